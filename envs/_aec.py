@@ -1,0 +1,187 @@
+"""The PettingZoo AEC environment for any game."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import logger, spaces
+from pettingzoo import AECEnv
+
+from hiddenranks.envs._bits import noise_from
+from hiddenranks.envs._errors import InputError, as_integer, one_of, unknown
+from hiddenranks.envs._game import OBSERVATIONS, Game, Observation
+from hiddenranks.envs._loops import REFUSED
+from hiddenranks.envs._records import NOBODY, Array
+
+ILLEGAL = ("raise", "forfeit")
+RENDER_MODES = ("ansi",)
+FIRST_GAME = np.zeros(1, np.int64)
+
+
+class Env(AECEnv):  # type: ignore[misc]
+    """One game, a decision at a time. Make one with `republic_v0.env` or `junqi_v0.env`.
+
+    It checks its own calls, so it needs none of PettingZoo's wrappers.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        observation: str = "planes",
+        illegal: str = "raise",
+        render_mode: str | None = None,
+    ) -> None:
+        self._game = game
+        self._observation = one_of("observation", observation, OBSERVATIONS)
+        self._forfeits = one_of("value of illegal", illegal, ILLEGAL) == "forfeit"
+        self.render_mode = checked_render_mode(render_mode)
+        self.metadata = {
+            "name": f"{game.name}_v0",
+            "render_modes": list(RENDER_MODES),
+            "is_parallelizable": False,
+        }
+        self.possible_agents = [f"player_{seat}" for seat in range(game.num_seats)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.observation_spaces = {
+            agent: game.observation_space(self._observation) for agent in self.possible_agents
+        }
+        self.action_spaces: dict[str, spaces.Discrete[Any]] = {
+            agent: spaces.Discrete(game.num_actions) for agent in self.possible_agents
+        }
+        self._shape = self.observation_spaces["player_0"]["observation"].shape
+        self._states = game.new_states(1)
+        self._started = self._playing = False
+
+    @property
+    def rules(self) -> dict[str, Any]:
+        """Every option of the rulebook, with its value here."""
+        return self._game.options.model_dump()
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        self._seat(agent)
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> "spaces.Discrete[Any]":
+        self._seat(agent)
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Deal a game. Without a seed it is the next of the run that the last seed began."""
+        start = self._game.start_in(options)
+        states = self._states.copy()  # A refused start must leave the game in progress as it is.
+        if seed is not None or not self._started:
+            noise = noise_from(secrets.randbits(64) if seed is None else seed, "deals")
+            self._game.loops.seed(states, noise, FIRST_GAME)
+        if start is None:
+            self._game.loops.deal(states, FIRST_GAME)
+        else:
+            self._game.start_from(states, start)
+        self._adopt(states)
+
+    def _adopt(self, states: Array) -> None:
+        """Carry on from the game in progress in `states[0]`."""
+        self._states = states
+        self._started = self._playing = True
+        self._skip_agent_selection = None
+        self.agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self.agent_selection = self.possible_agents[states["actor"][0]]
+
+    def step(self, action: Any) -> None:
+        if not self._playing:
+            self._require_start()
+            if not self.agents:
+                raise InputError("the game is over: call reset()")
+            self._was_dead_step(action)
+            return
+        number = as_integer(action)
+        if number is None:
+            raise self._game.refusal(self._states[0], action)
+        if not 0 <= number < self._game.num_actions:
+            number = -1
+        actor = self._game.loops.play_one(self._states, number)
+        if actor >= 0:
+            # Rewards come only at the end, so there are none to clear or add up before it.
+            self.agent_selection = self.possible_agents[actor]
+            return
+        if actor == REFUSED:
+            if not self._forfeits:
+                raise self._game.refusal(self._states[0], action)
+            self._game.loops.play(self._states, FIRST_GAME, np.array([number], np.int64))
+        self._finish()
+
+    def _finish(self) -> None:
+        rewards = self._game.results(self._states, FIRST_GAME).rewards[0].tolist()
+        self._playing = False
+        self.rewards = dict(zip(self.agents, rewards, strict=True))
+        self._cumulative_rewards = self.rewards.copy()
+        self.terminations = dict.fromkeys(self.agents, True)
+        # Always the first seat: who decided last could betray a secret choice (J19).
+        self.agent_selection = self.agents[0]
+
+    def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, Any]:
+        if not self._playing:
+            self._require_start()
+            if not self.agents:
+                raise InputError("the game is over: call reset()")
+        agent = self.agent_selection
+        seen = self.observe(agent) if observe else None
+        return seen, self._cumulative_rewards[agent], not self._playing, False, self.infos[agent]
+
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        self._require_start()
+        return super().agent_iter(max_iter)
+
+    def observe(self, agent: str) -> Observation:
+        seat, game = self._seats.get(agent), self._game
+        if seat is None or not self._started:
+            seat = self._seat(agent)
+            self._require_start()
+        if self._observation != "planes":
+            seen = game.observe(self._observation, self._states, FIRST_GAME, FIRST_GAME + seat)
+            return {key: stacked[0] for key, stacked in seen.items()}
+        planes, mask = np.empty(self._shape, np.uint8), np.empty(game.num_actions, np.int8)
+        game.loops.planes_one(self._states, seat, planes, mask)
+        return {"observation": planes, "action_mask": mask}
+
+    def render(self, agent: str | None = None) -> str | None:
+        """The game as `agent` sees it; by default, as the agent to act does."""
+        if self.render_mode is None:
+            logger.warn("render() shows nothing without a render_mode; pass render_mode='ansi'")
+            return None
+        self._require_start()
+        state, seat = self._states[0], self._seat(self.agent_selection if agent is None else agent)
+        return self._game.describe(state["public"], state["seats"][seat])
+
+    def snapshot(self) -> dict[str, Any]:
+        """The referee's view, secrets included, as plain JSON data. Never show it to a player."""
+        self._require_start()
+        state = self._states[0]
+        ending, winners = int(state["public"]["ending"]), int(state["public"]["winners"])
+        return {
+            **self._game.snapshot(state),
+            "actor": None if state["actor"] == NOBODY else int(state["actor"]),
+            "ending": self._game.endings[ending - 1] if ending else None,
+            "winners": [seat for seat in range(self._game.num_seats) if winners >> seat & 1],
+        }
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _seat(self, agent: str) -> int:
+        if agent not in self.possible_agents:
+            raise InputError(unknown("agent", agent, self.possible_agents))
+        return self._seats[agent]
+
+    def _require_start(self) -> None:
+        if not self._started:
+            raise InputError("no game has been dealt: call reset() first")
+
+
+def checked_render_mode(mode: object) -> str | None:
+    return None if mode is None else one_of("render_mode", mode, RENDER_MODES)

@@ -1,0 +1,63 @@
+"""The errors that bad input raises, and the small checks that raise them."""
+
+import difflib
+import operator
+import reprlib
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+
+class InputError(ValueError):
+    """A value or file was refused, and nothing was changed."""
+
+
+class IllegalActionError(InputError):
+    """The action is not legal now. The game is untouched."""
+
+
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring = _BRIEF.maxother = 80
+
+
+def brief(value: object) -> str:
+    """`repr`, cut short enough for a message."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, int) and value.bit_length() > 256:
+        return "a huge number"
+    return _BRIEF.repr(value)
+
+
+def unknown(what: str, value: object, choices: Iterable[str]) -> str:
+    """The message for a name that is not among `choices`."""
+    names = list(choices)
+    nearest = difflib.get_close_matches(value[:80].lower(), names, 1) if type(value) is str else []
+    hint = f" (did you mean {nearest[0]!r}?)" if nearest else ""
+    return f"unknown {what} {brief(value)}{hint}; choose from: {', '.join(names)}"
+
+
+def one_of(what: str, value: object, choices: Iterable[str]) -> str:
+    """`value` as one of the lower-case `choices`, whatever its letter case."""
+    names = list(choices)
+    if isinstance(value, str) and value.strip().lower() in names:
+        return value.strip().lower()
+    raise InputError(unknown(what, value, names))
+
+
+def as_integer(value: Any) -> int | None:
+    """Any Python or NumPy integer as an `int`; None for all else, booleans included."""
+    if isinstance(value, bool | np.bool_):
+        return None
+    try:
+        return operator.index(value)
+    except TypeError:
+        return None
+
+
+def whole(what: str, value: object, low: int, high: int) -> int:
+    number = as_integer(value)
+    if number is None or not low <= number <= high:
+        raise InputError(f"{what} must be a whole number from {low} to {high}, not {brief(value)}")
+    return number

@@ -1,0 +1,47 @@
+"""Observation layouts, declared once for the encoder, the space and the docs."""
+
+from enum import IntEnum
+from typing import Self
+
+import numpy as np
+from gymnasium import spaces
+
+from hiddenranks.envs._kernel import kernel
+from hiddenranks.envs._records import Array
+
+ONE = 64  # Features are int8 fixed-point numbers, and this stands for 1.0.
+
+
+class Layout(IntEnum):
+    """Named parts, laid end to end. A part's value is its first index."""
+
+    size: int
+    meaning: str
+    high: int
+
+    def __new__(cls, size: int, meaning: str, high: int = 1) -> Self:
+        start = sum(part.size for part in cls.__members__.values())
+        part = int.__new__(cls, start)
+        part._value_ = start
+        part.size, part.meaning, part.high = size, meaning, high
+        return part
+
+    @classmethod
+    def width(cls) -> int:
+        return sum(part.size for part in cls)
+
+    @classmethod
+    def planes_space(cls, *plane: int) -> spaces.Box:
+        highs = np.array([part.high for part in cls for _ in range(part.size)], np.uint8)
+        high = np.multiply.outer(highs, np.ones(plane, np.uint8))
+        return spaces.Box(np.zeros_like(high), high, dtype=np.uint8)
+
+    @classmethod
+    def features_space(cls, *rows: int) -> spaces.Box:
+        return spaces.Box(-127, 127, (*rows, cls.width()), np.int8)
+
+
+@kernel
+def put(features: Array, index: int, value: float) -> None:
+    """Store a feature, saturating just short of -2 and 2."""
+    features[index] = int(min(max(value * ONE, -127.0), 127.0) + 128.5) - 128

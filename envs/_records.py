@@ -1,0 +1,70 @@
+"""Fixed-size records declared as annotated classes, so that mypy checks the kernels' field names."""
+
+import functools
+from typing import Annotated, Any, TypeAlias, get_args, get_origin, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+# Signed throughout: Numba turns a mix of signed and unsigned integers into floats.
+Int8: TypeAlias = Annotated[int, np.int8]
+Int16: TypeAlias = Annotated[int, np.int16]
+Int32: TypeAlias = Annotated[int, np.int32]
+Int64: TypeAlias = Annotated[int, np.int64]
+Float: TypeAlias = Annotated[float, np.float32]
+Bool: TypeAlias = Annotated[bool, np.bool_]
+
+ACTION_WORDS = 6  # Both games' actions fit in a set of 6 x 64 bits.
+NOBODY = -1
+
+
+class Record:
+    """A field is a scalar alias, another `Record`, or `Annotated[Array, element, *shape]`."""
+
+
+@functools.cache
+def dtype_of(record: type[Record]) -> np.dtype[Any]:
+    return _with_attributes(_aligned(record))
+
+
+def _aligned(record: type[Record]) -> np.dtype[Any]:
+    fields = []
+    for name, hint in get_type_hints(record, include_extras=True).items():
+        element, *shape = get_args(hint)[1:] if get_origin(hint) is Annotated else (hint,)
+        dtype = _aligned(element) if issubclass(element, Record) else element
+        fields.append((name, dtype, tuple(shape)))
+    return np.dtype(fields, align=True)
+
+
+def _with_attributes(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The same layout as `np.record`s, which forget their alignment and so cannot come first."""
+    if dtype.subdtype:
+        return np.dtype((_with_attributes(dtype.base), dtype.shape))
+    if not dtype.fields:
+        return dtype
+    layout: Any = {
+        "names": list(dtype.fields),
+        "formats": [_with_attributes(field[0]) for field in dtype.fields.values()],
+        "offsets": [field[1] for field in dtype.fields.values()],
+        "itemsize": dtype.itemsize,
+    }
+    return np.dtype((np.record, np.dtype(layout, align=True)))
+
+
+class PublicRecord(Record):
+    """What every game's public record starts with."""
+
+    ending: Int8  # 0 while the game goes on, then 1 + an index into the game's endings
+    winners: Int8  # a bit for each seat; a draw is a win shared by all
+
+
+class StateRecord(Record):
+    """What every game's state starts with. It adds `rules`, `public`, `seats` and its secrets."""
+
+    legal: Annotated[Array, np.int64, ACTION_WORDS]  # the actor's legal actions, as bits
+    stream: Int64  # with `episode`, decides the deal
+    episode: Int64
+    dice: Int64  # for random actions, apart from the deals
+    actor: Int8  # NOBODY once the game is over

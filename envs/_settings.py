@@ -1,0 +1,113 @@
+"""Validated settings (rules, positions, recipes) whose errors name the cause and the choices."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self, get_args, get_origin
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic.fields import FieldInfo
+
+from hiddenranks.envs._errors import InputError, brief, unknown
+
+_MOST_PROBLEMS = 5
+
+
+class Settings(BaseModel):
+    """Strict about types and keys; lenient about letter case, NumPy scalars and `1e6`."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True
+    )
+
+    @classmethod
+    def parse(cls, values: object) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problems = [_describe(cls, problem) for problem in error.errors()[:_MOST_PROBLEMS]]
+            raise InputError("\n".join(problems)) from None
+
+    @classmethod
+    def _fill_in(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """A hook for defaults that depend on other values."""
+        return values
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            return values
+        tidy = {}
+        for name, value in lower_keys(values).items():
+            if name not in cls.model_fields:
+                raise InputError(unknown("option", name, cls.model_fields))
+            tidy[name] = _tidy_value(value, cls.model_fields[name])
+        return cls._fill_in(tidy)
+
+
+def lower_keys(values: Mapping[Any, Any]) -> dict[str, Any]:
+    lowered: dict[str, Any] = {}
+    for key, value in values.items():
+        name = str(key).strip().lower()
+        if name in lowered:
+            raise InputError(f"{brief(name)} is given twice")
+        lowered[name] = value
+    return lowered
+
+
+def _tidy_value(value: Any, field: FieldInfo) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    kind = field.annotation
+    if get_origin(kind) is Literal:
+        if isinstance(value, bool):  # True == 1, so it would pass for a choice of numbers.
+            return str(value)
+        return value.strip().lower() if isinstance(value, str) else value
+    if isinstance(value, tuple):
+        return list(value)
+    if isinstance(value, float) and value.is_integer() and kind in (int, int | None):
+        return int(value)
+    return value
+
+
+def _describe(model: type[Settings], problem: Any) -> str:
+    path = "".join(f"[{key}]" if type(key) is int else f".{key}" for key in problem["loc"])[1:]
+    if problem["type"] == "value_error":
+        return f"{path}: {problem['ctx']['error']}" if path else str(problem["ctx"]["error"])
+    wanted = _wanted(model, problem["loc"])
+    if problem["type"] == "missing":
+        return f"{path} is missing" + (f"; it must be {wanted}" if wanted else "")
+    if problem["type"] in ("model_type", "dict_type"):
+        wanted = "a table of names and values"
+    wanted = wanted or problem["msg"].removeprefix("Input should be ")
+    return f"{path or 'it'} must be {wanted}, not {brief(problem['input'])}"
+
+
+def _wanted(model: Any, path: tuple[int | str, ...]) -> str | None:
+    """In words, the values that the field at `path` takes."""
+    field = None
+    for key in path:
+        if isinstance(key, int):
+            model, field = get_args(model)[0], None
+        elif field := getattr(model, "model_fields", {}).get(key):
+            model = field.annotation
+        else:
+            return None
+    if field is None:
+        return None
+    if model is bool:
+        return "true or false"
+    if get_origin(model) is Literal:
+        return "one of " + ", ".join(map(repr, get_args(model)))
+    limits = {
+        name: getattr(limit, name)
+        for limit in field.metadata
+        for name in ("ge", "gt", "le")
+        if hasattr(limit, name)
+    }
+    if "le" not in limits:
+        return None
+    number = "a whole number" if model in (int, int | None) else "a number"
+    if "gt" in limits:
+        return f"{number} above {limits['gt']}, up to {limits['le']}"
+    return f"{number} from {limits['ge']} to {limits['le']}"

@@ -1,0 +1,1 @@
+"""Junqi's rules, state, observations and text. All private: use `junqi_v0`."""

@@ -1,0 +1,50 @@
+"""Junqi behind the common game interface."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gymnasium import spaces
+
+from hiddenranks.envs._game import Game
+from hiddenranks.envs._loops import Loops
+from hiddenranks.envs.junqi import _features, _planes, _position, _rules, _text
+from hiddenranks.envs.junqi._board import ROWS, SECTORS
+from hiddenranks.envs.junqi._options import Options
+from hiddenranks.envs.junqi._state import ENDINGS, EXTRA_ACTIONS, STATE
+
+
+class Junqi(Game):
+    name = "junqi"
+    endings = ENDINGS
+    state_dtype = STATE
+    start_option = "position"
+    loops = Loops(_rules, _planes, _features)
+    start_from = staticmethod(_position.start_from)
+    snapshot = staticmethod(_position.snapshot)
+    describe = staticmethod(_text.describe)
+    why_illegal = staticmethod(_text.why_illegal)
+    options: Options
+
+    def __init__(self, rules: Mapping[str, Any]) -> None:
+        self.options = Options.parse(rules)
+        self._width = 5 * self.options.arms * self.options.copies
+        self.num_seats = 2
+        self.num_actions = ROWS * self._width + EXTRA_ACTIONS
+
+    def rule_values(self) -> dict[str, int]:
+        values = self.options.model_dump(exclude={"preset"})
+        values["board"] = SECTORS.index(self._width // 5)
+        values["width"], values["posts"] = self._width, ROWS * self._width
+        values["players_deploy"] = values.pop("deployment") == "players"
+        values["camp_limit_for_all"] = values.pop("camp_limit") == "all"
+        values["idle_draws"] = values.pop("idle_result") == "draw"
+        return values
+
+    def boxes(self, observation: str) -> dict[str, spaces.Box]:
+        if observation == "planes":
+            return {"observation": _planes.Plane.planes_space(ROWS, self._width)}
+        # A position may crowd the board, so there is a row for every post.
+        return {
+            "observation": _features.Row.features_space(ROWS * self._width),
+            "summary": _features.Summary.features_space(),
+        }

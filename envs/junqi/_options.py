@@ -1,0 +1,79 @@
+"""Junqi's options and presets, and the form of a starting position."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from hiddenranks.envs._errors import one_of
+from hiddenranks.envs._settings import Settings
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "standard": {},
+    "double": {"copies": 2},
+    "total": {
+        "counter_promotion": True,
+        "veteran_promotion": True,
+        "demotion": True,
+        "last_stand": True,
+    },
+    "classic": {
+        "arms": 1,
+        "promotion": False,
+        "conversion": False,
+        "engineer_beats_bomb": False,
+        "marshal_shows_flag": True,
+        "idle_limit": 35,
+        "idle_result": "draw",
+    },
+}
+
+
+class Options(Settings):
+    preset: Literal["standard", "double", "total", "classic"] = "standard"
+    arms: Literal[1, 3] = 3
+    copies: Literal[1, 2] = 1
+    deployment: Literal["random", "players"] = "random"
+    promotion: bool = True
+    conversion: bool = True
+    counter_promotion: bool = False
+    veteran_promotion: bool = False
+    demotion: bool = False
+    last_stand: bool = False
+    camp_limit: Literal["mobile_flag", "all"] = "mobile_flag"
+    idle_limit: int = Field(10, ge=1, le=1000)
+    idle_result: Literal["loss", "draw"] = "loss"
+    engineer_beats_bomb: bool = True
+    mine_survives_bomb: bool = False
+    marshal_shows_flag: bool = False
+
+    @classmethod
+    def _fill_in(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return PRESETS[one_of("preset", values.get("preset", "standard"), PRESETS)] | values
+
+
+class Piece(Settings):
+    post: int
+    side: Literal["red", "blue"]
+    arm: Literal["rock", "scissors", "paper"]
+    kind: Literal[
+        "engineer",
+        "lieutenant",
+        "captain",
+        "major",
+        "colonel",
+        "brigadier",
+        "major_general",
+        "general",
+        "marshal",
+        "bomb",
+        "mobile_flag",
+        "mine",
+        "flag",
+    ]
+    revealed: bool = False
+
+
+class Position(Settings):
+    pieces: list[Piece]
+    round: int = Field(1, ge=1, le=1_000_000)
+    to_move: Literal["red", "blue"] = "red"

@@ -1,0 +1,126 @@
+"""Threats and distances for every post, from one side's view.
+
+The features and the scripted players share these maps.
+"""
+
+from hiddenranks.envs._bits import has, without_lowest
+from hiddenranks.envs._intrinsics import BLOCK, bits_between, fill_block, lowest
+from hiddenranks.envs._kernel import kernel
+from hiddenranks.envs._records import NOBODY, Array, Record, dtype_of
+from hiddenranks.envs.junqi import _view as view
+from hiddenranks.envs.junqi._beliefs import STATIONARY
+from hiddenranks.envs.junqi._board import (
+    CAMP,
+    HEADQUARTERS,
+    MOST_POSTS,
+    NEIGHBOURS,
+    RAILS,
+    RAILWAY,
+    ROWS,
+    TERRAIN,
+)
+from hiddenranks.envs.junqi._moves import words
+from hiddenranks.envs.junqi._pieces import FLAG, HIDDEN_ARM, MINE, PAPER, ROCK
+from hiddenranks.envs.junqi._state import ByPost, Table, View
+
+FAR = 48  # further than any two posts are apart
+
+# Who can reach a post, relative to one of our arms.
+BY_SAME, BY_PREY, BY_PREDATOR, BY_UNKNOWN = range(4)
+
+
+class Survey(Record):
+    """Distances count rows plus columns, and ignore what stands in the way."""
+
+    reach: ByPost  # a bit for each arm, and HIDDEN_ARM, of the enemies one move away
+    to_enemy: ByPost  # to one that can be attacked
+    to_flag: ByPost  # to a piece suspected of being a flag
+    to_home: ByPost  # to one of our flags
+
+
+SURVEY = dtype_of(Survey)
+
+
+@kernel
+def survey(table: Table, me: View, out: Survey) -> None:
+    board = table.rules.board
+    for start in range(0, MOST_POSTS, BLOCK):
+        fill_block(out.reach, start, 0)
+        fill_block(out.to_enemy, start, FAR)
+        fill_block(out.to_flag, start, FAR)
+        fill_block(out.to_home, start, FAR)
+    for word in range(words(table)):
+        flags = bits_between(me.kind, word, FLAG, FLAG)
+        while flags:
+            out.to_home[64 * word + lowest(flags)] = 0
+            flags = without_lowest(flags)
+        enemies = bits_between(me.enemy, word, ROCK, HIDDEN_ARM)
+        while enemies:
+            post = 64 * word + lowest(enemies)
+            enemies = without_lowest(enemies)
+            suspects, terrain = me.suspects[post], TERRAIN[board, post]
+            if terrain != CAMP and suspects != 1 << MINE:
+                out.to_enemy[post] = 0
+            if has(suspects, FLAG):
+                out.to_flag[post] = 0
+            if terrain != HEADQUARTERS and suspects & ~STATIONARY:
+                _mark_reach(board, me, post, out.reach)
+    for distances in (out.to_enemy, out.to_flag, out.to_home):
+        _spread(distances, table.rules.width)
+
+
+@kernel
+def _mark_reach(board: int, me: View, post: int, reach: Array) -> None:
+    """Where an enemy piece could attack if it is no engineer, were one of ours to stand there."""
+    arm = 1 << me.enemy[post]
+    for there in NEIGHBOURS[board, post]:
+        if there == NOBODY:
+            break
+        reach[there] |= arm
+    if TERRAIN[board, post] == RAILWAY:
+        for direction in range(4):
+            there = RAILS[board, post, direction]
+            while there != NOBODY:
+                reach[there] |= arm
+                if not view.is_empty(me, there):
+                    break
+                there = RAILS[board, there, direction]
+
+
+@kernel
+def _spread(distances: Array, width: int) -> None:
+    """Turn a map of zeros and FARs into each post's distance from the nearest zero."""
+    for row in range(ROWS):
+        line = distances[row * width : (row + 1) * width]
+        from_left = from_right = FAR
+        for column in range(width):
+            from_left = line[column] = min(line[column], from_left + 1)
+        for column in range(width - 1, -1, -1):
+            from_right = line[column] = min(line[column], from_right + 1)
+    for post in range(width, ROWS * width):
+        distances[post] = min(distances[post], distances[post - width] + 1)
+    for post in range((ROWS - 1) * width - 1, -1, -1):
+        distances[post] = min(distances[post], distances[post + width] + 1)
+
+
+@kernel
+def company(table: Table, maps: Survey, post: int, arm: int) -> int:
+    """The enemies one move from `post`, as BY_* bits for a piece of ours of this arm."""
+    reach = maps.reach[post]
+    known = reach >> ROCK & 0b111
+    relative = (known | known << PAPER) >> (arm - ROCK) & 0b111
+    hidden = BY_SAME if table.rules.arms == 1 else BY_UNKNOWN
+    return int(relative | has(reach, HIDDEN_ARM) << hidden)
+
+
+@kernel
+def threats(table: Table, maps: Survey, post: int, arm: int) -> int:
+    """`company`, but nothing in a camp, where no piece can be attacked."""
+    return 0 if TERRAIN[table.rules.board, post] == CAMP else company(table, maps, post, arm)
+
+
+@kernel
+def danger(threatened_by: int) -> float:
+    """From 0 to 1: the rough chance of losing to the worst of these threats."""
+    uncertain = has(threatened_by, BY_SAME) or has(threatened_by, BY_UNKNOWN)
+    return 1.0 if has(threatened_by, BY_PREDATOR) else 0.5 * uncertain

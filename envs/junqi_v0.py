@@ -1,0 +1,32 @@
+"""Junqi with rock-paper-scissors armies: two players, 75 hidden pieces a side."""
+
+from typing import Any
+
+from hiddenranks.envs._aec import Env
+from hiddenranks.envs._batch import Batch
+from hiddenranks.envs.junqi._game import Junqi
+
+__all__ = ["batch", "env"]
+
+
+def env(
+    *,
+    observation: str = "planes",
+    illegal: str = "raise",
+    render_mode: str | None = None,
+    **rules: Any,
+) -> Env:
+    """A PettingZoo AEC environment. `rules` are a `preset`, and options that override it."""
+    return Env(Junqi(rules), observation, illegal, render_mode)
+
+
+def batch(
+    num_games: int,
+    seed: int | None = None,
+    *,
+    observation: str = "planes",
+    illegal: str = "raise",
+    **rules: Any,
+) -> Batch:
+    """Many games stepped together. `rules` are a `preset`, and options that override it."""
+    return Batch(Junqi(rules), num_games, seed, observation, illegal)

@@ -1,0 +1,91 @@
+"""What anyone can work out from the table: open rows, possible Kings, votes needed, standings."""
+
+from hiddenranks.envs._bits import has, without_lowest
+from hiddenranks.envs._intrinsics import count, lowest
+from hiddenranks.envs._kernel import kernel
+from hiddenranks.envs._records import Array
+from hiddenranks.envs.republic._cards import ALL_KINGS, CARDS, KINGS_FOR, ROWS, SOLDIER
+from hiddenranks.envs.republic._state import Player, Table
+
+
+@kernel
+def possible_kings(rows: Array) -> int:
+    """R3: the cards that, taken as King, give every card on the board the office of its row."""
+    kings = ALL_KINGS
+    for row in range(ROWS):
+        cards = rows[row]
+        while cards:
+            kings &= KINGS_FOR[lowest(cards), row]
+            cards = without_lowest(cards)
+    return kings
+
+
+@kernel
+def open_rows(rows: Array) -> int:
+    """R5: the Soldiers', and each row with fewer cards than the one below it."""
+    found = 1 << SOLDIER
+    for row in range(SOLDIER):
+        found |= (count(rows[row]) < count(rows[row + 1])) << row
+    return found
+
+
+@kernel
+def on_board(rows: Array) -> int:
+    cards = 0
+    for row in range(ROWS):
+        cards |= rows[row]
+    return cards
+
+
+@kernel
+def row_of(rows: Array, card: int) -> int:
+    found = 0
+    for row in range(ROWS):
+        found += row * has(rows[row], card)
+    return found
+
+
+@kernel
+def next_seat(table: Table, seat: int) -> int:
+    """R4: the next player still in, going up the seats and wrapping round."""
+    later = table.still_in >> (seat + 1) << (seat + 1)
+    return lowest(later if later else table.still_in)
+
+
+@kernel
+def supporters_needed(table: Table) -> int:
+    """R9: half of the players that `majority` counts, rounded up."""
+    return (count(table.still_in) - table.rules.majority_slack + 1) // 2
+
+
+@kernel
+def cards_left(table: Table) -> int:
+    return CARDS - table.drawn
+
+
+@kernel
+def richest_rival(table: Table, seat: int) -> int:
+    """The most chips that anyone else holds."""
+    most = 0
+    for other in range(table.rules.num_players):
+        if other != seat:
+            most = max(most, table.players[other].chips)
+    return most
+
+
+@kernel
+def turns_left(table: Table, seat: int) -> int:
+    """The turns that a player has still to begin, if no one goes bankrupt."""
+    if not has(table.still_in, seat):
+        return 0
+    wait, other = 1, next_seat(table, table.mover)
+    while other != seat:
+        wait, other = wait + 1, next_seat(table, other)
+    players = count(table.still_in)
+    return (cards_left(table) + players - wait) // players
+
+
+@kernel
+def support_rate(player: Player) -> float:
+    """How often a player has supported motions, from a prior of one vote split evenly."""
+    return (player.supports + 0.5) / (player.supports + player.opposes + 1)

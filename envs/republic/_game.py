@@ -1,0 +1,79 @@
+"""Republic behind the common game interface."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from hiddenranks.envs._errors import InputError, brief, whole
+from hiddenranks.envs._game import Game
+from hiddenranks.envs._loops import Loops
+from hiddenranks.envs._records import NOBODY, Array
+from hiddenranks.envs.republic import _features, _planes, _rules, _text
+from hiddenranks.envs.republic._cards import CARDS, cards_in
+from hiddenranks.envs.republic._state import ACTIONS, ENDINGS, PHASES, STATE, Options
+
+_MAJORITY_SLACK = {"table": 0, "voters": 1, "with_proposer": 2}
+
+
+class Republic(Game):
+    name = "republic"
+    endings = ENDINGS
+    state_dtype = STATE
+    start_option = "deck"
+    loops = Loops(_rules, _planes, _features)
+    describe = staticmethod(_text.describe)
+    why_illegal = staticmethod(_text.why_illegal)
+    options: Options
+
+    def __init__(self, rules: Mapping[str, Any]) -> None:
+        self.options = Options.parse(rules)
+        self.num_seats = self.options.num_players
+        self.num_actions = ACTIONS
+
+    def rule_values(self) -> dict[str, int]:
+        values = self.options.model_dump()
+        values["majority_slack"] = _MAJORITY_SLACK[values.pop("majority")]
+        return values
+
+    def boxes(self, observation: str) -> dict[str, spaces.Box]:
+        if observation == "planes":
+            return {"observation": _planes.Plane.planes_space()}
+        return {
+            "observation": _features.Row.features_space(_features.MOST_LEGAL),
+            "summary": _features.Summary.features_space(),
+        }
+
+    def start_from(self, states: Array, start: object) -> None:
+        deck = start.tolist() if isinstance(start, np.ndarray) else start
+        wanted = f"deck must list the card numbers 0 to {CARDS - 1}, each once"
+        if not isinstance(deck, Sequence) or isinstance(deck, str | bytes):
+            raise InputError(f"{wanted}, not {brief(deck)}")
+        if len(deck) != CARDS:
+            raise InputError(f"{wanted}: {CARDS} cards, not {len(deck)}")
+        cards = [whole(f"deck[{place}]", card, 0, CARDS - 1) for place, card in enumerate(deck)]
+        if missing := sorted(set(range(CARDS)) - set(cards)):
+            repeated = sorted({card for card in cards if cards.count(card) > 1})
+            raise InputError(f"{wanted}: it repeats {repeated} and lacks {missing}")
+        states["deck"][0] = cards
+        _rules.start_from_deck(states)
+
+    def snapshot(self, state: Any) -> dict[str, Any]:
+        table, seats = state.public, range(self.num_seats)
+        return {
+            "chips": table.players["chips"][: self.num_seats].tolist(),
+            "out": [not table.still_in >> seat & 1 for seat in seats],
+            "hands": [cards_in(hand) for hand in state.seats["hand"][: self.num_seats]],
+            "board": [cards_in(row) for row in table.rows],
+            "deck": state.deck[table.drawn :].tolist(),
+            "dismissed": cards_in(table.dismissed),
+            "phase": PHASES[table.phase],
+            "mover": int(table.mover),
+            "new_card": None if table.new_card == NOBODY else int(table.new_card),
+            "fine": int(table.fine),
+            "ballots": [
+                (None, "support", "oppose")[ballot]
+                for ballot in state.seats["ballot"][: self.num_seats]
+            ],
+        }

@@ -1,0 +1,181 @@
+"""What an action would cost and leave behind, worked out from the table and one hand.
+
+The features and the scripted players share this arithmetic.
+"""
+
+from typing import Annotated
+
+import numpy as np
+
+from hiddenranks.envs._bits import has, without_lowest
+from hiddenranks.envs._intrinsics import count, lowest
+from hiddenranks.envs._kernel import kernel
+from hiddenranks.envs._records import Array, Float, Int64, Record, dtype_of
+from hiddenranks.envs.republic import _court as court
+from hiddenranks.envs.republic._cards import (
+    ALL_CARDS,
+    JOKERS,
+    KINGS_FOR,
+    ORDINARY,
+    PAY,
+    ROWS,
+)
+from hiddenranks.envs.republic._state import APPOINTING, FIRST_DISMISSAL, HAND, SETTLE, Seat, Table
+
+_LANES = 64  # Kings, padded so that loops over them become whole vectors
+_CHOICES = HAND + 1
+_NEVER = 8192  # more than any fine
+_LEVELS = int(PAY[0]) // 2 + 1  # Every pay is even.
+
+# _CLASH[card, row, king] is 1 where that King would have the card dismissed from that row.
+_CLASH = (1 - (KINGS_FOR[:, :, None] >> np.arange(_LANES) & 1)).astype(np.int16)
+_CLASH[:, :, ORDINARY:] = 0
+
+
+class Board(Record):
+    """A board, with the fine that would make it fit each King."""
+
+    fines: Annotated[Array, np.int16, _LANES]
+    rows: Annotated[Array, np.int64, ROWS]
+
+
+class Outlook(Record):
+    """A consistent board, as the observer and the next player would find it."""
+
+    board: Board
+    earning: Annotated[Array, np.int64, _LEVELS]  # the cards that can net 2 x index
+    own_net: Annotated[Array, np.int64, ROWS]  # by row: the hand's best net pay, were it open
+    kings: Int64
+    open_rows: Int64
+    dismissals: Int64
+    own_best: Int64  # in the open rows
+    next_best: Float  # the next player's expected best net pay
+
+
+BOARD, OUTLOOK = dtype_of(Board), dtype_of(Outlook)
+
+
+@kernel
+def read_board(table: Table, board: Board) -> None:
+    for king in range(_LANES):
+        board.fines[king] = 0 if king < ORDINARY else _NEVER
+    for row in range(ROWS):
+        cards = board.rows[row] = table.rows[row]
+        while cards:
+            _charge(board, lowest(cards), row, PAY[row])
+            cards = without_lowest(cards)
+
+
+@kernel
+def _charge(board: Board, card: int, row: int, pay: int) -> None:
+    for king in range(_LANES):
+        board.fines[king] += pay * _CLASH[card, row, king]
+
+
+@kernel
+def cheapest_repair(board: Board, table: Table, card: int, row: int) -> tuple[int, int]:
+    """The least fine that makes the board consistent with `card` newly in `row`, and its King."""
+    price = _NEVER
+    if table.rules.dismiss_new_card:
+        to_come = table.phase == APPOINTING and not has(board.rows[row], card)
+        price = PAY[row] if to_come else 0
+    least = np.int32(2 * _NEVER * _LANES)
+    for king in range(_LANES):
+        fine = board.fines[king] + price * _CLASH[card, row, king]
+        least = min(least, np.int32(fine * _LANES + king))
+    return int(least) // _LANES, int(least) % _LANES
+
+
+@kernel
+def clashing(board: Board, king: int) -> int:
+    """The cards that must go for the board to fit this King."""
+    cards = 0
+    for row in range(ROWS):
+        cards |= board.rows[row] & ~KINGS_FOR[king, row] & ~JOKERS
+    return cards
+
+
+@kernel
+def imagine_action(
+    outlook: Outlook, board: Board, table: Table, me: Seat, action: int
+) -> tuple[int, int, int]:
+    """Play the mover's action and the cheapest repair on `outlook.board`.
+
+    Returns the turn's whole fine, its bonus and the remaining hand.
+    """
+    outlook.board = board
+    after, card, row, fine = outlook.board, table.new_card, table.new_row, table.fine
+    if action < FIRST_DISMISSAL:
+        card, row = action // ROWS, action % ROWS
+        after.rows[row] |= 1 << card
+        _charge(after, card, row, PAY[row])
+    elif action < SETTLE:
+        fine += _remove(after, 1 << (action - FIRST_DISMISSAL))
+    gone = clashing(after, cheapest_repair(after, table, card, row)[1])
+    outlook.dismissals = count(gone)
+    return fine + _remove(after, gone), PAY[row], me.hand & ~(1 << card)
+
+
+@kernel
+def _remove(board: Board, gone: int) -> int:
+    """Dismiss these cards, and return their fine."""
+    fine = 0
+    for row in range(ROWS):
+        cards = board.rows[row] & gone
+        board.rows[row] ^= cards
+        while cards:
+            _charge(board, lowest(cards), row, -PAY[row])
+            fine += PAY[row]
+            cards = without_lowest(cards)
+    return fine
+
+
+@kernel
+def assess(outlook: Outlook, table: Table, me: Seat, hand: int) -> None:
+    """Fill in what the imagined board offers `hand`, and a hand of cards that `me` has not seen."""
+    board = outlook.board
+    outlook.open_rows = court.open_rows(board.rows)
+    outlook.kings = 0
+    for king in range(_LANES):
+        outlook.kings += board.fines[king] == 0
+    outlook.own_best = -_NEVER
+    for row in range(ROWS):
+        outlook.own_net[row] = PAY[row] - _least_fine(board, hand, row)
+        if has(outlook.open_rows, row):
+            outlook.own_best = max(outlook.own_best, outlook.own_net[row])
+    unseen = ALL_CARDS & ~(me.hand | table.dismissed | court.on_board(table.rows))
+    outlook.next_best = _expected_best(outlook, unseen) if court.cards_left(table) else 0.0
+
+
+@kernel
+def _least_fine(board: Board, hand: int, row: int) -> int:
+    kings = 0
+    while hand:
+        kings |= KINGS_FOR[lowest(hand), row]
+        hand = without_lowest(hand)
+    least = _NEVER
+    while kings:
+        least = min(least, board.fines[lowest(kings)])
+        kings = without_lowest(kings)
+    return least
+
+
+@kernel
+def _expected_best(outlook: Outlook, unseen: int) -> float:
+    """The mean of the best net pay, or zero, among six cards drawn from `unseen` with return."""
+    top_row = lowest(outlook.open_rows)
+    top = PAY[top_row] // 2
+    for level in range(top + 1):
+        outlook.earning[level] = 0
+    for king in range(ORDINARY):
+        fine = outlook.board.fines[king]
+        for row in range(top_row, ROWS):
+            if PAY[row] <= fine:
+                break
+            if has(outlook.open_rows, row):
+                outlook.earning[(PAY[row] - fine) // 2] |= KINGS_FOR[king, row]
+    expected, earners, each = 0.0, JOKERS, 1 / max(count(unseen), 1)
+    for level in range(top, 0, -1):
+        earners |= outlook.earning[level]
+        expected += 2 * (1 - (1 - count(earners & unseen) * each) ** _CHOICES)
+    return expected

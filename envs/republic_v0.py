@@ -1,0 +1,32 @@
+"""Republic: 3 to 6 players appoint cards to offices, dismiss contradictions and vote."""
+
+from typing import Any
+
+from hiddenranks.envs._aec import Env
+from hiddenranks.envs._batch import Batch
+from hiddenranks.envs.republic._game import Republic
+
+__all__ = ["batch", "env"]
+
+
+def env(
+    *,
+    observation: str = "planes",
+    illegal: str = "raise",
+    render_mode: str | None = None,
+    **rules: Any,
+) -> Env:
+    """A PettingZoo AEC environment. `rules` are the rulebook's options."""
+    return Env(Republic(rules), observation, illegal, render_mode)
+
+
+def batch(
+    num_games: int,
+    seed: int | None = None,
+    *,
+    observation: str = "planes",
+    illegal: str = "raise",
+    **rules: Any,
+) -> Batch:
+    """Many games stepped together. `rules` are the rulebook's options."""
+    return Batch(Republic(rules), num_games, seed, observation, illegal)

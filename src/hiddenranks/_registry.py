@@ -1,0 +1,21 @@
+"""Entries in Gymnasium's and PettingZoo's registries."""
+
+import gymnasium
+import pettingzoo
+
+
+def register() -> None:
+    for game in ("republic", "junqi"):
+        name = f"hiddenranks/{game.title()}-v0"
+        if name in gymnasium.registry:
+            continue
+        pettingzoo.register("aec", f"hiddenranks/{game}-v0", f"hiddenranks.envs.{game}_v0:env")
+        # No wrappers: they would hide action_masks(), and the environment checks its own calls.
+        gymnasium.register(
+            name,
+            entry_point="hiddenranks._entry_points:single_seat",
+            vector_entry_point="hiddenranks._entry_points:vector",
+            kwargs={"game": game},
+            order_enforce=False,
+            disable_env_checker=True,
+        )
