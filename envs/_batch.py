@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from hiddenranks.envs._aec import ILLEGAL
 from hiddenranks.envs._bits import noise_from
-from hiddenranks.envs._errors import IllegalActionError, InputError, brief, one_of, whole
+from hiddenranks.envs._errors import one_of, whole
 from hiddenranks.envs._game import OBSERVATIONS, Game, Observation
 from hiddenranks.envs._records import Array
 
@@ -84,26 +84,8 @@ class Batch:
         Returns fresh arrays: rewards (games, seats) and done (games,). If any action is refused,
         no game moves.
         """
-        actions = self._checked(self._all, actions, self._forfeits)
+        actions = self._game.checked(self._states, self._all, actions, self._forfeits)
         rewards = np.zeros((self.num_games, self.num_seats), np.float32)
         done = np.empty(self.num_games, np.bool_)
         self._game.loops.play_and_deal(self._states, actions, rewards, done)
         return rewards, done
-
-    def _checked(self, which: Array, actions: Any, forfeits: bool = False) -> Array:
-        """One int64 for each of these games, all of them legal unless illegal ones forfeit."""
-        try:
-            given = np.asarray(actions)
-        except (TypeError, ValueError, RuntimeError):
-            raise InputError(f"actions must be an array, not {brief(actions)}") from None
-        if given.shape != which.shape:
-            raise InputError(f"actions must have shape {which.shape}, not {given.shape}")
-        if given.dtype.kind not in "iu":
-            raise IllegalActionError(f"actions must be whole numbers, not {given.dtype}")
-        numbers = given.astype(np.int64)  # A copy: no one can change it once it is checked.
-        if not forfeits:
-            index = self._game.loops.first_illegal(self._states, which, numbers)
-            if index >= 0:
-                game = which[index]
-                raise self._game.refusal(self._states[game], given[index], f"game {game}: ")
-        return numbers

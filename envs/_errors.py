@@ -2,8 +2,10 @@
 
 import difflib
 import operator
+import os
 import reprlib
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -61,3 +63,11 @@ def whole(what: str, value: object, low: int, high: int) -> int:
     if number is None or not low <= number <= high:
         raise InputError(f"{what} must be a whole number from {low} to {high}, not {brief(value)}")
     return number
+
+
+def user_path(path: object) -> Path:
+    """A path as a user typed it, with `~` expanded."""
+    text = os.fspath(path) if isinstance(path, str | os.PathLike) else None
+    if not isinstance(text, str) or not text or "\0" in text:
+        raise InputError(f"{brief(path)} is not a path")
+    return Path(os.path.expanduser(text))

@@ -130,6 +130,24 @@ class Game(ABC):
         shares = won / won.sum(axis=1, keepdims=True)
         return Results(rewards, shares, states["public"]["ending"][which] - 1, lengths)
 
+    def checked(self, states: Array, which: Array, actions: Any, forfeits: bool) -> Array:
+        """One int64 for each of these games, all of them legal unless illegal ones forfeit."""
+        try:
+            given = np.asarray(actions)
+        except (TypeError, ValueError, RuntimeError):
+            raise InputError(f"actions must be an array, not {brief(actions)}") from None
+        if given.shape != which.shape:
+            raise InputError(f"actions must have shape {which.shape}, not {given.shape}")
+        if given.dtype.kind not in "iu":
+            raise IllegalActionError(f"actions must be whole numbers, not {given.dtype}")
+        numbers = given.astype(np.int64)  # A copy: no one can change it once it is checked.
+        if not forfeits:
+            index = self.loops.first_illegal(states, which, numbers)
+            if index >= 0:
+                game = which[index]
+                raise self.refusal(states[game], given[index], f"game {game}: ")
+        return numbers
+
     def refusal(self, state: Any, action: object, where: str = "") -> IllegalActionError:
         """The error for an action that the actor of `state` may not play."""
         seat, number = int(state["actor"]), as_integer(action)

@@ -1,4 +1,4 @@
-"""Fixed-size records declared as annotated classes, so that mypy checks the kernels' field names."""
+"""Fixed-size records declared as annotated classes, so that mypy checks their field names."""
 
 import functools
 from typing import Annotated, Any, TypeAlias, get_args, get_origin, get_type_hints

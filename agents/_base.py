@@ -1,0 +1,43 @@
+"""What the built-in agents have in common."""
+
+from typing import Any
+
+import numpy as np
+
+from hiddenranks.envs._aec import FIRST_GAME, Env
+from hiddenranks.envs._batch import Batch
+from hiddenranks.envs._bits import noise_from
+from hiddenranks.envs._errors import InputError, brief
+from hiddenranks.envs._lineup import BatchedAgent
+from hiddenranks.envs._records import Array
+
+
+class BuiltInAgent(BatchedAgent):
+    """It keeps no memory: its action depends on its seed and the acting seat's knowledge alone."""
+
+    mode: str  # how it picks actions, for reports
+
+    def __init__(self, name: str, seed: int) -> None:
+        self.name = name
+        self._noise = noise_from(seed, "agent")
+
+    def __repr__(self) -> str:
+        return f"<agent {self.name}>"
+
+    def act(self, env: Any) -> int:
+        """The action for the seat whose turn it is in a PettingZoo environment."""
+        inner = getattr(env, "unwrapped", None)
+        if not isinstance(inner, Env):
+            raise InputError(f"act() takes republic_v0.env() or junqi_v0.env(), not {brief(env)}")
+        inner._require_start()
+        if not inner._playing:
+            raise InputError("the game is over, so no one is to act: call step(None) or reset()")
+        self._check(inner._game)
+        return int(self._choose(inner._game, inner._states, FIRST_GAME)[0])
+
+    def act_batch(self, games: Batch) -> Array:
+        """An action for the acting seat of every game in a batch."""
+        if not isinstance(games, Batch):
+            raise InputError(f"act_batch() takes a batch of games, not {brief(games)}")
+        self._check(games._game)
+        return self._choose(games._game, games._states, np.arange(len(games), dtype=np.int64))

@@ -1,0 +1,195 @@
+"""Junqi's scripted players. Each scores every move, and a pick takes the piece with the best."""
+
+import numpy as np
+
+from hiddenranks.envs import _bits as bits
+from hiddenranks.envs._intrinsics import scratch
+from hiddenranks.envs._kernel import kernel
+from hiddenranks.envs._records import NOBODY, Array, Bool, Float, Record, dtype_of
+from hiddenranks.envs.junqi import _beliefs as beliefs
+from hiddenranks.envs.junqi import _moves as moves
+from hiddenranks.envs.junqi import _survey as maps
+from hiddenranks.envs.junqi import _view as view
+from hiddenranks.envs.junqi._board import CAMP, FRONT_ROW, HEADQUARTERS, NEIGHBOURS, ROW, TERRAIN
+from hiddenranks.envs.junqi._pieces import (
+    BOMB,
+    ENGINEER,
+    FLAG,
+    HIDDEN_ARM,
+    LIEUTENANT,
+    MINE,
+    MOBILE_FLAG,
+)
+from hiddenranks.envs.junqi._state import (
+    CAMP_TURNS,
+    DECLINE,
+    DEMOTE,
+    MOVE,
+    OFFER,
+    PICK,
+    PLACE,
+    REVEALED,
+    TO_BOMB,
+    TO_MOBILE_FLAG,
+    Table,
+    View,
+)
+
+# By kind, in typical pieces. Arms override rank in most fights, so rank adds little.
+_WORTH = np.array([0, 1.0, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.35, 1.5, 1.0, 1.5, 1.0, 0])
+_COLONEL = LIEUTENANT + 3
+_NEVER = -1000.0
+_HOPELESS = 0.95  # a chance of losing, as against a known mine
+_NEAR_HOME = 3  # posts
+
+
+class Style(Record):
+    """Weights are in typical pieces."""
+
+    random: Bool
+    greedy: Bool
+    aggression: Float  # for any attack
+    caution: Float  # for the danger on a post
+    flag: Float  # for taking one
+    guard: Float  # for staying by its flags and attacking intruders
+    hunt: Float  # for coming within reach of prey
+    advance: Float  # for each post nearer the enemy's flags
+    shyness: Float  # for each post further from the enemy
+    camp: Float  # for entering a camp
+
+
+STYLE = dtype_of(Style)
+STYLES = {
+    "random": {"random": True},
+    "greedy": {"greedy": True},
+    "heuristic": {
+        "aggression": 0.0,
+        "caution": 0.5,
+        "flag": 3.0,
+        "guard": 0.5,
+        "hunt": 0.15,
+        "advance": 0.02,
+        "camp": 0.05,
+    },
+    "hider": {"aggression": -10.0, "caution": 0.5, "flag": 1.0, "shyness": 0.1, "camp": 0.4},
+}
+
+
+@kernel
+def choose(style: Style, table: Table, me: View, legal: Array, dice: int) -> int:
+    if style.random or bits.size(legal) == 1:
+        return bits.any_member(legal, dice)
+    if me.phase == OFFER:
+        return table.rules.posts + _conversion(style, me)
+    survey, actions, found = scratch(maps.SURVEY), scratch(moves.POSTS).list, scratch(moves.POSTS)
+    maps.survey(table, me, survey)
+    best, best_worth = 0, 2 * _NEVER
+    for index in range(bits.list_members(legal, actions)):
+        action, worth = actions[index], _NEVER
+        if me.phase == PICK:
+            for move in range(moves.list_destinations(table, me, action, found)):
+                worth = max(worth, _move(style, table, me, survey, action, found.list[move]))
+        elif me.phase == MOVE:
+            worth = _move(style, table, me, survey, me.picked, action)
+        elif action < table.rules.posts:  # A promotion is never declined.
+            worth = 0.0 if style.greedy else _post(table, me, survey, action)
+        worth += (1.0 if me.phase == PLACE else 0.002) * bits.fraction(bits.mix(dice, action))
+        if worth > best_worth:
+            best, best_worth = action, worth
+    return best
+
+
+@kernel
+def _move(
+    style: Style, table: Table, me: View, survey: maps.Survey, source: int, target: int
+) -> float:
+    if style.greedy:
+        return _greedy_move(table, me, survey, source, target)
+    rules, kind, arm = table.rules, me.kind[source], me.arm[source]
+    terrain = TERRAIN[rules.board, target]
+    # The enemy can single out a piece only if it knows its arm.
+    at_risk = style.caution * _WORTH[kind] * (1.0 if me.marks[source] & REVEALED else 0.3)
+    danger = maps.danger(maps.threats(table, survey, target, arm))
+    worth = at_risk * maps.danger(maps.threats(table, survey, source, arm))
+    if me.marks[source] & CAMP_TURNS and terrain != CAMP:
+        worth += _WORTH[kind] * (1.0 if kind == MOBILE_FLAG else 0.5)  # J16
+    stuck = _WORTH[kind] * (terrain == HEADQUARTERS)
+    urgency = _urgency(table, me)
+
+    if me.enemy[target]:
+        win, loss, flag, mine = beliefs.odds(table, me, source, target)
+        prize = 1.0 + 0.2 * (me.enemy[target] != HIDDEN_ARM) - 0.3 * mine
+        prize += style.guard * max(_NEAR_HOME + 1 - survey.to_home[target], 0)
+        worth += (1 - loss) * prize - (1 - win) * _WORTH[kind] + style.flag * flag
+        worth -= win * (style.caution * _WORTH[kind] * danger + stuck)
+        return float(worth + (100.0 if urgency == 1 else style.aggression + urgency**2))
+
+    worth -= at_risk * danger + stuck
+    nearer = survey.to_enemy[source] - survey.to_enemy[target]
+    if urgency > 0.3 and survey.to_enemy[target] == 1:
+        worth += urgency
+    worth += (0.2 * urgency - style.shyness * (urgency < 0.3)) * nearer
+    worth += style.advance * (survey.to_flag[source] - survey.to_flag[target])
+    worth += style.hunt * bits.has(maps.company(table, survey, target, arm), maps.BY_PREY)
+    if terrain == CAMP and TERRAIN[rules.board, source] != CAMP:
+        worth += -style.camp if rules.camp_limit_for_all or kind == MOBILE_FLAG else style.camp
+    if survey.to_home[source] < min(_NEAR_HOME, survey.to_home[target]):
+        worth -= 0.2 * style.guard
+    return float(worth)
+
+
+@kernel
+def _urgency(table: Table, me: View) -> float:
+    """J17: from 0, when the clock is no worry, to 1, when this move must be an attack."""
+    wants_draw = table.rules.idle_draws and me.own_count < me.enemy_count
+    if wants_draw or not view.times_out_first(table, me):
+        return 0.0
+    return 1 / view.clock(table, me.side)
+
+
+@kernel
+def _greedy_move(table: Table, me: View, survey: maps.Survey, source: int, target: int) -> float:
+    """The attack with the best odds; with none but hopeless ones, a move nearer the enemy."""
+    if me.enemy[target]:
+        win, loss, _, _ = beliefs.odds(table, me, source, target)
+        if loss < _HOPELESS or _urgency(table, me) == 1:
+            return 100 + win - loss
+        return -50 - loss
+    if TERRAIN[table.rules.board, target] == HEADQUARTERS:
+        return -100.0
+    advances = survey.to_enemy[target] < survey.to_enemy[source]
+    return float(maps.FAR * advances - survey.to_enemy[target])
+
+
+@kernel
+def _conversion(style: Style, me: View) -> int:
+    """A mobile flag is worth any piece; a bomb is worth only a junior officer."""
+    if style.greedy:
+        return DECLINE
+    if not me.made_mobile_flag[me.subject_arm]:
+        return TO_MOBILE_FLAG
+    return TO_BOMB if LIEUTENANT <= me.subject_kind <= _COLONEL else DECLINE
+
+
+@kernel
+def _post(table: Table, me: View, survey: maps.Survey, post: int) -> float:
+    """How well a post suits the piece being placed, or its piece suits the change at hand."""
+    board = table.rules.board
+    idle = TERRAIN[board, post] == HEADQUARTERS
+    if me.phase != PLACE:
+        useful = -survey.to_enemy[post] - maps.FAR * idle
+        return float(-useful if me.phase == DEMOTE else useful)
+    kind, depth = me.subject_kind, ROW[board, post] - FRONT_ROW
+    if kind == FLAG:
+        return 0.0
+    if kind == MINE:
+        return float(1.5 * (survey.to_home[post] == 1) - idle)
+    comrades = 0
+    for there in NEIGHBOURS[board, post]:
+        comrades += there != NOBODY and me.arm[there] == me.subject_arm
+    # Mixed arms avenge one another. Lieutenants can be spared for the headquarters, and must
+    # leave the engineers, who come last, posts behind the front.
+    worth = -0.4 * comrades + 3.0 * idle * (1 if kind == LIEUTENANT else -1)
+    if kind == BOMB:
+        return float(worth - 0.4 * abs(depth - 1.5))
+    return float(worth if kind == ENGINEER else worth - 0.25 * depth)

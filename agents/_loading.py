@@ -1,0 +1,93 @@
+"""Turning a name, a run folder or `module:Class` into an agent."""
+
+import contextlib
+import inspect
+import os
+import re
+import sys
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from hiddenranks.agents._scripted import ScriptedAgent, styles_of
+from hiddenranks.envs._bits import noise_from
+from hiddenranks.envs._errors import InputError, brief, one_of, unknown, user_path
+from hiddenranks.envs._game import GAMES
+from hiddenranks.envs._lineup import Agent
+from hiddenranks.envs._seating import weighted
+
+_IMPORT = re.compile(r"(?!\d)\w+(\.(?!\d)\w+)*:(?!\d)\w+(\.(?!\d)\w+)*")
+
+
+def names(game: str | None = None) -> list[str]:
+    """The built-in agents that play this game, or any game."""
+    games = GAMES if game is None else [one_of("game", game, GAMES)]
+    return list(dict.fromkeys(name for each in games for name in styles_of(each)))
+
+
+def is_import(agent: str) -> bool:
+    """Whether loading this name would import a module."""
+    return _IMPORT.fullmatch(agent.strip()) is not None
+
+
+def load(agent: str | os.PathLike[str], seed: int = 0, *, deterministic: bool = False) -> Any:
+    """An agent with `act(env)`, from a name, a run folder, a weights file or `"module:Class"`.
+
+    A network samples its actions, or takes its top one if `deterministic`. Loading a class runs its
+    module: it is trusted code. It is given `seed=` if it takes one.
+    """
+    noise_from(seed, "agent")
+    if not isinstance(agent, str | os.PathLike):
+        raise InputError(f"an agent is loaded from a name or a path, not {brief(agent)}")
+    if isinstance(agent, str):
+        if agent.strip().lower() in names():
+            return ScriptedAgent(agent.strip().lower(), seed)
+        if is_import(agent):
+            return _instantiate(agent.strip(), seed)
+    if not os.fspath(agent) or not os.path.exists(path := user_path(agent)):
+        problem = unknown("agent", os.fspath(agent), names())
+        raise InputError(f"{problem}; or give a run folder that exists, or my_module:MyAgent")
+    from hiddenranks.agents._network import NetworkAgent  # Only networks need torch.
+
+    return NetworkAgent(path, seed, deterministic)
+
+
+def as_agent(agent: Any, seed: int, deterministic: bool = False) -> Agent:
+    """Load a name or path, and pass an agent through."""
+    named = isinstance(agent, str | os.PathLike)
+    loaded: Agent = load(agent, seed, deterministic=deterministic) if named else agent
+    return loaded
+
+
+def load_opponents(opponents: Any, seed: int) -> list[tuple[Agent, float]]:
+    """One opponent, a list of them or a mapping to weights, as names or agents."""
+    return [(as_agent(opponent, seed), weight) for opponent, weight in weighted(opponents)]
+
+
+@contextlib.contextmanager
+def _current_folder_importable() -> Iterator[None]:
+    """An installed command, unlike `python -m`, does not look there by itself."""
+    folder = str(Path.cwd())
+    sys.path.insert(0, folder)
+    try:
+        yield
+    finally:
+        with contextlib.suppress(ValueError):
+            sys.path.remove(folder)
+
+
+def _instantiate(name: str, seed: int) -> Any:
+    module, attributes = name.split(":")
+    try:
+        with _current_folder_importable():
+            factory: Any = import_module(module)
+        for attribute in attributes.split("."):
+            factory = getattr(factory, attribute)
+        takes_seed = "seed" in inspect.signature(factory).parameters
+        agent = factory(seed=seed) if takes_seed else factory()
+    except Exception as error:
+        raise InputError(f"cannot load agent {name}: {type(error).__name__}: {error}") from error
+    if not callable(getattr(agent, "act", None)):
+        raise InputError(f"agent {name} has no act(env) method")
+    return agent

@@ -1,0 +1,144 @@
+"""Republic's scripted players. All weigh actions in chips; a style says what else counts."""
+
+from hiddenranks.envs import _bits as bits
+from hiddenranks.envs._intrinsics import count, scratch
+from hiddenranks.envs._kernel import kernel
+from hiddenranks.envs._loops import ACTION_LIST
+from hiddenranks.envs._records import Array, Bool, Float, Int8, Record, dtype_of
+from hiddenranks.envs.republic import _court as court
+from hiddenranks.envs.republic import _outlook as ahead
+from hiddenranks.envs.republic._cards import JOKERS, KNIGHT, PAY, ROWS
+from hiddenranks.envs.republic._state import (
+    APPOINTING,
+    CHALLENGE,
+    CHALLENGING,
+    IMPEACH,
+    OPPOSE,
+    REPAIRING,
+    SETTLE,
+    SUPPORT,
+    VOTING,
+    Seat,
+    Table,
+)
+
+_ALWAYS_SUPPORT, _BY_STANDINGS, _ALWAYS_OPPOSE = range(3)
+_RUIN = 1000.0  # bankruptcy, in chips
+_NEVER = -4 * _RUIN
+_WORTH_A_LOOK = 24  # chips that foresight could make up
+
+
+class Style(Record):
+    random: Bool
+    votes: Int8
+    nerve: Float  # added to the worth of impeaching
+    denial: Float  # the cost of each chip that the next player can expect
+    thrift: Float  # the worth of each chip that the remaining hand could earn
+    joker: Float  # the worth of keeping a joker
+
+
+STYLE = dtype_of(Style)
+_SOUND = {"votes": _BY_STANDINGS, "denial": 0.6, "thrift": 0.2, "joker": 15.0}
+STYLES = {
+    "random": {"random": True},
+    "greedy": {"votes": _ALWAYS_SUPPORT, "nerve": _NEVER},
+    "heuristic": _SOUND,
+    "impeacher": {"votes": _ALWAYS_SUPPORT, "nerve": 14.0},
+    "opposer": {"votes": _ALWAYS_OPPOSE, "nerve": _NEVER},
+}
+
+
+@kernel
+def choose(style: Style, table: Table, me: Seat, legal: Array, dice: int) -> int:
+    if style.random:
+        return bits.any_member(legal, dice)
+    if table.phase == CHALLENGING:
+        return CHALLENGE  # A false challenge costs nothing (R13).
+    if table.phase == VOTING:
+        return SUPPORT if _supports(style, table, me) else OPPOSE
+
+    listed, board, outlook = scratch(ACTION_LIST), scratch(ahead.BOARD), scratch(ahead.OUTLOOK)
+    actions = listed.actions[: bits.list_members(legal, listed.actions)]
+    worths = scratch(ACTION_LIST).actions
+    ahead.read_board(table, board)
+    carries = _chance_of_carrying(table)
+    richest = _NEVER
+    for index in range(len(actions)):
+        worths[index] = _money(style, table, me, board, actions[index], carries)
+        richest = max(richest, worths[index])
+
+    best, best_worth = 0, 2 * _NEVER
+    for index in range(len(actions)):
+        worth = worths[index] + 0.01 * bits.fraction(bits.mix(dice, index))
+        if style.denial and worth > richest - _WORTH_A_LOOK:
+            hand = ahead.imagine_action(outlook, board, table, me, actions[index])[2]
+            worth += _prospects(style, table, me, outlook, hand)
+        elif style.denial:
+            continue
+        if worth > best_worth:
+            best, best_worth = actions[index], worth
+    return best
+
+
+@kernel
+def _money(
+    style: Style, table: Table, me: Seat, board: ahead.Board, action: int, carries: float
+) -> float:
+    """What the turn brings in after this action, the cheapest repair and the better ending."""
+    if action >= SETTLE and not table.kings:
+        return _NEVER  # Legal under R12, but someone would challenge.
+    if table.phase == APPOINTING:
+        fine = ahead.cheapest_repair(board, table, action // ROWS, action % ROWS)[0]
+        bonus = PAY[action % ROWS]
+    else:
+        fine, bonus, _ = ahead.imagine_action(scratch(ahead.OUTLOOK), board, table, me, action)
+    if table.phase == REPAIRING:
+        return -2.0 * fine
+
+    chips = table.players[me.number].chips
+    settled = bonus - fine - _RUIN * (chips + bonus < fine)
+    # A carried motion pays the supporters, which costs as much against them as losing the bonus.
+    failed = -2 * fine - _RUIN * (chips < 2 * fine)
+    impeached = carries * -bonus + (1 - carries) * failed + style.nerve
+    impeached = max(impeached, -_RUIN)  # With ruin certain, a vote is still a chance.
+    if action == IMPEACH:
+        return float(impeached)
+    return float(settled if action == SETTLE or fine == 0 else max(settled, impeached))
+
+
+@kernel
+def _prospects(style: Style, table: Table, me: Seat, outlook: ahead.Outlook, hand: int) -> float:
+    ahead.assess(outlook, table, me, hand)
+    worth = -style.denial * outlook.next_best
+    turns = court.turns_left(table, me.number)
+    if turns:
+        earnings = 0
+        for row in range(KNIGHT):
+            earnings = max(earnings, outlook.own_net[row])
+        worth += style.thrift * earnings + style.joker * min(count(hand & JOKERS), turns)
+    return worth
+
+
+@kernel
+def _chance_of_carrying(table: Table) -> float:
+    """If each voter supports as often as they have so far."""
+    one = two = three = 0.0  # the chances of at least so many supporters
+    for seat in range(table.rules.num_players):
+        if seat != table.mover and bits.has(table.still_in, seat):
+            rate = court.support_rate(table.players[seat])
+            one, two, three = (
+                one + rate * (1 - one),
+                two + rate * (one - two),
+                three + rate * (two - three),
+            )
+    return (1.0, one, two, three)[court.supporters_needed(table)]
+
+
+@kernel
+def _supports(style: Style, table: Table, me: Seat) -> bool:
+    if style.votes != _BY_STANDINGS:
+        return style.votes == _ALWAYS_SUPPORT
+    # Oppose when the fine would hurt the main rival more than the bonus would help.
+    mover = table.players[table.mover].chips
+    main_rival = mover >= court.richest_rival(table, me.number) - PAY[table.new_row]
+    return not (main_rival and min(2 * table.fine, mover) > PAY[table.new_row])

@@ -1,0 +1,137 @@
+"""Gymnasium environments that seat one learner among opponents."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Discrete
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from hiddenranks.envs._aec import RENDER_MODES, checked_render_mode
+from hiddenranks.envs._errors import IllegalActionError, as_integer, brief
+from hiddenranks.envs._game import Observation, make_game
+from hiddenranks.envs._records import Array
+from hiddenranks.envs._seating import Opponents, Seating, unstack
+
+Info = dict[str, Any]
+
+
+class SingleSeatEnv(gymnasium.Env[Observation, Any]):
+    """One seat of one game. The seat rotates from game to game unless `seat` fixes it.
+
+    An illegal action forfeits. `skip_forced` plays the decisions that have only one answer.
+    """
+
+    metadata = {"render_modes": list(RENDER_MODES), "render_fps": 1}  # noqa: RUF012
+
+    def __init__(
+        self,
+        game: str,
+        opponent: Opponents,
+        *,
+        observation: str = "planes",
+        seat: int | None = None,
+        skip_forced: bool = False,
+        render_mode: str | None = None,
+        **rules: Any,
+    ) -> None:
+        self._seating = Seating(make_game(game, rules), opponent, 1, observation, seat, skip_forced)
+        self.render_mode = checked_render_mode(render_mode)
+        self.observation_space = self._seating.game.observation_space(self._seating.observation)
+        self.action_space = Discrete(self._seating.game.num_actions)
+
+    def reset(
+        self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[Observation, Info]:
+        self._seating.reset(seed, options)
+        super().reset(seed=as_integer(seed))
+        return unstack(self._seating.observe(), 0), self._info()
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
+        number = as_integer(action)
+        if number is None:
+            raise IllegalActionError(f"an action is a whole number, not {brief(action)}")
+        in_range = 0 <= number < self._seating.game.num_actions
+        step = self._seating.step([number if in_range else -1])
+        over = len(step.finished) > 0
+        seen = step.last_seen if over else self._seating.observe()
+        return unstack(seen, 0), float(step.rewards[0]), over, False, self._info()
+
+    def action_masks(self) -> Array:
+        """Which actions are legal, as booleans."""
+        return np.array(self._seating.masks()[0])
+
+    def render(self) -> Any:
+        """The game as the learner sees it."""
+        return self._seating.describe(0) if self.render_mode else None
+
+    def _info(self) -> Info:
+        return {"seat": int(self._seating.seats[0])}
+
+
+class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
+    """Many `SingleSeatEnv`s as one batch. A game that ends restarts in the same step."""
+
+    metadata = {**SingleSeatEnv.metadata, "autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
+
+    def __init__(
+        self,
+        game: str,
+        opponent: Opponents,
+        num_envs: int,
+        *,
+        observation: str = "planes",
+        seat: int | None = None,
+        skip_forced: bool = False,
+        render_mode: str | None = None,
+        **rules: Any,
+    ) -> None:
+        made = make_game(game, rules)
+        self._seating = Seating(made, opponent, num_envs, observation, seat, skip_forced)
+        self.num_envs = int(num_envs)
+        self.render_mode = checked_render_mode(render_mode)
+        self.single_observation_space = made.observation_space(self._seating.observation)
+        self.single_action_space = Discrete(made.num_actions)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def reset(
+        self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[Observation, Info]:
+        self._seating.reset(seed, options)
+        super().reset(seed=as_integer(seed))
+        return self._seating.observe(), self._info(np.ones(self.num_envs, np.bool_))
+
+    def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, Info]:
+        step = self._seating.step(actions)
+        over = np.zeros(self.num_envs, np.bool_)
+        over[step.finished] = True
+        finals: Info = {}
+        if len(step.finished):
+            last_seen = np.full(self.num_envs, None, object)
+            for index, game in enumerate(step.finished):
+                last_seen[game] = unstack(step.last_seen, index)
+            finals = {
+                "final_obs": last_seen,
+                "_final_obs": over.copy(),
+                "final_info": self._info(over.copy()),
+                "_final_info": over.copy(),
+            }
+            self._seating.deal(step.finished)
+        info = self._info(np.ones_like(over)) | finals
+        return self._seating.observe(), step.rewards, over, np.zeros_like(over), info
+
+    def action_masks(self) -> Array:
+        """Which actions are legal in each game, as booleans."""
+        return self._seating.masks()
+
+    def render(self) -> Any:
+        """Each game as its learner sees it."""
+        return (
+            tuple(map(self._seating.describe, range(self.num_envs))) if self.render_mode else None
+        )
+
+    def _info(self, present: Array) -> Info:
+        return {"seat": self._seating.seats * present, "_seat": present}

@@ -1,0 +1,94 @@
+"""Agents seated at a batch's games, playing until the caller's turn or the end."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from hiddenranks.envs._aec import Env
+from hiddenranks.envs._errors import IllegalActionError, InputError, brief
+from hiddenranks.envs._game import Game
+from hiddenranks.envs._records import NOBODY, Array
+
+CALLER = -1
+
+
+class Agent(Protocol):
+    """Anything that can choose for the seat whose turn it is."""
+
+    def act(self, env: Any) -> int: ...
+
+
+class BatchedAgent:
+    """A built-in agent, which plays many games without an environment for each."""
+
+    def _check(self, game: Game) -> None:
+        """Refuse a game that this agent cannot play."""
+        raise NotImplementedError
+
+    def _choose(self, game: Game, states: Array, which: Array) -> Array:
+        """A legal action for the actor of each of these games."""
+        raise NotImplementedError
+
+    def _play_on(self, game: Game, states: Array, owners: Array, owner: int) -> int:
+        """Make at least one decision in each game that waits for `owner`. Returns how many."""
+        which = waiting_for(states, owners, owner)
+        if len(which):
+            game.loops.play(states, which, self._choose(game, states, which))
+        return len(which)
+
+
+def waiting_for(states: Array, owners: Array, owner: int) -> Array:
+    actors = states["actor"]
+    return np.flatnonzero((actors != NOBODY) & (owners[np.arange(len(states)), actors] == owner))
+
+
+class _OneAtATime(BatchedAgent):
+    """A user's agent. It gets a copy of each game, so it cannot move the real one."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+
+    def _check(self, game: Game) -> None:
+        if isinstance(self._agent, str | type) or not callable(getattr(self._agent, "act", None)):
+            raise InputError(f"an agent is an object with act(env), not {brief(self._agent)}")
+        self._env = Env(game, getattr(self._agent, "observation", "planes"), render_mode="ansi")
+
+    def _choose(self, game: Game, states: Array, which: Array) -> Array:
+        actions = np.empty(len(which), np.int64)
+        for index, number in enumerate(which):
+            self._env._adopt(states[number : number + 1].copy())
+            action = self._agent.act(self._env)
+            self._env._adopt(states[number : number + 1].copy())
+            try:
+                self._env.step(action)
+            except IllegalActionError as error:
+                raise IllegalActionError(f"agent {type(self._agent).__name__}: {error}") from None
+            actions[index] = action
+        return actions
+
+
+class Lineup:
+    """`owners[game, seat]` is the index of the agent that plays there, or CALLER."""
+
+    def __init__(self, game: Game, agents: Sequence[Agent], num_games: int) -> None:
+        self._game = game
+        self._agents = [
+            each if isinstance(each, BatchedAgent) else _OneAtATime(each) for each in agents
+        ]
+        for agent in self._agents:
+            agent._check(game)
+        self.states = game.new_states(num_games)
+        self.owners = np.full((num_games, game.num_seats), CALLER, np.int16)
+
+    def play_on(self, skip_forced: bool = False) -> None:
+        """Play until each game is over or waits for the caller, with a real choice if skipping."""
+        game, states, owners = self._game, self.states, self.owners
+        played = 1
+        while played:
+            played = game.loops.play_forced(states, owners, CALLER) if skip_forced else 0
+            for owner, agent in enumerate(self._agents):
+                played += agent._play_on(game, states, owners, owner)
+
+    def finished(self) -> Array:
+        return np.flatnonzero(self.states["actor"] == NOBODY)

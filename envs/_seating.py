@@ -1,0 +1,188 @@
+"""One learner's seat in each of many games: the core of the Gymnasium and SB3 environments."""
+
+import math
+import secrets
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from hiddenranks.envs import _bits as bits
+from hiddenranks.envs._batch import MOST_GAMES
+from hiddenranks.envs._errors import InputError, brief, one_of, whole
+from hiddenranks.envs._game import OBSERVATIONS, Game, Observation
+from hiddenranks.envs._kernel import entry
+from hiddenranks.envs._lineup import CALLER, Agent, Lineup
+from hiddenranks.envs._records import NOBODY, Array
+
+# One agent, several equally likely, or (agent, weight) pairs.
+Opponents: TypeAlias = Agent | Sequence[Agent | tuple[Agent, float]]
+
+_MOST_OPPONENTS = 1000
+_MOST_REDEALS = 1000
+
+
+class Step(NamedTuple):
+    rewards: Array
+    gains: Array  # the change in the learner's lead
+    finished: Array  # game numbers; the rest have an entry for each of these
+    shares: Array
+    last_seen: Observation
+
+
+@entry
+def _draw_opponents(streams: Array, episodes: Array, thresholds: Array, out: Array) -> None:
+    for game in range(len(streams)):
+        noise = bits.mix(bits.mix(streams[game], -2), episodes[game])
+        for seat in range(out.shape[1]):
+            drawn, opponent = bits.fraction(bits.mix(noise, seat)), 0
+            while opponent < len(thresholds) - 1 and drawn >= thresholds[opponent]:
+                opponent += 1
+            out[game, seat] = opponent
+
+
+def weighted(opponents: Any) -> list[tuple[Any, float]]:
+    """Any form of `Opponents`, or a mapping to weights, as (opponent, weight) pairs."""
+    if isinstance(opponents, Mapping):
+        opponents = list(opponents.items())
+    listed = opponents if isinstance(opponents, list | tuple) else [opponents]
+    whole("the number of opponents", len(listed), 1, _MOST_OPPONENTS)
+    pairs = [each if isinstance(each, tuple) and len(each) == 2 else (each, 1) for each in listed]
+    for _, weight in pairs:
+        if not isinstance(weight, Real) or not 0 <= float(weight) < math.inf:
+            raise InputError(f"an opponent's weight must be 0 or more, not {brief(weight)}")
+    if not any(weight for _, weight in pairs):
+        raise InputError("at least one opponent needs a weight above 0")
+    return [(opponent, float(weight)) for opponent, weight in pairs]
+
+
+class Seating:
+    """Each other seat's opponent is drawn for a whole game. Illegal actions forfeit."""
+
+    def __init__(
+        self,
+        game: Game,
+        opponents: Opponents,
+        num_games: int,
+        observation: str,
+        seat: int | None,
+        skip_forced: bool,
+    ) -> None:
+        num_games = whole("the number of games", num_games, 1, MOST_GAMES)
+        if not isinstance(skip_forced, bool):
+            raise InputError(f"skip_forced must be true or false, not {brief(skip_forced)}")
+        self.game = game
+        self.observation = one_of("observation", observation, OBSERVATIONS)
+        self._seat = None if seat is None else whole("seat", seat, 0, game.num_seats - 1)
+        self._skip_forced = skip_forced
+        agents, weights = zip(*weighted(opponents), strict=True)
+        self._thresholds = np.cumsum(weights) / sum(weights)
+        self._lineup = Lineup(game, agents, num_games)
+        self._all = np.arange(num_games, dtype=np.int64)
+        self.seats = np.zeros(num_games, np.int64)
+        self._first_seat: int | None = None
+
+    @property
+    def episodes(self) -> Array:
+        return self._lineup.states["episode"].copy()
+
+    def reset(self, seed: int | None, options: object = None) -> None:
+        start = self.game.start_in(options)
+        fixed = self.game.new_states(1)
+        if start is not None:
+            self.game.start_from(fixed, start)
+        if seed is not None or self._first_seat is None:
+            self._seed(secrets.randbits(64) if seed is None else seed)
+        self.deal(self._all, None if start is None else fixed)
+
+    def _seed(self, seed: int) -> None:
+        self.game.loops.seed(self._lineup.states, bits.noise_from(seed, "deals"), self._all)
+        self._first_seat = int(seed) % self.game.num_seats
+
+    def deal(self, which: Array, fixed: Array | None = None) -> None:
+        """Start these games, passing over any that ends before the learner's first decision."""
+        states = self._lineup.states
+        for _ in range(_MOST_REDEALS):
+            self.game.loops.deal(states, which)
+            streams, episodes = states["stream"][which], states["episode"][which]
+            if fixed is not None:
+                states[which] = fixed
+                states["stream"][which], states["episode"][which] = streams, episodes
+            rotating = (which + episodes + self._first_seat) % self.game.num_seats
+            self.seats[which] = rotating if self._seat is None else self._seat
+            owners = np.empty((len(which), self.game.num_seats), np.int16)
+            _draw_opponents(streams, episodes, self._thresholds, owners)
+            self._lineup.owners[which] = owners
+            self._lineup.owners[which, self.seats[which]] = CALLER
+            self._lineup.play_on(self._skip_forced)
+            which = self._lineup.finished()
+            if not len(which):
+                return
+        raise InputError(f"{_MOST_REDEALS} games in a row ended before the learner had a decision")
+
+    def step(self, actions: Any) -> Step:
+        """Play each learner's action, then the opponents. Finished games wait for `deal`."""
+        self._require_games()
+        states = self._lineup.states
+        actions = self.game.checked(states, self._all, actions, forfeits=True)
+        before = self._leads()
+        self.game.loops.play(states, self._all, actions)
+        self._lineup.play_on(self._skip_forced)
+        finished = self._lineup.finished()
+        rewards, shares = np.zeros(len(states), np.float32), np.zeros(0)
+        seats = self.seats[finished]
+        if len(finished):
+            results, rows = self.game.results(states, finished), np.arange(len(finished))
+            rewards[finished], shares = results.rewards[rows, seats], results.shares[rows, seats]
+        last_seen = self.game.observe(self.observation, states, finished, seats)
+        return Step(rewards, self._leads() - before, finished, shares, last_seen)
+
+    def observe(self) -> Observation:
+        return self.game.observe(self.observation, self._lineup.states, self._all, self.seats)
+
+    def masks(self) -> Array:
+        self._require_start()
+        words = self._lineup.states["legal"].astype("<i8").view(np.uint8)
+        flags = np.unpackbits(words, axis=1, count=self.game.num_actions, bitorder="little")
+        return flags.view(np.bool_)
+
+    def describe(self, number: int) -> str:
+        self._require_start()
+        state = self._lineup.states[number]
+        return self.game.describe(state["public"], state["seats"][self.seats[number]])
+
+    def replay(self, episodes: Array, actions: Array, lengths: Array) -> bool:
+        """Return to where each game's episode stood after its first `lengths` learner actions.
+
+        False, with fresh games dealt, if the actions do not fit these opponents.
+        """
+        states = self._lineup.states
+        states["episode"] = episodes - 1
+        self.deal(self._all)
+        for turn in range(lengths.max()):
+            which = np.flatnonzero(lengths > turn)
+            self.game.loops.play(states, which, actions[which, turn].astype(np.int64))
+            self._lineup.play_on(self._skip_forced)
+        if len(self._lineup.finished()):
+            self.deal(self._all)
+            return False
+        return True
+
+    def _leads(self) -> Array:
+        leads = np.empty(len(self._all), np.int64)
+        self.game.loops.leads(self._lineup.states, self.seats, leads)
+        return leads
+
+    def _require_start(self) -> None:
+        if self._first_seat is None:
+            raise InputError("no game has been dealt: call reset() first")
+
+    def _require_games(self) -> None:
+        self._require_start()
+        if (self._lineup.states["actor"] == NOBODY).any():
+            raise InputError("the game is over: call reset()")
+
+
+def unstack(seen: Observation, index: int) -> Observation:
+    return {key: stacked[index] for key, stacked in seen.items()}

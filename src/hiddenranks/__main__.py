@@ -1,0 +1,32 @@
+"""The `hiddenranks` command, which gathers the packages' own."""
+
+from typing import Annotated
+
+import typer
+
+from hiddenranks import __version__
+from hiddenranks.eval._command import evaluate
+from hiddenranks.eval._console import run
+from hiddenranks.train._command import train
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"hiddenranks {__version__}")
+        raise typer.Exit
+
+
+def _hiddenranks(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Train and evaluate agents for Republic and for Junqi with rock-paper-scissors armies."""
+
+
+def main() -> None:
+    run(_hiddenranks, train=train, eval=evaluate)
+
+
+if __name__ == "__main__":
+    main()

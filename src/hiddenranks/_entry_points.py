@@ -1,0 +1,20 @@
+"""What `gymnasium.make` and `make_vec` call: these turn opponents' names into agents."""
+
+from typing import Any
+
+from hiddenranks.agents._loading import load_opponents
+from hiddenranks.envs import SingleSeatEnv, SingleSeatVectorEnv
+
+
+def single_seat(game: str, opponent: Any = "greedy", **options: Any) -> SingleSeatEnv:
+    return SingleSeatEnv(game, load_opponents(opponent, seed=0), **options)
+
+
+def vector(
+    game: str, num_envs: int, opponent: Any = "greedy", **options: Any
+) -> SingleSeatVectorEnv:
+    return SingleSeatVectorEnv(game, load_opponents(opponent, seed=0), num_envs, **options)
+
+
+# Gymnasium looks here for the render modes before it builds an environment.
+single_seat.metadata = SingleSeatEnv.metadata  # type: ignore[attr-defined]

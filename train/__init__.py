@@ -1,0 +1,21 @@
+"""PPO training, and the Stable-Baselines3 pieces that it is made of."""
+
+from typing import TYPE_CHECKING
+
+from hiddenranks.envs._lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from hiddenranks.train._api import TrainingResult, resume, train
+    from hiddenranks.train._policy import ScoringPolicy
+    from hiddenranks.train._vec_env import SingleSeatVecEnv
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        TrainingResult="_api",
+        resume="_api",
+        train="_api",
+        ScoringPolicy="_policy",
+        SingleSeatVecEnv="_vec_env",
+    )
+
+__all__ = ["ScoringPolicy", "SingleSeatVecEnv", "TrainingResult", "resume", "train"]
