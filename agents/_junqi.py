@@ -52,6 +52,8 @@ class Style(Record):
     caution: Float  # for the danger on a post
     flag: Float  # for taking one
     guard: Float  # for staying by its flags and attacking intruders
+    haste: Float  # for attacking, as its clock runs down
+    pursuit: Float  # for closing in, likewise
     hunt: Float  # for coming within reach of prey
     advance: Float  # for each post nearer the enemy's flags
     shyness: Float  # for each post further from the enemy
@@ -67,11 +69,20 @@ STYLES = {
         "caution": 0.5,
         "flag": 3.0,
         "guard": 0.5,
+        "haste": 1.0,
+        "pursuit": 0.2,
         "hunt": 0.15,
         "advance": 0.02,
         "camp": 0.05,
     },
-    "hider": {"aggression": -10.0, "caution": 0.5, "flag": 1.0, "shyness": 0.1, "camp": 0.4},
+    "hider": {
+        "aggression": -10.0,
+        "caution": 0.5,
+        "flag": 1.0,
+        "pursuit": 0.4,
+        "shyness": 0.1,
+        "camp": 0.4,
+    },
 }
 
 
@@ -122,13 +133,13 @@ def _move(
         prize += style.guard * max(_NEAR_HOME + 1 - survey.to_home[target], 0)
         worth += (1 - loss) * prize - (1 - win) * _WORTH[kind] + style.flag * flag
         worth -= win * (style.caution * _WORTH[kind] * danger + stuck)
-        return float(worth + (100.0 if urgency == 1 else style.aggression + urgency**2))
+        return float(worth + (100.0 if urgency == 1 else style.aggression + style.haste * urgency))
 
     worth -= at_risk * danger + stuck
     nearer = survey.to_enemy[source] - survey.to_enemy[target]
     if urgency > 0.3 and survey.to_enemy[target] == 1:
-        worth += urgency
-    worth += (0.2 * urgency - style.shyness * (urgency < 0.3)) * nearer
+        worth += urgency / 2
+    worth += (style.pursuit * urgency - style.shyness * (urgency < 0.3)) * nearer
     worth += style.advance * (survey.to_flag[source] - survey.to_flag[target])
     worth += style.hunt * bits.has(maps.company(table, survey, target, arm), maps.BY_PREY)
     if terrain == CAMP and TERRAIN[rules.board, source] != CAMP:

@@ -73,7 +73,7 @@ class Scorer(nn.Module):
         """(decisions, widest): the log-probability of each decision's legal actions, in order."""
         context = self.context(choices.summaries.float() / ONE).index_select(0, choices.decision)
         hidden = torch.addmm(context, choices.rows.float(), self.row.weight.T, alpha=1 / ONE)
-        scores = self.score(hidden).squeeze(1)
+        scores: Tensor = self.score(hidden).squeeze(1)
         logits = scores.new_full((len(choices.summaries) * choices.widest,), ILLEGAL)
         logits = logits.scatter(0, choices.decision * choices.widest + choices.slot, scores)
         return logits.view(-1, choices.widest).log_softmax(1)

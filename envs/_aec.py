@@ -49,7 +49,7 @@ class Env(AECEnv):  # type: ignore[misc]
         self.action_spaces: dict[str, spaces.Discrete[Any]] = {
             agent: spaces.Discrete(game.num_actions) for agent in self.possible_agents
         }
-        self._shape = self.observation_spaces["player_0"]["observation"].shape
+        self._shape = game.boxes(self._observation)["observation"].shape
         self._states = game.new_states(1)
         self._started = self._playing = False
 

@@ -69,11 +69,11 @@ class Game(ABC):
         """The referee's view, as JSON data."""
 
     @abstractmethod
-    def describe(self, public: Any, me: Any) -> str:
+    def describe(self, table: Any, me: Any) -> str:
         """One seat's view, as text."""
 
     @abstractmethod
-    def why_illegal(self, public: Any, me: Any, action: int) -> str:
+    def why_illegal(self, table: Any, me: Any, action: int) -> str:
         """The rule that an action within range breaks."""
 
     def new_states(self, count: int) -> Array:

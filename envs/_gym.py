@@ -18,7 +18,7 @@ from hiddenranks.envs._seating import Opponents, Seating, unstack
 Info = dict[str, Any]
 
 
-class SingleSeatEnv(gymnasium.Env[Observation, Any]):
+class SingleSeatEnv(gymnasium.Env[Any, Any]):
     """One seat of one game. The seat rotates from game to game unless `seat` fixes it.
 
     An illegal action forfeits. `skip_forced` plays the decisions that have only one answer.

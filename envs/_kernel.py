@@ -27,6 +27,8 @@ def kernel(function: Function) -> Function:
     # Numba would compile a copy for every integer width and literal that callers pass.
     template_for = compiled.get_call_template
     compiled.get_call_template = lambda args, kws: template_for(tuple(map(_widen, args)), kws)
+    # With no wrapper to call, a call from Python would crash the process.
+    compiled._insert = lambda *compiled_version: None
     compiled._compile_for_args = _refuse_python_call
     return cast(Function, compiled)
 
@@ -82,9 +84,13 @@ def _cache_folder() -> str:
     except OSError:
         # Never a shared, guessable folder: whoever can write to the cache can run code.
         folder = Path(tempfile.mkdtemp(prefix="hiddenranks-"))
-        owner = os.getpid()
-        atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
+        atexit.register(_discard, folder, os.getpid())
     return str(folder)
+
+
+def _discard(folder: Path, owner: int) -> None:
+    if os.getpid() == owner:  # Not in a forked child.
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

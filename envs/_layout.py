@@ -17,13 +17,13 @@ class Layout(IntEnum):
 
     size: int
     meaning: str
-    high: int
+    highest: int
 
-    def __new__(cls, size: int, meaning: str, high: int = 1) -> Self:
+    def __new__(cls, size: int, meaning: str, highest: int = 1) -> Self:
         start = sum(part.size for part in cls.__members__.values())
         part = int.__new__(cls, start)
         part._value_ = start
-        part.size, part.meaning, part.high = size, meaning, high
+        part.size, part.meaning, part.highest = size, meaning, highest
         return part
 
     @classmethod
@@ -32,7 +32,7 @@ class Layout(IntEnum):
 
     @classmethod
     def planes_space(cls, *plane: int) -> spaces.Box:
-        highs = np.array([part.high for part in cls for _ in range(part.size)], np.uint8)
+        highs = np.array([part.highest for part in cls for _ in range(part.size)], np.uint8)
         high = np.multiply.outer(highs, np.ones(plane, np.uint8))
         return spaces.Box(np.zeros_like(high), high, dtype=np.uint8)
 

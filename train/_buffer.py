@@ -35,15 +35,16 @@ class PackedBuffer(MaskableDictRolloutBuffer):
         self._rows: list[torch.Tensor] = []
         self._counts: list[torch.Tensor] = []
 
-    def add(self, obs: Any, action: Any, *args: Any, action_masks: Any = None) -> None:
+    def add(self, *args: Any, **masks: Any) -> None:
+        obs, action, *rest = args
         seen = {key: torch.from_numpy(array) for key, array in obs.items()}
         choices = Choices.of(seen)
         self._rows.append(choices.rows)
         self._counts.append(choices.decision.bincount(minlength=self.n_envs))
         slots = slot_of(seen["action_mask"], torch.from_numpy(action)).numpy()
-        super().add({"summary": obs["summary"]}, slots, *args)
+        super().add({"summary": obs["summary"]}, slots, *rest)
 
-    def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:  # type: ignore[override]
+    def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:
         rows, counts = (
             torch.cat(self._rows).to(self.device),
             torch.cat(self._counts).to(self.device),

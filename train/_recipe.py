@@ -151,7 +151,7 @@ def _lay_over(base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
     budgets = [key for key in ("minutes", "steps") if layer.get(key) is not None]
     if len(budgets) > 1:
         raise InputError("give minutes or steps, not both")
-    merged = base | ({"minutes": None, "steps": None} if budgets else {})
+    merged: dict[str, Any] = base | ({"minutes": None, "steps": None} if budgets else {})
     for key, value in layer.items():
         if key in _MERGED and isinstance(value, Mapping) and isinstance(merged[key], dict):
             merged[key] = merged[key] | lower_keys(value)

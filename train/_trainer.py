@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
@@ -102,7 +103,7 @@ class Trainer:
             seen = self.env.restore(**games)
         self.model.num_timesteps = steps
         self.model._last_obs = seen
-        self.model._last_episode_starts = self.env.action_masks().any(1)
+        self.model._last_episode_starts = np.zeros(self.env.num_envs, np.bool_)
 
     def iterate(self, progress: float) -> dict[str, float]:
         """Collect one rollout and learn from it. `progress` runs from 0 to 1 over the run."""

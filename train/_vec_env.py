@@ -26,6 +26,10 @@ class SingleSeatVecEnv(VecEnv):
     """
 
     render_mode = None
+    _seating: Seating
+    _shaping: float
+    _all: Array
+    _lengths: Array  # the learner's decisions in each game so far
 
     def __init__(
         self,
@@ -125,7 +129,7 @@ class ResumableVecEnv(SingleSeatVecEnv):
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        self._history = np.zeros((self.num_envs, 16), np.int16)
+        self._history: Array = np.zeros((self.num_envs, 16), np.int16)
         self._scores: list[float] = []
 
     def step_wait(self) -> VecEnvStepReturn:

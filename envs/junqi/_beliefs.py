@@ -46,7 +46,7 @@ def after_set_up(table: Table, post: int) -> int:
     suspects ^= (TERRAIN[table.rules.board, post] != HEADQUARTERS) << FLAG
     suspects ^= (row > 1) << MINE
     suspects ^= (row == 5) << BOMB
-    return suspects
+    return int(suspects)
 
 
 @kernel

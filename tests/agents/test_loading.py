@@ -1,0 +1,117 @@
+import copy
+import json
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+from hiddenranks import agents
+from hiddenranks.agents import _weights
+from hiddenranks.envs import InputError
+from playing import MODULES, legal, over, started
+
+
+def test_names_ignore_letter_case_and_typos_get_the_choices():
+    assert agents.load(" Greedy ").name == "greedy"
+    with pytest.raises(InputError, match=r"did you mean 'heuristic'.*random, greedy.*run folder"):
+        agents.load("heuristc")
+
+
+def test_a_users_class_loads_from_the_current_folder(tmp_path, monkeypatch):
+    code = (
+        "class Mine:\n def __init__(self, seed): self.seed = seed\n def act(self, env): return 0\n"
+    )
+    (tmp_path / "own_agents.py").write_text(code + "class Idle: pass")
+    monkeypatch.chdir(tmp_path)
+    assert agents.load("own_agents:Mine", seed=7).seed == 7
+    for name, message in (
+        ("own_agents:Idle", "has no act"),
+        ("own_agents:Missing", "no attribute 'Missing'"),
+        ("no_such_module:Mine", "No module named"),
+    ):
+        with pytest.raises(InputError, match=message):
+            agents.load(name)
+
+
+def test_a_built_in_agent_needs_a_game_in_progress():
+    env = started("republic", illegal="forfeit")
+    env.step(-1)
+    for given, message in (
+        (env, "game is over"),
+        (None, "takes republic_v0"),
+        (MODULES["republic"].env(), "reset"),
+    ):
+        with pytest.raises(InputError, match=message):
+            agents.load("random").act(given)
+
+
+def test_a_network_plays_any_rules_of_its_game_from_what_its_seat_knows(game, trained):
+    rules = {
+        "republic": {"num_players": 6, "challenges": True},
+        "junqi": {"preset": "classic", "deployment": "players"},
+    }
+    agent, env = agents.load(trained(game), seed=1), started(game, **rules[game])
+    twin = pickle.loads(pickle.dumps(agent))
+    while not over(env):
+        blind = copy.deepcopy(env)
+        others = np.arange(blind._states["seats"].shape[1]) != env.snapshot()["actor"]
+        blind._states["seats"][0, others] = np.zeros(1, blind._states["seats"].dtype)
+        action = agent.act(env)
+        assert action == twin.act(blind)
+        assert action in legal(env)
+        env.step(action)
+
+
+def test_a_deterministic_network_ignores_its_seed(trained):
+    games = MODULES["republic"].batch(50, 0)
+    for deterministic in (True, False):
+        first, second = (
+            agents.load(trained("republic"), seed, deterministic=deterministic).act_batch(games)
+            for seed in (0, 1)
+        )
+        assert np.array_equal(first, second) == deterministic
+
+
+def test_loading_leaves_torchs_generator_alone(trained):
+    folder = trained("republic")
+    before = torch.get_rng_state()
+    agents.load(folder / "weights.safetensors")
+    assert torch.equal(before, torch.get_rng_state())
+
+
+def test_weights_for_the_other_game_are_refused(trained):
+    with pytest.raises(InputError, match="play republic, not junqi"):
+        agents.load(trained("republic")).act(started("junqi"))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": 2}, "has format 2, and this release reads up to 1"),
+        ({"hidden": [8]}, "does not hold a usable network"),
+        ({"hidden": [10**9]}, "hidden"),
+        ({"game": "chess"}, "unknown game 'chess'"),
+        ("nan", "holds NaN"),
+        ("cut", "cannot read"),
+        ("pickle", "cannot read"),
+        ("foreign", "not written by hiddenranks"),
+        ("gone", "not a run folder"),
+    ],
+)
+def test_damaged_weights_are_refused(trained, tmp_path, change, message):
+    path = shutil.copytree(trained("republic"), tmp_path / "run") / "weights.safetensors"
+    tensors, header = _weights.unpack(path, 1)
+    if change == "nan":
+        tensors["row.weight"][0, 0] = torch.nan
+    header = {"hiddenranks": json.dumps(header | (change if isinstance(change, dict) else {}))}
+    data = safetensors.torch.save(tensors, None if change == "foreign" else header)
+    path.write_bytes(
+        data[:-9] if change == "cut" else pickle.dumps(print) if change == "pickle" else data
+    )
+    if change == "gone":
+        path.unlink()
+    with pytest.raises(InputError, match=message):
+        agents.load(path.parent)

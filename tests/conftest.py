@@ -1,0 +1,46 @@
+import os
+
+# Before Numba is imported, here or in a child process.
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=25,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Give each game to one worker, so that the two compile different kernels."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("junqi" if "junqi" in item.nodeid else "rest"))
+
+
+@pytest.fixture(params=["republic", "junqi"])
+def game(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """Gives the folder of a very short run of a game."""
+    from hiddenranks.train import train
+    from playing import TINY
+
+    folders = {}
+
+    def folder(game):
+        if game not in folders:
+            out = tmp_path_factory.mktemp(game)
+            folders[game] = train(game, steps=512, out=out, settings=TINY, progress=False).folder
+        return folders[game]
+
+    return folder

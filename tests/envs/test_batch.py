@@ -1,0 +1,77 @@
+import copy
+import pickle
+
+import numpy as np
+import pytest
+
+from hiddenranks.envs import IllegalActionError, InputError
+from playing import MODULES, same
+
+
+def history(games, keep, steps=300):
+    seen = []
+    for _ in range(steps):
+        planes = games.observe()["observation"][:keep].tobytes()
+        rewards, done = games.step(games.random_actions())
+        seen.append((planes, rewards[:keep].tolist(), done[:keep].tolist()))
+    return seen
+
+
+def test_a_game_plays_the_same_whatever_the_batch_size(game):
+    small, large = (history(MODULES[game].batch(size, seed=1), 3) for size in (3, 40))
+    assert small == large
+    assert any(any(done) for _, _, done in small)
+    assert small != history(MODULES[game].batch(3, seed=2), 3)
+
+
+def test_copies_play_on_alike(game):
+    games = MODULES[game].batch(4, seed=1)
+    history(games, 4, 20)
+    copies = copy.deepcopy(games), pickle.loads(pickle.dumps(games))
+    assert history(copies[0], 4, 50) == history(copies[1], 4, 50) == history(games, 4, 50)
+
+
+def test_random_actions_are_uniform_over_the_legal_ones(game):
+    games = MODULES[game].batch(1, seed=0)
+    legal = np.flatnonzero(games.observe()["action_mask"][0])
+    drawn = [games.random_actions()[0] for _ in range(400 * len(legal))]
+    values, counts = np.unique(drawn, return_counts=True)
+    assert np.array_equal(values, legal)
+    assert np.abs(counts - 400).max() < 80
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda actions: actions[:3], r"shape \(4,\), not \(3,\)"),
+        (lambda actions: actions[None], r"not \(1, 4\)"),
+        (lambda actions: actions.astype(float), "whole numbers, not float64"),
+        (lambda actions: [*actions[:3], 0], "game 3: player_0 cannot play 0"),
+        (lambda actions: [*actions[:3], -1], "run from 0"),
+        (lambda actions: np.array([*actions[:3], 2**63 + 5], np.uint64), "run from 0"),
+        (lambda actions: [[1], [1, 2]], "must be an array"),
+    ],
+)
+def test_one_bad_action_moves_no_game(game, spoil, message):
+    games = MODULES[game].batch(4, seed=0)
+    before = copy.deepcopy(games.observe())
+    with pytest.raises(InputError, match=message):
+        games.step(spoil(games.random_actions()))
+    assert same(before, games.observe())
+
+
+def test_forfeits_end_only_the_offenders_game(game):
+    games = MODULES[game].batch(3, seed=0, illegal="forfeit")
+    actions = games.random_actions().astype(np.int16)
+    actions[1] = -7
+    rewards, done = games.step(actions[::-1].copy()[::-1])
+    assert done.tolist() == [False, True, False]
+    assert rewards[1, 0] < 0 < rewards[1, 1]
+    with pytest.raises(IllegalActionError):
+        games.step(np.zeros(3))
+
+
+@pytest.mark.parametrize("size", [0, -1, 2.5, 10**9])
+def test_bad_sizes_are_refused(size):
+    with pytest.raises(InputError, match="number of games must be a whole number from 1 to"):
+        MODULES["republic"].batch(size)

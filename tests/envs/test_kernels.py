@@ -1,0 +1,56 @@
+"""The machinery under the rules: bit tricks, bounds checks and the compile cache."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hiddenranks.envs import _bits as bits
+from hiddenranks.envs import _intrinsics as intrinsics
+from hiddenranks.envs._kernel import entry
+
+
+@entry
+def nth(word, index):
+    return bits.nth(word, index)
+
+
+@entry
+def spread_and_gather(out, start, word):
+    intrinsics.spread_bits(out, start, word)
+    return intrinsics.bits_between(out, 1, 1, 1)
+
+
+@given(st.integers(-(2**63), 2**63 - 1))
+def test_bits_agree_with_python(word):
+    members = [bit for bit in range(64) if word >> bit & 1]
+    out = np.zeros(128, np.int8)
+    assert [nth(word, index) for index in range(len(members))] == members
+    assert spread_and_gather(out, 64, word) == word
+    assert np.flatnonzero(out[64:]).tolist() == members
+
+
+@pytest.mark.skipif(os.environ["NUMBA_BOUNDSCHECK"] != "1", reason="bounds checks were turned off")
+def test_bounds_checks_are_on_and_cover_the_vector_operations():
+    with pytest.raises(IndexError):
+        spread_and_gather(np.zeros(128, np.int8), 65, 0)
+
+
+def test_an_inner_kernel_refuses_a_call_from_python():
+    with pytest.raises(TypeError, match="only from other kernels"):
+        bits.has(1, 0)
+
+
+def test_it_compiles_with_a_notice_where_no_cache_can_be_written(tmp_path):
+    (tmp_path / "file").touch()
+    code = "from hiddenranks.envs import republic_v0 as r; print(r.batch(2).seats)"
+    settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "file" / "cache")}
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=settings, capture_output=True, text=True
+    )
+    assert done.stdout == "[0 0]\n"
+    assert done.stderr.count("compiling") == 1

@@ -1,0 +1,32 @@
+"""Republic positions in the game's own words."""
+
+from hiddenranks.envs.republic._cards import card_name
+from playing import started
+
+KING, QUEEN, LORD, BISHOP, KNIGHT, SOLDIER = range(6)
+SETTLE, IMPEACH, SUPPORT, OPPOSE, CHALLENGE, PASS = range(378, 384)
+CARD = {card_name(card): card for card in range(54)}
+
+
+def appoint(name, row):
+    return 6 * CARD[name] + row
+
+
+def dismiss(name):
+    return 324 + CARD[name]
+
+
+def dealt(cards, num_players=4, **rules):
+    """A game whose turns draw these cards, in order."""
+    drawn = [CARD[name] for name in cards.split()]
+    rest = [card for card in range(54) if card not in drawn]
+    deck = rest[: 5 * num_players] + drawn + rest[5 * num_players :]
+    return started("republic", options={"deck": deck}, num_players=num_players, **rules)
+
+
+def chips(env):
+    return env.snapshot()["chips"]
+
+
+def board(env):
+    return [[card_name(card) for card in row] for row in env.snapshot()["board"]]

@@ -1,0 +1,96 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from hiddenranks.__main__ import main
+
+RECIPE = 'game = "republic"\n[ppo]\nenvs = 16\nrollout_steps = 8\n[evaluation]\ngames = 8'
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys, tmp_path):
+    def cli(line):
+        monkeypatch.setattr(sys, "argv", ["hiddenranks", *line.split()])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code or 0, *capsys.readouterr()
+
+    monkeypatch.chdir(tmp_path)
+    return cli
+
+
+def test_eval_prints_one_json_object(cli):
+    status, out, _ = cli(
+        "eval Republic heuristic greedy --games 1e2 --json "
+        "--rule num_players=5 --rule challenges=True"
+    )
+    result = json.loads(out)
+    assert status == 0
+    assert result["low"] < result["score"] < result["high"]
+    assert (result["games"], len(result["by_seat"]), result["rules"]["challenges"]) == (
+        100,
+        5,
+        True,
+    )
+
+
+def test_eval_reports_in_words(cli):
+    out = cli("eval republic greedy random --games 8")[1]
+    for words in ("95% interval", "by seat", "endings", "turns on average", "agent: scripted"):
+        assert words in out
+
+
+def test_what_a_users_agent_prints_stays_off_stdout(cli, tmp_path):
+    code = "class A:\n def act(self, env):\n  print('hm')\n  "
+    code += "return env.last()[0]['action_mask'].argmax()"
+    (tmp_path / "chatty.py").write_text(code)
+    assert json.loads(cli("eval republic chatty:A greedy --games 4 --json")[1])["games"] == 4
+
+
+def test_train_resume_and_evaluate(cli, tmp_path):
+    (tmp_path / "small.toml").write_text(RECIPE)
+    _, out, progress = cli("train small.toml --steps 256 --seed 3 --rule num_players=3 --json")
+    result = json.loads(out)
+    assert (result["steps"], result["evaluation"]["fair_share"]) == (256, 1 / 3)
+    assert "100%, 256 steps" in progress
+    assert "Trained for 384 steps" in cli(f"train --resume {result['folder']} --steps 384")[1]
+    assert json.loads(cli(f"eval republic {result['folder']} greedy --games 4 --json")[1])[
+        "sampled"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("eval chess greedy greedy", "choose from: republic, junqi"),
+        ("eval republic best greedy", "unknown agent 'best'"),
+        ("eval republic greedy greedy --rule num_players=7", "from 3 to 6"),
+        ("eval republic greedy greedy --rule challenges", "NAME=VALUE"),
+        ("eval republic greedy greedy --games many", "not a whole number"),
+        ("eval republic greedy greedy --seed -1", "seed must be"),
+        ("train", "name a game"),
+        ("train republik", "did you mean 'republic'"),
+        ("train missing.toml", "no recipe file"),
+        ("train republic --minutes 1 --steps 5", "not both"),
+        ("train republic --minutes nan", "minutes must be a number above 0"),
+        ("train republic --resume somewhere", "--resume keeps"),
+        ("train --resume somewhere", "not a run folder"),
+    ],
+)
+def test_bad_input_gets_a_message_and_changes_nothing(cli, tmp_path, line, message):
+    status, out, error = cli(line)
+    assert (status, out) == (2, "")
+    assert message in error
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("module", ["hiddenranks", "hiddenranks.train", "hiddenranks.eval"])
+def test_help_loads_nothing_heavy(module, tmp_path):
+    line = [sys.executable, "-X", "importtime", "-m", module, "--help"]
+    done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, check=True)
+    imported = {row.rsplit("|", 1)[-1].strip() for row in done.stderr.splitlines()}
+    assert "Usage:" in done.stdout
+    assert "typer" in imported
+    assert not imported & {"torch", "numba", "matplotlib", "pygame"}
