@@ -40,6 +40,7 @@ _WORTH = np.array([0, 1.0, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.35, 1.5, 1.0, 1.5, 1.
 _COLONEL = LIEUTENANT + 3
 _NEVER = -1000.0
 _HOPELESS = 0.95  # a chance of losing, as against a known mine
+_PRESSED = 0.16  # the urgency of six moves left
 _NEAR_HOME = 3  # posts
 
 
@@ -65,13 +66,13 @@ STYLES = {
     "random": {"random": True},
     "greedy": {"greedy": True},
     "heuristic": {
-        "aggression": 0.0,
-        "caution": 0.5,
-        "flag": 3.0,
-        "guard": 0.5,
+        "aggression": -0.25,
+        "caution": 0.8,
+        "flag": 2.0,
+        "guard": 0.3,
         "haste": 1.0,
-        "pursuit": 0.2,
-        "hunt": 0.15,
+        "pursuit": 0.3,
+        "hunt": 0.1,
         "advance": 0.02,
         "camp": 0.05,
     },
@@ -94,6 +95,8 @@ def choose(style: Style, table: Table, me: View, legal: Array, dice: int) -> int
         return table.rules.posts + _conversion(style, me)
     survey, actions, found = scratch(maps.SURVEY), scratch(moves.POSTS).list, scratch(moves.POSTS)
     maps.survey(table, me, survey)
+    if me.phase <= MOVE and not style.greedy and _urgency(table, me) > _PRESSED:
+        maps.aim_at_sitting_targets(table, me, survey)
     best, best_worth = 0, 2 * _NEVER
     for index in range(bits.list_members(legal, actions)):
         action, worth = actions[index], _NEVER
@@ -137,9 +140,11 @@ def _move(
 
     worth -= at_risk * danger + stuck
     nearer = survey.to_enemy[source] - survey.to_enemy[target]
-    if urgency > 0.3 and survey.to_enemy[target] == 1:
-        worth += urgency / 2
-    worth += (style.pursuit * urgency - style.shyness * (urgency < 0.3)) * nearer
+    if urgency > _PRESSED:  # The piece that is nearest a sure fight counts the most.
+        closeness = 1 / survey.to_enemy[target] - 1 / survey.to_enemy[source]
+        worth += style.pursuit * (urgency * min(max(nearer, -4), 4) + 4 * closeness)
+    else:
+        worth -= style.shyness * nearer
     worth += style.advance * (survey.to_flag[source] - survey.to_flag[target])
     worth += style.hunt * bits.has(maps.company(table, survey, target, arm), maps.BY_PREY)
     if terrain == CAMP and TERRAIN[rules.board, source] != CAMP:

@@ -38,7 +38,7 @@ class Style(Record):
 
 
 STYLE = dtype_of(Style)
-_SOUND = {"votes": _BY_STANDINGS, "denial": 0.6, "thrift": 0.2, "joker": 15.0}
+_SOUND = {"votes": _BY_STANDINGS, "denial": 0.7, "thrift": 0.5, "joker": 24.0}
 STYLES = {
     "random": {"random": True},
     "greedy": {"votes": _ALWAYS_SUPPORT, "nerve": _NEVER},

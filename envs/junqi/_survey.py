@@ -4,7 +4,7 @@ The features and the scripted players share these maps.
 """
 
 from hiddenranks.envs._bits import has, without_lowest
-from hiddenranks.envs._intrinsics import BLOCK, bits_between, fill_block, lowest
+from hiddenranks.envs._intrinsics import BLOCK, bits_between, fill_block, lowest, scratch
 from hiddenranks.envs._kernel import kernel
 from hiddenranks.envs._records import NOBODY, Array, Record, dtype_of
 from hiddenranks.envs.junqi import _view as view
@@ -19,7 +19,7 @@ from hiddenranks.envs.junqi._board import (
     ROWS,
     TERRAIN,
 )
-from hiddenranks.envs.junqi._moves import words
+from hiddenranks.envs.junqi._moves import POSTS, words
 from hiddenranks.envs.junqi._pieces import FLAG, HIDDEN_ARM, MINE, PAPER, ROCK
 from hiddenranks.envs.junqi._state import ByPost, Table, View
 
@@ -67,6 +67,26 @@ def survey(table: Table, me: View, out: Survey) -> None:
                 _mark_reach(board, me, post, out.reach)
     for distances in (out.to_enemy, out.to_flag, out.to_home):
         _spread(distances, table.rules.width)
+
+
+@kernel
+def aim_at_sitting_targets(table: Table, me: View, out: Survey) -> None:
+    """Make `to_enemy` count links over empty posts, to enemies that may be unable to step aside."""
+    board, queue, queued = table.rules.board, scratch(POSTS).list, 0
+    for post in range(table.rules.posts):
+        out.to_enemy[post] = FAR
+        sitting = TERRAIN[board, post] == HEADQUARTERS or me.suspects[post] & STATIONARY != 0
+        if me.enemy[post] and sitting and TERRAIN[board, post] != CAMP:
+            out.to_enemy[post], queue[queued] = 0, post
+            queued += 1
+    done = 0
+    while done < queued:
+        here = queue[done]
+        done += 1
+        for there in NEIGHBOURS[board, here]:
+            if there != NOBODY and out.to_enemy[there] > out.to_enemy[here] + 1:
+                out.to_enemy[there], queue[queued] = out.to_enemy[here] + 1, there
+                queued += view.is_empty(me, there)
 
 
 @kernel

@@ -92,6 +92,10 @@ def test_junqis_heuristic_attacks_an_intruder_by_its_flag():
     assert next_move(Board(pieces))[10, 2] is None
 
 
+def test_junqis_heuristic_seldom_lets_its_clock_run_out():
+    assert evaluate("junqi", "heuristic", "heuristic", 60).endings.get("idle", 0) < 20
+
+
 def test_junqis_heuristic_makes_a_mobile_flag():
     board = duel("paper marshal", "rock major", {(9, 12): "red paper marshal"}).attack()
     assert agents.load("heuristic").act(board.env) == board.posts + TO_MOBILE_FLAG
