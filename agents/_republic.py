@@ -95,7 +95,7 @@ def _money(
     if table.phase == REPAIRING:
         return -2.0 * fine
 
-    chips = table.players[me.number].chips
+    chips = table.chips[me.number]
     settled = bonus - fine - _RUIN * (chips + bonus < fine)
     # A carried motion pays the supporters, which costs as much against them as losing the bonus.
     failed = -2 * fine - _RUIN * (chips < 2 * fine)
@@ -125,7 +125,7 @@ def _chance_of_carrying(table: Table) -> float:
     one = two = three = 0.0  # the chances of at least so many supporters
     for seat in range(table.rules.num_players):
         if seat != table.mover and bits.has(table.still_in, seat):
-            rate = court.support_rate(table.players[seat])
+            rate = court.support_rate(table, seat)
             one, two, three = (
                 one + rate * (1 - one),
                 two + rate * (one - two),
@@ -139,6 +139,6 @@ def _supports(style: Style, table: Table, me: Seat) -> bool:
     if style.votes != _BY_STANDINGS:
         return style.votes == _ALWAYS_SUPPORT
     # Oppose when the fine would hurt the main rival more than the bonus would help.
-    mover = table.players[table.mover].chips
+    mover = table.chips[table.mover]
     main_rival = mover >= court.richest_rival(table, me.number) - PAY[table.new_row]
     return not (main_rival and min(2 * table.fine, mover) > PAY[table.new_row])

@@ -83,9 +83,14 @@ class Scorer(nn.Module):
         return values
 
 
+def chances(log_chances: Tensor) -> Tensor:
+    """The same as `exp`, which takes a slow path for each illegal slot."""
+    return log_chances.softmax(1)
+
+
 def sample(log_chances: Tensor, fractions: Tensor) -> Tensor:
     """For each decision, the slot in which a number from [0, 1) falls."""
-    running = log_chances.exp().cumsum(1)
+    running = chances(log_chances).cumsum(1)
     target = fractions.to(running).clamp(max=1 - 1e-6).unsqueeze(1) * running[:, -1:]
     return (running <= target).sum(1)
 

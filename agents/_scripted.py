@@ -11,7 +11,7 @@ from hiddenranks.agents._base import BuiltInAgent
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._errors import InputError
 from hiddenranks.envs._game import GAMES, Game
-from hiddenranks.envs._kernel import entry_for
+from hiddenranks.envs._kernel import entry, named
 from hiddenranks.envs._records import NOBODY, Array
 
 
@@ -27,7 +27,7 @@ def _script(game: str) -> _Script:
     player: Any = import_module(f"hiddenranks.agents._{game}")
     rules: Any = import_module(f"hiddenranks.envs.{game}._rules")
 
-    @entry_for(player)
+    @named(game, entry)
     def choose(states: Array, which: Array, style: Array, noise: int, out: Array) -> None:
         for index in range(len(which)):
             state = states[which[index]]
@@ -35,7 +35,7 @@ def _script(game: str) -> _Script:
             dice = bits.mix(noise, rules.fingerprint(public, me))
             out[index] = player.choose(style[0], public, me, state.legal, dice)
 
-    @entry_for(player)
+    @named(game, entry)
     def play_on(states: Array, owners: Array, owner: int, style: Array, noise: int) -> int:
         played = 0
         for game in range(len(states)):

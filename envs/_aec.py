@@ -1,7 +1,8 @@
 """The PettingZoo AEC environment for any game."""
 
+import functools
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,18 @@ from pettingzoo import AECEnv
 from hiddenranks.envs._bits import noise_from
 from hiddenranks.envs._errors import InputError, as_integer, one_of, unknown
 from hiddenranks.envs._game import OBSERVATIONS, Game, Observation
+from hiddenranks.envs._kernel import CachesCalls, direct
 from hiddenranks.envs._loops import REFUSED
 from hiddenranks.envs._records import NOBODY, Array
 
 ILLEGAL = ("raise", "forfeit")
 RENDER_MODES = ("ansi",)
 FIRST_GAME = np.zeros(1, np.int64)
+_UINT8, _INT8 = np.dtype(np.uint8), np.dtype(np.int8)
+_INTEGERS = (int, np.int64)
 
 
-class Env(AECEnv):  # type: ignore[misc]
+class Env(CachesCalls, AECEnv):  # type: ignore[misc]
     """One game, a decision at a time. Make one with `republic_v0.env` or `junqi_v0.env`.
 
     It checks its own calls, so it needs none of PettingZoo's wrappers.
@@ -50,6 +54,7 @@ class Env(AECEnv):  # type: ignore[misc]
             agent: spaces.Discrete(game.num_actions) for agent in self.possible_agents
         }
         self._shape = game.boxes(self._observation)["observation"].shape
+        self._num_actions = game.num_actions
         self._states = game.new_states(1)
         self._started = self._playing = False
 
@@ -68,15 +73,16 @@ class Env(AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Deal a game. Without a seed it is the next of the run that the last seed began."""
-        start = self._game.start_in(options)
-        states = self._states.copy()  # A refused start must leave the game in progress as it is.
+        game, start = self._game, self._game.start_in(options)
+        # A refused start must leave the game in progress as it is.
+        states = self._states if start is None else self._states.copy()
         if seed is not None or not self._started:
             noise = noise_from(secrets.randbits(64) if seed is None else seed, "deals")
-            self._game.loops.seed(states, noise, FIRST_GAME)
+            game.loops.seed(states, noise, FIRST_GAME)
         if start is None:
-            self._game.loops.deal(states, FIRST_GAME)
+            game.loops.deal(states, FIRST_GAME)
         else:
-            self._game.start_from(states, start)
+            game.start_from(states, start)
         self._adopt(states)
 
     def _adopt(self, states: Array) -> None:
@@ -86,25 +92,24 @@ class Env(AECEnv):  # type: ignore[misc]
         self._skip_agent_selection = None
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
-        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(self.agents, False)
-        self.truncations = dict.fromkeys(self.agents, False)
+        self.truncations = self.terminations.copy()
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
         self.agent_selection = self.possible_agents[states["actor"][0]]
 
     def step(self, action: Any) -> None:
         if not self._playing:
-            self._require_start()
-            if not self.agents:
-                raise InputError("the game is over: call reset()")
+            self._require_agents()
             self._was_dead_step(action)
             return
-        number = as_integer(action)
+        number = action if type(action) in _INTEGERS else as_integer(action)
         if number is None:
             raise self._game.refusal(self._states[0], action)
-        if not 0 <= number < self._game.num_actions:
+        number = int(number)
+        if not 0 <= number < self._num_actions:
             number = -1
-        actor = self._game.loops.play_one(self._states, number)
+        actor = self._play(self._states, number)
         if actor >= 0:
             # Rewards come only at the end, so there are none to clear or add up before it.
             self.agent_selection = self.possible_agents[actor]
@@ -116,9 +121,10 @@ class Env(AECEnv):  # type: ignore[misc]
         self._finish()
 
     def _finish(self) -> None:
-        rewards = self._game.results(self._states, FIRST_GAME).rewards[0].tolist()
+        rewards = np.empty((1, len(self.agents)))
+        self._game.loops.results(self._states, FIRST_GAME, rewards, np.empty(1, np.int64))
         self._playing = False
-        self.rewards = dict(zip(self.agents, rewards, strict=True))
+        self.rewards = dict(zip(self.agents, rewards[0].tolist(), strict=True))
         self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(self.agents, True)
         # Always the first seat: who decided last could betray a secret choice (J19).
@@ -126,27 +132,31 @@ class Env(AECEnv):  # type: ignore[misc]
 
     def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, Any]:
         if not self._playing:
-            self._require_start()
-            if not self.agents:
-                raise InputError("the game is over: call reset()")
+            self._require_agents()
         agent = self.agent_selection
         seen = self.observe(agent) if observe else None
         return seen, self._cumulative_rewards[agent], not self._playing, False, self.infos[agent]
 
-    def agent_iter(self, max_iter: int = 2**63) -> Any:
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         self._require_start()
-        return super().agent_iter(max_iter)
+        return self._agents_to_act(max_iter)
+
+    def _agents_to_act(self, most: int) -> Iterator[str]:
+        while self.agents and most > 0:
+            most -= 1
+            yield self.agent_selection
 
     def observe(self, agent: str) -> Observation:
-        seat, game = self._seats.get(agent), self._game
+        seat = self._seats.get(agent)
         if seat is None or not self._started:
             seat = self._seat(agent)
             self._require_start()
         if self._observation != "planes":
-            seen = game.observe(self._observation, self._states, FIRST_GAME, FIRST_GAME + seat)
+            seats = FIRST_GAME + seat
+            seen = self._game.observe(self._observation, self._states, FIRST_GAME, seats)
             return {key: stacked[0] for key, stacked in seen.items()}
-        planes, mask = np.empty(self._shape, np.uint8), np.empty(game.num_actions, np.int8)
-        game.loops.planes_one(self._states, seat, planes, mask)
+        planes, mask = np.empty(self._shape, _UINT8), np.empty(self._num_actions, _INT8)
+        self._write_planes(self._states, seat, planes, mask)
         return {"observation": planes, "action_mask": mask}
 
     def render(self, agent: str | None = None) -> str | None:
@@ -177,6 +187,20 @@ class Env(AECEnv):  # type: ignore[misc]
         if agent not in self.possible_agents:
             raise InputError(unknown("agent", agent, self.possible_agents))
         return self._seats[agent]
+
+    @functools.cached_property
+    def _play(self) -> Callable[[Array, int], int]:
+        return direct(self._game.loops.play_one, self._states, 0)
+
+    @functools.cached_property
+    def _write_planes(self) -> Callable[[Array, int, Array, Array], None]:
+        examples = np.empty(self._shape, _UINT8), np.empty(1, _INT8)
+        return direct(self._game.loops.planes_one, self._states, 0, *examples)
+
+    def _require_agents(self) -> None:
+        self._require_start()
+        if not self.agents:
+            raise InputError("the game is over: call reset()")
 
     def _require_start(self) -> None:
         if not self._started:

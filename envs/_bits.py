@@ -3,8 +3,8 @@
 import hashlib
 
 from hiddenranks.envs._errors import InputError, as_integer, brief
-from hiddenranks.envs._intrinsics import count, lowest, shift_down
-from hiddenranks.envs._kernel import kernel
+from hiddenranks.envs._intrinsics import count, lowest, nth, shift_down
+from hiddenranks.envs._kernel import inline, kernel
 from hiddenranks.envs._records import ACTION_WORDS, Array
 
 # SplitMix64's constants, as signed integers.
@@ -24,15 +24,6 @@ def without_lowest(bits: int) -> int:
 
 
 @kernel
-def nth(bits: int, index: int) -> int:
-    """The position of the set bit that has `index` set bits below it."""
-    position = 0
-    for width in (32, 16, 8, 4, 2, 1):
-        position += width * (count(bits & ((1 << (position + width)) - 1)) <= index)
-    return position
-
-
-@kernel
 def contains(words: Array, member: int) -> bool:
     return has(words[member >> 6], member & 63)
 
@@ -40,6 +31,11 @@ def contains(words: Array, member: int) -> bool:
 @kernel
 def add(words: Array, member: int) -> None:
     words[member >> 6] |= 1 << (member & 63)
+
+
+@kernel
+def add_if(words: Array, member: int, condition: bool) -> None:
+    words[member >> 6] |= condition << (member & 63)
 
 
 @kernel
@@ -77,7 +73,7 @@ def list_members(words: Array, out: Array) -> int:
     return found
 
 
-@kernel
+@inline
 def any_member(words: Array, noise: int) -> int:
     """A uniformly drawn member of a set that is not empty."""
     index = below(noise, size(words))

@@ -28,6 +28,8 @@ OBSERVATIONS = ("planes", "features")
 
 Observation = dict[str, Array]
 
+INT64 = np.dtype(np.int64)
+
 
 class Results(NamedTuple):
     rewards: Array  # (games, seats)
@@ -89,10 +91,12 @@ class Game(ABC):
 
     def start_in(self, options: object) -> object:
         """The start that `reset(options=...)` fixes, or None. Other keys are ignored."""
-        if not isinstance(options, Mapping | None):
+        if options is None:
+            return None
+        if not isinstance(options, Mapping):
             raise InputError(f"options must be a dict, not {brief(options)}")
         start = None
-        for key, value in (options or {}).items():
+        for key, value in options.items():
             if key == self.start_option:
                 start = value
             elif key in STARTS or get_close_matches(str(key).lower(), [self.start_option], 1, 0.7):
@@ -101,12 +105,12 @@ class Game(ABC):
         return start
 
     def blank(self, observation: str, count: int) -> Observation:
-        """Zeroed arrays for `count` observations."""
+        """Unfilled arrays for `count` observations."""
         if observation not in self._shapes:
             boxes = self.observation_space(observation).items()
             self._shapes[observation] = {key: (box.shape, box.dtype) for key, box in boxes}
         shapes = self._shapes[observation].items()
-        return {key: np.zeros((count, *shape), dtype) for key, (shape, dtype) in shapes}
+        return {key: np.empty((count, *shape), dtype) for key, (shape, dtype) in shapes}
 
     @functools.cached_property
     def _shapes(self) -> dict[str, dict[str, Any]]:
@@ -129,24 +133,6 @@ class Game(ABC):
         won = states["public"]["winners"][which, None] >> np.arange(self.num_seats) & 1
         shares = won / won.sum(axis=1, keepdims=True)
         return Results(rewards, shares, states["public"]["ending"][which] - 1, lengths)
-
-    def checked(self, states: Array, which: Array, actions: Any, forfeits: bool) -> Array:
-        """One int64 for each of these games, all of them legal unless illegal ones forfeit."""
-        try:
-            given = np.asarray(actions)
-        except (TypeError, ValueError, RuntimeError):
-            raise InputError(f"actions must be an array, not {brief(actions)}") from None
-        if given.shape != which.shape:
-            raise InputError(f"actions must have shape {which.shape}, not {given.shape}")
-        if given.dtype.kind not in "iu":
-            raise IllegalActionError(f"actions must be whole numbers, not {given.dtype}")
-        numbers = given.astype(np.int64)  # A copy: no one can change it once it is checked.
-        if not forfeits:
-            index = self.loops.first_illegal(states, which, numbers)
-            if index >= 0:
-                game = which[index]
-                raise self.refusal(states[game], given[index], f"game {game}: ")
-        return numbers
 
     def refusal(self, state: Any, action: object, where: str = "") -> IllegalActionError:
         """The error for an action that the actor of `state` may not play."""
@@ -171,3 +157,20 @@ def make_game(name: object, rules: Mapping[str, Any] | None = None) -> Game:
     module = import_module(f"hiddenranks.envs.{name}._game")
     game: Game = getattr(module, name.title())(rules or {})
     return game
+
+
+def action_array(actions: Any, count: int) -> Array:
+    """A user's actions as `count` int64s that a kernel can take. They may yet be illegal."""
+    if type(actions) is not np.ndarray:
+        try:
+            actions = np.asarray(actions)
+        except (TypeError, ValueError, RuntimeError):
+            raise InputError(f"actions must be an array, not {brief(actions)}") from None
+    given: Array = actions
+    if given.shape != (count,):
+        raise InputError(f"actions must have shape ({count},), not {given.shape}")
+    if given.dtype is INT64 and given.flags.carray:
+        return given
+    if given.dtype.kind not in "iu":
+        raise IllegalActionError(f"actions must be whole numbers, not {given.dtype}")
+    return given.astype(np.int64)

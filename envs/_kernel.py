@@ -12,8 +12,11 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
 from numba.core import config, event, types
+
+from hiddenranks.envs._compiler import Compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,7 +26,16 @@ _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrap
 
 def kernel(function: Function) -> Function:
     """Compile `function` for calls from other kernels. Python cannot call it."""
-    compiled = _compile(function, no_cpython_wrapper=True)
+    return _inner(function)
+
+
+def inline(function: Function) -> Function:
+    """`@kernel`, copied into every caller whatever its size: for the path of each decision."""
+    return _inner(function, forceinline=True)
+
+
+def _inner(function: Function, **options: Any) -> Function:
+    compiled = _compile(function, no_cpython_wrapper=True, **options)
     # Numba would compile a copy for every integer width and literal that callers pass.
     template_for = compiled.get_call_template
     compiled.get_call_template = lambda args, kws: template_for(tuple(map(_widen, args)), kws)
@@ -38,14 +50,34 @@ def entry(function: Function) -> Function:
     return cast(Function, _compile(function))
 
 
-def entry_for(module: Any) -> Callable[[Function], Function]:
-    """`@entry` for a closure over one game's module. Each game's copy needs its own symbol."""
+def named(owner: str, decorator: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    """One of the decorators above for a closure. `owner` must tell all its copies apart."""
 
     def decorate(function: Function) -> Function:
-        function.__qualname__ = f"{module.__name__}.{function.__name__}"
-        return entry(function)
+        function.__qualname__ = f"{owner}.{function.__name__}"
+        return cast(Function, decorator(function))
 
     return decorate
+
+
+def direct(compiled: Any, *examples: Any) -> Callable[..., Any]:
+    """An entry for arguments of exactly these types. It saves Numba's 0.4 us of checking them."""
+    return cast(Callable[..., Any], compiled.compile(tuple(map(numba.typeof, examples))))
+
+
+class CachesCalls:
+    """Leaves every `cached_property` out of copies and pickles: compiled calls cannot travel."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), functools.cached_property)
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():  # Arrays may arrive read-only, or shared with a twin.
+            setattr(self, name, value.copy() if isinstance(value, np.ndarray) else value)
 
 
 def _widen(argument: Any) -> Any:
@@ -62,9 +94,12 @@ def _compile(function: Callable[..., Any], **options: Any) -> Any:
     folder = _cache_folder()
     users_folder, config.CACHE_DIR = config.CACHE_DIR, folder
     try:
-        return numba.njit(function, cache=True, **_OPTIONS, **options)
+        compiled = numba.njit(function, cache=True, pipeline_class=Compiler, **_OPTIONS, **options)
     finally:
         config.CACHE_DIR = users_folder
+    # Numba's key pickles a closure's kernels, differently each run. Folder and name say enough.
+    compiled._cache._index_key = lambda signature, codegen: (signature, codegen.magic_tuple())
+    return compiled
 
 
 @functools.cache

@@ -45,3 +45,10 @@ class Layout(IntEnum):
 def put(features: Array, index: int, value: float) -> None:
     """Store a feature, saturating just short of -2 and 2."""
     features[index] = int(min(max(value * ONE, -127.0), 127.0) + 128.5) - 128
+
+
+@kernel
+def hundreds_and_units(number: int) -> tuple[int, int]:
+    """`divmod(number, 100)` for 0 to 40,000, by the multiplication that needs no sign."""
+    hundreds = number * 5243 >> 19
+    return hundreds, number - 100 * hundreds

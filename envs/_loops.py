@@ -9,8 +9,8 @@ from typing import Annotated, Any, Protocol
 import numpy as np
 
 from hiddenranks.envs import _bits as bits
-from hiddenranks.envs._intrinsics import WORD, count, flat, scratch, spread_bits
-from hiddenranks.envs._kernel import entry_for, kernel
+from hiddenranks.envs._intrinsics import WORD, count, flat, prefetch_head, scratch, spread_bits
+from hiddenranks.envs._kernel import entry, inline, kernel, named
 from hiddenranks.envs._records import ACTION_WORDS, NOBODY, Array, Record, dtype_of
 
 REFUSED = -2
@@ -42,6 +42,9 @@ class Planes(Protocol):
     def write(self, public: Any, me: Any, out: Array) -> None:
         """Fill all of the flattened observation."""
 
+    def prefetch(self, public: Any, me: Any) -> None:
+        """Start to fetch what `write` will read, beyond the head of the state."""
+
 
 class Features(Protocol):
     def write(self, public: Any, me: Any, actions: Array, rows: Array, summary: Array) -> None:
@@ -60,12 +63,13 @@ def _is_legal(legal: Array, action: int) -> bool:
     return 0 <= action < WORD * ACTION_WORDS and bits.contains(legal, action)
 
 
-@kernel
+@inline
 def _write_mask(legal: Array, acting: bool, mask: Array) -> None:
     shown = -1 if acting else 0
     whole_words, rest = len(mask) // WORD, len(mask) % WORD
-    for word in range(whole_words):
-        spread_bits(mask, WORD * word, legal[word] & shown)
+    for word in range(ACTION_WORDS):
+        if word < whole_words:
+            spread_bits(mask, WORD * word, legal[word] & shown)
     if rest:  # The last 64 actions, overlapping what is written already.
         last = legal[whole_words] << (WORD - rest)
         last |= legal[whole_words - 1] >> rest & ((1 << (WORD - rest)) - 1)
@@ -82,12 +86,19 @@ def _write_rewards(winners: int, rewards: Array) -> None:
 
 
 class Loops:
-    """One game's entry points. Each compiles on its first call."""
+    """One game's entry points. Each compiles on its first call.
 
-    def __init__(self, rules: Rules, planes: Planes, features: Features) -> None:
-        entry = entry_for(rules)
+    Those whose names end in `_all` need every game to be in progress.
+    """
 
-        @entry
+    def __init__(self, name: str, rules: Rules, planes: Planes, features: Features) -> None:
+        self._add_dealing(name, rules)
+        self._add_playing(name, rules)
+        self._add_reading(name, rules)
+        self._add_observing(name, planes, features)
+
+    def _add_dealing(self, name: str, rules: Rules) -> None:
+        @named(name, entry)
         def seed(states: Array, noise: int, streams: Array) -> None:
             """Give each game its own run of deals, and its own dice."""
             for game in range(len(states)):
@@ -96,14 +107,22 @@ class Loops:
                 state.dice = bits.mix(state.stream, -1)
                 state.episode = -1
 
-        @entry
+        @named(name, kernel)
+        def next_deal(state: Any) -> None:
+            state.episode += 1
+            rules.start(state, bits.mix(state.stream, state.episode))
+
+        @named(name, entry)
         def deal(states: Array, which: Array) -> None:
             for game in which:
-                state = states[game]
-                state.episode += 1
-                rules.start(state, bits.mix(state.stream, state.episode))
+                next_deal(states[game])
 
-        @entry
+        self.seed, self.deal, self._next_deal = seed, deal, next_deal
+
+    def _add_playing(self, name: str, rules: Rules) -> None:
+        next_deal = self._next_deal
+
+        @named(name, entry)
         def play_one(states: Array, action: int) -> int:
             """The next actor in the first game, or REFUSED."""
             state = states[0]
@@ -112,39 +131,55 @@ class Loops:
             rules.play(state, action)
             return int(state.actor)
 
-        @entry
+        @named(name, entry)
         def first_illegal(states: Array, which: Array, actions: Array) -> int:
             for index in range(len(which)):
                 if not _is_legal(states[which[index]].legal, actions[index]):
                     return index
             return -1
 
-        @entry
+        @named(name, entry)
         def play(states: Array, which: Array, actions: Array) -> None:
             """An illegal action forfeits. A finished game stays as it is."""
             for index in range(len(which)):
-                state = states[which[index]]
-                if _is_legal(state.legal, actions[index]):
-                    rules.play(state, actions[index])
+                state, action = states[which[index]], actions[index]
+                if _is_legal(state.legal, action):
+                    rules.play(state, action)
                 elif state.actor != NOBODY:
                     rules.forfeit(state)
 
-        @entry
-        def play_and_deal(states: Array, actions: Array, rewards: Array, done: Array) -> None:
-            """Like `play` for every game, but those that end pay zeroed `rewards` and restart."""
+        @named(name, kernel)
+        def legal_all(states: Array, actions: Array) -> bool:
             for game in range(len(states)):
-                state = states[game]
-                if _is_legal(state.legal, actions[game]):
-                    rules.play(state, actions[game])
+                if not _is_legal(states[game].legal, actions[game]):
+                    return False
+            return True
+
+        @named(name, entry)
+        def play_all(
+            states: Array, actions: Array, check: bool, rewards: Array, done: Array
+        ) -> bool:
+            """Like `play`, but games that end pay out and restart.
+
+            With `check`, an illegal action instead moves no game and returns False.
+            """
+            if check and not legal_all(states, actions):
+                return False
+            flat(rewards).fill(0)
+            for game in range(len(states)):
+                prefetch_head(states[min(game + 2, len(states) - 1)])
+                state, action = states[game], actions[game]
+                if _is_legal(state.legal, action):
+                    rules.play(state, action)
                 else:
                     rules.forfeit(state)
                 done[game] = state.actor == NOBODY
                 if state.actor == NOBODY:
                     _write_rewards(state.public.winners, rewards[game])
-                    state.episode += 1
-                    rules.start(state, bits.mix(state.stream, state.episode))
+                    next_deal(state)
+            return True
 
-        @entry
+        @named(name, entry)
         def play_forced(states: Array, owners: Array, owner: int) -> int:
             """Play the decisions of `owner`'s seats that have one answer. Returns how many."""
             played = 0
@@ -159,27 +194,32 @@ class Loops:
                     played += 1
             return played
 
-        @entry
-        def random_actions(states: Array, actions: Array) -> None:
+        @named(name, entry)
+        def random_all(states: Array, actions: Array) -> None:
             for game in range(len(states)):
                 state = states[game]
                 state.dice += 1
                 actions[game] = bits.any_member(state.legal, bits.mix(state.stream, state.dice))
 
-        @entry
+        self.play_one, self.play, self.play_all = play_one, play, play_all
+        self.first_illegal, self.legal_all = first_illegal, legal_all
+        self.play_forced, self.random_all = play_forced, random_all
+
+    def _add_reading(self, name: str, rules: Rules) -> None:
+        @named(name, entry)
         def results(states: Array, which: Array, rewards: Array, lengths: Array) -> None:
             for index in range(len(which)):
                 state = states[which[index]]
                 _write_rewards(state.public.winners, rewards[index])
                 lengths[index] = rules.length(state.public)
 
-        @entry
+        @named(name, entry)
         def leads(states: Array, seats: Array, out: Array) -> None:
             for game in range(len(states)):
                 state = states[game]
                 out[game] = rules.lead(state.public, state.seats[seats[game]])
 
-        @entry
+        @named(name, entry)
         def fractions(states: Array, which: Array, noise: int, out: Array) -> None:
             """A number in [0, 1) for each actor, fixed by `noise` and what the actor knows."""
             for index in range(len(which)):
@@ -187,34 +227,53 @@ class Loops:
                 known = rules.fingerprint(state.public, state.seats[state.actor])
                 out[index] = bits.fraction(bits.mix(noise, known))
 
-        @entry
-        def planes_one(states: Array, seat: int, out: Array, mask: Array) -> None:
-            state = states[0]
+        self.results, self.leads, self.fractions = results, leads, fractions
+
+    def _add_observing(self, name: str, planes: Planes, features: Features) -> None:
+        @named(name, inline)
+        def write_planes(state: Any, seat: int, out: Array, mask: Array) -> None:
             planes.write(state.public, state.seats[seat], flat(out))
             _write_mask(state.legal, seat == state.actor, mask)
 
-        @entry
+        @named(name, entry)
+        def planes_one(states: Array, seat: int, out: Array, mask: Array) -> None:
+            write_planes(states[0], seat, out, mask)
+
+        @named(name, entry)
         def planes_of(states: Array, which: Array, seats: Array, out: Array, masks: Array) -> None:
             for index in range(len(which)):
-                state, seat = states[which[index]], seats[index]
-                planes.write(state.public, state.seats[seat], flat(out[index]))
-                _write_mask(state.legal, seat == state.actor, masks[index])
+                write_planes(states[which[index]], seats[index], out[index], masks[index])
 
-        @entry
+        @named(name, entry)
+        def planes_all(states: Array, out: Array, masks: Array) -> None:
+            last = len(states) - 1
+            for game in range(len(states)):
+                following = states[min(game + 1, last)]
+                prefetch_head(states[min(game + 3, last)])
+                planes.prefetch(following.public, following.seats[following.actor])
+                write_planes(states[game], states[game].actor, out[game], masks[game])
+
+        @named(name, kernel)
+        def write_features(state: Any, seat: int, rows: Array, summary: Array, mask: Array) -> None:
+            actions = scratch(ACTION_LIST).actions
+            legal = bits.list_members(state.legal, actions) if seat == state.actor else 0
+            flat(rows).fill(0)
+            summary.fill(0)
+            features.write(state.public, state.seats[seat], actions[:legal], rows, summary)
+            _write_mask(state.legal, seat == state.actor, mask)
+
+        @named(name, entry)
         def features_of(
             states: Array, which: Array, seats: Array, rows: Array, summaries: Array, masks: Array
         ) -> None:
-            """`rows` and `summaries` must hold zeros."""
-            actions = scratch(ACTION_LIST).actions
-            for index in range(len(which)):
-                state, seat = states[which[index]], seats[index]
-                legal = bits.list_members(state.legal, actions) if seat == state.actor else 0
-                me = state.seats[seat]
-                features.write(state.public, me, actions[:legal], rows[index], summaries[index])
-                _write_mask(state.legal, seat == state.actor, masks[index])
+            for at in range(len(which)):
+                write_features(states[which[at]], seats[at], rows[at], summaries[at], masks[at])
 
-        self.seed, self.deal, self.results, self.leads = seed, deal, results, leads
-        self.play_one, self.play, self.play_and_deal = play_one, play, play_and_deal
-        self.first_illegal, self.play_forced = first_illegal, play_forced
-        self.random_actions, self.fractions = random_actions, fractions
-        self.planes_one, self.planes, self.features = planes_one, planes_of, features_of
+        @named(name, entry)
+        def features_all(states: Array, rows: Array, summaries: Array, masks: Array) -> None:
+            for game in range(len(states)):
+                state = states[game]
+                write_features(state, state.actor, rows[game], summaries[game], masks[game])
+
+        self.planes_one, self.planes, self.planes_all = planes_one, planes_of, planes_all
+        self.features, self.features_all = features_of, features_all

@@ -11,7 +11,7 @@ import numpy as np
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._batch import MOST_GAMES
 from hiddenranks.envs._errors import InputError, brief, one_of, whole
-from hiddenranks.envs._game import OBSERVATIONS, Game, Observation
+from hiddenranks.envs._game import OBSERVATIONS, Game, Observation, action_array
 from hiddenranks.envs._kernel import entry
 from hiddenranks.envs._lineup import CALLER, Agent, Lineup
 from hiddenranks.envs._records import NOBODY, Array
@@ -125,7 +125,7 @@ class Seating:
         """Play each learner's action, then the opponents. Finished games wait for `deal`."""
         self._require_games()
         states = self._lineup.states
-        actions = self.game.checked(states, self._all, actions, forfeits=True)
+        actions = action_array(actions, len(states))
         before = self._leads()
         self.game.loops.play(states, self._all, actions)
         self._lineup.play_on(self._skip_forced)

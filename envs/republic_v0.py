@@ -26,7 +26,8 @@ def batch(
     *,
     observation: str = "planes",
     illegal: str = "raise",
+    threads: int = 1,
     **rules: Any,
 ) -> Batch:
     """Many games stepped together. `rules` are the rulebook's options."""
-    return Batch(Republic(rules), num_games, seed, observation, illegal)
+    return Batch(Republic(rules), num_games, seed, observation, illegal, threads)

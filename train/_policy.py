@@ -11,7 +11,7 @@ from stable_baselines3.common.torch_layers import CombinedExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from hiddenranks.agents._scorer import ILLEGAL, Choices, Scorer, action_in, sample
+from hiddenranks.agents._scorer import ILLEGAL, Choices, Scorer, action_in, chances, sample
 from hiddenranks.envs._errors import InputError
 
 
@@ -67,7 +67,7 @@ class ScoringPolicy(MaskableActorCriticPolicy):
         else:
             choices, slots = Choices.of(obs), slot_of(obs["action_mask"], actions)
         log_chances = self.scorer.log_chances(choices)
-        entropy = -(log_chances.exp() * log_chances).sum(1)
+        entropy = -(chances(log_chances) * log_chances).sum(1)
         chosen = log_chances.gather(1, slots.unsqueeze(1)).squeeze(1)
         return self.scorer.values(choices.summaries), chosen, entropy
 

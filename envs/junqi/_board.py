@@ -49,6 +49,7 @@ def is_railway(here: Place, there: Place) -> bool:
 _SHAPE = (len(SECTORS), MOST_POSTS)
 TERRAIN = np.zeros(_SHAPE, np.int8)
 ROW = np.zeros(_SHAPE, np.int8)
+COLUMN = np.zeros(_SHAPE, np.int8)
 NEIGHBOURS = np.full((*_SHAPE, 9), NOBODY, np.int16)  # linked posts, then NOBODY
 RAILS = np.full((*_SHAPE, 4), NOBODY, np.int16)  # the next post by rail in each direction
 _linked = np.zeros((len(SECTORS), len(DIRECTIONS), MOST_POSTS), np.bool_)
@@ -67,7 +68,7 @@ def _lay_out(board: int, width: int) -> None:
                     RAILS[board, post, direction] = neighbours[-1]
                     TERRAIN[board, post] = RAILWAY
         NEIGHBOURS[board, post, : len(neighbours)] = neighbours
-        ROW[board, post] = here[0]
+        ROW[board, post], COLUMN[board, post] = here
         if is_camp(*here):
             TERRAIN[board, post] = CAMP
         elif is_headquarters(*here):

@@ -3,9 +3,9 @@
 Arms appear only relative to one another, and nothing tells colour.
 """
 
-from hiddenranks.envs._bits import has
-from hiddenranks.envs._intrinsics import bits_between, count, scratch
-from hiddenranks.envs._kernel import kernel
+from hiddenranks.envs._bits import has, without_lowest
+from hiddenranks.envs._intrinsics import bits_between, count, lowest, scratch
+from hiddenranks.envs._kernel import inline, kernel
 from hiddenranks.envs._layout import ONE, Layout, put
 from hiddenranks.envs._records import NOBODY, Array
 from hiddenranks.envs.junqi import _beliefs as beliefs
@@ -15,6 +15,7 @@ from hiddenranks.envs.junqi import _view as view
 from hiddenranks.envs.junqi._board import (
     CAMP,
     HEADQUARTERS,
+    HEADQUARTERS_POSTS,
     NEIGHBOURS,
     RAILWAY,
     ROW,
@@ -24,10 +25,8 @@ from hiddenranks.envs.junqi._board import (
 from hiddenranks.envs.junqi._pieces import (
     BOMB,
     ENGINEER,
-    FLAG,
     HIDDEN_ARM,
     MARSHAL,
-    MINE,
     MOBILE_FLAG,
     PAPER,
     ROCK,
@@ -142,21 +141,20 @@ def _distance(posts: int) -> int:
     return _STEP * min(posts, _FURTHEST)
 
 
-@kernel
+@inline
 def _describe_piece(table: Table, me: View, survey: maps.Survey, post: int, out: Array) -> None:
     placing = me.phase == PLACE
     kind = me.subject_kind if placing else me.kind[post]
     arm = me.subject_arm if placing else me.arm[post]
     out[Row.RANK] = (kind <= MARSHAL) * (kind - ENGINEER) * ONE // (MARSHAL - ENGINEER)
-    for index, special in enumerate((ENGINEER, BOMB, MOBILE_FLAG, MINE, FLAG)):
-        out[Row.KIND + index] = ONE * (kind == special)
+    out[Row.KIND + max(kind - MARSHAL, 0)] = ONE * (not view.is_officer(kind))
     marks = me.marks[post]
     out[Row.REVEALED] = ONE * (marks & REVEALED != 0)
     out[Row.MOVED] = ONE * (marks & MOVED != 0)
     out[Row.CAMP_TURNS] = (marks & CAMP_TURNS) * ONE // (2 * CAMP_TURN)
     out[Row.ADVANCE] = (ROWS - 1 - ROW[table.rules.board, post]) * ONE // (ROWS - 1)
-    for index, terrain in enumerate((RAILWAY, CAMP, HEADQUARTERS)):
-        out[Row.TERRAIN + index] = ONE * (TERRAIN[table.rules.board, post] == terrain)
+    for terrain in range(RAILWAY, HEADQUARTERS + 1):
+        out[Row.TERRAIN + terrain - RAILWAY] = ONE * (TERRAIN[table.rules.board, post] == terrain)
     threats = maps.threats(table, survey, post, arm)
     for by in range(4):
         out[Row.THREATS + by] = ONE * has(threats, by)
@@ -173,7 +171,7 @@ def _count_comrades(table: Table, me: View, post: int, out: Array) -> None:
     put(out, Row.COMRADES, comrades / 2)
 
 
-@kernel
+@inline
 def _merge_move(
     table: Table, me: View, survey: maps.Survey, source: int, target: int, out: Array
 ) -> None:
@@ -195,19 +193,19 @@ def _merge_move(
         out[Row.STUCK] = ONE * (terrain == HEADQUARTERS)
     hunting = has(maps.company(table, survey, target, arm), maps.BY_PREY)
     nearer = _gain(survey.to_enemy[source] - survey.to_enemy[target])
-    values = (
-        ONE * (terrain == CAMP),
-        ONE - danger,
-        hunting * (ONE - danger // 2),
-        nearer,
-        -nearer,
-        _gain(survey.to_flag[source] - survey.to_flag[target]),
-        _gain(survey.to_home[source] - survey.to_home[target]),
-    )
-    floor = 0 if out[Row.QUIET] else 256
-    for index, value in enumerate(values):
-        out[Row.CAMP + index] = max(out[Row.CAMP + index] - floor, value)
+    _keep_best(out, Row.CAMP, ONE * (terrain == CAMP))
+    _keep_best(out, Row.SAFETY, ONE - danger)
+    _keep_best(out, Row.HUNT, hunting * (ONE - danger // 2))
+    _keep_best(out, Row.NEARER_ENEMY, nearer)
+    _keep_best(out, Row.FURTHER, -nearer)
+    _keep_best(out, Row.NEARER_FLAG, _gain(survey.to_flag[source] - survey.to_flag[target]))
+    _keep_best(out, Row.NEARER_HOME, _gain(survey.to_home[source] - survey.to_home[target]))
     out[Row.QUIET] = ONE
+
+
+@inline
+def _keep_best(out: Array, feature: int, value: int) -> None:
+    out[feature] = max(out[feature] if out[Row.QUIET] else -128, value)
 
 
 @kernel
@@ -243,18 +241,23 @@ def _summarise(table: Table, me: View, out: Array) -> None:
 @kernel
 def _summarise_board(table: Table, me: View, survey: maps.Survey, out: Array) -> None:
     enemies_known = suspected = own_known = hunted = 0
-    home_gap = flag_gap = maps.FAR
+    home_gap = flag_gap = _FURTHEST
     for word in range(moves.words(table)):
         enemies_known += count(bits_between(me.enemy, word, ROCK, PAPER))
         suspected += count(bits_between(survey.to_flag, word, 0, 0))
-    for post in range(table.rules.posts):
-        free = TERRAIN[table.rules.board, post] != HEADQUARTERS
-        mobile = (me.kind[post] > 0) & (me.kind[post] <= MOBILE_FLAG) & free
-        flag_gap = min(flag_gap, survey.to_flag[post] if mobile else maps.FAR)
-        home_gap = min(home_gap, survey.to_home[post] if (me.enemy[post] > 0) & free else maps.FAR)
-        if mobile & (me.marks[post] & REVEALED != 0):
-            own_known += 1
-            hunted += has(maps.threats(table, survey, post, me.arm[post]), maps.BY_PREDATOR)
+        free = ~HEADQUARTERS_POSTS[table.rules.board, word]
+        enemies = bits_between(me.enemy, word, ROCK, HIDDEN_ARM) & free
+        mobile = bits_between(me.kind, word, ENGINEER, MOBILE_FLAG) & free
+        while enemies & bits_between(survey.to_home, word, 0, home_gap - 1):
+            home_gap -= 1
+        while mobile & bits_between(survey.to_flag, word, 0, flag_gap - 1):
+            flag_gap -= 1
+        while mobile:
+            post, mobile = 64 * word + lowest(mobile), without_lowest(mobile)
+            known = me.marks[post] & REVEALED != 0
+            own_known += known
+            threats = maps.threats(table, survey, post, me.arm[post]) if known else 0
+            hunted += has(threats, maps.BY_PREDATOR)
     put(out, Summary.SUSPECTED_FLAGS, suspected / (2 * table.rules.arms * table.rules.copies))
     put(out, Summary.ENEMIES_KNOWN, enemies_known / 8)
     put(out, Summary.OWN_KNOWN, own_known / 8)

@@ -18,7 +18,7 @@ class Junqi(Game):
     endings = ENDINGS
     state_dtype = STATE
     start_option = "position"
-    loops = Loops(_rules, _planes, _features)
+    loops = Loops(name, _rules, _planes, _features)
     start_from = staticmethod(_position.start_from)
     snapshot = staticmethod(_position.snapshot)
     describe = staticmethod(_text.describe)

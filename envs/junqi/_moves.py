@@ -6,7 +6,7 @@ import numpy as np
 
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import bits_between, scratch, shift_down
-from hiddenranks.envs._kernel import kernel
+from hiddenranks.envs._kernel import inline, kernel
 from hiddenranks.envs._records import ACTION_WORDS, NOBODY, Array, Record, dtype_of
 from hiddenranks.envs.junqi import _view as view
 from hiddenranks.envs.junqi._board import (
@@ -33,6 +33,7 @@ class Posts(Record):
 
 
 POSTS = dtype_of(Posts)
+_STEPS = np.array(DIRECTIONS)
 
 
 @kernel
@@ -50,7 +51,8 @@ def add_movable(table: Table, me: View, found: Array) -> None:
     for word in range(words(table)):
         after = _enterable(me, board, min(word + 1, ACTION_WORDS - 1))
         free = 0
-        for direction, (rows, columns) in enumerate(DIRECTIONS):
+        for direction in range(len(_STEPS)):
+            rows, columns = _STEPS[direction, 0], _STEPS[direction, 1]
             beside = _window(before, here, after, rows, rows * width + columns)
             free |= LINKED[board, direction, word] & beside
         movers = bits_between(me.kind, word, ENGINEER, last_kind)
@@ -64,7 +66,7 @@ def _enterable(me: View, board: int, word: int) -> int:
     return int(~(bits_between(me.kind, word, ENGINEER, FLAG) | sheltered))
 
 
-@kernel
+@inline
 def _window(before: int, here: int, after: int, rows: int, step: int) -> int:
     """Bit i tells of the post `step` after post i of the word `here`."""
     if rows > 0 or (rows == 0 and step > 0):
@@ -85,7 +87,7 @@ def add_destinations(table: Table, me: View, post: int, found: Array) -> None:
         if there == NOBODY:
             break
         sheltered = (me.enemy[there] != 0) & (TERRAIN[board, there] == CAMP)
-        found[there >> 6] |= ((me.kind[there] == 0) & ~sheltered) << (there & 63)
+        bits.add_if(found, there, (me.kind[there] == 0) & ~sheltered)
 
 
 @kernel

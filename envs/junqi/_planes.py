@@ -1,8 +1,16 @@
 """Junqi's raw observation: planes of 12 x W, with the observer's half at the bottom."""
 
-from hiddenranks.envs._intrinsics import BLOCK, equal_block, field_block, fill_block
-from hiddenranks.envs._kernel import kernel
-from hiddenranks.envs._layout import Layout
+from hiddenranks.envs import _intrinsics as intrinsics
+from hiddenranks.envs._intrinsics import (
+    BLOCK,
+    equal_block,
+    field_block,
+    fill_block,
+    load_word,
+    store_word,
+)
+from hiddenranks.envs._kernel import inline, kernel
+from hiddenranks.envs._layout import Layout, hundreds_and_units
 from hiddenranks.envs._records import NOBODY, Array
 from hiddenranks.envs.junqi import _view as view
 from hiddenranks.envs.junqi._board import TERRAIN
@@ -18,6 +26,8 @@ from hiddenranks.envs.junqi._state import (
     Table,
     View,
 )
+
+_USUAL_POSTS = 180
 
 
 class Plane(Layout):
@@ -43,7 +53,7 @@ class Plane(Layout):
 
 
 class Ledger(Layout):
-    LOSSES = 3 * FLAG, "the observer's pieces killed in fights, by arm and then kind; at most 255"
+    LOSSES = 3 * FLAG, "the observer's pieces killed in fights, by arm and then kind; modulo 256"
     CONVERTED = 3, "the arms that await a new marshal (J12)"
     MADE_MOBILE_FLAG = 3, "the arms that have used their mobile flag"
     SUBJECT = 3, "the arm and kind to place or choose among, and what the chosen piece becomes"
@@ -54,8 +64,16 @@ class Ledger(Layout):
 
 @kernel
 def write(table: Table, me: View, out: Array) -> None:
-    posts = table.rules.posts
-    _write_pieces(table, me, out)
+    # The usual board gets a copy of the code in which every loop has a known length.
+    if table.rules.posts == _USUAL_POSTS:
+        _write(table, me, _USUAL_POSTS, out)
+    else:
+        _write(table, me, table.rules.posts, out)
+
+
+@inline
+def _write(table: Table, me: View, posts: int, out: Array) -> None:
+    _write_pieces(table, me, posts, out)
     for plane in range(Plane.SOURCE + 0, Plane.DECISION + 0):
         _fill(out, posts, plane, 0)
     _fill(out, posts, Plane.DECISION, me.phase)
@@ -74,9 +92,8 @@ def write(table: Table, me: View, out: Array) -> None:
     _write_ledger(table, me, out[Plane.LEDGER * posts :])
 
 
-@kernel
-def _write_pieces(table: Table, me: View, out: Array) -> None:
-    posts = table.rules.posts
+@inline
+def _write_pieces(table: Table, me: View, posts: int, out: Array) -> None:
     for kind in range(ENGINEER, FLAG + 1):
         _where(out, posts, Plane.OWN_KIND + kind - ENGINEER, me.kind, kind)
     for arm in range(ROCK, PAPER + 1):
@@ -95,19 +112,19 @@ def _write_pieces(table: Table, me: View, out: Array) -> None:
 # `_where` and `_copy` spill less than a block into the next plane, so planes are written in order.
 
 
-@kernel
+@inline
 def _where(out: Array, posts: int, plane: int, values: Array, value: int) -> None:
     for block in range((posts + BLOCK - 1) // BLOCK):
         equal_block(out, plane * posts + BLOCK * block, values, BLOCK * block, value)
 
 
-@kernel
+@inline
 def _copy(out: Array, posts: int, plane: int, values: Array, field: int) -> None:
     for block in range((posts + BLOCK - 1) // BLOCK):
         field_block(out, plane * posts + BLOCK * block, values, BLOCK * block, field)
 
 
-@kernel
+@inline
 def _fill(out: Array, posts: int, plane: int, value: int) -> None:
     for block in range(posts // BLOCK):
         fill_block(out, plane * posts + BLOCK * block, value)
@@ -117,10 +134,10 @@ def _fill(out: Array, posts: int, plane: int, value: int) -> None:
 @kernel
 def _write_ledger(table: Table, me: View, out: Array) -> None:
     for arm in range(3):
-        for kind in range(FLAG):
-            out[Ledger.LOSSES + FLAG * arm + kind] = min(
-                me.losses[ROCK + arm, ENGINEER + kind], 255
-            )
+        for kind in (0, FLAG - 8):
+            losses = load_word(me.losses[ROCK + arm][ENGINEER + kind :])
+            store_word(out, Ledger.LOSSES + FLAG * arm + kind, losses)
+    for arm in range(3):
         out[Ledger.CONVERTED + arm] = me.converted[ROCK + arm]
         out[Ledger.MADE_MOBILE_FLAG + arm] = me.made_mobile_flag[ROCK + arm]
     out[Ledger.SUBJECT + 0] = me.subject_arm
@@ -130,4 +147,15 @@ def _write_ledger(table: Table, me: View, out: Array) -> None:
     out[Ledger.DEPLOYING] = table.deploying
     for enemy in range(2):
         at = Ledger.IDLE + 2 * enemy
-        out[at], out[at + 1] = divmod(table.idle[me.side ^ enemy], 100)
+        out[at], out[at + 1] = hundreds_and_units(table.idle[me.side ^ enemy])
+
+
+@inline
+def prefetch(table: Table, me: View) -> None:
+    intrinsics.prefetch_head(me)
+    for post in range(0, table.rules.posts + 63, 64):
+        intrinsics.prefetch(me.kind, post)
+        intrinsics.prefetch(me.arm, post)
+        intrinsics.prefetch(me.enemy, post)
+        intrinsics.prefetch(me.marks, post)
+        intrinsics.prefetch(me.victim, post)

@@ -43,7 +43,6 @@ VICTIM_KIND, VICTIM_ARM = 0x0F, 0x30
 
 ByPost: TypeAlias = Annotated[Array, np.int8, MOST_POSTS]
 ByArm: TypeAlias = Annotated[Array, np.int8, PAPER + 1]
-ByArmAndKind: TypeAlias = Annotated[Array, np.int16, PAPER + 1, KINDS]
 
 
 class Rules(Record):
@@ -103,8 +102,8 @@ class View(Record):
     story: Int64  # a hash of its own set-up and choices
     converted: ByArm  # J12: and has had no new marshal since
     made_mobile_flag: ByArm
-    army: ByArmAndKind
-    losses: ByArmAndKind  # in fights
+    army: Annotated[Array, np.int16, PAPER + 1, KINDS]
+    losses: Annotated[Array, np.int8, PAPER + 1, KINDS]  # in fights; J14 needs only the parity
     prior: Annotated[
         Array, np.float32, KINDS
     ]  # how likely each enemy kind is, where it is possible

@@ -4,19 +4,27 @@ The features and the scripted players share these maps.
 """
 
 from hiddenranks.envs._bits import has, without_lowest
-from hiddenranks.envs._intrinsics import BLOCK, bits_between, fill_block, lowest, scratch
-from hiddenranks.envs._kernel import kernel
+from hiddenranks.envs._intrinsics import (
+    BLOCK,
+    bits_between,
+    fill_block,
+    lowest,
+    nearer_block,
+    scratch,
+)
+from hiddenranks.envs._kernel import inline, kernel
 from hiddenranks.envs._records import NOBODY, Array, Record, dtype_of
 from hiddenranks.envs.junqi import _view as view
 from hiddenranks.envs.junqi._beliefs import STATIONARY
 from hiddenranks.envs.junqi._board import (
     CAMP,
+    COLUMN,
     HEADQUARTERS,
     MOST_POSTS,
     NEIGHBOURS,
     RAILS,
     RAILWAY,
-    ROWS,
+    ROW,
     TERRAIN,
 )
 from hiddenranks.envs.junqi._moves import POSTS, words
@@ -52,7 +60,7 @@ def survey(table: Table, me: View, out: Survey) -> None:
     for word in range(words(table)):
         flags = bits_between(me.kind, word, FLAG, FLAG)
         while flags:
-            out.to_home[64 * word + lowest(flags)] = 0
+            _add_origin(table, out.to_home, 64 * word + lowest(flags))
             flags = without_lowest(flags)
         enemies = bits_between(me.enemy, word, ROCK, HIDDEN_ARM)
         while enemies:
@@ -60,13 +68,11 @@ def survey(table: Table, me: View, out: Survey) -> None:
             enemies = without_lowest(enemies)
             suspects, terrain = me.suspects[post], TERRAIN[board, post]
             if terrain != CAMP and suspects != 1 << MINE:
-                out.to_enemy[post] = 0
+                _add_origin(table, out.to_enemy, post)
             if has(suspects, FLAG):
-                out.to_flag[post] = 0
+                _add_origin(table, out.to_flag, post)
             if terrain != HEADQUARTERS and suspects & ~STATIONARY:
                 _mark_reach(board, me, post, out.reach)
-    for distances in (out.to_enemy, out.to_flag, out.to_home):
-        _spread(distances, table.rules.width)
 
 
 @kernel
@@ -89,7 +95,7 @@ def aim_at_sitting_targets(table: Table, me: View, out: Survey) -> None:
                 queued += view.is_empty(me, there)
 
 
-@kernel
+@inline
 def _mark_reach(board: int, me: View, post: int, reach: Array) -> None:
     """Where an enemy piece could attack if it is no engineer, were one of ours to stand there."""
     arm = 1 << me.enemy[post]
@@ -107,20 +113,12 @@ def _mark_reach(board: int, me: View, post: int, reach: Array) -> None:
                 there = RAILS[board, there, direction]
 
 
-@kernel
-def _spread(distances: Array, width: int) -> None:
-    """Turn a map of zeros and FARs into each post's distance from the nearest zero."""
-    for row in range(ROWS):
-        line = distances[row * width : (row + 1) * width]
-        from_left = from_right = FAR
-        for column in range(width):
-            from_left = line[column] = min(line[column], from_left + 1)
-        for column in range(width - 1, -1, -1):
-            from_right = line[column] = min(line[column], from_right + 1)
-    for post in range(width, ROWS * width):
-        distances[post] = min(distances[post], distances[post - width] + 1)
-    for post in range((ROWS - 1) * width - 1, -1, -1):
-        distances[post] = min(distances[post], distances[post + width] + 1)
+@inline
+def _add_origin(table: Table, distances: Array, post: int) -> None:
+    rows, columns = ROW[table.rules.board], COLUMN[table.rules.board]
+    for start in range(0, table.rules.posts, 3 * BLOCK):
+        for block in range(3):
+            nearer_block(distances, start + BLOCK * block, rows, columns, post)
 
 
 @kernel
@@ -136,11 +134,11 @@ def company(table: Table, maps: Survey, post: int, arm: int) -> int:
 @kernel
 def threats(table: Table, maps: Survey, post: int, arm: int) -> int:
     """`company`, but nothing in a camp, where no piece can be attacked."""
-    return 0 if TERRAIN[table.rules.board, post] == CAMP else company(table, maps, post, arm)
+    return company(table, maps, post, arm) * int(TERRAIN[table.rules.board, post] != CAMP)
 
 
 @kernel
 def danger(threatened_by: int) -> float:
     """From 0 to 1: the rough chance of losing to the worst of these threats."""
-    uncertain = has(threatened_by, BY_SAME) or has(threatened_by, BY_UNKNOWN)
-    return 1.0 if has(threatened_by, BY_PREDATOR) else 0.5 * uncertain
+    uncertain = has(threatened_by, BY_SAME) | has(threatened_by, BY_UNKNOWN)
+    return max(2 * has(threatened_by, BY_PREDATOR), int(uncertain)) / 2

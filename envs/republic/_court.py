@@ -2,20 +2,20 @@
 
 from hiddenranks.envs._bits import has, without_lowest
 from hiddenranks.envs._intrinsics import count, lowest
-from hiddenranks.envs._kernel import kernel
+from hiddenranks.envs._kernel import inline, kernel
 from hiddenranks.envs._records import Array
-from hiddenranks.envs.republic._cards import ALL_KINGS, CARDS, KINGS_FOR, ROWS, SOLDIER
-from hiddenranks.envs.republic._state import Player, Table
+from hiddenranks.envs.republic._cards import ALL_KINGS, CARDS, JOKERS, KINGS_FOR, ROWS, SOLDIER
+from hiddenranks.envs.republic._state import MAX_SEATS, Table
 
 
-@kernel
+@inline
 def possible_kings(rows: Array) -> int:
     """R3: the cards that, taken as King, give every card on the board the office of its row."""
-    kings = ALL_KINGS
-    for row in range(ROWS):
-        cards = rows[row]
-        while cards:
-            kings &= KINGS_FOR[lowest(cards), row]
+    kings, cards = ALL_KINGS, on_board(rows)
+    while cards:
+        for _ in range(4):  # A steady count is predictable. A joker, which fits any King, pads it.
+            card = lowest(cards | JOKERS)
+            kings &= KINGS_FOR[card, row_of(rows, card)]
             cards = without_lowest(cards)
     return kings
 
@@ -39,10 +39,9 @@ def on_board(rows: Array) -> int:
 
 @kernel
 def row_of(rows: Array, card: int) -> int:
-    found = 0
-    for row in range(ROWS):
-        found += row * has(rows[row], card)
-    return found
+    """Binary digit by binary digit, so that a loop over cards need not search the rows."""
+    ones, twos, fours = rows[1] | rows[3] | rows[5], rows[2] | rows[3], rows[4] | rows[5]
+    return has(ones, card) + 2 * has(twos, card) + 4 * has(fours, card)
 
 
 @kernel
@@ -67,9 +66,9 @@ def cards_left(table: Table) -> int:
 def richest_rival(table: Table, seat: int) -> int:
     """The most chips that anyone else holds."""
     most = 0
-    for other in range(table.rules.num_players):
+    for other in range(MAX_SEATS):
         if other != seat:
-            most = max(most, table.players[other].chips)
+            most = max(most, table.chips[other])
     return most
 
 
@@ -86,6 +85,6 @@ def turns_left(table: Table, seat: int) -> int:
 
 
 @kernel
-def support_rate(player: Player) -> float:
+def support_rate(table: Table, seat: int) -> float:
     """How often a player has supported motions, from a prior of one vote split evenly."""
-    return (player.supports + 0.5) / (player.supports + player.opposes + 1)
+    return float((table.supports[seat] + 0.5) / (table.supports[seat] + table.opposes[seat] + 1))

@@ -141,7 +141,7 @@ def _name_action(table: Table, action: int, out: Array) -> None:
 
 @kernel
 def _foresee(table: Table, me: Seat, board: ahead.Board, action: int, out: Array) -> None:
-    chips, rival = table.players[me.number].chips, court.richest_rival(table, me.number)
+    chips, rival = table.chips[me.number], court.richest_rival(table, me.number)
     if table.phase == VOTING:
         _put_net(out, PAY[table.new_row] if action == SUPPORT else 0, chips - rival)
         return
@@ -172,9 +172,9 @@ def _put_net(out: Array, net: int, lead: int) -> None:
 
 @kernel
 def _summarise(table: Table, me: Seat, out: Array) -> None:
-    chips, rival = table.players[me.number].chips, court.richest_rival(table, me.number)
-    mover, players = table.players[table.mover], count(table.still_in)
-    following = table.players[court.next_seat(table, me.number)]
+    chips, rival = table.chips[me.number], court.richest_rival(table, me.number)
+    mover, players = table.chips[table.mover], count(table.still_in)
+    following = table.chips[court.next_seat(table, me.number)]
     if table.phase != OVER:
         out[Summary.PHASE + table.phase] = ONE
     out[Summary.MY_TURN] = ONE * (table.mover == me.number)
@@ -188,11 +188,11 @@ def _summarise(table: Table, me: Seat, out: Array) -> None:
     put(out, Summary.CHIPS, chips / 128)
     put(out, Summary.CHIPS_FINE, chips / 16)
     put(out, Summary.LEAD, (chips - rival) / ONE)
-    put(out, Summary.NEXT_LEAD, (chips - following.chips) / ONE)
-    put(out, Summary.NEXT_CHIPS, following.chips / ONE)
-    put(out, Summary.MOVER_LEAD, (chips - mover.chips) / ONE)
-    out[Summary.MOVER_RICHEST] = ONE * (table.mover != me.number and mover.chips == rival)
-    out[Summary.MOVER_BROKE] = ONE * (mover.chips < 2 * table.fine)
+    put(out, Summary.NEXT_LEAD, (chips - following) / ONE)
+    put(out, Summary.NEXT_CHIPS, following / ONE)
+    put(out, Summary.MOVER_LEAD, (chips - mover) / ONE)
+    out[Summary.MOVER_RICHEST] = ONE * (table.mover != me.number and mover == rival)
+    out[Summary.MOVER_BROKE] = ONE * (mover < 2 * table.fine)
     if table.phase != APPOINTING and table.phase != REPAIRING and table.new_card != NOBODY:
         out[Summary.BONUS] = PAY[table.new_row]
     put(out, Summary.FINE, table.fine / ONE)
@@ -206,13 +206,12 @@ def _summarise(table: Table, me: Seat, out: Array) -> None:
     rivals = their_chips = in_favour = against = 0
     rates = 0.0
     for seat in range(table.rules.num_players):
-        player = table.players[seat]
-        in_favour += player.ballot == IN_FAVOUR
-        against += player.ballot == AGAINST
+        in_favour += table.ballots[seat] == IN_FAVOUR
+        against += table.ballots[seat] == AGAINST
         if seat != me.number and has(table.still_in, seat):
             rivals += 1
-            their_chips += player.chips
-            rates += court.support_rate(player)
+            their_chips += table.chips[seat]
+            rates += court.support_rate(table, seat)
     rivals = max(rivals, 1)
     put(out, Summary.MEAN_LEAD, (chips - their_chips / rivals) / ONE)
     put(out, Summary.SUPPORT_RATE, rates / rivals)

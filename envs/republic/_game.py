@@ -22,7 +22,7 @@ class Republic(Game):
     endings = ENDINGS
     state_dtype = STATE
     start_option = "deck"
-    loops = Loops(_rules, _planes, _features)
+    loops = Loops(name, _rules, _planes, _features)
     describe = staticmethod(_text.describe)
     why_illegal = staticmethod(_text.why_illegal)
     options: Options
@@ -62,7 +62,7 @@ class Republic(Game):
     def snapshot(self, state: Any) -> dict[str, Any]:
         table, seats = state.public, range(self.num_seats)
         return {
-            "chips": table.players["chips"][: self.num_seats].tolist(),
+            "chips": table.chips[: self.num_seats].tolist(),
             "out": [not table.still_in >> seat & 1 for seat in seats],
             "hands": [cards_in(hand) for hand in state.seats["hand"][: self.num_seats]],
             "board": [cards_in(row) for row in table.rows],

@@ -8,22 +8,22 @@ from typing import Annotated
 import numpy as np
 
 from hiddenranks.envs._bits import has, without_lowest
-from hiddenranks.envs._intrinsics import count, lowest
-from hiddenranks.envs._kernel import kernel
+from hiddenranks.envs._intrinsics import bits_below, count, least_where, lowest
+from hiddenranks.envs._kernel import inline, kernel
 from hiddenranks.envs._records import Array, Float, Int64, Record, dtype_of
 from hiddenranks.envs.republic import _court as court
 from hiddenranks.envs.republic._cards import (
     ALL_CARDS,
+    ALL_KINGS,
     JOKERS,
     KINGS_FOR,
     ORDINARY,
     PAY,
     ROWS,
 )
-from hiddenranks.envs.republic._state import APPOINTING, FIRST_DISMISSAL, HAND, SETTLE, Seat, Table
+from hiddenranks.envs.republic._state import APPOINTING, FIRST_DISMISSAL, SETTLE, Seat, Table
 
 _LANES = 64  # Kings, padded so that loops over them become whole vectors
-_CHOICES = HAND + 1
 _NEVER = 8192  # more than any fine
 _LEVELS = int(PAY[0]) // 2 + 1  # Every pay is even.
 
@@ -75,15 +75,14 @@ def _charge(board: Board, card: int, row: int, pay: int) -> None:
 @kernel
 def cheapest_repair(board: Board, table: Table, card: int, row: int) -> tuple[int, int]:
     """The least fine that makes the board consistent with `card` newly in `row`, and its King."""
-    price = _NEVER
+    kings = KINGS_FOR[card, row]
+    fine = least_where(board.fines, kings)
     if table.rules.dismiss_new_card:
         to_come = table.phase == APPOINTING and not has(board.rows[row], card)
-        price = PAY[row] if to_come else 0
-    least = np.int32(2 * _NEVER * _LANES)
-    for king in range(_LANES):
-        fine = board.fines[king] + price * _CLASH[card, row, king]
-        least = min(least, np.int32(fine * _LANES + king))
-    return int(least) // _LANES, int(least) % _LANES
+        without = least_where(board.fines, ALL_KINGS) + PAY[row] * to_come
+        if without < fine:
+            return int(without), lowest(bits_below(board.fines, without - PAY[row] * to_come + 1))
+    return fine, lowest(bits_below(board.fines, fine + 1) & kings)
 
 
 @kernel
@@ -120,13 +119,12 @@ def imagine_action(
 def _remove(board: Board, gone: int) -> int:
     """Dismiss these cards, and return their fine."""
     fine = 0
-    for row in range(ROWS):
-        cards = board.rows[row] & gone
-        board.rows[row] ^= cards
-        while cards:
-            _charge(board, lowest(cards), row, -PAY[row])
-            fine += PAY[row]
-            cards = without_lowest(cards)
+    while gone:
+        card, gone = lowest(gone), without_lowest(gone)
+        row = court.row_of(board.rows, card)
+        board.rows[row] ^= 1 << card
+        _charge(board, card, row, -PAY[row])
+        fine += PAY[row]
     return fine
 
 
@@ -135,9 +133,7 @@ def assess(outlook: Outlook, table: Table, me: Seat, hand: int) -> None:
     """Fill in what the imagined board offers `hand`, and a hand of cards that `me` has not seen."""
     board = outlook.board
     outlook.open_rows = court.open_rows(board.rows)
-    outlook.kings = 0
-    for king in range(_LANES):
-        outlook.kings += board.fines[king] == 0
+    outlook.kings = count(bits_below(board.fines, 1))
     outlook.own_best = -_NEVER
     for row in range(ROWS):
         outlook.own_net[row] = PAY[row] - _least_fine(board, hand, row)
@@ -147,17 +143,13 @@ def assess(outlook: Outlook, table: Table, me: Seat, hand: int) -> None:
     outlook.next_best = _expected_best(outlook, unseen) if court.cards_left(table) else 0.0
 
 
-@kernel
+@inline
 def _least_fine(board: Board, hand: int, row: int) -> int:
     kings = 0
     while hand:
         kings |= KINGS_FOR[lowest(hand), row]
         hand = without_lowest(hand)
-    least = _NEVER
-    while kings:
-        least = min(least, board.fines[lowest(kings)])
-        kings = without_lowest(kings)
-    return least
+    return least_where(board.fines, kings)
 
 
 @kernel
@@ -167,15 +159,15 @@ def _expected_best(outlook: Outlook, unseen: int) -> float:
     top = PAY[top_row] // 2
     for level in range(top + 1):
         outlook.earning[level] = 0
-    for king in range(ORDINARY):
-        fine = outlook.board.fines[king]
-        for row in range(top_row, ROWS):
-            if PAY[row] <= fine:
-                break
-            if has(outlook.open_rows, row):
-                outlook.earning[(PAY[row] - fine) // 2] |= KINGS_FOR[king, row]
+    for row in range(top_row, ROWS):
+        kings = bits_below(outlook.board.fines, PAY[row]) * has(outlook.open_rows, row)
+        while kings:
+            king, kings = lowest(kings), without_lowest(kings)
+            outlook.earning[(PAY[row] - outlook.board.fines[king]) >> 1] |= KINGS_FOR[king, row]
     expected, earners, each = 0.0, JOKERS, 1 / max(count(unseen), 1)
     for level in range(top, 0, -1):
         earners |= outlook.earning[level]
-        expected += 2 * (1 - (1 - count(earners & unseen) * each) ** _CHOICES)
+        miss = 1 - count(earners & unseen) * each
+        three_misses = miss * miss * miss
+        expected += 2 * (1 - three_misses * three_misses)
     return expected

@@ -1,11 +1,13 @@
 """Republic's rules, R4 to R14. Nothing else reads the deck or another seat's record."""
 
+import numpy as np
+
 from hiddenranks.envs import _bits as bits
-from hiddenranks.envs._intrinsics import count, lowest, wipe
-from hiddenranks.envs._kernel import entry, kernel
+from hiddenranks.envs._intrinsics import count, wipe
+from hiddenranks.envs._kernel import entry, inline, kernel
 from hiddenranks.envs._records import NOBODY, Array
 from hiddenranks.envs.republic import _court as court
-from hiddenranks.envs.republic._cards import ALL_KINGS, CARDS, KINGS_FOR, PAY, ROWS
+from hiddenranks.envs.republic._cards import ALL_KINGS, CARDS, KINGS_FOR, PAY, ROWS, cards_in
 from hiddenranks.envs.republic._state import (
     AGAINST,
     APPOINTING,
@@ -32,6 +34,11 @@ from hiddenranks.envs.republic._state import (
     Seat,
     State,
     Table,
+)
+
+# For each set of 8 cards, their appointments as King. Times a set of rows, those to all of them.
+_KING_ROW_ACTIONS = np.array(
+    [sum(1 << ROWS * card for card in cards_in(cards)) for cards in range(256)]
 )
 
 
@@ -62,7 +69,7 @@ def _deal(state: State) -> None:
         wipe(state.seats[number])
         state.seats[number].number = number
     for number in range(table.rules.num_players):
-        table.players[number].chips = STARTING_CHIPS
+        table.chips[number] = STARTING_CHIPS
         table.still_in |= 1 << number
         for _ in range(HAND):
             _draw(state, number)
@@ -70,7 +77,7 @@ def _deal(state: State) -> None:
     _list_legal(state)
 
 
-@kernel
+@inline
 def play(state: State, action: int) -> None:
     table = state.public
     if action < FIRST_DISMISSAL:
@@ -88,16 +95,15 @@ def play(state: State, action: int) -> None:
     _list_legal(state)
 
 
-@kernel
+@inline
 def _list_legal(state: State) -> None:
     table, legal = state.public, state.legal
     state.actor = table.asked
     bits.clear(legal)
     if table.phase == APPOINTING:
         hand, rows = state.seats[table.mover].hand, court.open_rows(table.rows)
-        while hand:
-            bits.add_run(legal, ROWS * lowest(hand), rows)
-            hand = bits.without_lowest(hand)
+        for first in range(0, CARDS, 8):
+            bits.add_run(legal, ROWS * first, rows * _KING_ROW_ACTIONS[hand >> first & 255])
     elif table.phase == VOTING:
         bits.add(legal, SUPPORT)
         bits.add(legal, OPPOSE)
@@ -108,10 +114,10 @@ def _list_legal(state: State) -> None:
         protected = 0 if table.rules.dismiss_new_card else 1 << table.new_card
         bits.add_run(legal, FIRST_DISMISSAL, court.on_board(table.rows) & ~protected)
         unrefereed = table.rules.challenges and table.phase == DISMISSING  # R12
-        if table.kings or unrefereed:
-            bits.add(legal, SETTLE)
-            if table.phase == DISMISSING and table.just_dismissed:
-                bits.add(legal, IMPEACH)
+        may_settle = (table.kings != 0) | unrefereed
+        bits.add_if(legal, SETTLE, may_settle)
+        may_impeach = (table.phase == DISMISSING) & (table.just_dismissed != 0)
+        bits.add_if(legal, IMPEACH, may_settle & may_impeach)
 
 
 @kernel
@@ -129,12 +135,12 @@ def _begin_turn(state: State, seat: int) -> None:
     _draw(state, seat)
 
 
-@kernel
+@inline
 def _appoint(state: State, card: int, row: int) -> None:
     """R5 and R6."""
     table = state.public
     state.seats[table.mover].hand &= ~(1 << card)
-    table.players[table.mover].appointed |= 1 << card
+    table.appointed_by[card] = 1 + table.mover
     table.rows[row] |= 1 << card
     table.kings &= KINGS_FOR[card, row]
     table.new_card, table.new_row = card, row
@@ -144,7 +150,7 @@ def _appoint(state: State, card: int, row: int) -> None:
         _settle(state)
 
 
-@kernel
+@inline
 def _dismiss(table: Table, card: int) -> None:
     """R7."""
     row = court.row_of(table.rows, card)
@@ -166,9 +172,9 @@ def _settle(state: State) -> None:
 @kernel
 def _impeach(state: State) -> None:
     table = state.public
-    for seat in range(table.rules.num_players):
-        table.players[seat].ballot = state.seats[seat].ballot = NO_BALLOT
-    table.players[table.mover].motions += 1
+    for seat in range(MAX_SEATS):
+        table.ballots[seat] = state.seats[seat].ballot = NO_BALLOT
+    table.motions[table.mover] += 1
     table.phase = VOTING
     table.asked = court.next_seat(table, table.mover)
 
@@ -178,7 +184,7 @@ def _vote(state: State, ballot: int) -> None:
     table = state.public
     state.seats[table.asked].ballot = ballot
     if table.rules.open_ballot:
-        table.players[table.asked].ballot = ballot
+        table.ballots[table.asked] = ballot
     table.asked = court.next_seat(table, table.asked)
     if table.asked == table.mover:
         _count_ballots(state)
@@ -189,19 +195,16 @@ def _count_ballots(state: State) -> None:
     """R9."""
     table = state.public
     supporters = 0
-    for seat in range(table.rules.num_players):
-        player = table.players[seat]
-        player.ballot = state.seats[seat].ballot
-        player.opposes += player.ballot == AGAINST
-        player.supports += player.ballot == IN_FAVOUR
-        player.backed[table.mover] += player.ballot == IN_FAVOUR
-        supporters += player.ballot == IN_FAVOUR
+    for seat in range(MAX_SEATS):
+        ballot = table.ballots[seat] = state.seats[seat].ballot
+        table.opposes[seat] += ballot == AGAINST
+        table.supports[seat] += ballot == IN_FAVOUR
+        table.backers[table.mover, seat] += ballot == IN_FAVOUR
+        supporters += ballot == IN_FAVOUR
     carried = supporters >= court.supporters_needed(table)
-    if carried:
-        table.players[table.mover].carried += 1
-        for seat in range(table.rules.num_players):
-            if table.players[seat].ballot == IN_FAVOUR:
-                table.players[seat].chips += PAY[table.new_row]
+    table.carried[table.mover] += carried
+    for seat in range(MAX_SEATS):
+        table.chips[seat] += carried * (table.ballots[seat] == IN_FAVOUR) * PAY[table.new_row]
     _close_accounts(state, 0 if carried else -2 * table.fine)
 
 
@@ -209,9 +212,9 @@ def _count_ballots(state: State) -> None:
 def _close_accounts(state: State, change: int) -> None:
     """Move the mover's money, then R10, then R13 or the end of the turn."""
     table = state.public
-    mover = table.players[table.mover]
-    bankrupt = mover.chips + change < 0
-    mover.chips = max(mover.chips + change, 0)
+    chips = table.chips[table.mover] + change
+    bankrupt = chips < 0
+    table.chips[table.mover] = max(chips, 0)
     table.fine = 0
     if bankrupt:
         table.still_in &= ~(1 << table.mover)
@@ -244,8 +247,8 @@ def _end_turn(state: State) -> None:
         _finish(table, LAST_PLAYER, table.still_in)
     elif court.cards_left(table) == 0:
         most, richest = court.richest_rival(table, NOBODY), 0
-        for seat in range(table.rules.num_players):
-            richest |= (table.players[seat].chips == most) << seat
+        for seat in range(MAX_SEATS):
+            richest |= (table.chips[seat] == most) << seat
         _finish(table, DECK_EMPTY, richest & table.still_in)
     else:
         _begin_turn(state, court.next_seat(table, table.mover))
@@ -267,7 +270,7 @@ def forfeit(state: State) -> None:
 
 @kernel
 def lead(table: Table, me: Seat) -> int:
-    return table.players[me.number].chips - court.richest_rival(table, me.number)
+    return int(table.chips[me.number]) - court.richest_rival(table, me.number)
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Republic's options, actions and state. Sets of cards and of seats are bits."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 from pydantic import Field
@@ -36,6 +36,8 @@ DECK_EMPTY, LAST_PLAYER, FORFEIT = 1, 2, 3
 
 NO_BALLOT, IN_FAVOUR, AGAINST = range(3)
 
+BySeat: TypeAlias = Annotated[Array, np.int8, 8]  # padded to a word
+
 
 class Options(Settings):
     num_players: int = Field(4, ge=3, le=MAX_SEATS)
@@ -51,19 +53,6 @@ class Rules(Record):
     majority_slack: Int8  # R9: how far short of the players still in twice the supporters may fall
     open_ballot: Bool
     dismiss_new_card: Bool
-
-
-class Player(Record):
-    """What the whole table knows of one player."""
-
-    appointed: Int64  # every card that they have appointed
-    chips: Int16
-    ballot: Int8  # on the latest motion, once it is public
-    motions: Int8
-    carried: Int8
-    supports: Int8
-    opposes: Int8
-    backed: Annotated[Array, np.int8, MAX_SEATS]  # how often they supported each seat's motions
 
 
 class Table(PublicRecord):
@@ -83,7 +72,14 @@ class Table(PublicRecord):
     rows: Annotated[Array, np.int64, ROWS]
     dismissed: Int64
     just_dismissed: Int64  # in this turn
-    players: Annotated[Sequence[Player], Player, MAX_SEATS]
+    chips: Annotated[Array, np.int16, 8]
+    appointed_by: Annotated[Array, np.int8, CARDS]  # 1 + the seat, or 0
+    ballots: BySeat  # on the latest motion, once they are public
+    motions: BySeat
+    carried: BySeat
+    supports: BySeat
+    opposes: BySeat
+    backers: Annotated[Array, np.int8, MAX_SEATS, 8]  # [mover, voter]: votes in favour
 
 
 class Seat(Record):

@@ -28,9 +28,8 @@ def describe(table: Any, me: Any) -> str:
         lines.append(f"Possible Kings: {_names(table.kings) if len(kings) <= 13 else len(kings)}")
     lines += [f"Your hand: {_names(me.hand)}", ""]
     for seat in range(table.rules.num_players):
-        player = table.players[seat]
-        standing = f"{player.chips} chips" if table.still_in >> seat & 1 else "out"
-        ballot = me.ballot if seat == me.number else player.ballot
+        standing = f"{table.chips[seat]} chips" if table.still_in >> seat & 1 else "out"
+        ballot = me.ballot if seat == me.number else table.ballots[seat]
         lines.append(f"player_{seat}: {standing}{_BALLOTS[ballot]}")
     lines.append("")
     if table.phase == s.OVER:

@@ -56,9 +56,8 @@ def republic_actions(*table):
 
 
 def test_republics_styles_contrast():
-    assert republic_actions("impeacher", "greedy")[IMPEACH] > 20 * max(
-        republic_actions("greedy", "greedy")[IMPEACH], 10
-    )
+    assert republic_actions("impeacher", "greedy")[IMPEACH] > 150
+    assert republic_actions("greedy", "greedy")[IMPEACH] < 10
     opposer, heuristic = (republic_actions(name, "impeacher") for name in ("opposer", "heuristic"))
     assert opposer[SUPPORT] == 0 < opposer[OPPOSE]
     assert min(heuristic[SUPPORT], heuristic[OPPOSE]) > 20

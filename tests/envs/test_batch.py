@@ -1,5 +1,8 @@
 import copy
+import gc
+import multiprocessing
 import pickle
+import threading
 
 import numpy as np
 import pytest
@@ -75,3 +78,65 @@ def test_forfeits_end_only_the_offenders_game(game):
 def test_bad_sizes_are_refused(size):
     with pytest.raises(InputError, match="number of games must be a whole number from 1 to"):
         MODULES["republic"].batch(size)
+
+
+@pytest.mark.parametrize(("size", "threads"), [(3, 2), (200, 2), (201, 3)])
+def test_threads_change_nothing(game, size, threads):
+    alone, helped = (MODULES[game].batch(size, 1, threads=each) for each in (1, threads))
+    assert history(alone, size, 150) == history(helped, size, 150)
+    assert history(alone, size, 20) == history(copy.deepcopy(helped), size, 20)
+
+
+def test_threads_give_the_same_features():
+    alone, helped = (
+        MODULES["republic"].batch(50, 1, observation="features", threads=n) for n in (1, 2)
+    )
+    assert history(alone, 50, 50) == history(helped, 50, 50)
+
+
+def test_with_threads_too_one_bad_action_moves_no_game():
+    games = MODULES["republic"].batch(100, 0, threads=2)
+    before, actions = copy.deepcopy(games.observe()), games.random_actions()
+    with pytest.raises(IllegalActionError, match="game 99"):
+        games.step([*actions[:99], 383])
+    assert same(before, games.observe())
+    assert not games.step(actions)[1].any()
+
+
+def test_helper_threads_end_with_their_batch():
+    gc.collect()
+    before = threading.active_count()
+    games = MODULES["republic"].batch(100, 0, threads=3)
+    games.observe()
+    assert threading.active_count() == before + 2
+    del games
+    assert threading.active_count() == before
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_batch_carries_on_in_a_forked_child(threads):
+    games = MODULES["republic"].batch(100, 0, threads=threads)
+    history(games, 100, 10)
+    context = multiprocessing.get_context("fork")
+    results = context.Queue()
+    child = context.Process(target=lambda: results.put(history(games, 100, 30)), daemon=True)
+    child.start()
+    assert results.get(timeout=60) == history(games, 100, 30)
+    child.join()
+
+
+def test_scribbling_on_what_observe_returned_does_no_harm(game):
+    games, twin = (MODULES[game].batch(4, 0) for _ in "ab")
+    seen = games.observe()
+    seen["observation"][...] = 9
+    seen.clear()
+    assert same(games.observe(), twin.observe())
+
+
+def test_a_batch_unpickled_from_read_only_memory_still_plays():
+    games, buffers = MODULES["republic"].batch(4, 0), []
+    data = pickle.dumps(games, protocol=5, buffer_callback=buffers.append)
+    frozen = pickle.loads(data, buffers=[bytes(each.raw()) for each in buffers])
+    assert history(frozen, 4, 20) == history(games, 4, 20)

@@ -16,7 +16,7 @@ from hiddenranks.envs._kernel import entry
 
 @entry
 def nth(word, index):
-    return bits.nth(word, index)
+    return intrinsics.nth(word, index)
 
 
 @entry
@@ -38,6 +38,30 @@ def test_bits_agree_with_python(word):
 def test_bounds_checks_are_on_and_cover_the_vector_operations():
     with pytest.raises(IndexError):
         spread_and_gather(np.zeros(128, np.int8), 65, 0)
+
+
+@entry
+def element(values, index):
+    return values[index]
+
+
+@pytest.mark.skipif(os.environ["NUMBA_BOUNDSCHECK"] != "1", reason="bounds checks were turned off")
+def test_a_negative_index_is_a_fault():
+    with pytest.raises(IndexError):
+        element(np.arange(3), -1)
+
+
+def test_a_processor_without_bit_or_vector_extensions_plays_the_same():
+    code = (
+        "import zlib; from hiddenranks.envs import republic_v0; games = republic_v0.batch(9, 0)\n"
+        "for _ in range(99): games.step(games.random_actions())\n"
+        "print([zlib.crc32(each) for each in games.observe().values()])"
+    )
+    plain = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    ours, theirs = (
+        subprocess.check_output([sys.executable, "-c", code], env=each) for each in (None, plain)
+    )
+    assert ours == theirs
 
 
 def test_an_inner_kernel_refuses_a_call_from_python():

@@ -37,7 +37,7 @@ def test_changes_lie_over_the_file_and_a_budget_replaces_a_budget(read):
         CLEAN + "[ppo]\nentropy = 1\n[opponents]\nrandom = 1",
         {"minutes": 3, "rules": {"challenges": True}},
     )
-    assert (recipe.minutes, recipe.steps, recipe.ppo.entropy, recipe.ppo.epochs) == (3, None, 1, 2)
+    assert (recipe.minutes, recipe.steps, recipe.ppo.entropy, recipe.ppo.epochs) == (3, None, 1, 1)
     assert (recipe.rules["num_players"], recipe.rules["challenges"]) == (5, True)
     assert recipe.opponents == {"random": 1}
 

@@ -44,7 +44,8 @@ def test_planes_say_what_the_referee_sees(rules, seed):
 def test_planes_keep_the_history_counted_from_the_observer():
     env = play(dealt("3h 9h"), appoint("3h", SOLDIER), appoint("9h", KNIGHT), dismiss("3h"))
     seen = play(env, IMPEACH, SUPPORT, SUPPORT, OPPOSE).observe("player_1")["observation"]
-    assert cards(part(seen, Plane.APPOINTED)) == [[CARD["9h"]], [], [], [CARD["3h"]], [], []]
+    by = part(seen, Plane.APPOINTED_BY)
+    assert {card: by[card] for card in np.flatnonzero(by)} == {CARD["9h"]: 1, CARD["3h"]: 4}
     assert cards(part(seen, Plane.KINGS)) == [[c for c in range(13, 26) if abs(c - CARD["9h"]) > 1]]
     for name in (Plane.SUPPORTS, Plane.BACKED_ME):
         assert part(seen, name).tolist() == [0, 1, 1, 0, 0, 0]

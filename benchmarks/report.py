@@ -1,0 +1,163 @@
+"""The results as Markdown tables and as a chart."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+Results = dict[str, Any]
+
+
+def _rate(value: float | None) -> str:
+    if value is None:
+        return ""
+    return (
+        f"{value / 1e6:.2f}M"
+        if value >= 1e6
+        else f"{value / 1e3:.1f}k"
+        if value >= 1e3
+        else f"{value:.0f}"
+    )
+
+
+def _table(header: str, rows: Iterable[Sequence[object]]) -> str:
+    names = header.split(" | ")
+    lines = [names, ["---"] * len(names), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def _ratios(results: Results) -> str:
+    return _table(
+        "measure | ours | beside | theirs | ratio | target | aim | bytes, ours : theirs",
+        (
+            (
+                row["measure"],
+                _rate(row["ours"]),
+                row["beside"],
+                _rate(row["theirs"]),
+                f"**{row['ratio']:.{2 if row['ratio'] < 10 else 1}f}x**",
+                f"{row['target']}x" + ("" if row["ratio"] >= row["target"] else ", missed"),
+                f"{row['aim']}x",
+                f"{row['our_bytes']:,} : {row['their_bytes']:,}" if "our_bytes" in row else "",
+            )
+            for row in results["ratios"]
+        ),
+    )
+
+
+def _routes(results: Results) -> str:
+    rows = [row for row in results["ratios"] if "routes" in row]
+    return _table(
+        " | ".join(["observation and mask by", *(row["beside"] for row in rows)]),
+        ((route, *(_rate(row["routes"][route]) for row in rows)) for route in rows[0]["routes"]),
+    )
+
+
+def _variants(results: Results) -> str:
+    return _table(
+        "batch of 256 | decisions/s | moves/s | bytes | encoding, ns | a fill, ns | fills",
+        (
+            (
+                name,
+                _rate(row["decisions"]),
+                _rate(row["moves"]),
+                f"{row['bytes']:,}",
+                f"{row['encode_ns']:,.0f}",
+                f"{row['fill_ns']:.0f}",
+                f"{row['encode_ns'] / row['fill_ns']:.1f}",
+            )
+            for name, row in results["variants"].items()
+        ),
+    )
+
+
+def _training(results: Results) -> str:
+    return _table(
+        "game | environment | opponents | policy | update | other | speed beside a busy core",
+        (
+            (
+                game.title(),
+                *(f"{share:.0%}" for share in row["shares"].values()),
+                f"{row['beside_busy']:.0%}",
+            )
+            for game, row in results["training"].items()
+        ),
+    )
+
+
+def _growth(results: Results) -> str:
+    return _table(
+        "game | state bytes | games | ns a decision | states and buffers, MB",
+        (
+            (
+                game.title(),
+                f"{row['state_bytes']:,}",
+                f"{row['games']:,}",
+                f"{row['ns']:,.0f}",
+                f"{row['megabytes']:,.1f}",
+            )
+            for game, rows in results["growth"].items()
+            for row in rows
+        ),
+    )
+
+
+def _start_up(results: Results) -> str:
+    names = {
+        "first_step": "`import` to the first step, cached",
+        "compile": "the same with nothing cached",
+        "compile_training": "all that training compiles, with nothing cached",
+    }
+    games = results["start_up"].values()
+    rows = [(name, *(f"{game[key]:.2f}" for game in games)) for key, name in names.items()]
+    helping = f"{results['help_seconds']:.2f}"
+    return _table("seconds | Republic | Junqi", [*rows, ("`hiddenranks --help`", helping, helping)])
+
+
+def tables(results: Results) -> dict[str, str]:
+    return {
+        "Against the peers": _ratios(results),
+        "OpenSpiel's routes": _routes(results),
+        "Encoders, boards and players": _variants(results),
+        "Where training time goes": _training(results),
+        "Growth": _growth(results),
+        "Start-up": _start_up(results),
+    }
+
+
+def draw(results: Results, path: Path) -> None:
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter
+
+    rows = [row for row in results["ratios"] if "threads" not in row["measure"]][::-1]
+    figure = Figure(figsize=(9, 4.2), dpi=110, layout="constrained")
+    axes = figure.subplots()
+    for place, row in enumerate(rows):
+        axes.plot([row["theirs"], row["ours"]], [place, place], color="0.8", linewidth=2, zorder=1)
+        for key, colour, text, side in (
+            ("theirs", "#777777", row["beside"].replace("`", ""), -1),
+            ("ours", "#1f5f9c", f"{_rate(row['ours'])}, {row['ratio']:.0f}x", 1),
+        ):
+            axes.plot(row[key], place, "o", color=colour, markersize=8)
+            axes.annotate(
+                text,
+                (row[key], place),
+                (9 * side, 0),
+                textcoords="offset points",
+                ha="left" if side > 0 else "right",
+                va="center",
+                color=colour,
+                fontsize=9,
+            )
+    axes.set_yticks(range(len(rows)), [row["measure"].replace("`", "") for row in rows])
+    axes.set(
+        xscale="log",
+        xlim=(min(row["theirs"] for row in rows) / 120, max(row["ours"] for row in rows) * 12),
+    )
+    axes.set(
+        title="hiddenranks (blue) beside its peers (grey)",
+        xlabel="decisions or samples a CPU-second, log scale",
+    )
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.spines[["top", "right", "left"]].set_visible(False)
+    axes.tick_params(axis="y", length=0)
+    figure.savefig(path)
