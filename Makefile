@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 .PHONY: demo test lint format bench
 
 demo: $(VENV)/.core
-	$(BIN)/hiddenranks train republic --minutes 1.5
+	$(BIN)/hiddenranks train republic --minutes 2
 	$(BIN)/hiddenranks train junqi --minutes 2
 
 test: $(VENV)/.dev

@@ -43,7 +43,7 @@ STYLES = {
     "random": {"random": True},
     "greedy": {"votes": _ALWAYS_SUPPORT, "nerve": _NEVER},
     "heuristic": _SOUND,
-    "impeacher": {"votes": _ALWAYS_SUPPORT, "nerve": 30.0},
+    "impeacher": {"votes": _ALWAYS_SUPPORT, "nerve": 40.0},
     "opposer": {"votes": _ALWAYS_OPPOSE, "nerve": _NEVER},
 }
 

@@ -12,7 +12,7 @@ from pettingzoo import AECEnv
 from hiddenranks.envs._bits import noise_from
 from hiddenranks.envs._errors import InputError, as_integer, one_of, unknown
 from hiddenranks.envs._game import OBSERVATIONS, Game, Observation
-from hiddenranks.envs._kernel import CachesCalls, direct
+from hiddenranks.envs._kernel import Copyable, direct
 from hiddenranks.envs._loops import REFUSED
 from hiddenranks.envs._records import NOBODY, Array
 
@@ -23,7 +23,7 @@ _UINT8, _INT8 = np.dtype(np.uint8), np.dtype(np.int8)
 _INTEGERS = (int, np.int64)
 
 
-class Env(CachesCalls, AECEnv):  # type: ignore[misc]
+class Env(Copyable, AECEnv):  # type: ignore[misc]
     """One game, a decision at a time. Make one with `republic_v0.env` or `junqi_v0.env`.
 
     It checks its own calls, so it needs none of PettingZoo's wrappers.

@@ -12,7 +12,7 @@ from hiddenranks.envs._aec import ILLEGAL
 from hiddenranks.envs._bits import noise_from
 from hiddenranks.envs._errors import one_of, whole
 from hiddenranks.envs._game import INT64, OBSERVATIONS, Game, Observation, action_array
-from hiddenranks.envs._kernel import CachesCalls, direct
+from hiddenranks.envs._kernel import Copyable, direct
 from hiddenranks.envs._records import Array
 from hiddenranks.envs._threads import Crew
 
@@ -21,7 +21,7 @@ _MOST_THREADS = 256
 _FLOAT32, _BOOL = np.dtype(np.float32), np.dtype(np.bool_)
 
 
-class Batch(CachesCalls):
+class Batch(Copyable):
     """Games that advance one decision each a step. Make one with `republic_v0.batch` or
     `junqi_v0.batch`.
 

@@ -65,8 +65,8 @@ def direct(compiled: Any, *examples: Any) -> Callable[..., Any]:
     return cast(Callable[..., Any], compiled.compile(tuple(map(numba.typeof, examples))))
 
 
-class CachesCalls:
-    """Leaves every `cached_property` out of copies and pickles: compiled calls cannot travel."""
+class Copyable:
+    """Copies and pickles with its own writable arrays, and no `cached_property`'s compiled call."""
 
     def __getstate__(self) -> dict[str, Any]:
         return {
@@ -108,9 +108,7 @@ def _cache_folder() -> str:
     digest = hashlib.sha256(f"{numba.__version__} {bool(config.BOUNDSCHECK)}".encode())
     package = Path(__file__).parents[1]
     for source in sorted([*package.glob("envs/**/*.py"), *package.glob("agents/**/*.py")]):
-        text = source.read_bytes()
-        if b"envs._kernel" in text or b"envs._records" in text or b"numba" in text:
-            digest.update(text)
+        digest.update(source.read_bytes())
     root = Path(config.CACHE_DIR or platformdirs.user_cache_dir(), "hiddenranks")
     folder = root / digest.hexdigest()[:16]
     try:

@@ -1,5 +1,6 @@
 """Agents seated at a batch's games, playing until the caller's turn or the end."""
 
+import traceback
 from collections.abc import Sequence
 from typing import Any, Protocol
 
@@ -8,6 +9,7 @@ import numpy as np
 from hiddenranks.envs._aec import Env
 from hiddenranks.envs._errors import IllegalActionError, InputError, brief
 from hiddenranks.envs._game import Game
+from hiddenranks.envs._kernel import Copyable
 from hiddenranks.envs._records import NOBODY, Array
 
 CALLER = -1
@@ -58,7 +60,7 @@ class _OneAtATime(BatchedAgent):
         actions = np.empty(len(which), np.int64)
         for index, number in enumerate(which):
             self._env._adopt(states[number : number + 1].copy())
-            action = self._agent.act(self._env)
+            action = self._ask()
             self._env._adopt(states[number : number + 1].copy())
             try:
                 self._env.step(action)
@@ -67,8 +69,18 @@ class _OneAtATime(BatchedAgent):
             actions[index] = action
         return actions
 
+    def _ask(self) -> int:
+        try:
+            return self._agent.act(self._env)
+        except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            raise InputError(
+                f"agent {type(self._agent).__name__} raised {type(error).__name__}: {error} "
+                f"({place.filename}, line {place.lineno})"
+            ) from error
 
-class Lineup:
+
+class Lineup(Copyable):
     """`owners[game, seat]` is the index of the agent that plays there, or CALLER."""
 
     def __init__(self, game: Game, agents: Sequence[Agent], num_games: int) -> None:

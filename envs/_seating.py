@@ -12,7 +12,7 @@ from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._batch import MOST_GAMES
 from hiddenranks.envs._errors import InputError, brief, one_of, whole
 from hiddenranks.envs._game import OBSERVATIONS, Game, Observation, action_array
-from hiddenranks.envs._kernel import entry
+from hiddenranks.envs._kernel import Copyable, entry
 from hiddenranks.envs._lineup import CALLER, Agent, Lineup
 from hiddenranks.envs._records import NOBODY, Array
 
@@ -57,7 +57,7 @@ def weighted(opponents: Any) -> list[tuple[Any, float]]:
     return [(opponent, float(weight)) for opponent, weight in pairs]
 
 
-class Seating:
+class Seating(Copyable):
     """Each other seat's opponent is drawn for a whole game. Illegal actions forfeit."""
 
     def __init__(

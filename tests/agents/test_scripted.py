@@ -9,7 +9,18 @@ from hiddenranks import agents
 from hiddenranks.eval import evaluate
 from junqi_board import BLUE_FRONT, RED_FRONT, TO_MOBILE_FLAG, Board, duel
 from playing import MODULES, RULES, SEEDS, over, play, started
-from republic_table import IMPEACH, OPPOSE, SOLDIER, SUPPORT, appoint, dealt
+from republic_table import (
+    BISHOP,
+    IMPEACH,
+    KNIGHT,
+    OPPOSE,
+    SETTLE,
+    SOLDIER,
+    SUPPORT,
+    appoint,
+    dealt,
+    dismiss,
+)
 
 
 @pytest.mark.parametrize("name", MODULES)
@@ -66,6 +77,16 @@ def test_republics_styles_contrast():
 def test_republics_heuristic_keeps_a_joker_for_a_richer_row():
     env = play(dealt("3h joker1"), appoint("3h", SOLDIER))
     assert all(agents.load("heuristic", seed).act(env) // 6 < 52 for seed in range(20))
+
+
+def test_republics_heuristic_impeaches_when_the_fine_outweighs_the_risk():
+    choices = []
+    for more in ([], [dismiss("joker1")]):
+        env = dealt("3h joker1 10d 10c", majority="with_proposer")
+        play(env, appoint("3h", SOLDIER), appoint("joker1", KNIGHT), appoint("10d", BISHOP))
+        play(env, appoint("10c", SOLDIER), dismiss("10d"), *more)
+        choices.append(agents.load("heuristic").act(env))
+    assert choices == [SETTLE, IMPEACH]
 
 
 def next_move(board, name="heuristic"):

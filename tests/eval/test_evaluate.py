@@ -72,6 +72,14 @@ def test_a_users_agent_cannot_move_the_real_game_and_is_named_if_it_errs():
         def act(self, env):
             return 383
 
+    class Broken:
+        def act(self, env):
+            return 1 // 0
+
+    with pytest.raises(
+        InputError, match=r"Broken raised ZeroDivisionError.*test_evaluate.py, line"
+    ):
+        evaluate("republic", "greedy", Broken(), 4)
     assert evaluate("republic", Meddler(), "greedy", 4).games == 4
     with pytest.raises(IllegalActionError, match="agent Cheat: player_0 cannot play 383"):
         evaluate("republic", Cheat(), "greedy", 4)
