@@ -1,0 +1,24 @@
+"""The docs' observation tables. Run this file to print them."""
+
+from hiddenranks.envs.junqi import _features as junqi_features
+from hiddenranks.envs.junqi import _planes as junqi_planes
+from hiddenranks.envs.republic import _features as republic_features
+from hiddenranks.envs.republic import _planes as republic_planes
+
+LAYOUTS = {
+    "republic": [republic_planes.Plane, republic_features.Row, republic_features.Summary],
+    "junqi": [junqi_planes.Plane, junqi_planes.Ledger, junqi_features.Row, junqi_features.Summary],
+}
+
+
+def table(layout):
+    lines = ["| index | name | meaning |", "|---|---|---|"]
+    for part in layout:
+        span = f"{part.value}" if part.size == 1 else f"{part.value} to {part + part.size - 1}"
+        lines.append(f"| {span} | {part.name.lower()} | {part.meaning.replace('*', '†')} |")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    for layouts in LAYOUTS.values():
+        print(*map(table, layouts), sep="\n\n", end="\n\n")
