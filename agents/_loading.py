@@ -10,6 +10,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from hiddenranks.agents import _weights as weights
+from hiddenranks.agents._network import NetworkAgent, PretrainedAgent
 from hiddenranks.agents._scripted import ScriptedAgent, styles_of
 from hiddenranks.envs._bits import noise_from
 from hiddenranks.envs._errors import InputError, brief, one_of, unknown, user_path
@@ -23,7 +25,8 @@ _IMPORT = re.compile(r"(?!\d)\w+(\.(?!\d)\w+)*:(?!\d)\w+(\.(?!\d)\w+)*")
 def names(game: str | None = None) -> list[str]:
     """The built-in agents that play this game, or any game."""
     games = GAMES if game is None else [one_of("game", game, GAMES)]
-    return list(dict.fromkeys(name for each in games for name in styles_of(each)))
+    styles = dict.fromkeys(name for each in games for name in styles_of(each))
+    return [*styles, "pretrained"]
 
 
 def is_import(agent: str) -> bool:
@@ -41,16 +44,17 @@ def load(agent: str | os.PathLike[str], seed: int = 0, *, deterministic: bool = 
     if not isinstance(agent, str | os.PathLike):
         raise InputError(f"an agent is loaded from a name or a path, not {brief(agent)}")
     if isinstance(agent, str):
-        if agent.strip().lower() in names():
-            return ScriptedAgent(agent.strip().lower(), seed)
+        name = agent.strip().lower()
+        if name == "pretrained":
+            return PretrainedAgent(seed, deterministic)
+        if name in names():
+            return ScriptedAgent(name, seed)
         if is_import(agent):
             return _instantiate(agent.strip(), seed)
     if not os.fspath(agent) or not os.path.exists(path := user_path(agent)):
         problem = unknown("agent", os.fspath(agent), names())
         raise InputError(f"{problem}; or give a run folder that exists, or my_module:MyAgent")
-    from hiddenranks.agents._network import NetworkAgent  # Only networks need torch.
-
-    return NetworkAgent(path, seed, deterministic)
+    return NetworkAgent(str(path), weights.read(path), seed, deterministic)
 
 
 def as_agent(agent: Any, seed: int, deterministic: bool = False) -> Agent:

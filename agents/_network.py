@@ -1,47 +1,58 @@
-"""A trained network as an agent."""
+"""Trained networks as agents."""
 
+import functools
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-import torch
-
+from hiddenranks.agents import _inference as inference
 from hiddenranks.agents import _weights as weights
-from hiddenranks.agents._base import BuiltInAgent
-from hiddenranks.agents._scorer import Choices, action_in, sample, torch_threads
+from hiddenranks.agents._compiled import CompiledAgent, Player
 from hiddenranks.envs._errors import InputError
 from hiddenranks.envs._game import Game
 from hiddenranks.envs._records import Array
 
-_AT_ONCE = 1024  # decisions, to bound memory
+_SHIPPED = Path(__file__).parent / "pretrained"
 
 
-class NetworkAgent(BuiltInAgent):
-    def __init__(self, path: Path, seed: int, deterministic: bool) -> None:
-        super().__init__(str(path), seed)
-        self._scorer, game = weights.read(path)
-        self._plays = game.name
-        self.mode = "top action" if deterministic else "sampled"
+def _mode(deterministic: bool) -> str:
+    return "top action" if deterministic else "sampled"
+
+
+class NetworkAgent(CompiledAgent):
+    def __init__(
+        self, name: str, network: weights.Network, seed: int, deterministic: bool = False
+    ) -> None:
+        super().__init__(name, seed)
+        self.mode, self._deterministic = _mode(deterministic), deterministic
+        self._adopt(network)
+
+    def _adopt(self, network: weights.Network) -> None:
+        self._network, self._flat = network, inference.flatten(network, self._deterministic)
 
     def _check(self, game: Game) -> None:
-        if game.name != self._plays:
-            raise InputError(f"the weights in {self.name} play {self._plays}, not {game.name}")
+        if game.name != self._network.game:
+            raise InputError(
+                f"the weights in {self.name} play {self._network.game}, not {game.name}"
+            )
 
-    def _choose(self, game: Game, states: Array, which: Array) -> Array:
-        with torch.inference_mode(), torch_threads(1):
-            parts = np.split(which, range(_AT_ONCE, len(which), _AT_ONCE))
-            return np.concatenate([self._choose_some(game, states, part) for part in parts])
+    def _player(self, game: Game) -> tuple[Player, Any]:
+        return inference.player(game.name), self._flat
 
-    def _choose_some(self, game: Game, states: Array, which: Array) -> Array:
-        seen = game.observe("features", states, which, states["actor"][which].astype(np.int64))
-        tensors = {key: torch.from_numpy(array) for key, array in seen.items()}
-        log_chances = self._scorer.log_chances(Choices.of(tensors))
-        if self.mode == "sampled":
-            fractions = np.empty(len(which))
-            game.loops.fractions(states, which, self._noise, fractions)
-            slots = sample(log_chances, torch.from_numpy(fractions))
-        else:
-            slots = log_chances.argmax(1)
-        actions = action_in(tensors["action_mask"], slots).numpy()
-        if log_chances.isnan().any() or game.loops.first_illegal(states, which, actions) >= 0:
-            raise InputError(f"the weights in {self.name} are damaged: their scores overflow")
-        return actions
+
+class PretrainedAgent(CompiledAgent):
+    """The package's own network for whichever game it is given."""
+
+    def __init__(self, seed: int, deterministic: bool) -> None:
+        super().__init__("pretrained", seed)
+        self.mode, self._deterministic = _mode(deterministic), deterministic
+
+    def _check(self, game: Game) -> None:
+        _shipped(game.name, self._deterministic)
+
+    def _player(self, game: Game) -> tuple[Player, Any]:
+        return inference.player(game.name), _shipped(game.name, self._deterministic)
+
+
+@functools.cache
+def _shipped(game: str, deterministic: bool) -> Array:
+    return inference.flatten(weights.read(_SHIPPED / f"{game}.safetensors"), deterministic)

@@ -61,7 +61,7 @@ def choose(style: Style, table: Table, me: Seat, legal: Array, dice: int) -> int
     actions = listed.actions[: bits.list_members(legal, listed.actions)]
     worths = scratch(ACTION_LIST).actions
     ahead.read_board(table, board)
-    carries = _chance_of_carrying(table)
+    carries = court.chance_of_carrying(table)
     richest = _NEVER
     for index in range(len(actions)):
         worths[index] = _money(style, table, me, board, actions[index], carries)
@@ -117,21 +117,6 @@ def _prospects(style: Style, table: Table, me: Seat, outlook: ahead.Outlook, han
             earnings = max(earnings, outlook.own_net[row])
         worth += style.thrift * earnings + style.joker * min(count(hand & JOKERS), turns)
     return worth
-
-
-@kernel
-def _chance_of_carrying(table: Table) -> float:
-    """If each voter supports as often as they have so far."""
-    one = two = three = 0.0  # the chances of at least so many supporters
-    for seat in range(table.rules.num_players):
-        if seat != table.mover and bits.has(table.still_in, seat):
-            rate = court.support_rate(table, seat)
-            one, two, three = (
-                one + rate * (1 - one),
-                two + rate * (one - two),
-                three + rate * (two - three),
-            )
-    return (1.0, one, two, three)[court.supporters_needed(table)]
 
 
 @kernel

@@ -1,18 +1,19 @@
 """Weights on disk: safetensors, with a JSON description in the header. Loading runs no code."""
 
+import itertools
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
+import numpy as np
 import safetensors
-import safetensors.torch
-import torch
+import safetensors.numpy
 from pydantic import Field
 
-from hiddenranks.agents._scorer import Scorer
 from hiddenranks.envs._errors import InputError, brief
-from hiddenranks.envs._game import Game, make_game
+from hiddenranks.envs._game import make_game
+from hiddenranks.envs._records import Array
 from hiddenranks.envs._settings import Settings
 
 FILE_NAME = "weights.safetensors"
@@ -20,6 +21,7 @@ _FORMAT = 1
 _HEADER_KEY = "hiddenranks"  # One key: the order of several would vary from save to save.
 _MOST_BYTES = 1 << 30
 
+Tensors: TypeAlias = dict[str, Array]
 Layers: TypeAlias = Annotated[
     list[Annotated[int, Field(ge=1, le=2048)]], Field(min_length=1, max_length=8)
 ]
@@ -33,20 +35,29 @@ class _Description(Settings):
     value_hidden: Layers
 
 
-def pack(tensors: Mapping[str, torch.Tensor], description: Mapping[str, Any]) -> bytes:
-    on_cpu = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    return safetensors.torch.save(on_cpu, {_HEADER_KEY: json.dumps(description)})
+class Network(NamedTuple):
+    """A `Scorer`'s tensors, under the names that torch gives them."""
+
+    game: str
+    hidden: list[int]
+    value_hidden: list[int]
+    tensors: Tensors
 
 
-def unpack(path: Path, newest_format: int) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
+def pack(tensors: Mapping[str, Array], description: Mapping[str, Any]) -> bytes:
+    whole = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
+    return safetensors.numpy.save(whole, {_HEADER_KEY: json.dumps(description)})
+
+
+def unpack(path: Path, newest_format: int) -> tuple[Tensors, dict[str, Any]]:
     try:
         if not path.is_file() or path.stat().st_size > _MOST_BYTES:
             raise ValueError("it is not a file of at most 1 GB")
-        with safetensors.safe_open(path, "pt") as file:
+        with safetensors.safe_open(path, "np") as file:
             description = json.loads((file.metadata() or {}).get(_HEADER_KEY, "null"))
             names = file.keys()
-            tensors = {name: file.get_tensor(name).clone() for name in names}
-    except (OSError, ValueError, RecursionError, safetensors.SafetensorError) as error:
+            tensors = {name: file.get_tensor(name).copy() for name in names}
+    except Exception as error:  # The library has many ways to say so.
         raise InputError(f"cannot read {path} as safetensors: {error}") from None
     if not isinstance(description, dict):
         raise InputError(f"{path} was not written by hiddenranks")
@@ -57,37 +68,55 @@ def unpack(path: Path, newest_format: int) -> tuple[dict[str, torch.Tensor], dic
             "upgrade hiddenranks"
         )
     for name, tensor in tensors.items():
-        if not tensor.float().isfinite().all():
+        if not np.isfinite(tensor).all():
             raise InputError(f"{path} is damaged: {name} holds NaN or infinite values")
     return tensors, description
 
 
-def to_bytes(scorer: Scorer, game: str) -> bytes:
+def to_bytes(network: Network) -> bytes:
     description = _Description(
         format=_FORMAT,
-        game=game,
+        game=network.game,
         observation="features_v0",
-        hidden=scorer.hidden,
-        value_hidden=scorer.value_hidden,
+        hidden=network.hidden,
+        value_hidden=network.value_hidden,
     )
-    return pack(scorer.state_dict(), description.model_dump())
+    return pack(network.tensors, description.model_dump())
 
 
-def read(path: Path) -> tuple[Scorer, Game]:
-    """The network in a weights file or run folder, and the game that it plays."""
+def read(path: Path) -> Network:
+    """The network in a weights file or run folder."""
     if path.is_dir():
         if not (path / FILE_NAME).exists():
             raise InputError(f"{path} is not a run folder: it has no {FILE_NAME}")
         path = path / FILE_NAME
     tensors, header = unpack(path, _FORMAT)
     try:
-        description = _Description.parse(header)
-        game = make_game(description.game)
-        boxes = game.boxes("features")
-        widths = boxes["observation"].shape[-1], boxes["summary"].shape[-1]
-        with torch.random.fork_rng(devices=[]):  # Loading must not move the caller's generator.
-            scorer = Scorer(*widths, description.hidden, description.value_hidden)
-        scorer.load_state_dict(tensors)
-    except (InputError, RuntimeError) as error:
+        if "observation" not in header and "metrics" in tensors:
+            raise InputError(f"it is a checkpoint; give its folder or {FILE_NAME}")
+        described = _Description.parse(header)
+        game = make_game(described.game).name
+        return checked(Network(game, described.hidden, described.value_hidden, tensors))
+    except InputError as error:
         raise InputError(f"{path} does not hold a usable network: {error}") from None
-    return scorer.eval(), game
+
+
+def checked(network: Network) -> Network:
+    """Kernels trust these shapes."""
+    boxes = make_game(network.game).boxes("features")
+    row, summary = boxes["observation"].shape[-1], boxes["summary"].shape[-1]
+    wanted: dict[str, tuple[int, ...]] = {"row.weight": (network.hidden[0], row)}
+    for first, rest, sizes in (
+        ("context", "score", network.hidden),
+        ("summary", "value", network.value_hidden),
+    ):
+        names = [first, *(f"{rest}.{2 * layer + 1}" for layer in range(len(sizes)))]
+        for name, shape in zip(names, itertools.pairwise([summary, *sizes, 1]), strict=True):
+            wanted |= {f"{name}.weight": shape[::-1], f"{name}.bias": shape[1:]}
+    for name in sorted(wanted.keys() | network.tensors.keys()):
+        found = network.tensors[name].shape if name in network.tensors else None
+        if found != wanted.get(name):
+            raise InputError(f"the shape of {brief(name)} is {found}, not {wanted.get(name)}")
+        if network.tensors[name].dtype.kind != "f":
+            raise InputError(f"{name} holds {network.tensors[name].dtype}, not floats")
+    return network

@@ -1,5 +1,6 @@
 """The PettingZoo AEC environment for any game."""
 
+import copy
 import functools
 import secrets
 from collections.abc import Callable, Iterator, Mapping
@@ -179,6 +180,16 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
             "ending": self._game.endings[ending - 1] if ending else None,
             "winners": [seat for seat in range(self._game.num_seats) if winners >> seat & 1],
         }
+
+    def resample(self, agent: str, seed: int) -> "Env":
+        """A copy whose hidden state is drawn afresh from what `agent` knows, and nothing else."""
+        seat, noise = self._seat(agent), noise_from(seed, "resampling")
+        self._require_start()
+        twin, loops = copy.deepcopy(self), self._game.loops
+        twin._states = self._game.new_states(1)
+        loops.seed(twin._states, noise, FIRST_GAME)  # The old run of deals would tell this one.
+        loops.resample(self._states, seat, noise, twin._states)
+        return twin
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -78,6 +78,10 @@ class Game(ABC):
     def why_illegal(self, table: Any, me: Any, action: int) -> str:
         """The rule that an action within range breaks."""
 
+    def scatter(self, states: Array, which: Array) -> None:
+        """Restart these games from random positions that no set-up would give."""
+        raise InputError(f"{self.name} has no scattered starts")
+
     def new_states(self, count: int) -> Array:
         states = np.zeros(count, self.state_dtype)
         for name, value in self.rule_values().items():

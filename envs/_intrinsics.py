@@ -19,6 +19,7 @@ from hiddenranks.envs._records import Array
 
 BLOCK = 32  # bytes that a `*_block` operation writes
 WORD = 64  # bytes that `spread_bits` writes and `bits_between` reads
+TILE_STRIDE = 2048 + 16  # floats from one row of `dense_tile` to the next
 
 _CPU_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 _BIT, _BYTE, _SHORT, _LANE, _INT = map(ir.IntType, (1, 8, 16, 32, 64))
@@ -311,6 +312,50 @@ def _nearer_block(
 @_lowered(_nearer_block)
 def nearer_block(out: Array, at: int, rows: Array, columns: Array, post: int) -> None:
     """Lower `out[at + i]` to that place's distance from `post` in rows plus columns, for 32."""
+
+
+TILE_ROWS, TILE_COLUMNS = 4, 32 if "+avx512f" in _CPU_FEATURES else 16  # What registers hold.
+
+
+def _dense_tile(
+    builder: Any,
+    out: _Array,
+    inputs: _Array,
+    count: Any,
+    weights: _Array,
+    biases: _Array,
+    width: Any,
+    rectify: Any,
+) -> None:
+    floats = ir.VectorType(ir.FloatType(), TILE_COLUMNS)
+
+    def vector(array: _Array, start: Any) -> Any:
+        return builder.bitcast(array.element(start, TILE_COLUMNS), floats.as_pointer())
+
+    bias = builder.load(vector(biases, _INT(0)), align=4)
+    sums = [cgutils.alloca_once_value(builder, bias) for _ in range(TILE_ROWS)]
+    with cgutils.for_range(builder, count) as loop:
+        line = builder.load(vector(weights, builder.mul(loop.index, width)), align=4)
+        for row, total in enumerate(sums):
+            value = builder.load(inputs.element(builder.add(loop.index, _INT(row * TILE_STRIDE))))
+            lone = builder.insert_element(floats(None), value, _LANE(0))
+            terms = _shuffle(builder, lone, [0] * TILE_COLUMNS), line, builder.load(total)
+            builder.store(_call(builder, f"llvm.fmuladd.v{TILE_COLUMNS}f32", *terms), total)
+    for row, total in enumerate(sums):
+        result = builder.load(total)
+        cut = builder.select(builder.fcmp_ordered("<", result, floats(None)), floats(None), result)
+        result = builder.select(builder.trunc(rectify, _BIT), cut, result)
+        builder.store(result, vector(out, _INT(row * TILE_STRIDE)), align=4)
+
+
+@_lowered(_dense_tile)
+def dense_tile(
+    out: Array, inputs: Array, count: int, weights: Array, biases: Array, width: int, rectify: int
+) -> None:
+    """One tile of `inputs @ weights + biases` in float32, cut off at zero if `rectify`.
+
+    Rows of `out` and `inputs` lie TILE_STRIDE apart, and the `count` rows of `weights` `width`.
+    """
 
 
 @_lowered(lambda builder, words, at: builder.load_atomic(words.element(at), "acquire", 8))

@@ -9,7 +9,7 @@ import numpy as np
 from hiddenranks.envs._aec import Env
 from hiddenranks.envs._errors import IllegalActionError, InputError, brief
 from hiddenranks.envs._game import Game
-from hiddenranks.envs._kernel import Copyable
+from hiddenranks.envs._kernel import Copyable, entry
 from hiddenranks.envs._records import NOBODY, Array
 
 CALLER = -1
@@ -32,17 +32,21 @@ class BatchedAgent:
         """A legal action for the actor of each of these games."""
         raise NotImplementedError
 
-    def _play_on(self, game: Game, states: Array, owners: Array, owner: int) -> int:
-        """Make at least one decision in each game that waits for `owner`. Returns how many."""
-        which = waiting_for(states, owners, owner)
-        if len(which):
-            game.loops.play(states, which, self._choose(game, states, which))
-        return len(which)
+    def _play_on(self, game: Game, states: Array, owners: Array, owner: int, salts: Array) -> None:
+        """Make at least one decision in each game that waits for `owner`."""
+        actors = states["actor"]
+        waiting = (actors != NOBODY) & (owners[np.arange(len(states)), actors] == owner)
+        which = np.flatnonzero(waiting)
+        game.loops.play(states, which, self._choose(game, states, which))
 
 
-def waiting_for(states: Array, owners: Array, owner: int) -> Array:
-    actors = states["actor"]
-    return np.flatnonzero((actors != NOBODY) & (owners[np.arange(len(states)), actors] == owner))
+@entry
+def _list_awaited(states: Array, owners: Array, flags: Array) -> None:
+    flags[:] = False
+    for game in range(len(states)):
+        actor = states[game].actor
+        if actor != NOBODY and owners[game, actor] != CALLER:
+            flags[owners[game, actor]] = True
 
 
 class _OneAtATime(BatchedAgent):
@@ -54,7 +58,8 @@ class _OneAtATime(BatchedAgent):
     def _check(self, game: Game) -> None:
         if isinstance(self._agent, str | type) or not callable(getattr(self._agent, "act", None)):
             raise InputError(f"an agent is an object with act(env), not {brief(self._agent)}")
-        self._env = Env(game, getattr(self._agent, "observation", "planes"), render_mode="ansi")
+        wanted = getattr(self._agent, "observation", None)  # An agent may keep its last one there.
+        self._env = Env(game, wanted if isinstance(wanted, str) else "planes", render_mode="ansi")
 
     def _choose(self, game: Game, states: Array, which: Array) -> Array:
         actions = np.empty(len(which), np.int64)
@@ -92,15 +97,20 @@ class Lineup(Copyable):
             agent._check(game)
         self.states = game.new_states(num_games)
         self.owners = np.full((num_games, game.num_seats), CALLER, np.int16)
+        self.salts = np.zeros(num_games, np.int64)  # added to compiled agents' dice, by game
 
     def play_on(self, skip_forced: bool = False) -> None:
         """Play until each game is over or waits for the caller, with a real choice if skipping."""
         game, states, owners = self._game, self.states, self.owners
-        played = 1
-        while played:
-            played = game.loops.play_forced(states, owners, CALLER) if skip_forced else 0
-            for owner, agent in enumerate(self._agents):
-                played += agent._play_on(game, states, owners, owner)
+        awaited = np.empty(len(self._agents), np.bool_)
+        while True:
+            if skip_forced:
+                game.loops.play_forced(states, owners, CALLER)
+            _list_awaited(states, owners, awaited)
+            if not len(waiting := awaited.nonzero()[0]):
+                return
+            for owner in waiting.tolist():
+                self._agents[owner]._play_on(game, states, owners, owner, self.salts)
 
     def finished(self) -> Array:
         return np.flatnonzero(self.states["actor"] == NOBODY)

@@ -38,6 +38,11 @@ class Rules(Protocol):
         """The turns played."""
 
 
+class Resampler(Protocol):
+    def resample(self, out: Any, public: Any, me: Any, acting: bool, noise: int) -> None:
+        """Build in `out` a whole game that this seat could not tell from the real one."""
+
+
 class Planes(Protocol):
     def write(self, public: Any, me: Any, out: Array) -> None:
         """Fill all of the flattened observation."""
@@ -91,13 +96,15 @@ class Loops:
     Those whose names end in `_all` need every game to be in progress.
     """
 
-    def __init__(self, name: str, rules: Rules, planes: Planes, features: Features) -> None:
-        self._add_dealing(name, rules)
+    def __init__(
+        self, name: str, rules: Rules, planes: Planes, features: Features, resampler: Resampler
+    ) -> None:
+        self._add_dealing(name, rules, resampler)
         self._add_playing(name, rules)
         self._add_reading(name, rules)
         self._add_observing(name, planes, features)
 
-    def _add_dealing(self, name: str, rules: Rules) -> None:
+    def _add_dealing(self, name: str, rules: Rules, resampler: Resampler) -> None:
         @named(name, entry)
         def seed(states: Array, noise: int, streams: Array) -> None:
             """Give each game its own run of deals, and its own dice."""
@@ -117,7 +124,12 @@ class Loops:
             for game in which:
                 next_deal(states[game])
 
-        self.seed, self.deal, self._next_deal = seed, deal, next_deal
+        @named(name, entry)
+        def resample(states: Array, seat: int, noise: int, out: Array) -> None:
+            state = states[0]
+            resampler.resample(out[0], state.public, state.seats[seat], seat == state.actor, noise)
+
+        self.seed, self.deal, self._next_deal, self.resample = seed, deal, next_deal, resample
 
     def _add_playing(self, name: str, rules: Rules) -> None:
         next_deal = self._next_deal
@@ -180,9 +192,8 @@ class Loops:
             return True
 
         @named(name, entry)
-        def play_forced(states: Array, owners: Array, owner: int) -> int:
-            """Play the decisions of `owner`'s seats that have one answer. Returns how many."""
-            played = 0
+        def play_forced(states: Array, owners: Array, owner: int) -> None:
+            """Play the decisions of `owner`'s seats that have one answer."""
             for game in range(len(states)):
                 state = states[game]
                 while (
@@ -191,8 +202,6 @@ class Loops:
                     and bits.size(state.legal) == 1
                 ):
                     rules.play(state, bits.any_member(state.legal, 0))
-                    played += 1
-            return played
 
         @named(name, entry)
         def random_all(states: Array, actions: Array) -> None:
@@ -275,5 +284,22 @@ class Loops:
                 state = states[game]
                 write_features(state, state.actor, rows[game], summaries[game], masks[game])
 
+        @named(name, entry)
+        def features_packed(
+            states: Array, rows: Array, actions: Array, counts: Array, summaries: Array
+        ) -> int:
+            """The actors' legal actions and their rows, end to end. Returns how many."""
+            first = 0
+            for game in range(len(states)):
+                state = states[game]
+                last = first + bits.list_members(state.legal, actions[first:])
+                counts[game], summary, me = last - first, summaries[game], state.seats[state.actor]
+                flat(rows[first:last]).fill(0)
+                summary.fill(0)
+                features.write(state.public, me, actions[first:last], rows[first:last], summary)
+                first = last
+            return first
+
+        self.features_packed = features_packed
         self.planes_one, self.planes, self.planes_all = planes_one, planes_of, planes_all
         self.features, self.features_all = features_of, features_all

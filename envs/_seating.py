@@ -1,7 +1,7 @@
 """One learner's seat in each of many games: the core of the Gymnasium and SB3 environments."""
 
-import math
 import secrets
+import sys
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
@@ -29,6 +29,8 @@ class Step(NamedTuple):
     finished: Array  # game numbers; the rest have an entry for each of these
     shares: Array
     last_seen: Observation
+    rivals: Array  # (finished, seats): the opponent in each seat, or CALLER
+    all_shares: Array  # (finished, seats)
 
 
 @entry
@@ -50,8 +52,8 @@ def weighted(opponents: Any) -> list[tuple[Any, float]]:
     whole("the number of opponents", len(listed), 1, _MOST_OPPONENTS)
     pairs = [each if isinstance(each, tuple) and len(each) == 2 else (each, 1) for each in listed]
     for _, weight in pairs:
-        if not isinstance(weight, Real) or not 0 <= float(weight) < math.inf:
-            raise InputError(f"an opponent's weight must be 0 or more, not {brief(weight)}")
+        if not isinstance(weight, Real) or not 0 <= weight <= sys.float_info.max:
+            raise InputError(f"an opponent's weight must be finite, and 0 or more, not {brief(weight)}")
     if not any(weight for _, weight in pairs):
         raise InputError("at least one opponent needs a weight above 0")
     return [(opponent, float(weight)) for opponent, weight in pairs]
@@ -68,36 +70,47 @@ class Seating(Copyable):
         observation: str,
         seat: int | None,
         skip_forced: bool,
+        scattered: bool = False,
     ) -> None:
         num_games = whole("the number of games", num_games, 1, MOST_GAMES)
-        if not isinstance(skip_forced, bool):
+        if not isinstance(skip_forced, bool | np.bool_):
             raise InputError(f"skip_forced must be true or false, not {brief(skip_forced)}")
         self.game = game
         self.observation = one_of("observation", observation, OBSERVATIONS)
         self._seat = None if seat is None else whole("seat", seat, 0, game.num_seats - 1)
-        self._skip_forced = skip_forced
+        self._skip_forced, self._scattered = bool(skip_forced), scattered
         agents, weights = zip(*weighted(opponents), strict=True)
-        self._thresholds = np.cumsum(weights) / sum(weights)
+        self.weigh(np.array(weights))
         self._lineup = Lineup(game, agents, num_games)
         self._all = np.arange(num_games, dtype=np.int64)
         self.seats = np.zeros(num_games, np.int64)
         self._first_seat: int | None = None
 
     @property
-    def episodes(self) -> Array:
-        return self._lineup.states["episode"].copy()
+    def states(self) -> Array:
+        return self._lineup.states
 
-    def reset(self, seed: int | None, options: object = None) -> None:
+    @property
+    def opponents_in_play(self) -> Array:
+        return np.unique(self._lineup.owners)
+
+    def weigh(self, weights: Array) -> None:
+        """Set each opponent's weight, for the games dealt from now on."""
+        running = np.cumsum(weights / weights.max())
+        self._thresholds = running / running[-1]
+
+    def reset(self, seed: int | None, options: object = None, first_stream: int = 0) -> None:
         start = self.game.start_in(options)
         fixed = self.game.new_states(1)
         if start is not None:
             self.game.start_from(fixed, start)
         if seed is not None or self._first_seat is None:
-            self._seed(secrets.randbits(64) if seed is None else seed)
+            self._seed(secrets.randbits(64) if seed is None else seed, first_stream)
         self.deal(self._all, None if start is None else fixed)
 
-    def _seed(self, seed: int) -> None:
-        self.game.loops.seed(self._lineup.states, bits.noise_from(seed, "deals"), self._all)
+    def _seed(self, seed: int, first_stream: int) -> None:
+        self.game.loops.seed(self.states, bits.noise_from(seed, "deals"), self._all + first_stream)
+        self._salt = bits.noise_from(seed, "opponents")
         self._first_seat = int(seed) % self.game.num_seats
 
     def deal(self, which: Array, fixed: Array | None = None) -> None:
@@ -109,6 +122,10 @@ class Seating(Copyable):
             if fixed is not None:
                 states[which] = fixed
                 states["stream"][which], states["episode"][which] = streams, episodes
+            elif self._scattered:
+                self.game.scatter(states, which)
+            # Else the opponents would answer a fixed start in one way, whatever the seed.
+            self._lineup.salts[which] = self._salt ^ (episodes * MOST_GAMES + which)
             rotating = (which + episodes + self._first_seat) % self.game.num_seats
             self.seats[which] = rotating if self._seat is None else self._seat
             owners = np.empty((len(which), self.game.num_seats), np.int16)
@@ -130,19 +147,20 @@ class Seating(Copyable):
         self.game.loops.play(states, self._all, actions)
         self._lineup.play_on(self._skip_forced)
         finished = self._lineup.finished()
-        rewards, shares = np.zeros(len(states), np.float32), np.zeros(0)
-        seats = self.seats[finished]
+        rewards, shares = np.zeros(len(states), np.float32), np.zeros((0, self.game.num_seats))
+        seats, rows = self.seats[finished], np.arange(len(finished))
         if len(finished):
-            results, rows = self.game.results(states, finished), np.arange(len(finished))
-            rewards[finished], shares = results.rewards[rows, seats], results.shares[rows, seats]
+            results = self.game.results(states, finished)
+            rewards[finished], shares = results.rewards[rows, seats], results.shares
         last_seen = self.game.observe(self.observation, states, finished, seats)
-        return Step(rewards, self._leads() - before, finished, shares, last_seen)
+        gains, rivals = self._leads() - before, self._lineup.owners[finished]
+        return Step(rewards, gains, finished, shares[rows, seats], last_seen, rivals, shares)
 
     def observe(self) -> Observation:
         return self.game.observe(self.observation, self._lineup.states, self._all, self.seats)
 
     def masks(self) -> Array:
-        self._require_start()
+        self._require_turns()
         words = self._lineup.states["legal"].astype("<i8").view(np.uint8)
         flags = np.unpackbits(words, axis=1, count=self.game.num_actions, bitorder="little")
         return flags.view(np.bool_)
@@ -178,8 +196,15 @@ class Seating(Copyable):
         if self._first_seat is None:
             raise InputError("no game has been dealt: call reset() first")
 
-    def _require_games(self) -> None:
+    def _require_turns(self) -> None:
+        """An opponent that raised has left its own decision open, and that is not the learner's."""
         self._require_start()
+        actors = self.states["actor"]
+        if ((actors != self.seats) & (actors != NOBODY)).any():
+            raise InputError("an opponent failed in its turn: call reset()")
+
+    def _require_games(self) -> None:
+        self._require_turns()
         if (self._lineup.states["actor"] == NOBODY).any():
             raise InputError("the game is over: call reset()")
 

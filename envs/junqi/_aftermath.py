@@ -4,6 +4,7 @@ from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import bits_between, lowest
 from hiddenranks.envs._kernel import kernel
 from hiddenranks.envs._records import Array
+from hiddenranks.envs.junqi import _knowledge as knowledge
 from hiddenranks.envs.junqi import _view as view
 from hiddenranks.envs.junqi._board import CAMPS
 from hiddenranks.envs.junqi._moves import words
@@ -46,7 +47,7 @@ def carry_on(state: State) -> bool:
     while state.stage < 2 * _STAGES:
         attacker, stage = state.stage < _STAGES, state.stage % _STAGES
         side = state.mover if attacker else 1 - state.mover
-        me, fighter = state.seats[side], state.fighters[side]
+        me, fighter = state.seats[side], state.seats[side].fighter
         state.stage += 1
         in_last_stand = rules.last_stand and me.army[fighter.arm, FLAG] == 0
         if stage == _CAMPS:
@@ -71,6 +72,15 @@ def carry_on(state: State) -> bool:
 
 
 @kernel
+def stage_after(phase: int, attacker: bool) -> int:
+    """Where `carry_on` stands while a side faces this choice."""
+    stage = _CONVERSION
+    if phase in (PROMOTE, DEMOTE, LAST_STAND):
+        stage = _PROMOTION if phase == PROMOTE else _DEMOTION if phase == DEMOTE else _LAST_STAND
+    return stage + 1 + _STAGES * (not attacker)
+
+
+@kernel
 def _ask(me: View, phase: int, arm: int, kind: int, new_kind: int) -> None:
     me.phase, me.subject_arm, me.subject_kind, me.new_kind = phase, arm, kind, new_kind
 
@@ -88,19 +98,21 @@ def _promotion(me: View, winner: Fighter) -> None:
 @kernel
 def _merit(state: State, table: Table, side: int) -> None:
     """J11."""
-    me, winner, loser = state.seats[side], state.fighters[side], state.fighters[1 - side]
+    me, winner, loser = state.seats[side], state.seats[side].fighter, state.seats[1 - side].fighter
     where = view.as_red(table, state.mover, table.last[state.mover].target)
     rise = 0
     if state.by_arms:
         if table.rules.counter_promotion:
             rise = 1 + (loser.kind >= winner.kind) + (loser.kind > winner.kind)
     elif table.rules.veteran_promotion:
+        in_attack, in_defence = state.wins[where] >> 2, state.wins[where] & 3
         if side == state.mover:
-            state.attack_wins[where] = (state.attack_wins[where] + 1) % 3
-            rise = int(state.attack_wins[where] == 0)
+            in_attack = (in_attack + 1) % 3
+            rise = int(in_attack == 0)
         else:
-            state.defence_wins[where] = (state.defence_wins[where] + 1) % 4
-            rise = int(state.defence_wins[where] == 0)
+            in_defence = (in_defence + 1) % 4
+            rise = int(in_defence == 0)
+        state.wins[where] = in_attack << 2 | in_defence
     view.change_kind(me, view.as_red(table, side, where), min(winner.kind + rise, MARSHAL))
 
 
@@ -196,6 +208,7 @@ def announce_evictions(state: State) -> bool:
         return False
     for post in range(table.rules.posts):
         if state.evicted[post]:
-            state.evicted[post] = state.attack_wins[post] = state.defence_wins[post] = 0
+            state.evicted[post] = state.wins[post] = 0
+            knowledge.note_eviction(table, other, view.as_red(table, other.side, post))
             view.remove_enemy(other, view.as_red(table, other.side, post))
     return True

@@ -3,49 +3,40 @@
 Arms appear only relative to one another, and nothing tells colour.
 """
 
-from hiddenranks.envs._bits import has, without_lowest
-from hiddenranks.envs._intrinsics import bits_between, count, lowest, scratch
+from hiddenranks.envs._intrinsics import scratch
 from hiddenranks.envs._kernel import inline, kernel
 from hiddenranks.envs._layout import ONE, Layout, put
 from hiddenranks.envs._records import NOBODY, Array
-from hiddenranks.envs.junqi import _beliefs as beliefs
 from hiddenranks.envs.junqi import _moves as moves
 from hiddenranks.envs.junqi import _survey as maps
+from hiddenranks.envs.junqi import _tactics as tactics
 from hiddenranks.envs.junqi import _view as view
 from hiddenranks.envs.junqi._board import (
     CAMP,
     HEADQUARTERS,
-    HEADQUARTERS_POSTS,
     NEIGHBOURS,
     RAILWAY,
     ROW,
     ROWS,
     TERRAIN,
 )
-from hiddenranks.envs.junqi._pieces import (
-    BOMB,
-    ENGINEER,
-    HIDDEN_ARM,
-    MARSHAL,
-    MOBILE_FLAG,
-    PAPER,
-    ROCK,
-)
+from hiddenranks.envs.junqi._pieces import ENGINEER, HIDDEN_ARM, MARSHAL
 from hiddenranks.envs.junqi._state import (
     CAMP_TURN,
     CAMP_TURNS,
     MOVE,
     MOVED,
-    PHASES,
     PICK,
     PLACE,
     REVEALED,
     Table,
     View,
 )
+from hiddenranks.envs.junqi._summary import Summary, distance, summarise
+from hiddenranks.envs.junqi._survey import Survey
+from hiddenranks.envs.junqi._tactics import Tactics
 
-_STEP = ONE // 8  # a distance of one post
-_FURTHEST = 15
+_PRESSED = 6  # moves left on the clock
 
 
 class Row(Layout):
@@ -55,112 +46,105 @@ class Row(Layout):
     REVEALED = 1, "its arm is public"
     MOVED = 1, "it has moved"
     CAMP_TURNS = 1, "its J16 count / 2"
+    PLENTY = 1, "the observer's ranked pieces of its arm, as a share of all its ranked pieces"
     ADVANCE = 1, "its post's row, from 0 at home to 1 at the enemy's back"
     TERRAIN = 3, "its post is on a railway, a camp, a headquarters"
-    THREATS = 4, "enemies that reach it: of its arm, of the arm it beats, that beats it, unknown"
+    THREATS = 3, "the chance that an enemy reaches it: of its arm, the arm it beats, the third"
+    PERIL = 1, "its exposure where it stands, if its arm is public"
+    GUARDING = 1, "it could avenge a revealed piece of the observer's"
     TO_ENEMY = 1, "its distance from an enemy that can be attacked / 8"
     TO_FLAG = 1, "from a suspected enemy flag / 8"
     TO_HOME = 1, "from its own nearest flag / 8"
     COMRADES = 1, "when placing or choosing: linked pieces of its own arm / 2"
-    ATTACK = 1, "the move attacks. For a pick, this and the next five tell of its best attack"
+    ATTACK = 1, "the move attacks. For a pick, this and the next eleven tell of its best attack"
+    TRADE = 1, "the pieces that it can expect to gain, less its exposure after a win"
     WIN = 1, "the chance that it wins"
     LOSS = 1, "the chance that it alone dies"
     MINE = 1, "the chance that the target is a mine"
     KNOWN = 1, "the target's arm is public"
-    EXPOSED = 1, "the danger on the target's post"
+    TARGET_RANK = 1, "the target's expected rank"
+    MENACE = 1, "the chance that the target can beat a revealed piece of the observer's"
+    EXPOSED = 2, "the chance that an enemy then reaches it: of the arm that beats it, of its own"
+    BACKED = 1, "a piece of the arm that it beats could then avenge it"
+    STUCK = 1, "the move ends in a headquarters"
     FLAG = 1, "the chance that the target is a flag; for a pick, the highest"
     INTRUDER = 1, "the target's nearness to the observer's flags; for a pick, the highest"
-    STUCK = 1, "the move, or best attack, ends in a headquarters"
     QUIET = 1, "the move is no attack. For a pick, the rest is each the best of such moves"
     CAMP = 1, "it ends in a camp"
-    SAFETY = 1, "1 - the danger where it ends"
-    HUNT = 1, "it ends one move from an enemy of the arm that it beats, less half the danger"
+    SAFETY = 1, "1 - its exposure where it ends"
+    SECLUSION = 1, "1 - the enemies that can attack it there / 2"
+    ENGAGED = 1, "the enemies that reach that post / 2"
+    HUNT = 1, "it ends one move from an enemy known to be of the arm it beats, less the exposure"
+    DEFEND = 1, "it ends where it could avenge a revealed piece of the observer's"
     NEARER_ENEMY = 1, "the distance that it gains on the enemy / 4"
     FURTHER = 1, "the distance that it puts between itself and the enemy / 4"
     NEARER_FLAG = 1, "the distance that it gains on a suspected flag / 4"
     NEARER_HOME = 1, "the distance that it gains on its own flags / 4"
 
 
-class Summary(Layout):
-    PHASE = len(PHASES), "pick or wait, move, place, promote, offer, convert, demote, last stand"
-    NEW_KIND = 3, "the chosen piece becomes a bomb, a mobile flag, a mine"
-    MY_MOVE = 1, "the next move is the observer's"
-    ODD_ROUND = 1, "it falls in an odd round"
-    CLOCKS = 2, "J17's moves left for the observer, then the enemy, / 10"
-    TIMES_OUT_FIRST = 1, "without a fight the observer's clock ends the game"
-    URGENCY = 1, "then 1 / its moves left, else 0"
-    IDLE_DRAWS = 1, "`idle_result` is a draw"
-    ONE_ARM = 1, "`arms` is 1"
-    MOVES = 1, "moves made / (4 x a side's army)"
-    PIECES = 2, "the observer's pieces, then the enemy's, as shares of an army"
-    LEAD = 1, "the difference / 16"
-    TROOPS = 1, "the observer's bombs, engineers and officers, as a share of an army"
-    ENGINEERS = 1, "its engineers, as a share of the usual number"
-    FLAGS = 1, "its flags, likewise"
-    LAST_FLAG = 1, "it has one flag"
-    SUSPECTED_FLAGS = 1, "enemy pieces that may be flags, as a share of the headquarters"
-    ENEMIES_KNOWN = 1, "enemies whose arm is public / 8"
-    OWN_KNOWN = 1, "own pieces whose arm is public / 8"
-    HUNTED = 1, "of those, the ones that an enemy of the arm that beats them reaches / 2"
-    HOME_GAP = 1, "the distance from the observer's flags to the nearest enemy / 8"
-    FLAG_GAP = 1, "from a suspected enemy flag to its nearest piece that can move / 8"
-    CAN_ATTACK = 1, "a legal action is, or leads to, an attack"
-    BEST_ODDS = 1, "the best `win` - `loss` among those"
-    BEST_FLAG = 1, "the best `flag` among those"
-
-
 @kernel
 def write(table: Table, me: View, actions: Array, rows: Array, summary: Array) -> None:
-    survey, found = scratch(maps.SURVEY), scratch(moves.POSTS)
-    maps.survey(table, me, survey)
-    _summarise(table, me, summary)
-    _summarise_board(table, me, survey, summary)
+    survey, reach, found = scratch(maps.SURVEY), scratch(tactics.TACTICS), scratch(moves.POSTS)
+    maps.measure(table, me, survey)
+    if view.times_out_first(table, me) and view.clock(table, me.side) <= _PRESSED:
+        maps.aim_at_sitting_targets(table, me, survey)
+    tactics.survey(table, me, reach)
+    summarise(table, me, survey, reach, summary)
+    ranked = max(view.owned(me, ENGINEER, MARSHAL), 1)
     for index in range(len(actions)):
         action, row = actions[index], rows[index]
         if action >= table.rules.posts:
             row[Row.OPTION + action - table.rules.posts] = ONE
             continue
         post = me.picked if me.phase == MOVE else action
-        _describe_piece(table, me, survey, post, row)
-        if me.phase == MOVE:
-            _merge_move(table, me, survey, post, action, row)
-        elif me.phase == PICK:
-            for move in range(moves.list_destinations(table, me, post, found)):
-                _merge_move(table, me, survey, post, found.list[move], row)
-        else:
+        _describe_piece(table, me, survey, reach, post, ranked, row)
+        if me.phase > MOVE:
             _count_comrades(table, me, post, row)
+            continue
+        found.list[0] = action
+        for move in range(moves.list_destinations(table, me, post, found) if me.phase == PICK else 1):
+            if me.enemy[found.list[move]]:
+                _merge_attack(table, me, survey, reach, post, found.list[move], row)
+            else:
+                _merge_quiet(table, me, survey, reach, post, found.list[move], row)
         if row[Row.ATTACK]:
-            edge = row[Row.WIN] - row[Row.LOSS]
-            if not summary[Summary.CAN_ATTACK] or edge > summary[Summary.BEST_ODDS]:
-                summary[Summary.CAN_ATTACK], summary[Summary.BEST_ODDS] = ONE, edge
+            trade = row[Row.TRADE] + row[Row.PERIL]
+            if not summary[Summary.CAN_ATTACK] or trade > summary[Summary.BEST_TRADE]:
+                summary[Summary.CAN_ATTACK], summary[Summary.BEST_TRADE] = ONE, min(trade, 127)
             summary[Summary.BEST_FLAG] = max(summary[Summary.BEST_FLAG], row[Row.FLAG])
-
-
-@kernel
-def _distance(posts: int) -> int:
-    return _STEP * min(posts, _FURTHEST)
+        escape = row[Row.QUIET] * (row[Row.PERIL] + row[Row.SAFETY] - ONE) // ONE
+        summary[Summary.BEST_ESCAPE] = max(summary[Summary.BEST_ESCAPE], escape)
 
 
 @inline
-def _describe_piece(table: Table, me: View, survey: maps.Survey, post: int, out: Array) -> None:
-    placing = me.phase == PLACE
+def _describe_piece(
+    table: Table, me: View, survey: Survey, reach: Tactics, post: int, ranked: int, out: Array
+) -> None:
+    placing, terrain = me.phase == PLACE, TERRAIN[table.rules.board, post]
     kind = me.subject_kind if placing else me.kind[post]
     arm = me.subject_arm if placing else me.arm[post]
     out[Row.RANK] = (kind <= MARSHAL) * (kind - ENGINEER) * ONE // (MARSHAL - ENGINEER)
     out[Row.KIND + max(kind - MARSHAL, 0)] = ONE * (not view.is_officer(kind))
-    marks = me.marks[post]
+    marks, comrades = me.marks[post], 0
     out[Row.REVEALED] = ONE * (marks & REVEALED != 0)
     out[Row.MOVED] = ONE * (marks & MOVED != 0)
     out[Row.CAMP_TURNS] = (marks & CAMP_TURNS) * ONE // (2 * CAMP_TURN)
+    for rank in range(ENGINEER, MARSHAL + 1):
+        comrades += me.army[arm, rank]
+    out[Row.PLENTY] = int(ONE * comrades / ranked)
     out[Row.ADVANCE] = (ROWS - 1 - ROW[table.rules.board, post]) * ONE // (ROWS - 1)
-    for terrain in range(RAILWAY, HEADQUARTERS + 1):
-        out[Row.TERRAIN + terrain - RAILWAY] = ONE * (TERRAIN[table.rules.board, post] == terrain)
-    threats = maps.threats(table, survey, post, arm)
-    for by in range(4):
-        out[Row.THREATS + by] = ONE * has(threats, by)
-    out[Row.TO_ENEMY] = _distance(survey.to_enemy[post])
-    out[Row.TO_FLAG] = _distance(survey.to_flag[post])
-    out[Row.TO_HOME] = _distance(survey.to_home[post])
+    for each in range(RAILWAY, HEADQUARTERS + 1):
+        out[Row.TERRAIN + each - RAILWAY] = ONE * (terrain == each)
+    foes, friends = reach.foes[post] * (terrain != CAMP), reach.friends[post]
+    out[Row.THREATS + 0] = int(ONE * tactics.risk(foes, arm))
+    out[Row.THREATS + 1] = int(ONE * tactics.risk(foes, view.prey(arm)))
+    out[Row.THREATS + 2] = int(ONE * tactics.risk(foes, view.predator(arm)))
+    if marks & REVEALED:
+        out[Row.PERIL] = int(ONE * tactics.exposure(table, foes, friends, arm, kind))
+    out[Row.GUARDING] = ONE * tactics.has_ward(friends, view.predator(arm))
+    out[Row.TO_ENEMY] = distance(survey.to_enemy[post])
+    out[Row.TO_FLAG] = distance(survey.to_flag[post])
+    out[Row.TO_HOME] = distance(survey.to_home[post])
 
 
 @kernel
@@ -171,31 +155,52 @@ def _count_comrades(table: Table, me: View, post: int, out: Array) -> None:
     put(out, Row.COMRADES, comrades / 2)
 
 
-@inline
-def _merge_move(
-    table: Table, me: View, survey: maps.Survey, source: int, target: int, out: Array
+@kernel
+def _merge_attack(
+    table: Table, me: View, survey: Survey, reach: Tactics, source: int, target: int, out: Array
 ) -> None:
-    """Add one move to a row, keeping the best of each feature."""
+    """Add an attack to a row, which keeps the one with the best trade."""
+    attack, arm = scratch(tactics.ATTACK), me.arm[source]
+    tactics.weigh(table, me, reach, source, target, attack)
+    foes, friends = tactics.after_move(table, me, reach, source, target)
+    exposure = tactics.exposure(table, foes, friends, arm, me.kind[source])
+    trade = int(ONE * (attack.win * (1 - exposure) - attack.loss))
+    if not out[Row.ATTACK] or trade > out[Row.TRADE]:
+        out[Row.ATTACK], out[Row.TRADE] = ONE, trade
+        put(out, Row.WIN, attack.win)
+        put(out, Row.LOSS, attack.loss)
+        put(out, Row.MINE, attack.mine)
+        put(out, Row.TARGET_RANK, attack.rank)
+        put(out, Row.MENACE, attack.menace)
+        put(out, Row.EXPOSED, tactics.risk(foes, view.predator(arm)))
+        put(out, Row.EXPOSED + 1, tactics.risk(foes, arm))
+        out[Row.KNOWN] = ONE * (me.enemy[target] != HIDDEN_ARM)
+        out[Row.BACKED] = ONE * tactics.has_mover(friends, view.prey(arm))
+        out[Row.STUCK] = ONE * (TERRAIN[table.rules.board, target] == HEADQUARTERS)
+    out[Row.FLAG] = max(out[Row.FLAG], int(attack.flag * ONE))
+    out[Row.INTRUDER] = max(out[Row.INTRUDER], ONE - distance(survey.to_home[target]))
+
+
+@inline
+def _merge_quiet(
+    table: Table, me: View, survey: Survey, reach: Tactics, source: int, target: int, out: Array
+) -> None:
+    """Add a move that is no attack to a row, which keeps the best of each feature."""
     terrain, arm = TERRAIN[table.rules.board, target], me.arm[source]
-    danger = int(ONE * maps.danger(maps.threats(table, survey, target, arm)))
-    if me.enemy[target]:
-        win, loss, flag, mine = beliefs.odds(table, me, source, target)
-        wins, losses = int(win * ONE + 0.5), int(loss * ONE + 0.5)
-        if not out[Row.ATTACK] or wins - losses > out[Row.WIN] - out[Row.LOSS]:
-            out[Row.ATTACK], out[Row.WIN], out[Row.LOSS] = ONE, wins, losses
-            out[Row.MINE], out[Row.EXPOSED] = int(mine * ONE), danger
-            out[Row.KNOWN] = ONE * (me.enemy[target] != HIDDEN_ARM)
-            out[Row.STUCK] = ONE * (terrain == HEADQUARTERS)
-        out[Row.FLAG] = max(out[Row.FLAG], int(flag * ONE))
-        out[Row.INTRUDER] = max(out[Row.INTRUDER], ONE - _distance(survey.to_home[target]))
-        return
+    foes, friends = tactics.after_move(table, me, reach, source, target)
+    crowd, exposure = min(tactics.crowd(foes), 3) * ONE // 2, 0
+    if foes and terrain != CAMP:
+        exposure = int(ONE * tactics.exposure(table, foes, friends, arm, me.kind[source]))
     if me.phase == MOVE:
         out[Row.STUCK] = ONE * (terrain == HEADQUARTERS)
-    hunting = has(maps.company(table, survey, target, arm), maps.BY_PREY)
+    hunting = tactics.has_target(friends, view.prey(arm))
     nearer = _gain(survey.to_enemy[source] - survey.to_enemy[target])
     _keep_best(out, Row.CAMP, ONE * (terrain == CAMP))
-    _keep_best(out, Row.SAFETY, ONE - danger)
-    _keep_best(out, Row.HUNT, hunting * (ONE - danger // 2))
+    _keep_best(out, Row.SAFETY, ONE - exposure)
+    _keep_best(out, Row.SECLUSION, ONE - crowd * (terrain != CAMP))
+    _keep_best(out, Row.ENGAGED, crowd)
+    _keep_best(out, Row.HUNT, hunting * (ONE - exposure // (1 if out[Row.REVEALED] else 2)))
+    _keep_best(out, Row.DEFEND, ONE * tactics.has_ward(friends, view.predator(arm)))
     _keep_best(out, Row.NEARER_ENEMY, nearer)
     _keep_best(out, Row.FURTHER, -nearer)
     _keep_best(out, Row.NEARER_FLAG, _gain(survey.to_flag[source] - survey.to_flag[target]))
@@ -211,55 +216,3 @@ def _keep_best(out: Array, feature: int, value: int) -> None:
 @kernel
 def _gain(posts: int) -> int:
     return min(max(posts, -7), 7) * (ONE // 4)
-
-
-@kernel
-def _summarise(table: Table, me: View, out: Array) -> None:
-    sectors = table.rules.arms * table.rules.copies
-    out[Summary.PHASE + me.phase] = ONE
-    if me.new_kind >= BOMB:
-        out[Summary.NEW_KIND + me.new_kind - BOMB] = ONE
-    out[Summary.MY_MOVE] = ONE * view.moves_next(table, me)
-    out[Summary.ODD_ROUND] = ONE * view.odd_round(table)
-    for enemy in range(2):
-        put(out, Summary.CLOCKS + enemy, view.clock(table, me.side ^ enemy) / 10)
-    if view.times_out_first(table, me):
-        out[Summary.TIMES_OUT_FIRST] = ONE
-        put(out, Summary.URGENCY, 1 / max(view.clock(table, me.side), 1))
-    out[Summary.IDLE_DRAWS] = ONE * table.rules.idle_draws
-    out[Summary.ONE_ARM] = ONE * (table.rules.arms == 1)
-    put(out, Summary.MOVES, table.moves / (100 * sectors))
-    put(out, Summary.PIECES, me.own_count / (25 * sectors))
-    put(out, Summary.PIECES + 1, me.enemy_count / (25 * sectors))
-    put(out, Summary.LEAD, 0.0 if table.deploying else (me.own_count - me.enemy_count) / 16)
-    put(out, Summary.TROOPS, view.troops(me) / (25 * sectors))
-    put(out, Summary.ENGINEERS, view.owned(me, ENGINEER, ENGINEER) / (3 * sectors))
-    put(out, Summary.FLAGS, view.flags(me) / sectors)
-    out[Summary.LAST_FLAG] = ONE * (view.flags(me) == 1)
-
-
-@kernel
-def _summarise_board(table: Table, me: View, survey: maps.Survey, out: Array) -> None:
-    enemies_known = suspected = own_known = hunted = 0
-    home_gap = flag_gap = _FURTHEST
-    for word in range(moves.words(table)):
-        enemies_known += count(bits_between(me.enemy, word, ROCK, PAPER))
-        suspected += count(bits_between(survey.to_flag, word, 0, 0))
-        free = ~HEADQUARTERS_POSTS[table.rules.board, word]
-        enemies = bits_between(me.enemy, word, ROCK, HIDDEN_ARM) & free
-        mobile = bits_between(me.kind, word, ENGINEER, MOBILE_FLAG) & free
-        while enemies & bits_between(survey.to_home, word, 0, home_gap - 1):
-            home_gap -= 1
-        while mobile & bits_between(survey.to_flag, word, 0, flag_gap - 1):
-            flag_gap -= 1
-        while mobile:
-            post, mobile = 64 * word + lowest(mobile), without_lowest(mobile)
-            known = me.marks[post] & REVEALED != 0
-            own_known += known
-            threats = maps.threats(table, survey, post, me.arm[post]) if known else 0
-            hunted += has(threats, maps.BY_PREDATOR)
-    put(out, Summary.SUSPECTED_FLAGS, suspected / (2 * table.rules.arms * table.rules.copies))
-    put(out, Summary.ENEMIES_KNOWN, enemies_known / 8)
-    put(out, Summary.OWN_KNOWN, own_known / 8)
-    put(out, Summary.HUNTED, hunted / 2)
-    out[Summary.HOME_GAP], out[Summary.FLAG_GAP] = _distance(home_gap), _distance(flag_gap)

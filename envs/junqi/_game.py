@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
 
 from hiddenranks.envs._game import Game
 from hiddenranks.envs._loops import Loops
-from hiddenranks.envs.junqi import _features, _planes, _position, _rules, _text
+from hiddenranks.envs._records import Array
+from hiddenranks.envs.junqi import _features, _planes, _position, _resample, _rules, _summary, _text
 from hiddenranks.envs.junqi._board import ROWS, SECTORS
 from hiddenranks.envs.junqi._options import Options
 from hiddenranks.envs.junqi._state import ENDINGS, EXTRA_ACTIONS, STATE
@@ -18,7 +20,7 @@ class Junqi(Game):
     endings = ENDINGS
     state_dtype = STATE
     start_option = "position"
-    loops = Loops(name, _rules, _planes, _features)
+    loops = Loops(name, _rules, _planes, _features, _resample)
     start_from = staticmethod(_position.start_from)
     snapshot = staticmethod(_position.snapshot)
     describe = staticmethod(_text.describe)
@@ -40,11 +42,14 @@ class Junqi(Game):
         values["idle_draws"] = values.pop("idle_result") == "draw"
         return values
 
+    def scatter(self, states: Array, which: Array) -> None:
+        _rules.start_scattered(states, which, np.empty((ROWS * self._width, 5), np.int64))
+
     def boxes(self, observation: str) -> dict[str, spaces.Box]:
         if observation == "planes":
             return {"observation": _planes.Plane.planes_space(ROWS, self._width)}
         # A position may crowd the board, so there is a row for every post.
         return {
             "observation": _features.Row.features_space(ROWS * self._width),
-            "summary": _features.Summary.features_space(),
+            "summary": _summary.Summary.features_space(),
         }

@@ -1,10 +1,11 @@
 """Junqi's turn, from the first placement to the end. Only the rules see both views at once."""
 
 from hiddenranks.envs import _bits as bits
+from hiddenranks.envs._intrinsics import bits_between
 from hiddenranks.envs._kernel import entry, kernel
 from hiddenranks.envs._records import NOBODY, Array
 from hiddenranks.envs.junqi import _aftermath as aftermath
-from hiddenranks.envs.junqi import _beliefs as beliefs
+from hiddenranks.envs.junqi import _knowledge as knowledge
 from hiddenranks.envs.junqi import _moves as moves
 from hiddenranks.envs.junqi import _setup as setup
 from hiddenranks.envs.junqi import _view as view
@@ -17,7 +18,9 @@ from hiddenranks.envs.junqi._pieces import (
     MARSHAL,
     NO_FIGHT,
     OUTCOMES,
+    PAPER,
     RED,
+    ROCK,
     SAME_ARM,
 )
 from hiddenranks.envs.junqi._state import (
@@ -55,7 +58,7 @@ def start(state: State, noise: int) -> None:
         table.deploying = setup.ask_to_place(table, state.seats[RED])
     else:
         setup.begin_battle(state)
-    _list_legal(state)
+    list_legal(state)
 
 
 @entry
@@ -65,7 +68,19 @@ def start_from_position(states: Array, pieces: Array, turn: int) -> None:
     setup.place_position(state, pieces)
     state.public.turn = turn
     state.actor = turn & 1
-    _list_legal(state)
+    list_legal(state)
+
+
+@entry
+def start_scattered(states: Array, which: Array, pieces: Array) -> None:
+    """Restart these games from random positions. `pieces` is room for both armies."""
+    for game in which:
+        state = states[game]
+        noise = bits.mix(bits.mix(state.stream, -3), state.episode)
+        setup.clear(state)
+        setup.place_position(state, pieces[: setup.scatter(state, noise, pieces)])
+        state.actor = RED
+        list_legal(state)
 
 
 @kernel
@@ -85,11 +100,11 @@ def play(state: State, action: int) -> None:
             _end_turn(state)
     elif not (aftermath.choose(table, me, action) or aftermath.carry_on(state)):
         _end_turn(state)
-    _list_legal(state)
+    list_legal(state)
 
 
 @kernel
-def _list_legal(state: State) -> None:
+def list_legal(state: State) -> None:
     bits.clear(state.legal)
     if state.actor == NOBODY:
         return
@@ -127,7 +142,10 @@ def _move(state: State, source: int, target: int) -> bool:
     me.marks[source] |= MOVED
     if TERRAIN[table.rules.board, target] != CAMP:
         me.marks[source] &= ~CAMP_TURNS  # J16
-    beliefs.note_move(table, other, view.across(table, source), view.across(table, target))
+    knowledge.note_move(table, other, view.across(table, source), view.across(table, target))
+    if not ROCK <= me.enemy[target] <= PAPER and table.rules.arms > 1:
+        for word in range(moves.words(table)):
+            knowledge.note_passes(table, other, bits_between(me.enemy, word, ROCK, PAPER), word)
 
     outcome = _fight(state, source, target) if me.enemy[target] else NO_FIGHT
     if me.kind[source]:
@@ -135,8 +153,7 @@ def _move(state: State, source: int, target: int) -> bool:
         view.shift_enemy(other, view.across(table, source), view.across(table, target))
         if table.rules.veteran_promotion:
             old, new = view.as_red(table, side, source), view.as_red(table, side, target)
-            state.attack_wins[new] = state.attack_wins[old]
-            state.defence_wins[new] = state.defence_wins[old]
+            state.wins[new] = state.wins[old]
 
     last = table.last[side]
     last.source, last.target, last.outcome = source, target, outcome
@@ -147,6 +164,7 @@ def _move(state: State, source: int, target: int) -> bool:
         table.idle[side] += 1
     else:
         table.idle[RED] = table.idle[BLUE] = 0
+        table.attacks[side] += 1
     return outcome != NO_FIGHT
 
 
@@ -156,9 +174,9 @@ def _fight(state: State, source: int, target: int) -> int:
     table, side = state.public, state.mover
     posts = (source, view.across(table, target))
     for role in range(2):
-        fighter, owner = state.fighters[side ^ role], state.seats[side ^ role]
-        fighter.arm, fighter.kind = owner.arm[posts[role]], owner.kind[posts[role]]
-    attacker, defender = state.fighters[side], state.fighters[1 - side]
+        owner = state.seats[side ^ role]
+        owner.fighter.arm, owner.fighter.kind = owner.arm[posts[role]], owner.kind[posts[role]]
+    attacker, defender = state.seats[side].fighter, state.seats[1 - side].fighter
     arms = view.arm_against(attacker.arm, defender.arm)
     outcome = OUTCOMES[view.fight_conditions(table), arms, attacker.kind, defender.kind]
     attacker.won, defender.won = outcome == ATTACKER_WINS, outcome == DEFENDER_WINS
@@ -166,18 +184,18 @@ def _fight(state: State, source: int, target: int) -> int:
     state.stage = 0
 
     for role in range(2):
-        fighter, foe = state.fighters[side ^ role], state.fighters[1 - (side ^ role)]
         owner, other = state.seats[side ^ role], state.seats[1 - (side ^ role)]
-        post, there = posts[role], view.across(table, posts[role])
+        fighter, post, there = owner.fighter, posts[role], view.across(table, posts[role])
         if fighter.won:
             _reveal(table, owner, other, post)
-            beliefs.note_defeat(table, other, there, foe.arm, foe.kind, role == 1)
+            knowledge.note_win(table, other, there, role == 1, outcome)
             continue
+        shows = fighter.kind == MARSHAL and table.rules.marshal_shows_flag
+        shown = fighter.arm * (shows and _show_flags(table, owner, other, fighter.arm))
+        knowledge.note_death(table, other, there, role == 1, outcome, shown)
         view.remove(owner, post)
         view.remove_enemy(other, there)
         owner.losses[fighter.arm, fighter.kind] += 1
-        if fighter.kind == MARSHAL and table.rules.marshal_shows_flag:
-            _show_flags(table, owner, other, fighter.arm)
     return int(outcome)
 
 
@@ -185,16 +203,20 @@ def _fight(state: State, source: int, target: int) -> int:
 def _reveal(table: Table, owner: View, other: View, post: int) -> None:
     owner.marks[post] |= REVEALED
     other.marks[view.across(table, post)] |= REVEALED
-    other.enemy[view.across(table, post)] = owner.arm[post]
+    knowledge.note_arm(other, view.across(table, post), owner.arm[post])
 
 
 @kernel
-def _show_flags(table: Table, owner: View, other: View, arm: int) -> None:
+def _show_flags(table: Table, owner: View, other: View, arm: int) -> bool:
+    """Returns whether any was not shown before."""
+    news = False
     for post in range(table.rules.posts):
-        if owner.kind[post] == FLAG and owner.arm[post] == arm:
+        if owner.kind[post] == FLAG and owner.arm[post] == arm and not owner.marks[post] & SHOWN:
+            news = True
             _reveal(table, owner, other, post)
             owner.marks[post] |= SHOWN
-            beliefs.note_flag(other, view.across(table, post))
+            knowledge.note_flag(other, view.across(table, post))
+    return news
 
 
 @kernel

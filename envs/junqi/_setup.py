@@ -6,7 +6,7 @@ from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import scratch, wipe
 from hiddenranks.envs._kernel import kernel
 from hiddenranks.envs._records import NOBODY, Array
-from hiddenranks.envs.junqi import _beliefs as beliefs
+from hiddenranks.envs.junqi import _knowledge as knowledge
 from hiddenranks.envs.junqi import _view as view
 from hiddenranks.envs.junqi._board import CAMP, FRONT_ROW, HEADQUARTERS, ROW, SECTORS, TERRAIN
 from hiddenranks.envs.junqi._moves import POSTS
@@ -20,6 +20,7 @@ from hiddenranks.envs.junqi._pieces import (
     MARSHAL,
     MINE,
     MOBILE_FLAG,
+    PAPER,
     RED,
     ROCK,
 )
@@ -49,8 +50,7 @@ def clear(state: State) -> None:
         wipe(state.seats[side])
         state.seats[side].side = side
         table.last[side].source = NOBODY
-    state.attack_wins[:] = 0
-    state.defence_wins[:] = 0
+    state.wins[:] = 0
     state.evicted[:] = 0
 
 
@@ -108,9 +108,17 @@ def begin_battle(state: State) -> None:
         for index in range(me.enemy_count):
             post = view.across(table, _HOME[rules.board, index])
             me.enemy[post] = HIDDEN_ARM
-            me.suspects[post] = beliefs.after_set_up(table, post)
-        for kind in range(KINDS):
-            me.prior[kind] = beliefs.SET_UP_PRIOR[kind]
+    _announce_armies(state)
+
+
+@kernel
+def _announce_armies(state: State) -> None:
+    for side in range(2):
+        for arm in range(ROCK, PAPER + 1):
+            for kind in range(KINDS):
+                state.public.armies[side, arm, kind] = state.seats[side].army[arm, kind]
+    for side in range(2):
+        knowledge.expect_army(state.public, state.seats[side])
 
 
 @kernel
@@ -127,10 +135,31 @@ def place_position(state: State, pieces: Array) -> None:
         there = view.across(table, post)
         me.marks[post] = other.marks[there] = REVEALED * revealed
         other.enemy[there] = arm if revealed else HIDDEN_ARM
-        other.suspects[there] = beliefs.ANY_KIND
         other.enemy_count += 1
         other.enemies_at_start += 1
-        other.prior[kind] += 1
+    table.from_position = True
+    _announce_armies(state)
+
+
+@kernel
+def scatter(state: State, noise: int, pieces: Array) -> int:
+    """Fill rows of `pieces` with parts of both armies, anywhere in their halves. Gives how many."""
+    rules, posts, count = state.rules, scratch(POSTS).list, 0
+    kept, half = 0.1 + 0.9 * bits.fraction(bits.mix(noise, -1)), rules.posts // 2
     for side in range(2):
-        for kind in range(KINDS):
-            state.seats[side].prior[kind] += beliefs.UNLIKELY
+        for index in range(half):
+            posts[index] = half + index
+        placed = 0
+        for kind in _ORDER:
+            for arm in range(ROCK, ROCK + rules.arms):
+                for _ in range(ARMY[kind] * rules.copies):
+                    noise = bits.mix(noise, 0)
+                    vital = arm == ROCK and kind in (FLAG, MARSHAL)  # J18
+                    if vital or bits.fraction(noise) < kept:
+                        drawn = placed + bits.below(bits.mix(noise, 1), half - placed)
+                        post = view.as_red(state.public, side, posts[drawn])
+                        posts[drawn] = posts[placed]
+                        row = pieces[count]
+                        row[0], row[1], row[2], row[3], row[4] = post, side, arm, kind, 0
+                        placed, count = placed + 1, count + 1
+    return count

@@ -38,6 +38,9 @@ DRAW = 0b11
 
 # Fields of `View.marks`.
 REVEALED, MOVED, SHOWN, CAMP_TURN, CAMP_TURNS = 1, 2, 4, 8, 24
+PASSED = 16  # Shifted by an arm: this enemy piece passed up a fight that the arm would have won.
+# A grave has a bit for each kind that the piece may have been, from bit 0, and then for each arm.
+GRAVES, GRAVE_ARMS = 150, KINDS - 2
 # Fields of `View.victim`.
 VICTIM_KIND, VICTIM_ARM = 0x0F, 0x30
 
@@ -79,11 +82,22 @@ class Table(PublicRecord):
 
     rules: Rules
     deploying: Bool
+    from_position: Bool  # so J4 tells nothing
     turn: Int32  # of the next move: 2 x (round - 1) + side
     moves: Int32
     story: Int64  # a hash of the moves
     idle: Annotated[Array, np.int16, 2]
     last: Annotated[Sequence[Move], Move, 2]
+    attacks: Annotated[Array, np.int16, 2]  # made by each side
+    armies: Annotated[Array, np.int16, 2, PAPER + 1, KINDS]  # at the start
+
+
+class Fighter(Record):
+    """A side's piece in the latest fight, as it was then."""
+
+    arm: Int8
+    kind: Int8
+    won: Bool
 
 
 class View(Record):
@@ -104,24 +118,24 @@ class View(Record):
     made_mobile_flag: ByArm
     army: Annotated[Array, np.int16, PAPER + 1, KINDS]
     losses: Annotated[Array, np.int8, PAPER + 1, KINDS]  # in fights; J14 needs only the parity
-    prior: Annotated[
-        Array, np.float32, KINDS
-    ]  # how likely each enemy kind is, where it is possible
+    fighter: Fighter
 
     kind: ByPost  # of its own pieces
     arm: ByPost
     enemy: ByPost  # an enemy piece's arm, or HIDDEN_ARM
     marks: ByPost  # of both sides' pieces; camp turns only of its own
     victim: ByPost  # the last of its pieces that this enemy piece beat
-    suspects: Annotated[Array, np.int16, MOST_POSTS]  # the kinds an enemy piece seems able to be
+    suspects: Annotated[Array, np.int16, MOST_POSTS]  # the kinds that an enemy piece can be
 
-
-class Fighter(Record):
-    """One side's piece in the latest fight, as it was then."""
-
-    arm: Int8
-    kind: Int8
-    won: Bool
+    graves: Annotated[Array, np.uint16, GRAVES]  # of enemy pieces; 0 where anything is possible
+    enemy_wins: Annotated[Array, np.int16, PAPER + 1]  # by pieces that may have been officers
+    flags_lost: Int16  # graves that may hold a flag
+    # The rest are estimates.
+    bluffs: Int16  # enemy pieces that proved to be of an arm with which they had passed
+    true_passes: Int16  # and those that did not
+    prior: Annotated[Array, np.float32, KINDS]  # an enemy kind's weight, where it is possible
+    alive: Annotated[Array, np.float32, KINDS]  # enemy pieces of each kind
+    hidden: Annotated[Array, np.float32, PAPER + 1]  # enemy pieces of each arm, not yet revealed
 
 
 class State(StateRecord):
@@ -130,11 +144,9 @@ class State(StateRecord):
     mover: Int8
     stage: Int8  # how far J9 has got
     by_arms: Bool
-    fighters: Annotated[Sequence[Fighter], Fighter, 2]
     seats: Annotated[Sequence[View], View, 2]
     # The rest is by post as red numbers them.
-    attack_wins: ByPost  # J11, modulo 3
-    defence_wins: ByPost  # J11, modulo 4
+    wins: ByPost  # J11: 4 x those in attack, modulo 3, + those in defence, modulo 4
     evicted: ByPost  # J16: kind and arm, packed like a victim, of a piece about to be removed
 
 

@@ -1,6 +1,6 @@
 """Threats and distances for every post, from one side's view.
 
-The features and the scripted players share these maps.
+The scripted players use all of it, and the features its distances.
 """
 
 from hiddenranks.envs._bits import has, without_lowest
@@ -15,11 +15,12 @@ from hiddenranks.envs._intrinsics import (
 from hiddenranks.envs._kernel import inline, kernel
 from hiddenranks.envs._records import NOBODY, Array, Record, dtype_of
 from hiddenranks.envs.junqi import _view as view
-from hiddenranks.envs.junqi._beliefs import STATIONARY
+from hiddenranks.envs.junqi._knowledge import ANY_KIND, STATIONARY
 from hiddenranks.envs.junqi._board import (
     CAMP,
     COLUMN,
     HEADQUARTERS,
+    HEADQUARTERS_POSTS,
     MOST_POSTS,
     NEIGHBOURS,
     RAILS,
@@ -52,8 +53,21 @@ SURVEY = dtype_of(Survey)
 @kernel
 def survey(table: Table, me: View, out: Survey) -> None:
     board = table.rules.board
+    measure(table, me, out)
     for start in range(0, MOST_POSTS, BLOCK):
         fill_block(out.reach, start, 0)
+    for word in range(words(table)):
+        enemies = bits_between(me.enemy, word, ROCK, HIDDEN_ARM) & ~HEADQUARTERS_POSTS[board, word]
+        while enemies:
+            post, enemies = 64 * word + lowest(enemies), without_lowest(enemies)
+            if me.suspects[post] & ANY_KIND & ~STATIONARY:
+                _mark_reach(board, me, post, out.reach)
+
+
+@kernel
+def measure(table: Table, me: View, out: Survey) -> None:
+    """The distances alone."""
+    for start in range(0, MOST_POSTS, BLOCK):
         fill_block(out.to_enemy, start, FAR)
         fill_block(out.to_flag, start, FAR)
         fill_block(out.to_home, start, FAR)
@@ -64,15 +78,12 @@ def survey(table: Table, me: View, out: Survey) -> None:
             flags = without_lowest(flags)
         enemies = bits_between(me.enemy, word, ROCK, HIDDEN_ARM)
         while enemies:
-            post = 64 * word + lowest(enemies)
-            enemies = without_lowest(enemies)
-            suspects, terrain = me.suspects[post], TERRAIN[board, post]
-            if terrain != CAMP and suspects != 1 << MINE:
+            post, enemies = 64 * word + lowest(enemies), without_lowest(enemies)
+            suspects = me.suspects[post] & ANY_KIND
+            if TERRAIN[table.rules.board, post] != CAMP and suspects != 1 << MINE:
                 _add_origin(table, out.to_enemy, post)
             if has(suspects, FLAG):
                 _add_origin(table, out.to_flag, post)
-            if terrain != HEADQUARTERS and suspects & ~STATIONARY:
-                _mark_reach(board, me, post, out.reach)
 
 
 @kernel

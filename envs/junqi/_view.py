@@ -62,6 +62,18 @@ def arm_against(ours: int, theirs: int) -> int:
 
 
 @kernel
+def prey(arm: int) -> int:
+    """The arm that this one beats."""
+    return ROCK if arm == PAPER else arm + 1
+
+
+@kernel
+def predator(arm: int) -> int:
+    """The arm that beats this one."""
+    return PAPER if arm == ROCK else arm - 1
+
+
+@kernel
 def is_officer(kind: int) -> bool:
     return LIEUTENANT <= kind <= MARSHAL
 

@@ -88,3 +88,18 @@ def turns_left(table: Table, seat: int) -> int:
 def support_rate(table: Table, seat: int) -> float:
     """How often a player has supported motions, from a prior of one vote split evenly."""
     return float((table.supports[seat] + 0.5) / (table.supports[seat] + table.opposes[seat] + 1))
+
+
+@kernel
+def chance_of_carrying(table: Table) -> float:
+    """R9, if each voter supports as often as they have so far."""
+    one = two = three = 0.0  # the chances of at least so many supporters
+    for seat in range(table.rules.num_players):
+        if seat != table.mover and has(table.still_in, seat):
+            rate = support_rate(table, seat)
+            one, two, three = (
+                one + rate * (1 - one),
+                two + rate * (one - two),
+                three + rate * (two - three),
+            )
+    return (1.0, one, two, three)[supporters_needed(table)]

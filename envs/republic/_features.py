@@ -60,8 +60,11 @@ class Row(Layout):
     KINGS = 1, "* possible Kings after the repair, square root / 4"
     OPEN_ROWS = ROWS - 1, "* the rows then open, King to Knight"
     OWN_NET = ROWS, "* the remaining hand's best net pay in each row, as a share of its pay"
+    OWN_CARDS = 1, "* its cards that are possible Kings, or Queens or Lords under one / 2"
     OWN_BEST = 1, "* its best net pay in the open rows / 32 chips"
     NEXT_BEST = 1, "* the next player's expected best net pay over unseen cards / 32 chips"
+    UNSEEN_RICH = 3, "* unseen cards that would then fit as King, Queen, Lord / 4"
+    ROW_ROOM = ROWS - 1, "* each row's cards then, less those of the row below it, / 2"
 
 
 class Summary(Layout):
@@ -76,6 +79,10 @@ class Summary(Layout):
     CHIPS_FINE = 1, "the same / 16, for small amounts"
     LEAD = 1, "its lead over the richest rival"
     MEAN_LEAD = 1, "its lead over the mean rival still in"
+    WIDE_LEAD = 1, "its lead over the richest rival / 256"
+    AHEAD = 1, "rivals with more chips / 2"
+    RIVAL_TURNS = 1, "the richest rival's turns still to begin, less the observer's"
+    POOR_RIVALS = 1, "rivals still in with under 10 chips / 2"
     NEXT_LEAD = 1, "its lead over the next player"
     NEXT_CHIPS = 1, "the next player's chips"
     MOVER_LEAD = 1, "its lead over the mover"
@@ -84,10 +91,13 @@ class Summary(Layout):
     BONUS = 1, "the turn's bonus, once a card is appointed"
     FINE = 1, "the fine not yet paid"
     ROW_SIZES = ROWS, "the cards in each row / 4"
+    JOKERS_PLACED = 1, "the pay of the jokers on the board"
     JOKERS = 1, "jokers in hand"
     JOKERS_UNSEEN = 1, "jokers not seen / 2"
     NEEDED = 1, "the share of the voters that a motion needs"
     SUPPORT_RATE = 1, "the rivals' mean rate of support so far, from a prior of a half"
+    CARRIES = 1, "the chance that the mover's motion carries at those rates"
+    VOTES_SEEN = 1, "the rivals' mean number of votes so far / 4"
     IN_FAVOUR = 1, "public ballots for this motion / 2"
     AGAINST = 1, "public ballots against it / 2"
     KINGS = 1, "* possible Kings, square root / 4"
@@ -159,6 +169,15 @@ def _foresee(table: Table, me: Seat, board: ahead.Board, action: int, out: Array
         out[Row.OPEN_ROWS + row] = ONE * has(outlook.open_rows, row)
     for row in range(ROWS):
         put(out, Row.OWN_NET + row, max(outlook.own_net[row] / PAY[row], -1.0))
+    unseen, rich = ahead.unseen_cards(table, me), 0
+    for row in range(BISHOP):
+        fitting = ahead.fitting_cards(outlook.board, row)
+        put(out, Row.UNSEEN_RICH + row, count(fitting & unseen) / 4)
+        rich |= fitting
+    put(out, Row.OWN_CARDS, count(rich & hand) / 2)
+    for row in range(ROWS - 1):
+        room = count(outlook.board.rows[row]) - count(outlook.board.rows[row + 1])
+        put(out, Row.ROW_ROOM + row, room / 2)
     put(out, Row.OWN_BEST, outlook.own_best / 32)
     put(out, Row.NEXT_BEST, outlook.next_best / 32)
 
@@ -199,11 +218,11 @@ def _summarise(table: Table, me: Seat, out: Array) -> None:
 
     for row in range(ROWS):
         put(out, Summary.ROW_SIZES + row, count(table.rows[row]) / 4)
-    seen = me.hand | table.dismissed | court.on_board(table.rows)
+        out[Summary.JOKERS_PLACED] += PAY[row] * count(table.rows[row] & JOKERS)
     put(out, Summary.JOKERS, count(me.hand & JOKERS) / 1)
-    put(out, Summary.JOKERS_UNSEEN, count(JOKERS & ~seen) / 2)
+    put(out, Summary.JOKERS_UNSEEN, count(JOKERS & ahead.unseen_cards(table, me)) / 2)
 
-    rivals = their_chips = in_favour = against = 0
+    rivals = their_chips = in_favour = against = votes = ahead_of_me = poor = 0
     rates = 0.0
     for seat in range(table.rules.num_players):
         in_favour += table.ballots[seat] == IN_FAVOUR
@@ -212,9 +231,19 @@ def _summarise(table: Table, me: Seat, out: Array) -> None:
             rivals += 1
             their_chips += table.chips[seat]
             rates += court.support_rate(table, seat)
+            votes += table.supports[seat] + table.opposes[seat]
+            ahead_of_me += table.chips[seat] > chips
+            poor += table.chips[seat] < 10
+            if table.chips[seat] == rival:
+                put(out, Summary.RIVAL_TURNS, (court.turns_left(table, seat) - turns) / 1)
     rivals = max(rivals, 1)
     put(out, Summary.MEAN_LEAD, (chips - their_chips / rivals) / ONE)
     put(out, Summary.SUPPORT_RATE, rates / rivals)
+    put(out, Summary.WIDE_LEAD, (chips - rival) / 256)
+    put(out, Summary.AHEAD, ahead_of_me / 2)
+    put(out, Summary.POOR_RIVALS, poor / 2)
+    put(out, Summary.CARRIES, court.chance_of_carrying(table))
+    put(out, Summary.VOTES_SEEN, votes / rivals / 4)
     put(out, Summary.NEEDED, court.supporters_needed(table) / max(players - 1, 1))
     if table.phase == VOTING:
         put(out, Summary.IN_FAVOUR, in_favour / 2)

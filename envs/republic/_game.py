@@ -10,7 +10,7 @@ from hiddenranks.envs._errors import InputError, brief, whole
 from hiddenranks.envs._game import Game
 from hiddenranks.envs._loops import Loops
 from hiddenranks.envs._records import NOBODY, Array
-from hiddenranks.envs.republic import _features, _planes, _rules, _text
+from hiddenranks.envs.republic import _features, _planes, _resample, _rules, _text
 from hiddenranks.envs.republic._cards import CARDS, cards_in
 from hiddenranks.envs.republic._state import ACTIONS, ENDINGS, PHASES, STATE, Options
 
@@ -22,7 +22,7 @@ class Republic(Game):
     endings = ENDINGS
     state_dtype = STATE
     start_option = "deck"
-    loops = Loops(name, _rules, _planes, _features)
+    loops = Loops(name, _rules, _planes, _features, _resample)
     describe = staticmethod(_text.describe)
     why_illegal = staticmethod(_text.why_illegal)
     options: Options

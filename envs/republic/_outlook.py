@@ -139,8 +139,23 @@ def assess(outlook: Outlook, table: Table, me: Seat, hand: int) -> None:
         outlook.own_net[row] = PAY[row] - _least_fine(board, hand, row)
         if has(outlook.open_rows, row):
             outlook.own_best = max(outlook.own_best, outlook.own_net[row])
-    unseen = ALL_CARDS & ~(me.hand | table.dismissed | court.on_board(table.rows))
+    unseen = unseen_cards(table, me)
     outlook.next_best = _expected_best(outlook, unseen) if court.cards_left(table) else 0.0
+
+
+@kernel
+def unseen_cards(table: Table, me: Seat) -> int:
+    return ALL_CARDS & ~(me.hand | table.dismissed | court.on_board(table.rows))
+
+
+@inline
+def fitting_cards(board: Board, row: int) -> int:
+    """The ordinary cards that a consistent board would take in this row with no fine."""
+    kings, cards = bits_below(board.fines, 1), 0
+    while kings:
+        cards |= KINGS_FOR[lowest(kings), row]
+        kings = without_lowest(kings)
+    return cards
 
 
 @inline

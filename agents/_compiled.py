@@ -1,0 +1,77 @@
+"""Agents whose whole decision is one kernel, and the loops that run it over a batch."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hiddenranks.agents._base import BuiltInAgent
+from hiddenranks.envs import _bits as bits
+from hiddenranks.envs._errors import InputError
+from hiddenranks.envs._game import Game
+from hiddenranks.envs._kernel import entry, kernel, named
+from hiddenranks.envs._records import NOBODY, Array
+
+
+class Player(NamedTuple):
+    """Each returns False if the agent found no action."""
+
+    choose: Callable[..., bool]
+    play_on: Callable[..., bool]
+
+
+def compile_player(game: str, kind: str, decide: Callable[..., int]) -> Player:
+    """`decide(settings, public, me, legal, dice)` gives a legal action, or NOBODY.
+
+    It is handed the public record and its seat's own, so it cannot reach a secret.
+    """
+    rules: Any = import_module(f"hiddenranks.envs.{game}._rules")
+
+    @named(f"{game}_{kind}", kernel)
+    def ask(state: Any, settings: Any, noise: int) -> int:
+        public, me = state.public, state.seats[state.actor]
+        dice = bits.mix(noise, rules.fingerprint(public, me))
+        return decide(settings, public, me, state.legal, dice)
+
+    @named(f"{game}_{kind}", entry)
+    def choose(states: Array, which: Array, settings: Any, noise: int, out: Array) -> bool:
+        for index in range(len(which)):
+            out[index] = ask(states[which[index]], settings, noise)
+            if out[index] == NOBODY:
+                return False
+        return True
+
+    @named(f"{game}_{kind}", entry)
+    def play_on(
+        states: Array, owners: Array, owner: int, settings: Any, noise: int, salts: Array
+    ) -> bool:
+        for game in range(len(states)):
+            state = states[game]
+            while state.actor != NOBODY and owners[game, state.actor] == owner:
+                action = ask(state, settings, noise + salts[game])
+                if action == NOBODY:
+                    return False
+                rules.play(state, action)
+        return True
+
+    return Player(choose, play_on)
+
+
+class CompiledAgent(BuiltInAgent):
+    def _player(self, game: Game) -> tuple[Player, Any]:
+        """Its loops for this game, and the settings to pass them."""
+        raise NotImplementedError
+
+    def _choose(self, game: Game, states: Array, which: Array) -> Array:
+        (player, settings), actions = self._player(game), np.empty(len(which), np.int64)
+        self._require(player.choose(states, which, settings, self._noise, actions))
+        return actions
+
+    def _play_on(self, game: Game, states: Array, owners: Array, owner: int, salts: Array) -> None:
+        player, settings = self._player(game)
+        self._require(player.play_on(states, owners, owner, settings, self._noise, salts))
+
+    def _require(self, found: bool) -> None:
+        if not found:
+            raise InputError(f"the weights in {self.name} are damaged: their scores overflow")

@@ -1,0 +1,154 @@
+"""The action-scoring network as a kernel: opponents and loaded agents need no torch.
+
+A decision's scores do not depend on what else is in the batch.
+"""
+
+import functools
+import math
+from importlib import import_module
+from typing import Annotated, Any
+
+import numpy as np
+
+from hiddenranks.agents._compiled import Player, compile_player
+from hiddenranks.agents._weights import Network
+from hiddenranks.envs import _bits as bits
+from hiddenranks.envs._intrinsics import (
+    TILE_COLUMNS,
+    TILE_ROWS,
+    TILE_STRIDE,
+    WORD,
+    dense_tile,
+    flat,
+    scratch,
+)
+from hiddenranks.envs._kernel import kernel, named
+from hiddenranks.envs._layout import ONE
+from hiddenranks.envs._records import ACTION_WORDS, NOBODY, Array, Record, dtype_of
+
+_MOST_ACTIONS = WORD * ACTION_WORDS
+# `flatten` puts these numbers before the weights, as floats.
+_TOP_ACTION, _LAYERS, _SIZES, _HEADER = 0, 1, 2, 16
+
+
+class _Work(Record):
+    context: Annotated[Array, np.float32, TILE_ROWS * TILE_STRIDE]
+    odd: Annotated[Array, np.float32, TILE_ROWS * TILE_STRIDE]
+    even: Annotated[Array, np.float32, TILE_ROWS * TILE_STRIDE]
+
+
+_WORK = dtype_of(_Work)
+
+
+def flatten(network: Network, top_action: bool) -> Array:
+    """A checked network as one array: each layer's weights by input and then its biases."""
+    tensors = network.tensors
+    sizes = [-(-size // TILE_COLUMNS) * TILE_COLUMNS for size in network.hidden]
+    header = np.zeros(_HEADER)
+    header[: _SIZES + len(sizes)] = top_action, len(sizes), *sizes
+
+    def padded(name: str, *shape: int) -> Array:
+        tensor = tensors[name].T
+        out = np.zeros(shape if len(shape) == tensor.ndim else (len(tensor), *shape))
+        out[tuple(map(slice, tensor.shape))] = tensor
+        return out.ravel()
+
+    parts = [header, padded("context.weight", sizes[0]) / ONE, padded("context.bias", sizes[0])]
+    parts.append(padded("row.weight", sizes[0]) / ONE)
+    for layer in range(1, len(sizes)):
+        name = f"score.{2 * layer - 1}"
+        parts.append(padded(f"{name}.weight", sizes[layer - 1], sizes[layer]))
+        parts.append(padded(f"{name}.bias", sizes[layer]))
+    parts.append(padded(f"score.{2 * len(sizes) - 1}.weight", sizes[-1], 1))
+    with np.errstate(over="ignore"):  # The agent reports it when it plays.
+        return np.concatenate(parts).astype(np.float32)
+
+
+@kernel
+def _layer(
+    out: Array, inputs: Array, count: int, weights: Array, biases: Array, width: int, rectify: int
+) -> None:
+    for column in range(0, width, TILE_COLUMNS):
+        dense_tile(out[column:], inputs, count, weights[column:], biases[column:], width, rectify)
+
+
+@kernel
+def _load(out: Array, rows: Array, first: int) -> None:
+    """The last row pads the tile."""
+    for row in range(TILE_ROWS):
+        features, line = rows[min(first + row, len(rows) - 1)], out[row * TILE_STRIDE :]
+        for index in range(len(features)):
+            line[index] = features[index]
+
+
+@kernel
+def score(network: Array, rows: Array, summaries: Array, out: Array) -> None:
+    """Each row's logit, but for a constant. `summaries` has one row."""
+    work, first_width = scratch(_WORK), int(network[_SIZES])
+    context, weights = work.context[:], network[_HEADER:]
+    _load(work.odd[:], summaries, 0)
+    count = summaries.shape[1]
+    _layer(context, work.odd[:], count, weights, weights[count * first_width :], first_width, 0)
+    row_weights = weights[(count + 1) * first_width :]
+    for first in range(0, len(rows), TILE_ROWS):
+        inputs, outputs, width = work.odd[:], work.even[:], first_width
+        _load(inputs, rows, first)
+        _layer(outputs, inputs, rows.shape[1], row_weights, context, width, 1)
+        weights = row_weights[rows.shape[1] * width :]
+        for layer in range(1, int(network[_LAYERS])):
+            inputs, outputs = outputs, inputs
+            count, width = width, int(network[_SIZES + layer])
+            _layer(outputs, inputs, count, weights, weights[count * width :], width, 1)
+            weights = weights[(count + 1) * width :]
+        for row in range(min(TILE_ROWS, len(rows) - first)):
+            total = 0.0
+            for unit in range(width):
+                total += outputs[row * TILE_STRIDE + unit] * weights[unit]
+            out[first + row] = total
+
+
+@kernel
+def _pick(scores: Array, top_action: bool, dice: int) -> int:
+    best, total = 0, 0.0
+    for slot in range(len(scores)):
+        best = slot if scores[slot] > scores[best] else best
+    highest = scores[best]
+    for slot in range(len(scores)):
+        total += math.exp(scores[slot] - highest)
+        scores[slot] = total
+    if not math.isfinite(total):
+        return NOBODY
+    target, slot = bits.fraction(dice) * total, 0
+    while slot < len(scores) - 1 and scores[slot] <= target:
+        slot += 1
+    return best if top_action else slot
+
+
+@functools.cache
+def player(game: str) -> Player:
+    features: Any = import_module(f"hiddenranks.envs.{game}._features")
+
+    class Seen(Record):
+        scores: Annotated[Array, np.float64, _MOST_ACTIONS]
+        actions: Annotated[Array, np.int16, _MOST_ACTIONS]
+        rows: Annotated[Array, np.int8, _MOST_ACTIONS, features.Row.width()]
+        summaries: Annotated[Array, np.int8, 1, features.Summary.width()]
+
+    seen_dtype = dtype_of(Seen)
+
+    @named(f"{game}_network", kernel)
+    def decide(network: Array, public: Any, me: Any, legal: Array, dice: int) -> int:
+        seen = scratch(seen_dtype)
+        actions = seen.actions[: bits.list_members(legal, seen.actions)]
+        if len(actions) == 1:
+            return int(actions[0])
+        rows, summaries = seen.rows[: len(actions)], seen.summaries[:]
+        flat(rows).fill(0)
+        flat(summaries).fill(0)
+        features.write(public, me, actions, rows, summaries[0])
+        scores = seen.scores[: len(actions)]
+        score(network, rows, summaries, scores)
+        slot = _pick(scores, network[_TOP_ACTION] != 0, dice)
+        return NOBODY if slot == NOBODY else int(actions[slot])
+
+    return compile_player(game, "network", decide)
