@@ -10,12 +10,23 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from hiddenranks.envs._aec import RENDER_MODES, checked_render_mode
-from hiddenranks.envs._errors import IllegalActionError, as_integer, brief
+from hiddenranks.envs._errors import IllegalActionError, InputError, as_integer, brief
 from hiddenranks.envs._game import Observation, make_game
 from hiddenranks.envs._records import Array
 from hiddenranks.envs._seating import Opponents, Seating, unstack
 
 Info = dict[str, Any]
+
+
+class RenderModeError(InputError, TypeError):
+    """SB3 asks for "rgb_array" first, and tries without it only after a `TypeError`."""
+
+
+def _render_mode(mode: object) -> str | None:
+    try:
+        return checked_render_mode(mode)
+    except InputError as error:
+        raise RenderModeError(str(error)) from None
 
 
 class SingleSeatEnv(gymnasium.Env[Any, Any]):
@@ -38,7 +49,7 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
         **rules: Any,
     ) -> None:
         self._seating = Seating(make_game(game, rules), opponent, 1, observation, seat, skip_forced)
-        self.render_mode = checked_render_mode(render_mode)
+        self.render_mode = _render_mode(render_mode)
         self.observation_space = self._seating.game.observation_space(self._seating.observation)
         self.action_space = Discrete(self._seating.game.num_actions)
 
@@ -91,7 +102,7 @@ class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
         made = make_game(game, rules)
         self._seating = Seating(made, opponent, num_envs, observation, seat, skip_forced)
         self.num_envs = int(num_envs)
-        self.render_mode = checked_render_mode(render_mode)
+        self.render_mode = _render_mode(render_mode)
         self.single_observation_space = made.observation_space(self._seating.observation)
         self.single_action_space = Discrete(made.num_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)

@@ -4,7 +4,9 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
+from stable_baselines3.common.env_util import make_vec_env
 
 from hiddenranks.envs import InputError
 from playing import legal, same
@@ -23,6 +25,22 @@ def make_vec(game, size, **options):
 def test_gymnasiums_and_sb3s_own_checks(game, observation):
     check_env(make(game, observation=observation))
     sb3_check_env(make(game, observation=observation))
+
+
+@pytest.mark.filterwarnings("ignore:.*render_mode")
+def test_sb3_makes_the_environment_from_its_name(game):
+    name = f"hiddenranks/{game.title()}-v0"
+    assert make_vec_env(name, 2, seed=0).reset()["action_mask"].any(axis=1).all()
+    model = MaskablePPO("MultiInputPolicy", name, n_steps=8, batch_size=8, n_epochs=1, seed=0)
+    assert model.learn(8).num_timesteps == 8
+
+
+@pytest.mark.filterwarnings("ignore:.*render_mode")
+def test_an_unknown_render_mode_is_an_input_error_and_a_type_error():
+    for build in (make, lambda game, **options: make_vec(game, 2, **options)):
+        with pytest.raises(InputError, match="unknown render_mode 'opengl'") as refused:
+            build("republic", render_mode="opengl")
+        assert isinstance(refused.value, TypeError)
 
 
 def test_the_seat_rotates_unless_fixed(game):
