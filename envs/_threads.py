@@ -6,8 +6,10 @@ chunks by whoever gets there first. So the caller never waits for a helper that 
 after a fork, and results cannot depend on the threads.
 """
 
+import atexit
 import functools
 import os
+import queue
 import threading
 import weakref
 from collections.abc import Callable
@@ -32,6 +34,7 @@ _LINE = 8
 _TICKET, _FINISHED, _REFUSALS, _CLAIMS = range(0, 4 * _LINE, _LINE)
 # Beside the ticket: where this call's arrays lie. Copying them between cores would cost a fifth.
 _ACTIONS, _REWARDS, _DONE = 1, 2, 3
+_DISMISSED = 4  # On the same line, which helpers watch anyway.
 
 
 class _Shared(NamedTuple):
@@ -109,7 +112,7 @@ def _kernels(name: str, loops: Loops, observation: str) -> tuple[Callable[..., A
     def serve(thread: int, arrays: Any) -> None:
         shared = _Shared(*arrays)
         served = waited = 0
-        while waited < _PATIENCE:
+        while waited < _PATIENCE and not atomic_load(shared.control, _DISMISSED):
             ticket = atomic_load(shared.control, _TICKET)
             if ticket == served:
                 pause()
@@ -122,27 +125,34 @@ def _kernels(name: str, loops: Loops, observation: str) -> tuple[Callable[..., A
 
 
 class _Helper(threading.Thread):
-    def __init__(self, serve: Callable[[], None]) -> None:
+    def __init__(self, serve: Callable[[], None], control: Array) -> None:
         super().__init__(name="hiddenranks-batch", daemon=True)
-        self.wanted, self._serve, self._dismissed = threading.Event(), serve, False
+        self.awake, self._serve, self._control = False, serve, control
+        # Unlike an Event, it can be signalled from a finalizer that interrupts its own methods.
+        self._wanted: queue.SimpleQueue[bool] = queue.SimpleQueue()
 
     def run(self) -> None:
-        while not self._dismissed:
-            self.wanted.wait()
+        while self._wanted.get():
             self._serve()
-            self.wanted.clear()
+            self.awake = False
+
+    def wake(self) -> None:
+        self.awake = True
+        self._wanted.put(True)
 
     def dismiss(self) -> None:
-        self._dismissed = True
-        self.wanted.set()
-        if self.is_alive() and self is not threading.current_thread():
-            self.join()
+        """Never waits: the garbage collector calls this, on any thread and under any lock."""
+        self._control[_DISMISSED] = 1
+        self._wanted.put(False)
 
 
-def _dismiss(helpers: list[_Helper], process: int) -> None:
-    if os.getpid() == process:
-        for helper in helpers:
-            helper.dismiss()
+@atexit.register
+def _end_helpers() -> None:
+    """Shutting down frees the compiled code, so no helper may still be running it."""
+    for thread in threading.enumerate():
+        if isinstance(thread, _Helper) and thread.is_alive():
+            thread.dismiss()
+            thread.join()
 
 
 class Crew:
@@ -187,8 +197,8 @@ class Crew:
         if self._process != os.getpid():
             self._start()
         for helper in self._helpers:
-            if not helper.wanted.is_set():
-                helper.wanted.set()
+            if not helper.awake:
+                helper.wake()
         return self._one_leader
 
     def _start(self) -> None:
@@ -196,9 +206,9 @@ class Crew:
         self._serve(0, self._arrays)  # Compile here: a fork must not find a helper compiling.
         self._process, self._one_leader = os.getpid(), threading.Lock()
         self._helpers = [
-            _Helper(functools.partial(self._serve, thread, self._arrays))
+            _Helper(functools.partial(self._serve, thread, self._arrays), self._shared.control)
             for thread in range(1, self._threads)
         ]
         for helper in self._helpers:
             helper.start()
-        weakref.finalize(self, _dismiss, self._helpers, self._process)
+            weakref.finalize(self, helper.dismiss)

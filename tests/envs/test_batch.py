@@ -1,7 +1,8 @@
 import copy
-import gc
 import multiprocessing
 import pickle
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -104,13 +105,33 @@ def test_with_threads_too_one_bad_action_moves_no_game():
 
 
 def test_helper_threads_end_with_their_batch():
-    gc.collect()
-    before = threading.active_count()
+    before = set(threading.enumerate())
     games = MODULES["republic"].batch(100, 0, threads=3)
     games.observe()
-    assert threading.active_count() == before + 2
+    helpers = set(threading.enumerate()) - before
+    assert len(helpers) == 2
     del games
-    assert threading.active_count() == before
+    for helper in helpers:
+        helper.join(30)
+        assert not helper.is_alive()
+
+
+def test_helpers_end_when_collected_under_a_lock_and_at_exit():
+    code = """
+import atexit, gc, threading
+atexit.register(lambda: print([each.name for each in threading.enumerate()]))
+from hiddenranks.envs import republic_v0
+
+dropped, kept = (republic_v0.batch(100, 0, threads=2) for _ in range(2))
+dropped.observe()
+dropped.cycle = dropped
+with threading._active_limbo_lock:  # A thread needs it to end.
+    del dropped
+    gc.collect()
+kept.observe()
+"""
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True, timeout=120)
+    assert printed == "['MainThread']\n"
 
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
