@@ -10,12 +10,14 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from hiddenranks.envs._aec import RENDER_MODES, checked_render_mode
-from hiddenranks.envs._errors import IllegalActionError, InputError, as_integer, brief
+from hiddenranks.envs._errors import IllegalActionError, InputError, as_integer, brief, unknown
 from hiddenranks.envs._game import Observation, make_game
 from hiddenranks.envs._records import Array
 from hiddenranks.envs._seating import Opponents, Seating, unstack
 
 Info = dict[str, Any]
+
+_CALLS = ("action_masks", "render")
 
 
 class RenderModeError(InputError, TypeError):
@@ -83,7 +85,10 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
 
 
 class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
-    """Many `SingleSeatEnv`s as one batch. A game that ends restarts in the same step."""
+    """Many `SingleSeatEnv`s as one batch. A game that ends restarts in the same step.
+
+    All games move at every step, so no other `autoreset_mode` is possible.
+    """
 
     metadata = {**SingleSeatEnv.metadata, "autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
 
@@ -97,8 +102,14 @@ class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
         seat: int | None = None,
         skip_forced: bool = False,
         render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
         **rules: Any,
     ) -> None:
+        if autoreset_mode not in (AutoresetMode.SAME_STEP, AutoresetMode.SAME_STEP.value):
+            raise InputError(
+                f"autoreset_mode must be AutoresetMode.SAME_STEP, not {brief(autoreset_mode)}; "
+                'for the others, call gymnasium.make_vec with vectorization_mode="sync"'
+            )
         made = make_game(game, rules)
         self._seating = Seating(made, opponent, num_envs, observation, seat, skip_forced)
         self.num_envs = int(num_envs)
@@ -111,9 +122,27 @@ class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Observation, Info]:
-        self._seating.reset(seed, options)
-        super().reset(seed=as_integer(seed))
-        return self._seating.observe(), self._info(np.ones(self.num_envs, np.bool_))
+        """`options["reset_mask"]` picks the games to deal afresh. By default all are."""
+        chosen = self._reset_mask(options)
+        if chosen.all():
+            self._seating.reset(seed, options)
+            super().reset(seed=as_integer(seed))
+        elif seed is not None or self._seating.game.start_in(options) is not None:
+            raise InputError("a seed or a fixed start is for all games: leave out reset_mask")
+        else:
+            self._seating.masks()  # Refuses if no game has been dealt yet.
+            self._seating.deal(np.flatnonzero(chosen))
+        return self._seating.observe(), self._info(chosen)
+
+    def _reset_mask(self, options: object) -> Array:
+        if not isinstance(options, Mapping) or "reset_mask" not in options:
+            return np.ones(self.num_envs, np.bool_)
+        mask = options["reset_mask"]
+        if not isinstance(mask, np.ndarray) or (mask.dtype, mask.shape) != (bool, (self.num_envs,)):
+            raise InputError(
+                f"reset_mask must be a NumPy array of {self.num_envs} booleans, not {brief(mask)}"
+            )
+        return mask.copy()
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, Info]:
         step = self._seating.step(actions)
@@ -143,6 +172,13 @@ class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
         return (
             tuple(map(self._seating.describe, range(self.num_envs))) if self.render_mode else None
         )
+
+    def call(self, name: str) -> tuple[Any, ...]:
+        """Each game's `action_masks` or `render`, as `SyncVectorEnv.call` gives them."""
+        if name not in _CALLS:
+            raise AttributeError(unknown("method of the games", name, _CALLS))
+        results = getattr(self, name)()
+        return (None,) * self.num_envs if results is None else tuple(results)
 
     def _info(self, present: Array) -> Info:
         return {"seat": self._seating.seats * present, "_seat": present}

@@ -4,6 +4,8 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from gymnasium.vector import AutoresetMode
+from gymnasium.wrappers import vector
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 from stable_baselines3.common.env_util import make_vec_env
@@ -76,6 +78,73 @@ def test_the_vector_environment_is_native_and_matches_the_single_one(game):
             assert same(seen, infos["final_obs"][0])
             assert info["seat"] == infos["final_info"]["seat"][0]
             seen, finished = one.reset()[0], finished + 1
+
+
+def test_reset_mask_deals_only_the_chosen_games(game):
+    envs, twins = make_vec(game, 4), make_vec(game, 4)
+    before, _ = envs.reset(seed=0)
+    twins.reset(seed=0)
+    chosen, (following, _) = np.array([True, False, False, True]), twins.reset()
+    seen, info = envs.reset(options={"reset_mask": chosen})
+    assert not np.array_equal(before["observation"], following["observation"])
+    for key, array in seen.items():
+        assert np.array_equal(array[chosen], following[key][chosen])
+        assert np.array_equal(array[~chosen], before[key][~chosen])
+    assert np.array_equal(info["_seat"], chosen)
+    assert same(envs.reset(options={"reset_mask": np.zeros(4, bool)})[0], seen)
+    assert same(envs.reset(seed=0, options={"reset_mask": np.ones(4, bool)})[0], before)
+
+
+@pytest.mark.parametrize(
+    ("seed", "options", "message"),
+    [
+        (None, {}, r"call reset\(\) first"),
+        (0, {}, "leave out reset_mask"),
+        (None, {"deck": list(range(54))}, "leave out reset_mask"),
+        (None, {"reset_mask": np.array([1, 0])}, "array of 2 booleans"),
+        (None, {"reset_mask": np.ones(3, bool)}, "array of 2 booleans"),
+        (None, {"reset_mask": "all"}, "array of 2 booleans"),
+    ],
+)
+def test_a_partial_reset_that_cannot_be_done_is_explained(seed, options, message):
+    options = {"reset_mask": np.array([True, False])} | options
+    with pytest.raises(InputError, match=message):
+        make_vec("republic", 2).reset(seed=seed, options=options)
+
+
+@pytest.mark.parametrize("render_mode", [None, "ansi"])
+def test_call_answers_as_gymnasiums_own_vector_environment(render_mode):
+    ours = make_vec("republic", 1, render_mode=render_mode)
+    theirs = make_vec("republic", 1, render_mode=render_mode, vectorization_mode="sync")
+    ours.reset(seed=0)
+    theirs.reset(seed=0)
+    for name in ("action_masks", "render"):
+        assert type(ours.call(name)) is tuple
+        assert np.array_equal(ours.call(name), theirs.call(name))
+    with pytest.raises(AttributeError, match="did you mean 'action_masks'"):
+        ours.call("action_mask")
+
+
+def test_next_step_autoreset_is_refused_with_a_way_that_works():
+    make_vec("republic", 2, autoreset_mode=AutoresetMode.SAME_STEP)
+    with pytest.raises(InputError, match='vectorization_mode="sync"'):
+        make_vec("republic", 2, autoreset_mode=AutoresetMode.NEXT_STEP)
+    envs = make_vec("republic", 2, vectorization_mode="sync")
+    wrapped = vector.NormalizeObservation(vector.FlattenObservation(envs))
+    wrapped.reset(seed=0)
+    ended = [wrapped.step(np.argmax(envs.call("action_masks"), axis=1))[2] for _ in range(60)]
+    assert np.any(ended[:-1])
+
+
+def test_episode_statistics_count_each_game_once():
+    envs = vector.RecordEpisodeStatistics(make_vec("republic", 1))
+    envs.reset(seed=0)
+    for _ in range(3):
+        length, done = 0, False
+        while not done:
+            _, rewards, done, _, info = envs.step(envs.unwrapped.action_masks().argmax(axis=1))
+            length += 1
+        assert (info["episode"]["l"][0], info["episode"]["r"][0]) == (length, rewards[0])
 
 
 def test_skip_forced_asks_only_real_choices(game):
