@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
@@ -14,9 +15,18 @@ from torch import Tensor
 from hiddenranks.agents._scorer import ILLEGAL, Choices, Scorer, action_in, chances, sample
 from hiddenranks.envs._errors import InputError
 
+_KEYS = ("observation", "summary", "action_mask")
+_ALTERED = (
+    "ScoringPolicy needs the game's own observations, but {}. Leave out wrappers that change "
+    "them, such as VecFrameStack, or give VecNormalize norm_obs=False"
+)
+
 
 class ScoringPolicy(MaskableActorCriticPolicy):
-    """Scores the legal actions of a `features` observation, by that observation's own mask."""
+    """Scores the legal actions of a `features` observation, by that observation's own mask.
+
+    An `action_masks` argument can rule out more actions, but cannot allow an illegal one.
+    """
 
     def __init__(
         self,
@@ -27,11 +37,7 @@ class ScoringPolicy(MaskableActorCriticPolicy):
         value_hidden: Sequence[int] = (64, 64),
         **options: Any,
     ) -> None:
-        if (
-            not isinstance(observation_space, spaces.Dict)
-            or "summary" not in observation_space.spaces
-        ):
-            raise InputError('ScoringPolicy needs an environment made with observation="features"')
+        _check_spaces(observation_space, action_space)
         self._sizes = {"hidden": list(hidden), "value_hidden": list(value_hidden)}
         options.setdefault("features_extractor_class", CombinedExtractor)
         super().__init__(observation_space, action_space, lr_schedule, **options)
@@ -50,7 +56,8 @@ class ScoringPolicy(MaskableActorCriticPolicy):
     def forward(
         self, obs: Any, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        log_chances = self.scorer.log_chances(Choices.of(obs))
+        self._check(obs)
+        log_chances = self.scorer.log_chances(_choices(obs, action_masks))
         if deterministic:
             slots = log_chances.argmax(1)
         else:
@@ -61,11 +68,11 @@ class ScoringPolicy(MaskableActorCriticPolicy):
     def evaluate_actions(
         self, obs: Any, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """`obs` may be `Choices`, and then `actions` are slots."""
+        """`obs` may be `Choices`: then `actions` are slots, and `action_masks` is not used."""
         if isinstance(obs, Choices):
             choices, slots = obs, actions
         else:
-            choices, slots = Choices.of(obs), slot_of(obs["action_mask"], actions)
+            choices, slots = _choices(obs, action_masks), slot_of(obs["action_mask"], actions)
         log_chances = self.scorer.log_chances(choices)
         entropy = -(chances(log_chances) * log_chances).sum(1)
         chosen = log_chances.gather(1, slots.unsqueeze(1)).squeeze(1)
@@ -75,11 +82,59 @@ class ScoringPolicy(MaskableActorCriticPolicy):
         return self.scorer.values(obs["summary"])
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        choices, legal = Choices.of(obs), obs["action_mask"].bool()
+        self._check(obs)
+        choices, legal = _choices(obs, action_masks), obs["action_mask"].bool()
         log_chances = self.scorer.log_chances(choices)
         logits = log_chances.new_full(legal.shape, ILLEGAL)
-        logits[legal] = log_chances[choices.decision, choices.slot]
+        allowed = legal if action_masks is None else legal & _like(legal, action_masks)
+        logits[allowed] = log_chances[choices.decision, choices.slot]
         return self.action_dist.proba_distribution(action_logits=logits)
+
+    def _check(self, obs: Any) -> None:
+        """The spaces do not tell all: `VecNormalize` changes observations and leaves them be."""
+        space: Any = self.observation_space
+        for key in _KEYS:
+            dtype, shape = obs[key].dtype, tuple(obs[key].shape[1:])
+            if dtype != torch.int8 or shape != space[key].shape:
+                found = f"{key!r} is {dtype} of shape {shape}, not int8 of shape {space[key].shape}"
+                raise InputError(_ALTERED.format(found))
+
+
+def _check_spaces(seen: Any, actions: Any) -> None:
+    if not isinstance(seen, spaces.Dict) or not seen.spaces.keys() >= set(_KEYS):
+        raise InputError('ScoringPolicy needs an environment made with observation="features"')
+    shape = seen["action_mask"].shape
+    if not isinstance(actions, spaces.Discrete) or shape != (actions.n,):
+        raise InputError(_ALTERED.format(f"a mask of shape {shape} does not fit {actions}"))
+    for key in _KEYS:
+        if seen[key].dtype != np.int8:
+            raise InputError(_ALTERED.format(f"{key!r} is {seen[key].dtype}, not int8"))
+
+
+def _choices(obs: Any, action_masks: Any) -> Choices:
+    """The legal actions that `action_masks` allows. They keep their slots, and leave gaps."""
+    choices = Choices.of(obs)
+    if action_masks is None:
+        return choices
+    legal = obs["action_mask"].bool()
+    allowed = legal & _like(legal, action_masks)
+    if torch.equal(allowed, legal):
+        return choices
+    if (legal.any(1) & ~allowed.any(1)).any():
+        raise InputError("action_masks rules out every legal action of a decision")
+    kept = allowed[legal]
+    return choices._replace(
+        rows=choices.rows[kept], decision=choices.decision[kept], slot=choices.slot[kept]
+    )
+
+
+def _like(legal: Tensor, action_masks: Any) -> Tensor:
+    masks = torch.as_tensor(action_masks, dtype=torch.bool, device=legal.device)
+    if masks.numel() != legal.numel():
+        raise InputError(
+            f"action_masks must have shape {tuple(legal.shape)}, not {tuple(masks.shape)}"
+        )
+    return masks.reshape(legal.shape)
 
 
 def slot_of(masks: Tensor, actions: Tensor) -> Tensor:

@@ -1,0 +1,77 @@
+"""`ScoringPolicy` behind wrappers, and with masks of the user's own."""
+
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
+
+from hiddenranks.envs import InputError
+from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv
+
+
+def games(kind=SingleSeatVecEnv):
+    return kind("republic", 8, seed=0, observation="features", skip_forced=True)
+
+
+def model_for(env):
+    return MaskablePPO(ScoringPolicy, env, n_steps=8, batch_size=64, seed=0, device="cpu")
+
+
+def test_stacked_frames_are_refused():
+    with pytest.raises(InputError, match="VecFrameStack"):
+        model_for(VecFrameStack(games(), 2))
+
+
+@pytest.mark.parametrize("keys", [None, ["summary"], ["observation"]])
+def test_normalised_observations_are_refused(keys):
+    model = model_for(VecNormalize(games(), norm_obs_keys=keys))
+    with pytest.raises(InputError, match="norm_obs=False"):
+        model.learn(64)
+    with pytest.raises(InputError, match="norm_obs=False"):
+        model.predict(model.env.reset())
+
+
+def test_normalised_rewards_are_fine():
+    assert model_for(VecNormalize(games(), norm_obs=False)).learn(64).num_timesteps == 64
+
+
+class WithoutTheFirstAction(SingleSeatVecEnv):
+    def action_masks(self):
+        masks = super().action_masks()
+        return masks & (masks.cumsum(axis=1) > 1)
+
+
+def test_a_narrower_mask_is_honoured_everywhere():
+    model = model_for(games(WithoutTheFirstAction)).learn(64)
+    buffer, policy = model.rollout_buffer, model.policy
+    assert np.take_along_axis(buffer.action_masks, buffer.actions.astype(int), axis=1).all()
+
+    arrays, masks = model.env.reset(), model.env.action_masks()
+    seen = policy.obs_to_tensor(arrays)[0]
+    expected = policy.get_distribution(seen)
+    expected.apply_masking(masks)
+    chances, entropy = expected.distribution.probs, expected.entropy()
+    actions, _, sampled = policy(seen, action_masks=masks)
+    _, evaluated, spread = policy.evaluate_actions(seen, actions, torch.tensor(masks).float())
+    assert torch.allclose(sampled.exp(), chances[range(8), actions], atol=1e-5)
+    assert torch.allclose(evaluated, sampled)
+    assert torch.allclose(spread, entropy, atol=1e-5)
+    narrowed = policy.get_distribution(seen, masks).distribution.probs
+    assert torch.allclose(narrowed, chances, atol=1e-5)
+
+    only = masks.argmax(axis=1)
+    alone = np.eye(masks.shape[1], dtype=bool)[only]
+    assert policy(seen, True, alone)[0].tolist() == only.tolist()
+    first = {key: array[0] for key, array in arrays.items()}
+    assert model.predict(first, action_masks=alone[0])[0] == only[0]
+
+
+def test_a_mask_cannot_allow_an_illegal_action_or_rule_out_all():
+    model = model_for(games())
+    seen, legal = model.env.reset(), model.env.action_masks()
+    assert legal[range(8), model.predict(seen, action_masks=np.ones_like(legal))[0]].all()
+    with pytest.raises(InputError, match="rules out every legal action"):
+        model.predict(seen, action_masks=~legal)
+    with pytest.raises(InputError, match="must have shape"):
+        model.predict(seen, action_masks=legal[:, :5])
