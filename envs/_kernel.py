@@ -17,6 +17,10 @@ import platformdirs
 from numba.core import config, event, types
 
 from hiddenranks.envs._compiler import Compiler
+from hiddenranks.envs._errors import InputError
+
+if config.DISABLE_JIT:  # Kernels use machine instructions that have no Python form.
+    raise InputError("hiddenranks runs only compiled: unset NUMBA_DISABLE_JIT")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

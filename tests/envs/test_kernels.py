@@ -78,3 +78,22 @@ def test_it_compiles_with_a_notice_where_no_cache_can_be_written(tmp_path):
     )
     assert done.stdout == "[0 0]\n"
     assert done.stderr.count("compiling") == 1
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["-c", "from hiddenranks.envs import republic_v0"],
+        ["-m", "hiddenranks", "eval", "republic", "greedy", "greedy"],
+        ["-m", "hiddenranks", "train", "republic"],
+    ],
+)
+def test_it_refuses_to_run_with_the_compiler_off(arguments, tmp_path):
+    settings = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    done = subprocess.run(
+        [sys.executable, *arguments], env=settings, cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.stderr.endswith("unset NUMBA_DISABLE_JIT\n")
+    if arguments[0] == "-m":
+        assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert not list(tmp_path.iterdir())
