@@ -1,14 +1,19 @@
 """The errors that bad input raises, and the small checks that raise them."""
 
 import difflib
+import functools
+import inspect
 import operator
 import os
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 class InputError(ValueError):
@@ -17,6 +22,13 @@ class InputError(ValueError):
 
 class IllegalActionError(InputError):
     """The action is not legal now. The game is untouched."""
+
+
+class UnknownOptionError(InputError):
+    """Its arguments are the name and the choices, so that a caller can add its own."""
+
+    def __str__(self) -> str:
+        return unknown("option", *self.args)
 
 
 _BRIEF = reprlib.Repr()
@@ -38,6 +50,29 @@ def unknown(what: str, value: object, choices: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(value[:80].lower(), names, 1) if type(value) is str else []
     hint = f" (did you mean {nearest[0]!r}?)" if nearest else ""
     return f"unknown {what} {brief(value)}{hint}; choose from: {', '.join(names)}"
+
+
+def suggests_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """For a function that takes `**rules`: an unknown one may be its own keyword, misspelt."""
+
+    @functools.wraps(function)
+    def suggesting(*args: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        try:
+            return function(*args, **keywords)
+        except UnknownOptionError as error:
+            name, rules = error.args
+            typed = [key for key in keywords if key.strip().lower() == name]
+            if not typed:
+                raise
+            parameters = inspect.signature(function).parameters.values()
+            own = [
+                each.name
+                for each in parameters
+                if each.name != "self" and each.kind is not each.VAR_KEYWORD
+            ]
+            raise InputError(unknown("option", typed[0], [*rules, *own])) from None
+
+    return suggesting
 
 
 def one_of(what: str, value: object, choices: Iterable[str]) -> str:

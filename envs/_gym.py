@@ -10,7 +10,14 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from hiddenranks.envs._aec import RENDER_MODES, checked_render_mode
-from hiddenranks.envs._errors import IllegalActionError, InputError, as_integer, brief, unknown
+from hiddenranks.envs._errors import (
+    IllegalActionError,
+    InputError,
+    as_integer,
+    brief,
+    suggests_keywords,
+    unknown,
+)
 from hiddenranks.envs._game import Observation, make_game
 from hiddenranks.envs._records import Array
 from hiddenranks.envs._seating import Opponents, Seating, unstack
@@ -39,6 +46,7 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 1}  # noqa: RUF012
 
+    @suggests_keywords
     def __init__(
         self,
         game: str,
@@ -92,6 +100,7 @@ class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
 
     metadata = {**SingleSeatEnv.metadata, "autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
 
+    @suggests_keywords
     def __init__(
         self,
         game: str,

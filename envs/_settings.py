@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic.fields import FieldInfo
 
-from hiddenranks.envs._errors import InputError, brief, unknown
+from hiddenranks.envs._errors import InputError, UnknownOptionError, brief
 
 _MOST_PROBLEMS = 5
 
@@ -24,8 +24,11 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            problems = [_describe(cls, problem) for problem in error.errors()[:_MOST_PROBLEMS]]
-            raise InputError("\n".join(problems)) from None
+            problems = error.errors()[:_MOST_PROBLEMS]
+            cause = problems[0].get("ctx", {}).get("error")
+            if isinstance(cause, UnknownOptionError) and not problems[0]["loc"]:
+                raise cause from None
+            raise InputError("\n".join(_describe(cls, each) for each in problems)) from None
 
     @classmethod
     def _fill_in(cls, values: dict[str, Any]) -> dict[str, Any]:
@@ -40,7 +43,7 @@ class Settings(BaseModel):
         tidy = {}
         for name, value in lower_keys(values).items():
             if name not in cls.model_fields:
-                raise InputError(unknown("option", name, cls.model_fields))
+                raise UnknownOptionError(name, list(cls.model_fields))
             tidy[name] = _tidy_value(value, cls.model_fields[name])
         return cls._fill_in(tidy)
 

@@ -4,11 +4,13 @@ from typing import Any
 
 from hiddenranks.envs._aec import Env
 from hiddenranks.envs._batch import Batch
+from hiddenranks.envs._errors import suggests_keywords
 from hiddenranks.envs.republic._game import Republic
 
 __all__ = ["batch", "env"]
 
 
+@suggests_keywords
 def env(
     *,
     observation: str = "planes",
@@ -20,6 +22,7 @@ def env(
     return Env(Republic(rules), observation, illegal, render_mode)
 
 
+@suggests_keywords
 def batch(
     num_games: int,
     seed: int | None = None,

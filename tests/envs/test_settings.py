@@ -1,0 +1,32 @@
+"""What a user is told about options that do not fit."""
+
+import functools
+
+import gymnasium
+import pytest
+
+from hiddenranks.envs import InputError
+from playing import MODULES
+
+ONE_SEAT = ["observation", "render_mode", "seat", "skip_forced", "opponent"]
+
+
+def test_a_misspelt_keyword_is_suggested_beside_the_rules(game):
+    name, rule = f"hiddenranks/{game.title()}-v0", {"republic": "num_players", "junqi": "preset"}
+    for build, keywords in [
+        (MODULES[game].env, ["observation", "illegal", "render_mode"]),
+        (functools.partial(MODULES[game].batch, 2), ["observation", "illegal", "threads", "seed"]),
+        (functools.partial(gymnasium.make, name), ONE_SEAT),
+        (functools.partial(gymnasium.make_vec, name, 2), [*ONE_SEAT, "autoreset_mode"]),
+    ]:
+        for keyword in [*keywords, rule[game]]:
+            with pytest.raises(InputError, match=f"did you mean '{keyword}'.*{rule[game]}"):
+                build(**{keyword + "x": 1})
+        with pytest.raises(InputError, match=r"'Observation' \(did you mean 'observation'"):
+            build(Observation="features")
+
+
+def test_only_a_constructors_own_keywords_are_offered():
+    with pytest.raises(InputError) as refused:
+        MODULES["republic"].env(thread=2)
+    assert "threads" not in str(refused.value)
