@@ -10,6 +10,8 @@ from pydantic.fields import FieldInfo
 from hiddenranks.envs._errors import InputError, UnknownOptionError, brief
 
 _MOST_PROBLEMS = 5
+_LENGTHS = {"too_short": ("at least", "min_length"), "too_long": ("at most", "max_length")}
+_SHOULD_BE = "Input should be "  # How most of pydantic's messages begin.
 
 
 class Settings(BaseModel):
@@ -77,12 +79,18 @@ def _describe(model: type[Settings], problem: Any) -> str:
     path = "".join(f"[{key}]" if type(key) is int else f".{key}" for key in problem["loc"])[1:]
     if problem["type"] == "value_error":
         return f"{path}: {problem['ctx']['error']}" if path else str(problem["ctx"]["error"])
+    if problem["type"] in _LENGTHS:
+        bound, key = _LENGTHS[problem["type"]]
+        limit, length = problem["ctx"][key], len(problem["input"])
+        return f"{path} must have {bound} {limit} item{'s' * (limit != 1)}, not {length}"
     wanted = _wanted(model, problem["loc"])
     if problem["type"] == "missing":
         return f"{path} is missing" + (f"; it must be {wanted}" if wanted else "")
     if problem["type"] in ("model_type", "dict_type"):
         wanted = "a table of names and values"
-    wanted = wanted or problem["msg"].removeprefix("Input should be ")
+    if not wanted and not problem["msg"].startswith(_SHOULD_BE):
+        return f"{path or 'it'} cannot be {brief(problem['input'])}: {problem['msg']}"
+    wanted = wanted or problem["msg"].removeprefix(_SHOULD_BE)
     return f"{path or 'it'} must be {wanted}, not {brief(problem['input'])}"
 
 

@@ -4,8 +4,10 @@ import functools
 
 import gymnasium
 import pytest
+from pydantic import Field
 
 from hiddenranks.envs import InputError
+from hiddenranks.envs._settings import Settings
 from playing import MODULES
 
 ONE_SEAT = ["observation", "render_mode", "seat", "skip_forced", "opponent"]
@@ -30,3 +32,26 @@ def test_only_a_constructors_own_keywords_are_offered():
     with pytest.raises(InputError) as refused:
         MODULES["republic"].env(thread=2)
     assert "threads" not in str(refused.value)
+
+
+class Network(Settings):
+    hidden: list[int] = Field([8], min_length=1, max_length=3)
+    name: str = Field("small", min_length=2)
+
+
+class Recipe(Settings):
+    network: Network
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"hidden": []}, "network.hidden must have at least 1 item, not 0"),
+        ({"hidden": (8,) * 5}, "network.hidden must have at most 3 items, not 5"),
+        ({"name": ""}, "network.name cannot be '': String should have at least 2 characters"),
+    ],
+)
+def test_a_wrong_length_reads_well(values, message):
+    with pytest.raises(InputError) as refused:
+        Recipe.parse({"network": values})
+    assert str(refused.value) == message
