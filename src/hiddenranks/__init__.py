@@ -4,6 +4,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+from hiddenranks._interrupts import quiet_in_commands as _quiet_in_commands
 from hiddenranks._registry import register as _register
 
 __version__ = "0.1.0"
@@ -13,6 +14,7 @@ _parent = Path(__file__).resolve().parents[1]
 if _parent.name == "src":  # In a checkout, envs/, agents/, ... sit beside src/.
     __path__.insert(0, str(_parent.parent))
 
+_quiet_in_commands()
 _register()
 
 

@@ -1,10 +1,11 @@
 """Entries in Gymnasium's and PettingZoo's registries."""
 
-import gymnasium
-import pettingzoo
-
 
 def register() -> None:
+    # Imported late: they take a tenth of a second, and a command must be ready for Ctrl-C by then.
+    import gymnasium
+    import pettingzoo
+
     for game in ("republic", "junqi"):
         name = f"hiddenranks/{game.title()}-v0"
         if name in gymnasium.registry:
