@@ -1,11 +1,19 @@
 """Junqi's options and presets, and the form of a starting position."""
 
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
 from hiddenranks.envs._errors import one_of
 from hiddenranks.envs._settings import Settings
+from hiddenranks.envs.junqi._pieces import ARM_NAMES, KIND_NAMES, SIDE_NAMES
+
+if TYPE_CHECKING:  # Type checkers take only a Literal that is written out.
+    Side = str
+    Arm = str
+    Kind = str
+else:
+    Side, Arm, Kind = Literal[SIDE_NAMES], Literal[ARM_NAMES], Literal[KIND_NAMES]
 
 PRESETS: dict[str, dict[str, Any]] = {
     "standard": {},
@@ -53,27 +61,13 @@ class Options(Settings):
 
 class Piece(Settings):
     post: int
-    side: Literal["red", "blue"]
-    arm: Literal["rock", "scissors", "paper"]
-    kind: Literal[
-        "engineer",
-        "lieutenant",
-        "captain",
-        "major",
-        "colonel",
-        "brigadier",
-        "major_general",
-        "general",
-        "marshal",
-        "bomb",
-        "mobile_flag",
-        "mine",
-        "flag",
-    ]
+    side: Side
+    arm: Arm
+    kind: Kind
     revealed: bool = False
 
 
 class Position(Settings):
     pieces: list[Piece]
     round: int = Field(1, ge=1, le=1_000_000)
-    to_move: Literal["red", "blue"] = "red"
+    to_move: Side = "red"

@@ -8,6 +8,8 @@ from pydantic import Field
 
 from hiddenranks.envs import InputError
 from hiddenranks.envs._settings import Settings
+from hiddenranks.envs.junqi._options import Piece
+from hiddenranks.envs.junqi._pieces import ARM_NAMES, KIND_NAMES, SIDE_NAMES
 from playing import MODULES
 
 ONE_SEAT = ["observation", "render_mode", "seat", "skip_forced", "opponent"]
@@ -55,3 +57,13 @@ def test_a_wrong_length_reads_well(values, message):
     with pytest.raises(InputError) as refused:
         Recipe.parse({"network": values})
     assert str(refused.value) == message
+
+
+@pytest.mark.parametrize(
+    ("field", "names"), [("side", SIDE_NAMES), ("arm", ARM_NAMES), ("kind", KIND_NAMES)]
+)
+def test_a_piece_takes_exactly_the_games_names(field, names):
+    piece = {"post": 0, "side": "red", "arm": "rock", "kind": "flag"}
+    assert tuple(getattr(Piece.parse(piece | {field: n.upper()}), field) for n in names) == names
+    with pytest.raises(InputError, match=f"{field} must be one of '{names[0]}'"):
+        Piece.parse(piece | {field: "green"})
