@@ -7,9 +7,11 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic.fields import FieldInfo
 
-from hiddenranks.envs._errors import InputError, brief, unknown
+from hiddenranks.envs._errors import InputError, UnknownOptionError, brief
 
 _MOST_PROBLEMS = 5
+_LENGTHS = {"too_short": ("at least", "min_length"), "too_long": ("at most", "max_length")}
+_SHOULD_BE = "Input should be "  # How most of pydantic's messages begin.
 
 
 class Settings(BaseModel):
@@ -24,8 +26,11 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            problems = [_describe(cls, problem) for problem in error.errors()[:_MOST_PROBLEMS]]
-            raise InputError("\n".join(problems)) from None
+            problems = error.errors()[:_MOST_PROBLEMS]
+            cause = problems[0].get("ctx", {}).get("error")
+            if isinstance(cause, UnknownOptionError) and not problems[0]["loc"]:
+                raise cause from None
+            raise InputError("\n".join(_describe(cls, each) for each in problems)) from None
 
     @classmethod
     def _fill_in(cls, values: dict[str, Any]) -> dict[str, Any]:
@@ -40,7 +45,7 @@ class Settings(BaseModel):
         tidy = {}
         for name, value in lower_keys(values).items():
             if name not in cls.model_fields:
-                raise InputError(unknown("option", name, cls.model_fields))
+                raise UnknownOptionError(name, list(cls.model_fields))
             tidy[name] = _tidy_value(value, cls.model_fields[name])
         return cls._fill_in(tidy)
 
@@ -74,12 +79,18 @@ def _describe(model: type[Settings], problem: Any) -> str:
     path = "".join(f"[{key}]" if type(key) is int else f".{key}" for key in problem["loc"])[1:]
     if problem["type"] == "value_error":
         return f"{path}: {problem['ctx']['error']}" if path else str(problem["ctx"]["error"])
+    if problem["type"] in _LENGTHS:
+        bound, key = _LENGTHS[problem["type"]]
+        limit, length = problem["ctx"][key], len(problem["input"])
+        return f"{path} must have {bound} {limit} item{'s' * (limit != 1)}, not {length}"
     wanted = _wanted(model, problem["loc"])
     if problem["type"] == "missing":
         return f"{path} is missing" + (f"; it must be {wanted}" if wanted else "")
     if problem["type"] in ("model_type", "dict_type"):
         wanted = "a table of names and values"
-    wanted = wanted or problem["msg"].removeprefix("Input should be ")
+    if not wanted and not problem["msg"].startswith(_SHOULD_BE):
+        return f"{path or 'it'} cannot be {brief(problem['input'])}: {problem['msg']}"
+    wanted = wanted or problem["msg"].removeprefix(_SHOULD_BE)
     return f"{path or 'it'} must be {wanted}, not {brief(problem['input'])}"
 
 
