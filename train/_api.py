@@ -12,11 +12,9 @@ from typing import Any
 
 import torch
 
-from hiddenranks.agents._loading import load
 from hiddenranks.agents._scorer import torch_threads
 from hiddenranks.envs._errors import InputError, brief, user_path
 from hiddenranks.envs._game import make_game
-from hiddenranks.envs._lineup import Lineup
 from hiddenranks.envs._settings import lower_keys
 from hiddenranks.eval._console import progress_bar
 from hiddenranks.eval._match import Evaluation, evaluate
@@ -36,6 +34,7 @@ class TrainingResult:
     steps: int
     seconds: float  # of training, without start-up and the evaluation
     evaluation: Evaluation | None  # None if the recipe asks for no games
+    anchors: list[dict[str, Any]]  # the rows of anchors.csv
 
 
 class Interrupted(KeyboardInterrupt):
@@ -66,7 +65,7 @@ def train(
     if out is not None:
         RunFolder(user_path(out)).require_empty()
     with _own_torch(resolved):
-        trainer = _checked_trainer(resolved)
+        trainer = _ready_trainer(resolved)
         folder = RunFolder.unused(resolved.game) if out is None else RunFolder(user_path(out))
         with folder.locked():
             folder.require_empty()
@@ -89,15 +88,15 @@ def resume(
     recipe = load_recipe(run.path / CONFIG, [{"minutes": minutes, "steps": steps}], allow_imports)
     with _own_torch(recipe), run.locked():
         return _run(
-            _checked_trainer(recipe), run, progress, minutes is not None or steps is not None
+            _ready_trainer(recipe), run, progress, minutes is not None or steps is not None
         )
 
 
-def _checked_trainer(recipe: Recipe) -> Trainer:
-    """Refuse a bad evaluation opponent now, not after the training."""
-    if recipe.evaluation.games:
-        Lineup(make_game(recipe.game, recipe.rules), [load(recipe.evaluation.opponent)], 1)
-    return Trainer(recipe)
+def _ready_trainer(recipe: Recipe) -> Trainer:
+    """Whatever the recipe can get wrong fails here, before a folder is touched."""
+    trainer = Trainer(recipe)
+    trainer.begin()
+    return trainer
 
 
 def _run(
@@ -114,7 +113,7 @@ def _run(
         folder.write(CONFIG, recipe.to_toml().encode())
     with _deferred_stop() as stop:
         _learn(trainer, folder, metrics, stop, progress)
-        title = f"{recipe.game.title()}, against the training mix of opponents"
+        title = recipe.game.title()
         folder.write(
             "curve.png", metrics.to_png(title, 1 / make_game(recipe.game, recipe.rules).num_seats)
         )
@@ -128,7 +127,7 @@ def _run(
             recipe.game, folder.path, opponent, games, seed=recipe.seed, rules=recipe.rules
         )
         folder.describe(trainer, metrics, evaluation=evaluation.as_dict())
-    return TrainingResult(folder.path, metrics.steps, metrics.seconds, evaluation)
+    return TrainingResult(folder.path, metrics.steps, metrics.seconds, evaluation, metrics.anchor_scores())
 
 
 def _learn(
@@ -139,9 +138,13 @@ def _learn(
     started = now - metrics.seconds
     with progress_bar(f"Training {trainer.recipe.game}", progress) as show:
         while (done := _fraction_done(trainer.recipe, metrics)) < 1 and not stop.is_set():
+            before = trainer.steps
             measured = trainer.iterate(done)
             took, now = time.monotonic() - now, time.monotonic()
             metrics.add(steps=trainer.steps, seconds=now - started, **measured)
+            finished = _fraction_done(trainer.recipe, metrics) >= 1
+            if finished or trainer.passed(trainer.recipe.evaluation.anchor_every, before):
+                metrics.add_anchors(trainer.face_anchors())
             if now + took - saved_at >= CHECKPOINT_SECONDS:  # The next chance would be late.
                 folder.save(trainer, metrics)
                 saved_at = now

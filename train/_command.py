@@ -1,5 +1,7 @@
 """`hiddenranks train`."""
 
+import contextlib
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -47,18 +49,19 @@ def train(
 
     from hiddenranks.train import _api
 
-    if recipe is not None:
-        result = _api.train(
-            recipe,
-            minutes=minutes,
-            steps=steps,
-            out=out,
-            seed=seed,
-            rules=rules,
-            allow_imports=allow_imports,
-        )
-    elif resume is not None:
-        result = _api.resume(resume, minutes=minutes, steps=steps, allow_imports=allow_imports)
+    with contextlib.redirect_stdout(sys.stderr):  # A user's agent may print.
+        if recipe is not None:
+            result = _api.train(
+                recipe,
+                minutes=minutes,
+                steps=steps,
+                out=out,
+                seed=seed,
+                rules=rules,
+                allow_imports=allow_imports,
+            )
+        elif resume is not None:
+            result = _api.resume(resume, minutes=minutes, steps=steps, allow_imports=allow_imports)
     if json:
         evaluation = result.evaluation and result.evaluation.as_dict()
         print_json(

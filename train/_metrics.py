@@ -2,10 +2,15 @@
 
 import csv
 import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from hiddenranks.agents._weights import Tensors
 from hiddenranks.envs._records import Array
+from hiddenranks.eval._match import Evaluation
 
 COLUMNS = (
     "steps",
@@ -17,17 +22,41 @@ COLUMNS = (
     "value_loss",
     "approx_kl",
     "clip_fraction",
+    "reference_kl",
     "learning_rate",
 )
+_ANCHOR_COLUMNS = ("steps", "seconds", "anchor", "score", "low", "high")
 _STEPS, _SECONDS, _GAMES, _WINS = range(4)
 _WINDOW = 500  # games in the running score
 
 
 class Metrics:
-    def __init__(self, table: Array | None = None) -> None:
-        self._rows: list[list[float]] = (
-            [] if table is None else table.reshape(-1, len(COLUMNS)).tolist()
-        )
+    def __init__(self, anchors: Sequence[str], saved: Tensors | None = None) -> None:
+        self._anchors = anchors
+        self._rows: list[list[float]] = []
+        self._scores: list[list[float]] = []
+        if saved is not None:
+            self._rows = saved["metrics"].reshape(-1, len(COLUMNS)).tolist()
+            self._scores = saved["anchors"].reshape(-1, len(_ANCHOR_COLUMNS)).tolist()
+
+    def tensors(self) -> Tensors:
+        return {"metrics": self.table, "anchors": np.array(self._scores, np.float64)}
+
+    def add_anchors(self, results: Sequence[Evaluation]) -> None:
+        for index, result in enumerate(results):
+            self._scores.append([self.steps, self.seconds, index, result.score, result.low, result.high])
+
+    def anchor_scores(self) -> list[dict[str, Any]]:
+        return [
+            dict(
+                zip(
+                    _ANCHOR_COLUMNS,
+                    [int(steps), round(seconds, 2), self._anchors[int(index)], *rest],
+                    strict=True,
+                )
+            )
+            for steps, seconds, index, *rest in self._scores
+        ]
 
     def add(self, **values: float) -> None:
         self._rows.append([values[column] for column in COLUMNS])
@@ -54,15 +83,14 @@ class Metrics:
         return wins / games if games else None
 
     def to_csv(self) -> bytes:
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerow([*COLUMNS[:_WINS], "score", *COLUMNS[_WINS + 1 :]])
+        rows: list[Any] = [[*COLUMNS[:_WINS], "score", *COLUMNS[_WINS + 1 :]]]
         for steps, seconds, games, wins, *rest in self._rows:
-            score = f"{wins / games:.4f}" if games else ""
-            writer.writerow(
-                [int(steps), f"{seconds:.2f}", int(games), score, *(f"{x:.6g}" for x in rest)]
-            )
-        return text.getvalue().encode()
+            rows.append([int(steps), round(seconds, 2), int(games), wins / games if games else "", *rest])
+        return _csv(rows)
+
+    def anchors_to_csv(self) -> bytes:
+        """No name can start a formula: each is built in, an absolute path or `module:Class`."""
+        return _csv([_ANCHOR_COLUMNS, *(row.values() for row in self.anchor_scores())])
 
     def to_png(self, title: str, fair_share: float) -> bytes:
         from matplotlib.figure import Figure
@@ -77,7 +105,13 @@ class Metrics:
         axes.plot(
             played[:, _STEPS], scores, ".", color="#9dbbd8", markersize=3, label="each rollout"
         )
-        axes.plot(table[:, _STEPS], running, color="#1f5f9c", label=f"last {_WINDOW} games")
+        label = f"training opponents, last {_WINDOW} games"
+        axes.plot(table[:, _STEPS], running, color="#1f5f9c", label=label)
+        for index, name in enumerate(self._anchors):
+            mine = np.array([row for row in self._scores if row[2] == index]).reshape(-1, 6)
+            label = "against " + Path(name).name.replace("$", r"\$")
+            axes.plot(mine[:, 0], mine[:, 3], "o-", color=f"C{index + 1}", markersize=3, label=label)
+            axes.fill_between(*mine[:, [0, 4, 5]].T, color=f"C{index + 1}", alpha=0.15, linewidth=0)
         axes.axhline(fair_share, color="0.4", linestyle="--", linewidth=1, label="fair share")
         axes.set(
             title=title,
@@ -93,3 +127,10 @@ class Metrics:
         image = io.BytesIO()
         figure.savefig(image, format="png")
         return image.getvalue()
+
+
+def _csv(rows: Iterable[Iterable[Any]]) -> bytes:
+    text = io.StringIO()
+    cells = ([f"{cell:.6g}" if isinstance(cell, float) else cell for cell in row] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(cells)
+    return text.getvalue().encode()

@@ -7,13 +7,14 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import numpy as np
 import tomli_w
 from pydantic import Field, model_validator
 
 from hiddenranks.agents._loading import is_import, names
 from hiddenranks.agents._weights import Layers
 from hiddenranks.envs._errors import InputError, brief, one_of, unknown, user_path
-from hiddenranks.envs._game import GAMES, make_game
+from hiddenranks.envs._game import GAMES, Game, make_game
 from hiddenranks.envs._settings import Settings, lower_keys
 from hiddenranks.eval._match import MOST_GAMES
 
@@ -21,7 +22,7 @@ FORMAT = 1
 _DEFAULTS = Path(__file__).parents[1] / "configs"
 _MOST_BYTES = 1 << 20
 _MOST_SAMPLES = 1 << 20  # in one rollout
-_MERGED = ("rules", "network", "ppo", "evaluation")  # Other keys, `opponents` too, are replaced.
+_MERGED = ("rules", "network", "ppo", "league", "evaluation")  # The rest are replaced whole.
 
 
 class Network(Settings):
@@ -44,6 +45,8 @@ class PPO(Settings):
     value_weight: float = Field(ge=0, le=100)
     max_grad_norm: float = Field(gt=0, le=1000)
     shaping: float = Field(ge=0, le=10)
+    kl: float = Field(ge=0, le=100)
+    keep: float = Field(gt=0, le=1)
 
     @model_validator(mode="after")
     def _rollout_fits(self) -> Self:
@@ -54,9 +57,25 @@ class PPO(Settings):
         return self
 
 
-class FinalEvaluation(Settings):
+class SelfPlay(Settings):
+    current: float = Field(ge=0, le=1e6)
+    snapshots: float = Field(ge=0, le=1e6)
+    size: int = Field(ge=1, le=200)
+    snapshot_every: int = Field(ge=1, le=10**15)
+
+
+class Variant(Settings):
+    weight: float = Field(1.0, gt=0, le=1e6)
+    rules: dict[str, Any] = Field(default_factory=dict)
+    scattered: bool = False
+
+
+class Evaluations(Settings):
     opponent: str
     games: int = Field(ge=0, le=MOST_GAMES)
+    anchors: list[str] = Field(max_length=20)
+    anchor_games: int = Field(ge=1, le=100_000)
+    anchor_every: int = Field(ge=1, le=10**15)
 
 
 class Recipe(Settings):
@@ -71,7 +90,25 @@ class Recipe(Settings):
     opponents: dict[str, float]
     network: Network
     ppo: PPO
-    evaluation: FinalEvaluation
+    league: SelfPlay
+    evaluation: Evaluations
+    variants: list[Variant] = Field(default_factory=list, max_length=64)
+
+    def tables(self) -> list[tuple[Game, bool, int]]:
+        """Each variant's game, whether it starts scattered, and its share of the environments."""
+        variants = self.variants or [Variant()]
+        if len(variants) > self.ppo.envs:
+            raise InputError(f"{len(variants)} variants need at least as many ppo.envs")
+        shares = np.cumsum([0] + [variant.weight for variant in variants])
+        counts = 1 + np.diff(np.round(shares / shares[-1] * (self.ppo.envs - len(variants))))
+        tables = []
+        for index, (variant, count) in enumerate(zip(variants, counts, strict=True)):
+            try:
+                game = make_game(self.game, _lay_rules_over(self.game, self.rules, variant.rules))
+            except InputError as error:
+                raise InputError(f"variants[{index}].rules: {error}") from None
+            tables.append((game, variant.scattered, int(count)))
+        return tables
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.model_dump(exclude_none=True))
@@ -91,8 +128,18 @@ def load_recipe(
             values = _with_agents(values, lambda name: _located(name, path.parent, allow_imports))
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-    resolved = _resolve(values, changes).model_dump()
+    resolved = _resolve(values, [_plain(layer) for layer in changes]).model_dump()
     return Recipe.parse(_with_agents(resolved, lambda name: _located(name, Path(), True)))
+
+
+def _plain(value: Any, depth: int = 3) -> Any:
+    """Settings from Python, with each path as the text that a file would hold."""
+    if isinstance(value, Mapping) and depth:
+        return {_plain(key): _plain(each, depth - 1) for key, each in value.items()}
+    if isinstance(value, list | tuple) and depth:
+        return [_plain(each, depth - 1) for each in value]
+    # Absolute, so that a folder called "greedy" is not taken for the baseline.
+    return str(user_path(value).absolute()) if isinstance(value, os.PathLike) else value
 
 
 def _find(source: object) -> Path:
@@ -130,31 +177,44 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 
 def _resolve(values: dict[str, Any], changes: Sequence[dict[str, Any]]) -> Recipe:
-    version = values.get("format", FORMAT)
-    if type(version) is not int or not 1 <= version <= FORMAT:
-        raise InputError(f"format is {brief(version)}, and this release reads up to {FORMAT}")
+    for layer in (values, *changes):
+        version = layer.get("format", FORMAT)
+        if type(version) is not int or not 1 <= version <= FORMAT:
+            raise InputError(f"format is {brief(version)}, and this release reads up to {FORMAT}")
     for key in values:
         one_of("option", key, Recipe.model_fields)
     if "game" not in values:
         raise InputError(f"game is missing; it must be one of: {', '.join(GAMES)}")
     game = one_of("game", values["game"], GAMES)
-    if any(layer.get("game", game) != game for layer in changes):
+    if any(one_of("game", layer.get("game", game), GAMES) != game for layer in changes):
         raise InputError(f"the recipe is for {game}, and its game cannot be changed")
     merged = {"rules": {}, **_read_toml(_DEFAULTS / f"{game}.toml")}
     for layer in (values, *changes):
-        merged = _lay_over(merged, layer)
+        merged = _lay_over(game, merged, layer)
     rules = make_game(game, merged["rules"]).options.model_dump()
-    return Recipe.parse(merged | {"game": game, "rules": rules})
+    recipe = Recipe.parse(merged | {"game": game, "rules": rules})
+    recipe.tables()
+    return recipe
 
 
-def _lay_over(base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+def _lay_rules_over(game: str, base: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
+    """A new preset replaces the old one's values, and leaves what was chosen beyond them."""
+    layer = lower_keys(layer)
+    if "preset" in layer and "preset" in base:
+        usual = make_game(game, {"preset": base["preset"]}).options.model_dump()
+        base = {name: value for name, value in base.items() if usual.get(name) != value}
+    return base | layer
+
+
+def _lay_over(game: str, base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
     budgets = [key for key in ("minutes", "steps") if layer.get(key) is not None]
     if len(budgets) > 1:
         raise InputError("give minutes or steps, not both")
     merged: dict[str, Any] = base | ({"minutes": None, "steps": None} if budgets else {})
     for key, value in layer.items():
         if key in _MERGED and isinstance(value, Mapping) and isinstance(merged[key], dict):
-            merged[key] = merged[key] | lower_keys(value)
+            laid = _lay_rules_over(game, merged[key], value) if key == "rules" else None
+            merged[key] = merged[key] | lower_keys(value) if laid is None else laid
         elif value is not None:
             merged[key] = value
     return merged
@@ -168,8 +228,11 @@ def _with_agents(values: dict[str, Any], rename: Callable[[str], str]) -> dict[s
         for agent, weight in values["opponents"].items():
             weights[rename(agent)] = weights.get(rename(agent), 0) + weight
         values["opponents"] = weights
-    if "opponent" in (evaluation := lower_keys(values.get("evaluation", {}))):
-        values["evaluation"] = evaluation | {"opponent": rename(evaluation["opponent"])}
+    evaluation = values["evaluation"] = lower_keys(values.get("evaluation", {}))
+    if "opponent" in evaluation:
+        evaluation["opponent"] = rename(evaluation["opponent"])
+    if "anchors" in evaluation:
+        evaluation["anchors"] = [rename(anchor) for anchor in evaluation["anchors"]]
     return values
 
 

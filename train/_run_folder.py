@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import filelock
-import torch
 
 import hiddenranks
 from hiddenranks.agents import _weights as weights
@@ -51,7 +50,7 @@ class RunFolder:
         return cls(path)
 
     def require_empty(self) -> None:
-        if (self.path / CONFIG).exists() and (self.path / _RUN).exists():
+        if os.path.exists(self.path / CONFIG):
             raise InputError(
                 f"{self.path} already holds a run; use --resume, or choose another --out"
             )
@@ -90,11 +89,12 @@ class RunFolder:
 
     def save(self, trainer: Trainer, metrics: Metrics) -> None:
         """The checkpoint comes first: it alone is enough to resume, and to write the rest again."""
-        tensors = trainer.tensors() | {"metrics": torch.from_numpy(metrics.table)}
-        header = {"format": _FORMAT, "game": trainer.recipe.game}
-        self.write(_CHECKPOINT, weights.pack(tensors, header))
-        self.write(weights.FILE_NAME, weights.to_bytes(trainer.scorer, trainer.recipe.game))
+        header = {"format": _FORMAT, **_identity(trainer)}
+        self.write(_CHECKPOINT, weights.pack(trainer.tensors() | metrics.tensors(), header))
+        self.write(weights.FILE_NAME, weights.to_bytes(trainer.network()))
         self.write("metrics.csv", metrics.to_csv())
+        if trainer.recipe.evaluation.anchors:
+            self.write("anchors.csv", metrics.anchors_to_csv())
         self.describe(trainer, metrics)
 
     def describe(self, trainer: Trainer, metrics: Metrics, **more: Any) -> None:
@@ -107,24 +107,41 @@ class RunFolder:
             "seconds": round(metrics.seconds, 2),
             "device": trainer.device,
             "versions": versions | {name: importlib.metadata.version(name) for name in _PACKAGES},
+            "league": trainer.league.members(),
             **more,
         }
         self.write(_RUN, json.dumps(description, indent=2).encode() + b"\n")
 
     def load(self, trainer: Trainer) -> Metrics:
         """Start the trainer from the checkpoint, or from nothing if the run never got that far."""
-        path = self.path / _CHECKPOINT
+        path, anchors = self.path / _CHECKPOINT, trainer.recipe.evaluation.anchors
         if not path.exists():
             if (self.path / weights.FILE_NAME).exists():
                 raise InputError(
                     f"{self.path} has weights but no {_CHECKPOINT}, so it cannot resume"
                 )
-            trainer.begin()
-            return Metrics()
-        tensors, _ = weights.unpack(path, _FORMAT)
+            return Metrics(anchors)
+        tensors, header = weights.unpack(path, _FORMAT)
         try:
-            metrics = Metrics(tensors["metrics"].numpy())
-            trainer.begin(tensors, metrics.steps)
-        except (KeyError, TypeError, ValueError, RuntimeError) as error:
+            for name, value in _identity(trainer).items():
+                if header.get(name) != value:
+                    raise InputError(f"the run's {name} cannot be changed")
+            metrics = Metrics(anchors, tensors)
+            metrics.anchor_scores()
+            trainer.restore(tensors, metrics.steps)
+        except (LookupError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(f"{path} does not fit {CONFIG}: {error}") from None
         return metrics
+
+
+def _identity(trainer: Trainer) -> dict[str, Any]:
+    """What an edited config may not change."""
+    recipe = trainer.recipe
+    return {
+        "game": recipe.game,
+        "seed": recipe.seed,
+        "rules": [
+            [game.options.model_dump(exclude_defaults=True), scattered]
+            for game, scattered, _ in recipe.tables()
+        ],
+    }

@@ -1,30 +1,24 @@
 """`MaskablePPO`, one rollout and update at a time, with all that a checkpoint must hold."""
 
+import copy
 from typing import Any
 
 import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
+from hiddenranks.agents._loading import load
 from hiddenranks.agents._scorer import Scorer
+from hiddenranks.agents._weights import Network, Tensors
 from hiddenranks.envs._bits import noise_from
 from hiddenranks.envs._errors import InputError
-from hiddenranks.train._buffer import PackedBuffer
-from hiddenranks.train._policy import ScoringPolicy
+from hiddenranks.envs._game import make_game
+from hiddenranks.envs._lineup import Lineup
+from hiddenranks.eval._match import Evaluation, evaluate
+from hiddenranks.train._arena import Arena
+from hiddenranks.train._league import League, under
+from hiddenranks.train._ppo import LeanPPO, PackedBuffer, PackedPolicy
 from hiddenranks.train._recipe import Recipe
-from hiddenranks.train._vec_env import ResumableVecEnv
-
-Tensors = dict[str, torch.Tensor]
-
-# Our names for what SB3 logs of an update.
-LOGGED = {
-    "policy_loss": "train/policy_gradient_loss",
-    "value_loss": "train/value_loss",
-    "approx_kl": "train/approx_kl",
-    "clip_fraction": "train/clip_fraction",
-    "learning_rate": "train/learning_rate",
-}
 
 
 def pick_device(wanted: str) -> str:
@@ -49,19 +43,18 @@ class Trainer:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe, ppo = recipe, recipe.ppo
         self.device = pick_device(recipe.device)
-        self.env = ResumableVecEnv(
-            recipe.game,
-            ppo.envs,
-            recipe.opponents,
-            seed=recipe.seed,
-            observation="features",
-            skip_forced=True,
-            shaping=ppo.shaping,
-            **recipe.rules,
-        )
+        game = make_game(recipe.game, recipe.rules)
+        self._anchors = [load(name, recipe.seed) for name in recipe.evaluation.anchors]
+        final = [load(recipe.evaluation.opponent)] if recipe.evaluation.games else []
+        Lineup(game, [*self._anchors, *final], 1)  # Refuse a bad one now, not after the training.
         self._reseed("initial weights")
-        self.model = MaskablePPO(
-            ScoringPolicy,
+        boxes = game.boxes("features")
+        widths = boxes["observation"].shape[-1], boxes["summary"].shape[-1]
+        self.scorer = Scorer(*widths, **recipe.network.model_dump())
+        self.league = League(recipe, self.network())
+        self.env = Arena(recipe, self.league.opponents())
+        self.model = LeanPPO(
+            PackedPolicy,
             self.env,
             n_steps=ppo.rollout_steps,
             batch_size=ppo.batch_size,
@@ -72,72 +65,95 @@ class Trainer:
             vf_coef=ppo.value_weight,
             max_grad_norm=ppo.max_grad_norm,
             rollout_buffer_class=PackedBuffer,
-            policy_kwargs={
-                **recipe.network.model_dump(),
-                "optimizer_kwargs": {"eps": 1e-5, "fused": True},
-            },
+            policy_kwargs={"scorer": self.scorer},
             device=self.device,
         )
+        self.model.kl_coef, self.model.keep = ppo.kl, ppo.keep
+        self.model.reference = copy.deepcopy(self.scorer)
         self.model.set_logger(Logger(None, []))
-
-    @property
-    def scorer(self) -> Scorer:
-        assert isinstance(self.model.policy, ScoringPolicy)
-        return self.model.policy.scorer
 
     @property
     def steps(self) -> int:
         return self.model.num_timesteps
 
-    def begin(self, saved: Tensors | None = None, steps: int = 0) -> None:
-        """Deal the games, or take them and the network up where `tensors` left them."""
+    def network(self) -> Network:
+        """A copy of the policy as it stands."""
+        scorer = self.scorer
+        return Network(self.recipe.game, scorer.hidden, scorer.value_hidden, _arrays(scorer))
+
+    def begin(self) -> None:
+        """Deal the games. Playing a step first compiles now, and not on the run's clock."""
         self.env.reset()
-        self.env.step(self.env.action_masks().argmax(1))  # Compile now, not on the run's clock.
-        self.env.take_scores()
-        self.env.seed(self.recipe.seed)
-        seen = self.env.reset()
-        if saved is not None:
-            self.scorer.load_state_dict(_under("network", saved))
-            self._load_optimizer(saved)
-            games = {name: tensor.numpy() for name, tensor in _under("games", saved).items()}
-            seen = self.env.restore(**games)
-        self.model.num_timesteps = steps
-        self.model._last_obs = seen
+        self.env.step(np.zeros(self.env.num_envs, np.int64))
+        self.model._last_obs = self.env.reset()
         self.model._last_episode_starts = np.zeros(self.env.num_envs, np.bool_)
+
+    def restore(self, saved: Tensors, steps: int) -> None:
+        """After `begin`, take the network, the league and the games up where `tensors` left them."""
+        self.scorer.load_state_dict(_tensors(under("network", saved)))
+        self.model.reference.load_state_dict(_tensors(under("reference", saved)))
+        self._load_optimizer(saved)
+        self.league.current._adopt(self.network())
+        self.league.restore(under("league", saved))
+        self.env.weigh(self.league.weights())
+        self.model._last_obs = self.env.restore(**under("games", saved))
+        self.model.num_timesteps = steps
 
     def iterate(self, progress: float) -> dict[str, float]:
         """Collect one rollout and learn from it. `progress` runs from 0 to 1 over the run."""
-        ppo, model = self.recipe.ppo, self.model
+        ppo, model, before = self.recipe.ppo, self.model, self.steps
         rate = ppo.learning_rate + progress * (ppo.final_learning_rate - ppo.learning_rate)
         model.lr_schedule = lambda _: rate
         model.ent_coef = ppo.entropy + progress * (ppo.final_entropy - ppo.entropy)
         self._reseed(f"rollout at {self.steps}")  # So that a resumed run draws the same numbers.
-        # The policy reads each observation's own mask, so SB3 need not fetch and store another.
         model.learn(1, reset_num_timesteps=False, use_masking=False, log_interval=None)  # type: ignore[arg-type]
         if not all(weights.isfinite().all() for weights in self.scorer.parameters()):
             raise InputError("training diverged to NaN; lower ppo.learning_rate or ppo.shaping")
-        scores, logged = self.env.take_scores(), model.logger.name_to_value
+        finished = self.env.take_finished()
+        self.league.record(finished)
+        self.league.current._adopt(self.network())
+        if self.passed(self.recipe.league.snapshot_every, before):
+            self.league.add_snapshot(self.steps, self.env.opponents_in_play())
+            model.reference.load_state_dict(self.scorer.state_dict())
+        self.env.weigh(self.league.weights())
         return {
-            "games": len(scores),
-            "wins": sum(scores),
-            "entropy": -float(logged["train/entropy_loss"]),
-            **{ours: float(logged[theirs]) for ours, theirs in LOGGED.items()},
+            "games": sum(len(step.shares) for step in finished),
+            "wins": sum(float(step.shares.sum()) for step in finished),
+            "learning_rate": rate,
+            **model.measured,
         }
 
+    def passed(self, interval: int, before: int) -> bool:
+        """Whether the steps have reached a multiple of `interval` since they stood at `before`."""
+        return self.steps // interval > before // interval
+
+    def face_anchors(self) -> list[Evaluation]:
+        """Always on the same deals, which neither training nor the closing evaluation plays."""
+        recipe, learner = self.recipe, self.league.current
+        games, seed = recipe.evaluation.anchor_games, noise_from(recipe.seed, "anchors") % 2**62
+        return [
+            evaluate(recipe.game, learner, anchor, games, seed=seed, rules=recipe.rules)
+            for anchor in self._anchors
+        ]
+
     def tensors(self) -> Tensors:
-        found = {f"network.{name}": value for name, value in self.scorer.state_dict().items()}
-        for name, weights in self.scorer.named_parameters():
-            for moment, value in self.model.policy.optimizer.state.get(weights, {}).items():
-                found[f"adam.{name}.{moment}"] = value
-        return found | {
-            f"games.{key}": torch.from_numpy(value) for key, value in self.env.games().items()
+        groups = {
+            "network": _arrays(self.scorer),
+            "reference": _arrays(self.model.reference),
+            "league": self.league.tensors(),
+            # Replaying needs the opponents as they were, and a league's change as it goes.
+            "games": self.env.games(afresh=self.league.active),
         }
+        for name, weights in self.scorer.named_parameters():
+            moments = self.model.policy.optimizer.state.get(weights, {})
+            groups[f"adam.{name}"] = {key: value.cpu().numpy() for key, value in moments.items()}
+        return {f"{group}.{name}": each[name] for group, each in groups.items() for name in each}
 
     def _load_optimizer(self, saved: Tensors) -> None:
         optimizer = self.model.policy.optimizer
         state: dict[int, Any] = {}
         for index, (name, weights) in enumerate(self.scorer.named_parameters()):
-            if moments := _under(f"adam.{name}", saved):
+            if moments := _tensors(under(f"adam.{name}", saved)):
                 # The fused optimiser trusts these shapes with raw memory.
                 wanted = {"step": (), "exp_avg": weights.shape, "exp_avg_sq": weights.shape}
                 if {key: value.shape for key, value in moments.items()} != wanted:
@@ -149,8 +165,9 @@ class Trainer:
         torch.default_generator.manual_seed(noise_from(self.recipe.seed, purpose) % 2**63)
 
 
-def _under(prefix: str, tensors: Tensors) -> Tensors:
-    start = f"{prefix}."
-    return {
-        name.removeprefix(start): value for name, value in tensors.items() if name.startswith(start)
-    }
+def _arrays(scorer: Scorer) -> Tensors:
+    return {name: tensor.cpu().numpy().copy() for name, tensor in scorer.state_dict().items()}
+
+
+def _tensors(arrays: Tensors) -> dict[str, torch.Tensor]:
+    return {name: torch.from_numpy(array) for name, array in arrays.items()}

@@ -11,13 +11,40 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from hiddenranks.agents._loading import load_opponents
 from hiddenranks.envs._bits import noise_from
-from hiddenranks.envs._errors import InputError, brief
+from hiddenranks.envs._errors import InputError, brief, suggests_keywords
 from hiddenranks.envs._game import Observation, make_game
 from hiddenranks.envs._records import Array
 from hiddenranks.envs._seating import Seating, unstack
 
 
-class SingleSeatVecEnv(VecEnv):
+class OneBatchVecEnv(VecEnv):
+    """What SB3 asks of a vector environment, for one that is not made of separate objects."""
+
+    render_mode = None
+    _actions: Any = None
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        raise AttributeError(f"the games have no method {method_name!r}")
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(f"cannot set {attr_name!r}: the games are one batch, not objects")
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+class SingleSeatVecEnv(OneBatchVecEnv):
     """One learner's seat in each of `num_envs` games, so that a trajectory belongs to one seat.
 
     `opponent` is an agent or its name, a list of them, or a mapping to weights. `shaping` adds that
@@ -25,12 +52,11 @@ class SingleSeatVecEnv(VecEnv):
     `info["score"]` never include it. An illegal action forfeits.
     """
 
-    render_mode = None
     _seating: Seating
     _shaping: float
-    _all: Array
     _lengths: Array  # the learner's decisions in each game so far
 
+    @suggests_keywords
     def __init__(
         self,
         game: str,
@@ -51,9 +77,7 @@ class SingleSeatVecEnv(VecEnv):
         self._shaping = float(shaping)
         space = made.observation_space(self._seating.observation)
         super().__init__(int(num_envs), space, Discrete(made.num_actions))
-        self._all = np.arange(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)
-        self._actions: Any = None
         self._seed: int | None = None
         self.seed(seed)
 
@@ -73,9 +97,6 @@ class SingleSeatVecEnv(VecEnv):
         self._seed = None
         self._lengths[:] = 0
         return self._seating.observe()
-
-    def step_async(self, actions: Array) -> None:
-        self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
         step = self._seating.step(self._actions)
@@ -104,61 +125,6 @@ class SingleSeatVecEnv(VecEnv):
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
         if method_name != "action_masks":
-            raise AttributeError(f"the games have no method {method_name!r}, only 'action_masks'")
+            return super().env_method(method_name)
         masks = self.action_masks()
         return list(masks if indices is None else masks[list(self._get_indices(indices))])
-
-    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
-
-    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise AttributeError(f"cannot set {attr_name!r}: the games are one batch, not objects")
-
-    def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
-
-    def close(self) -> None:
-        """There is nothing to release."""
-
-
-class ResumableVecEnv(SingleSeatVecEnv):
-    """Also keeps a tally of scores, and the learner's actions in the games in progress.
-
-    Replaying those actions restores the games exactly, so a checkpoint need hold no engine state.
-    """
-
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        self._history: Array = np.zeros((self.num_envs, 16), np.int16)
-        self._scores: list[float] = []
-
-    def step_wait(self) -> VecEnvStepReturn:
-        if self._lengths.max() >= self._history.shape[1]:
-            self._history = np.pad(self._history, ((0, 0), (0, self._lengths.max() + 1)))
-        self._history[self._all, self._lengths] = self._actions
-        seen, rewards, done, infos = super().step_wait()
-        self._scores += [infos[game]["score"] for game in np.flatnonzero(done)]
-        return seen, rewards, done, infos
-
-    def take_scores(self) -> list[float]:
-        """The scores of the games finished since the last call."""
-        scores, self._scores = self._scores, []
-        return scores
-
-    def games(self) -> dict[str, Array]:
-        actions = self._history[:, : self._lengths.max()].copy()
-        return {
-            "episodes": self._seating.episodes,
-            "lengths": self._lengths.copy(),
-            "actions": actions,
-        }
-
-    def restore(self, episodes: Array, lengths: Array, actions: Array) -> Observation:
-        """After `reset`, return to what `games` described."""
-        shapes_fit = episodes.shape == lengths.shape == actions.shape[:-1] == (self.num_envs,)
-        if not shapes_fit or lengths.min() < 0 or lengths.max() > actions.shape[1]:
-            raise InputError(f"its games do not fit {self.num_envs} environments")
-        self._history, self._lengths = actions.astype(np.int16), lengths.astype(np.int64)
-        if not self._seating.replay(episodes.astype(np.int64), self._history, self._lengths):
-            self._lengths[:] = 0
-        return self._seating.observe()

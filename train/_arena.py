@@ -1,0 +1,113 @@
+"""The games of a training run, as the vector environment that `LeanPPO` reads.
+
+They may follow several sets of rules. An observation holds the legal actions' rows end to end, with
+no padding and no mask, and an action is a place among its game's rows.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
+
+from hiddenranks.envs._errors import InputError
+from hiddenranks.envs._game import Observation
+from hiddenranks.envs._lineup import Agent
+from hiddenranks.envs._records import Array
+from hiddenranks.envs._seating import Seating, Step
+from hiddenranks.train._recipe import Recipe
+from hiddenranks.train._vec_env import OneBatchVecEnv
+
+
+class _Part(NamedTuple):
+    seating: Seating
+    games: slice
+
+
+class Arena(OneBatchVecEnv):
+    """It keeps the learner's actions in the games in progress, since replaying them restores those
+    games exactly, and so a checkpoint need hold no engine state."""
+
+    def __init__(self, recipe: Recipe, opponents: Sequence[tuple[Agent, float]]) -> None:
+        self._recipe, self._parts, first = recipe, [], 0
+        for game, scattered, count in recipe.tables():
+            seating = Seating(game, opponents, count, "features", None, True, scattered)
+            self._parts.append(_Part(seating, slice(first, first + count)))
+            first += count
+        boxes = [part.seating.game.boxes("features") for part in self._parts]
+        most_rows, width = max(each["observation"].shape for each in boxes)
+        summaries = spaces.Dict({"summary": boxes[0]["summary"]})
+        super().__init__(first, summaries, spaces.Discrete(most_rows))
+        self.widths = width, boxes[0]["summary"].shape[0]
+        self._rows = np.empty((first * most_rows, width), np.int8)
+        self._legal = np.empty(first * most_rows, np.int16)
+        self._all, self._starts = np.arange(first), np.zeros(first, np.int64)
+        self._history: Array = np.zeros((first, 16), np.int16)
+        self._lengths: Array = np.zeros(first, np.int64)
+        self._infos: list[dict[str, Any]] = [{}] * first
+        self._finished: list[Step] = []
+
+    def reset(self) -> Observation:
+        for seating, games in self._parts:
+            seating.reset(self._recipe.seed, first_stream=games.start)
+        self._lengths[:], self._finished = 0, []
+        return self._observe()
+
+    def step_wait(self) -> VecEnvStepReturn:
+        actions = self._legal[self._starts + self._actions].astype(np.int64)
+        if self._lengths.max() >= self._history.shape[1]:
+            self._history = np.pad(self._history, ((0, 0), (0, self._lengths.max() + 1)))
+        self._history[self._all, self._lengths] = actions
+        self._lengths += 1
+        rewards, done = np.empty(self.num_envs, np.float32), np.zeros(self.num_envs, np.bool_)
+        for seating, games in self._parts:
+            step = seating.step(actions[games])
+            rewards[games] = step.rewards + self._recipe.ppo.shaping * step.gains
+            if len(step.finished):
+                done[games][step.finished] = True
+                self._finished.append(step)
+                seating.deal(step.finished)
+        self._lengths[done] = 0
+        return self._observe(), rewards, done, self._infos
+
+    def _observe(self) -> Observation:
+        counts = np.empty(self.num_envs, np.int64)
+        summaries, used = np.empty((self.num_envs, self.widths[1]), np.int8), 0
+        for seating, games in self._parts:
+            used += seating.game.loops.features_packed(
+                seating.states, self._rows[used:], self._legal[used:], counts[games], summaries[games]
+            )
+        self._starts = counts.cumsum() - counts
+        return {"rows": self._rows[:used].copy(), "counts": counts, "summary": summaries}
+
+    def take_finished(self) -> list[Step]:
+        """The steps since the last call in which games ended."""
+        finished, self._finished = self._finished, []
+        return finished
+
+    def weigh(self, weights: Array) -> None:
+        for seating, _ in self._parts:
+            seating.weigh(weights)
+
+    def opponents_in_play(self) -> set[int]:
+        return {each for part in self._parts for each in part.seating.opponents_in_play.tolist()}
+
+    def games(self, afresh: bool) -> dict[str, Array]:
+        """What `restore` needs to take these games up, or to go on from the next deals."""
+        episodes = np.concatenate([part.seating.states["episode"] for part in self._parts])
+        lengths = self._lengths * (not afresh)
+        actions = self._history[:, : lengths.max()].copy()
+        return {"episodes": episodes + afresh, "lengths": lengths, "actions": actions}
+
+    def restore(self, episodes: Array, lengths: Array, actions: Array) -> Observation:
+        """After `reset`, return to what `games` described."""
+        shapes_fit = episodes.shape == lengths.shape == actions.shape[:-1] == (self.num_envs,)
+        if not shapes_fit or lengths.min() < 0 or lengths.max() > actions.shape[1]:
+            raise InputError(f"its games do not fit {self.num_envs} environments")
+        self._history, self._lengths = actions.astype(np.int16), lengths.astype(np.int64)
+        for seating, games in self._parts:
+            past = episodes[games].astype(np.int64), self._history[games], self._lengths[games]
+            if not seating.replay(*past):
+                self._lengths[games] = 0
+        return self._observe()

@@ -1,0 +1,117 @@
+"""Who the learner meets: the recipe's opponents, its current self, and snapshots of its past."""
+
+import numpy as np
+
+from hiddenranks.agents import _weights as weights
+from hiddenranks.agents._loading import load_opponents
+from hiddenranks.agents._network import NetworkAgent
+from hiddenranks.agents._weights import Network, Tensors
+from hiddenranks.envs._errors import InputError
+from hiddenranks.envs._lineup import Agent
+from hiddenranks.envs._records import Array
+from hiddenranks.envs._seating import Step
+from hiddenranks.train._recipe import Recipe
+
+_SPARE = 4  # places for retired snapshots, which stay until their games have ended
+_MEMORY = 2000.0  # decisive games: older ones fade
+_PRIOR = 10.0  # wins that a new snapshot and the learner each start with
+
+_TAKEN_AT, _THEIR_WINS, _OUR_WINS = range(3)
+_RETIRED = -1
+
+
+class League:
+    """Opponents are numbered: the recipe's, then the current policy, then the snapshots."""
+
+    def __init__(self, recipe: Recipe, network: Network) -> None:
+        self._settings = league = recipe.league
+        self.active = bool(league.current or league.snapshots)
+        only_itself = self.active and not any(recipe.opponents.values())
+        fixed = [] if only_itself else load_opponents(recipe.opponents, recipe.seed)
+        self._fixed = np.array([weight for _, weight in fixed])
+        self.current = NetworkAgent("the learner", network, recipe.seed)
+        places = league.size + _SPARE if league.snapshots else 0
+        self._snapshots = [
+            NetworkAgent("a snapshot", network, recipe.seed + 1 + place) for place in range(places)
+        ]
+        self._table = np.tile([_RETIRED, _PRIOR, _PRIOR], (places, 1))
+        self._table[:1, _TAKEN_AT] = 0
+        self._agents: list[Agent] = [agent for agent, _ in fixed]
+        if self.active:
+            self._agents += [self.current, *self._snapshots]
+
+    def opponents(self) -> list[tuple[Agent, float]]:
+        return list(zip(self._agents, self.weights().tolist(), strict=True))
+
+    def weights(self) -> Array:
+        """The snapshots share their weight by the square of how often each beats the learner."""
+        if not self.active:
+            return self._fixed
+        threat = self._threat() ** 2
+        shares = threat / max(threat.sum(), 1e-12)
+        return np.concatenate(
+            [self._fixed, [self._settings.current], self._settings.snapshots * shares]
+        )
+
+    def _threat(self) -> Array:
+        theirs, ours = self._table[:, _THEIR_WINS], self._table[:, _OUR_WINS]
+        threat: Array = np.maximum(theirs / (theirs + ours), 0.01)
+        return threat * self._living
+
+    @property
+    def _living(self) -> Array:
+        living: Array = self._table[:, _TAKEN_AT] != _RETIRED
+        return living
+
+    def record(self, finished: list[Step]) -> None:
+        first = len(self._fixed) + 1
+        for step in finished:
+            games, seats = np.nonzero(step.rivals >= first)
+            places = step.rivals[games, seats] - first
+            np.add.at(self._table[:, _THEIR_WINS], places, step.all_shares[games, seats])
+            np.add.at(self._table[:, _OUR_WINS], places, step.shares[games])
+        wins = self._table[:, _THEIR_WINS:]
+        wins *= _MEMORY / np.maximum(wins.sum(axis=1, keepdims=True), _MEMORY)
+
+    def add_snapshot(self, steps: int, in_play: set[int]) -> None:
+        """Freeze the current policy. In a full league it replaces the least dangerous."""
+        first = len(self._fixed) + 1
+        free = [place for place in np.flatnonzero(~self._living) if first + place not in in_play]
+        if not free:
+            return
+        if self._living.sum() >= self._settings.size:
+            self._table[np.where(self._living, self._threat(), 2).argmin(), _TAKEN_AT] = _RETIRED
+        self._snapshots[free[0]]._adopt(self.current._network)
+        self._table[free[0]] = steps, _PRIOR, _PRIOR
+
+    def members(self) -> list[dict[str, float]]:
+        """The snapshots, oldest first, with the share of decisive games that each has won."""
+        threat = self._threat()
+        living = sorted(np.flatnonzero(self._living), key=lambda at: self._table[at, _TAKEN_AT])
+        return [
+            {"steps": int(self._table[at, _TAKEN_AT]), "beats_learner": round(threat[at].item(), 4)}
+            for at in living
+        ]
+
+    def tensors(self) -> Tensors:
+        return {"table": self._table.copy()} | {
+            f"{place}.{name}": tensor
+            for place in np.flatnonzero(self._living)
+            for name, tensor in self._snapshots[place]._network.tensors.items()
+        }
+
+    def restore(self, saved: Tensors) -> None:
+        table = saved["table"].astype(np.float64)
+        if table.shape != self._table.shape or (table[:, _THEIR_WINS:].sum(axis=1) <= 0).any():
+            raise InputError(f"its league does not fit a size of {self._settings.size}")
+        self._table = table
+        for place in np.flatnonzero(self._living):
+            network = self.current._network._replace(tensors=under(str(place), saved))
+            self._snapshots[place]._adopt(weights.checked(network))
+
+
+def under(prefix: str, tensors: Tensors) -> Tensors:
+    start = f"{prefix}."
+    return {
+        name.removeprefix(start): value for name, value in tensors.items() if name.startswith(start)
+    }

@@ -1,0 +1,137 @@
+"""`MaskablePPO` for an `Arena`: no padding, no masks, and a pull toward a reference policy."""
+
+from collections.abc import Generator
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.buffers import MaskableDictRolloutBuffer
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.torch_layers import CombinedExtractor
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor
+
+from hiddenranks.agents._scorer import Choices, Scorer, chances, sample, spread
+
+MEASURED = ("entropy", "policy_loss", "value_loss", "approx_kl", "clip_fraction", "reference_kl")
+
+
+class PackedPolicy(MaskableActorCriticPolicy):
+    def __init__(self, *args: Any, scorer: Scorer, **options: Any) -> None:
+        self._given = [scorer]  # In a list, since torch is not ready for modules yet.
+        super().__init__(*args, features_extractor_class=CombinedExtractor, **options)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        self.scorer = self._given.pop()
+        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
+
+    def forward(
+        self, obs: Any, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        counts = obs["counts"]
+        choices = Choices(obs["rows"], obs["summary"], *spread(counts), int(counts.max()))
+        log_chances = self.scorer.log_chances(choices)
+        # The minimum is for NaN, which the trainer reports after the update.
+        slots = sample(log_chances, torch.rand(len(counts))).minimum(counts - 1)
+        chosen = log_chances.gather(1, slots.unsqueeze(1)).squeeze(1)
+        return slots, self.predict_values(obs), chosen
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self.scorer.values(obs["summary"])
+
+
+class Minibatch(NamedTuple):
+    summaries: Tensor
+    returns: Tensor
+    # The rest is for the decisions that the policy learns from.
+    choices: Choices
+    slots: Tensor
+    log_chances: Tensor
+    advantages: Tensor
+
+
+class PackedBuffer(MaskableDictRolloutBuffer):
+    """SB3 keeps the summaries, rewards and advantages, and this the rows."""
+
+    def reset(self) -> None:
+        self.mask_dims = 0
+        super(MaskableDictRolloutBuffer, self).reset()
+        self._rows: list[Tensor] = []
+        self._counts: list[Tensor] = []
+
+    def add(self, *args: Any, **masks: Any) -> None:
+        self._rows.append(torch.from_numpy(args[0]["rows"]))
+        self._counts.append(torch.from_numpy(args[0]["counts"]))
+        super().add(*args)
+
+    def minibatches(self, batch_size: int, keep: float) -> Generator[Minibatch, None, None]:
+        """The policy gets the share `keep` of each, with the largest advantages either way."""
+        rows, counts = (torch.cat(each).to(self.device) for each in (self._rows, self._counts))
+        starts = counts.cumsum(0) - counts
+        all_summaries = self.to_torch(self.observations["summary"], copy=False).flatten(0, 1)
+        numbers = [self.actions, self.log_probs, self.advantages, self.returns]
+        columns = self.to_torch(np.stack([each.ravel() for each in numbers], dtype=np.float32))
+        # Even parts: a last minibatch of one would have no spread to normalise by.
+        parts = max(len(counts) // batch_size, 1)
+        for part in torch.randperm(len(counts)).to(self.device).tensor_split(parts):
+            summaries = all_summaries.index_select(0, part)
+            slots, log_chances, advantages, returns = columns.index_select(1, part)
+            advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+            kept = advantages.abs().topk(max(round(keep * len(part)), 1), sorted=False).indices
+            sizes = counts[part[kept]]
+            decision, slot = spread(sizes)
+            chosen = rows.index_select(0, starts[part[kept]].index_select(0, decision) + slot)
+            choices = Choices(chosen, summaries[kept], decision, slot, int(sizes.max()))
+            yield Minibatch(
+                summaries, returns, choices, slots[kept].long(), log_chances[kept], advantages[kept]
+            )
+
+
+class LeanPPO(MaskablePPO):
+    """With `kl_coef` 0 and `keep` 1, its update is `MaskablePPO`'s."""
+
+    policy: PackedPolicy
+    rollout_buffer: PackedBuffer
+    reference: Scorer
+    kl_coef = 0.0
+    keep = 1.0
+    measured: dict[str, float]
+
+    def train(self) -> None:
+        optimizer, figures = self.policy.optimizer, []
+        self._update_learning_rate(optimizer)
+        for _ in range(self.n_epochs):
+            for batch in self.rollout_buffer.minibatches(self.batch_size, self.keep):
+                loss, measured = self._loss(batch)
+                optimizer.zero_grad()
+                loss.backward()  # type: ignore[no-untyped-call, unused-ignore]
+                torch.nn.utils.clip_grad_norm_(
+                    self.policy.parameters(), self.max_grad_norm, foreach=True
+                )
+                optimizer.step()
+                figures.append(measured)
+        self.measured = dict(zip(MEASURED, torch.stack(figures).mean(0).tolist(), strict=True))
+
+    def _loss(self, batch: Minibatch) -> tuple[Tensor, Tensor]:
+        scorer, clip = self.policy.scorer, self.clip_range(1)  # type: ignore[operator]
+        log_chances = scorer.log_chances(batch.choices)
+        policy = chances(log_chances)
+        change = log_chances.gather(1, batch.slots.unsqueeze(1)).squeeze(1) - batch.log_chances
+        ratio = change.exp()
+        clipped = ratio.clamp(1 - clip, 1 + clip)
+        policy_loss = -torch.min(batch.advantages * ratio, batch.advantages * clipped).mean()
+        value_loss = torch.nn.functional.mse_loss(scorer.values(batch.summaries)[:, 0], batch.returns)
+        entropy, pull = -(policy * log_chances).sum(1).mean(), torch.zeros_like(policy_loss)
+        if self.kl_coef:
+            with torch.no_grad():
+                reference = self.reference.log_chances(batch.choices)
+            pull = (policy * (log_chances - reference)).sum(1).mean()
+        loss = policy_loss + self.vf_coef * value_loss - self.ent_coef * entropy
+        with torch.no_grad():
+            drift, share = (ratio - 1 - change).mean(), (ratio != clipped).float().mean()
+            measured = torch.stack([entropy, policy_loss, value_loss, drift, share, pull])
+        return loss + self.kl_coef * pull, measured
+
+    def _update_info_buffer(self, infos: Any, dones: Any = None) -> None:
+        """An `Arena` reports its games by itself."""
