@@ -19,10 +19,11 @@ from hiddenranks.envs._intrinsics import (
     TILE_STRIDE,
     WORD,
     dense_tile,
+    dot,
     flat,
     scratch,
 )
-from hiddenranks.envs._kernel import kernel, named
+from hiddenranks.envs._kernel import entry, kernel, named
 from hiddenranks.envs._layout import ONE
 from hiddenranks.envs._records import ACTION_WORDS, NOBODY, Array, Record, dtype_of
 
@@ -37,7 +38,11 @@ class _Work(Record):
     even: Annotated[Array, np.float32, TILE_ROWS * TILE_STRIDE]
 
 
-_WORK = dtype_of(_Work)
+class _Scores(Record):
+    scores: Annotated[Array, np.float64, _MOST_ACTIONS]
+
+
+_WORK, _SCORES = dtype_of(_Work), dtype_of(_Scores)
 
 
 def flatten(network: Network, top_action: bool) -> Array:
@@ -101,27 +106,45 @@ def score(network: Array, rows: Array, summaries: Array, out: Array) -> None:
             _layer(outputs, inputs, count, weights, weights[count * width :], width, 1)
             weights = weights[(count + 1) * width :]
         for row in range(min(TILE_ROWS, len(rows) - first)):
-            total = 0.0
-            for unit in range(width):
-                total += outputs[row * TILE_STRIDE + unit] * weights[unit]
-            out[first + row] = total
+            out[first + row] = dot(outputs[row * TILE_STRIDE :], weights, width)
 
 
 @kernel
-def _pick(scores: Array, top_action: bool, dice: int) -> int:
+def _pick(scores: Array, top_action: bool, dice: int) -> tuple[int, float]:
+    """A slot and its log-probability; or NOBODY, if the scores overflow."""
     best, total = 0, 0.0
     for slot in range(len(scores)):
         best = slot if scores[slot] > scores[best] else best
-    highest = scores[best]
     for slot in range(len(scores)):
-        total += math.exp(scores[slot] - highest)
-        scores[slot] = total
+        total += math.exp(scores[slot] - scores[best])
     if not math.isfinite(total):
-        return NOBODY
-    target, slot = bits.fraction(dice) * total, 0
-    while slot < len(scores) - 1 and scores[slot] <= target:
-        slot += 1
-    return best if top_action else slot
+        return NOBODY, 0.0
+    left, slot = bits.fraction(dice) * total, best
+    for each in range(0 if top_action else len(scores)):
+        left -= math.exp(scores[each] - scores[best])
+        if left < 0:
+            slot = each
+            break
+    return slot, scores[slot] - scores[best] - math.log(total)
+
+
+@entry
+def sample_packed(
+    network: Array,
+    rows: Array,
+    counts: Array,
+    summaries: Array,
+    noise: int,
+    slots: Array,
+    log_chances: Array,
+) -> None:
+    """`_pick` for many decisions, whose rows lie end to end."""
+    room, first = scratch(_SCORES).scores, 0
+    for game in range(len(counts)):
+        scores, last = room[: counts[game]], first + counts[game]
+        score(network, rows[first:last], summaries[game : game + 1], scores)
+        slots[game], log_chances[game] = _pick(scores, False, bits.mix(noise, game))
+        first = last
 
 
 @functools.cache
@@ -129,7 +152,6 @@ def player(game: str) -> Player:
     features: Any = import_module(f"hiddenranks.envs.{game}._features")
 
     class Seen(Record):
-        scores: Annotated[Array, np.float64, _MOST_ACTIONS]
         actions: Annotated[Array, np.int16, _MOST_ACTIONS]
         rows: Annotated[Array, np.int8, _MOST_ACTIONS, features.Row.width()]
         summaries: Annotated[Array, np.int8, 1, features.Summary.width()]
@@ -146,9 +168,9 @@ def player(game: str) -> Player:
         flat(rows).fill(0)
         flat(summaries).fill(0)
         features.write(public, me, actions, rows, summaries[0])
-        scores = seen.scores[: len(actions)]
+        scores = scratch(_SCORES).scores[: len(actions)]
         score(network, rows, summaries, scores)
-        slot = _pick(scores, network[_TOP_ACTION] != 0, dice)
+        slot = _pick(scores, network[_TOP_ACTION] != 0, dice)[0]
         return NOBODY if slot == NOBODY else int(actions[slot])
 
     return compile_player(game, "network", decide)

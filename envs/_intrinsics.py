@@ -55,7 +55,7 @@ def _lowered(emit: Callable[..., Any]) -> Callable[[Function], Function]:
 
     def decorate(declaration: Function) -> Function:
         declared = inspect.signature(declaration)
-        result = types.int64 if declared.return_annotation is int else types.none
+        result = {int: types.int64, float: types.float32}.get(declared.return_annotation, types.none)
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             arguments = [
@@ -356,6 +356,24 @@ def dense_tile(
 
     Rows of `out` and `inputs` lie TILE_STRIDE apart, and the `count` rows of `weights` `width`.
     """
+
+
+def _dot(builder: Any, first: _Array, second: _Array, count: Any) -> Any:
+    floats = ir.VectorType(ir.FloatType(), 8)
+    total = cgutils.alloca_once_value(builder, floats(None))
+    with cgutils.for_range_slice(builder, _INT(0), count, _INT(8)) as (start, _):
+        terms = [builder.bitcast(each.load(start, 32), floats) for each in (first, second)]
+        builder.store(_call(builder, "llvm.fmuladd.v8f32", *terms, builder.load(total)), total)
+    sums = builder.load(total)
+    for gap in (4, 2, 1):
+        sums = builder.fadd(sums, _shuffle(builder, sums, [lane ^ gap for lane in range(8)]))
+    return builder.extract_element(sums, _LANE(0))
+
+
+@_lowered(_dot)
+def dot(first: Array, second: Array, count: int) -> float:
+    """The sum of the first `count` products, a multiple of 8, in float32."""
+    raise NotImplementedError
 
 
 @_lowered(lambda builder, words, at: builder.load_atomic(words.element(at), "acquire", 8))

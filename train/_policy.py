@@ -68,11 +68,7 @@ class ScoringPolicy(MaskableActorCriticPolicy):
     def evaluate_actions(
         self, obs: Any, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """`obs` may be `Choices`: then `actions` are slots, and `action_masks` is not used."""
-        if isinstance(obs, Choices):
-            choices, slots = obs, actions
-        else:
-            choices, slots = _choices(obs, action_masks), slot_of(obs["action_mask"], actions)
+        choices, slots = _choices(obs, action_masks), slot_of(obs["action_mask"], actions)
         log_chances = self.scorer.log_chances(choices)
         entropy = -(chances(log_chances) * log_chances).sum(1)
         chosen = log_chances.gather(1, slots.unsqueeze(1)).squeeze(1)

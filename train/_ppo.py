@@ -12,13 +12,20 @@ from stable_baselines3.common.torch_layers import CombinedExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from hiddenranks.agents._scorer import Choices, Scorer, chances, sample, spread
+from hiddenranks.agents._inference import sample_packed
+from hiddenranks.agents._network import NetworkAgent
+from hiddenranks.agents._scorer import Choices, Scorer, chances, spread
+from hiddenranks.envs._errors import InputError
 
+DIVERGED = "training diverged to NaN; lower ppo.learning_rate or ppo.shaping"
 MEASURED = ("entropy", "policy_loss", "value_loss", "approx_kl", "clip_fraction", "reference_kl")
 
 
 class PackedPolicy(MaskableActorCriticPolicy):
-    def __init__(self, *args: Any, scorer: Scorer, **options: Any) -> None:
+    """`actor` plays the rollouts: it is the scorer's compiled copy, which the caller keeps fresh."""
+
+    def __init__(self, *args: Any, scorer: Scorer, actor: NetworkAgent, **options: Any) -> None:
+        self.actor = actor
         self._given = [scorer]  # In a list, since torch is not ready for modules yet.
         super().__init__(*args, features_extractor_class=CombinedExtractor, **options)
 
@@ -29,13 +36,13 @@ class PackedPolicy(MaskableActorCriticPolicy):
     def forward(
         self, obs: Any, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        counts = obs["counts"]
-        choices = Choices(obs["rows"], obs["summary"], *spread(counts), int(counts.max()))
-        log_chances = self.scorer.log_chances(choices)
-        # The minimum is for NaN, which the trainer reports after the update.
-        slots = sample(log_chances, torch.rand(len(counts))).minimum(counts - 1)
-        chosen = log_chances.gather(1, slots.unsqueeze(1)).squeeze(1)
-        return slots, self.predict_values(obs), chosen
+        rows, counts, summaries = (obs[key].cpu().numpy() for key in ("rows", "counts", "summary"))
+        slots, chosen = np.empty(len(counts), np.int64), np.empty(len(counts), np.float32)
+        noise = int(torch.randint(2**62, ()))
+        sample_packed(self.actor._flat, rows, counts, summaries, noise, slots, chosen)
+        if slots.min() < 0:
+            raise InputError(DIVERGED)
+        return torch.from_numpy(slots), self.predict_values(obs), torch.from_numpy(chosen)
 
     def predict_values(self, obs: Any) -> Tensor:
         return self.scorer.values(obs["summary"])

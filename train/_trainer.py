@@ -17,7 +17,7 @@ from hiddenranks.envs._lineup import Lineup
 from hiddenranks.eval._match import Evaluation, evaluate
 from hiddenranks.train._arena import Arena
 from hiddenranks.train._league import League, under
-from hiddenranks.train._ppo import LeanPPO, PackedBuffer, PackedPolicy
+from hiddenranks.train._ppo import DIVERGED, LeanPPO, PackedBuffer, PackedPolicy
 from hiddenranks.train._recipe import Recipe
 
 
@@ -65,7 +65,7 @@ class Trainer:
             vf_coef=ppo.value_weight,
             max_grad_norm=ppo.max_grad_norm,
             rollout_buffer_class=PackedBuffer,
-            policy_kwargs={"scorer": self.scorer},
+            policy_kwargs={"scorer": self.scorer, "actor": self.league.current},
             device=self.device,
         )
         self.model.kl_coef, self.model.keep = ppo.kl, ppo.keep
@@ -108,7 +108,7 @@ class Trainer:
         self._reseed(f"rollout at {self.steps}")  # So that a resumed run draws the same numbers.
         model.learn(1, reset_num_timesteps=False, use_masking=False, log_interval=None)  # type: ignore[arg-type]
         if not all(weights.isfinite().all() for weights in self.scorer.parameters()):
-            raise InputError("training diverged to NaN; lower ppo.learning_rate or ppo.shaping")
+            raise InputError(DIVERGED)
         finished = self.env.take_finished()
         self.league.record(finished)
         self.league.current._adopt(self.network())

@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 
 from hiddenranks.envs._bits import has, without_lowest
-from hiddenranks.envs._intrinsics import bits_between, lowest, scratch
+from hiddenranks.envs._intrinsics import bits_between, dot, lowest, scratch
 from hiddenranks.envs._kernel import inline, kernel
 from hiddenranks.envs._records import NOBODY, Array, Float, Int64, Record, dtype_of
 from hiddenranks.envs.junqi import _knowledge as knowledge
@@ -24,7 +24,7 @@ from hiddenranks.envs.junqi._board import (
     ROW,
     TERRAIN,
 )
-from hiddenranks.envs.junqi._knowledge import ANY_KIND, OFFICERS
+from hiddenranks.envs.junqi._knowledge import ANY_KIND, OFFICERS, STATIONARY
 from hiddenranks.envs.junqi._moves import words
 from hiddenranks.envs.junqi._pieces import (
     ENGINEER,
@@ -33,7 +33,6 @@ from hiddenranks.envs.junqi._pieces import (
     KINDS,
     MARSHAL,
     MINE,
-    MOBILE_FLAG,
     PAPER,
     ROCK,
 )
@@ -72,7 +71,13 @@ class Attack(Record):
     menace: Float  # that the target can beat a revealed piece of ours
 
 
-TACTICS, ATTACK = dtype_of(Tactics), dtype_of(Attack)
+class _Weights(Record):
+    by_kind: Annotated[Array, np.float32, 16]
+
+
+TACTICS, ATTACK, _WEIGHTS = dtype_of(Tactics), dtype_of(Attack), dtype_of(_Weights)
+# _CHANCES[conditions, arms, attacker, win or loss, defender], padded to whole vectors
+_CHANCES = np.ascontiguousarray(np.pad(CHANCES.swapaxes(3, 4), [(0, 0)] * 4 + [(0, 16 - KINDS)]))
 
 
 @kernel
@@ -247,20 +252,21 @@ def weigh(table: Table, me: View, maps: Tactics, source: int, target: int, out: 
     knowledge.guess_arm(table, me, target, arms)
     out.flag, out.mine = _stationary(me, maps, target)
     total = ranks = 1e-9
-    for kind in range(ENGINEER, MOBILE_FLAG + 1):
-        total += me.prior[kind] * has(kinds, kind)
-        ranks += me.prior[kind] * has(kinds, kind) * (kind <= MARSHAL) * (kind - ENGINEER)
-    each = (1 - out.flag - out.mine) / total
+    movers = kinds & ~STATIONARY
+    while movers:
+        kind, movers = lowest(movers), without_lowest(movers)
+        total += me.prior[kind]
+        ranks += me.prior[kind] * (kind <= MARSHAL) * (kind - ENGINEER)
+    each, weights = (1 - out.flag - out.mine) / total, scratch(_WEIGHTS).by_kind
+    for kind in range(len(weights)):
+        weights[kind] = me.prior[min(kind, FLAG)] * has(kinds, kind) * each
+    weights[FLAG], weights[MINE] = out.flag, out.mine
     out.rank = ranks * each / (MARSHAL - ENGINEER)
-    out.win = out.loss = out.menace = 0
+    win = loss = menace = 0.0
     for arm in range(ROCK, PAPER + 1):
-        if arms.of[arm] == 0:
-            continue
         against = view.arm_against(me.arm[source], arm)
-        chances = CHANCES[view.fight_conditions(table), against, me.kind[source]]
-        for kind in range(ENGINEER, KINDS):
-            chance = me.prior[kind] * has(kinds, kind) * each
-            chance = out.flag if kind == FLAG else out.mine if kind == MINE else chance
-            out.win += arms.of[arm] * chance * chances[kind, 0]
-            out.loss += arms.of[arm] * chance * chances[kind, 1]
-        out.menace += arms.of[arm] * has_ward(maps.friends[target], view.prey(arm))
+        chances = _CHANCES[view.fight_conditions(table), against, me.kind[source]]
+        win += arms.of[arm] * dot(weights, chances[0], len(weights))
+        loss += arms.of[arm] * dot(weights, chances[1], len(weights))
+        menace += arms.of[arm] * has_ward(maps.friends[target], view.prey(arm))
+    out.win, out.loss, out.menace = win, loss, menace
