@@ -6,6 +6,7 @@ from hiddenranks.envs._lazy import lazy_exports
 
 if TYPE_CHECKING:
     from hiddenranks.train._api import TrainingResult, resume, train
+    from hiddenranks.train._exploit import ExploitResult, exploit
     from hiddenranks.train._policy import ScoringPolicy
     from hiddenranks.train._vec_env import SingleSeatVecEnv
 else:
@@ -14,8 +15,10 @@ else:
         TrainingResult="_api",
         resume="_api",
         train="_api",
+        ExploitResult="_exploit",
+        exploit="_exploit",
         ScoringPolicy="_policy",
         SingleSeatVecEnv="_vec_env",
     )
 
-__all__ = ["ScoringPolicy", "SingleSeatVecEnv", "TrainingResult", "resume", "train"]
+__all__ = ["ExploitResult", "ScoringPolicy", "SingleSeatVecEnv", "TrainingResult", "exploit", "resume", "train"]

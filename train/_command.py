@@ -1,4 +1,4 @@
-"""`hiddenranks train`."""
+"""`hiddenranks train` and `hiddenranks exploit`."""
 
 import contextlib
 import sys
@@ -11,6 +11,16 @@ from hiddenranks.envs._errors import InputError
 from hiddenranks.eval._command import report
 from hiddenranks.eval._console import Json, Rules, count, parse_assignments, print_json
 
+_Minutes = Annotated[float | None, typer.Option(metavar="M", help="Train for this long.")]
+_Steps = Annotated[
+    int | None,
+    typer.Option(metavar="N", parser=count, help="Train for this many decisions, repeatably."),
+]
+_Out = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="A new run folder. Default: under runs/.")
+]
+_CURVE_LINES = 8
+
 
 def train(
     recipe: Annotated[
@@ -19,14 +29,9 @@ def train(
             metavar="GAME|CONFIG.toml", help="republic, junqi or a recipe.", show_default=False
         ),
     ] = None,
-    minutes: Annotated[float | None, typer.Option(metavar="M", help="Train for this long.")] = None,
-    steps: Annotated[
-        int | None,
-        typer.Option(metavar="N", parser=count, help="Train for this many decisions, repeatably."),
-    ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A new run folder. Default: under runs/.")
-    ] = None,
+    minutes: _Minutes = None,
+    steps: _Steps = None,
+    out: _Out = None,
     resume: Annotated[Path | None, typer.Option(metavar="DIR", help="Carry on this run.")] = None,
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="Default: the recipe's, or 0.")
@@ -38,7 +43,7 @@ def train(
     ] = False,
     json: Json = False,
 ) -> None:
-    """Train a PPO agent against scripted baselines, then evaluate it."""
+    """Train a PPO agent against baselines or a league of its own, then evaluate it."""
     rules = parse_assignments(rule)
     if resume is None and recipe is None:
         raise InputError("name a game (republic, junqi) or a recipe file, or pass --resume DIR")
@@ -70,9 +75,66 @@ def train(
                 "steps": result.steps,
                 "seconds": result.seconds,
                 "evaluation": evaluation,
+                "anchors": result.anchors,
             }
         )
         return
     print(f"Trained for {result.steps:,} steps in {result.seconds:.0f} s, into {result.folder}")
     if result.evaluation:
         print(f"\n{report(result.evaluation)}")
+
+
+def exploit(
+    game: Annotated[str, typer.Argument(metavar="GAME", help="republic or junqi.")],
+    agent: Annotated[
+        str, typer.Argument(metavar="AGENT", help="A name, a run folder or my_module:MyAgent.")
+    ],
+    minutes: _Minutes = None,
+    steps: _Steps = None,
+    games: Annotated[
+        int | None, typer.Option(metavar="N", parser=count, help="In the closing evaluation.")
+    ] = None,
+    out: _Out = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Decides all randomness.")] = 0,
+    rule: Rules = None,
+    json: Json = False,
+) -> None:
+    """Train a fresh best response to AGENT, for 10 minutes by default."""
+    from hiddenranks.train import _exploit
+
+    with contextlib.redirect_stdout(sys.stderr):
+        result = _exploit.exploit(
+            game,
+            agent,
+            minutes=minutes,
+            steps=steps,
+            games=games,
+            out=out,
+            seed=seed,
+            rules=parse_assignments(rule),
+        )
+    final = result.evaluation
+    if json:
+        print_json(
+            {
+                "score": final.score,
+                "low": final.low,
+                "high": final.high,
+                "lower_bound": result.lower_bound,
+                "folder": str(result.folder),
+                "steps": result.steps,
+                "seconds": result.seconds,
+                "curve": result.curve,
+                "evaluation": final.as_dict(),
+            }
+        )
+        return
+    print(f"Trained for {result.steps:,} steps in {result.seconds:.0f} s, into {result.folder}\n")
+    print(f"{'steps':>14} {'seconds':>8} {'score':>7}")
+    for row in reversed(result.curve[:: -(1 + len(result.curve) // _CURVE_LINES)]):
+        print(f"{row['steps']:>14,} {row['seconds']:>8.0f} {row['score']:>7.1%}")
+    print(f"\n{report(final)}\n")
+    print(
+        f"{agent} can be exploited by at least {100 * result.lower_bound:.1f} points over the fair "
+        "share.\nThat is a lower bound: a longer or different search may find more."
+    )

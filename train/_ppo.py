@@ -36,13 +36,17 @@ class PackedPolicy(MaskableActorCriticPolicy):
     def forward(
         self, obs: Any, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
+        slots, log_chances = self.sample(obs)
+        return slots, self.predict_values(obs), log_chances
+
+    def sample(self, obs: Any) -> tuple[Tensor, Tensor]:
         rows, counts, summaries = (obs[key].cpu().numpy() for key in ("rows", "counts", "summary"))
         slots, chosen = np.empty(len(counts), np.int64), np.empty(len(counts), np.float32)
         noise = int(torch.randint(2**62, ()))
         sample_packed(self.actor._flat, rows, counts, summaries, noise, slots, chosen)
         if slots.min() < 0:
             raise InputError(DIVERGED)
-        return torch.from_numpy(slots), self.predict_values(obs), torch.from_numpy(chosen)
+        return torch.from_numpy(slots), torch.from_numpy(chosen)
 
     def predict_values(self, obs: Any) -> Tensor:
         return self.scorer.values(obs["summary"])

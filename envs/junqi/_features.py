@@ -34,7 +34,7 @@ from hiddenranks.envs.junqi._state import (
 )
 from hiddenranks.envs.junqi._summary import Summary, distance, summarise
 from hiddenranks.envs.junqi._survey import Survey
-from hiddenranks.envs.junqi._tactics import Tactics
+from hiddenranks.envs.junqi._tactics import Departure, Tactics
 
 _PRESSED = 6  # moves left on the clock
 
@@ -102,11 +102,8 @@ def write(table: Table, me: View, actions: Array, rows: Array, summary: Array) -
             _count_comrades(table, me, post, row)
             continue
         found.list[0] = action
-        for move in range(moves.list_destinations(table, me, post, found) if me.phase == PICK else 1):
-            if me.enemy[found.list[move]]:
-                _merge_attack(table, me, survey, reach, post, found.list[move], row)
-            else:
-                _merge_quiet(table, me, survey, reach, post, found.list[move], row)
+        count = moves.list_destinations(table, me, post, found) if me.phase == PICK else 1
+        _describe_moves(table, me, survey, reach, post, found.list[:count], row)
         if row[Row.ATTACK]:
             trade = row[Row.TRADE] + row[Row.PERIL]
             if not summary[Summary.CAN_ATTACK] or trade > summary[Summary.BEST_TRADE]:
@@ -157,12 +154,12 @@ def _count_comrades(table: Table, me: View, post: int, out: Array) -> None:
 
 @kernel
 def _merge_attack(
-    table: Table, me: View, survey: Survey, reach: Tactics, source: int, target: int, out: Array
+    table: Table, me: View, survey: Survey, reach: Tactics, left: Departure, target: int, out: Array
 ) -> None:
     """Add an attack to a row, which keeps the one with the best trade."""
-    attack, arm = scratch(tactics.ATTACK), me.arm[source]
+    attack, source, arm = scratch(tactics.ATTACK), left.source, me.arm[left.source]
     tactics.weigh(table, me, reach, source, target, attack)
-    foes, friends = tactics.after_move(table, me, reach, source, target)
+    foes, friends = tactics.arrive(table, reach, left, target)
     exposure = tactics.exposure(table, foes, friends, arm, me.kind[source])
     trade = int(ONE * (attack.win * (1 - exposure) - attack.loss))
     if not out[Row.ATTACK] or trade > out[Row.TRADE]:
@@ -181,36 +178,44 @@ def _merge_attack(
     out[Row.INTRUDER] = max(out[Row.INTRUDER], ONE - distance(survey.to_home[target]))
 
 
-@inline
-def _merge_quiet(
-    table: Table, me: View, survey: Survey, reach: Tactics, source: int, target: int, out: Array
+@kernel
+def _describe_moves(
+    table: Table, me: View, survey: Survey, reach: Tactics, source: int, targets: Array, out: Array
 ) -> None:
-    """Add a move that is no attack to a row, which keeps the best of each feature."""
-    terrain, arm = TERRAIN[table.rules.board, target], me.arm[source]
-    foes, friends = tactics.after_move(table, me, reach, source, target)
-    crowd, exposure = min(tactics.crowd(foes), 3) * ONE // 2, 0
-    if foes and terrain != CAMP:
-        exposure = int(ONE * tactics.exposure(table, foes, friends, arm, me.kind[source]))
+    """Of the moves that are no attack, the row keeps the best of each feature."""
+    left, arm, board = scratch(tactics.DEPARTURE), me.arm[source], table.rules.board
+    tactics.depart(table, me, reach, source, left)
+    wariness = 1.0 if me.marks[source] & REVEALED else 0.5
+    quiet = camp = defend = False
+    safety = hunt = 0.0
+    fewest = nearest = to_flag = to_home = maps.FAR
+    most = furthest = 0
+    for target in targets:
+        if me.enemy[target]:
+            _merge_attack(table, me, survey, reach, left, target, out)
+            continue
+        foes, friends = tactics.arrive(table, reach, left, target)
+        sheltered, crowd = TERRAIN[board, target] == CAMP, tactics.crowd(foes)
+        exposure = tactics.exposure(table, foes * (not sheltered), friends, arm, me.kind[source])
+        quiet, camp, safety = True, camp | sheltered, max(safety, 1 - exposure)
+        hunt = max(hunt, tactics.has_target(friends, view.prey(arm)) * (1 - wariness * exposure))
+        defend |= tactics.has_ward(friends, view.predator(arm))
+        fewest, most = min(fewest, crowd * (not sheltered)), max(most, crowd)
+        nearest = min(nearest, survey.to_enemy[target])
+        furthest = max(furthest, survey.to_enemy[target])
+        to_flag = min(to_flag, survey.to_flag[target])
+        to_home = min(to_home, survey.to_home[target])
     if me.phase == MOVE:
-        out[Row.STUCK] = ONE * (terrain == HEADQUARTERS)
-    hunting = tactics.has_target(friends, view.prey(arm))
-    nearer = _gain(survey.to_enemy[source] - survey.to_enemy[target])
-    _keep_best(out, Row.CAMP, ONE * (terrain == CAMP))
-    _keep_best(out, Row.SAFETY, ONE - exposure)
-    _keep_best(out, Row.SECLUSION, ONE - crowd * (terrain != CAMP))
-    _keep_best(out, Row.ENGAGED, crowd)
-    _keep_best(out, Row.HUNT, hunting * (ONE - exposure // (1 if out[Row.REVEALED] else 2)))
-    _keep_best(out, Row.DEFEND, ONE * tactics.has_ward(friends, view.predator(arm)))
-    _keep_best(out, Row.NEARER_ENEMY, nearer)
-    _keep_best(out, Row.FURTHER, -nearer)
-    _keep_best(out, Row.NEARER_FLAG, _gain(survey.to_flag[source] - survey.to_flag[target]))
-    _keep_best(out, Row.NEARER_HOME, _gain(survey.to_home[source] - survey.to_home[target]))
-    out[Row.QUIET] = ONE
-
-
-@inline
-def _keep_best(out: Array, feature: int, value: int) -> None:
-    out[feature] = max(out[feature] if out[Row.QUIET] else -128, value)
+        out[Row.STUCK] = ONE * (TERRAIN[board, targets[0]] == HEADQUARTERS)
+    if quiet:
+        out[Row.QUIET], out[Row.CAMP], out[Row.DEFEND] = ONE, ONE * camp, ONE * defend
+        out[Row.SAFETY], out[Row.HUNT] = int(ONE * safety), int(ONE * hunt)
+        out[Row.SECLUSION] = ONE - min(fewest, 3) * ONE // 2
+        out[Row.ENGAGED] = min(most, 3) * ONE // 2
+        out[Row.NEARER_ENEMY] = _gain(survey.to_enemy[source] - nearest)
+        out[Row.FURTHER] = _gain(furthest - survey.to_enemy[source])
+        out[Row.NEARER_FLAG] = _gain(survey.to_flag[source] - to_flag)
+        out[Row.NEARER_HOME] = _gain(survey.to_home[source] - to_home)
 
 
 @kernel

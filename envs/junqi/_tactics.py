@@ -16,6 +16,7 @@ from hiddenranks.envs.junqi import _view as view
 from hiddenranks.envs.junqi._beliefs import CHANCES
 from hiddenranks.envs.junqi._board import (
     CAMP,
+    COLUMN,
     HEADQUARTERS,
     MOST_POSTS,
     NEIGHBOURS,
@@ -60,6 +61,15 @@ class Tactics(Record):
     suspected_flags: Int64
 
 
+class Departure(Record):
+    """A piece that leaves its post. Whoever stands behind it on a railway can then follow it."""
+
+    source: Int64
+    adds: Int64
+    foes: Annotated[Array, np.int64, 5]  # by the direction of its move; the last is for any other
+    friends: Annotated[Array, np.int64, 5]
+
+
 class Attack(Record):
     """Chances, but for `rank`: the target's mean one, from 0 for an engineer to 1."""
 
@@ -75,7 +85,7 @@ class _Weights(Record):
     by_kind: Annotated[Array, np.float32, 16]
 
 
-TACTICS, ATTACK, _WEIGHTS = dtype_of(Tactics), dtype_of(Attack), dtype_of(_Weights)
+TACTICS, DEPARTURE, ATTACK, _WEIGHTS = map(dtype_of, (Tactics, Departure, Attack, _Weights))
 # _CHANCES[conditions, arms, attacker, win or loss, defender], padded to whole vectors
 _CHANCES = np.ascontiguousarray(np.pad(CHANCES.swapaxes(3, 4), [(0, 0)] * 4 + [(0, 16 - KINDS)]))
 
@@ -173,37 +183,33 @@ def _spread(board: int, me: View, post: int, counts: Array, adds: int) -> None:
 
 
 @inline
-def after_move(table: Table, me: View, maps: Tactics, source: int, target: int) -> tuple[int, int]:
-    """`foes` and `friends` at `target`, once our piece has left `source` for it."""
-    board, foes, friends = table.rules.board, maps.foes[target], maps.friends[target]
-    rows = ROW[board, target] - ROW[board, source]
-    columns = target - source - rows * table.rules.width
-    if me.kind[source] != ENGINEER or _reaches_straight(board, me, source, target):
-        friends -= maps.adds[source]
-    direction = (rows > 0) if columns == 0 else 2 + (columns > 0)
-    if (rows == 0 or columns == 0) and RAILS[board, source, direction] != NOBODY:
-        behind = RAILS[board, source, direction ^ 1]  # It can now follow down the line.
-        while behind != NOBODY and view.is_empty(me, behind):
-            behind = RAILS[board, behind, direction ^ 1]
-        if behind != NOBODY and me.enemy[behind]:
-            foes += maps.adds[behind]
-        elif behind != NOBODY:
-            friends += maps.adds[behind]
-    return foes, friends
+def depart(table: Table, me: View, maps: Tactics, source: int, out: Departure) -> None:
+    board = table.rules.board
+    out.source, out.adds = source, maps.adds[source]
+    for direction in range(5):
+        out.foes[direction] = out.friends[direction] = 0
+    if TERRAIN[board, source] == RAILWAY:
+        for direction in range(4):
+            behind = RAILS[board, source, direction ^ 1]
+            while behind != NOBODY and view.is_empty(me, behind):
+                behind = RAILS[board, behind, direction ^ 1]
+            if behind != NOBODY and RAILS[board, source, direction] != NOBODY:
+                out.foes[direction] = maps.adds[behind] * (me.enemy[behind] != 0)
+                out.friends[direction] = maps.adds[behind] * (me.enemy[behind] == 0)
 
 
-@kernel
-def _reaches_straight(board: int, me: View, source: int, target: int) -> bool:
-    for there in NEIGHBOURS[board, source]:
-        if there == target:
-            return True
-    for direction in range(4):
-        there = RAILS[board, source, direction]
-        while there != NOBODY and there != target and view.is_empty(me, there):
-            there = RAILS[board, there, direction]
-        if there == target:
-            return True
-    return False
+@inline
+def arrive(table: Table, maps: Tactics, left: Departure, target: int) -> tuple[int, int]:
+    """`foes` and `friends` at `target`, once our piece has moved there."""
+    board = table.rules.board
+    rows = ROW[board, target] - ROW[board, left.source]
+    columns = COLUMN[board, target] - COLUMN[board, left.source]
+    direction = (rows > 0) + 0 if columns == 0 else 2 + (columns > 0) if rows == 0 else 4
+    # Round a corner, an engineer was never counted. In line with it but blocked, it may not be.
+    friends, linked = maps.friends[target], abs(rows) + abs(columns) <= 2
+    present = friends | friends >> 1 | friends >> 2 | friends >> 3
+    friends -= (linked | (direction < 4)) * (left.adds & present)
+    return maps.foes[target] + left.foes[direction], friends + left.friends[direction]
 
 
 @inline

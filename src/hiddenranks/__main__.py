@@ -7,7 +7,7 @@ import typer
 from hiddenranks import __version__
 from hiddenranks.eval._command import evaluate
 from hiddenranks.eval._console import run
-from hiddenranks.train._command import train
+from hiddenranks.train._command import exploit, train
 
 
 def _show_version(asked: bool) -> None:
@@ -25,7 +25,7 @@ def _hiddenranks(
 
 
 def main() -> None:
-    run(_hiddenranks, train=train, eval=evaluate)
+    run(_hiddenranks, train=train, eval=evaluate, exploit=exploit)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,142 @@
+"""Whether a critic that sees hidden state, or filtering by advantage, helps the league.
+
+Each variant trains the league recipe for the same CPU time with three seeds, and then plays
+`heuristic`. Run it as `python -m benchmarks.ablations GAME`.
+"""
+
+import argparse
+import copy
+import statistics
+import time
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+
+from hiddenranks.agents._scorer import Choices, Scorer, torch_threads
+from hiddenranks.envs._game import GAMES, Observation
+from hiddenranks.envs._intrinsics import count, scratch
+from hiddenranks.envs._kernel import entry
+from hiddenranks.envs._layout import ONE, put
+from hiddenranks.envs._records import Array
+from hiddenranks.envs.republic import _court as court
+from hiddenranks.envs.republic import _outlook as ahead
+from hiddenranks.envs.republic._cards import JOKERS, ROWS
+from hiddenranks.eval import evaluate
+from hiddenranks.train._arena import Arena
+from hiddenranks.train._ppo import PackedPolicy
+from hiddenranks.train._recipe import Recipe, load_recipe
+from hiddenranks.train._trainer import Trainer
+
+_PER_HAND = ROWS + 2
+_EVALUATION_GAMES = {"republic": 20_000, "junqi": 1000}
+
+
+@entry
+def _rival_hands(states: Array, out: Array) -> None:
+    """What the next three players' hands could earn on the board as it stands."""
+    outlook = scratch(ahead.OUTLOOK)
+    for game in range(len(states)):
+        state = states[game]
+        table, seat = state.public, state.actor + 0
+        ahead.read_board(table, outlook.board)
+        for first in range(0, out.shape[1], _PER_HAND):
+            seat = court.next_seat(table, seat)
+            ahead.assess(outlook, table, state.seats[seat], state.seats[seat].hand)
+            for row in range(ROWS):
+                put(out[game], first + row, max(outlook.own_net[row] / ONE, -1.0))
+            put(out[game], first + ROWS, outlook.own_best / ONE)
+            put(out[game], first + ROWS + 1, count(state.seats[seat].hand & JOKERS) / 1)
+
+
+def _secrets(arena: Arena) -> Array:
+    """In Republic the rivals' hands; in Junqi the summary of the enemy's own view."""
+    parts = []
+    for seating, _ in arena._parts:
+        game, states = seating.game, seating.states
+        if game.name == "republic":
+            parts.append(np.zeros((len(states), 3 * _PER_HAND), np.int8))
+            _rival_hands(states, parts[-1])
+        else:
+            everyone = np.arange(len(states))
+            parts.append(game.observe("features", states, everyone, 1 - seating.seats)["summary"])
+    return np.concatenate(parts)
+
+
+def _show_critic_secrets(trainer: Trainer) -> None:
+    """Append the secrets to each summary, and cut them off again for all but a new critic."""
+    arena, model, scorer = trainer.env, trainer.model, trainer.scorer
+    known, observe = arena.widths[1], arena._observe
+
+    def with_secrets() -> Observation:
+        seen = observe()
+        return seen | {"summary": np.hstack([seen["summary"], _secrets(arena)])}
+
+    def forward(obs: Any, action_masks: None) -> Any:
+        blind = obs | {"summary": obs["summary"][:, :known].contiguous()}
+        slots, chosen = model.policy.sample(blind)
+        return slots, critic.values(obs["summary"]), chosen
+
+    def blinded(network: Scorer) -> Any:
+        def log_chances(choices: Choices) -> torch.Tensor:
+            blind = choices._replace(summaries=choices.summaries[:, :known])
+            return Scorer.log_chances(network, blind)
+
+        return log_chances
+
+    model._last_obs = seen = with_secrets()
+    width = seen["summary"].shape[1]
+    critic = Scorer(1, width, [1], scorer.value_hidden)
+    patched: Any = arena, model.policy, scorer, model.reference, model.rollout_buffer
+    patched[0]._observe, patched[1].forward, patched[2].values = with_secrets, forward, critic.values
+    patched[2].log_chances, patched[3].log_chances = blinded(scorer), blinded(model.reference)
+    patched[4].obs_shape = {"summary": (width,)}
+    model.policy.add_module("critic", critic)
+    model.policy.optimizer.add_param_group({"params": list(critic.parameters())})
+
+
+def _score(recipe: Recipe, hidden_critic: bool, seconds: float) -> tuple[float, int]:
+    trainer = Trainer(recipe)
+    trainer.begin()
+    if hidden_critic:
+        _show_critic_secrets(trainer)
+    start = time.process_time()
+    while (done := (time.process_time() - start) / seconds) < 1:
+        trainer.iterate(done)
+    games = _EVALUATION_GAMES[recipe.game]
+    result = evaluate(recipe.game, trainer.league.current, "heuristic", games, seed=100)
+    return result.score, trainer.steps
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.ablations", description=__doc__)
+    parser.add_argument("game", choices=GAMES)
+    parser.add_argument("--seconds", type=float, default=60, help="of CPU time for each run")
+    options = parser.parse_args()
+    print("| variant | steps | seeds 1, 2, 3 | mean |\n|---|---|---|---|")
+    for name, changes, hidden_critic in _variants(options.game):
+        runs = []
+        for seed in (1, 2, 3):
+            layer = {"seed": seed, "device": "cpu", **changes}
+            with torch_threads(1):
+                recipe = load_recipe(f"{options.game}-league", [layer], False)
+                runs.append(_score(recipe, hidden_critic, options.seconds))
+        scores, steps = zip(*runs, strict=True)
+        each = ", ".join(f"{score:.1%}" for score in scores)
+        print(
+            f"| {name} | {statistics.mean(steps) / 1e6:.1f}M | {each} "
+            f"| {statistics.mean(scores):.1%} |",
+            flush=True,
+        )
+
+
+def _variants(game: str) -> list[tuple[str, dict[str, Any], bool]]:
+    """Each gives the policy minibatches of 1,024 decisions."""
+    plain = {"ppo": {"keep": 1.0, "batch_size": 1024}}
+    filtered = {"ppo": {"keep": 0.25, "batch_size": 4096}}
+    return [("neither", plain, False), ("filtering", filtered, False), ("hidden critic", plain, True)]
+
+
+if __name__ == "__main__":
+    main()
