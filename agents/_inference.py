@@ -111,21 +111,22 @@ def score(network: Array, rows: Array, summaries: Array, out: Array) -> None:
 
 @kernel
 def _pick(scores: Array, top_action: bool, dice: int) -> tuple[int, float]:
-    """A slot and its log-probability; or NOBODY, if the scores overflow."""
-    best, total = 0, 0.0
+    """A slot, or NOBODY if the scores overflow; and the log of the softmax's denominator."""
+    best, total, weights = 0, 0.0, scratch(_SCORES).scores
     for slot in range(len(scores)):
         best = slot if scores[slot] > scores[best] else best
     for slot in range(len(scores)):
-        total += math.exp(scores[slot] - scores[best])
+        weights[slot] = math.exp(scores[slot] - scores[best])
+        total += weights[slot]
     if not math.isfinite(total):
         return NOBODY, 0.0
     left, slot = bits.fraction(dice) * total, best
     for each in range(0 if top_action else len(scores)):
-        left -= math.exp(scores[each] - scores[best])
+        left -= weights[each]
         if left < 0:
             slot = each
             break
-    return slot, scores[slot] - scores[best] - math.log(total)
+    return slot, scores[best] + math.log(total)
 
 
 @entry
@@ -138,13 +139,35 @@ def sample_packed(
     slots: Array,
     log_chances: Array,
 ) -> None:
-    """`_pick` for many decisions, whose rows lie end to end."""
+    """`_pick` for many decisions, whose rows lie end to end, and each row's log-probability."""
     room, first = scratch(_SCORES).scores, 0
     for game in range(len(counts)):
         scores, last = room[: counts[game]], first + counts[game]
         score(network, rows[first:last], summaries[game : game + 1], scores)
-        slots[game], log_chances[game] = _pick(scores, False, bits.mix(noise, game))
+        slots[game], normaliser = _pick(scores, False, bits.mix(noise, game))
+        for slot in range(len(scores)):
+            log_chances[first + slot] = scores[slot] - normaliser
         first = last
+
+
+@entry
+def keep_likely(
+    rows: Array, counts: Array, slots: Array, log_chances: Array, floor: float, taken: Array
+) -> int:
+    """Close up `rows`, `counts` and `slots` in place. Returns how many rows are left."""
+    first = kept = 0
+    for game in range(len(counts)):
+        start, total, chosen = kept, 0.0, first + slots[game]
+        for row in range(first, first + counts[game]):
+            if row == chosen:
+                slots[game] = kept - start
+            if row == chosen or log_chances[row] >= floor:
+                for feature in range(rows.shape[1]):
+                    rows[kept, feature] = rows[row, feature]
+                kept, total = kept + 1, total + math.exp(log_chances[row])
+        first += counts[game]
+        counts[game], taken[game] = kept - start, log_chances[chosen] - math.log(total)
+    return kept
 
 
 @functools.cache

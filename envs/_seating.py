@@ -34,11 +34,12 @@ class Step(NamedTuple):
 
 
 @entry
-def _draw_opponents(streams: Array, episodes: Array, thresholds: Array, out: Array) -> None:
+def _draw_opponents(streams: Array, episodes: Array, thresholds: Array, alike: float, out: Array) -> None:
     for game in range(len(streams)):
         noise = bits.mix(bits.mix(streams[game], -2), episodes[game])
+        apart = bits.fraction(bits.mix(noise, -1)) >= alike
         for seat in range(out.shape[1]):
-            drawn, opponent = bits.fraction(bits.mix(noise, seat)), 0
+            drawn, opponent = bits.fraction(bits.mix(noise, seat * apart)), 0
             while opponent < len(thresholds) - 1 and drawn >= thresholds[opponent]:
                 opponent += 1
             out[game, seat] = opponent
@@ -71,7 +72,10 @@ class Seating(Copyable):
         seat: int | None,
         skip_forced: bool,
         scattered: bool = False,
+        alike: float = 0.0,
     ) -> None:
+        """`alike` is the chance that one draw fills all the other seats."""
+        self._alike = alike
         num_games = whole("the number of games", num_games, 1, MOST_GAMES)
         if not isinstance(skip_forced, bool | np.bool_):
             raise InputError(f"skip_forced must be true or false, not {brief(skip_forced)}")
@@ -129,7 +133,7 @@ class Seating(Copyable):
             rotating = (which + episodes + self._first_seat) % self.game.num_seats
             self.seats[which] = rotating if self._seat is None else self._seat
             owners = np.empty((len(which), self.game.num_seats), np.int16)
-            _draw_opponents(streams, episodes, self._thresholds, owners)
+            _draw_opponents(streams, episodes, self._thresholds, self._alike, owners)
             self._lineup.owners[which] = owners
             self._lineup.owners[which, self.seats[which]] = CALLER
             self._lineup.play_on(self._skip_forced)

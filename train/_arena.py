@@ -32,7 +32,7 @@ class Arena(OneBatchVecEnv):
     def __init__(self, recipe: Recipe, opponents: Sequence[tuple[Agent, float]]) -> None:
         self._recipe, self._parts, first = recipe, [], 0
         for game, scattered, count in recipe.tables():
-            seating = Seating(game, opponents, count, "features", None, True, scattered)
+            seating = Seating(game, opponents, count, "features", None, True, scattered, recipe.league.alike)
             self._parts.append(_Part(seating, slice(first, first + count)))
             first += count
         boxes = [part.seating.game.boxes("features") for part in self._parts]

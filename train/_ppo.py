@@ -1,5 +1,6 @@
 """`MaskablePPO` for an `Arena`: no padding, no masks, and a pull toward a reference policy."""
 
+import math
 from collections.abc import Generator
 from typing import Any, NamedTuple
 
@@ -12,20 +13,37 @@ from stable_baselines3.common.torch_layers import CombinedExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from hiddenranks.agents._inference import sample_packed
+from hiddenranks.agents._inference import keep_likely, sample_packed
 from hiddenranks.agents._network import NetworkAgent
 from hiddenranks.agents._scorer import Choices, Scorer, chances, spread
 from hiddenranks.envs._errors import InputError
+from hiddenranks.envs._records import Array
 
 DIVERGED = "training diverged to NaN; lower ppo.learning_rate or ppo.shaping"
 MEASURED = ("entropy", "policy_loss", "value_loss", "approx_kl", "clip_fraction", "reference_kl")
 
 
-class PackedPolicy(MaskableActorCriticPolicy):
-    """`actor` plays the rollouts: it is the scorer's compiled copy, which the caller keeps fresh."""
+class Decisions(NamedTuple):
+    """What the update needs of some decisions: their likely actions' rows, and the one taken."""
 
-    def __init__(self, *args: Any, scorer: Scorer, actor: NetworkAgent, **options: Any) -> None:
-        self.actor = actor
+    rows: Array
+    counts: Array
+    slots: Array
+    log_chances: Array  # of the action taken, among those kept
+
+
+class PackedPolicy(MaskableActorCriticPolicy):
+    """`actor` plays the rollouts: it is the scorer's compiled copy, which the caller keeps fresh.
+
+    An action's gradient is in proportion to its probability, so the update leaves out those below
+    `negligible`. They are most of the rows, and come back as soon as they rise above it.
+    """
+
+    def __init__(
+        self, *args: Any, scorer: Scorer, actor: NetworkAgent, negligible: float, **options: Any
+    ) -> None:
+        self.actor, self._floor = actor, math.log(negligible) if negligible else -math.inf
+        self.played: list[Decisions] = []
         self._given = [scorer]  # In a list, since torch is not ready for modules yet.
         super().__init__(*args, features_extractor_class=CombinedExtractor, **options)
 
@@ -41,12 +59,15 @@ class PackedPolicy(MaskableActorCriticPolicy):
 
     def sample(self, obs: Any) -> tuple[Tensor, Tensor]:
         rows, counts, summaries = (obs[key].cpu().numpy() for key in ("rows", "counts", "summary"))
-        slots, chosen = np.empty(len(counts), np.int64), np.empty(len(counts), np.float32)
+        slots, log_chances = np.empty(len(counts), np.int64), np.empty(len(rows))
         noise = int(torch.randint(2**62, ()))
-        sample_packed(self.actor._flat, rows, counts, summaries, noise, slots, chosen)
+        sample_packed(self.actor._flat, rows, counts, summaries, noise, slots, log_chances)
         if slots.min() < 0:
             raise InputError(DIVERGED)
-        return torch.from_numpy(slots), torch.from_numpy(chosen)
+        kept = Decisions(rows.copy(), counts.copy(), slots.copy(), np.empty(len(counts), np.float32))
+        used = keep_likely(*kept[:3], log_chances, self._floor, kept.log_chances)
+        self.played.append(kept._replace(rows=kept.rows[:used].copy()))
+        return torch.from_numpy(slots), torch.from_numpy(kept.log_chances)
 
     def predict_values(self, obs: Any) -> Tensor:
         return self.scorer.values(obs["summary"])
@@ -63,26 +84,22 @@ class Minibatch(NamedTuple):
 
 
 class PackedBuffer(MaskableDictRolloutBuffer):
-    """SB3 keeps the summaries, rewards and advantages, and this the rows."""
+    """SB3 keeps the summaries, rewards and advantages, and the policy the rest."""
 
     def reset(self) -> None:
         self.mask_dims = 0
         super(MaskableDictRolloutBuffer, self).reset()
-        self._rows: list[Tensor] = []
-        self._counts: list[Tensor] = []
 
-    def add(self, *args: Any, **masks: Any) -> None:
-        self._rows.append(torch.from_numpy(args[0]["rows"]))
-        self._counts.append(torch.from_numpy(args[0]["counts"]))
-        super().add(*args)
-
-    def minibatches(self, batch_size: int, keep: float) -> Generator[Minibatch, None, None]:
+    def minibatches(
+        self, played: list[Decisions], batch_size: int, keep: float
+    ) -> Generator[Minibatch, None, None]:
         """The policy gets the share `keep` of each, with the largest advantages either way."""
-        rows, counts = (torch.cat(each).to(self.device) for each in (self._rows, self._counts))
+        rows, counts, *taken = (np.concatenate(each) for each in zip(*played, strict=True))
+        rows, counts = self.to_torch(rows, copy=False), self.to_torch(counts, copy=False)
         starts = counts.cumsum(0) - counts
         all_summaries = self.to_torch(self.observations["summary"], copy=False).flatten(0, 1)
-        numbers = [self.actions, self.log_probs, self.advantages, self.returns]
-        columns = self.to_torch(np.stack([each.ravel() for each in numbers], dtype=np.float32))
+        numbers = [*taken, self.advantages.ravel(), self.returns.ravel()]
+        columns = self.to_torch(np.stack(numbers, dtype=np.float32))
         # Even parts: a last minibatch of one would have no spread to normalise by.
         parts = max(len(counts) // batch_size, 1)
         for part in torch.randperm(len(counts)).to(self.device).tensor_split(parts):
@@ -100,7 +117,7 @@ class PackedBuffer(MaskableDictRolloutBuffer):
 
 
 class LeanPPO(MaskablePPO):
-    """With `kl_coef` 0 and `keep` 1, its update is `MaskablePPO`'s."""
+    """With `kl_coef` 0, `keep` 1 and nothing negligible, its update is `MaskablePPO`'s."""
 
     policy: PackedPolicy
     rollout_buffer: PackedBuffer
@@ -111,9 +128,10 @@ class LeanPPO(MaskablePPO):
 
     def train(self) -> None:
         optimizer, figures = self.policy.optimizer, []
+        played, self.policy.played = self.policy.played, []
         self._update_learning_rate(optimizer)
         for _ in range(self.n_epochs):
-            for batch in self.rollout_buffer.minibatches(self.batch_size, self.keep):
+            for batch in self.rollout_buffer.minibatches(played, self.batch_size, self.keep):
                 loss, measured = self._loss(batch)
                 optimizer.zero_grad()
                 loss.backward()  # type: ignore[no-untyped-call, unused-ignore]

@@ -46,6 +46,7 @@ class PPO(Settings):
     max_grad_norm: float = Field(gt=0, le=1000)
     shaping: float = Field(ge=0, le=10)
     kl: float = Field(ge=0, le=100)
+    negligible: float = Field(ge=0, le=0.1)
     keep: float = Field(gt=0, le=1)
 
     @model_validator(mode="after")
@@ -60,6 +61,7 @@ class PPO(Settings):
 class SelfPlay(Settings):
     current: float = Field(ge=0, le=1e6)
     snapshots: float = Field(ge=0, le=1e6)
+    alike: float = Field(ge=0, le=1)
     size: int = Field(ge=1, le=200)
     snapshot_every: int = Field(ge=1, le=10**15)
 

@@ -65,7 +65,7 @@ class Trainer:
             vf_coef=ppo.value_weight,
             max_grad_norm=ppo.max_grad_norm,
             rollout_buffer_class=PackedBuffer,
-            policy_kwargs={"scorer": self.scorer, "actor": self.league.current},
+            policy_kwargs={"scorer": self.scorer, "actor": self.league.current, "negligible": ppo.negligible},
             device=self.device,
         )
         self.model.kl_coef, self.model.keep = ppo.kl, ppo.keep

@@ -98,10 +98,16 @@ class Summary(Layout):
     SUPPORT_RATE = 1, "the rivals' mean rate of support so far, from a prior of a half"
     CARRIES = 1, "the chance that the mover's motion carries at those rates"
     VOTES_SEEN = 1, "the rivals' mean number of votes so far / 4"
+    MOTIONS = 1, "the rivals' mean number of motions so far"
+    BACKING = 1, "their votes for the observer's motions, less those against, / 4"
     IN_FAVOUR = 1, "public ballots for this motion / 2"
     AGAINST = 1, "public ballots against it / 2"
     KINGS = 1, "* possible Kings, square root / 4"
     BEST_NET = 1, "* the best `net` among the legal actions / 32 chips"
+    OWN_NET = BISHOP, "* that action's `own_net` for King, Queen and Lord"
+    OWN_CARDS = 1, "* its `own_cards`"
+    OWN_BEST = 1, "* its `own_best`"
+    NEXT_BEST = 1, "* its `next_best`"
 
 
 @kernel
@@ -117,13 +123,23 @@ def write(table: Table, me: Seat, actions: Array, rows: Array, summary: Array) -
         return
     board = scratch(ahead.BOARD)
     ahead.read_board(table, board)
-    best = -127
+    best = rows[0]
     for index in range(len(actions)):
         _foresee(table, me, board, actions[index], rows[index])
-        best = max(best, rows[index, Row.NET])
+        best = rows[index] if _promise(rows[index]) > _promise(best) else best
     for index in range(len(actions)):
-        put(rows[index], Row.REGRET, (best - rows[index, Row.NET]) / 16)
-    put(summary, Summary.BEST_NET, best / 32)
+        put(rows[index], Row.REGRET, (best[Row.NET] - rows[index, Row.NET]) / 16)
+    put(summary, Summary.BEST_NET, best[Row.NET] / 32)
+    for row in range(BISHOP):
+        summary[Summary.OWN_NET + row] = best[Row.OWN_NET + row]
+    summary[Summary.OWN_CARDS], summary[Summary.OWN_BEST] = best[Row.OWN_CARDS], best[Row.OWN_BEST]
+    summary[Summary.NEXT_BEST] = best[Row.NEXT_BEST]
+
+
+@kernel
+def _promise(row: Array) -> int:
+    """Net pay, with ties going to the action that leaves most to the hand and least to others."""
+    return int(1024 * row[Row.NET] + row[Row.OWN_BEST] - row[Row.NEXT_BEST])
 
 
 @kernel
@@ -222,7 +238,7 @@ def _summarise(table: Table, me: Seat, out: Array) -> None:
     put(out, Summary.JOKERS, count(me.hand & JOKERS) / 1)
     put(out, Summary.JOKERS_UNSEEN, count(JOKERS & ahead.unseen_cards(table, me)) / 2)
 
-    rivals = their_chips = in_favour = against = votes = ahead_of_me = poor = 0
+    rivals = their_chips = in_favour = against = votes = motions = backing = ahead_of_me = poor = 0
     rates = 0.0
     for seat in range(table.rules.num_players):
         in_favour += table.ballots[seat] == IN_FAVOUR
@@ -232,6 +248,8 @@ def _summarise(table: Table, me: Seat, out: Array) -> None:
             their_chips += table.chips[seat]
             rates += court.support_rate(table, seat)
             votes += table.supports[seat] + table.opposes[seat]
+            motions += table.motions[seat]
+            backing += 2 * table.backers[me.number, seat] - table.motions[me.number]
             ahead_of_me += table.chips[seat] > chips
             poor += table.chips[seat] < 10
             if table.chips[seat] == rival:
@@ -244,6 +262,8 @@ def _summarise(table: Table, me: Seat, out: Array) -> None:
     put(out, Summary.POOR_RIVALS, poor / 2)
     put(out, Summary.CARRIES, court.chance_of_carrying(table))
     put(out, Summary.VOTES_SEEN, votes / rivals / 4)
+    put(out, Summary.MOTIONS, motions / rivals)
+    put(out, Summary.BACKING, backing / 4)
     put(out, Summary.NEEDED, court.supporters_needed(table) / max(players - 1, 1))
     if table.phase == VOTING:
         put(out, Summary.IN_FAVOUR, in_favour / 2)
