@@ -30,7 +30,8 @@ from hiddenranks.train._recipe import Recipe, load_recipe
 from hiddenranks.train._trainer import Trainer
 
 _PER_HAND = ROWS + 2
-_EVALUATION_GAMES = {"republic": 20_000, "junqi": 1000}
+_SHORT = {"envs": 512, "entropy": 0.02}  # to suit runs of a minute
+_EVALUATION_GAMES = {"republic": 20_000, "junqi": 600}
 
 
 @entry
@@ -118,7 +119,7 @@ def main() -> None:
     for name, changes, hidden_critic in _variants(options.game):
         runs = []
         for seed in (1, 2, 3):
-            layer = {"seed": seed, "device": "cpu", **changes}
+            layer = {"seed": seed, "device": "cpu", "league": {"snapshot_every": 200_000}, **changes}
             with torch_threads(1):
                 recipe = load_recipe(f"{options.game}-league", [layer], False)
                 runs.append(_score(recipe, hidden_critic, options.seconds))
@@ -133,8 +134,8 @@ def main() -> None:
 
 def _variants(game: str) -> list[tuple[str, dict[str, Any], bool]]:
     """Each gives the policy minibatches of 1,024 decisions."""
-    plain = {"ppo": {"keep": 1.0, "batch_size": 1024}}
-    filtered = {"ppo": {"keep": 0.25, "batch_size": 4096}}
+    plain = {"ppo": {"keep": 1.0, "batch_size": 1024, **_SHORT}}
+    filtered = {"ppo": {"keep": 0.25, "batch_size": 4096, **_SHORT}}
     return [("neither", plain, False), ("filtering", filtered, False), ("hidden critic", plain, True)]
 
 

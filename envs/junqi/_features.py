@@ -69,6 +69,7 @@ class Row(Layout):
     STUCK = 1, "the move ends in a headquarters"
     FLAG = 1, "the chance that the target is a flag; for a pick, the highest"
     INTRUDER = 1, "the target's nearness to the observer's flags; for a pick, the highest"
+    SIEGE = 1, "the chance that the target dies, by its nearness to a suspected flag; likewise"
     QUIET = 1, "the move is no attack. For a pick, the rest is each the best of such moves"
     CAMP = 1, "it ends in a camp"
     SAFETY = 1, "1 - its exposure where it ends"
@@ -76,6 +77,8 @@ class Row(Layout):
     ENGAGED = 1, "the enemies that reach that post / 2"
     HUNT = 1, "it ends one move from an enemy known to be of the arm it beats, less the exposure"
     DEFEND = 1, "it ends where it could avenge a revealed piece of the observer's"
+    BLOCK = 1, "it ends beside a flag of the observer's: a half, or 1 if an enemy reaches there"
+    BREACH = 1, "it ends beside a suspected enemy flag, less the exposure"
     NEARER_ENEMY = 1, "the distance that it gains on the enemy / 4"
     FURTHER = 1, "the distance that it puts between itself and the enemy / 4"
     NEARER_FLAG = 1, "the distance that it gains on a suspected flag / 4"
@@ -175,6 +178,8 @@ def _merge_attack(
         out[Row.BACKED] = ONE * tactics.has_mover(friends, view.prey(arm))
         out[Row.STUCK] = ONE * (TERRAIN[table.rules.board, target] == HEADQUARTERS)
     out[Row.FLAG] = max(out[Row.FLAG], int(attack.flag * ONE))
+    siege = int(ONE * (1 - attack.loss) / max(survey.to_flag[target], 1))
+    out[Row.SIEGE] = max(out[Row.SIEGE], siege)
     out[Row.INTRUDER] = max(out[Row.INTRUDER], ONE - distance(survey.to_home[target]))
 
 
@@ -187,7 +192,7 @@ def _describe_moves(
     tactics.depart(table, me, reach, source, left)
     wariness = 1.0 if me.marks[source] & REVEALED else 0.5
     quiet = camp = defend = False
-    safety = hunt = 0.0
+    safety = hunt = block = breach = 0.0
     fewest = nearest = to_flag = to_home = maps.FAR
     most = furthest = 0
     for target in targets:
@@ -200,6 +205,8 @@ def _describe_moves(
         quiet, camp, safety = True, camp | sheltered, max(safety, 1 - exposure)
         hunt = max(hunt, tactics.has_target(friends, view.prey(arm)) * (1 - wariness * exposure))
         defend |= tactics.has_ward(friends, view.predator(arm))
+        block = max(block, (survey.to_home[target] == 1) * (1.0 if crowd else 0.5))
+        breach = max(breach, (survey.to_flag[target] == 1) * (1 - wariness * exposure))
         fewest, most = min(fewest, crowd * (not sheltered)), max(most, crowd)
         nearest = min(nearest, survey.to_enemy[target])
         furthest = max(furthest, survey.to_enemy[target])
@@ -210,6 +217,7 @@ def _describe_moves(
     if quiet:
         out[Row.QUIET], out[Row.CAMP], out[Row.DEFEND] = ONE, ONE * camp, ONE * defend
         out[Row.SAFETY], out[Row.HUNT] = int(ONE * safety), int(ONE * hunt)
+        out[Row.BLOCK], out[Row.BREACH] = int(ONE * block), int(ONE * breach)
         out[Row.SECLUSION] = ONE - min(fewest, 3) * ONE // 2
         out[Row.ENGAGED] = min(most, 3) * ONE // 2
         out[Row.NEARER_ENEMY] = _gain(survey.to_enemy[source] - nearest)
