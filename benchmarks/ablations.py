@@ -5,14 +5,12 @@ Each variant trains the league recipe for the same CPU time with three seeds, an
 """
 
 import argparse
-import copy
 import statistics
 import time
 from typing import Any
 
 import numpy as np
 import torch
-from gymnasium import spaces
 
 from hiddenranks.agents._scorer import Choices, Scorer, torch_threads
 from hiddenranks.envs._game import GAMES, Observation
@@ -25,7 +23,6 @@ from hiddenranks.envs.republic import _outlook as ahead
 from hiddenranks.envs.republic._cards import JOKERS, ROWS
 from hiddenranks.eval import evaluate
 from hiddenranks.train._arena import Arena
-from hiddenranks.train._ppo import PackedPolicy
 from hiddenranks.train._recipe import Recipe, load_recipe
 from hiddenranks.train._trainer import Trainer
 
@@ -90,7 +87,11 @@ def _show_critic_secrets(trainer: Trainer) -> None:
     width = seen["summary"].shape[1]
     critic = Scorer(1, width, [1], scorer.value_hidden)
     patched: Any = arena, model.policy, scorer, model.reference, model.rollout_buffer
-    patched[0]._observe, patched[1].forward, patched[2].values = with_secrets, forward, critic.values
+    patched[0]._observe, patched[1].forward, patched[2].values = (
+        with_secrets,
+        forward,
+        critic.values,
+    )
     patched[2].log_chances, patched[3].log_chances = blinded(scorer), blinded(model.reference)
     patched[4].obs_shape = {"summary": (width,)}
     model.policy.add_module("critic", critic)
@@ -119,7 +120,12 @@ def main() -> None:
     for name, changes, hidden_critic in _variants(options.game):
         runs = []
         for seed in (1, 2, 3):
-            layer = {"seed": seed, "device": "cpu", "league": {"snapshot_every": 200_000}, **changes}
+            layer = {
+                "seed": seed,
+                "device": "cpu",
+                "league": {"snapshot_every": 200_000},
+                **changes,
+            }
             with torch_threads(1):
                 recipe = load_recipe(f"{options.game}-league", [layer], False)
                 runs.append(_score(recipe, hidden_critic, options.seconds))
@@ -136,7 +142,11 @@ def _variants(game: str) -> list[tuple[str, dict[str, Any], bool]]:
     """Each gives the policy minibatches of 1,024 decisions."""
     plain = {"ppo": {"keep": 1.0, "batch_size": 1024, **_SHORT}}
     filtered = {"ppo": {"keep": 0.25, "batch_size": 4096, **_SHORT}}
-    return [("neither", plain, False), ("filtering", filtered, False), ("hidden critic", plain, True)]
+    return [
+        ("neither", plain, False),
+        ("filtering", filtered, False),
+        ("hidden critic", plain, True),
+    ]
 
 
 if __name__ == "__main__":

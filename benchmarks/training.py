@@ -10,17 +10,17 @@ from collections.abc import Iterator
 from typing import Any
 from unittest import mock
 
-from sb3_contrib import MaskablePPO
-
 from hiddenranks.envs._lineup import Lineup
-from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv, _api, train
+from hiddenranks.train import _api, train
+from hiddenranks.train._arena import Arena
+from hiddenranks.train._ppo import LeanPPO, PackedPolicy
 
 _PARTS = {
     "run": (_api, "_learn"),
-    "stepping": (SingleSeatVecEnv, "step_wait"),
+    "stepping": (Arena, "step_wait"),
     "opponents": (Lineup, "play_on"),
-    "policy": (ScoringPolicy, "forward"),
-    "update": (MaskablePPO, "train"),
+    "policy": (PackedPolicy, "forward"),
+    "update": (LeanPPO, "train"),
 }
 
 

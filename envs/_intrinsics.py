@@ -55,7 +55,9 @@ def _lowered(emit: Callable[..., Any]) -> Callable[[Function], Function]:
 
     def decorate(declaration: Function) -> Function:
         declared = inspect.signature(declaration)
-        result = {int: types.int64, float: types.float32}.get(declared.return_annotation, types.none)
+        result = {int: types.int64, float: types.float32}.get(
+            declared.return_annotation, types.none
+        )
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             arguments = [

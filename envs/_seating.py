@@ -3,7 +3,6 @@
 import secrets
 import sys
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -34,7 +33,9 @@ class Step(NamedTuple):
 
 
 @entry
-def _draw_opponents(streams: Array, episodes: Array, thresholds: Array, alike: float, out: Array) -> None:
+def _draw_opponents(
+    streams: Array, episodes: Array, thresholds: Array, alike: float, out: Array
+) -> None:
     for game in range(len(streams)):
         noise = bits.mix(bits.mix(streams[game], -2), episodes[game])
         apart = bits.fraction(bits.mix(noise, -1)) >= alike
@@ -53,8 +54,10 @@ def weighted(opponents: Any) -> list[tuple[Any, float]]:
     whole("the number of opponents", len(listed), 1, _MOST_OPPONENTS)
     pairs = [each if isinstance(each, tuple) and len(each) == 2 else (each, 1) for each in listed]
     for _, weight in pairs:
-        if not isinstance(weight, Real) or not 0 <= weight <= sys.float_info.max:
-            raise InputError(f"an opponent's weight must be finite, and 0 or more, not {brief(weight)}")
+        if not (isinstance(weight, int | float | np.number) and 0 <= weight <= sys.float_info.max):
+            raise InputError(
+                f"an opponent's weight must be finite, and 0 or more, not {brief(weight)}"
+            )
     if not any(weight for _, weight in pairs):
         raise InputError("at least one opponent needs a weight above 0")
     return [(opponent, float(weight)) for opponent, weight in pairs]

@@ -47,6 +47,16 @@ def test_what_a_users_agent_prints_stays_off_stdout(cli, tmp_path):
     code += "return env.last()[0]['action_mask'].argmax()"
     (tmp_path / "chatty.py").write_text(code)
     assert json.loads(cli("eval republic chatty:A greedy --games 4 --json")[1])["games"] == 4
+    (tmp_path / "small.toml").write_text(RECIPE + '\n[opponents]\n"chatty:A" = 1')
+    assert json.loads(cli("train small.toml --steps 128 --allow-imports --json")[1])["steps"] == 128
+
+
+def test_exploit_states_a_lower_bound(cli):
+    line = "exploit republic greedy --steps 1 --games 8"
+    assert "That is a lower bound" in cli(line)[1]
+    result = json.loads(cli(f"{line} --json")[1])
+    assert result["low"] <= result["score"] <= result["high"]
+    assert (result["lower_bound"], result["curve"][0]["steps"]) == (0, result["steps"])
 
 
 def test_train_resume_and_evaluate(cli, tmp_path):
@@ -70,6 +80,9 @@ def test_train_resume_and_evaluate(cli, tmp_path):
         ("eval republic greedy greedy --rule challenges", "NAME=VALUE"),
         ("eval republic greedy greedy --games many", "not a whole number"),
         ("eval republic greedy greedy --seed -1", "seed must be"),
+        ("exploit republic hider", "plays only junqi"),
+        ("exploit republic greedy --games 0", "games must be"),
+        ("exploit go greedy", "choose from: republic, junqi"),
         ("train", "name a game"),
         ("train republik", "did you mean 'republic'"),
         ("train missing.toml", "no recipe file"),

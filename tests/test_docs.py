@@ -3,9 +3,9 @@ import re
 from pathlib import Path
 
 import pytest
-from layouts import LAYOUTS, table
 
 from hiddenranks.train._recipe import PPO, Recipe, load_recipe
+from layouts import LAYOUTS, table
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -21,4 +21,12 @@ else:
         SingleSeatVecEnv="_vec_env",
     )
 
-__all__ = ["ExploitResult", "ScoringPolicy", "SingleSeatVecEnv", "TrainingResult", "exploit", "resume", "train"]
+__all__ = [
+    "ExploitResult",
+    "ScoringPolicy",
+    "SingleSeatVecEnv",
+    "TrainingResult",
+    "exploit",
+    "resume",
+    "train",
+]

@@ -87,9 +87,7 @@ def resume(
         raise InputError(f"{run.path} is not a run folder: it has no {CONFIG}")
     recipe = load_recipe(run.path / CONFIG, [{"minutes": minutes, "steps": steps}], allow_imports)
     with _own_torch(recipe), run.locked():
-        return _run(
-            _ready_trainer(recipe), run, progress, minutes is not None or steps is not None
-        )
+        return _run(_ready_trainer(recipe), run, progress, minutes is not None or steps is not None)
 
 
 def _ready_trainer(recipe: Recipe) -> Trainer:
@@ -127,7 +125,9 @@ def _run(
             recipe.game, folder.path, opponent, games, seed=recipe.seed, rules=recipe.rules
         )
         folder.describe(trainer, metrics, evaluation=evaluation.as_dict())
-    return TrainingResult(folder.path, metrics.steps, metrics.seconds, evaluation, metrics.anchor_scores())
+    return TrainingResult(
+        folder.path, metrics.steps, metrics.seconds, evaluation, metrics.anchor_scores()
+    )
 
 
 def _learn(

@@ -32,7 +32,9 @@ class Arena(OneBatchVecEnv):
     def __init__(self, recipe: Recipe, opponents: Sequence[tuple[Agent, float]]) -> None:
         self._recipe, self._parts, first = recipe, [], 0
         for game, scattered, count in recipe.tables():
-            seating = Seating(game, opponents, count, "features", None, True, scattered, recipe.league.alike)
+            seating = Seating(
+                game, opponents, count, "features", None, True, scattered, recipe.league.alike
+            )
             self._parts.append(_Part(seating, slice(first, first + count)))
             first += count
         boxes = [part.seating.game.boxes("features") for part in self._parts]
@@ -76,7 +78,11 @@ class Arena(OneBatchVecEnv):
         summaries, used = np.empty((self.num_envs, self.widths[1]), np.int8), 0
         for seating, games in self._parts:
             used += seating.game.loops.features_packed(
-                seating.states, self._rows[used:], self._legal[used:], counts[games], summaries[games]
+                seating.states,
+                self._rows[used:],
+                self._legal[used:],
+                counts[games],
+                summaries[games],
             )
         self._starts = counts.cumsum() - counts
         return {"rows": self._rows[:used].copy(), "counts": counts, "summary": summaries}

@@ -44,7 +44,9 @@ class Metrics:
 
     def add_anchors(self, results: Sequence[Evaluation]) -> None:
         for index, result in enumerate(results):
-            self._scores.append([self.steps, self.seconds, index, result.score, result.low, result.high])
+            self._scores.append(
+                [self.steps, self.seconds, index, result.score, result.low, result.high]
+            )
 
     def anchor_scores(self) -> list[dict[str, Any]]:
         return [
@@ -85,7 +87,9 @@ class Metrics:
     def to_csv(self) -> bytes:
         rows: list[Any] = [[*COLUMNS[:_WINS], "score", *COLUMNS[_WINS + 1 :]]]
         for steps, seconds, games, wins, *rest in self._rows:
-            rows.append([int(steps), round(seconds, 2), int(games), wins / games if games else "", *rest])
+            rows.append(
+                [int(steps), round(seconds, 2), int(games), wins / games if games else "", *rest]
+            )
         return _csv(rows)
 
     def anchors_to_csv(self) -> bytes:
@@ -110,7 +114,9 @@ class Metrics:
         for index, name in enumerate(self._anchors):
             mine = np.array([row for row in self._scores if row[2] == index]).reshape(-1, 6)
             label = "against " + Path(name).name.replace("$", r"\$")
-            axes.plot(mine[:, 0], mine[:, 3], "o-", color=f"C{index + 1}", markersize=3, label=label)
+            axes.plot(
+                mine[:, 0], mine[:, 3], "o-", color=f"C{index + 1}", markersize=3, label=label
+            )
             axes.fill_between(*mine[:, [0, 4, 5]].T, color=f"C{index + 1}", alpha=0.15, linewidth=0)
         axes.axhline(fair_share, color="0.4", linestyle="--", linewidth=1, label="fair share")
         axes.set(

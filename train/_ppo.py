@@ -45,7 +45,8 @@ class PackedPolicy(MaskableActorCriticPolicy):
         self.actor, self._floor = actor, math.log(negligible) if negligible else -math.inf
         self.played: list[Decisions] = []
         self._given = [scorer]  # In a list, since torch is not ready for modules yet.
-        super().__init__(*args, features_extractor_class=CombinedExtractor, **options)
+        options["features_extractor_class"] = CombinedExtractor
+        super().__init__(*args, **options)
 
     def _build(self, lr_schedule: Schedule) -> None:
         self.scorer = self._given.pop()
@@ -64,7 +65,9 @@ class PackedPolicy(MaskableActorCriticPolicy):
         sample_packed(self.actor._flat, rows, counts, summaries, noise, slots, log_chances)
         if slots.min() < 0:
             raise InputError(DIVERGED)
-        kept = Decisions(rows.copy(), counts.copy(), slots.copy(), np.empty(len(counts), np.float32))
+        kept = Decisions(
+            rows.copy(), counts.copy(), slots.copy(), np.empty(len(counts), np.float32)
+        )
         used = keep_likely(*kept[:3], log_chances, self._floor, kept.log_chances)
         self.played.append(kept._replace(rows=kept.rows[:used].copy()))
         return torch.from_numpy(slots), torch.from_numpy(kept.log_chances)
@@ -94,11 +97,11 @@ class PackedBuffer(MaskableDictRolloutBuffer):
         self, played: list[Decisions], batch_size: int, keep: float
     ) -> Generator[Minibatch, None, None]:
         """The policy gets the share `keep` of each, with the largest advantages either way."""
-        rows, counts, *taken = (np.concatenate(each) for each in zip(*played, strict=True))
-        rows, counts = self.to_torch(rows, copy=False), self.to_torch(counts, copy=False)
+        whole = Decisions(*(np.concatenate(each) for each in zip(*played, strict=True)))
+        rows, counts = (self.to_torch(each, copy=False) for each in (whole.rows, whole.counts))
         starts = counts.cumsum(0) - counts
         all_summaries = self.to_torch(self.observations["summary"], copy=False).flatten(0, 1)
-        numbers = [*taken, self.advantages.ravel(), self.returns.ravel()]
+        numbers = [whole.slots, whole.log_chances, self.advantages.ravel(), self.returns.ravel()]
         columns = self.to_torch(np.stack(numbers, dtype=np.float32))
         # Even parts: a last minibatch of one would have no spread to normalise by.
         parts = max(len(counts) // batch_size, 1)
@@ -120,7 +123,8 @@ class LeanPPO(MaskablePPO):
     """With `kl_coef` 0, `keep` 1 and nothing negligible, its update is `MaskablePPO`'s."""
 
     policy: PackedPolicy
-    rollout_buffer: PackedBuffer
+    rollout_buffer: PackedBuffer  # type: ignore[assignment]
+    batch_size: int
     reference: Scorer
     kl_coef = 0.0
     keep = 1.0
@@ -150,7 +154,9 @@ class LeanPPO(MaskablePPO):
         ratio = change.exp()
         clipped = ratio.clamp(1 - clip, 1 + clip)
         policy_loss = -torch.min(batch.advantages * ratio, batch.advantages * clipped).mean()
-        value_loss = torch.nn.functional.mse_loss(scorer.values(batch.summaries)[:, 0], batch.returns)
+        value_loss = torch.nn.functional.mse_loss(
+            scorer.values(batch.summaries)[:, 0], batch.returns
+        )
         entropy, pull = -(policy * log_chances).sum(1).mean(), torch.zeros_like(policy_loss)
         if self.kl_coef:
             with torch.no_grad():

@@ -98,7 +98,7 @@ class Recipe(Settings):
 
     def tables(self) -> list[tuple[Game, bool, int]]:
         """Each variant's game, whether it starts scattered, and its share of the environments."""
-        variants = self.variants or [Variant()]
+        variants = self.variants or [Variant.parse({})]
         if len(variants) > self.ppo.envs:
             raise InputError(f"{len(variants)} variants need at least as many ppo.envs")
         shares = np.cumsum([0] + [variant.weight for variant in variants])

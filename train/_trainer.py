@@ -65,7 +65,11 @@ class Trainer:
             vf_coef=ppo.value_weight,
             max_grad_norm=ppo.max_grad_norm,
             rollout_buffer_class=PackedBuffer,
-            policy_kwargs={"scorer": self.scorer, "actor": self.league.current, "negligible": ppo.negligible},
+            policy_kwargs={
+                "scorer": self.scorer,
+                "actor": self.league.current,
+                "negligible": ppo.negligible,
+            },
             device=self.device,
         )
         self.model.kl_coef, self.model.keep = ppo.kl, ppo.keep
@@ -89,7 +93,7 @@ class Trainer:
         self.model._last_episode_starts = np.zeros(self.env.num_envs, np.bool_)
 
     def restore(self, saved: Tensors, steps: int) -> None:
-        """After `begin`, take the network, the league and the games up where `tensors` left them."""
+        """After `begin`, take the network, league and games up where `tensors` left them."""
         self.scorer.load_state_dict(_tensors(under("network", saved)))
         self.model.reference.load_state_dict(_tensors(under("reference", saved)))
         self._load_optimizer(saved)

@@ -184,7 +184,9 @@ def guess_arm(table: Table, me: View, post: int, out: Arms) -> None:
 def _fitting(table: Table, me: View, arm: int, attacked: bool, outcome: int) -> int:
     """The kinds of this arm that would have come out of the fight with `me.fighter` as it did."""
     arms = view.arm_against(me.fighter.arm, arm)
-    return int(_FOES[view.fight_conditions(table), int(not attacked), arms, me.fighter.kind, outcome])
+    return int(
+        _FOES[view.fight_conditions(table), int(not attacked), arms, me.fighter.kind, outcome]
+    )
 
 
 @kernel

@@ -15,7 +15,6 @@ from hiddenranks.envs._intrinsics import (
 from hiddenranks.envs._kernel import inline, kernel
 from hiddenranks.envs._records import NOBODY, Array, Record, dtype_of
 from hiddenranks.envs.junqi import _view as view
-from hiddenranks.envs.junqi._knowledge import ANY_KIND, STATIONARY
 from hiddenranks.envs.junqi._board import (
     CAMP,
     COLUMN,
@@ -28,6 +27,7 @@ from hiddenranks.envs.junqi._board import (
     ROW,
     TERRAIN,
 )
+from hiddenranks.envs.junqi._knowledge import ANY_KIND, STATIONARY
 from hiddenranks.envs.junqi._moves import POSTS, words
 from hiddenranks.envs.junqi._pieces import FLAG, HIDDEN_ARM, MINE, PAPER, ROCK
 from hiddenranks.envs.junqi._state import ByPost, Table, View

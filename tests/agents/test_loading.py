@@ -2,11 +2,12 @@ import copy
 import json
 import pickle
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
-import safetensors.torch
-import torch
+import safetensors.numpy
 
 from hiddenranks import agents
 from hiddenranks.agents import _weights
@@ -75,11 +76,26 @@ def test_a_deterministic_network_ignores_its_seed(trained):
         assert np.array_equal(first, second) == deterministic
 
 
-def test_loading_leaves_torchs_generator_alone(trained):
-    folder = trained("republic")
-    before = torch.get_rng_state()
-    agents.load(folder / "weights.safetensors")
-    assert torch.equal(before, torch.get_rng_state())
+def test_networks_play_without_torch(trained):
+    code = (
+        "import sys; from hiddenranks.eval import evaluate;"
+        "evaluate('republic', sys.argv[1], 'pretrained', 4); sys.exit('torch' in sys.modules)"
+    )
+    path = trained("republic") / "weights.safetensors"
+    assert subprocess.run([sys.executable, "-c", code, path], check=False).returncode == 0
+
+
+def test_a_checkpoint_is_not_taken_for_weights(trained):
+    with pytest.raises(InputError, match="it is a checkpoint"):
+        agents.load(trained("republic") / "checkpoint.safetensors")
+
+
+def test_scores_that_overflow_are_reported(trained, tmp_path):
+    network = _weights.read(trained("republic"))
+    huge = {name: tensor * np.float32(1e30) for name, tensor in network.tensors.items()}
+    (tmp_path / "huge").write_bytes(_weights.to_bytes(network._replace(tensors=huge)))
+    with pytest.raises(InputError, match="scores overflow"):
+        agents.load(tmp_path / "huge").act(started("republic"))
 
 
 def test_weights_for_the_other_game_are_refused(trained):
@@ -105,9 +121,9 @@ def test_damaged_weights_are_refused(trained, tmp_path, change, message):
     path = shutil.copytree(trained("republic"), tmp_path / "run") / "weights.safetensors"
     tensors, header = _weights.unpack(path, 1)
     if change == "nan":
-        tensors["row.weight"][0, 0] = torch.nan
+        tensors["row.weight"][0, 0] = np.nan
     header = {"hiddenranks": json.dumps(header | (change if isinstance(change, dict) else {}))}
-    data = safetensors.torch.save(tensors, None if change == "foreign" else header)
+    data = safetensors.numpy.save(tensors, None if change == "foreign" else header)
     path.write_bytes(
         data[:-9] if change == "cut" else pickle.dumps(print) if change == "pickle" else data
     )

@@ -2,12 +2,13 @@
 
 from hiddenranks.envs.junqi import _features as junqi_features
 from hiddenranks.envs.junqi import _planes as junqi_planes
+from hiddenranks.envs.junqi import _summary as junqi_summary
 from hiddenranks.envs.republic import _features as republic_features
 from hiddenranks.envs.republic import _planes as republic_planes
 
 LAYOUTS = {
     "republic": [republic_planes.Plane, republic_features.Row, republic_features.Summary],
-    "junqi": [junqi_planes.Plane, junqi_planes.Ledger, junqi_features.Row, junqi_features.Summary],
+    "junqi": [junqi_planes.Plane, junqi_planes.Ledger, junqi_features.Row, junqi_summary.Summary],
 }
 
 

@@ -97,7 +97,12 @@ def test_a_bad_recipe_names_its_file_and_the_cause(read, content, message):
 
 
 @pytest.mark.parametrize(
-    "table", ['[opponents]\n"os:getcwd" = 1', '[evaluation]\nopponent = "os:getcwd"']
+    "table",
+    [
+        '[opponents]\n"os:getcwd" = 1',
+        '[evaluation]\nopponent = "os:getcwd"',
+        '[evaluation]\nanchors = ["os:getcwd"]',
+    ],
 )
 def test_a_file_may_name_a_module_only_with_permission(read, table):
     with pytest.raises(InputError, match="--allow-imports"):
@@ -108,3 +113,16 @@ def test_a_file_may_name_a_module_only_with_permission(read, table):
 def test_a_files_paths_start_from_its_own_folder(read, tmp_path):
     (tmp_path / "earlier").mkdir()
     assert read(CLEAN + "[opponents]\nearlier = 2").opponents == {str(tmp_path / "earlier"): 2}
+
+
+def test_a_later_preset_replaces_the_earlier_one_and_keeps_what_was_chosen(read):
+    written = read('game = "junqi"\n[rules]\npreset = "classic"\ncamp_limit = "all"').to_toml()
+    rules = read(written, {"game": "Junqi", "rules": {"preset": "total"}}).rules
+    assert (rules["arms"], rules["demotion"], rules["camp_limit"]) == (3, True, "all")
+
+
+def test_variants_share_the_environments_by_weight(read):
+    variants = "[[variants]]\nweight = 3\n[[variants]]\nrules = { num_players = 3 }"
+    tables = read(CLEAN + "[ppo]\nenvs = 102\n" + variants).tables()
+    assert [(game.num_seats, count) for game, _, count in tables] == [(5, 76), (3, 26)]
+    assert {game.options.majority for game, _, _ in tables} == {"voters"}

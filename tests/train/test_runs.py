@@ -11,9 +11,9 @@ import torch
 from hiddenranks.envs import InputError
 from hiddenranks.eval import evaluate
 from hiddenranks.train import _api, resume, train
+from hiddenranks.train._arena import Arena
 from hiddenranks.train._run_folder import RunFolder
 from hiddenranks.train._trainer import Trainer
-from hiddenranks.train._vec_env import ResumableVecEnv
 from playing import TINY
 
 SETTINGS = TINY | {"device": "cpu"}
@@ -44,14 +44,14 @@ def after_iteration(monkeypatch, steps, event):
 
 
 def test_ppo_learns_and_sees_losses(tmp_path, monkeypatch, trained):
-    final_rewards, step_wait = [], ResumableVecEnv.step_wait
+    final_rewards, step_wait = [], Arena.step_wait
 
     def watched(self):
         seen, rewards, done, infos = step_wait(self)
         final_rewards.extend(rewards[done])
         return seen, rewards, done, infos
 
-    monkeypatch.setattr(ResumableVecEnv, "step_wait", watched)
+    monkeypatch.setattr(Arena, "step_wait", watched)
     settings = {"ppo": {"envs": 128, "batch_size": 256}, "evaluation": {"games": 1000}}
     learned = run("republic", tmp_path, steps=60_000, settings=settings).evaluation
     assert evaluate("republic", trained("republic"), "greedy", 200).high < 0.1
@@ -162,6 +162,10 @@ def test_two_processes_cannot_share_a_run(trained):
         ({"opponents": {"hider": 1}}, "plays only junqi"),
         ({"evaluation": {"opponent": "gready"}}, "did you mean 'greedy'"),
         ({"opponents": {"greedy": 0}}, "weight above 0"),
+        ({"evaluation": {"anchors": ["hider"]}}, "plays only junqi"),
+        ({"opponents": {"builtins:object": 1}}, "has no act"),
+        ({"format": 7}, "format is 7"),
+        ({"variants": [{"rules": {"num_players": 9}}]}, r"variants\[0\].rules: num_players"),
         ({"device": "tpu"}, "one of 'auto', 'cpu'"),
     ],
 )
@@ -171,10 +175,13 @@ def test_a_refused_run_leaves_no_folder(tmp_path, settings, message):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_checkpoint_that_does_not_fit_is_refused_and_kept(trained, tmp_path):
+@pytest.mark.parametrize(
+    "edit", [("envs = 16", "envs = 32"), ("seed = 0", "seed = 1"), ("players = 4", "players = 5")]
+)
+def test_a_checkpoint_that_does_not_fit_is_refused_and_kept(trained, tmp_path, edit):
     folder = shutil.copytree(trained("republic"), tmp_path / "run")
     config = folder / "config.toml"
-    config.write_text(config.read_text().replace("envs = 16", "envs = 32"))
+    config.write_text(config.read_text().replace(*edit))
     before = contents(folder)
     with pytest.raises(InputError, match=r"does not fit config\.toml"):
         resume(folder)
@@ -182,5 +189,5 @@ def test_a_checkpoint_that_does_not_fit_is_refused_and_kept(trained, tmp_path):
 
 
 def test_an_earlier_run_can_be_an_opponent(trained, tmp_path):
-    settings = SETTINGS | {"opponents": {str(trained("republic")): 1, "greedy": 1}}
+    settings = SETTINGS | {"opponents": {trained("republic"): 1, "greedy": 1}}
     assert run("republic", tmp_path, steps=256, settings=settings).steps == 256

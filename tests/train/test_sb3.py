@@ -1,4 +1,4 @@
-"""The vector environment, the policy and the buffer, against sb3-contrib's own parts."""
+"""The vector environment and the policy, against sb3-contrib's own parts."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,6 @@ from sb3_contrib import MaskablePPO
 
 from hiddenranks.envs import InputError
 from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv
-from hiddenranks.train._buffer import PackedBuffer
 
 
 def model_for(game, **options):
@@ -68,19 +67,6 @@ def test_sampling_follows_the_distribution():
     drawn = model.policy(many)[0].bincount(minlength=384) / 5000
     assert torch.allclose(
         drawn, model.policy.get_distribution(seen).distribution.probs[1], atol=0.025
-    )
-
-
-def test_the_packed_buffer_gives_the_same_update_as_sb3s(game):
-    stock = model_for(game, n_epochs=2).learn(128)
-    packed = model_for(game, n_epochs=2, rollout_buffer_class=PackedBuffer).learn(
-        128, use_masking=False
-    )
-    untrained = model_for(game).policy.state_dict()
-    for name, weights in stock.policy.state_dict().items():
-        assert torch.allclose(weights, packed.policy.state_dict()[name], atol=2e-5), name
-    assert not torch.allclose(
-        untrained["scorer.row.weight"], stock.policy.scorer.row.weight, atol=1e-4
     )
 
 

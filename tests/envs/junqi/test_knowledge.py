@@ -68,7 +68,11 @@ def test_the_truth_is_never_ruled_out(rules, seed, style, from_position):
             dead = me.enemies_at_start - me.enemy_count
             if dead == other.losses.sum() > 0 and not other.fighter.won:
                 grave = int(me.graves[dead - 1])
-                assert grave >> (other.fighter.kind - 1) & grave >> (GRAVE_ARMS + other.fighter.arm) & 1
+                assert (
+                    grave >> (other.fighter.kind - 1)
+                    & grave >> (GRAVE_ARMS + other.fighter.arm)
+                    & 1
+                )
 
 
 @given(rules=RULES["junqi"], seed=SEEDS, style=STYLES, from_position=st.booleans())
@@ -84,15 +88,16 @@ def test_a_sample_looks_the_same_fits_what_is_known_and_plays_on(rules, seed, st
         for seat, agent in enumerate(env.possible_agents):
             sample = env.resample(agent, step)
             assert same(sample.observe(agent), env.observe(agent))
-            assert over(sample) == over(env) and (over(env) or legal(sample))
+            assert over(sample) == over(env)
+            assert over(env) or legal(sample)
             me, drawn = env._states[0].seats[seat], sample._states[0].seats[1 - seat]
             kinds, seen = drawn.kind[:posts][::-1].astype(int), me.enemy[:posts] > 0
             assert (possible(me, posts) >> kinds & 1)[seen].all()
             known = seen & (me.enemy[:posts] <= 3)
             assert np.array_equal(drawn.arm[:posts][::-1][known], me.enemy[:posts][known])
-            assert (drawn.army.sum(1) <= sample._states[0].public.armies[1 - seat].sum(1)).all() or (
-                sample._states[0].public.deploying
-            )
+            assert (
+                drawn.army.sum(1) <= sample._states[0].public.armies[1 - seat].sum(1)
+            ).all() or (sample._states[0].public.deploying)
             twin = twin if over(sample) else sample
             for _ in steps(sample, style, seed, 6):
                 sample.render()
@@ -142,8 +147,11 @@ def test_deaths_at_the_front_leave_every_flag_and_mine_alive():
     collections.deque(steps(env, "greedy", 0, 24))
     assert army(env, "blue").total() < 75
     for seed in range(20):
-        kinds = collections.Counter(p["kind"] for p in pieces(env.resample("player_0", seed), "blue"))
-        assert kinds["flag"] == 3 and kinds["mine"] >= 9
+        kinds = collections.Counter(
+            p["kind"] for p in pieces(env.resample("player_0", seed), "blue")
+        )
+        assert kinds["flag"] == 3
+        assert kinds["mine"] >= 9
 
 
 def position(*rows):

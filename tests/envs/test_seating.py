@@ -1,0 +1,45 @@
+import gymnasium
+import numpy as np
+import pytest
+
+from hiddenranks import agents
+from hiddenranks.envs import InputError, SingleSeatEnv
+from hiddenranks.envs._game import make_game
+from hiddenranks.envs._seating import Seating
+
+DECK = {"deck": list(range(54))}
+
+
+def test_opponents_follow_the_seed_from_a_fixed_start():
+    env = gymnasium.make("hiddenranks/Republic-v0", opponent="random", seat=2)
+    seen = [env.reset(seed=seed, options=DECK)[0]["observation"].tobytes() for seed in (0, 1, 2, 0)]
+    assert len(set(seen)) == 3
+    assert seen[0] == seen[3]
+
+
+def test_after_an_opponent_raises_the_learner_never_gets_its_seat():
+    class Broken:
+        observation = np.zeros(3)  # Not a request for an encoder.
+
+        def act(self, env):
+            raise KeyError("oops")
+
+    env = SingleSeatEnv("junqi", Broken(), seat=0)
+    env.reset(seed=0)
+    env.step(env.action_masks().argmax())
+    with pytest.raises(InputError, match="Broken raised KeyError"):
+        env.step(env.action_masks().argmax())
+    for call in (env.action_masks, lambda: env.step(0)):
+        with pytest.raises(InputError, match="opponent failed"):
+            call()
+    assert env.reset()[0]["action_mask"].any()
+
+
+@pytest.mark.parametrize(("alike", "expected"), [(0, 0.25), (0.6, 0.7), (1, 1)])
+def test_alike_tables_and_huge_weights(alike, expected):
+    opponents = [(agents.load(name), 1e308) for name in ("greedy", "opposer")]
+    seating = Seating(make_game("republic"), opponents, 2000, "planes", 0, np.True_, alike=alike)
+    seating.reset(0)
+    rivals = seating._lineup.owners[:, 1:]
+    assert rivals.mean() == pytest.approx(0.5, abs=0.04)
+    assert (rivals.min(axis=1) == rivals.max(axis=1)).mean() == pytest.approx(expected, abs=0.04)

@@ -1,0 +1,161 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+
+from hiddenranks.agents import _weights
+from hiddenranks.envs import InputError
+from hiddenranks.envs._seating import Step
+from hiddenranks.envs.republic._features import Summary
+from hiddenranks.envs.republic._state import VOTING
+from hiddenranks.train import exploit, resume, train
+from hiddenranks.train._recipe import load_recipe
+from hiddenranks.train._run_folder import RunFolder
+from hiddenranks.train._trainer import Trainer
+
+SMALL = {
+    "device": "cpu",
+    "network": {"hidden": [16], "value_hidden": [16]},
+    "ppo": {"envs": 32, "rollout_steps": 8, "batch_size": 64},
+    "league": {"size": 3, "snapshot_every": 512},
+    "evaluation": {"games": 0, "anchor_games": 8, "anchor_every": 1024},
+}
+
+
+def trainer_for(game, *changes):
+    trainer = Trainer(load_recipe(f"{game}-league", [SMALL, *changes], False))
+    trainer.begin()
+    return trainer
+
+
+def run(game, out, steps):
+    return train(f"{game}-league", steps=steps, out=out, settings=SMALL, progress=False)
+
+
+def test_a_league_run_repeats_logs_its_anchors_and_keeps_its_size(game, tmp_path):
+    first, second = (run(game, tmp_path / name, 3072) for name in "ab")
+    assert (first.folder / "weights.safetensors").read_bytes() == (
+        second.folder / "weights.safetensors"
+    ).read_bytes()
+    rows = list(csv.DictReader((first.folder / "anchors.csv").read_text().splitlines()))
+    assert [(int(row["steps"]), row["anchor"]) for row in rows] == [
+        (steps, anchor) for steps in (1024, 2048, 3072) for anchor in ("greedy", "heuristic")
+    ]
+    assert all(row["low"] <= row["score"] <= row["high"] for row in first.anchors)
+    assert len(json.loads((first.folder / "run.json").read_text())["league"]) == 3
+
+
+def test_a_league_resumes_with_its_snapshots_their_records_and_its_reference(game, tmp_path):
+    folder = run(game, tmp_path, 2304).folder
+    saved, _ = _weights.unpack(folder / "checkpoint.safetensors", 1)
+    trainer = Trainer(load_recipe(folder / "config.toml", [], False))
+    trainer.begin()
+    RunFolder(folder).load(trainer)
+    restored = trainer.tensors()
+    kept = [name for name in saved if name.startswith(("league", "reference", "network", "adam"))]
+    assert sum(name.endswith("row.weight") for name in kept if name.startswith("league")) == 3
+    assert all(np.array_equal(saved[name], restored[name]) for name in kept)
+    assert not np.array_equal(saved["reference.row.weight"], saved["network.row.weight"])
+    assert [row["steps"] for row in resume(folder, steps=2560, progress=False).anchors[::2]] == [
+        1024,
+        2048,
+        2304,
+        2560,
+    ]
+
+
+def test_snapshots_that_beat_the_learner_are_met_more_and_the_weakest_retires():
+    league = trainer_for("junqi").league
+    first = len(league.weights()) - 7
+    for steps in (10, 20):
+        league.add_snapshot(steps, set())
+    for place, wins in enumerate((50, 10, 90)):
+        lost = (np.arange(100) < wins).astype(float)
+        rivals, shares = np.tile([-1, first + place], (100, 1)), np.stack([1 - lost, lost], 1)
+        league.record([Step(None, None, None, 1 - lost, None, rivals, shares)])
+    even, weak, strong = league.weights()[first : first + 3]
+    assert weak < even < strong
+    assert even + weak + strong == pytest.approx(30)
+    league.add_snapshot(30, set())
+    assert [member["steps"] for member in league.members()] == [0, 20, 30]
+    # A retired snapshot's place is not reused while a game still needs it.
+    league.add_snapshot(40, {first + 1})
+    assert league.weights()[first + 1] == 0
+
+
+def test_each_seat_keeps_one_opponent_for_a_whole_game_and_all_kinds_are_met():
+    trainer, met = trainer_for("republic"), set()
+    seating = trainer.env._parts[0].seating
+    for _ in range(6):
+        trainer.iterate(0)
+    for _ in range(100):
+        owners = seating._lineup.owners.copy()
+        done = trainer.env.step(np.zeros(32, np.int64))[2][: len(owners)]
+        assert np.array_equal(owners[~done], seating._lineup.owners[~done])
+        met |= trainer.env.opponents_in_play()
+    assert met >= set(range(5))
+    assert len(met) >= 8
+
+
+def test_republics_learner_votes_often_at_every_table_size():
+    trainer = trainer_for("republic", {"ppo": {"envs": 256}})
+    votes = np.zeros(256)
+    for _ in range(40):
+        seen = trainer.env.step(np.zeros(256, np.int64))[0]
+        votes += seen["summary"][:, Summary.PHASE + VOTING] > 0
+    rates = {
+        part.seating.game.num_seats: votes[part.games].mean() / 40 for part in trainer.env._parts
+    }
+    assert rates.keys() == {3, 4, 5, 6}
+    assert min(rates.values()) > 0.02
+
+
+def test_junqis_learner_meets_every_preset_deployment_and_position_starts():
+    seatings = [part.seating for part in trainer_for("junqi").env._parts]
+    assert {each.game.options.preset for each in seatings} == {
+        "standard",
+        "total",
+        "classic",
+        "double",
+    }
+    assert any(each.states["public"]["deploying"].all() for each in seatings)
+    assert sum(each.states["public"]["from_position"].all() for each in seatings) == 1
+
+
+def test_the_pull_keeps_the_policy_near_its_reference():
+    moved = []
+    for kl in (1e-6, 20):
+        changes = {"ppo": {"kl": kl, "learning_rate": 0.01}, "league": {"snapshot_every": 10**6}}
+        trainer = trainer_for("republic", changes)
+        moved.append([trainer.iterate(0)["reference_kl"] for _ in range(8)][-1])
+    assert moved[1] < moved[0] / 5
+
+
+def test_entropy_anneals_over_the_run():
+    trainer = trainer_for("republic", {"ppo": {"entropy": 0.1, "final_entropy": 0.02}})
+    trainer.iterate(0.75)
+    assert trainer.model.ent_coef == pytest.approx(0.04)
+
+
+def test_a_league_needs_no_script(tmp_path):
+    settings = SMALL | {"opponents": {}}
+    assert (
+        train("republic-league", steps=256, out=tmp_path, settings=settings, progress=False).steps
+        == 256
+    )
+
+
+def test_only_junqi_has_scattered_starts(tmp_path):
+    with pytest.raises(InputError, match="republic has no scattered starts"):
+        train("republic", out=tmp_path / "run", settings={"variants": [{"scattered": True}]})
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_exploiter_reports_its_curve_budget_and_a_lower_bound(tmp_path):
+    result = exploit("Republic", "random", steps=30_000, games=400, out=tmp_path, progress=False)
+    final = result.evaluation
+    assert (final.opponent, final.games, result.steps) == ("random", 400, 32_768)
+    assert result.lower_bound == final.low - 0.25 > 0.1
+    assert result.curve[-1]["steps"] == result.steps
+    assert load_recipe(tmp_path / "config.toml", [], False).opponents == {"random": 1}
