@@ -67,7 +67,7 @@ def test_the_truth_is_never_ruled_out(rules, seed, style, from_position):
             assert (possible(me, posts) >> kinds & 1)[seen].all()
             dead = me.enemies_at_start - me.enemy_count
             if dead == other.losses.sum() > 0 and not other.fighter.won:
-                grave = int(me.graves[dead - 1])
+                grave = np.int64(me.graves[dead - 1])
                 assert (
                     grave >> (other.fighter.kind - 1)
                     & grave >> (GRAVE_ARMS + other.fighter.arm)
