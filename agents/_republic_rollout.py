@@ -1,0 +1,258 @@
+"""Republic's rollouts: quick models of the players, and what a table is worth to one of them."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+
+from hiddenranks.envs import _bits as bits
+from hiddenranks.envs._intrinsics import bits_below, count, least_where, lowest, nth, scratch
+from hiddenranks.envs._kernel import kernel
+from hiddenranks.envs._records import NOBODY, Array, Bool, Int16, Int64, Record, dtype_of
+from hiddenranks.envs.republic import _court as court
+from hiddenranks.envs.republic import _outlook as ahead
+from hiddenranks.envs.republic import _rules as rules
+from hiddenranks.envs.republic._cards import JOKERS, KINGS_FOR, PAY, ROWS
+from hiddenranks.envs.republic._state import (
+    AGAINST,
+    APPOINTING,
+    CHALLENGE,
+    CHALLENGING,
+    DISMISSING,
+    FIRST_DISMISSAL,
+    IMPEACH,
+    IN_FAVOUR,
+    MAX_SEATS,
+    OPPOSE,
+    REPAIRING,
+    SETTLE,
+    SUPPORT,
+    VOTING,
+    State,
+    Table,
+)
+
+_SUPPORTS, _BY_STANDINGS, _TOSSES_A_COIN, _OPPOSES, _HABITS = range(5)
+_SUPPORT_RATE = np.array([0.98, 0.65, 0.5, 0.02])
+_HABIT_PRIOR = np.array([0.35, 0.25, 0.15, 0.25])
+_ALIKE = 0.7  # the chance that two rivals share a habit
+_CAREFUL = 0.3  # the chance that a rival looks beyond this turn's pay
+
+_HORIZON = 9  # turns
+_DENIAL = 0.5
+_NEXT_PAY = np.array([36.0, 18.0, 12.0, 7.0, 5.0, 2.0])  # roughly, by the top open row
+_JOKER = 24.0  # chips, while there is a turn left to play it in
+_TURN_PAY = 10.0
+_SPREAD = 6.0  # in chips, for the root of the turns left
+_FINAL_SPREAD = 8.0
+_RUIN = 1000.0
+
+
+class Turn(Record):
+    """The rest of the mover's turn."""
+
+    dismissals: Int64
+    action: Int16  # the appointment or the vote that comes first, if any
+    impeach: Bool
+
+
+class Models(Record):
+    """What each seat may be like, judged by its public record."""
+
+    habits: Annotated[Array, np.float64, MAX_SEATS, _HABITS]  # chances
+    support: Annotated[Array, np.float64, MAX_SEATS]  # the chance of a vote in favour
+    boldness: Annotated[Array, np.float64, MAX_SEATS]  # the chance that it likes to impeach
+
+
+class _Cast(Record):
+    """The models drawn for one rollout."""
+
+    habit: Annotated[Array, np.int8, MAX_SEATS]
+    careful: Int64  # seats, as bits
+    bold: Int64
+
+
+TURN, _CAST = dtype_of(Turn), dtype_of(_Cast)
+
+
+@kernel
+def weigh_models(table: Table, me: int, out: Models) -> None:
+    """Bayes' rule on each rival's votes. The other rivals' votes count too, but for less."""
+    for seat in range(table.rules.num_players):
+        total = out.support[seat] = 0.0
+        for habit in range(_HABITS):
+            weight = _HABIT_PRIOR[habit] * _fit(table, seat, habit)
+            for other in range(table.rules.num_players):
+                if other != seat and other != me:
+                    weight *= _ALIKE * _fit(table, other, habit) + 1 - _ALIKE
+            out.habits[seat, habit] = weight
+            total += weight
+        for habit in range(_HABITS):
+            out.habits[seat, habit] /= total
+            out.support[seat] += out.habits[seat, habit] * _SUPPORT_RATE[habit]
+        motions = table.motions[seat]
+        out.boldness[seat] = 0.0 if seat == me else (motions + 0.1) / (motions + 1)
+
+
+@kernel
+def _fit(table: Table, seat: int, habit: int) -> float:
+    """How much likelier a seat's votes are under this habit than under the prior."""
+    mean = this = 0.0
+    for each in range(_HABITS):
+        rate = _SUPPORT_RATE[each]
+        chance = rate ** table.supports[seat] * (1 - rate) ** table.opposes[seat]
+        mean += _HABIT_PRIOR[each] * chance
+        this = chance if each == habit else this
+    return this / mean
+
+
+@kernel
+def _draw_cast(table: Table, me: int, models: Models, noise: int, out: _Cast) -> None:
+    out.careful, out.bold = 1 << me, 0
+    shared = bits.fraction(noise)
+    for seat in range(table.rules.num_players):
+        dice = bits.mix(noise, seat)
+        alike = bits.fraction(dice << 48) < _ALIKE
+        left, habit = shared if alike else bits.fraction(dice), 0
+        while habit < _OPPOSES and left >= models.habits[seat, habit]:
+            left, habit = left - models.habits[seat, habit], habit + 1
+        out.habit[seat] = _BY_STANDINGS if seat == me else habit
+        out.careful |= (bits.fraction(dice << 32) < _CAREFUL) << seat
+        out.bold |= (bits.fraction(dice << 16) < models.boldness[seat]) << seat
+
+
+@kernel
+def play_out(state: State, models: Models, first: Turn, noise: int) -> float:
+    """The actor's chance of winning, a few turns after it plays `first`."""
+    table, me, cast, turn = state.public, state.actor, scratch(_CAST), scratch(TURN)
+    _draw_cast(table, me, models, noise, cast)
+    if table.phase == VOTING and not table.rules.open_ballot:
+        voter = court.next_seat(table, table.mover)
+        while voter != me:  # The models know more about these ballots than a resample does.
+            supports = _supports(table, voter, cast.habit[voter], bits.mix(noise, -2))
+            state.seats[voter].ballot = IN_FAVOUR if supports else AGAINST
+            voter = court.next_seat(table, voter)
+    last_turn = table.turns + _HORIZON
+    _play_turn(state, first)
+    while state.actor != NOBODY and (table.turns <= last_turn or table.phase != APPOINTING):
+        seat, dice = state.actor, bits.mix(noise, MAX_SEATS + table.turns)
+        if table.phase == VOTING:
+            _play(state, SUPPORT if _supports(table, seat, cast.habit[seat], dice) else OPPOSE)
+        elif table.phase == CHALLENGING:
+            _play(state, CHALLENGE)
+        else:
+            _plan_turn(table, state.seats[seat].hand, cast, dice, turn)
+            _play_turn(state, turn)
+    return _chance_of_winning(state, me)
+
+
+@kernel
+def _play(state: State, action: int) -> None:
+    """One copy of the rules for all the calls here."""
+    rules.play(state, action)
+
+
+@kernel
+def _play_turn(state: State, turn: Turn) -> None:
+    if turn.action != NOBODY:
+        _play(state, turn.action)
+    if state.public.phase in (DISMISSING, REPAIRING):
+        cards = turn.dismissals
+        while cards:
+            _play(state, FIRST_DISMISSAL + lowest(cards))
+            cards = bits.without_lowest(cards)
+        _play(state, IMPEACH if turn.impeach else SETTLE)
+
+
+@kernel
+def _supports(table: Table, seat: int, habit: int, dice: int) -> bool:
+    if habit == _TOSSES_A_COIN:
+        return bits.has(dice, seat)
+    if habit != _BY_STANDINGS:
+        return habit == _SUPPORTS
+    bonus, mover = PAY[table.new_row], table.chips[table.mover]
+    main_rival = mover >= court.richest_rival(table, seat) - bonus
+    return not (main_rival and min(2 * table.fine, mover) > bonus)
+
+
+@kernel
+def _plan_turn(table: Table, hand: int, cast: _Cast, dice: int, out: Turn) -> None:
+    """The best net pay with the cheapest repair. A careful player also looks a little ahead."""
+    board = scratch(ahead.BOARD)
+    ahead.read_board(table, board)
+    out.action, out.impeach = NOBODY, False
+    if table.phase != APPOINTING:  # R14
+        king = ahead.cheapest_repair(board, table, table.new_card, table.new_row)[1]
+        out.dismissals = ahead.clashing(board, king)
+        return
+
+    careful = bits.has(cast.careful, table.mover) and court.cards_left(table) > 0
+    thrifty = careful and court.cards_left(table) >= count(table.still_in) * count(hand & JOKERS)
+    chips, rows, best = table.chips[table.mover], court.open_rows(table.rows), -2 * _RUIN
+    while rows:
+        row, rows = lowest(rows), bits.without_lowest(rows)
+        for cards in (hand & ~JOKERS, hand & JOKERS):
+            if not cards:
+                continue
+            card, king = _cheapest_card(board, cards, row, dice)
+            fine = board.fines[king]
+            worth = PAY[row] - fine - _RUIN * (chips + PAY[row] < fine)
+            worth += bits.fraction(dice << 8 * row) - _JOKER * (thrifty and cards & JOKERS != 0)
+            if careful and worth > best:
+                worth -= _DENIAL * _next_pay(board, king, row)
+            if worth > best:
+                best, out.action = worth, ROWS * card + row
+                out.dismissals = ahead.clashing(board, king)
+                bold = bits.has(cast.bold, table.mover) and chips >= 2 * fine
+                out.impeach = fine > 0 and (bold or chips + PAY[row] < fine)
+
+
+@kernel
+def _cheapest_card(board: ahead.Board, cards: int, row: int, dice: int) -> tuple[int, int]:
+    """One of the cards with the least fine in this row, and the King that it leaves."""
+    kings, rest = 0, cards
+    while rest:
+        kings, rest = kings | KINGS_FOR[lowest(rest), row], bits.without_lowest(rest)
+    kings &= bits_below(board.fines, least_where(board.fines, kings) + 1)
+    king = nth(kings, bits.below(dice, count(kings)))
+    fitting = cards & (KINGS_FOR[king, row] | JOKERS)
+    return nth(fitting, bits.below(dice << 24, count(fitting))), king
+
+
+@kernel
+def _next_pay(board: ahead.Board, king: int, new_row: int) -> float:
+    """What the next player can expect from the top row that is open after the repair."""
+    above = 0
+    for row in range(ROWS):
+        cards = count(board.rows[row] & (KINGS_FOR[king, row] | JOKERS)) + (row == new_row)
+        if row and cards > above:
+            return float(_NEXT_PAY[row - 1])
+        above = cards
+    return float(_NEXT_PAY[ROWS - 1])
+
+
+@kernel
+def _chance_of_winning(state: State, me: int) -> float:
+    """A softmax of the fortunes, which sharpens as the deck runs out."""
+    table = state.public
+    if not bits.has(table.still_in, me):
+        return 0.0
+    over = state.actor == NOBODY
+    spread = _FINAL_SPREAD if over else _SPREAD * math.sqrt(court.cards_left(table) + 1)
+    mine, total = _fortune(state, me), 0.0
+    for seat in range(table.rules.num_players):
+        if bits.has(table.still_in, seat):
+            total += math.exp((_fortune(state, seat) - mine) / spread)
+    if over:  # Some credit for the margin, which varies less than the win and guards against error.
+        return (bits.has(table.winners, me) / count(table.winners) + 1 / total) / 2
+    return 1 / total
+
+
+@kernel
+def _fortune(state: State, seat: int) -> float:
+    table = state.public
+    if state.actor == NOBODY:
+        return float(table.chips[seat])
+    turns = court.turns_left(table, seat) + (seat == table.mover)
+    jokers = min(count(state.seats[seat].hand & JOKERS), turns)
+    return float(table.chips[seat] + _TURN_PAY * turns + _JOKER * jokers)

@@ -1,0 +1,212 @@
+"""Republic's plans for search. A plan is a whole turn: appointment, dismissals and ending."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from hiddenranks.agents import _race as racing
+from hiddenranks.agents import _republic_rollout as rollout
+from hiddenranks.envs import _bits as bits
+from hiddenranks.envs._intrinsics import bits_below, count, least_where, lowest, scratch
+from hiddenranks.envs._kernel import kernel
+from hiddenranks.envs._loops import ACTION_LIST
+from hiddenranks.envs._records import NOBODY, Array, Float, Int64, Record, dtype_of
+from hiddenranks.envs.republic import _court as court
+from hiddenranks.envs.republic import _outlook as ahead
+from hiddenranks.envs.republic._cards import ALL_KINGS, JOKERS, KINGS_FOR, KNIGHT, PAY, ROWS
+from hiddenranks.envs.republic._state import (
+    APPOINTING,
+    CHALLENGE,
+    CHALLENGING,
+    FIRST_DISMISSAL,
+    IMPEACH,
+    OPPOSE,
+    REPAIRING,
+    SETTLE,
+    STATE,
+    SUPPORT,
+    VOTING,
+    Seat,
+    State,
+    Table,
+)
+
+ROLLOUTS = 4000
+
+_ROOM = 32
+_REPAIRS = 3  # tried for each appointment, cheapest first
+_RUIN = 1000.0
+# A plan's promise is in chips, weighed as the scripted players weigh them.
+_DENIAL = 0.6
+_THRIFT = 0.4
+_JOKER = 24.0
+_TRUST = 0.0005  # of a win, for each chip of promise
+_CURIOSITY = 0.0
+
+
+class Plans(Record):
+    turns: Annotated[Sequence[rollout.Turn], rollout.Turn, racing.SLOTS]
+    models: rollout.Models
+    carries: Float  # the chance that a motion would
+    dice: Int64
+
+
+PLANS = dtype_of(Plans)
+
+
+@kernel
+def propose(
+    table: Table, me: Seat, legal: Array, dice: int, race: racing.Race, plans: Plans
+) -> None:
+    if table.phase == CHALLENGING:
+        racing.enter(race, _ROOM, CHALLENGE, 0.0, 0.0)  # A false challenge costs nothing (R13).
+        return
+    rollout.weigh_models(table, me.number, plans.models)
+    if table.phase == VOTING:
+        for vote in (SUPPORT, OPPOSE):
+            plans.turns[racing.enter(race, _ROOM, vote, 0.0, 0.0)].action = vote
+        return
+
+    plans.carries, plans.dice = _chance_of_carrying(table, plans.models), dice
+    board, actions = scratch(ahead.BOARD), scratch(ACTION_LIST).actions
+    ahead.read_board(table, board)
+    if table.phase != APPOINTING:
+        _propose_repairs(table, me, board, NOBODY, race, plans)
+        return
+    after = scratch(ahead.BOARD)
+    for action in actions[: bits.list_members(legal, actions)]:
+        _copy_board(board, after)
+        after.rows[action % ROWS] |= 1 << action // ROWS
+        ahead._charge(after, action // ROWS, action % ROWS, PAY[action % ROWS])
+        _propose_repairs(table, me, after, action, race, plans)
+
+
+@kernel
+def _copy_board(board: ahead.Board, out: ahead.Board) -> None:
+    for king in range(len(board.fines)):
+        out.fines[king] = board.fines[king]
+    for row in range(ROWS):
+        out.rows[row] = board.rows[row]
+
+
+@kernel
+def _propose_repairs(
+    table: Table, me: Seat, board: ahead.Board, action: int, race: racing.Race, plans: Plans
+) -> None:
+    """The cheapest ways to make `board` consistent, each also with further dismissals."""
+    card = table.new_card if action == NOBODY else action // ROWS
+    row = table.new_row if action == NOBODY else action % ROWS
+    if action != NOBODY and table.kings & KINGS_FOR[card, row] and not table.rules.challenges:
+        _propose_endings(table, me, board, action, 0, race, plans)  # R6
+        return
+    protected = 0 if table.rules.dismiss_new_card else 1 << card
+    kings = ALL_KINGS if table.rules.dismiss_new_card else KINGS_FOR[card, row]
+    for _ in range(_REPAIRS):
+        if not kings:
+            break
+        cheapest = kings & bits_below(board.fines, least_where(board.fines, kings) + 1)
+        gone = ahead.clashing(board, lowest(cheapest))
+        kings &= ~_kings_against_all(board, gone)
+        _propose_endings(table, me, board, action, gone, race, plans)
+        # Dismissing more can close a row to the next player, or open one to this hand.
+        for each in range(ROWS):
+            cards, more = board.rows[each] & ~gone & ~protected, 0
+            while cards:
+                more, cards = more | 1 << lowest(cards), bits.without_lowest(cards)
+                _propose_endings(table, me, board, action, gone | more, race, plans)
+        rest = court.on_board(board.rows) & ~protected
+        if count(rest & ~gone) > 1:
+            _propose_endings(table, me, board, action, rest, race, plans)
+            
+
+@kernel
+def _kings_against_all(board: ahead.Board, cards: int) -> int:
+    """The Kings whose repairs would dismiss all of these cards, and maybe more."""
+    kings = ALL_KINGS
+    while cards:
+        card, cards = lowest(cards), bits.without_lowest(cards)
+        kings &= ~KINGS_FOR[card, court.row_of(board.rows, card)]
+    return kings
+
+
+@kernel
+def _propose_endings(
+    table: Table,
+    me: Seat,
+    board: ahead.Board,
+    action: int,
+    gone: int,
+    race: racing.Race,
+    plans: Plans,
+) -> None:
+    """Enter the turn that dismisses `gone` and settles, and the one that impeaches."""
+    outlook = scratch(ahead.OUTLOOK)
+    outlook.board = board
+    fine = table.fine + ahead._remove(outlook.board, gone)
+    bonus = PAY[table.new_row if action == NOBODY else action % ROWS]
+    hand = me.hand if action == NOBODY else me.hand & ~(1 << action // ROWS)
+    prospects, chips = _prospects(table, me, outlook, hand), table.chips[me.number]
+
+    net = -2 * fine if table.phase == REPAIRING else bonus - fine
+    _enter(race, plans, action, gone, False, prospects + net - _RUIN * (chips + net < 0))
+    if fine and table.phase != REPAIRING:
+        # A carried motion pays the supporters, which is as bad as losing the bonus.
+        failed = -2 * fine - _RUIN / 8 * (chips < 2 * fine)
+        impeached = plans.carries * -bonus + (1 - plans.carries) * failed
+        if impeached > net - _RUIN * (chips + net < 0) - 10:
+            _enter(race, plans, action, gone, True, prospects + impeached)
+
+
+@kernel
+def _prospects(table: Table, me: Seat, outlook: ahead.Outlook, hand: int) -> float:
+    ahead.assess(outlook, table, me, hand)
+    worth, turns = -_DENIAL * outlook.next_best, court.turns_left(table, me.number)
+    if turns:
+        earnings = 0
+        for row in range(KNIGHT):
+            earnings = max(earnings, outlook.own_net[row])
+        worth += _THRIFT * earnings + _JOKER * min(count(hand & JOKERS), turns)
+    return worth
+
+
+@kernel
+def _enter(
+    race: racing.Race, plans: Plans, action: int, gone: int, impeach: bool, promise: float
+) -> None:
+    for place in range(race.runners):
+        turn = plans.turns[race.order[place]]
+        if turn.action == action and turn.dismissals == gone and turn.impeach == impeach:
+            return
+    first = action
+    if action == NOBODY:
+        first = FIRST_DISMISSAL + lowest(gone) if gone else IMPEACH if impeach else SETTLE
+    promise += 0.01 * bits.fraction(bits.mix(plans.dice, first))
+    slot = racing.enter(race, _ROOM, first, promise, _TRUST * promise)
+    if slot != NOBODY:
+        turn = plans.turns[slot]
+        turn.action, turn.dismissals, turn.impeach = action, gone, impeach
+
+
+@kernel
+def _chance_of_carrying(table: Table, models: rollout.Models) -> float:
+    one = two = three = 0.0  # the chances of at least so many supporters
+    for seat in range(table.rules.num_players):
+        if seat != table.mover and bits.has(table.still_in, seat):
+            rate = models.support[seat]
+            three += rate * (two - three)
+            two += rate * (one - two)
+            one += rate * (1 - one)
+    return (1.0, one, two, three)[court.supporters_needed(table)]
+
+
+class _Copy(Record):
+    state: State
+
+
+_COPY = dtype_of(_Copy)
+
+
+@kernel
+def roll_out(world: State, plans: Plans, slot: int, noise: int) -> float:
+    copy = scratch(_COPY)
+    copy.state = world
+    return rollout.play_out(copy.state, plans.models, plans.turns[slot], noise)
