@@ -12,6 +12,7 @@ from hiddenranks.envs._records import NOBODY, Array, Int64, Record, dtype_of
 
 SLOTS = 32
 _FEWEST_WORLDS = 4  # Fewer would rank the plans worse than their promise does.
+_TELLING_WORLDS = 6  # With fewer, plans that differ often tie by chance.
 
 
 class Race(Record):
@@ -90,4 +91,18 @@ def drop_worse_half(race: Race) -> None:
         slot = race.order[place]
         race.promise[slot] = race.total[slot] / race.worlds + race.head_start[slot]
         _move_up(race, place)
-    race.runners, race.rounds = (race.runners + 1) // 2, race.rounds - 1
+    half, kept = (race.runners + 1) // 2, 0
+    for place in range(race.runners):
+        if kept < half and not _has_twin(race, race.order[place], kept):
+            race.order[kept] = race.order[place]
+            kept += 1
+    race.runners, race.rounds = kept, race.rounds - 1
+
+
+@kernel
+def _has_twin(race: Race, slot: int, leaders: int) -> bool:
+    """Whether a better plan has scored exactly the same, so that this one will not catch up."""
+    for place in range(leaders):
+        if race.total[race.order[place]] == race.total[slot]:
+            return race.worlds >= _TELLING_WORLDS
+    return False

@@ -1,14 +1,16 @@
 """Republic's rollouts: quick models of the players, and what a table is worth to one of them."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
 
+from hiddenranks.agents._race import SLOTS
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import bits_below, count, least_where, lowest, nth, scratch
 from hiddenranks.envs._kernel import kernel
-from hiddenranks.envs._records import NOBODY, Array, Bool, Int16, Int64, Record, dtype_of
+from hiddenranks.envs._records import NOBODY, Array, Bool, Float, Int16, Int64, Record, dtype_of
 from hiddenranks.envs.republic import _court as court
 from hiddenranks.envs.republic import _outlook as ahead
 from hiddenranks.envs.republic import _rules as rules
@@ -64,15 +66,23 @@ class Models(Record):
     boldness: Annotated[Array, np.float64, MAX_SEATS]  # the chance that it likes to impeach
 
 
-class _Cast(Record):
-    """The models drawn for one rollout."""
+class Cast(Record):
+    """The models drawn for one resampled game."""
 
     habit: Annotated[Array, np.int8, MAX_SEATS]
     careful: Int64  # seats, as bits
     bold: Int64
 
 
-TURN, _CAST = dtype_of(Turn), dtype_of(_Cast)
+class Plans(Record):
+    turns: Annotated[Sequence[Turn], Turn, SLOTS]
+    models: Models
+    cast: Cast
+    carries: Float  # the chance that a motion would
+    dice: Int64
+
+
+TURN, PLANS = dtype_of(Turn), dtype_of(Plans)
 
 
 @kernel
@@ -107,9 +117,11 @@ def _fit(table: Table, seat: int, habit: int) -> float:
 
 
 @kernel
-def _draw_cast(table: Table, me: int, models: Models, noise: int, out: _Cast) -> None:
+def prepare(state: State, plans: Plans, noise: int) -> None:
+    """Give each of the actor's rivals a model, and have it cast its secret ballot again."""
+    table, me, shared = state.public, state.actor, bits.fraction(noise)
+    models, out = plans.models, plans.cast
     out.careful, out.bold = 1 << me, 0
-    shared = bits.fraction(noise)
     for seat in range(table.rules.num_players):
         dice = bits.mix(noise, seat)
         alike = bits.fraction(dice << 48) < _ALIKE
@@ -119,49 +131,50 @@ def _draw_cast(table: Table, me: int, models: Models, noise: int, out: _Cast) ->
         out.habit[seat] = _BY_STANDINGS if seat == me else habit
         out.careful |= (bits.fraction(dice << 32) < _CAREFUL) << seat
         out.bold |= (bits.fraction(dice << 16) < models.boldness[seat]) << seat
+        if state.seats[seat].ballot != table.ballots[seat]:
+            supports = _supports(table, seat, habit, noise)
+            state.seats[seat].ballot = IN_FAVOUR if supports else AGAINST
 
 
 @kernel
-def play_out(state: State, models: Models, first: Turn, noise: int) -> float:
-    """The actor's chance of winning, a few turns after it plays `first`."""
-    table, me, cast, turn = state.public, state.actor, scratch(_CAST), scratch(TURN)
-    _draw_cast(table, me, models, noise, cast)
-    if table.phase == VOTING and not table.rules.open_ballot:
-        voter = court.next_seat(table, table.mover)
-        while voter != me:  # The models know more about these ballots than a resample does.
-            supports = _supports(table, voter, cast.habit[voter], bits.mix(noise, -2))
-            state.seats[voter].ballot = IN_FAVOUR if supports else AGAINST
-            voter = court.next_seat(table, voter)
-    last_turn = table.turns + _HORIZON
-    _play_turn(state, first)
-    while state.actor != NOBODY and (table.turns <= last_turn or table.phase != APPOINTING):
-        seat, dice = state.actor, bits.mix(noise, MAX_SEATS + table.turns)
-        if table.phase == VOTING:
-            _play(state, SUPPORT if _supports(table, seat, cast.habit[seat], dice) else OPPOSE)
-        elif table.phase == CHALLENGING:
-            _play(state, CHALLENGE)
-        else:
+def play_out(state: State, plans: Plans, slot: int, noise: int) -> float:
+    """The actor's chance of winning, a few turns after it carries out a plan."""
+    table, me, cast, turn = state.public, state.actor, plans.cast, scratch(TURN)
+    plan, last_turn = plans.turns[slot], table.turns + _HORIZON
+    turn.dismissals, turn.impeach, action = plan.dismissals, plan.impeach, int(plan.action)
+    if action == NOBODY:
+        action = next_step(turn.dismissals & ~table.dismissed, turn.impeach)
+    while True:
+        rules.play(state, action)
+        if state.actor == NOBODY or table.turns > last_turn:
+            return _chance_of_winning(state, me)
+        seat, dice = state.actor, bits.mix(noise, table.turns)
+        if table.phase == APPOINTING:
             _plan_turn(table, state.seats[seat].hand, cast, dice, turn)
-            _play_turn(state, turn)
-    return _chance_of_winning(state, me)
+            action = turn.action
+        elif table.phase == VOTING:
+            action = SUPPORT if _supports(table, seat, cast.habit[seat], dice) else OPPOSE
+        elif table.phase == CHALLENGING:
+            action = CHALLENGE
+        else:
+            if not table.kings and not turn.dismissals & ~table.dismissed:
+                _plan_repair(table, turn)
+            action = next_step(turn.dismissals & ~table.dismissed, turn.impeach)
 
 
 @kernel
-def _play(state: State, action: int) -> None:
-    """One copy of the rules for all the calls here."""
-    rules.play(state, action)
+def next_step(dismissals: int, impeach: bool) -> int:
+    """The next of these dismissals, and then the ending."""
+    return FIRST_DISMISSAL + lowest(dismissals) if dismissals else IMPEACH if impeach else SETTLE
 
 
 @kernel
-def _play_turn(state: State, turn: Turn) -> None:
-    if turn.action != NOBODY:
-        _play(state, turn.action)
-    if state.public.phase in (DISMISSING, REPAIRING):
-        cards = turn.dismissals
-        while cards:
-            _play(state, FIRST_DISMISSAL + lowest(cards))
-            cards = bits.without_lowest(cards)
-        _play(state, IMPEACH if turn.impeach else SETTLE)
+def _plan_repair(table: Table, out: Turn) -> None:
+    """R14, for a real mover that has left a contradiction. The models never leave one."""
+    board = scratch(ahead.BOARD)
+    ahead.read_board(table, board)
+    king = ahead.cheapest_repair(board, table, table.new_card, table.new_row)[1]
+    out.dismissals, out.impeach = ahead.clashing(board, king), False
 
 
 @kernel
@@ -176,16 +189,10 @@ def _supports(table: Table, seat: int, habit: int, dice: int) -> bool:
 
 
 @kernel
-def _plan_turn(table: Table, hand: int, cast: _Cast, dice: int, out: Turn) -> None:
+def _plan_turn(table: Table, hand: int, cast: Cast, dice: int, out: Turn) -> None:
     """The best net pay with the cheapest repair. A careful player also looks a little ahead."""
     board = scratch(ahead.BOARD)
     ahead.read_board(table, board)
-    out.action, out.impeach = NOBODY, False
-    if table.phase != APPOINTING:  # R14
-        king = ahead.cheapest_repair(board, table, table.new_card, table.new_row)[1]
-        out.dismissals = ahead.clashing(board, king)
-        return
-
     careful = bits.has(cast.careful, table.mover) and court.cards_left(table) > 0
     thrifty = careful and court.cards_left(table) >= count(table.still_in) * count(hand & JOKERS)
     chips, rows, best = table.chips[table.mover], court.open_rows(table.rows), -2 * _RUIN

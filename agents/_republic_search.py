@@ -39,23 +39,13 @@ _RUIN = 1000.0
 _DENIAL = 0.6
 _THRIFT = 0.4
 _JOKER = 24.0
-_TRUST = 0.0005  # of a win, for each chip of promise
+_TRUST = 0.002  # of a win, for each chip of promise
 _CURIOSITY = 0.0
-
-
-class Plans(Record):
-    turns: Annotated[Sequence[rollout.Turn], rollout.Turn, racing.SLOTS]
-    models: rollout.Models
-    carries: Float  # the chance that a motion would
-    dice: Int64
-
-
-PLANS = dtype_of(Plans)
 
 
 @kernel
 def propose(
-    table: Table, me: Seat, legal: Array, dice: int, race: racing.Race, plans: Plans
+    table: Table, me: Seat, legal: Array, dice: int, race: racing.Race, plans: rollout.Plans
 ) -> None:
     if table.phase == CHALLENGING:
         racing.enter(race, _ROOM, CHALLENGE, 0.0, 0.0)  # A false challenge costs nothing (R13).
@@ -63,7 +53,8 @@ def propose(
     rollout.weigh_models(table, me.number, plans.models)
     if table.phase == VOTING:
         for vote in (SUPPORT, OPPOSE):
-            plans.turns[racing.enter(race, _ROOM, vote, 0.0, 0.0)].action = vote
+            turn = plans.turns[racing.enter(race, _ROOM, vote, 0.0, 0.0)]
+            turn.action, turn.dismissals, turn.impeach = vote, 0, False
         return
 
     plans.carries, plans.dice = _chance_of_carrying(table, plans.models), dice
@@ -90,7 +81,7 @@ def _copy_board(board: ahead.Board, out: ahead.Board) -> None:
 
 @kernel
 def _propose_repairs(
-    table: Table, me: Seat, board: ahead.Board, action: int, race: racing.Race, plans: Plans
+    table: Table, me: Seat, board: ahead.Board, action: int, race: racing.Race, plans: rollout.Plans
 ) -> None:
     """The cheapest ways to make `board` consistent, each also with further dismissals."""
     card = table.new_card if action == NOBODY else action // ROWS
@@ -136,7 +127,7 @@ def _propose_endings(
     action: int,
     gone: int,
     race: racing.Race,
-    plans: Plans,
+    plans: rollout.Plans,
 ) -> None:
     """Enter the turn that dismisses `gone` and settles, and the one that impeaches."""
     outlook = scratch(ahead.OUTLOOK)
@@ -152,6 +143,7 @@ def _propose_endings(
         # A carried motion pays the supporters, which is as bad as losing the bonus.
         failed = -2 * fine - _RUIN / 8 * (chips < 2 * fine)
         impeached = plans.carries * -bonus + (1 - plans.carries) * failed
+        impeached += _CURIOSITY * court.turns_left(table, me.number) * (table.motions.sum() == 0)
         if impeached > net - _RUIN * (chips + net < 0) - 10:
             _enter(race, plans, action, gone, True, prospects + impeached)
 
@@ -170,15 +162,13 @@ def _prospects(table: Table, me: Seat, outlook: ahead.Outlook, hand: int) -> flo
 
 @kernel
 def _enter(
-    race: racing.Race, plans: Plans, action: int, gone: int, impeach: bool, promise: float
+    race: racing.Race, plans: rollout.Plans, action: int, gone: int, impeach: bool, promise: float
 ) -> None:
     for place in range(race.runners):
         turn = plans.turns[race.order[place]]
         if turn.action == action and turn.dismissals == gone and turn.impeach == impeach:
             return
-    first = action
-    if action == NOBODY:
-        first = FIRST_DISMISSAL + lowest(gone) if gone else IMPEACH if impeach else SETTLE
+    first = rollout.next_step(gone, impeach) if action == NOBODY else action
     promise += 0.01 * bits.fraction(bits.mix(plans.dice, first))
     slot = racing.enter(race, _ROOM, first, promise, _TRUST * promise)
     if slot != NOBODY:
@@ -196,17 +186,3 @@ def _chance_of_carrying(table: Table, models: rollout.Models) -> float:
             two += rate * (one - two)
             one += rate * (1 - one)
     return (1.0, one, two, three)[court.supporters_needed(table)]
-
-
-class _Copy(Record):
-    state: State
-
-
-_COPY = dtype_of(_Copy)
-
-
-@kernel
-def roll_out(world: State, plans: Plans, slot: int, noise: int) -> float:
-    copy = scratch(_COPY)
-    copy.state = world
-    return rollout.play_out(copy.state, plans.models, plans.turns[slot], noise)

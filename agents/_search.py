@@ -16,8 +16,8 @@ from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._errors import whole
 from hiddenranks.envs._game import Game
 from hiddenranks.envs._intrinsics import scratch
-from hiddenranks.envs._kernel import entry, kernel, named
-from hiddenranks.envs._records import Array
+from hiddenranks.envs._kernel import entry, named
+from hiddenranks.envs._records import Array, Record, dtype_of
 
 MOST_ROLLOUTS = 1_000_000
 
@@ -31,36 +31,41 @@ class _Searcher(NamedTuple):
 def _searcher(game: str) -> _Searcher:
     """Build the loop that hands a game's search the public record and its own, and no more."""
     player: Any = import_module(f"hiddenranks.agents._{game}_search")
+    model: Any = import_module(f"hiddenranks.agents._{game}_rollout")
     rules: Any = import_module(f"hiddenranks.envs.{game}._rules")
     resampler: Any = import_module(f"hiddenranks.envs.{game}._resample")
-    state_dtype = import_module(f"hiddenranks.envs.{game}._state").STATE
+    records: Any = import_module(f"hiddenranks.envs.{game}._state")
 
-    @named(f"{game}.search", kernel)
-    def decide(public: Any, me: Any, legal: Array, dice: int, rollouts: int) -> int:
-        race, plans, world = scratch(racing.RACE), scratch(player.PLANS), scratch(state_dtype)
+    class Games(Record):
+        world: records.State
+        copy: records.State
+
+    games_dtype = dtype_of(Games)
+
+    # One flat function: Numba optimises all the rules again at every level of calls above them.
+    @named(f"{game}.search", entry)
+    def choose(states: Array, number: int, noise: int, rollouts: int) -> int:
+        actor, legal = states[number].actor, states[number].legal
+        public, me = states[number].public, states[number].seats[actor]
+        if bits.size(legal) == 1:
+            return bits.any_member(legal, 0)
+        dice = bits.mix(noise, rules.fingerprint(public, me))
+        race, plans, games = scratch(racing.RACE), scratch(model.PLANS), scratch(games_dtype)
         race.runners = 0
         player.propose(public, me, legal, dice, race, plans)
         racing.start(race, rollouts)
         while not racing.decided(race):
             for _ in range(racing.worlds_this_round(race)):
-                # All plans meet the same deal and the same dice, so that luck cancels out.
-                noise = bits.mix(dice, race.worlds)
-                resampler.resample(world, public, me, True, bits.mix(noise, -1))
-                for place in range(race.runners):
-                    plan = race.order[place]
-                    race.total[plan] += player.roll_out(world, plans, plan, noise)
+                # All plans meet the same world and the same dice, so that luck cancels out.
+                luck = bits.mix(dice, race.worlds)
+                resampler.resample(games.world, public, me, True, bits.mix(luck, -1))
+                model.prepare(games.world, plans, bits.mix(luck, -2))
+                for slot in race.order[: race.runners]:
+                    games.copy = games.world
+                    race.total[slot] += model.play_out(games.copy, plans, slot, luck)
                 race.worlds += 1
             racing.drop_worse_half(race)
         return int(race.action[race.order[0]])
-
-    @named(f"{game}.search", entry)
-    def choose(states: Array, number: int, noise: int, rollouts: int) -> int:
-        state = states[number]
-        if bits.size(state.legal) == 1:
-            return bits.any_member(state.legal, 0)
-        public, me = state.public, state.seats[state.actor]
-        dice = bits.mix(noise, rules.fingerprint(public, me))
-        return decide(public, me, state.legal, dice, rollouts)
 
     return _Searcher(choose, player.ROLLOUTS)
 

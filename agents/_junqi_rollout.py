@@ -1,0 +1,168 @@
+"""Junqi's rollouts: the exchange of attacks that follows a move, scored in material.
+
+A side with no attack that it likes passes, which no rule allows. Quiet moves made at random would
+only add noise, and without them two moves that change no fight get exactly the same score.
+"""
+
+from typing import Annotated
+
+import numpy as np
+
+from hiddenranks.agents._race import SLOTS
+from hiddenranks.envs.junqi import _knowledge as knowledge
+from hiddenranks.envs import _bits as bits
+from hiddenranks.envs._intrinsics import bits_between, lowest, scratch
+from hiddenranks.envs._kernel import inline, kernel
+from hiddenranks.envs._records import NOBODY, Array, Float, Record, dtype_of
+from hiddenranks.envs.junqi import _beliefs as beliefs
+from hiddenranks.envs.junqi import _moves as moves
+from hiddenranks.envs.junqi import _rules as rules
+from hiddenranks.envs.junqi import _view as view
+from hiddenranks.envs.junqi._board import CAMPS, HEADQUARTERS, HEADQUARTERS_POSTS, NEIGHBOURS, RAILS, TERRAIN
+from hiddenranks.envs.junqi._pieces import FLAG, HIDDEN_ARM, MOBILE_FLAG, ROCK
+from hiddenranks.envs.junqi._state import DRAW, MOVE, PASSED, PICK, REVEALED, State, Table, View
+
+# By kind, in typical pieces.
+_WORTH = np.array([0, 0.9, 0.75, 0.8, 0.9, 1.0, 1.1, 1.2, 1.3, 1.4, 1.0, 1.6, 0.7, 0])
+_FLAGS = 4.0  # shared among the flags that a side has left
+_EXPOSED = 0.15  # the share of its worth that a piece loses when its arm is known
+_VICTORY = 10.0
+
+_PLIES = 8
+_FADE = 0.95  # of what follows each move
+_FADE_AFTER_PASS = 0.5  # A real move could have parried the threat.
+# The least that an attack must promise.
+_CAUTIOUS = 0.3
+_RECKLESS = -0.6
+
+
+class Plans(Record):
+    source: Annotated[Array, np.int16, SLOTS]
+    target: Annotated[Array, np.int16, SLOTS]
+    recklessness: Float  # the chance that the enemy would take any fight on offer
+
+
+PLANS = dtype_of(Plans)
+
+
+@kernel
+def prepare(world: State, plans: Plans, noise: int) -> None:
+    """An enemy piece that passed up a sure win is probably of another arm than the one drawn."""
+    table, me, other = world.public, world.seats[world.actor], world.seats[1 - world.actor]
+    chances, doubt = scratch(knowledge.ARMS), knowledge.doubt(me)
+    for post in range(table.rules.posts):
+        there = view.across(table, post)
+        if me.enemy[post] != HIDDEN_ARM or not me.marks[post] & PASSED << other.arm[there]:
+            continue
+        dice, kind, marks = bits.mix(noise, post), other.kind[there], other.marks[there]
+        if kind != FLAG and bits.fraction(dice << 32) > doubt:
+            knowledge.guess_arm(table, me, post, chances)
+            left, arm = bits.fraction(dice), ROCK
+            while arm < table.rules.arms and left >= chances.of[arm]:
+                left, arm = left - chances.of[arm], arm + 1
+            view.remove(other, there)
+            view.place(other, there, arm, kind)
+            other.marks[there] = marks
+
+
+@kernel
+def play_out(state: State, plans: Plans, slot: int, noise: int) -> float:
+    """What the actor gains by a plan's move and the fights after it."""
+    table, side = state.public, state.actor
+    source, target = int(plans.source[slot]), int(plans.target[slot])
+    gain, weight, passed = 0.0, 1.0, False
+    for ply in range(_PLIES):
+        ours, dice = state.actor == side, bits.mix(noise, ply)
+        me, other = state.seats[state.actor], state.seats[1 - state.actor]
+        if ply:
+            reckless = not ours and bits.fraction(dice) < plans.recklessness
+            least = _RECKLESS if reckless else _CAUTIOUS
+            source, target = _best_attack(table, me, state.legal, least, noise)
+        if source == NOBODY and passed:
+            break
+        passed = source == NOBODY
+        if passed:
+            table.turn, state.actor = table.turn + 1, 1 - state.actor
+            rules.list_legal(state)
+            weight *= _FADE_AFTER_PASS
+            continue
+
+        there = view.across(table, target)
+        change = _worth(table, other, there) - _worth(table, me, source)
+        me.phase, me.picked, action = MOVE, source, target
+        while action != NOBODY:
+            rules.play(state, action)
+            choosing = state.actor != NOBODY and state.seats[state.actor].phase != PICK
+            action = bits.any_member(state.legal, dice) if choosing else NOBODY
+        change += _worth(table, me, target) - _worth(table, other, there)
+        gain += weight * (change if ours else -change)
+        if state.actor == NOBODY:
+            return gain + weight * _result(table, state.seats[side])
+        weight *= _FADE
+    return gain
+
+
+@kernel
+def _result(table: Table, me: View) -> float:
+    if table.winners == DRAW:  # It gives up a lead, or makes up a deficit.
+        return -min(max(rules.lead(table, me), -_VICTORY), _VICTORY) / 2
+    return _VICTORY if bits.has(table.winners, me.side) else -_VICTORY
+
+
+@kernel
+def _worth(table: Table, me: View, post: int) -> float:
+    kind = me.kind[post]
+    if kind == FLAG:
+        return _FLAGS / view.flags(me)
+    worth = _WORTH[kind] * (1 - _EXPOSED * (me.marks[post] & REVEALED))
+    stuck = kind <= MOBILE_FLAG and TERRAIN[table.rules.board, post] == HEADQUARTERS
+    return float(worth / 4 if stuck else worth)
+
+
+@kernel
+def _best_attack(
+    table: Table, me: View, movable: Array, least: float, dice: int
+) -> tuple[int, int]:
+    """From this side's own view, or NOBODY twice. Engineers turn no corners here."""
+    board, best, best_source, best_target = table.rules.board, least, NOBODY, NOBODY
+    # Only a mobile flag, or the chance of a flag, tempts the cautious to attack the unknown.
+    gambles = least < 0 or table.rules.arms == 1 or view.owned(me, MOBILE_FLAG, MOBILE_FLAG) > 0
+    for word in range(moves.words(table)):
+        targets = bits_between(me.enemy, word, ROCK, HIDDEN_ARM) & ~CAMPS[board, word]
+        if not gambles:
+            unknown = bits_between(me.enemy, word, HIDDEN_ARM, HIDDEN_ARM)
+            targets &= ~unknown | HEADQUARTERS_POSTS[board, word]
+        while targets:
+            target, targets = 64 * word + lowest(targets), bits.without_lowest(targets)
+            for way in range(_WAYS):
+                source = _first_piece(board, me, target, way)
+                if source != NOBODY and bits.contains(movable, source):
+                    promise = _promise(table, me, source, target, dice)
+                    if promise > best:
+                        best, best_source, best_target = promise, source, target
+    return best_source, best_target
+
+
+_WAYS = 8
+
+
+@inline
+def _first_piece(board: int, me: View, target: int, way: int) -> int:
+    """The post from which a piece could come by one of the target's links, or NOBODY."""
+    there = NEIGHBOURS[board, target, way]
+    if there == NOBODY or not view.is_empty(me, there):
+        return int(there)
+    for direction in range(4):
+        if RAILS[board, target, direction] == there:
+            while there != NOBODY and view.is_empty(me, there):
+                there = RAILS[board, there, direction]
+            return int(there)
+    return NOBODY
+
+
+@kernel
+def _promise(table: Table, me: View, source: int, target: int, dice: int) -> float:
+    win, loss, flag, _ = beliefs.odds(table, me, source, target)
+    stuck = TERRAIN[table.rules.board, target] == HEADQUARTERS
+    promise = 1 - loss + _FLAGS / 2 * flag - (1 - win * (not stuck)) * _WORTH[me.kind[source]]
+    return float(promise + 0.05 * bits.fraction(bits.mix(dice, source + 512 * target)))
