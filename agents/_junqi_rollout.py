@@ -23,7 +23,7 @@ from hiddenranks.envs.junqi._pieces import FLAG, HIDDEN_ARM, MOBILE_FLAG, ROCK
 from hiddenranks.envs.junqi._state import DRAW, MOVE, PASSED, PICK, REVEALED, State, Table, View
 
 # By kind, in typical pieces.
-_WORTH = np.array([0, 0.9, 0.75, 0.8, 0.9, 1.0, 1.1, 1.2, 1.3, 1.4, 1.0, 1.6, 0.7, 0])
+WORTH = np.array([0, 0.9, 0.75, 0.8, 0.9, 1.0, 1.1, 1.2, 1.3, 1.4, 1.0, 1.6, 0.7, 0])
 _FLAGS = 4.0  # shared among the flags that a side has left
 _EXPOSED = 0.15  # the share of its worth that a piece loses when its arm is known
 _VICTORY = 10.0
@@ -114,7 +114,7 @@ def _worth(table: Table, me: View, post: int) -> float:
     kind = me.kind[post]
     if kind == FLAG:
         return _FLAGS / view.flags(me)
-    worth = _WORTH[kind] * (1 - _EXPOSED * (me.marks[post] & REVEALED))
+    worth = WORTH[kind] * (1 - _EXPOSED * (me.marks[post] & REVEALED))
     stuck = kind <= MOBILE_FLAG and TERRAIN[table.rules.board, post] == HEADQUARTERS
     return float(worth / 4 if stuck else worth)
 
@@ -164,5 +164,5 @@ def _first_piece(board: int, me: View, target: int, way: int) -> int:
 def _promise(table: Table, me: View, source: int, target: int, dice: int) -> float:
     win, loss, flag, _ = beliefs.odds(table, me, source, target)
     stuck = TERRAIN[table.rules.board, target] == HEADQUARTERS
-    promise = 1 - loss + _FLAGS / 2 * flag - (1 - win * (not stuck)) * _WORTH[me.kind[source]]
+    promise = 1 - loss + _FLAGS / 2 * flag - (1 - win * (not stuck)) * WORTH[me.kind[source]]
     return float(promise + 0.05 * bits.fraction(bits.mix(dice, source + 512 * target)))

@@ -54,6 +54,13 @@ def _move_up(race: Race, place: int) -> None:
 
 
 @kernel
+def drop_hopeless(race: Race, margin: float) -> None:
+    """Before the start: keep the plans whose promise is within `margin` of the best."""
+    while race.promise[race.order[race.runners - 1]] < race.promise[race.order[0]] - margin:
+        race.runners -= 1
+
+
+@kernel
 def start(race: Race, rollouts: int) -> None:
     """A small budget runs only the most promising plans, and the smallest just takes the first."""
     while _FEWEST_WORLDS * race.runners * _rounds_for(race.runners) > rollouts:
