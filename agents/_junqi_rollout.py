@@ -25,13 +25,13 @@ from hiddenranks.envs.junqi._state import DRAW, MOVE, PASSED, PICK, REVEALED, St
 # By kind, in typical pieces.
 WORTH = np.array([0, 0.9, 0.75, 0.8, 0.9, 1.0, 1.1, 1.2, 1.3, 1.4, 1.0, 1.6, 0.7, 0])
 _FLAGS = 4.0  # shared among the flags that a side has left
-_EXPOSED = 0.15  # the share of its worth that a piece loses when its arm is known
 _VICTORY = 10.0
 
-_PLIES = 8
+_WAYS = 8  # the most links that a post has
+_PLIES = 8  # moves and passes
 _FADE = 0.95  # of what follows each move
 _FADE_AFTER_PASS = 0.5  # A real move could have parried the threat.
-# The least that an attack must promise.
+# The two models of a player: the least that an attack must promise it, in pieces.
 _CAUTIOUS = 0.3
 _RECKLESS = -0.6
 
@@ -72,6 +72,8 @@ def play_out(state: State, plans: Plans, slot: int, noise: int) -> float:
     source, target = int(plans.source[slot]), int(plans.target[slot])
     gain, weight, passed = 0.0, 1.0, False
     for ply in range(_PLIES):
+        if state.actor == NOBODY:
+            break
         ours, dice = state.actor == side, bits.mix(noise, ply)
         me, other = state.seats[state.actor], state.seats[1 - state.actor]
         if ply:
@@ -96,10 +98,8 @@ def play_out(state: State, plans: Plans, slot: int, noise: int) -> float:
             action = bits.any_member(state.legal, dice) if choosing else NOBODY
         change += _worth(table, me, target) - _worth(table, other, there)
         gain += weight * (change if ours else -change)
-        if state.actor == NOBODY:
-            return gain + weight * _result(table, state.seats[side])
         weight *= _FADE
-    return gain
+    return gain + weight * _result(table, state.seats[side]) if table.ending else gain
 
 
 @kernel
@@ -114,9 +114,8 @@ def _worth(table: Table, me: View, post: int) -> float:
     kind = me.kind[post]
     if kind == FLAG:
         return _FLAGS / view.flags(me)
-    worth = WORTH[kind] * (1 - _EXPOSED * (me.marks[post] & REVEALED))
     stuck = kind <= MOBILE_FLAG and TERRAIN[table.rules.board, post] == HEADQUARTERS
-    return float(worth / 4 if stuck else worth)
+    return float(WORTH[kind] / 4 if stuck else WORTH[kind])
 
 
 @kernel
@@ -141,9 +140,6 @@ def _best_attack(
                     if promise > best:
                         best, best_source, best_target = promise, source, target
     return best_source, best_target
-
-
-_WAYS = 8
 
 
 @inline

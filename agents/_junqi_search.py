@@ -20,35 +20,30 @@ from hiddenranks.envs.junqi._board import CAMP, HEADQUARTERS, TERRAIN
 from hiddenranks.envs.junqi._pieces import FLAG, HIDDEN_ARM, ROCK
 from hiddenranks.envs.junqi._state import MOVE, PASSED, PICK, REVEALED, State, Table, View
 
-ROLLOUTS = 1500
+ROLLOUTS = 1200
 
-_ROOM = 8
+_ROOM = 8  # plans
 _ROOM_FOR_ONE_PIECE = 4
 _HOPELESS = 0.6  # pieces of promise behind the best move
 
-# A move's promise, in typical pieces.
-_AGGRESSION = -0.1
-_RANK = 1.0
-_KNOWN_PRIZE = 0.1
-_MINE = 0.3
-_FLAG = 2.0
-_GUARD = 0.3
-_HASTE = 1.0
-_COUNTER = 0.8
-_REVENGE = 0.6
-_REVEAL = 0.1
-_FLIGHT = 0.9
-_HIDDEN_RISK = 0.1
-_HUNT = 0.1
-_BACKING = 0.05
-_CONTACT = 0.0
-_PRIOR = 1.0
+# A move's promise is in typical pieces. These weights were fitted by play against the scripts.
+_RANK = 0.4  # how much of a kind's worth above a typical piece's counts
+_AGGRESSION = -0.17  # for any attack
+_HASTE = 0.9  # for attacking, as its clock runs down
+_KNOWN_PRIZE = 0.15  # for killing a revealed piece
+_FLAG = 1.9  # for taking one
+_INTRUDER = 0.27  # for killing a piece, for each post that it has come nearer our flags
+_COUNTER = 0.8  # for the danger to an attacker that has won
+_REVEAL = 0.07  # for showing its arm
+_KNOWN_RISK = 0.95  # for the danger to a revealed piece
+_HIDDEN_RISK = 0.18  # and to one that the enemy cannot single out
+_HUNT = 0.2  # for having prey within reach
+_BACKING = 0.07  # for standing ready to avenge a revealed piece
+_CONTACT = 0.14  # for having the strong, and not the weak, within the enemy's reach
 
-_STYLE = np.zeros(1, script.STYLE)
-for _field, _value in script.STYLES["heuristic"].items():
-    _STYLE[_field] = _value
-_STYLE["caution"] = _STYLE["hunt"] = 0
-_POSITIONAL = np.array(_STYLE)
+# The script says what a quiet move does for the position, and makes the choices that are no moves.
+_POSITIONAL = np.zeros(1, script.STYLE)
+_POSITIONAL["advance"], _POSITIONAL["pursuit"], _POSITIONAL["guard"] = 0.033, 0.38, 0.25
 
 
 @kernel
@@ -66,6 +61,7 @@ def propose(
     if script._urgency(table, me) > script._PRESSED:
         maps.aim_at_sitting_targets(table, me, survey)
     tactics.survey(table, me, reach)
+    # Once a piece is picked, the search runs again over that piece's moves alone.
     pieces, found = scratch(moves.POSTS).list, scratch(moves.POSTS)
     picking = me.phase == PICK
     pieces[0] = me.picked
@@ -74,7 +70,7 @@ def propose(
             promise = _promise(table, me, survey, reach, source, target)
             promise += 0.002 * bits.fraction(bits.mix(dice, source + 512 * target))
             room, action = (_ROOM, source) if picking else (_ROOM_FOR_ONE_PIECE, target)
-            slot = racing.enter(race, room, action, promise, _PRIOR * promise)
+            slot = racing.enter(race, room, action, promise, promise)
             if slot != NOBODY:
                 plans.source[slot], plans.target[slot] = source, target
     racing.drop_hopeless(race, _HOPELESS)
@@ -84,32 +80,39 @@ def propose(
 def _promise(
     table: Table, me: View, survey: maps.Survey, reach: tactics.Tactics, source: int, target: int
 ) -> float:
-    """A move's worth at a glance: its fight, the danger that it leaves and meets, and its place."""
-    kind, arm, terrain = me.kind[source], me.arm[source], TERRAIN[table.rules.board]
-    own = 1 + _RANK * (WORTH[kind] - 1)
-    known = me.marks[source] & REVEALED != 0
-    at_risk = own * (_FLIGHT if known else _HIDDEN_RISK)
-    foes, friends = reach.foes[source], reach.friends[source]
-    before = tactics.exposure(table, foes, friends, arm, kind) * (terrain[source] != CAMP)
-    promise = at_risk * before - _HUNT * tactics.has_target(friends, view.prey(arm))
-    promise -= _BACKING * tactics.has_ward(friends, view.predator(arm))
+    """A move's worth at a glance: what the piece leaves behind, its fight, and what it finds."""
+    left = _standing(table, me, source, source, reach.foes[source], reach.friends[source])
     foes, friends = tactics.after_move(table, me, reach, source, target)
-    after = tactics.exposure(table, foes, friends, arm, kind) * (terrain[target] != CAMP)
     if not me.enemy[target]:
-        promise += _HUNT * tactics.has_target(friends, view.prey(arm)) - at_risk * after
-        promise += _BACKING * tactics.has_ward(friends, view.predator(arm))
-        promise += _CONTACT * (own - 1) * (min(tactics.crowd(foes), 1) - min(tactics.crowd(reach.foes[source]), 1))
-        return promise + script._move(_POSITIONAL[0], table, me, survey, source, target)
+        positional = script._move(_POSITIONAL[0], table, me, survey, source, target)
+        contact = (tactics.crowd(foes) > 0) - (tactics.crowd(reach.foes[source]) > 0)
+        found = _standing(table, me, source, target, foes, friends)
+        return found - left + positional + _CONTACT * (_worth(me, source) - 1) * contact
 
-    odds = scratch(tactics.ATTACK)
+    odds, own = scratch(tactics.ATTACK), _worth(me, source)
     tactics.weigh(table, me, reach, source, target, odds)
-    hidden = me.enemy[target] == HIDDEN_ARM
-    prize = 1 + _KNOWN_PRIZE * (not hidden) - _MINE * odds.mine
-    prize += _GUARD * max(script._NEAR_HOME + 1 - survey.to_home[target], 0)
-    promise += (1 - odds.loss) * prize - (1 - odds.win) * own + _FLAG * odds.flag
-    stuck = terrain[target] == HEADQUARTERS
-    promise -= odds.win * own * (_COUNTER * after + stuck + _REVEAL * (not known))
-    # A loss shows the winner, which is most likely of the arm that our prey beats.
-    promise += _REVENGE * odds.loss * hidden * tactics.has_mover(friends, view.prey(arm))
+    prize = 1 + _KNOWN_PRIZE * (me.enemy[target] != HIDDEN_ARM)
+    prize += _INTRUDER * max(script._NEAR_HOME + 1 - survey.to_home[target], 0)
+    fight = (1 - odds.loss) * prize - (1 - odds.win) * own + _FLAG * odds.flag
+    danger = tactics.exposure(table, foes, friends, me.arm[source], me.kind[source])
+    stuck = TERRAIN[table.rules.board, target] == HEADQUARTERS
+    cost = _COUNTER * danger + stuck + _REVEAL * (not me.marks[source] & REVEALED)
     urgency = script._urgency(table, me)
-    return float(promise + (100.0 if urgency == 1 else _AGGRESSION + _HASTE * urgency))
+    zeal = 100.0 if urgency == 1 else _AGGRESSION + _HASTE * urgency
+    return float(fight - odds.win * own * cost - left + zeal)
+
+
+@kernel
+def _standing(table: Table, me: View, piece: int, post: int, foes: int, friends: int) -> float:
+    """How well our piece that is now on `piece` would stand on `post`, in that company."""
+    arm, sheltered = me.arm[piece], TERRAIN[table.rules.board, post] == CAMP
+    danger = 0.0 if sheltered else tactics.exposure(table, foes, friends, arm, me.kind[piece])
+    risk = _KNOWN_RISK if me.marks[piece] & REVEALED else _HIDDEN_RISK
+    hunts = tactics.has_target(friends, view.prey(arm))
+    backs = tactics.has_ward(friends, view.predator(arm))
+    return _HUNT * hunts + _BACKING * backs - risk * _worth(me, piece) * danger
+
+
+@kernel
+def _worth(me: View, post: int) -> float:
+    return float(1 + _RANK * (WORTH[me.kind[post]] - 1))

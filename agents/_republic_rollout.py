@@ -34,20 +34,21 @@ from hiddenranks.envs.republic._state import (
     Table,
 )
 
+# Voting habits.
 _SUPPORTS, _BY_STANDINGS, _TOSSES_A_COIN, _OPPOSES, _HABITS = range(5)
 _SUPPORT_RATE = np.array([0.98, 0.65, 0.5, 0.02])
 _HABIT_PRIOR = np.array([0.35, 0.25, 0.15, 0.25])
 _ALIKE = 0.7  # the chance that two rivals share a habit
 _CAREFUL = 0.3  # the chance that a rival looks beyond this turn's pay
 
-_HORIZON = 9  # turns
-_DENIAL = 0.5
+_HORIZON = 16  # turns
+_DENIAL = 0.5  # the cost, to a careful player, of each chip that the next can expect
 _NEXT_PAY = np.array([36.0, 18.0, 12.0, 7.0, 5.0, 2.0])  # roughly, by the top open row
-_JOKER = 24.0  # chips, while there is a turn left to play it in
-_TURN_PAY = 10.0
+JOKER = 24.0  # chips, while there is a turn left to play it in
+_TURN_PAY = 10.0  # chips, for each turn still to come
 _SPREAD = 6.0  # in chips, for the root of the turns left
 _FINAL_SPREAD = 8.0
-_RUIN = 1000.0
+RUIN = 1000.0  # bankruptcy, in chips
 
 
 class Turn(Record):
@@ -75,11 +76,13 @@ class Cast(Record):
 
 
 class Plans(Record):
+    """A turn for each slot of the race, and what all of them share."""
+
     turns: Annotated[Sequence[Turn], Turn, SLOTS]
     models: Models
     cast: Cast
     carries: Float  # the chance that a motion would
-    dice: Int64
+    dice: Int64  # to break ties
 
 
 TURN, PLANS = dtype_of(Turn), dtype_of(Plans)
@@ -195,7 +198,7 @@ def _plan_turn(table: Table, hand: int, cast: Cast, dice: int, out: Turn) -> Non
     ahead.read_board(table, board)
     careful = bits.has(cast.careful, table.mover) and court.cards_left(table) > 0
     thrifty = careful and court.cards_left(table) >= count(table.still_in) * count(hand & JOKERS)
-    chips, rows, best = table.chips[table.mover], court.open_rows(table.rows), -2 * _RUIN
+    chips, rows, best = table.chips[table.mover], court.open_rows(table.rows), -2 * RUIN
     while rows:
         row, rows = lowest(rows), bits.without_lowest(rows)
         for cards in (hand & ~JOKERS, hand & JOKERS):
@@ -203,8 +206,8 @@ def _plan_turn(table: Table, hand: int, cast: Cast, dice: int, out: Turn) -> Non
                 continue
             card, king = _cheapest_card(board, cards, row, dice)
             fine = board.fines[king]
-            worth = PAY[row] - fine - _RUIN * (chips + PAY[row] < fine)
-            worth += bits.fraction(dice << 8 * row) - _JOKER * (thrifty and cards & JOKERS != 0)
+            worth = PAY[row] - fine - RUIN * (chips + PAY[row] < fine)
+            worth += bits.fraction(dice << 8 * row) - JOKER * (thrifty and cards & JOKERS != 0)
             if careful and worth > best:
                 worth -= _DENIAL * _next_pay(board, king, row)
             if worth > best:
@@ -262,4 +265,4 @@ def _fortune(state: State, seat: int) -> float:
         return float(table.chips[seat])
     turns = court.turns_left(table, seat) + (seat == table.mover)
     jokers = min(count(state.seats[seat].hand & JOKERS), turns)
-    return float(table.chips[seat] + _TURN_PAY * turns + _JOKER * jokers)
+    return float(table.chips[seat] + _TURN_PAY * turns + JOKER * jokers)

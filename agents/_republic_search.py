@@ -32,15 +32,13 @@ from hiddenranks.envs.republic._state import (
 
 ROLLOUTS = 4000
 
-_ROOM = 32
 _REPAIRS = 3  # tried for each appointment, cheapest first
-_RUIN = 1000.0
-# A plan's promise is in chips, weighed as the scripted players weigh them.
+# A plan's promise is in chips, weighed much as the scripted players weigh them.
 _DENIAL = 0.6
 _THRIFT = 0.4
-_JOKER = 24.0
-_TRUST = 0.002  # of a win, for each chip of promise
-_CURIOSITY = 0.0
+_GAMBLE = 125.0  # the cost of ruin by a failed motion, kept low so that rollouts get to judge it
+_WORTH_A_VOTE = 10  # chips that impeaching may seem to lose against settling, and still be tried
+_TRUST = 0.001  # of a win, for each chip of promise
 
 
 @kernel
@@ -48,12 +46,12 @@ def propose(
     table: Table, me: Seat, legal: Array, dice: int, race: racing.Race, plans: rollout.Plans
 ) -> None:
     if table.phase == CHALLENGING:
-        racing.enter(race, _ROOM, CHALLENGE, 0.0, 0.0)  # A false challenge costs nothing (R13).
+        racing.enter(race, racing.SLOTS, CHALLENGE, 0.0, 0.0)  # A false challenge costs nothing (R13).
         return
     rollout.weigh_models(table, me.number, plans.models)
     if table.phase == VOTING:
         for vote in (SUPPORT, OPPOSE):
-            turn = plans.turns[racing.enter(race, _ROOM, vote, 0.0, 0.0)]
+            turn = plans.turns[racing.enter(race, racing.SLOTS, vote, 0.0, 0.0)]
             turn.action, turn.dismissals, turn.impeach = vote, 0, False
         return
 
@@ -63,27 +61,23 @@ def propose(
     if table.phase != APPOINTING:
         _propose_repairs(table, me, board, NOBODY, race, plans)
         return
-    after = scratch(ahead.BOARD)
+    outlook = scratch(ahead.OUTLOOK)
     for action in actions[: bits.list_members(legal, actions)]:
-        _copy_board(board, after)
+        outlook.board = board
+        after = outlook.board
         after.rows[action % ROWS] |= 1 << action // ROWS
         ahead._charge(after, action // ROWS, action % ROWS, PAY[action % ROWS])
         _propose_repairs(table, me, after, action, race, plans)
 
 
 @kernel
-def _copy_board(board: ahead.Board, out: ahead.Board) -> None:
-    for king in range(len(board.fines)):
-        out.fines[king] = board.fines[king]
-    for row in range(ROWS):
-        out.rows[row] = board.rows[row]
-
-
-@kernel
 def _propose_repairs(
     table: Table, me: Seat, board: ahead.Board, action: int, race: racing.Race, plans: rollout.Plans
 ) -> None:
-    """The cheapest ways to make `board` consistent, each also with further dismissals."""
+    """The cheapest ways to make `board` consistent, each also with further dismissals.
+
+    `action` is the appointment that `board` shows, or NOBODY if that has been played.
+    """
     card = table.new_card if action == NOBODY else action // ROWS
     row = table.new_row if action == NOBODY else action % ROWS
     if action != NOBODY and table.kings & KINGS_FOR[card, row] and not table.rules.challenges:
@@ -138,13 +132,13 @@ def _propose_endings(
     prospects, chips = _prospects(table, me, outlook, hand), table.chips[me.number]
 
     net = -2 * fine if table.phase == REPAIRING else bonus - fine
-    _enter(race, plans, action, gone, False, prospects + net - _RUIN * (chips + net < 0))
+    settled = net - rollout.RUIN * (chips + net < 0)
+    _enter(race, plans, action, gone, False, prospects + settled)
     if fine and table.phase != REPAIRING:
         # A carried motion pays the supporters, which is as bad as losing the bonus.
-        failed = -2 * fine - _RUIN / 8 * (chips < 2 * fine)
+        failed = -2 * fine - _GAMBLE * (chips < 2 * fine)
         impeached = plans.carries * -bonus + (1 - plans.carries) * failed
-        impeached += _CURIOSITY * court.turns_left(table, me.number) * (table.motions.sum() == 0)
-        if impeached > net - _RUIN * (chips + net < 0) - 10:
+        if impeached > settled - _WORTH_A_VOTE:
             _enter(race, plans, action, gone, True, prospects + impeached)
 
 
@@ -156,7 +150,7 @@ def _prospects(table: Table, me: Seat, outlook: ahead.Outlook, hand: int) -> flo
         earnings = 0
         for row in range(KNIGHT):
             earnings = max(earnings, outlook.own_net[row])
-        worth += _THRIFT * earnings + _JOKER * min(count(hand & JOKERS), turns)
+        worth += _THRIFT * earnings + rollout.JOKER * min(count(hand & JOKERS), turns)
     return worth
 
 
@@ -170,7 +164,7 @@ def _enter(
             return
     first = rollout.next_step(gone, impeach) if action == NOBODY else action
     promise += 0.01 * bits.fraction(bits.mix(plans.dice, first))
-    slot = racing.enter(race, _ROOM, first, promise, _TRUST * promise)
+    slot = racing.enter(race, racing.SLOTS, first, promise, _TRUST * promise)
     if slot != NOBODY:
         turn = plans.turns[slot]
         turn.action, turn.dismissals, turn.impeach = action, gone, impeach
