@@ -1,7 +1,5 @@
 """Junqi's plans for search. A plan is a whole move: the piece and its destination."""
 
-from typing import Annotated
-
 import numpy as np
 
 from hiddenranks.agents import _junqi as script
@@ -10,15 +8,14 @@ from hiddenranks.agents._junqi_rollout import WORTH, Plans
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import scratch
 from hiddenranks.envs._kernel import kernel
-from hiddenranks.envs._records import NOBODY, Array, Float, Record, dtype_of
-from hiddenranks.envs.junqi import _knowledge as knowledge
+from hiddenranks.envs._records import NOBODY, Array
 from hiddenranks.envs.junqi import _moves as moves
 from hiddenranks.envs.junqi import _survey as maps
 from hiddenranks.envs.junqi import _tactics as tactics
 from hiddenranks.envs.junqi import _view as view
 from hiddenranks.envs.junqi._board import CAMP, HEADQUARTERS, TERRAIN
-from hiddenranks.envs.junqi._pieces import FLAG, HIDDEN_ARM, ROCK
-from hiddenranks.envs.junqi._state import MOVE, PASSED, PICK, REVEALED, State, Table, View
+from hiddenranks.envs.junqi._pieces import HIDDEN_ARM
+from hiddenranks.envs.junqi._state import MOVE, PICK, REVEALED, Table, View
 
 ROLLOUTS = 1200
 
@@ -63,11 +60,12 @@ def propose(
     tactics.survey(table, me, reach)
     # Once a piece is picked, the search runs again over that piece's moves alone.
     pieces, found = scratch(moves.POSTS).list, scratch(moves.POSTS)
-    picking = me.phase == PICK
+    picking, departure = me.phase == PICK, scratch(tactics.DEPARTURE)
     pieces[0] = me.picked
     for source in pieces[: bits.list_members(legal, pieces) if picking else 1]:
+        tactics.depart(table, me, reach, source, departure)
         for target in found.list[: moves.list_destinations(table, me, source, found)]:
-            promise = _promise(table, me, survey, reach, source, target)
+            promise = _promise(table, me, survey, reach, departure, target)
             promise += 0.002 * bits.fraction(bits.mix(dice, source + 512 * target))
             room, action = (_ROOM, source) if picking else (_ROOM_FOR_ONE_PIECE, target)
             slot = racing.enter(race, room, action, promise, promise)
@@ -78,11 +76,17 @@ def propose(
 
 @kernel
 def _promise(
-    table: Table, me: View, survey: maps.Survey, reach: tactics.Tactics, source: int, target: int
+    table: Table,
+    me: View,
+    survey: maps.Survey,
+    reach: tactics.Tactics,
+    departure: tactics.Departure,
+    target: int,
 ) -> float:
     """A move's worth at a glance: what the piece leaves behind, its fight, and what it finds."""
+    source = departure.source
     left = _standing(table, me, source, source, reach.foes[source], reach.friends[source])
-    foes, friends = tactics.after_move(table, me, reach, source, target)
+    foes, friends = tactics.arrive(table, reach, departure, target)
     if not me.enemy[target]:
         positional = script._move(_POSITIONAL[0], table, me, survey, source, target)
         contact = (tactics.crowd(foes) > 0) - (tactics.crowd(reach.foes[source]) > 0)

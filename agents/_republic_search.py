@@ -1,15 +1,12 @@
 """Republic's plans for search. A plan is a whole turn: appointment, dismissals and ending."""
 
-from collections.abc import Sequence
-from typing import Annotated
-
 from hiddenranks.agents import _race as racing
 from hiddenranks.agents import _republic_rollout as rollout
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import bits_below, count, least_where, lowest, scratch
 from hiddenranks.envs._kernel import kernel
 from hiddenranks.envs._loops import ACTION_LIST
-from hiddenranks.envs._records import NOBODY, Array, Float, Int64, Record, dtype_of
+from hiddenranks.envs._records import NOBODY, Array
 from hiddenranks.envs.republic import _court as court
 from hiddenranks.envs.republic import _outlook as ahead
 from hiddenranks.envs.republic._cards import ALL_KINGS, JOKERS, KINGS_FOR, KNIGHT, PAY, ROWS
@@ -17,16 +14,11 @@ from hiddenranks.envs.republic._state import (
     APPOINTING,
     CHALLENGE,
     CHALLENGING,
-    FIRST_DISMISSAL,
-    IMPEACH,
     OPPOSE,
     REPAIRING,
-    SETTLE,
-    STATE,
     SUPPORT,
     VOTING,
     Seat,
-    State,
     Table,
 )
 
@@ -46,7 +38,9 @@ def propose(
     table: Table, me: Seat, legal: Array, dice: int, race: racing.Race, plans: rollout.Plans
 ) -> None:
     if table.phase == CHALLENGING:
-        racing.enter(race, racing.SLOTS, CHALLENGE, 0.0, 0.0)  # A false challenge costs nothing (R13).
+        racing.enter(
+            race, racing.SLOTS, CHALLENGE, 0.0, 0.0
+        )  # A false challenge costs nothing (R13).
         return
     rollout.weigh_models(table, me.number, plans.models)
     if table.phase == VOTING:
@@ -101,7 +95,7 @@ def _propose_repairs(
         rest = court.on_board(board.rows) & ~protected
         if count(rest & ~gone) > 1:
             _propose_endings(table, me, board, action, rest, race, plans)
-            
+
 
 @kernel
 def _kings_against_all(board: ahead.Board, cards: int) -> int:
