@@ -17,7 +17,7 @@ from hiddenranks.envs.junqi._board import CAMP, HEADQUARTERS, TERRAIN
 from hiddenranks.envs.junqi._pieces import HIDDEN_ARM
 from hiddenranks.envs.junqi._state import MOVE, PICK, REVEALED, Table, View
 
-ROLLOUTS = 1200
+ROLLOUTS = 600
 
 _ROOM = 8  # plans
 _ROOM_FOR_ONE_PIECE = 4
