@@ -12,7 +12,7 @@ from hiddenranks.envs._errors import InputError
 from hiddenranks.eval import evaluate
 from junqi_board import BLUE_FRONT, Board, duel
 from playing import MODULES, RULES, SEEDS, legal, over, play, started
-from republic_table import IMPEACH
+from republic_table import BISHOP, IMPEACH, KNIGHT, SETTLE, SOLDIER, appoint, dealt
 
 
 @pytest.mark.parametrize("name", MODULES)
@@ -70,16 +70,15 @@ def test_a_small_budget_beats_the_scripts(name, opponent, games, target):
     assert evaluate(name, SearchAgent(0, rollouts), opponent, games).score >= target
 
 
-def test_in_republic_it_impeaches_less_where_motions_fail():
-    motions = {}
-    for name in ("greedy", "opposer"):
-        games, motions[name] = MODULES["republic"].batch(30, 0), 0
-        search, script = SearchAgent(0, 200), agents.load(name)
-        for _ in range(80):
-            actions = np.where(games.seats == 0, search.act_batch(games), script.act_batch(games))
-            motions[name] += np.sum((games.seats == 0) & (actions == IMPEACH))
-            games.step(actions)
-    assert motions["greedy"] > 1.5 * motions["opposer"]
+@pytest.mark.parametrize(("record", "ending"), [("supports", IMPEACH), ("opposes", SETTLE)])
+def test_in_republic_it_impeaches_only_where_the_voters_have_supported(record, ending):
+    env = dealt("3h joker1 10d 10c")
+    play(env, appoint("3h", SOLDIER), appoint("joker1", KNIGHT), appoint("10d", BISHOP))
+    play(env, appoint("10c", SOLDIER))
+    env._states["public"][record] = 5
+    while (action := SearchAgent().act(env)) < SETTLE:
+        env.step(action)
+    assert action == ending
 
 
 def next_move(board):
