@@ -1,0 +1,89 @@
+"""The `search` agent: it races a few plans against each other in resampled games.
+
+Each game's module proposes the plans and plays one out. The race is written once, here.
+"""
+
+import functools
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hiddenranks.agents import _race as racing
+from hiddenranks.agents._base import BuiltInAgent
+from hiddenranks.envs import _bits as bits
+from hiddenranks.envs._errors import whole
+from hiddenranks.envs._game import Game
+from hiddenranks.envs._intrinsics import scratch
+from hiddenranks.envs._kernel import entry, named
+from hiddenranks.envs._records import Array, Record, dtype_of
+
+MOST_ROLLOUTS = 1_000_000
+
+
+class _Searcher(NamedTuple):
+    choose: Callable[..., int]
+    rollouts: int  # the game's default budget
+
+
+@functools.cache
+def _searcher(game: str) -> _Searcher:
+    """Build the loop that hands a game's search the public record and its own, and no more."""
+    player: Any = import_module(f"hiddenranks.agents._{game}_search")
+    model: Any = import_module(f"hiddenranks.agents._{game}_rollout")
+    rules: Any = import_module(f"hiddenranks.envs.{game}._rules")
+    resampler: Any = import_module(f"hiddenranks.envs.{game}._resample")
+    records: Any = import_module(f"hiddenranks.envs.{game}._state")
+
+    class Games(Record):
+        world: records.State
+        copy: records.State
+
+    games_dtype = dtype_of(Games)
+
+    # One flat function: Numba optimises all the rules again at every level of calls above them.
+    @named(f"{game}.search", entry)
+    def choose(states: Array, number: int, noise: int, rollouts: int) -> int:
+        actor, legal = states[number].actor, states[number].legal
+        public, me = states[number].public, states[number].seats[actor]
+        if bits.size(legal) == 1:
+            return bits.any_member(legal, 0)
+        dice = bits.mix(noise, rules.fingerprint(public, me))
+        race, plans, games = scratch(racing.RACE), scratch(model.PLANS), scratch(games_dtype)
+        race.runners = 0
+        player.propose(public, me, legal, dice, race, plans)
+        racing.start(race, rollouts)
+        while not racing.decided(race):
+            for _ in range(racing.worlds_this_round(race)):
+                # All plans meet the same world and the same dice, so that luck cancels out.
+                luck = bits.mix(dice, race.worlds)
+                resampler.resample(games.world, public, me, True, bits.mix(luck, -1))
+                model.prepare(games.world, plans, bits.mix(luck, -2))
+                for slot in race.order[: race.runners]:
+                    games.copy = games.world
+                    race.total[slot] += model.play_out(games.copy, plans, slot, luck)
+                race.worlds += 1
+            racing.drop_worse_half(race)
+        return int(race.action[race.order[0]])
+
+    return _Searcher(choose, player.ROLLOUTS)
+
+
+class SearchAgent(BuiltInAgent):
+    """`rollouts` is the most that it plays for one decision, or None for the game's default."""
+
+    def __init__(self, seed: int = 0, rollouts: int | None = None) -> None:
+        super().__init__("search", seed)
+        self.rollouts = None if rollouts is None else whole("rollouts", rollouts, 1, MOST_ROLLOUTS)
+        self.mode = "search" if rollouts is None else f"search, {self.rollouts} rollouts"
+
+    def _check(self, game: Game) -> None:
+        """It plays both games, under any options."""
+
+    def _choose(self, game: Game, states: Array, which: Array) -> Array:
+        choose, default = _searcher(game.name)
+        rollouts = self.rollouts or default
+        # One call a game, so that Ctrl-C need not wait for a whole batch.
+        actions = [choose(states, number, self._noise, rollouts) for number in which.tolist()]
+        return np.array(actions, np.int64)
