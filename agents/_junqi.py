@@ -40,8 +40,8 @@ _WORTH = np.array([0, 1.0, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.35, 1.5, 1.0, 1.5, 1.
 _COLONEL = LIEUTENANT + 3
 _NEVER = -1000.0
 _HOPELESS = 0.95  # a chance of losing, as against a known mine
-_PRESSED = 0.16  # the urgency of six moves left
-_NEAR_HOME = 3  # posts
+PRESSED = 0.16  # the urgency of six moves left
+NEAR_HOME = 3  # posts
 
 
 class Style(Record):
@@ -95,16 +95,16 @@ def choose(style: Style, table: Table, me: View, legal: Array, dice: int) -> int
         return table.rules.posts + _conversion(style, me)
     survey, actions, found = scratch(maps.SURVEY), scratch(moves.POSTS).list, scratch(moves.POSTS)
     maps.survey(table, me, survey)
-    if me.phase <= MOVE and not style.greedy and _urgency(table, me) > _PRESSED:
+    if me.phase <= MOVE and not style.greedy and time_pressure(table, me) > PRESSED:
         maps.aim_at_sitting_targets(table, me, survey)
     best, best_worth = 0, 2 * _NEVER
     for index in range(bits.list_members(legal, actions)):
         action, worth = actions[index], _NEVER
         if me.phase == PICK:
             for move in range(moves.list_destinations(table, me, action, found)):
-                worth = max(worth, _move(style, table, me, survey, action, found.list[move]))
+                worth = max(worth, move_worth(style, table, me, survey, action, found.list[move]))
         elif me.phase == MOVE:
-            worth = _move(style, table, me, survey, me.picked, action)
+            worth = move_worth(style, table, me, survey, me.picked, action)
         elif action < table.rules.posts:  # A promotion is never declined.
             worth = 0.0 if style.greedy else _post(table, me, survey, action)
         worth += (1.0 if me.phase == PLACE else 0.002) * bits.fraction(bits.mix(dice, action))
@@ -114,7 +114,7 @@ def choose(style: Style, table: Table, me: View, legal: Array, dice: int) -> int
 
 
 @kernel
-def _move(
+def move_worth(
     style: Style, table: Table, me: View, survey: maps.Survey, source: int, target: int
 ) -> float:
     if style.greedy:
@@ -128,19 +128,19 @@ def _move(
     if me.marks[source] & CAMP_TURNS and terrain != CAMP:
         worth += _WORTH[kind] * (1.0 if kind == MOBILE_FLAG else 0.5)  # J16
     stuck = _WORTH[kind] * (terrain == HEADQUARTERS)
-    urgency = _urgency(table, me)
+    urgency = time_pressure(table, me)
 
     if me.enemy[target]:
         win, loss, flag, mine = beliefs.odds(table, me, source, target)
         prize = 1.0 + 0.2 * (me.enemy[target] != HIDDEN_ARM) - 0.3 * mine
-        prize += style.guard * max(_NEAR_HOME + 1 - survey.to_home[target], 0)
+        prize += style.guard * max(NEAR_HOME + 1 - survey.to_home[target], 0)
         worth += (1 - loss) * prize - (1 - win) * _WORTH[kind] + style.flag * flag
         worth -= win * (style.caution * _WORTH[kind] * danger + stuck)
         return float(worth + (100.0 if urgency == 1 else style.aggression + style.haste * urgency))
 
     worth -= at_risk * danger + stuck
     nearer = survey.to_enemy[source] - survey.to_enemy[target]
-    if urgency > _PRESSED:  # The piece that is nearest a sure fight counts the most.
+    if urgency > PRESSED:  # The piece that is nearest a sure fight counts the most.
         closeness = 1 / survey.to_enemy[target] - 1 / survey.to_enemy[source]
         worth += style.pursuit * (urgency * min(max(nearer, -4), 4) + 4 * closeness)
     else:
@@ -149,13 +149,13 @@ def _move(
     worth += style.hunt * bits.has(maps.company(table, survey, target, arm), maps.BY_PREY)
     if terrain == CAMP and TERRAIN[rules.board, source] != CAMP:
         worth += -style.camp if rules.camp_limit_for_all or kind == MOBILE_FLAG else style.camp
-    if survey.to_home[source] < min(_NEAR_HOME, survey.to_home[target]):
+    if survey.to_home[source] < min(NEAR_HOME, survey.to_home[target]):
         worth -= 0.2 * style.guard
     return float(worth)
 
 
 @kernel
-def _urgency(table: Table, me: View) -> float:
+def time_pressure(table: Table, me: View) -> float:
     """J17: from 0, when the clock is no worry, to 1, when this move must be an attack."""
     wants_draw = table.rules.idle_draws and me.own_count < me.enemy_count
     if wants_draw or not view.times_out_first(table, me):
@@ -168,7 +168,7 @@ def _greedy_move(table: Table, me: View, survey: maps.Survey, source: int, targe
     """The attack with the best odds; with none but hopeless ones, a move nearer the enemy."""
     if me.enemy[target]:
         win, loss, _, _ = beliefs.odds(table, me, source, target)
-        if loss < _HOPELESS or _urgency(table, me) == 1:
+        if loss < _HOPELESS or time_pressure(table, me) == 1:
             return 100 + win - loss
         return -50 - loss
     if TERRAIN[table.rules.board, target] == HEADQUARTERS:

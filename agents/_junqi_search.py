@@ -55,7 +55,7 @@ def propose(
 
     survey, reach = scratch(maps.SURVEY), scratch(tactics.TACTICS)
     maps.survey(table, me, survey)
-    if script._urgency(table, me) > script._PRESSED:
+    if script.time_pressure(table, me) > script.PRESSED:
         maps.aim_at_sitting_targets(table, me, survey)
     tactics.survey(table, me, reach)
     # Once a piece is picked, the search runs again over that piece's moves alone.
@@ -88,7 +88,7 @@ def _promise(
     left = _standing(table, me, source, source, reach.foes[source], reach.friends[source])
     foes, friends = tactics.arrive(table, reach, departure, target)
     if not me.enemy[target]:
-        positional = script._move(_POSITIONAL[0], table, me, survey, source, target)
+        positional = script.move_worth(_POSITIONAL[0], table, me, survey, source, target)
         contact = (tactics.crowd(foes) > 0) - (tactics.crowd(reach.foes[source]) > 0)
         found = _standing(table, me, source, target, foes, friends)
         return found - left + positional + _CONTACT * (_worth(me, source) - 1) * contact
@@ -96,12 +96,12 @@ def _promise(
     odds, own = scratch(tactics.ATTACK), _worth(me, source)
     tactics.weigh(table, me, reach, source, target, odds)
     prize = 1 + _KNOWN_PRIZE * (me.enemy[target] != HIDDEN_ARM)
-    prize += _INTRUDER * max(script._NEAR_HOME + 1 - survey.to_home[target], 0)
+    prize += _INTRUDER * max(script.NEAR_HOME + 1 - survey.to_home[target], 0)
     fight = (1 - odds.loss) * prize - (1 - odds.win) * own + _FLAG * odds.flag
     danger = tactics.exposure(table, foes, friends, me.arm[source], me.kind[source])
     stuck = TERRAIN[table.rules.board, target] == HEADQUARTERS
     cost = _COUNTER * danger + stuck + _REVEAL * (not me.marks[source] & REVEALED)
-    urgency = script._urgency(table, me)
+    urgency = script.time_pressure(table, me)
     zeal = 100.0 if urgency == 1 else _AGGRESSION + _HASTE * urgency
     return float(fight - odds.win * own * cost - left + zeal)
 

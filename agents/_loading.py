@@ -13,6 +13,7 @@ from typing import Any
 from hiddenranks.agents import _weights as weights
 from hiddenranks.agents._network import NetworkAgent, PretrainedAgent
 from hiddenranks.agents._scripted import ScriptedAgent, styles_of
+from hiddenranks.agents._search import SearchAgent
 from hiddenranks.envs._bits import noise_from
 from hiddenranks.envs._errors import InputError, brief, one_of, unknown, user_path
 from hiddenranks.envs._game import GAMES
@@ -20,13 +21,19 @@ from hiddenranks.envs._lineup import Agent
 from hiddenranks.envs._seating import weighted
 
 _IMPORT = re.compile(r"(?!\d)\w+(\.(?!\d)\w+)*:(?!\d)\w+(\.(?!\d)\w+)*")
+_SEARCH = re.compile(r"search(?::(-?\d{1,18}))?")
 
 
 def names(game: str | None = None) -> list[str]:
     """The built-in agents that play this game, or any game."""
     games = GAMES if game is None else [one_of("game", game, GAMES)]
     styles = dict.fromkeys(name for each in games for name in styles_of(each))
-    return [*styles, "pretrained"]
+    return [*styles, "search", "pretrained"]
+
+
+def is_built_in(agent: str) -> bool:
+    name = agent.strip().lower()
+    return name in names() or _SEARCH.fullmatch(name) is not None
 
 
 def is_import(agent: str) -> bool:
@@ -37,8 +44,9 @@ def is_import(agent: str) -> bool:
 def load(agent: str | os.PathLike[str], seed: int = 0, *, deterministic: bool = False) -> Any:
     """An agent with `act(env)`, from a name, a run folder, a weights file or `"module:Class"`.
 
-    A network samples its actions, or takes its top one if `deterministic`. Loading a class runs its
-    module: it is trusted code. It is given `seed=` if it takes one.
+    A network samples its actions, or takes its top one if `deterministic`. `"search:500"` sets the
+    rollouts a decision. Loading a class runs its module: it is trusted code. It is given `seed=` if
+    it takes one.
     """
     noise_from(seed, "agent")
     if not isinstance(agent, str | os.PathLike):
@@ -47,6 +55,8 @@ def load(agent: str | os.PathLike[str], seed: int = 0, *, deterministic: bool = 
         name = agent.strip().lower()
         if name == "pretrained":
             return PretrainedAgent(seed, deterministic)
+        if search := _SEARCH.fullmatch(name):
+            return SearchAgent(seed, int(search[1]) if search[1] else None)
         if name in names():
             return ScriptedAgent(name, seed)
         if is_import(agent):

@@ -37,10 +37,8 @@ _TRUST = 0.001  # of a win, for each chip of promise
 def propose(
     table: Table, me: Seat, legal: Array, dice: int, race: racing.Race, plans: rollout.Plans
 ) -> None:
-    if table.phase == CHALLENGING:
-        racing.enter(
-            race, racing.SLOTS, CHALLENGE, 0.0, 0.0
-        )  # A false challenge costs nothing (R13).
+    if table.phase == CHALLENGING:  # A false challenge costs nothing (R13).
+        racing.enter(race, racing.SLOTS, CHALLENGE, 0.0, 0.0)
         return
     rollout.weigh_models(table, me.number, plans.models)
     if table.phase == VOTING:
@@ -60,7 +58,7 @@ def propose(
         outlook.board = board
         after = outlook.board
         after.rows[action % ROWS] |= 1 << action // ROWS
-        ahead._charge(after, action // ROWS, action % ROWS, PAY[action % ROWS])
+        ahead.charge(after, action // ROWS, action % ROWS, PAY[action % ROWS])
         _propose_repairs(table, me, after, action, race, plans)
 
 
@@ -120,7 +118,7 @@ def _propose_endings(
     """Enter the turn that dismisses `gone` and settles, and the one that impeaches."""
     outlook = scratch(ahead.OUTLOOK)
     outlook.board = board
-    fine = table.fine + ahead._remove(outlook.board, gone)
+    fine = table.fine + ahead.remove(outlook.board, gone)
     bonus = PAY[table.new_row if action == NOBODY else action % ROWS]
     hand = me.hand if action == NOBODY else me.hand & ~(1 << action // ROWS)
     prospects, chips = _prospects(table, me, outlook, hand), table.chips[me.number]
@@ -166,11 +164,8 @@ def _enter(
 
 @kernel
 def _chance_of_carrying(table: Table, models: rollout.Models) -> float:
-    one = two = three = 0.0  # the chances of at least so many supporters
+    tally = court.NO_VOTERS
     for seat in range(table.rules.num_players):
         if seat != table.mover and bits.has(table.still_in, seat):
-            rate = models.support[seat]
-            three += rate * (two - three)
-            two += rate * (one - two)
-            one += rate * (1 - one)
-    return (1.0, one, two, three)[court.supporters_needed(table)]
+            tally = court.add_voter(tally, models.support[seat])
+    return tally[court.supporters_needed(table)]

@@ -73,10 +73,11 @@ def _searcher(game: str) -> _Searcher:
 class SearchAgent(BuiltInAgent):
     """`rollouts` is the most that it plays for one decision, or None for the game's default."""
 
+    mode = "search"
+
     def __init__(self, seed: int = 0, rollouts: int | None = None) -> None:
-        super().__init__("search", seed)
+        super().__init__("search" if rollouts is None else f"search:{rollouts}", seed)
         self.rollouts = None if rollouts is None else whole("rollouts", rollouts, 1, MOST_ROLLOUTS)
-        self.mode = "search" if rollouts is None else f"search, {self.rollouts} rollouts"
 
     def _check(self, game: Game) -> None:
         """It plays both games, under any options."""

@@ -11,7 +11,7 @@ import numpy as np
 import tomli_w
 from pydantic import Field, model_validator
 
-from hiddenranks.agents._loading import is_import, names
+from hiddenranks.agents._loading import is_built_in, is_import
 from hiddenranks.agents._weights import Layers
 from hiddenranks.envs._errors import InputError, brief, one_of, unknown, user_path
 from hiddenranks.envs._game import GAMES, Game, make_game
@@ -240,7 +240,7 @@ def _with_agents(values: dict[str, Any], rename: Callable[[str], str]) -> dict[s
 
 def _located(agent: str, folder: Path, allow_imports: bool) -> str:
     """An agent's name in a form that means the same from any folder."""
-    if agent.strip().lower() in names():
+    if is_built_in(agent):
         return agent.strip().lower()
     if is_import(agent):
         if allow_imports:

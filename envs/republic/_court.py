@@ -7,6 +7,9 @@ from hiddenranks.envs._records import Array
 from hiddenranks.envs.republic._cards import ALL_KINGS, CARDS, JOKERS, KINGS_FOR, ROWS, SOLDIER
 from hiddenranks.envs.republic._state import MAX_SEATS, Table
 
+Tally = tuple[float, float, float, float]  # the chances of at least 0, 1, 2 and 3 supporters
+NO_VOTERS = (1.0, 0.0, 0.0, 0.0)
+
 
 @inline
 def possible_kings(rows: Array) -> int:
@@ -93,13 +96,14 @@ def support_rate(table: Table, seat: int) -> float:
 @kernel
 def chance_of_carrying(table: Table) -> float:
     """R9, if each voter supports as often as they have so far."""
-    one = two = three = 0.0  # the chances of at least so many supporters
+    tally = NO_VOTERS
     for seat in range(table.rules.num_players):
         if seat != table.mover and has(table.still_in, seat):
-            rate = support_rate(table, seat)
-            one, two, three = (
-                one + rate * (1 - one),
-                two + rate * (one - two),
-                three + rate * (two - three),
-            )
-    return (1.0, one, two, three)[supporters_needed(table)]
+            tally = add_voter(tally, support_rate(table, seat))
+    return tally[supporters_needed(table)]
+
+
+@kernel
+def add_voter(tally: Tally, rate: float) -> Tally:
+    _, one, two, three = tally
+    return 1.0, one + rate * (1 - one), two + rate * (one - two), three + rate * (two - three)

@@ -62,12 +62,12 @@ def read_board(table: Table, board: Board) -> None:
     for row in range(ROWS):
         cards = board.rows[row] = table.rows[row]
         while cards:
-            _charge(board, lowest(cards), row, PAY[row])
+            charge(board, lowest(cards), row, PAY[row])
             cards = without_lowest(cards)
 
 
 @kernel
-def _charge(board: Board, card: int, row: int, pay: int) -> None:
+def charge(board: Board, card: int, row: int, pay: int) -> None:
     for king in range(_LANES):
         board.fines[king] += pay * _CLASH[card, row, king]
 
@@ -107,23 +107,23 @@ def imagine_action(
     if action < FIRST_DISMISSAL:
         card, row = action // ROWS, action % ROWS
         after.rows[row] |= 1 << card
-        _charge(after, card, row, PAY[row])
+        charge(after, card, row, PAY[row])
     elif action < SETTLE:
-        fine += _remove(after, 1 << (action - FIRST_DISMISSAL))
+        fine += remove(after, 1 << (action - FIRST_DISMISSAL))
     gone = clashing(after, cheapest_repair(after, table, card, row)[1])
     outlook.dismissals = count(gone)
-    return fine + _remove(after, gone), PAY[row], me.hand & ~(1 << card)
+    return fine + remove(after, gone), PAY[row], me.hand & ~(1 << card)
 
 
 @kernel
-def _remove(board: Board, gone: int) -> int:
+def remove(board: Board, gone: int) -> int:
     """Dismiss these cards, and return their fine."""
     fine = 0
     while gone:
         card, gone = lowest(gone), without_lowest(gone)
         row = court.row_of(board.rows, card)
         board.rows[row] ^= 1 << card
-        _charge(board, card, row, -PAY[row])
+        charge(board, card, row, -PAY[row])
         fine += PAY[row]
     return fine
 

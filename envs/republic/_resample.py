@@ -5,7 +5,7 @@ from hiddenranks.envs._intrinsics import count, lowest, nth, wipe
 from hiddenranks.envs._kernel import kernel
 from hiddenranks.envs.republic import _court as court
 from hiddenranks.envs.republic._cards import ALL_CARDS, CARDS
-from hiddenranks.envs.republic._rules import _list_legal
+from hiddenranks.envs.republic._rules import list_legal
 from hiddenranks.envs.republic._state import (
     AGAINST,
     HAND,
@@ -30,7 +30,7 @@ def resample(out: State, table: Table, me: Seat, acting: bool, noise: int) -> No
         _cast_secret_ballots(out, table, bits.mix(noise, -1))
     out.seats[me.number].hand, out.seats[me.number].ballot = me.hand, me.ballot
     _deal_unseen(out, table, me, noise)
-    _list_legal(out)
+    list_legal(out)
 
 
 @kernel
@@ -43,16 +43,23 @@ def _cast_secret_ballots(out: State, table: Table, noise: int) -> None:
 
 @kernel
 def _deal_unseen(out: State, table: Table, me: Seat, noise: int) -> None:
-    """Fill the other hands and the deck. What is left over went with the bankrupt hands (R10)."""
+    """Fill the other hands, also those lost in bankruptcy (R10), and the deck."""
     played = table.dismissed | court.on_board(table.rows)
     unseen = ALL_CARDS & ~(played | me.hand)
     has_drawn = table.turns > count(played)  # The phase would not tell after a forfeit.
+    if not bits.has(table.still_in, me.number):
+        for place in range(HAND):
+            out.seats[me.number].lost[place] = me.lost[place]
+            unseen ^= 1 << me.lost[place]
     for number in range(table.rules.num_players):
-        if number != me.number and bits.has(table.still_in, number):
-            for _ in range(HAND + (has_drawn and number == table.mover)):
+        if number != me.number:
+            for place in range(HAND + (has_drawn and number == table.mover)):
                 card = _any_card(unseen, noise)
-                out.seats[number].hand |= 1 << card
                 unseen ^= 1 << card
+                if bits.has(table.still_in, number):
+                    out.seats[number].hand |= 1 << card
+                else:
+                    out.seats[number].lost[place] = card
 
     drawn = ALL_CARDS
     for place in range(table.drawn, CARDS):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hiddenranks.envs import _bits as bits
-from hiddenranks.envs._intrinsics import count, wipe
+from hiddenranks.envs._intrinsics import count, lowest, wipe
 from hiddenranks.envs._kernel import entry, inline, kernel
 from hiddenranks.envs._records import NOBODY, Array
 from hiddenranks.envs.republic import _court as court
@@ -74,7 +74,7 @@ def _deal(state: State) -> None:
         for _ in range(HAND):
             _draw(state, number)
     _begin_turn(state, 0)
-    _list_legal(state)
+    list_legal(state)
 
 
 @inline
@@ -92,11 +92,11 @@ def play(state: State, action: int) -> None:
         _vote(state, IN_FAVOUR if action == SUPPORT else AGAINST)
     else:
         _answer_challenge(state, action == CHALLENGE)
-    _list_legal(state)
+    list_legal(state)
 
 
 @inline
-def _list_legal(state: State) -> None:
+def list_legal(state: State) -> None:
     table, legal = state.public, state.legal
     state.actor = table.asked
     bits.clear(legal)
@@ -218,12 +218,19 @@ def _close_accounts(state: State, change: int) -> None:
     table.fine = 0
     if bankrupt:
         table.still_in &= ~(1 << table.mover)
-        state.seats[table.mover].hand = 0
+        _lose_hand(state.seats[table.mover])
     if table.rules.challenges and table.phase != REPAIRING and not bankrupt:
         table.phase = CHALLENGING
         table.asked = court.next_seat(table, table.mover)
     else:
         _end_turn(state)
+
+
+@kernel
+def _lose_hand(seat: Seat) -> None:
+    for place in range(HAND):
+        seat.lost[place] = lowest(seat.hand)
+        seat.hand = bits.without_lowest(seat.hand)
 
 
 @kernel

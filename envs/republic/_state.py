@@ -88,6 +88,7 @@ class Seat(Record):
     hand: Int64
     number: Int8
     ballot: Int8
+    lost: Annotated[Array, np.int8, HAND]  # R10: the hand that it held, once it is bankrupt
 
 
 class State(StateRecord):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hiddenranks import agents
 from hiddenranks.eval import evaluate
 from junqi_board import BLUE_FRONT, RED_FRONT, TO_MOBILE_FLAG, Board, duel
-from playing import MODULES, RULES, SEEDS, over, play, started
+from playing import MODULES, RULES, SEEDS, over, play, quick_agents, started
 from republic_table import (
     BISHOP,
     IMPEACH,
@@ -28,7 +28,7 @@ from republic_table import (
 @given(data=st.data(), seed=SEEDS)
 def test_every_style_plays_legally_under_any_options(name, data, seed):
     rules = data.draw(RULES[name])
-    styles = [agents.load(style, seed) for style in agents.names(name)]
+    styles = [agents.load(style, seed) for style in quick_agents(name)]
     games, dice = MODULES[name].batch(4, seed, **rules), np.random.default_rng(seed)
     for _ in range(500):
         choices = np.array([style.act_batch(games) for style in styles])

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hiddenranks import agents
-from playing import MODULES, RULES, SEEDS, legal, over, same, started
+from playing import MODULES, RULES, SEEDS, legal, over, quick_agents, same, started
 
 each_game = pytest.mark.parametrize("name", MODULES)
 OBSERVATIONS = st.sampled_from(["planes", "features"])
@@ -20,7 +20,7 @@ OBSERVATIONS = st.sampled_from(["planes", "features"])
 @given(data=st.data(), seed=SEEDS, observation=OBSERVATIONS)
 def test_games_end_in_zero_sum_rewards_with_sound_observations(name, data, seed, observation):
     env = started(name, seed, observation=observation, **data.draw(RULES[name]))
-    styles = st.sampled_from([style for style in agents.names(name) if style != "hider"])
+    styles = st.sampled_from([style for style in quick_agents(name) if style != "hider"])
     players = {agent: agents.load(data.draw(styles), seed) for agent in env.agents}
     rewards = {}
     for step, agent in enumerate(env.agent_iter(50_000)):

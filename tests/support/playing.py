@@ -3,6 +3,7 @@
 import numpy as np
 from hypothesis import strategies as st
 
+from hiddenranks import agents
 from hiddenranks.envs import junqi_v0, republic_v0
 
 MODULES = {"republic": republic_v0, "junqi": junqi_v0}
@@ -71,3 +72,8 @@ def same(first, second):
 def part(observation, name):
     """A named part of an observation's first axis."""
     return observation[name : name + name.size]
+
+
+def quick_agents(game):
+    """Every built-in agent's name, with a small budget for search."""
+    return ["search:16" if name == "search" else name for name in agents.names(game)]

@@ -10,7 +10,7 @@ from hiddenranks.envs.junqi._features import Row
 from hiddenranks.envs.junqi._pieces import ARM_NAMES, KIND_NAMES, SIDE_NAMES
 from hiddenranks.envs.junqi._planes import Ledger, Plane
 from junqi_board import BLUE_FRONT, RED_FRONT, Board, duel
-from playing import RULES, SEEDS, legal, over, part, same, started
+from playing import RULES, SEEDS, legal, over, part, quick_agents, same, started
 
 OBSERVATIONS = ("planes", "features")
 
@@ -145,7 +145,7 @@ def test_j19_two_worlds_that_look_alike_give_a_side_the_same_of_everything(rules
         started("junqi", n, start, observation=observation, **rules)
         for n, start in enumerate(starts)
     ]
-    baselines = [agents.load(name, seed) for name in agents.names("junqi")]
+    baselines = [agents.load(name, seed) for name in quick_agents("junqi")]
     driver = agents.load("greedy", seed)
 
     def own(env):

@@ -7,7 +7,7 @@ from hiddenranks import agents
 from hiddenranks.envs.republic._cards import PAY, office
 from hiddenranks.envs.republic._features import Row
 from hiddenranks.envs.republic._planes import Plane
-from playing import RULES, SEEDS, legal, over, part, play, same, started
+from playing import RULES, SEEDS, legal, over, part, play, quick_agents, same, started
 from republic_table import (
     CARD,
     IMPEACH,
@@ -110,5 +110,5 @@ def test_r15_unseen_cards_and_ballots_change_nothing_for_a_seat(rules, seed):
             assert first.infos[agent] == second.infos[agent]
             assert first.render(agent) == second.render(agent)
             if first.agent_selection == agent and not over(first):
-                for name in agents.names("republic"):
+                for name in quick_agents("republic"):
                     assert agents.load(name, seed).act(first) == agents.load(name, seed).act(second)

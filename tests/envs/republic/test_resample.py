@@ -84,3 +84,15 @@ def test_open_ballots_stay():
 def test_a_mover_that_forfeited_still_holds_the_card_it_drew():
     env = play(started("republic", illegal="forfeit"), SUPPORT)
     assert list(map(len, env.resample("player_1", 0).snapshot()["hands"])) == [6, 5, 5, 5]
+
+
+def test_a_bankrupt_seat_remembers_the_hand_that_it_lost():
+    env, dice = started("republic"), np.random.default_rng(0)
+    while not any(env.snapshot()["out"]):
+        before = env.snapshot()
+        env.step(dice.choice(legal(env)))
+    seat = env.snapshot()["out"].index(True)
+    for seed in range(20):
+        drawn = unplayed(env.resample(f"player_{seat}", seed).snapshot())
+        assert sorted(drawn) == sorted(unplayed(env.snapshot()))
+        assert not set(drawn) & set(before["hands"][seat])
