@@ -84,7 +84,8 @@ def _list_places(table: Table, me: View, noise: int, out: Census) -> None:
     for post in range(table.rules.posts):
         if me.enemy[post]:
             arms = _ANY_ARM if me.enemy[post] == HIDDEN_ARM else 1 << me.enemy[post]
-            _add_place(out, post, arms, knowledge.possible(me.suspects[post]), noise)
+            # Without the kinds that it could only have been made into: those are no starting piece.
+            _add_place(out, post, arms, me.suspects[post] & ANY_KIND, noise)
     for dead in range(me.enemies_at_start - me.enemy_count):
         grave = int(me.graves[dead]) if dead < GRAVES else 0
         grave = grave if grave else -1

@@ -243,7 +243,7 @@ def note_death(table: Table, me: View, post: int, attacked: bool, outcome: int, 
     grave, total = 0, 1e-9
     for arm in range(ROCK, ROCK + table.rules.arms):
         fits = kinds & _fitting(table, me, arm, attacked, outcome) * _may_be_of(known, arm)
-        grave |= fits >> 1 | (fits != 0) << (GRAVE_ARMS + arm)
+        grave |= _unconverted(me, post, fits) >> 1 | (fits != 0) << (GRAVE_ARMS + arm)
         chance, chances.of[arm] = chances.of[arm], 0
         while fits:
             kind, fits = lowest(fits), without_lowest(fits)
@@ -258,6 +258,12 @@ def note_death(table: Table, me: View, post: int, attacked: bool, outcome: int, 
     me.flags_lost += has(grave << 1, FLAG)
     _bury(me, grave)
     allow_losses(table, me, known)
+
+
+@kernel
+def _unconverted(me: View, post: int, kinds: int) -> int:
+    """A grave takes a piece for a made bomb or mine only if nothing else fits."""
+    return kinds & me.suspects[post] if kinds & me.suspects[post] else kinds
 
 
 class _ByKind(Record):
@@ -275,7 +281,7 @@ def note_eviction(table: Table, me: View, post: int) -> None:
     for each in range(ROCK, ROCK + table.rules.arms):
         me.hidden[each] -= (arm == HIDDEN_ARM) / table.rules.arms
     kinds &= ANY_KIND if table.rules.camp_limit_for_all else 1 << MOBILE_FLAG
-    _bury(me, kinds >> 1 | arms << GRAVE_ARMS)
+    _bury(me, _unconverted(me, post, kinds) >> 1 | arms << GRAVE_ARMS)
 
 
 @kernel

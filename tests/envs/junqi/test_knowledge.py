@@ -68,11 +68,10 @@ def test_the_truth_is_never_ruled_out(rules, seed, style, from_position):
             dead = me.enemies_at_start - me.enemy_count
             if dead == other.losses.sum() > 0 and not other.fighter.won:
                 grave = np.int64(me.graves[dead - 1])
-                assert (
-                    grave >> (other.fighter.kind - 1)
-                    & grave >> (GRAVE_ARMS + other.fighter.arm)
-                    & 1
-                )
+                assert grave >> (GRAVE_ARMS + other.fighter.arm) & 1
+                makes = rules["conversion"] or rules["last_stand"]
+                may_be_made = makes and other.fighter.kind in (BOMB, MINE)
+                assert may_be_made or grave >> (other.fighter.kind - 1) & 1
 
 
 @given(rules=RULES["junqi"], seed=SEEDS, style=STYLES, from_position=st.booleans())
@@ -142,16 +141,14 @@ def test_at_the_start_samples_are_whole_armies_spread_evenly_within_j4():
     assert marshals[True] / 1800 == pytest.approx(15 / 57, abs=0.04)
 
 
-def test_deaths_at_the_front_leave_every_flag_and_mine_alive():
+def test_fights_at_the_front_leave_every_flag_and_mine_alive_at_the_back():
     env = started("junqi", 3)
     collections.deque(steps(env, "greedy", 0, 24))
     assert army(env, "blue").total() < 75
     for seed in range(20):
-        kinds = collections.Counter(
-            p["kind"] for p in pieces(env.resample("player_0", seed), "blue")
-        )
-        assert kinds["flag"] == 3
-        assert kinds["mine"] >= 9
+        drawn = pieces(env.resample("player_0", seed), "blue")
+        assert sum(piece["kind"] == "flag" for piece in drawn) == 3
+        assert [piece["post"] < 30 for piece in drawn if piece["kind"] == "mine"] == [True] * 9
 
 
 def position(*rows):
