@@ -7,6 +7,7 @@ Each variant trains the league recipe for the same CPU time with three seeds, an
 import argparse
 import statistics
 import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ from hiddenranks.train._recipe import Recipe, load_recipe
 from hiddenranks.train._trainer import Trainer
 
 _PER_HAND = ROWS + 2
-_SHORT = {"envs": 512, "entropy": 0.02}  # to suit runs of a minute
+_SHORT = {"envs": 512, "batch_size": 1024, "entropy": 0.02}  # to suit runs of a minute
 _EVALUATION_GAMES = {"republic": 20_000, "junqi": 600}
 
 
@@ -98,11 +99,24 @@ def _show_critic_secrets(trainer: Trainer) -> None:
     model.policy.optimizer.add_param_group({"params": list(critic.parameters())})
 
 
-def _score(recipe: Recipe, hidden_critic: bool, seconds: float) -> tuple[float, int]:
+def _filter_by_advantage(trainer: Trainer) -> None:
+    """The policy learns from the largest quarter of the advantages, in minibatches as large."""
+    buffer: Any = trainer.model.rollout_buffer
+    buffer.instructive = lambda advantages: advantages.abs().topk(len(advantages) // 4).indices
+    trainer.model.batch_size *= 4
+
+
+_VARIANTS: dict[str, Callable[[Trainer], None]] = {
+    "neither": lambda trainer: None,
+    "filtering": _filter_by_advantage,
+    "hidden critic": _show_critic_secrets,
+}
+
+
+def _score(recipe: Recipe, variant: str, seconds: float) -> tuple[float, int]:
     trainer = Trainer(recipe)
     trainer.begin()
-    if hidden_critic:
-        _show_critic_secrets(trainer)
+    _VARIANTS[variant](trainer)
     start = time.process_time()
     while (done := (time.process_time() - start) / seconds) < 1:
         trainer.iterate(done)
@@ -114,21 +128,21 @@ def _score(recipe: Recipe, hidden_critic: bool, seconds: float) -> tuple[float, 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.ablations", description=__doc__)
     parser.add_argument("game", choices=GAMES)
-    parser.add_argument("--seconds", type=float, default=60, help="of CPU time for each run")
+    parser.add_argument("--seconds", type=float, default=45, help="of CPU time for each run")
     options = parser.parse_args()
     print("| variant | steps | seeds 1, 2, 3 | mean |\n|---|---|---|---|")
-    for name, changes, hidden_critic in _variants(options.game):
+    for name in _VARIANTS:
         runs = []
         for seed in (1, 2, 3):
             layer = {
                 "seed": seed,
                 "device": "cpu",
                 "league": {"snapshot_every": 200_000},
-                **changes,
+                "ppo": _SHORT,
             }
             with torch_threads(1):
                 recipe = load_recipe(f"{options.game}-league", [layer], False)
-                runs.append(_score(recipe, hidden_critic, options.seconds))
+                runs.append(_score(recipe, name, options.seconds))
         scores, steps = zip(*runs, strict=True)
         each = ", ".join(f"{score:.1%}" for score in scores)
         print(
@@ -136,17 +150,6 @@ def main() -> None:
             f"| {statistics.mean(scores):.1%} |",
             flush=True,
         )
-
-
-def _variants(game: str) -> list[tuple[str, dict[str, Any], bool]]:
-    """Each gives the policy minibatches of 1,024 decisions."""
-    plain = {"ppo": {"keep": 1.0, "batch_size": 1024, **_SHORT}}
-    filtered = {"ppo": {"keep": 0.25, "batch_size": 4096, **_SHORT}}
-    return [
-        ("neither", plain, False),
-        ("filtering", filtered, False),
-        ("hidden critic", plain, True),
-    ]
 
 
 if __name__ == "__main__":

@@ -94,9 +94,8 @@ class PackedBuffer(MaskableDictRolloutBuffer):
         super(MaskableDictRolloutBuffer, self).reset()
 
     def minibatches(
-        self, played: list[Decisions], batch_size: int, keep: float
+        self, played: list[Decisions], batch_size: int
     ) -> Generator[Minibatch, None, None]:
-        """The policy gets the share `keep` of each, with the largest advantages either way."""
         whole = Decisions(*(np.concatenate(each) for each in zip(*played, strict=True)))
         rows, counts = (self.to_torch(each, copy=False) for each in (whole.rows, whole.counts))
         starts = counts.cumsum(0) - counts
@@ -109,7 +108,7 @@ class PackedBuffer(MaskableDictRolloutBuffer):
             summaries = all_summaries.index_select(0, part)
             slots, log_chances, advantages, returns = columns.index_select(1, part)
             advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-            kept = advantages.abs().topk(max(round(keep * len(part)), 1), sorted=False).indices
+            kept = self.instructive(advantages)
             sizes = counts[part[kept]]
             decision, slot = spread(sizes)
             chosen = rows.index_select(0, starts[part[kept]].index_select(0, decision) + slot)
@@ -118,16 +117,19 @@ class PackedBuffer(MaskableDictRolloutBuffer):
                 summaries, returns, choices, slots[kept].long(), log_chances[kept], advantages[kept]
             )
 
+    def instructive(self, advantages: Tensor) -> Tensor | slice:
+        """The decisions of a minibatch that the policy learns from: all, but in the ablations."""
+        return slice(None)
+
 
 class LeanPPO(MaskablePPO):
-    """With `kl_coef` 0, `keep` 1 and nothing negligible, its update is `MaskablePPO`'s."""
+    """With `kl_coef` 0 and nothing negligible, its update is `MaskablePPO`'s."""
 
     policy: PackedPolicy
     rollout_buffer: PackedBuffer  # type: ignore[assignment]
     batch_size: int
     reference: Scorer
     kl_coef = 0.0
-    keep = 1.0
     measured: dict[str, float]
 
     def train(self) -> None:
@@ -135,7 +137,7 @@ class LeanPPO(MaskablePPO):
         played, self.policy.played = self.policy.played, []
         self._update_learning_rate(optimizer)
         for _ in range(self.n_epochs):
-            for batch in self.rollout_buffer.minibatches(played, self.batch_size, self.keep):
+            for batch in self.rollout_buffer.minibatches(played, self.batch_size):
                 loss, measured = self._loss(batch)
                 optimizer.zero_grad()
                 loss.backward()  # type: ignore[no-untyped-call, unused-ignore]

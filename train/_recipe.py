@@ -47,7 +47,6 @@ class PPO(Settings):
     shaping: float = Field(ge=0, le=10)
     kl: float = Field(ge=0, le=100)
     negligible: float = Field(ge=0, le=0.1)
-    keep: float = Field(gt=0, le=1)
 
     @model_validator(mode="after")
     def _rollout_fits(self) -> Self:

@@ -72,7 +72,7 @@ class Trainer:
             },
             device=self.device,
         )
-        self.model.kl_coef, self.model.keep = ppo.kl, ppo.keep
+        self.model.kl_coef = ppo.kl
         self.model.reference = copy.deepcopy(self.scorer)
         self.model.set_logger(Logger(None, []))
 
