@@ -17,6 +17,7 @@ from hiddenranks.envs._errors import whole
 from hiddenranks.envs._game import Game
 from hiddenranks.envs._intrinsics import scratch
 from hiddenranks.envs._kernel import entry, named
+from hiddenranks.envs._lineup import waiting_for
 from hiddenranks.envs._records import Array, Record, dtype_of
 
 MOST_ROLLOUTS = 1_000_000
@@ -83,8 +84,14 @@ class SearchAgent(BuiltInAgent):
         """It plays both games, under any options."""
 
     def _choose(self, game: Game, states: Array, which: Array) -> Array:
+        return self._search(game, states, which, np.zeros(len(which), np.int64))
+
+    def _play_on(self, game: Game, states: Array, owners: Array, owner: int, salts: Array) -> None:
+        which = waiting_for(states, owners, owner)
+        game.loops.play(states, which, self._search(game, states, which, salts[which]))
+
+    def _search(self, game: Game, states: Array, which: Array, salts: Array) -> Array:
         choose, default = _searcher(game.name)
-        rollouts = self.rollouts or default
+        rollouts, asked = self.rollouts or default, zip(which, salts + self._noise, strict=True)
         # One call a game, so that Ctrl-C need not wait for a whole batch.
-        actions = [choose(states, number, self._noise, rollouts) for number in which.tolist()]
-        return np.array(actions, np.int64)
+        return np.array([choose(states, *each, rollouts) for each in asked], np.int64)

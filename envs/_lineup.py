@@ -34,10 +34,13 @@ class BatchedAgent:
 
     def _play_on(self, game: Game, states: Array, owners: Array, owner: int, salts: Array) -> None:
         """Make at least one decision in each game that waits for `owner`."""
-        actors = states["actor"]
-        waiting = (actors != NOBODY) & (owners[np.arange(len(states)), actors] == owner)
-        which = np.flatnonzero(waiting)
+        which = waiting_for(states, owners, owner)
         game.loops.play(states, which, self._choose(game, states, which))
+
+
+def waiting_for(states: Array, owners: Array, owner: int) -> Array:
+    actors = states["actor"]
+    return np.flatnonzero((actors != NOBODY) & (owners[np.arange(len(states)), actors] == owner))
 
 
 @entry

@@ -25,7 +25,7 @@ def test_the_observation_tables_match_the_encoders(game):
 def test_every_recipe_key_is_documented():
     page = (ROOT / "docs" / "training.md").read_text("utf-8")
     for key in [*Recipe.model_fields, *PPO.model_fields]:
-        assert re.search(rf"`\[?(\w+\.)?{key}[`.\]]", page), key
+        assert re.search(rf"`\[*(\w+\.)?{key}[`.\]]", page), key
 
 
 @each_page

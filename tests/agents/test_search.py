@@ -109,6 +109,13 @@ def test_a_bad_budget_is_refused(rollouts):
         SearchAgent(0, rollouts)
 
 
+def test_its_name_may_carry_the_budget():
+    assert agents.load(" Search:500 ").rollouts == 500
+    assert agents.load("search").rollouts is None
+    with pytest.raises(InputError, match="rollouts"):
+        agents.load("search:0")
+
+
 def test_importing_it_loads_no_torch_and_no_search_kernels():
     code = (
         "import sys, hiddenranks.agents._search\n"

@@ -186,7 +186,7 @@ def test_junqi_games_that_end_before_the_learners_turn_are_passed_over():
         ({"opponent": "gready"}, "did you mean 'greedy'"),
         ({"opponent": "hider"}, "plays only junqi; for republic choose from: random, greedy"),
         ({"opponent": object()}, r"an object with act\(env\)"),
-        ({"opponent": {"greedy": -1}}, "weight must be 0 or more"),
+        ({"opponent": {"greedy": -1}}, "weight must be finite, and 0 or more"),
         ({"opponent": []}, "number of opponents"),
         ({"seat": 4}, "seat must be a whole number from 0 to 3"),
     ],

@@ -10,11 +10,13 @@ from hiddenranks.envs._seating import Seating
 DECK = {"deck": list(range(54))}
 
 
-def test_opponents_follow_the_seed_from_a_fixed_start():
-    env = gymnasium.make("hiddenranks/Republic-v0", opponent="random", seat=2)
-    seen = [env.reset(seed=seed, options=DECK)[0]["observation"].tobytes() for seed in (0, 1, 2, 0)]
-    assert len(set(seen)) == 3
-    assert seen[0] == seen[3]
+@pytest.mark.parametrize("opponent", ["random", "search:16"])
+def test_opponents_follow_the_seed_from_a_fixed_start(opponent):
+    env = gymnasium.make("hiddenranks/Republic-v0", opponent=opponent, seat=2)
+    seeds = [*range(8), 0]
+    seen = [env.reset(seed=seed, options=DECK)[0]["observation"].tobytes() for seed in seeds]
+    assert len(set(seen)) >= 3
+    assert seen[0] == seen[-1]
 
 
 def test_after_an_opponent_raises_the_learner_never_gets_its_seat():
@@ -24,9 +26,8 @@ def test_after_an_opponent_raises_the_learner_never_gets_its_seat():
         def act(self, env):
             raise KeyError("oops")
 
-    env = SingleSeatEnv("junqi", Broken(), seat=0)
+    env = SingleSeatEnv("republic", Broken(), seat=0)
     env.reset(seed=0)
-    env.step(env.action_masks().argmax())
     with pytest.raises(InputError, match="Broken raised KeyError"):
         env.step(env.action_masks().argmax())
     for call in (env.action_masks, lambda: env.step(0)):

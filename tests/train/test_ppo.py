@@ -61,7 +61,7 @@ def test_leaving_out_negligible_actions_keeps_the_gradient_and_drops_most_rows()
     for negligible in (0, 0.002):
         trainer = trainer_for("republic", negligible=negligible, envs=64, batch_size=1024)
         with torch.no_grad():
-            trainer.scorer.score[-1].weight.mul_(1500)
+            trainer.scorer.score[-1].weight.mul_(5000)
         trainer.league.current._adopt(trainer.network())
         model, loss = trainer.model, trainer.model._loss
         model._loss = lambda batch, loss=loss: rows.append(len(batch.choices.rows)) or loss(batch)

@@ -92,7 +92,7 @@ def test_j11_every_fourth_defending_win():
 CONVERTED = "marshal general major_general brigadier colonel major captain lieutenant engineer"
 
 
-@pytest.mark.parametrize(("marshals", "kind"), enumerate([*CONVERTED.split(), "engineer"], 2))
+@pytest.mark.parametrize(("marshals", "kind"), list(enumerate([*CONVERTED.split(), "engineer"], 2)))
 def test_j12_the_number_of_marshals_names_the_piece(marshals, kind):
     others = {(7, column): "red paper marshal" for column in range(2, marshals)}
     others |= {A: f"red paper {kind}"} | ({} if kind == "marshal" else {B: "red paper marshal"})

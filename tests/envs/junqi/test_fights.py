@@ -33,7 +33,7 @@ def outcome(attacker, defender, **settings):
 
 
 @pytest.mark.parametrize(
-    "arms", itertools.product(["rock", "scissors", "paper"], repeat=2), ids="-".join
+    "arms", list(itertools.product(["rock", "scissors", "paper"], repeat=2)), ids="-".join
 )
 def test_j7_the_full_fight_table(arms):
     kinds, rows = KINDS.split(), [row.replace(" ", "") for row in TABLE.strip().splitlines()]
