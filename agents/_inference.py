@@ -5,6 +5,7 @@ A decision's scores do not depend on what else is in the batch.
 
 import functools
 import math
+from collections.abc import Callable
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -172,6 +173,11 @@ def keep_likely(
 
 @functools.cache
 def player(game: str) -> Player:
+    return compile_player(game, "network", decider(game))
+
+
+@functools.cache
+def decider(game: str) -> Callable[..., int]:
     features: Any = import_module(f"hiddenranks.envs.{game}._features")
 
     class Seen(Record):
@@ -196,4 +202,4 @@ def player(game: str) -> Player:
         slot = _pick(scores, network[_TOP_ACTION] != 0, dice)[0]
         return NOBODY if slot == NOBODY else int(actions[slot])
 
-    return compile_player(game, "network", decide)
+    return decide

@@ -50,7 +50,12 @@ class PretrainedAgent(CompiledAgent):
         _shipped(game.name, self._deterministic)
 
     def _player(self, game: Game) -> tuple[Player, Any]:
-        return inference.player(game.name), _shipped(game.name, self._deterministic)
+        network = _shipped(game.name, self._deterministic)
+        if getattr(game.options, "challenges", False):
+            from hiddenranks.agents import _republic_referee
+
+            return _republic_referee.PLAYER, network
+        return inference.player(game.name), network
 
 
 @functools.cache

@@ -34,6 +34,11 @@ def add(words: Array, member: int) -> None:
 
 
 @kernel
+def discard(words: Array, member: int) -> None:
+    words[member >> 6] &= ~(1 << (member & 63))
+
+
+@kernel
 def add_if(words: Array, member: int, condition: bool) -> None:
     words[member >> 6] |= condition << (member & 63)
 

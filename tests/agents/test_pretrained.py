@@ -18,6 +18,7 @@ def test_the_weights_are_small_and_have_the_league_recipes_shape(game):
     ("name", "rules", "games"),
     [
         *[("republic", {"num_players": seats}, 3000) for seats in (3, 4, 5, 6)],
+        ("republic", {"challenges": True}, 3000),
         *[("junqi", {"preset": each}, 30) for each in ("standard", "double", "total", "classic")],
         ("junqi", {"deployment": "players"}, 30),
     ],
