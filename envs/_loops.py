@@ -228,15 +228,7 @@ class Loops:
                 state = states[game]
                 out[game] = rules.lead(state.public, state.seats[seats[game]])
 
-        @named(name, entry)
-        def fractions(states: Array, which: Array, noise: int, out: Array) -> None:
-            """A number in [0, 1) for each actor, fixed by `noise` and what the actor knows."""
-            for index in range(len(which)):
-                state = states[which[index]]
-                known = rules.fingerprint(state.public, state.seats[state.actor])
-                out[index] = bits.fraction(bits.mix(noise, known))
-
-        self.results, self.leads, self.fractions = results, leads, fractions
+        self.results, self.leads = results, leads
 
     def _add_observing(self, name: str, planes: Planes, features: Features) -> None:
         @named(name, inline)

@@ -122,7 +122,7 @@ class Seating(Copyable):
 
     def deal(self, which: Array, fixed: Array | None = None) -> None:
         """Start these games, passing over any that ends before the learner's first decision."""
-        states = self._lineup.states
+        states = self.states
         for _ in range(_MOST_REDEALS):
             self.game.loops.deal(states, which)
             streams, episodes = states["stream"][which], states["episode"][which]
@@ -148,7 +148,7 @@ class Seating(Copyable):
     def step(self, actions: Any) -> Step:
         """Play each learner's action, then the opponents. Finished games wait for `deal`."""
         self._require_games()
-        states = self._lineup.states
+        states = self.states
         actions = action_array(actions, len(states))
         before = self._leads()
         self.game.loops.play(states, self._all, actions)
@@ -164,17 +164,17 @@ class Seating(Copyable):
         return Step(rewards, gains, finished, shares[rows, seats], last_seen, rivals, shares)
 
     def observe(self) -> Observation:
-        return self.game.observe(self.observation, self._lineup.states, self._all, self.seats)
+        return self.game.observe(self.observation, self.states, self._all, self.seats)
 
     def masks(self) -> Array:
         self._require_turns()
-        words = self._lineup.states["legal"].astype("<i8").view(np.uint8)
+        words = self.states["legal"].astype("<i8").view(np.uint8)
         flags = np.unpackbits(words, axis=1, count=self.game.num_actions, bitorder="little")
         return flags.view(np.bool_)
 
     def describe(self, number: int) -> str:
         self._require_start()
-        state = self._lineup.states[number]
+        state = self.states[number]
         return self.game.describe(state["public"], state["seats"][self.seats[number]])
 
     def replay(self, episodes: Array, actions: Array, lengths: Array) -> bool:
@@ -182,7 +182,7 @@ class Seating(Copyable):
 
         False, with fresh games dealt, if the actions do not fit these opponents.
         """
-        states = self._lineup.states
+        states = self.states
         states["episode"] = episodes - 1
         self.deal(self._all)
         for turn in range(lengths.max()):
@@ -196,7 +196,7 @@ class Seating(Copyable):
 
     def _leads(self) -> Array:
         leads = np.empty(len(self._all), np.int64)
-        self.game.loops.leads(self._lineup.states, self.seats, leads)
+        self.game.loops.leads(self.states, self.seats, leads)
         return leads
 
     def _require_start(self) -> None:
@@ -212,7 +212,7 @@ class Seating(Copyable):
 
     def _require_games(self) -> None:
         self._require_turns()
-        if (self._lineup.states["actor"] == NOBODY).any():
+        if (self.states["actor"] == NOBODY).any():
             raise InputError("the game is over: call reset()")
 
 
