@@ -9,7 +9,7 @@ from hiddenranks.envs._batch import Batch
 from hiddenranks.envs._bits import noise_from
 from hiddenranks.envs._errors import InputError, brief
 from hiddenranks.envs._lineup import BatchedAgent
-from hiddenranks.envs._records import Array
+from hiddenranks.envs._structs import Array
 
 
 class BuiltInAgent(BatchedAgent):

@@ -11,7 +11,7 @@ from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._errors import InputError
 from hiddenranks.envs._game import Game
 from hiddenranks.envs._kernel import entry, kernel, named
-from hiddenranks.envs._records import NOBODY, Array
+from hiddenranks.envs._structs import NOBODY, Array
 
 
 class Player(NamedTuple):

@@ -26,7 +26,7 @@ from hiddenranks.envs._intrinsics import (
 )
 from hiddenranks.envs._kernel import entry, kernel, named
 from hiddenranks.envs._layout import ONE
-from hiddenranks.envs._records import ACTION_WORDS, NOBODY, Array, Record, dtype_of
+from hiddenranks.envs._structs import ACTION_WORDS, NOBODY, Array, Record, dtype_of
 
 _MOST_ACTIONS = WORD * ACTION_WORDS
 # `flatten` puts these numbers before the weights, as floats.

@@ -5,7 +5,7 @@ import numpy as np
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import scratch
 from hiddenranks.envs._kernel import kernel
-from hiddenranks.envs._records import NOBODY, Array, Bool, Float, Record, dtype_of
+from hiddenranks.envs._structs import NOBODY, Array, Bool, Float, Record, dtype_of
 from hiddenranks.envs.junqi import _beliefs as beliefs
 from hiddenranks.envs.junqi import _moves as moves
 from hiddenranks.envs.junqi import _survey as maps

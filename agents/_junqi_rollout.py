@@ -12,7 +12,7 @@ from hiddenranks.agents._race import SLOTS
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import bits_between, lowest, scratch
 from hiddenranks.envs._kernel import inline, kernel
-from hiddenranks.envs._records import NOBODY, Array, Float, Record, dtype_of
+from hiddenranks.envs._structs import NOBODY, Array, Float, Record, dtype_of
 from hiddenranks.envs.junqi import _beliefs as beliefs
 from hiddenranks.envs.junqi import _knowledge as knowledge
 from hiddenranks.envs.junqi import _moves as moves

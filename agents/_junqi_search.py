@@ -8,7 +8,7 @@ from hiddenranks.agents._junqi_rollout import WORTH, Plans
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import scratch
 from hiddenranks.envs._kernel import kernel
-from hiddenranks.envs._records import NOBODY, Array
+from hiddenranks.envs._structs import NOBODY, Array
 from hiddenranks.envs.junqi import _moves as moves
 from hiddenranks.envs.junqi import _survey as maps
 from hiddenranks.envs.junqi import _tactics as tactics

@@ -9,7 +9,7 @@ from hiddenranks.agents import _weights as weights
 from hiddenranks.agents._compiled import CompiledAgent, Player
 from hiddenranks.envs._errors import InputError
 from hiddenranks.envs._game import Game
-from hiddenranks.envs._records import Array
+from hiddenranks.envs._structs import Array
 
 _SHIPPED = Path(__file__).parent / "pretrained"
 

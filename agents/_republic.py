@@ -4,7 +4,7 @@ from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import count, scratch
 from hiddenranks.envs._kernel import kernel
 from hiddenranks.envs._loops import ACTION_LIST
-from hiddenranks.envs._records import Array, Bool, Float, Int8, Record, dtype_of
+from hiddenranks.envs._structs import Array, Bool, Float, Int8, Record, dtype_of
 from hiddenranks.envs.republic import _court as court
 from hiddenranks.envs.republic import _outlook as ahead
 from hiddenranks.envs.republic._cards import JOKERS, KNIGHT, PAY, ROWS

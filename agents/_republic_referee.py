@@ -13,7 +13,7 @@ from hiddenranks.agents._compiled import compile_player
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import scratch
 from hiddenranks.envs._kernel import kernel
-from hiddenranks.envs._records import ACTION_WORDS, Array, Record, dtype_of
+from hiddenranks.envs._structs import ACTION_WORDS, Array, Record, dtype_of
 from hiddenranks.envs.republic._state import (
     CHALLENGE,
     CHALLENGING,

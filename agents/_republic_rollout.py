@@ -10,7 +10,7 @@ from hiddenranks.agents._race import SLOTS
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import bits_below, count, least_where, lowest, nth, scratch
 from hiddenranks.envs._kernel import kernel
-from hiddenranks.envs._records import NOBODY, Array, Bool, Float, Int16, Int64, Record, dtype_of
+from hiddenranks.envs._structs import NOBODY, Array, Bool, Float, Int16, Int64, Record, dtype_of
 from hiddenranks.envs.republic import _court as court
 from hiddenranks.envs.republic import _outlook as ahead
 from hiddenranks.envs.republic import _rules as rules

@@ -6,7 +6,7 @@ from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import bits_below, count, least_where, lowest, scratch
 from hiddenranks.envs._kernel import kernel
 from hiddenranks.envs._loops import ACTION_LIST
-from hiddenranks.envs._records import NOBODY, Array
+from hiddenranks.envs._structs import NOBODY, Array
 from hiddenranks.envs.republic import _court as court
 from hiddenranks.envs.republic import _outlook as ahead
 from hiddenranks.envs.republic._cards import ALL_KINGS, JOKERS, KINGS_FOR, KNIGHT, PAY, ROWS

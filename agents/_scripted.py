@@ -10,7 +10,7 @@ from hiddenranks.agents._compiled import CompiledAgent, Player, compile_player
 from hiddenranks.envs._errors import InputError
 from hiddenranks.envs._game import GAMES, Game
 from hiddenranks.envs._kernel import kernel, named
-from hiddenranks.envs._records import Array
+from hiddenranks.envs._structs import Array
 
 
 class _Script(NamedTuple):

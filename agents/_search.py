@@ -18,7 +18,7 @@ from hiddenranks.envs._game import Game
 from hiddenranks.envs._intrinsics import scratch
 from hiddenranks.envs._kernel import entry, named
 from hiddenranks.envs._lineup import waiting_for
-from hiddenranks.envs._records import Array, Record, dtype_of
+from hiddenranks.envs._structs import Array, Record, dtype_of
 
 MOST_ROLLOUTS = 1_000_000
 

@@ -13,8 +13,8 @@ from pydantic import Field
 
 from hiddenranks.envs._errors import InputError, brief
 from hiddenranks.envs._game import make_game
-from hiddenranks.envs._records import Array
 from hiddenranks.envs._settings import Settings
+from hiddenranks.envs._structs import Array
 
 FILE_NAME = "weights.safetensors"
 _FORMAT = 1

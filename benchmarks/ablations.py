@@ -13,18 +13,18 @@ from typing import Any
 import numpy as np
 import torch
 
-from hiddenranks.agents._scorer import Choices, Scorer, torch_threads
 from hiddenranks.envs._game import GAMES, Observation
 from hiddenranks.envs._intrinsics import count, scratch
 from hiddenranks.envs._kernel import entry
 from hiddenranks.envs._layout import ONE, put
-from hiddenranks.envs._records import Array
+from hiddenranks.envs._structs import Array
 from hiddenranks.envs.republic import _court as court
 from hiddenranks.envs.republic import _outlook as ahead
 from hiddenranks.envs.republic._cards import JOKERS, ROWS
 from hiddenranks.eval import evaluate
 from hiddenranks.train._arena import Arena
 from hiddenranks.train._recipe import Recipe, load_recipe
+from hiddenranks.train._scorer import Choices, Scorer, torch_threads
 from hiddenranks.train._trainer import Trainer
 
 _PER_HAND = ROWS + 2

@@ -15,7 +15,7 @@ from hiddenranks.envs._errors import InputError, as_integer, one_of, unknown
 from hiddenranks.envs._game import OBSERVATIONS, Game, Observation
 from hiddenranks.envs._kernel import Copyable, direct
 from hiddenranks.envs._loops import REFUSED
-from hiddenranks.envs._records import NOBODY, Array
+from hiddenranks.envs._structs import NOBODY, Array
 
 ILLEGAL = ("raise", "forfeit")
 RENDER_MODES = ("ansi",)

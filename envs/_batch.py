@@ -13,7 +13,7 @@ from hiddenranks.envs._bits import noise_from
 from hiddenranks.envs._errors import one_of, whole
 from hiddenranks.envs._game import INT64, OBSERVATIONS, Game, Observation, action_array
 from hiddenranks.envs._kernel import Copyable, direct
-from hiddenranks.envs._records import Array
+from hiddenranks.envs._structs import Array
 from hiddenranks.envs._threads import Crew
 
 MOST_GAMES = 1 << 20

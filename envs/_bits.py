@@ -5,7 +5,7 @@ import hashlib
 from hiddenranks.envs._errors import InputError, as_integer, brief
 from hiddenranks.envs._intrinsics import count, lowest, nth, shift_down
 from hiddenranks.envs._kernel import inline, kernel
-from hiddenranks.envs._records import ACTION_WORDS, Array
+from hiddenranks.envs._structs import ACTION_WORDS, Array
 
 # SplitMix64's constants, as signed integers.
 _STEP = 0x9E3779B97F4A7C15 - 2**64

@@ -19,8 +19,8 @@ from hiddenranks.envs._errors import (
     unknown,
 )
 from hiddenranks.envs._loops import Loops
-from hiddenranks.envs._records import NOBODY, Array
 from hiddenranks.envs._settings import Settings
+from hiddenranks.envs._structs import NOBODY, Array
 
 GAMES = ("republic", "junqi")
 STARTS = ("deck", "position")

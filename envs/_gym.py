@@ -19,8 +19,8 @@ from hiddenranks.envs._errors import (
     unknown,
 )
 from hiddenranks.envs._game import Observation, make_game
-from hiddenranks.envs._records import Array
 from hiddenranks.envs._seating import Opponents, Seating, unstack
+from hiddenranks.envs._structs import Array
 
 Info = dict[str, Any]
 

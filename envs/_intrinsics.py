@@ -15,7 +15,7 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
 from hiddenranks.envs._kernel import Function
-from hiddenranks.envs._records import Array
+from hiddenranks.envs._structs import Array
 
 BLOCK = 32  # bytes that a `*_block` operation writes
 WORD = 64  # bytes that `spread_bits` writes and `bits_between` reads

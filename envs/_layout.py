@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from hiddenranks.envs._kernel import kernel
-from hiddenranks.envs._records import Array
+from hiddenranks.envs._structs import Array
 
 ONE = 64  # Features are int8 fixed-point numbers, and this stands for 1.0.
 

@@ -10,7 +10,7 @@ from hiddenranks.envs._aec import Env
 from hiddenranks.envs._errors import IllegalActionError, InputError, brief
 from hiddenranks.envs._game import Game
 from hiddenranks.envs._kernel import Copyable, entry
-from hiddenranks.envs._records import NOBODY, Array
+from hiddenranks.envs._structs import NOBODY, Array
 
 CALLER = -1
 

@@ -11,7 +11,7 @@ import numpy as np
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import WORD, count, flat, prefetch_head, scratch, spread_bits
 from hiddenranks.envs._kernel import entry, inline, kernel, named
-from hiddenranks.envs._records import ACTION_WORDS, NOBODY, Array, Record, dtype_of
+from hiddenranks.envs._structs import ACTION_WORDS, NOBODY, Array, Record, dtype_of
 
 REFUSED = -2
 

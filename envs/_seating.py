@@ -13,7 +13,7 @@ from hiddenranks.envs._errors import InputError, brief, one_of, whole
 from hiddenranks.envs._game import OBSERVATIONS, Game, Observation, action_array
 from hiddenranks.envs._kernel import Copyable, entry
 from hiddenranks.envs._lineup import CALLER, Agent, Lineup
-from hiddenranks.envs._records import NOBODY, Array
+from hiddenranks.envs._structs import NOBODY, Array
 
 # One agent, several equally likely, or (agent, weight) pairs.
 Opponents: TypeAlias = Agent | Sequence[Agent | tuple[Agent, float]]

@@ -22,7 +22,7 @@ from hiddenranks.envs._game import Game, Observation
 from hiddenranks.envs._intrinsics import atomic_add, atomic_load, pause, relocated, swap_if
 from hiddenranks.envs._kernel import direct, entry, kernel, named
 from hiddenranks.envs._loops import Loops
-from hiddenranks.envs._records import Array
+from hiddenranks.envs._structs import Array
 
 _OBSERVE, _RANDOM_ACTIONS, _CHECK_AND_PLAY, _PLAY = range(4)
 _JOBS = 4

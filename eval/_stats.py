@@ -4,7 +4,7 @@ import math
 
 from scipy.special import stdtrit
 
-from hiddenranks.envs._records import Array
+from hiddenranks.envs._structs import Array
 
 _Z = 1.959963984540054
 

@@ -12,7 +12,6 @@ from typing import Any
 
 import torch
 
-from hiddenranks.agents._scorer import torch_threads
 from hiddenranks.envs._errors import InputError, brief, user_path
 from hiddenranks.envs._game import make_game
 from hiddenranks.envs._settings import lower_keys
@@ -21,6 +20,7 @@ from hiddenranks.eval._match import Evaluation, evaluate
 from hiddenranks.train._metrics import Metrics
 from hiddenranks.train._recipe import Recipe, load_recipe
 from hiddenranks.train._run_folder import CONFIG, RunFolder
+from hiddenranks.train._scorer import torch_threads
 from hiddenranks.train._trainer import Trainer
 
 CHECKPOINT_SECONDS = 10.0

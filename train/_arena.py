@@ -14,8 +14,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from hiddenranks.envs._errors import InputError
 from hiddenranks.envs._game import Observation
 from hiddenranks.envs._lineup import Agent
-from hiddenranks.envs._records import Array
 from hiddenranks.envs._seating import Seating, Step
+from hiddenranks.envs._structs import Array
 from hiddenranks.train._recipe import Recipe
 from hiddenranks.train._vec_env import OneBatchVecEnv
 

@@ -8,8 +8,8 @@ from hiddenranks.agents._network import NetworkAgent
 from hiddenranks.agents._weights import Network, Tensors
 from hiddenranks.envs._errors import InputError
 from hiddenranks.envs._lineup import Agent
-from hiddenranks.envs._records import Array
 from hiddenranks.envs._seating import Step
+from hiddenranks.envs._structs import Array
 from hiddenranks.train._recipe import Recipe
 
 _SPARE = 4  # places for retired snapshots, which stay until their games have ended

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hiddenranks.agents._weights import Tensors
-from hiddenranks.envs._records import Array
+from hiddenranks.envs._structs import Array
 from hiddenranks.eval._match import Evaluation
 
 COLUMNS = (

@@ -12,8 +12,8 @@ from stable_baselines3.common.torch_layers import CombinedExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from hiddenranks.agents._scorer import ILLEGAL, Choices, Scorer, action_in, chances, sample
 from hiddenranks.envs._errors import InputError
+from hiddenranks.train._scorer import ILLEGAL, Choices, Scorer, action_in, chances, sample
 
 _KEYS = ("observation", "summary", "action_mask")
 _ALTERED = (

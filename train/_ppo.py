@@ -15,9 +15,9 @@ from torch import Tensor
 
 from hiddenranks.agents._inference import keep_likely, sample_packed
 from hiddenranks.agents._network import NetworkAgent
-from hiddenranks.agents._scorer import Choices, Scorer, chances, spread
 from hiddenranks.envs._errors import InputError
-from hiddenranks.envs._records import Array
+from hiddenranks.envs._structs import Array
+from hiddenranks.train._scorer import Choices, Scorer, chances, spread
 
 DIVERGED = "training diverged to NaN; lower ppo.learning_rate or ppo.shaping"
 MEASURED = ("entropy", "policy_loss", "value_loss", "approx_kl", "clip_fraction", "reference_kl")

@@ -8,7 +8,6 @@ import torch
 from stable_baselines3.common.logger import Logger
 
 from hiddenranks.agents._loading import load
-from hiddenranks.agents._scorer import Scorer
 from hiddenranks.agents._weights import Network, Tensors
 from hiddenranks.envs._bits import noise_from
 from hiddenranks.envs._errors import InputError
@@ -19,6 +18,7 @@ from hiddenranks.train._arena import Arena
 from hiddenranks.train._league import League, under
 from hiddenranks.train._ppo import DIVERGED, LeanPPO, PackedBuffer, PackedPolicy
 from hiddenranks.train._recipe import Recipe
+from hiddenranks.train._scorer import Scorer
 
 
 def pick_device(wanted: str) -> str:

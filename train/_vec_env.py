@@ -13,8 +13,8 @@ from hiddenranks.agents._loading import load_opponents
 from hiddenranks.envs._bits import noise_from
 from hiddenranks.envs._errors import InputError, brief, suggests_keywords
 from hiddenranks.envs._game import Observation, make_game
-from hiddenranks.envs._records import Array
 from hiddenranks.envs._seating import Seating, unstack
+from hiddenranks.envs._structs import Array
 
 
 class OneBatchVecEnv(VecEnv):

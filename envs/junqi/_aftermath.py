@@ -3,7 +3,7 @@
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import bits_between, lowest
 from hiddenranks.envs._kernel import kernel
-from hiddenranks.envs._records import Array
+from hiddenranks.envs._structs import Array
 from hiddenranks.envs.junqi import _knowledge as knowledge
 from hiddenranks.envs.junqi import _view as view
 from hiddenranks.envs.junqi._board import CAMPS

@@ -6,7 +6,7 @@ its half is rows 6 to 11.
 
 import numpy as np
 
-from hiddenranks.envs._records import ACTION_WORDS, NOBODY
+from hiddenranks.envs._structs import ACTION_WORDS, NOBODY
 
 ROWS = 12
 FRONT_ROW = 6

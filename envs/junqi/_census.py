@@ -11,7 +11,7 @@ import numpy as np
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import count, lowest, nth
 from hiddenranks.envs._kernel import kernel
-from hiddenranks.envs._records import NOBODY, Array, Int64, Record, dtype_of
+from hiddenranks.envs._structs import NOBODY, Array, Int64, Record, dtype_of
 from hiddenranks.envs.junqi import _knowledge as knowledge
 from hiddenranks.envs.junqi._board import MOST_POSTS
 from hiddenranks.envs.junqi._knowledge import ANY_KIND, OFFICERS

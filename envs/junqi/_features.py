@@ -6,7 +6,7 @@ Arms appear only relative to one another, and nothing tells colour.
 from hiddenranks.envs._intrinsics import scratch
 from hiddenranks.envs._kernel import inline, kernel
 from hiddenranks.envs._layout import ONE, Layout, put
-from hiddenranks.envs._records import NOBODY, Array
+from hiddenranks.envs._structs import NOBODY, Array
 from hiddenranks.envs.junqi import _moves as moves
 from hiddenranks.envs.junqi import _survey as maps
 from hiddenranks.envs.junqi import _tactics as tactics

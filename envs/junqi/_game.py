@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from hiddenranks.envs._game import Game
 from hiddenranks.envs._loops import Loops
-from hiddenranks.envs._records import Array
+from hiddenranks.envs._structs import Array
 from hiddenranks.envs.junqi import _features, _planes, _position, _resample, _rules, _summary, _text
 from hiddenranks.envs.junqi._board import ROWS, SECTORS
 from hiddenranks.envs.junqi._options import Options

@@ -12,7 +12,7 @@ import numpy as np
 from hiddenranks.envs._bits import has, without_lowest
 from hiddenranks.envs._intrinsics import bits_between, count, lowest, scratch
 from hiddenranks.envs._kernel import inline, kernel
-from hiddenranks.envs._records import NOBODY, Array, Record, dtype_of
+from hiddenranks.envs._structs import NOBODY, Array, Record, dtype_of
 from hiddenranks.envs.junqi import _view as view
 from hiddenranks.envs.junqi._board import CAMP, HEADQUARTERS, NEIGHBOURS, RAILS, ROW, TERRAIN
 from hiddenranks.envs.junqi._moves import words

@@ -7,7 +7,7 @@ import numpy as np
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import bits_between, scratch, shift_down
 from hiddenranks.envs._kernel import inline, kernel
-from hiddenranks.envs._records import ACTION_WORDS, NOBODY, Array, Record, dtype_of
+from hiddenranks.envs._structs import ACTION_WORDS, NOBODY, Array, Record, dtype_of
 from hiddenranks.envs.junqi import _view as view
 from hiddenranks.envs.junqi._board import (
     CAMP,

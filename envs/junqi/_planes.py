@@ -11,7 +11,7 @@ from hiddenranks.envs._intrinsics import (
 )
 from hiddenranks.envs._kernel import inline, kernel
 from hiddenranks.envs._layout import Layout, hundreds_and_units
-from hiddenranks.envs._records import NOBODY, Array
+from hiddenranks.envs._structs import NOBODY, Array
 from hiddenranks.envs.junqi import _view as view
 from hiddenranks.envs.junqi._board import TERRAIN
 from hiddenranks.envs.junqi._pieces import ENGINEER, FLAG, HIDDEN_ARM, PAPER, RED, ROCK

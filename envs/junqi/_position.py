@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from hiddenranks.envs._errors import InputError, whole
-from hiddenranks.envs._records import Array
 from hiddenranks.envs._settings import lower_keys
+from hiddenranks.envs._structs import Array
 from hiddenranks.envs.junqi import _rules
 from hiddenranks.envs.junqi._options import Position
 from hiddenranks.envs.junqi._pieces import ARM_NAMES, BOMB, KIND_NAMES, RED, SIDE_NAMES

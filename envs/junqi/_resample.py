@@ -3,7 +3,7 @@
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import scratch, wipe
 from hiddenranks.envs._kernel import kernel
-from hiddenranks.envs._records import NOBODY
+from hiddenranks.envs._structs import NOBODY
 from hiddenranks.envs.junqi import _aftermath as aftermath
 from hiddenranks.envs.junqi import _census as census
 from hiddenranks.envs.junqi import _knowledge as knowledge

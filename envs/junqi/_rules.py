@@ -3,7 +3,7 @@
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import bits_between
 from hiddenranks.envs._kernel import entry, kernel
-from hiddenranks.envs._records import NOBODY, Array
+from hiddenranks.envs._structs import NOBODY, Array
 from hiddenranks.envs.junqi import _aftermath as aftermath
 from hiddenranks.envs.junqi import _knowledge as knowledge
 from hiddenranks.envs.junqi import _moves as moves

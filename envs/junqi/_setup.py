@@ -5,7 +5,7 @@ import numpy as np
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import scratch, wipe
 from hiddenranks.envs._kernel import kernel
-from hiddenranks.envs._records import NOBODY, Array
+from hiddenranks.envs._structs import NOBODY, Array
 from hiddenranks.envs.junqi import _knowledge as knowledge
 from hiddenranks.envs.junqi import _view as view
 from hiddenranks.envs.junqi._board import CAMP, FRONT_ROW, HEADQUARTERS, ROW, SECTORS, TERRAIN

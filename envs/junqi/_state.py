@@ -9,7 +9,7 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from hiddenranks.envs._records import (
+from hiddenranks.envs._structs import (
     Array,
     Bool,
     Int8,

@@ -4,7 +4,7 @@ from hiddenranks.envs._bits import without_lowest
 from hiddenranks.envs._intrinsics import bits_between, lowest
 from hiddenranks.envs._kernel import kernel
 from hiddenranks.envs._layout import ONE, Layout, put
-from hiddenranks.envs._records import NOBODY, Array
+from hiddenranks.envs._structs import NOBODY, Array
 from hiddenranks.envs.junqi import _knowledge as knowledge
 from hiddenranks.envs.junqi import _tactics as tactics
 from hiddenranks.envs.junqi import _view as view

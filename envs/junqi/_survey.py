@@ -13,7 +13,7 @@ from hiddenranks.envs._intrinsics import (
     scratch,
 )
 from hiddenranks.envs._kernel import inline, kernel
-from hiddenranks.envs._records import NOBODY, Array, Record, dtype_of
+from hiddenranks.envs._structs import NOBODY, Array, Record, dtype_of
 from hiddenranks.envs.junqi import _view as view
 from hiddenranks.envs.junqi._board import (
     CAMP,

@@ -10,7 +10,7 @@ import numpy as np
 from hiddenranks.envs._bits import has, without_lowest
 from hiddenranks.envs._intrinsics import bits_between, dot, lowest, scratch
 from hiddenranks.envs._kernel import inline, kernel
-from hiddenranks.envs._records import NOBODY, Array, Float, Int64, Record, dtype_of
+from hiddenranks.envs._structs import NOBODY, Array, Float, Int64, Record, dtype_of
 from hiddenranks.envs.junqi import _knowledge as knowledge
 from hiddenranks.envs.junqi import _view as view
 from hiddenranks.envs.junqi._beliefs import CHANCES

@@ -3,7 +3,7 @@
 from hiddenranks.envs._bits import has, without_lowest
 from hiddenranks.envs._intrinsics import count, lowest
 from hiddenranks.envs._kernel import inline, kernel
-from hiddenranks.envs._records import Array
+from hiddenranks.envs._structs import Array
 from hiddenranks.envs.republic._cards import ALL_KINGS, CARDS, JOKERS, KINGS_FOR, ROWS, SOLDIER
 from hiddenranks.envs.republic._state import MAX_SEATS, Table
 

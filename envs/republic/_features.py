@@ -7,7 +7,7 @@ from hiddenranks.envs._bits import has
 from hiddenranks.envs._intrinsics import count, scratch
 from hiddenranks.envs._kernel import kernel
 from hiddenranks.envs._layout import ONE, Layout, put
-from hiddenranks.envs._records import NOBODY, Array
+from hiddenranks.envs._structs import NOBODY, Array
 from hiddenranks.envs.republic import _court as court
 from hiddenranks.envs.republic import _outlook as ahead
 from hiddenranks.envs.republic._cards import (

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from hiddenranks.envs._errors import InputError, brief, whole
 from hiddenranks.envs._game import Game
 from hiddenranks.envs._loops import Loops
-from hiddenranks.envs._records import NOBODY, Array
+from hiddenranks.envs._structs import NOBODY, Array
 from hiddenranks.envs.republic import _features, _planes, _resample, _rules, _text
 from hiddenranks.envs.republic._cards import CARDS, cards_in
 from hiddenranks.envs.republic._state import ACTIONS, ENDINGS, PHASES, STATE, Options

@@ -10,7 +10,7 @@ import numpy as np
 from hiddenranks.envs._bits import has, without_lowest
 from hiddenranks.envs._intrinsics import bits_below, count, least_where, lowest
 from hiddenranks.envs._kernel import inline, kernel
-from hiddenranks.envs._records import Array, Float, Int64, Record, dtype_of
+from hiddenranks.envs._structs import Array, Float, Int64, Record, dtype_of
 from hiddenranks.envs.republic import _court as court
 from hiddenranks.envs.republic._cards import (
     ALL_CARDS,

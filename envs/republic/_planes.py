@@ -12,7 +12,7 @@ from hiddenranks.envs._intrinsics import (
 )
 from hiddenranks.envs._kernel import inline, kernel
 from hiddenranks.envs._layout import Layout, hundreds_and_units
-from hiddenranks.envs._records import NOBODY, Array
+from hiddenranks.envs._structs import NOBODY, Array
 from hiddenranks.envs.republic import _court as court
 from hiddenranks.envs.republic._cards import CARDS, PAY, ROWS
 from hiddenranks.envs.republic._state import MAX_SEATS, OVER, PHASES, Seat, Table

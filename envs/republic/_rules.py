@@ -5,7 +5,7 @@ import numpy as np
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import count, lowest, wipe
 from hiddenranks.envs._kernel import entry, inline, kernel
-from hiddenranks.envs._records import NOBODY, Array
+from hiddenranks.envs._structs import NOBODY, Array
 from hiddenranks.envs.republic import _court as court
 from hiddenranks.envs.republic._cards import ALL_KINGS, CARDS, KINGS_FOR, PAY, ROWS, cards_in
 from hiddenranks.envs.republic._state import (

@@ -6,7 +6,8 @@ from typing import Annotated, Literal, TypeAlias
 import numpy as np
 from pydantic import Field
 
-from hiddenranks.envs._records import (
+from hiddenranks.envs._settings import Settings
+from hiddenranks.envs._structs import (
     Array,
     Bool,
     Int8,
@@ -17,7 +18,6 @@ from hiddenranks.envs._records import (
     StateRecord,
     dtype_of,
 )
-from hiddenranks.envs._settings import Settings
 from hiddenranks.envs.republic._cards import CARDS, ROWS
 
 MAX_SEATS = 6
