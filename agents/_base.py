@@ -15,8 +15,6 @@ from hiddenranks.envs._structs import Array
 class BuiltInAgent(BatchedAgent):
     """It keeps no memory: its action depends on its seed and the acting seat's knowledge alone."""
 
-    mode: str  # how it picks actions, for reports
-
     def __init__(self, name: str, seed: int) -> None:
         self.name = name
         self._noise = noise_from(seed, "agent")
@@ -33,11 +31,11 @@ class BuiltInAgent(BatchedAgent):
         if not inner._playing:
             raise InputError("the game is over, so no one is to act: call step(None) or reset()")
         self._check(inner._game)
-        return int(self._choose(inner._game, inner._states, FIRST_GAME)[0])
+        return int(self._choose(inner._game, inner._states, FIRST_GAME, FIRST_GAME)[0])
 
     def act_batch(self, games: Batch) -> Array:
         """An action for the acting seat of every game in a batch."""
         if not isinstance(games, Batch):
             raise InputError(f"act_batch() takes a batch of games, not {brief(games)}")
         self._check(games._game)
-        return self._choose(games._game, games._states, np.arange(len(games), dtype=np.int64))
+        return self._choose(games._game, games._states, games._all, np.zeros_like(games._all))

@@ -35,9 +35,11 @@ def compile_player(game: str, kind: str, decide: Callable[..., int]) -> Player:
         return decide(settings, public, me, state.legal, dice)
 
     @named(f"{game}_{kind}", entry)
-    def choose(states: Array, which: Array, settings: Any, noise: int, out: Array) -> bool:
+    def choose(
+        states: Array, which: Array, settings: Any, noise: int, salts: Array, out: Array
+    ) -> bool:
         for index in range(len(which)):
-            out[index] = ask(states[which[index]], settings, noise)
+            out[index] = ask(states[which[index]], settings, noise + salts[index])
             if out[index] == NOBODY:
                 return False
         return True
@@ -63,13 +65,18 @@ class CompiledAgent(BuiltInAgent):
         """Its loops for this game, and the settings to pass them."""
         raise NotImplementedError
 
-    def _choose(self, game: Game, states: Array, which: Array) -> Array:
+    def _in_sequence(self, settings: Any) -> Any:
+        """The settings for `play_on`, which stays in one game until another seat is to act."""
+        return settings
+
+    def _choose(self, game: Game, states: Array, which: Array, salts: Array) -> Array:
         (player, settings), actions = self._player(game), np.empty(len(which), np.int64)
-        self._require(player.choose(states, which, settings, self._noise, actions))
+        self._require(player.choose(states, which, settings, self._noise, salts, actions))
         return actions
 
     def _play_on(self, game: Game, states: Array, owners: Array, owner: int, salts: Array) -> None:
         player, settings = self._player(game)
+        settings = self._in_sequence(settings)
         self._require(player.play_on(states, owners, owner, settings, self._noise, salts))
 
     def _require(self, found: bool) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import scratch
-from hiddenranks.envs._kernel import kernel
+from hiddenranks.envs._kernel import inline, kernel
 from hiddenranks.envs._structs import NOBODY, Array, Bool, Float, Record, dtype_of
 from hiddenranks.envs.junqi import _beliefs as beliefs
 from hiddenranks.envs.junqi import _moves as moves
@@ -59,6 +59,10 @@ class Style(Record):
     advance: Float  # for each post nearer the enemy's flags
     shyness: Float  # for each post further from the enemy
     camp: Float  # for entering a camp
+    # Where a pick is sure to be followed by its own move, one survey serves both.
+    in_sequence: Bool
+    surveyed: Bool
+    survey: maps.Survey
 
 
 STYLE = dtype_of(Style)
@@ -89,14 +93,15 @@ STYLES = {
 
 @kernel
 def choose(style: Style, table: Table, me: View, legal: Array, dice: int) -> int:
+    surveyed, style.surveyed = style.surveyed, False
     if style.random or bits.size(legal) == 1:
         return bits.any_member(legal, dice)
     if me.phase == OFFER:
         return table.rules.posts + _conversion(style, me)
-    survey, actions, found = scratch(maps.SURVEY), scratch(moves.POSTS).list, scratch(moves.POSTS)
-    maps.survey(table, me, survey)
-    if me.phase <= MOVE and not style.greedy and time_pressure(table, me) > PRESSED:
-        maps.aim_at_sitting_targets(table, me, survey)
+    survey, actions, found = style.survey, scratch(moves.POSTS).list, scratch(moves.POSTS)
+    if not surveyed:
+        _look_round(style, table, me)
+    style.surveyed = style.in_sequence and me.phase == PICK
     best, best_worth = 0, 2 * _NEVER
     for index in range(bits.list_members(legal, actions)):
         action, worth = actions[index], _NEVER
@@ -114,6 +119,16 @@ def choose(style: Style, table: Table, me: View, legal: Array, dice: int) -> int
 
 
 @kernel
+def _look_round(style: Style, table: Table, me: View) -> None:
+    if style.greedy:  # It fears nothing.
+        maps.measure(table, me, style.survey)
+        return
+    maps.survey(table, me, style.survey)
+    if me.phase <= MOVE and time_pressure(table, me) > PRESSED:
+        maps.aim_at_sitting_targets(table, me, style.survey)
+
+
+@inline
 def move_worth(
     style: Style, table: Table, me: View, survey: maps.Survey, source: int, target: int
 ) -> float:
@@ -163,7 +178,7 @@ def time_pressure(table: Table, me: View) -> float:
     return 1 / view.clock(table, me.side)
 
 
-@kernel
+@inline
 def _greedy_move(table: Table, me: View, survey: maps.Survey, source: int, target: int) -> float:
     """The attack with the best odds; with none but hopeless ones, a move nearer the enemy."""
     if me.enemy[target]:

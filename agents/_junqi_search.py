@@ -8,7 +8,7 @@ from hiddenranks.agents._junqi_rollout import WORTH, Plans
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import scratch
 from hiddenranks.envs._kernel import kernel
-from hiddenranks.envs._structs import NOBODY, Array
+from hiddenranks.envs._structs import NOBODY, Array, Record, dtype_of
 from hiddenranks.envs.junqi import _moves as moves
 from hiddenranks.envs.junqi import _survey as maps
 from hiddenranks.envs.junqi import _tactics as tactics
@@ -39,6 +39,13 @@ _BACKING = 0.07  # for standing ready to avenge a revealed piece
 _CONTACT = 0.14  # for having the strong, and not the weak, within the enemy's reach
 
 # The script says what a quiet move does for the position, and makes the choices that are no moves.
+
+
+class _OwnStyle(Record):
+    style: script.Style
+
+
+_OWN_STYLE = dtype_of(_OwnStyle)
 _POSITIONAL = np.zeros(1, script.STYLE)
 _POSITIONAL["advance"], _POSITIONAL["pursuit"], _POSITIONAL["guard"] = 0.033, 0.38, 0.25
 
@@ -48,7 +55,9 @@ def propose(
     table: Table, me: View, legal: Array, dice: int, race: racing.Race, plans: Plans
 ) -> None:
     if me.phase > MOVE:  # Short rollouts cannot see what a placement or a promotion is worth.
-        racing.enter(race, 1, script.choose(_POSITIONAL[0], table, me, legal, dice), 0.0, 0.0)
+        own = scratch(_OWN_STYLE)  # The script writes to it, and a constant is read-only.
+        own.style = _POSITIONAL[0]
+        racing.enter(race, 1, script.choose(own.style, table, me, legal, dice), 0.0, 0.0)
         return
     attack_rate = (table.attacks[1 - me.side] + 1) / (table.moves / 2 + 3)
     plans.recklessness = attack_rate**2

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hiddenranks.agents import _weights as weights
+from hiddenranks.agents._cargo import Cargo, network_called
 from hiddenranks.agents._network import NetworkAgent, PretrainedAgent
 from hiddenranks.agents._scripted import ScriptedAgent, styles_of
 from hiddenranks.agents._search import SearchAgent
@@ -61,10 +62,23 @@ def load(agent: str | os.PathLike[str], seed: int = 0, *, deterministic: bool = 
             return ScriptedAgent(name, seed)
         if is_import(agent):
             return _instantiate(agent.strip(), seed)
+        if shipped := network_called(agent):
+            return NetworkAgent(agent, shipped, seed, deterministic)
     if not os.fspath(agent) or not os.path.exists(path := user_path(agent)):
         problem = unknown("agent", os.fspath(agent), names())
         raise InputError(f"{problem}; or give a run folder that exists, or my_module:MyAgent")
     return NetworkAgent(str(path), weights.read(path), seed, deterministic)
+
+
+def stow(agent: str, cargo: Cargo) -> None:
+    """Add to `cargo` what another machine needs in order to load this name."""
+    if is_built_in(agent) or agent in cargo.networks:
+        return
+    loaded = load(agent)
+    if is_import(agent):
+        cargo.add_module(agent.strip().partition(":")[0])
+    else:
+        cargo.networks[agent] = loaded._network
 
 
 def as_agent(agent: Any, seed: int, deterministic: bool = False) -> Agent:
@@ -93,15 +107,25 @@ def _current_folder_importable() -> Iterator[None]:
 
 def _instantiate(name: str, seed: int) -> Any:
     module, attributes = name.split(":")
-    try:
-        with _current_folder_importable():
-            factory: Any = import_module(module)
+    with _loading(name), _current_folder_importable():
+        factory: Any = import_module(module)
         for attribute in attributes.split("."):
             factory = getattr(factory, attribute)
+    return construct(name, factory, seed)
+
+
+def construct(name: str, factory: Any, seed: int) -> Any:
+    with _loading(name):
         takes_seed = "seed" in inspect.signature(factory).parameters
         agent = factory(seed=seed) if takes_seed else factory()
-    except Exception as error:
-        raise InputError(f"cannot load agent {name}: {type(error).__name__}: {error}") from error
     if not callable(getattr(agent, "act", None)):
         raise InputError(f"agent {name} has no act(env) method")
     return agent
+
+
+@contextlib.contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise InputError(f"cannot load agent {name}: {type(error).__name__}: {error}") from error

@@ -14,7 +14,8 @@ from hiddenranks.envs._structs import Array
 
 
 class _Script(NamedTuple):
-    styles: dict[str, Array]  # each holds one record
+    styles: dict[str, bytes]  # each is one record
+    dtype: np.dtype[Any]
     player: Player
 
 
@@ -28,10 +29,11 @@ def _script(game: str) -> _Script:
 
     styles = {}
     for name, values in module.STYLES.items():
-        styles[name] = np.zeros(1, module.STYLE)
+        style = np.zeros(1, module.STYLE)
         for field, value in values.items():
-            styles[name][field] = value
-    return _Script(styles, compile_player(game, "script", decide))
+            style[field] = value
+        styles[name] = style.tobytes()
+    return _Script(styles, module.STYLE, compile_player(game, "script", decide))
 
 
 def styles_of(game: str) -> list[str]:
@@ -51,4 +53,10 @@ class ScriptedAgent(CompiledAgent):
 
     def _player(self, game: Game) -> tuple[Player, Any]:
         script = _script(game.name)
-        return script.player, script.styles[self.name]
+        # A script may take notes in its style, so no two calls share one.
+        return script.player, np.frombuffer(bytearray(script.styles[self.name]), script.dtype)
+
+    def _in_sequence(self, settings: Any) -> Any:
+        if "in_sequence" in settings.dtype.names:
+            settings["in_sequence"] = True
+        return settings

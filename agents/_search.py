@@ -17,7 +17,6 @@ from hiddenranks.envs._errors import whole
 from hiddenranks.envs._game import Game
 from hiddenranks.envs._intrinsics import scratch
 from hiddenranks.envs._kernel import entry, named
-from hiddenranks.envs._lineup import waiting_for
 from hiddenranks.envs._structs import Array, Record, dtype_of
 
 MOST_ROLLOUTS = 1_000_000
@@ -83,14 +82,7 @@ class SearchAgent(BuiltInAgent):
     def _check(self, game: Game) -> None:
         """It plays both games, under any options."""
 
-    def _choose(self, game: Game, states: Array, which: Array) -> Array:
-        return self._search(game, states, which, np.zeros(len(which), np.int64))
-
-    def _play_on(self, game: Game, states: Array, owners: Array, owner: int, salts: Array) -> None:
-        which = waiting_for(states, owners, owner)
-        game.loops.play(states, which, self._search(game, states, which, salts[which]))
-
-    def _search(self, game: Game, states: Array, which: Array, salts: Array) -> Array:
+    def _choose(self, game: Game, states: Array, which: Array, salts: Array) -> Array:
         choose, default = _searcher(game.name)
         rollouts, asked = self.rollouts or default, zip(which, salts + self._noise, strict=True)
         # One call a game, so that Ctrl-C need not wait for a whole batch.

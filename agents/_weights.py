@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
@@ -17,6 +18,7 @@ from hiddenranks.envs._settings import Settings
 from hiddenranks.envs._structs import Array
 
 FILE_NAME = "weights.safetensors"
+CHECKPOINTS = "checkpoints"  # a run's folder of earlier weights, each named for its step
 _FORMAT = 1
 _HEADER_KEY = "hiddenranks"  # One key: the order of several would vary from save to save.
 _MOST_BYTES = 1 << 30
@@ -25,6 +27,10 @@ Tensors: TypeAlias = dict[str, Array]
 Layers: TypeAlias = Annotated[
     list[Annotated[int, Field(ge=1, le=2048)]], Field(min_length=1, max_length=8)
 ]
+
+
+class NewerFormatError(InputError):
+    """The file may be whole, so nothing may replace it."""
 
 
 class _Description(Settings):
@@ -44,9 +50,20 @@ class Network(NamedTuple):
     tensors: Tensors
 
 
-def pack(tensors: Mapping[str, Array], description: Mapping[str, Any]) -> bytes:
+def pack(
+    tensors: Mapping[str, Array], description: Mapping[str, Any], checksum: bool = False
+) -> bytes:
     whole = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
+    if checksum:
+        description = {**description, "crc32": _checksum(whole)}
     return safetensors.numpy.save(whole, {_HEADER_KEY: json.dumps(description)})
+
+
+def _checksum(tensors: Mapping[str, Array]) -> int:
+    total = 0
+    for name, tensor in sorted(tensors.items()):
+        total = zlib.crc32(f"{name}{tensor.dtype}{tensor.shape}".encode() + tensor.tobytes(), total)
+    return total
 
 
 def unpack(path: Path, newest_format: int) -> tuple[Tensors, dict[str, Any]]:
@@ -63,13 +80,16 @@ def unpack(path: Path, newest_format: int) -> tuple[Tensors, dict[str, Any]]:
         raise InputError(f"{path} was not written by hiddenranks")
     version = description.get("format")
     if version not in range(1, newest_format + 1):
-        raise InputError(
+        kind = NewerFormatError if type(version) is int and version > 0 else InputError
+        raise kind(
             f"{path} has format {brief(version)}, and this release reads up to {newest_format}; "
             "upgrade hiddenranks"
         )
     for name, tensor in tensors.items():
         if not np.isfinite(tensor).all():
             raise InputError(f"{path} is damaged: {name} holds NaN or infinite values")
+    if "crc32" in description and description["crc32"] != _checksum(tensors):
+        raise InputError(f"{path} is damaged: its checksum does not match")
     return tensors, description
 
 

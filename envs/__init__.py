@@ -6,7 +6,7 @@ from hiddenranks.envs._errors import IllegalActionError, InputError
 from hiddenranks.envs._lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from hiddenranks.envs import junqi_v0, republic_v0
+    from hiddenranks.envs import junqi_v0, records, republic_v0
     from hiddenranks.envs._aec import Env
     from hiddenranks.envs._batch import Batch
     from hiddenranks.envs._gym import SingleSeatEnv, SingleSeatVectorEnv
@@ -14,6 +14,7 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         junqi_v0="junqi_v0",
+        records="records",
         republic_v0="republic_v0",
         Env="_aec",
         Batch="_batch",
@@ -29,5 +30,6 @@ __all__ = [
     "SingleSeatEnv",
     "SingleSeatVectorEnv",
     "junqi_v0",
+    "records",
     "republic_v0",
 ]

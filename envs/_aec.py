@@ -12,13 +12,13 @@ from pettingzoo import AECEnv
 
 from hiddenranks.envs._bits import noise_from
 from hiddenranks.envs._errors import InputError, as_integer, one_of, unknown
-from hiddenranks.envs._game import OBSERVATIONS, Game, Observation
+from hiddenranks.envs._game import OBSERVATIONS, REFEREE, Game, Observation, View, outcome
 from hiddenranks.envs._kernel import Copyable, direct
 from hiddenranks.envs._loops import REFUSED
+from hiddenranks.envs._screen import RENDER_FPS, RENDER_MODES, Screen
 from hiddenranks.envs._structs import NOBODY, Array
 
 ILLEGAL = ("raise", "forfeit")
-RENDER_MODES = ("ansi",)
 FIRST_GAME = np.zeros(1, np.int64)
 _UINT8, _INT8 = np.dtype(np.uint8), np.dtype(np.int8)
 _INTEGERS = (int, np.int64)
@@ -36,14 +36,16 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
         observation: str = "planes",
         illegal: str = "raise",
         render_mode: str | None = None,
+        viewer: str | None = None,
     ) -> None:
         self._game = game
         self._observation = one_of("observation", observation, OBSERVATIONS)
         self._forfeits = one_of("value of illegal", illegal, ILLEGAL) == "forfeit"
-        self.render_mode = checked_render_mode(render_mode)
+        self._screen = Screen(render_mode)
         self.metadata = {
             "name": f"{game.name}_v0",
             "render_modes": list(RENDER_MODES),
+            "render_fps": RENDER_FPS,
             "is_parallelizable": False,
         }
         self.possible_agents = [f"player_{seat}" for seat in range(game.num_seats)]
@@ -58,6 +60,20 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
         self._num_actions = game.num_actions
         self._states = game.new_states(1)
         self._started = self._playing = False
+        self._viewer = viewer
+        if viewer not in (None, REFEREE):
+            self._seat(viewer)
+        # What a record needs. A game that was joined midway has no `_opening`.
+        self._opening: bytes | None = None
+        self._actions: list[int] = []
+
+    @property
+    def render_mode(self) -> str | None:
+        return self._screen.mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self._screen = Screen(mode)
 
     @property
     def rules(self) -> dict[str, Any]:
@@ -74,21 +90,23 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Deal a game. Without a seed it is the next of the run that the last seed began."""
-        game, start = self._game, self._game.start_in(options)
-        # A refused start must leave the game in progress as it is.
-        states = self._states if start is None else self._states.copy()
+        game, states, start = self._game, self._states, self._game.start_in(options)
         if seed is not None or not self._started:
             noise = noise_from(secrets.randbits(64) if seed is None else seed, "deals")
             game.loops.seed(states, noise, FIRST_GAME)
         if start is None:
             game.loops.deal(states, FIRST_GAME)
         else:
-            game.start_from(states, start)
+            start(states, FIRST_GAME)
         self._adopt(states)
+        self._opening = states.data.tobytes()
+        if self._watched:
+            self.render()
 
     def _adopt(self, states: Array) -> None:
         """Carry on from the game in progress in `states[0]`."""
-        self._states = states
+        self._states, self._opening, self._actions = states, None, []
+        self._watched = self.render_mode == "human"
         self._started = self._playing = True
         self._skip_agent_selection = None
         self.agents = self.possible_agents.copy()
@@ -114,12 +132,27 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
         if actor >= 0:
             # Rewards come only at the end, so there are none to clear or add up before it.
             self.agent_selection = self.possible_agents[actor]
+            self._actions.append(number)
+            if self._watched:
+                self._show_step()
             return
         if actor == REFUSED:
             if not self._forfeits:
                 raise self._game.refusal(self._states[0], action)
-            self._game.loops.play(self._states, FIRST_GAME, np.array([number], np.int64))
+            self._game.forfeit(self._states)
+        else:
+            self._actions.append(number)
         self._finish()
+        if self._watched:
+            self.render()
+
+    def _resign(self) -> None:
+        self._game.forfeit(self._states)
+        self._finish()
+
+    def _show_step(self) -> None:
+        if not self._game.unseen(self._states[0], self._viewing_seat(None)):
+            self.render()
 
     def _finish(self) -> None:
         rewards = np.empty((1, len(self.agents)))
@@ -160,25 +193,29 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
         self._write_planes(self._states, seat, planes, mask)
         return {"observation": planes, "action_mask": mask}
 
-    def render(self, agent: str | None = None) -> str | None:
-        """The game as `agent` sees it; by default, as the agent to act does."""
+    def view(self, agent: str) -> View:
+        """What `agent` knows as plain JSON data, or with `"referee"` what all seats know."""
+        seat = None if agent == REFEREE else self._seat(agent)
+        self._require_start()
+        return self._game.view_from(self._states[0], seat)
+
+    def render(self, agent: str | None = None) -> Any:
+        """The game as `agent` or `"referee"` sees it; by default, as the agent to act does."""
         if self.render_mode is None:
             logger.warn("render() shows nothing without a render_mode; pass render_mode='ansi'")
             return None
         self._require_start()
-        state, seat = self._states[0], self._seat(self.agent_selection if agent is None else agent)
-        return self._game.describe(state["public"], state["seats"][seat])
+        view = self._game.view_from(self._states[0], self._viewing_seat(agent))
+        return self._screen.show(self._game, view)
 
     def snapshot(self) -> dict[str, Any]:
         """The referee's view, secrets included, as plain JSON data. Never show it to a player."""
         self._require_start()
         state = self._states[0]
-        ending, winners = int(state["public"]["ending"]), int(state["public"]["winners"])
         return {
             **self._game.snapshot(state),
             "actor": None if state["actor"] == NOBODY else int(state["actor"]),
-            "ending": self._game.endings[ending - 1] if ending else None,
-            "winners": [seat for seat in range(self._game.num_seats) if winners >> seat & 1],
+            **outcome(state["public"], self._game.endings, self._game.num_seats),
         }
 
     def resample(self, agent: str, seed: int) -> "Env":
@@ -186,13 +223,19 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
         seat, noise = self._seat(agent), noise_from(seed, "resampling")
         self._require_start()
         twin, loops = copy.deepcopy(self), self._game.loops
-        twin._states = self._game.new_states(1)
+        twin._states, twin._opening, twin._actions = self._game.new_states(1), None, []
         loops.seed(twin._states, noise, FIRST_GAME)  # The old run of deals would tell this one.
         loops.resample(self._states, seat, noise, twin._states)
         return twin
 
     def close(self) -> None:
-        """There is nothing to release."""
+        self._screen.close()
+
+    def _viewing_seat(self, agent: str | None) -> int | None:
+        # A window has one watcher, so it stays in one seat.
+        usual = self.possible_agents[0] if self.render_mode == "human" else self.agent_selection
+        agent = (self._viewer or usual) if agent is None else agent
+        return None if agent == REFEREE else self._seat(agent)
 
     def _seat(self, agent: str) -> int:
         if agent not in self.possible_agents:
@@ -216,7 +259,3 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
     def _require_start(self) -> None:
         if not self._started:
             raise InputError("no game has been dealt: call reset() first")
-
-
-def checked_render_mode(mode: object) -> str | None:
-    return None if mode is None else one_of("render_mode", mode, RENDER_MODES)

@@ -2,7 +2,7 @@
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from importlib import import_module
 from typing import Any, ClassVar, NamedTuple
@@ -23,10 +23,14 @@ from hiddenranks.envs._settings import Settings
 from hiddenranks.envs._structs import NOBODY, Array
 
 GAMES = ("republic", "junqi")
-STARTS = ("deck", "position")
+STARTS = ("deck", "position", "setups")
 OBSERVATIONS = ("planes", "features")
 
+REFEREE = "referee"
+
 Observation = dict[str, Array]
+View = dict[str, Any]
+Start = Callable[[Array, Array], None]  # restarts these states' games `which`
 
 INT64 = np.dtype(np.int64)
 
@@ -44,7 +48,10 @@ class Game(ABC):
     name: ClassVar[str]
     endings: ClassVar[tuple[str, ...]]
     state_dtype: ClassVar[np.dtype[Any]]
-    start_option: ClassVar[str]  # the key of `reset(options=...)` that fixes the start
+    start_options: ClassVar[tuple[str, ...]]  # the keys of `reset(options=...)` that fix the start
+    seat_names: ClassVar[tuple[str, ...]] = ()
+    turn_name: ClassVar[str]  # what a game's length counts
+    typical_decisions: ClassVar[int]  # in one game, to size a share of work
     loops: ClassVar[Loops]
 
     options: Settings
@@ -63,16 +70,41 @@ class Game(ABC):
         """The spaces of an observation, less its mask."""
 
     @abstractmethod
-    def start_from(self, states: Array, start: object) -> None:
-        """Check a user's deck or position, and begin the first game from it."""
+    def checked_start(self, option: str, value: object) -> Start:
+        """A user's value for one of `start_options`, ready to begin games from."""
+
+    @abstractmethod
+    def start_of(self, state: Any) -> dict[str, Any]:
+        """For a game just begun, the reset options that begin it again with no dice."""
 
     @abstractmethod
     def snapshot(self, state: Any) -> dict[str, Any]:
         """The referee's view, as JSON data."""
 
     @abstractmethod
-    def describe(self, table: Any, me: Any) -> str:
-        """One seat's view, as text."""
+    def view(self, table: Any, me: Any) -> View:
+        """What one seat knows, as JSON data."""
+
+    @abstractmethod
+    def referee_view(self, state: Any) -> View:
+        """In the same form, what all seats know together."""
+
+    @abstractmethod
+    def describe(self, view: View) -> str:
+        """A view, as text."""
+
+    def unseen(self, state: Any, seat: int | None) -> bool:
+        """Whether showing `seat` this moment would tell it that a secret decision is being made."""
+        return False
+
+    def view_from(self, state: Any, seat: int | None) -> View:
+        """A seat's view, or with None the referee's."""
+        if seat is None:
+            return self.referee_view(state)
+        return self.view(state["public"], state["seats"][seat])
+
+    def seat_name(self, seat: int) -> str:
+        return self.seat_names[seat] if self.seat_names else f"seat {seat}"
 
     @abstractmethod
     def why_illegal(self, table: Any, me: Any, action: int) -> str:
@@ -93,20 +125,22 @@ class Game(ABC):
         mask = spaces.Box(0, 1, (self.num_actions,), np.int8)
         return spaces.Dict({**self.boxes(observation), "action_mask": mask})
 
-    def start_in(self, options: object) -> object:
+    def start_in(self, options: object) -> Start | None:
         """The start that `reset(options=...)` fixes, or None. Other keys are ignored."""
         if options is None:
             return None
         if not isinstance(options, Mapping):
             raise InputError(f"options must be a dict, not {brief(options)}")
-        start = None
+        given, ours = [], self.start_options
         for key, value in options.items():
-            if key == self.start_option:
-                start = value
-            elif key in STARTS or get_close_matches(str(key).lower(), [self.start_option], 1, 0.7):
+            if key in ours:
+                given += [] if value is None else [(key, value)]
+            elif key in STARTS or get_close_matches(str(key).lower()[:80], ours, 1, 0.75):
                 # PettingZoo requires unknown options to pass, but a typo must not deal at random.
-                raise InputError(unknown(f"{self.name} reset option", key, [self.start_option]))
-        return start
+                raise InputError(unknown(f"{self.name} reset option", key, ours))
+        if len(given) > 1:
+            raise InputError(f"give {' or '.join(ours)}, not both")
+        return self.checked_start(*given[0]) if given else None
 
     def blank(self, observation: str, count: int) -> Observation:
         """Unfilled arrays for `count` observations."""
@@ -138,6 +172,10 @@ class Game(ABC):
         shares = won / won.sum(axis=1, keepdims=True)
         return Results(rewards, shares, states["public"]["ending"][which] - 1, lengths)
 
+    def forfeit(self, states: Array) -> None:
+        """End the first game as its actor's loss."""
+        self.loops.play(states, np.zeros(1, np.int64), np.full(1, -1, np.int64))
+
     def refusal(self, state: Any, action: object, where: str = "") -> IllegalActionError:
         """The error for an action that the actor of `state` may not play."""
         seat, number = int(state["actor"]), as_integer(action)
@@ -147,11 +185,34 @@ class Game(ABC):
             reason = f"actions run from 0 to {self.num_actions - 1}"
         else:
             reason = self.why_illegal(state["public"], state["seats"][seat], number)
-        words = state["legal"].tolist()
-        legal = [each for each in range(self.num_actions) if words[each >> 6] >> (each & 63) & 1]
         return IllegalActionError(
-            f"{where}player_{seat} cannot play {brief(action)}: {reason}. Legal actions: {legal}"
+            f"{where}player_{seat} cannot play {brief(action)}: {reason}. "
+            f"Legal actions: {self.legal_actions(state)}"
         )
+
+    def legal_actions(self, state: Any) -> list[int]:
+        words = state["legal"].tolist()
+        return [each for each in range(self.num_actions) if words[each >> 6] >> (each & 63) & 1]
+
+
+def outcome(table: Any, endings: tuple[str, ...], seats: int) -> dict[str, Any]:
+    ending, winners = int(table.ending), int(table.winners)
+    return {
+        "ending": endings[ending - 1] if ending else None,
+        "winners": [seat for seat in range(seats) if winners >> seat & 1],
+    }
+
+
+def copies_of(fixed: Array) -> Start:
+    """Begin every game as `fixed[0]`. Each keeps its own run of deals."""
+
+    def start(states: Array, which: Array) -> None:
+        kept = {name: states[name][which] for name in ("stream", "episode", "dice")}
+        states[which] = fixed
+        for name, values in kept.items():
+            states[name][which] = values
+
+    return start
 
 
 def make_game(name: object, rules: Mapping[str, Any] | None = None) -> Game:

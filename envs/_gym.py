@@ -9,7 +9,6 @@ from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from hiddenranks.envs._aec import RENDER_MODES, checked_render_mode
 from hiddenranks.envs._errors import (
     IllegalActionError,
     InputError,
@@ -19,6 +18,7 @@ from hiddenranks.envs._errors import (
     unknown,
 )
 from hiddenranks.envs._game import Observation, make_game
+from hiddenranks.envs._screen import RENDER_FPS, RENDER_MODES, Screen
 from hiddenranks.envs._seating import Opponents, Seating, unstack
 from hiddenranks.envs._structs import Array
 
@@ -28,12 +28,12 @@ _CALLS = ("action_masks", "render")
 
 
 class RenderModeError(InputError, TypeError):
-    """SB3 asks for "rgb_array" first, and tries without it only after a `TypeError`."""
+    """Libraries try an environment without their render mode only after a `TypeError`."""
 
 
-def _render_mode(mode: object) -> str | None:
+def _screen(mode: object) -> Screen:
     try:
-        return checked_render_mode(mode)
+        return Screen(mode)
     except InputError as error:
         raise RenderModeError(str(error)) from None
 
@@ -44,7 +44,7 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
     An illegal action forfeits. `skip_forced` plays the decisions that have only one answer.
     """
 
-    metadata = {"render_modes": list(RENDER_MODES), "render_fps": 1}  # noqa: RUF012
+    metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
 
     @suggests_keywords
     def __init__(
@@ -59,7 +59,8 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
         **rules: Any,
     ) -> None:
         self._seating = Seating(make_game(game, rules), opponent, 1, observation, seat, skip_forced)
-        self.render_mode = _render_mode(render_mode)
+        self._screen = _screen(render_mode)
+        self.render_mode = self._screen.mode
         self.observation_space = self._seating.game.observation_space(self._seating.observation)
         self.action_space = Discrete(self._seating.game.num_actions)
 
@@ -68,6 +69,8 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
     ) -> tuple[Observation, Info]:
         self._seating.reset(seed, options)
         super().reset(seed=as_integer(seed))
+        if self.render_mode == "human":
+            self.render()
         return unstack(self._seating.observe(), 0), self._info()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
@@ -76,6 +79,8 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
             raise IllegalActionError(f"an action is a whole number, not {brief(action)}")
         in_range = 0 <= number < self._seating.game.num_actions
         step = self._seating.step([number if in_range else -1])
+        if self.render_mode == "human":
+            self.render()
         over = len(step.finished) > 0
         seen = step.last_seen if over else self._seating.observe()
         return unstack(seen, 0), float(step.rewards[0]), over, False, self._info()
@@ -86,7 +91,12 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
 
     def render(self) -> Any:
         """The game as the learner sees it."""
-        return self._seating.describe(0) if self.render_mode else None
+        if self.render_mode is None:
+            return None
+        return self._screen.show(self._seating.game, self._seating.view(0))
+
+    def close(self) -> None:
+        self._screen.close()
 
     def _info(self) -> Info:
         return {"seat": int(self._seating.seats[0])}
@@ -122,7 +132,8 @@ class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
         made = make_game(game, rules)
         self._seating = Seating(made, opponent, num_envs, observation, seat, skip_forced)
         self.num_envs = int(num_envs)
-        self.render_mode = _render_mode(render_mode)
+        self._screen = _screen(render_mode)
+        self.render_mode = self._screen.mode
         self.single_observation_space = made.observation_space(self._seating.observation)
         self.single_action_space = Discrete(made.num_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -177,10 +188,15 @@ class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
         return self._seating.masks()
 
     def render(self) -> Any:
-        """Each game as its learner sees it."""
-        return (
-            tuple(map(self._seating.describe, range(self.num_envs))) if self.render_mode else None
-        )
+        """Each game as its learner sees it. A window shows the first."""
+        if self.render_mode is None:
+            return None
+        shown = range(1 if self.render_mode == "human" else self.num_envs)
+        frames = [self._screen.show(self._seating.game, self._seating.view(each)) for each in shown]
+        return None if self.render_mode == "human" else tuple(frames)
+
+    def close_extras(self, **options: Any) -> None:
+        self._screen.close()
 
     def call(self, name: str) -> tuple[Any, ...]:
         """Each game's `action_masks` or `render`, as `SyncVectorEnv.call` gives them."""

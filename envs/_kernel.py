@@ -1,21 +1,15 @@
-"""The `@kernel` and `@entry` decorators: how this package compiles and caches with Numba."""
+"""The `@kernel` and `@entry` decorators: how this package compiles with Numba."""
 
-import atexit
 import functools
-import hashlib
-import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-import platformdirs
 from numba.core import config, event, types
 
+from hiddenranks.envs import _cache
 from hiddenranks.envs._compiler import Compiler
 from hiddenranks.envs._errors import InputError
 
@@ -95,39 +89,14 @@ def _refuse_python_call(*args: Any, **kwargs: Any) -> None:
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Any:
-    folder = _cache_folder()
+    folder = _cache.folder()
     users_folder, config.CACHE_DIR = config.CACHE_DIR, folder
     try:
         compiled = numba.njit(function, cache=True, pipeline_class=Compiler, **_OPTIONS, **options)
     finally:
         config.CACHE_DIR = users_folder
-    # Numba's key pickles a closure's kernels, differently each run. Folder and name say enough.
-    compiled._cache._index_key = lambda signature, codegen: (signature, codegen.magic_tuple())
+    _cache.harden(compiled._cache)
     return compiled
-
-
-@functools.cache
-def _cache_folder() -> str:
-    """A folder named after all kernel sources, since Numba misses changes in other files."""
-    digest = hashlib.sha256(f"{numba.__version__} {bool(config.BOUNDSCHECK)}".encode())
-    package = Path(__file__).parents[1]
-    for source in sorted([*package.glob("envs/**/*.py"), *package.glob("agents/**/*.py")]):
-        digest.update(source.read_bytes())
-    root = Path(config.CACHE_DIR or platformdirs.user_cache_dir(), "hiddenranks")
-    folder = root / digest.hexdigest()[:16]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        # Never a shared, guessable folder: whoever can write to the cache can run code.
-        folder = Path(tempfile.mkdtemp(prefix="hiddenranks-"))
-        atexit.register(_discard, folder, os.getpid())
-    return str(folder)
-
-
-def _discard(folder: Path, owner: int) -> None:
-    if os.getpid() == owner:  # Not in a forked child.
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

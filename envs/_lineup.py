@@ -24,18 +24,25 @@ class Agent(Protocol):
 class BatchedAgent:
     """A built-in agent, which plays many games without an environment for each."""
 
+    name: str
+    mode: str  # how it picks actions, for reports
+
     def _check(self, game: Game) -> None:
         """Refuse a game that this agent cannot play."""
         raise NotImplementedError
 
-    def _choose(self, game: Game, states: Array, which: Array) -> Array:
-        """A legal action for the actor of each of these games."""
+    def _choose(self, game: Game, states: Array, which: Array, salts: Array) -> Array:
+        """A legal action for the actor of each of these games, each with a salt for its dice."""
         raise NotImplementedError
 
     def _play_on(self, game: Game, states: Array, owners: Array, owner: int, salts: Array) -> None:
         """Make at least one decision in each game that waits for `owner`."""
-        which = waiting_for(states, owners, owner)
-        game.loops.play(states, which, self._choose(game, states, which))
+        self._decide(game, states, waiting_for(states, owners, owner), salts)
+
+    def _decide(self, game: Game, states: Array, which: Array, salts: Array) -> Array:
+        actions = self._choose(game, states, which, salts[which])
+        game.loops.play(states, which, actions)
+        return actions
 
 
 def waiting_for(states: Array, owners: Array, owner: int) -> Array:
@@ -52,11 +59,13 @@ def _list_awaited(states: Array, owners: Array, flags: Array) -> None:
             flags[owners[game, actor]] = True
 
 
-class _OneAtATime(BatchedAgent):
+class OneAtATime(BatchedAgent):
     """A user's agent. It gets a copy of each game, so it cannot move the real one."""
 
-    def __init__(self, agent: Agent) -> None:
-        self._agent = agent
+    mode = "own code"
+
+    def __init__(self, agent: Agent, name: str | None = None) -> None:
+        self._agent, self.name = agent, name or type(agent).__name__
 
     def _check(self, game: Game) -> None:
         if isinstance(self._agent, str | type) or not callable(getattr(self._agent, "act", None)):
@@ -64,7 +73,7 @@ class _OneAtATime(BatchedAgent):
         wanted = getattr(self._agent, "observation", None)  # An agent may keep its last one there.
         self._env = Env(game, wanted if isinstance(wanted, str) else "planes", render_mode="ansi")
 
-    def _choose(self, game: Game, states: Array, which: Array) -> Array:
+    def _choose(self, game: Game, states: Array, which: Array, salts: Array) -> Array:
         actions = np.empty(len(which), np.int64)
         for index, number in enumerate(which):
             self._env._adopt(states[number : number + 1].copy())
@@ -73,17 +82,17 @@ class _OneAtATime(BatchedAgent):
             try:
                 self._env.step(action)
             except IllegalActionError as error:
-                raise IllegalActionError(f"agent {type(self._agent).__name__}: {error}") from None
+                raise IllegalActionError(f"agent {self.name}: {error}") from None
             actions[index] = action
         return actions
 
     def _ask(self) -> int:
         try:
             return self._agent.act(self._env)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
             raise InputError(
-                f"agent {type(self._agent).__name__} raised {type(error).__name__}: {error} "
+                f"agent {self.name} raised {type(error).__name__}: {error} "
                 f"({place.filename}, line {place.lineno})"
             ) from error
 
@@ -91,10 +100,10 @@ class _OneAtATime(BatchedAgent):
 class Lineup(Copyable):
     """`owners[game, seat]` is the index of the agent that plays there, or CALLER."""
 
-    def __init__(self, game: Game, agents: Sequence[Agent], num_games: int) -> None:
-        self._game = game
+    def __init__(self, game: Game, agents: Sequence[Agent | BatchedAgent], num_games: int) -> None:
+        self.game = game
         self._agents = [
-            each if isinstance(each, BatchedAgent) else _OneAtATime(each) for each in agents
+            each if isinstance(each, BatchedAgent) else OneAtATime(each) for each in agents
         ]
         for agent in self._agents:
             agent._check(game)
@@ -104,16 +113,31 @@ class Lineup(Copyable):
 
     def play_on(self, skip_forced: bool = False) -> None:
         """Play until each game is over or waits for the caller, with a real choice if skipping."""
-        game, states, owners = self._game, self.states, self.owners
+        game, states, owners = self.game, self.states, self.owners
         awaited = np.empty(len(self._agents), np.bool_)
         while True:
             if skip_forced:
                 game.loops.play_forced(states, owners, CALLER)
-            _list_awaited(states, owners, awaited)
-            if not len(waiting := awaited.nonzero()[0]):
+            if not len(waiting := self._awaited(awaited)):
                 return
             for owner in waiting.tolist():
                 self._agents[owner]._play_on(game, states, owners, owner, self.salts)
+
+    def play_logged(self) -> list[list[int]]:
+        """Like `play_on`, a decision at a time. Returns each game's actions."""
+        logs: list[list[int]] = [[] for _ in range(len(self.states))]
+        awaited = np.empty(len(self._agents), np.bool_)
+        while len(waiting := self._awaited(awaited)):
+            for owner in waiting.tolist():
+                which = waiting_for(self.states, self.owners, owner)
+                actions = self._agents[owner]._decide(self.game, self.states, which, self.salts)
+                for number, action in zip(which.tolist(), actions.tolist(), strict=True):
+                    logs[number].append(action)
+        return logs
+
+    def _awaited(self, flags: Array) -> Array:
+        _list_awaited(self.states, self.owners, flags)
+        return flags.nonzero()[0]
 
     def finished(self) -> Array:
         return np.flatnonzero(self.states["actor"] == NOBODY)

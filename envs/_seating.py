@@ -10,7 +10,7 @@ import numpy as np
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._batch import MOST_GAMES
 from hiddenranks.envs._errors import InputError, brief, one_of, whole
-from hiddenranks.envs._game import OBSERVATIONS, Game, Observation, action_array
+from hiddenranks.envs._game import OBSERVATIONS, Game, Observation, Start, View, action_array
 from hiddenranks.envs._kernel import Copyable, entry
 from hiddenranks.envs._lineup import CALLER, Agent, Lineup
 from hiddenranks.envs._structs import NOBODY, Array
@@ -108,27 +108,25 @@ class Seating(Copyable):
 
     def reset(self, seed: int | None, options: object = None, first_stream: int = 0) -> None:
         start = self.game.start_in(options)
-        fixed = self.game.new_states(1)
-        if start is not None:
-            self.game.start_from(fixed, start)
         if seed is not None or self._first_seat is None:
             self._seed(secrets.randbits(64) if seed is None else seed, first_stream)
-        self.deal(self._all, None if start is None else fixed)
+        self.deal(self._all, start)
 
     def _seed(self, seed: int, first_stream: int) -> None:
         self.game.loops.seed(self.states, bits.noise_from(seed, "deals"), self._all + first_stream)
         self._salt = bits.noise_from(seed, "opponents")
         self._first_seat = int(seed) % self.game.num_seats
 
-    def deal(self, which: Array, fixed: Array | None = None) -> None:
+    def deal(self, which: Array, start: Start | None = None) -> None:
         """Start these games, passing over any that ends before the learner's first decision."""
         states = self.states
         for _ in range(_MOST_REDEALS):
             self.game.loops.deal(states, which)
             streams, episodes = states["stream"][which], states["episode"][which]
-            if fixed is not None:
-                states[which] = fixed
-                states["stream"][which], states["episode"][which] = streams, episodes
+            if start is not None:
+                states["episode"][which] -= 1  # A start that draws anything deals this episode.
+                start(states, which)
+                states["episode"][which] = episodes
             elif self._scattered:
                 self.game.scatter(states, which)
             # Else the opponents would answer a fixed start in one way, whatever the seed.
@@ -172,10 +170,9 @@ class Seating(Copyable):
         flags = np.unpackbits(words, axis=1, count=self.game.num_actions, bitorder="little")
         return flags.view(np.bool_)
 
-    def describe(self, number: int) -> str:
+    def view(self, number: int) -> View:
         self._require_start()
-        state = self.states[number]
-        return self.game.describe(state["public"], state["seats"][self.seats[number]])
+        return self.game.view_from(self.states[number], self.seats[number])
 
     def replay(self, episodes: Array, actions: Array, lengths: Array) -> bool:
         """Return to where each game's episode stood after its first `lengths` learner actions.

@@ -6,8 +6,9 @@ from hiddenranks.envs._aec import Env
 from hiddenranks.envs._batch import Batch
 from hiddenranks.envs._errors import suggests_keywords
 from hiddenranks.envs.junqi._game import Junqi
+from hiddenranks.envs.junqi._layouts import Setup
 
-__all__ = ["batch", "env"]
+__all__ = ["Setup", "batch", "env"]
 
 
 @suggests_keywords
@@ -16,10 +17,11 @@ def env(
     observation: str = "planes",
     illegal: str = "raise",
     render_mode: str | None = None,
+    viewer: str | None = None,
     **rules: Any,
 ) -> Env:
     """A PettingZoo AEC environment. `rules` are a `preset`, and options that override it."""
-    return Env(Junqi(rules), observation, illegal, render_mode)
+    return Env(Junqi(rules), observation, illegal, render_mode, viewer)
 
 
 @suggests_keywords

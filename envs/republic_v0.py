@@ -16,10 +16,11 @@ def env(
     observation: str = "planes",
     illegal: str = "raise",
     render_mode: str | None = None,
+    viewer: str | None = None,
     **rules: Any,
 ) -> Env:
     """A PettingZoo AEC environment. `rules` are the rulebook's options."""
-    return Env(Republic(rules), observation, illegal, render_mode)
+    return Env(Republic(rules), observation, illegal, render_mode, viewer)
 
 
 @suggests_keywords

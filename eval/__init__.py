@@ -6,7 +6,14 @@ from hiddenranks.envs._lazy import lazy_exports
 
 if TYPE_CHECKING:
     from hiddenranks.eval._match import Evaluation, evaluate
+    from hiddenranks.eval._tournament import TournamentResult, tournament
 else:
-    __getattr__ = lazy_exports(__name__, Evaluation="_match", evaluate="_match")
+    __getattr__ = lazy_exports(
+        __name__,
+        Evaluation="_match",
+        evaluate="_match",
+        TournamentResult="_tournament",
+        tournament="_tournament",
+    )
 
-__all__ = ["Evaluation", "evaluate"]
+__all__ = ["Evaluation", "TournamentResult", "evaluate", "tournament"]

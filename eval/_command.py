@@ -1,4 +1,4 @@
-"""`hiddenranks eval`."""
+"""`hiddenranks eval` and `hiddenranks tournament`."""
 
 import contextlib
 import sys
@@ -6,21 +6,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hiddenranks.eval._console import (
-    Json,
-    Rules,
-    count,
-    parse_assignments,
-    print_json,
-    progress_bar,
-)
+from hiddenranks.envs._errors import InputError, user_path
+from hiddenranks.eval import _console as console
+from hiddenranks.eval._console import count, parse_assignments, print_json, progress_bar
 
 if TYPE_CHECKING:
     from hiddenranks.eval._match import Evaluation
+    from hiddenranks.eval._tournament import TournamentResult
+
+_VERDICTS = {
+    "better": "above the fair share",
+    "worse": "below the fair share",
+    "even": "within {points:g} points of the fair share",
+}
 
 
 def evaluate(
-    game: Annotated[str, typer.Argument(metavar="GAME", help="republic or junqi.")],
+    game: console.GameName,
     agent: Annotated[
         str, typer.Argument(metavar="AGENT", help="A name, a run folder or my_module:MyAgent.")
     ],
@@ -28,18 +30,34 @@ def evaluate(
         str, typer.Argument(metavar="OPPONENT", help="The same; it takes every other seat.")
     ],
     games: Annotated[
-        int, typer.Option(metavar="N", parser=count, help="Rounded up to whole deals.")
-    ] = 1000,
-    seed: Annotated[
-        int, typer.Option(metavar="N", help="Decides the deals and the agents' dice.")
-    ] = 0,
-    rule: Rules = None,
-    deterministic: Annotated[
-        bool, typer.Option("--deterministic", help="Networks take their top action, not a sample.")
+        int | None,
+        typer.Option(
+            metavar="N",
+            parser=count,
+            help="Rounded up to whole deals. Default: 1000, or until decided at most 1e6.",
+        ),
+    ] = None,
+    until_decided: Annotated[
+        bool, typer.Option("--until-decided", help="Stop once AGENT is better, worse or even.")
     ] = False,
-    json: Json = False,
+    error: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="The chance of a wrong verdict. Default: 0.05."),
+    ] = None,
+    margin: Annotated[
+        float | None,
+        typer.Option(metavar="M", help="This near the fair share is even. Default: 0.02."),
+    ] = None,
+    seed: console.Seed = 0,
+    rule: console.Rules = None,
+    deterministic: console.Deterministic = False,
+    record: console.RecordFile = None,
+    json: console.Json = False,
 ) -> None:
     """Score AGENT against OPPONENT, playing each deal in every seat."""
+    if not until_decided and (error, margin) != (None, None):
+        raise InputError("--error and --margin belong to --until-decided")
+
     from hiddenranks.eval import _match
 
     # What a user's agent prints must not spoil the result on stdout.
@@ -53,11 +71,77 @@ def evaluate(
             rules=parse_assignments(rule),
             deterministic=deterministic,
             on_progress=lambda played, total: show(played / total, f"{played:,} games"),
+            until_decided=until_decided,
+            error=0.05 if error is None else error,
+            margin=0.02 if margin is None else margin,
+            record=record,
         )
     if json:
         print_json(result.as_dict())
     else:
         print(report(result))
+
+
+def tournament(
+    game: console.GameName,
+    agents: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="AGENT...", help="Names, run folders, RUN/checkpoints or my_module:MyAgent."
+        ),
+    ],
+    games: Annotated[
+        int, typer.Option(metavar="N", parser=count, help="In all; rounded up to whole rounds.")
+    ] = 2000,
+    anchor: Annotated[
+        str | None,
+        typer.Option(metavar="AGENT", help="It is rated 0. Default: greedy, or else the first."),
+    ] = None,
+    workers: console.Workers = 1,
+    ray: console.Ray = None,
+    out: console.ExperimentFolder = None,
+    seed: console.Seed = 0,
+    rule: console.Rules = None,
+    deterministic: console.Deterministic = False,
+    record: console.RecordFile = None,
+    json: console.Json = False,
+) -> None:
+    """Rate agents on duplicate deals, and write a report."""
+    from hiddenranks.eval import _folders
+    from hiddenranks.eval._jobs import Backend
+    from hiddenranks.eval._tournament import Plan, run_tournament
+
+    with contextlib.redirect_stdout(sys.stderr):
+        rules, backend = parse_assignments(rule), Backend(workers, ray)
+        plan = Plan(game, agents, games, seed, rules, anchor, deterministic, record, backend)
+        folder = user_path(out) if out else _folders.unused(f"{plan.game.name}-tournament")
+        result = run_tournament(plan, folder, progress=True)
+    if json:
+        print_json(result.as_dict() | {"folder": str(folder)})
+    else:
+        print(f"{standings(result)}\n\nThe report is {folder / 'report.html'}")
+
+
+def standings(result: "TournamentResult") -> str:
+    from hiddenranks.eval._tournament_report import extremes
+
+    nash = {row["agent"]: row for row in result.nash}
+    rows = [["agent", "Elo", "95% interval", "score", "Nash score", "weight"]]
+    for row in result.ratings:
+        name = row["agent"]
+        span = "anchor" if name == result.anchor else f"{row['low']:+.0f} to {row['high']:+.0f}"
+        shares = row["score"], nash[name]["score"], nash[name]["weight"]
+        rows.append([name, f"{row['rating']:+.0f}", span, *(f"{each:.1%}" for each in shares)])
+    cycles = [" > ".join([*cycle, cycle[0]]) for cycle in result.cycles]
+    return "\n".join(
+        [
+            f"{result.game.title()}: {result.games:,} games on {result.deals:,} deals, "
+            f"seed {result.seed}",
+            console.table(rows),
+            *filter(None, [extremes(result.pairs)]),
+            *([f"Cycle: {cycle}" for cycle in cycles] or ["No cycles found."]),
+        ]
+    )
 
 
 def report(result: "Evaluation") -> str:
@@ -72,5 +156,10 @@ def report(result: "Evaluation") -> str:
         "length": f"{length['mean']:.1f} turns on average, from {length['min']} to {length['max']}",
         "actions": f"agent: {result.agent_mode}; opponent: {result.opponent_mode}",
     }
+    if test := result.decision:
+        verdict = test["verdict"]
+        meaning = _VERDICTS.get(verdict, "").format(points=100 * test["margin"])
+        risk = f"{meaning}, with at most a {100 * test['error']:g}% chance of error"
+        lines = {"verdict": f"{verdict}: {risk if meaning else 'it needs more games'}", **lines}
     title = f"{result.game.title()}: {result.agent} against {result.opponent}"
     return "\n".join([title, *(f"  {name:<8} {line}" for name, line in lines.items())])

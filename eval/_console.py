@@ -4,9 +4,11 @@ import contextlib
 import functools
 import io
 import json
+import re
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -15,6 +17,32 @@ from hiddenranks.envs._errors import InputError, brief
 
 _LOG_SECONDS = 10  # between lines of progress where there is no terminal
 
+RAY_ADDRESS = re.compile(r"local|auto|(?!search:)(ray://)?([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
+
+GameName = Annotated[str, typer.Argument(metavar="GAME", help="republic or junqi.")]
+Seed = Annotated[int, typer.Option(metavar="N", help="Decides the deals and the agents' dice.")]
+Deterministic = Annotated[
+    bool, typer.Option("--deterministic", help="Networks take their top action, not a sample.")
+]
+RecordFile = Annotated[
+    Path | None, typer.Option("--record", metavar="FILE", help="Add every game to this file.")
+]
+Workers = Annotated[int, typer.Option(metavar="N", help="Processes to work in.")]
+Ray = Annotated[
+    str | None,
+    typer.Option(metavar="[ADDRESS]", help="Work on this Ray cluster, or on one started here."),
+]
+ExperimentFolder = Annotated[
+    Path | None,
+    typer.Option(
+        "--out",
+        metavar="DIR",
+        help="For the report; give it again to resume. Default: under runs/.",
+    ),
+]
+AllowImports = Annotated[
+    bool, typer.Option("--allow-imports", help="Let a file import the agents that it names.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Rules = Annotated[
     list[str] | None,
@@ -36,7 +64,20 @@ def run(callback: Callable[..., None] | None = None, /, **commands: Callable[...
     )
     for name, command in commands.items():
         app.command(name)(_reporting_errors(command))
-    app()
+    app(_with_ray_address(sys.argv[1:]))
+
+
+def _with_ray_address(words: list[str]) -> list[str]:
+    """Typer has no option whose value is optional."""
+    following = [*words[1:], ""]
+    return [
+        "--ray=local" if word == "--ray" and not _meant_as_address(after) else word
+        for word, after in zip(words, following, strict=False)
+    ]
+
+
+def _meant_as_address(word: str) -> bool:
+    return bool(RAY_ADDRESS.fullmatch(word) or re.match(r"\w+://|localhost$|\d+\.\d+\.", word))
 
 
 def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
@@ -45,12 +86,12 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
         try:
             return command(**options)
         except InputError as error:
-            message, status = f"Error: {error}", 2
+            message, status = f"Error: {error}{_notes(error)}", 2
         except BrokenPipeError:
             raise  # Typer ends quietly.
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
-            message, status = f"Error: {place}{error.strerror or error}", 1
+            message, status = f"Error: {place}{error.strerror or error}{_notes(error)}", 1
         except MemoryError:
             message, status = "Error: out of memory; ask for fewer games at once", 1
         except KeyboardInterrupt as stop:
@@ -61,10 +102,14 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
+def _notes(error: BaseException) -> str:
+    return "".join(f"\n{note}" for note in getattr(error, "__notes__", []))
+
+
 def count(text: str | int) -> int:
     """A whole number as people type it: 1000000, 1_000_000 or 1e6."""
     value = _typed(str(text))
-    if isinstance(value, bool | str) or not float(value).is_integer():
+    if isinstance(value, bool | str) or not (isinstance(value, int) or value.is_integer()):
         raise typer.BadParameter(f"{brief(text)} is not a whole number")
     return int(value)
 
@@ -88,6 +133,19 @@ def _typed(text: str) -> bool | int | float | str:
         with contextlib.suppress(ValueError):
             return number(text[:100])
     return text
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """Columns of text: the first to the left, the others to the right."""
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = [row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]
+        lines.append("  " + "  ".join(cells).rstrip())
+    return "\n".join(lines)
 
 
 def print_json(value: dict[str, Any]) -> None:

@@ -2,19 +2,25 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from hiddenranks.agents._loading import as_agent
+from hiddenranks.envs import _record_files as record_files
 from hiddenranks.envs._bits import noise_from
-from hiddenranks.envs._errors import whole
-from hiddenranks.envs._game import Game, Results, make_game
+from hiddenranks.envs._errors import user_path, whole
+from hiddenranks.envs._game import Results, make_game
 from hiddenranks.envs._lineup import Agent, BatchedAgent, Lineup
+from hiddenranks.envs._record import GameRecord
+from hiddenranks.envs._structs import Array
+from hiddenranks.eval._sequential import SequentialTest, anytime_interval
 from hiddenranks.eval._stats import interval
 
 MOST_GAMES = 10_000_000
+GAMES = 1000
+GAMES_UNTIL_DECIDED = 1_000_000
 _AT_ONCE = 1024
 
 AgentLike = Agent | str | os.PathLike[str]
@@ -41,6 +47,8 @@ class Evaluation:
     game: str
     rules: dict[str, Any]
     seed: int
+    # Of a sequential test: `verdict` (better, worse, even or undecided), `error` and `margin`.
+    decision: dict[str, Any] | None = None
 
     def as_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -50,20 +58,32 @@ def evaluate(
     game: str,
     agent: AgentLike,
     opponent: AgentLike,
-    games: int = 1000,
+    games: int | None = None,
     *,
     seed: int = 0,
     rules: Mapping[str, Any] | None = None,
     deterministic: bool = False,
     on_progress: Callable[[int, int], None] | None = None,
+    until_decided: bool = False,
+    error: float = 0.05,
+    margin: float = 0.02,
+    record: str | os.PathLike[str] | None = None,
 ) -> Evaluation:
     """Play `agent` with `opponent` in every other seat.
 
-    `games` is rounded up to whole deals. `deterministic` makes networks given by path take their
-    top action. `on_progress` is told the games played and the games in all.
+    `games`, by default 1,000, is rounded up to whole deals. `deterministic` makes networks given
+    by path take their top action. `on_progress` is told the games played and the games in all.
+    `record` is a file to add the games to.
+
+    `until_decided` stops once the agent is known to score above the fair share, below it, or
+    within `margin` of it, with a chance of at most `error` of being wrong. `games`, then by default
+    a million, is the most that it plays.
     """
     made = make_game(game, rules)
     seats = made.num_seats
+    test = SequentialTest(error, margin)
+    if games is None:
+        games = GAMES_UNTIL_DECIDED if until_decided else GAMES
     deals = -(-whole("games", games, 1, MOST_GAMES) // seats)
     noise = noise_from(seed, "evaluation")  # Never the deals of training with the same seed.
     # With one seed for both, a mirror match would be the same game in every rotation.
@@ -73,25 +93,43 @@ def evaluate(
     ]
     # A user's agent may remember things, so it sees one whole game after another.
     at_once = _AT_ONCE if all(isinstance(each, BatchedAgent) for each in players) else 1
-    lineup = Lineup(made, players, min(at_once, deals * seats))
+    lineup, names = (
+        Lineup(made, players, min(at_once, deals * seats)),
+        [_name(agent), _name(opponent)],
+    )
+    if record is not None:
+        record_files.prepare(user_path(record))
 
     shares = np.empty(deals * seats)
     endings = np.zeros(len(made.endings), np.int64)
-    turns, shortest, longest = 0, MOST_GAMES, 0
-    for first in range(0, len(shares), at_once):
-        numbers = np.arange(first, min(first + at_once, len(shares)), dtype=np.int64)
-        results = _play(made, lineup, noise, numbers)
-        shares[numbers] = results.shares[numbers - first, numbers % seats]
+    played, verdict, turns, shortest, longest = 0, None, 0, MOST_GAMES, 0
+    while played < len(shares) and not verdict:
+        # Game n is deal n // seats, with the agent in seat n % seats.
+        more = (
+            min(max(played // seats // 8, 4), _AT_ONCE) if until_decided else at_once // seats or 1
+        )
+        numbers = np.arange(played, min(played + more * seats, len(shares)), dtype=np.int64)
+        owners = (np.arange(seats) != numbers[:, None] % seats).astype(np.int16)
+        results, lines = play_deals(
+            lineup, noise, numbers // seats, owners, 0 * numbers, None if record is None else names
+        )
+        if record is not None:
+            record_files.append(user_path(record), lines)
+        shares[numbers] = results.shares[numbers - played, numbers % seats]
+        played += len(numbers)
         endings += np.bincount(results.endings, minlength=len(endings))
         turns += int(results.lengths.sum())
         shortest = min(shortest, int(results.lengths.min()))
         longest = max(longest, int(results.lengths.max()))
+        if until_decided:
+            verdict = test.verdict(shares[:played].reshape(-1, seats).mean(axis=1), 1 / seats)
         if on_progress:
-            on_progress(first + len(numbers), len(shares))
+            on_progress(played, played if verdict else len(shares))
 
+    shares, deals = shares[:played], played // seats
     by_deal = shares.reshape(deals, seats)
     scores = by_deal.mean(axis=1)
-    low, high = interval(scores)
+    low, high = anytime_interval(scores) if until_decided else interval(scores)
     modes = [
         getattr(each, "mode", "") if isinstance(each, BatchedAgent) else "own code"
         for each in players
@@ -107,26 +145,44 @@ def evaluate(
         endings={name: n for name, n in zip(made.endings, endings.tolist(), strict=True) if n},
         length={"mean": turns / len(shares), "min": shortest, "max": longest},
         sampled="sampled" in modes,
-        agent=_name(agent),
+        agent=names[0],
         agent_mode=modes[0],
-        opponent=_name(opponent),
+        opponent=names[1],
         opponent_mode=modes[1],
         game=made.name,
         rules=made.options.model_dump(),
         seed=int(seed),
+        decision={"verdict": verdict or "undecided", **vars(test)} if until_decided else None,
     )
 
 
-def _play(game: Game, lineup: Lineup, noise: int, numbers: Any) -> Results:
-    """Game n is deal n // seats, with the agent in seat n % seats."""
-    which = np.arange(len(numbers), dtype=np.int64)
-    deals, seats = np.divmod(numbers, game.num_seats)
-    game.loops.seed(lineup.states[: len(numbers)], noise, deals)
-    game.loops.deal(lineup.states, which)
-    lineup.owners[:] = 1
-    lineup.owners[which, seats] = 0
-    lineup.play_on()
-    return game.results(lineup.states, which)
+def play_deals(
+    lineup: Lineup,
+    noise: int,
+    deals: Array,
+    owners: Array,
+    salts: Array,
+    names: Sequence[str] | None,
+) -> tuple[Results, bytes]:
+    """Play a game for each row of `owners`. With the agents' `names`, also give their records."""
+    game, states, parts, lines = lineup.game, lineup.states, [], []
+    for first in range(0, len(deals), len(states)):
+        chosen = slice(first, first + len(states))
+        which = np.arange(len(deals[chosen]), dtype=np.int64)
+        game.loops.seed(states[: len(which)], noise, deals[chosen])
+        game.loops.deal(states, which)
+        lineup.owners[which], lineup.salts[which] = owners[chosen], salts[chosen]
+        if names is None:
+            lineup.play_on()
+        else:
+            starts = [game.start_of(states[at]) for at in which]
+            for at, (start, actions) in enumerate(zip(starts, lineup.play_logged(), strict=False)):
+                seated = [names[owner] for owner in lineup.owners[at]]
+                lines.append(
+                    GameRecord._played(game, start, states[at:], seated, actions)._to_line()
+                )
+        parts.append(game.results(states, which))
+    return Results(*map(np.concatenate, zip(*parts, strict=True))), "".join(lines).encode()
 
 
 def _name(agent: AgentLike) -> str:

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from hiddenranks.train._api import TrainingResult, resume, train
     from hiddenranks.train._exploit import ExploitResult, exploit
     from hiddenranks.train._policy import ScoringPolicy
+    from hiddenranks.train._sweep import SweepResult, sweep
     from hiddenranks.train._vec_env import SingleSeatVecEnv
 else:
     __getattr__ = lazy_exports(
@@ -18,6 +19,8 @@ else:
         ExploitResult="_exploit",
         exploit="_exploit",
         ScoringPolicy="_policy",
+        SweepResult="_sweep",
+        sweep="_sweep",
         SingleSeatVecEnv="_vec_env",
     )
 
@@ -25,8 +28,10 @@ __all__ = [
     "ExploitResult",
     "ScoringPolicy",
     "SingleSeatVecEnv",
+    "SweepResult",
     "TrainingResult",
     "exploit",
     "resume",
+    "sweep",
     "train",
 ]

@@ -16,6 +16,7 @@ from hiddenranks.envs._errors import InputError, brief, user_path
 from hiddenranks.envs._game import make_game
 from hiddenranks.envs._settings import lower_keys
 from hiddenranks.eval._console import progress_bar
+from hiddenranks.eval._folders import unused
 from hiddenranks.eval._match import Evaluation, evaluate
 from hiddenranks.train._metrics import Metrics
 from hiddenranks.train._recipe import Recipe, load_recipe
@@ -66,7 +67,7 @@ def train(
         RunFolder(user_path(out)).require_empty()
     with _own_torch(resolved):
         trainer = _ready_trainer(resolved)
-        folder = RunFolder.unused(resolved.game) if out is None else RunFolder(user_path(out))
+        folder = RunFolder(unused(resolved.game) if out is None else user_path(out))
         with folder.locked():
             folder.require_empty()
             folder.write(CONFIG, resolved.to_toml().encode())
@@ -88,6 +89,15 @@ def resume(
     recipe = load_recipe(run.path / CONFIG, [{"minutes": minutes, "steps": steps}], allow_imports)
     with _own_torch(recipe), run.locked():
         return _run(_ready_trainer(recipe), run, progress, minutes is not None or steps is not None)
+
+
+def train_or_resume(recipe: Recipe, path: Path) -> TrainingResult:
+    """For a sweep, whose folders each belong to one recipe."""
+    folder = RunFolder(path)
+    with _own_torch(recipe), folder.locked(patience=5):  # A killed sweep's worker may linger.
+        trainer = _ready_trainer(recipe)
+        folder.write(CONFIG, recipe.to_toml().encode())
+        return _run(trainer, folder, progress=False)
 
 
 def _ready_trainer(recipe: Recipe) -> Trainer:
@@ -142,7 +152,13 @@ def _learn(
             measured = trainer.iterate(done)
             took, now = time.monotonic() - now, time.monotonic()
             metrics.add(steps=trainer.steps, seconds=now - started, **measured)
-            finished = _fraction_done(trainer.recipe, metrics) >= 1
+            reached, kept = (
+                min(_fraction_done(trainer.recipe, metrics), 1),
+                trainer.recipe.checkpoints,
+            )
+            finished = reached == 1
+            if int(reached * kept) > int(done * kept):
+                folder.keep_weights(trainer)
             if finished or trainer.passed(trainer.recipe.evaluation.anchor_every, before):
                 metrics.add_anchors(trainer.face_anchors())
             if now + took - saved_at >= CHECKPOINT_SECONDS:  # The next chance would be late.

@@ -1,4 +1,4 @@
-"""`hiddenranks train` and `hiddenranks exploit`."""
+"""`hiddenranks train`, `exploit` and `sweep`."""
 
 import contextlib
 import sys
@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from hiddenranks.envs._errors import InputError
+from hiddenranks.eval import _console as console
 from hiddenranks.eval._command import report
 from hiddenranks.eval._console import Json, Rules, count, parse_assignments, print_json
 
@@ -37,10 +38,7 @@ def train(
         int | None, typer.Option(metavar="N", help="Default: the recipe's, or 0.")
     ] = None,
     rule: Rules = None,
-    allow_imports: Annotated[
-        bool,
-        typer.Option("--allow-imports", help="Let a recipe or run import the agents it names."),
-    ] = False,
+    allow_imports: console.AllowImports = False,
     json: Json = False,
 ) -> None:
     """Train a PPO agent against baselines or a league of its own, then evaluate it."""
@@ -85,7 +83,7 @@ def train(
 
 
 def exploit(
-    game: Annotated[str, typer.Argument(metavar="GAME", help="republic or junqi.")],
+    game: console.GameName,
     agent: Annotated[
         str, typer.Argument(metavar="AGENT", help="A name, a run folder or my_module:MyAgent.")
     ],
@@ -138,3 +136,38 @@ def exploit(
         f"{agent} can be exploited by at least {100 * result.lower_bound:.1f} points over the fair "
         "share.\nThat is a lower bound: a longer or different search may find more."
     )
+
+
+def sweep(
+    config: Annotated[
+        str, typer.Argument(metavar="CONFIG.toml", help="A sweep's file, or a built-in one's name.")
+    ],
+    workers: console.Workers = 1,
+    ray: console.Ray = None,
+    out: console.ExperimentFolder = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="The first seed. Default: the file's, or 0.")
+    ] = None,
+    rule: Rules = None,
+    allow_imports: console.AllowImports = False,
+    json: Json = False,
+) -> None:
+    """Train, or just play, under a grid of settings over several seeds, and write a report."""
+    from hiddenranks.train import _sweep, _sweep_report
+
+    with contextlib.redirect_stdout(sys.stderr):
+        result = _sweep.sweep(
+            config,
+            seed=seed,
+            rules=parse_assignments(rule),
+            workers=workers,
+            ray=ray,
+            out=out,
+            allow_imports=allow_imports,
+        )
+    if json:
+        print_json(result.as_dict() | {"folder": str(result.folder)})
+    else:
+        print(f"{result.game.title()}, seeds {', '.join(map(str, result.seeds))}")
+        print(_sweep_report.summary(result.cases))
+        print(f"\nThe report is {result.folder / 'report.html'}")

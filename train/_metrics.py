@@ -84,6 +84,21 @@ class Metrics:
                 break
         return wins / games if games else None
 
+    def scalars_after(self, logged: int) -> list[tuple[int, float, dict[str, float]]]:
+        """Steps, seconds and tagged values, for each rollout past this step."""
+        anchors: dict[float, dict[str, float]] = {}
+        for steps, _, index, score, *_ in self._scores:
+            anchors.setdefault(steps, {})[f"anchors/{self._anchors[int(index)]}"] = score
+        found = []
+        for steps, seconds, games, wins, *rest in self._rows:
+            if steps > logged:
+                tags = {
+                    f"ppo/{name}": at for name, at in zip(COLUMNS[_WINS + 1 :], rest, strict=True)
+                }
+                tags |= {"score": wins / games} if games else {}
+                found.append((int(steps), seconds, tags | anchors.get(steps, {})))
+        return found
+
     def to_csv(self) -> bytes:
         rows: list[Any] = [[*COLUMNS[:_WINS], "score", *COLUMNS[_WINS + 1 :]]]
         for steps, seconds, games, wins, *rest in self._rows:

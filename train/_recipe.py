@@ -1,8 +1,6 @@
 """Training recipes: TOML files laid over a game's default one, then validated."""
 
-import codecs
 import os
-import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -13,13 +11,14 @@ from pydantic import Field, model_validator
 
 from hiddenranks.agents._loading import is_built_in, is_import
 from hiddenranks.agents._weights import Layers
-from hiddenranks.envs._errors import InputError, brief, one_of, unknown, user_path
+from hiddenranks.envs import _files as files
+from hiddenranks.envs._errors import InputError, one_of, unknown, user_path
 from hiddenranks.envs._game import GAMES, Game, make_game
 from hiddenranks.envs._settings import Settings, lower_keys
 from hiddenranks.eval._match import MOST_GAMES
 
 FORMAT = 1
-_DEFAULTS = Path(__file__).parents[1] / "configs"
+SHIPPED = Path(__file__).parents[1] / "configs"
 _MOST_BYTES = 1 << 20
 _MOST_SAMPLES = 1 << 20  # in one rollout
 _MERGED = ("rules", "network", "ppo", "league", "evaluation")  # The rest are replaced whole.
@@ -83,6 +82,7 @@ class Recipe(Settings):
     format: int
     game: str
     seed: int = Field(ge=0, le=2**63 - 1)
+    checkpoints: int = Field(ge=0, le=1000)
     minutes: float | None = Field(None, gt=0, le=1_000_000)
     steps: int | None = Field(None, ge=1, le=10**15)
     device: Literal["auto", "cpu", "cuda", "mps"]
@@ -104,10 +104,8 @@ class Recipe(Settings):
         counts = 1 + np.diff(np.round(shares / shares[-1] * (self.ppo.envs - len(variants))))
         tables = []
         for index, (variant, count) in enumerate(zip(variants, counts, strict=True)):
-            try:
-                game = make_game(self.game, _lay_rules_over(self.game, self.rules, variant.rules))
-            except InputError as error:
-                raise InputError(f"variants[{index}].rules: {error}") from None
+            with files.blaming(f"variants[{index}].rules"):
+                game = make_game(self.game, lay_rules_over(self.game, self.rules, variant.rules))
             tables.append((game, variant.scattered, int(count)))
         return tables
 
@@ -122,66 +120,54 @@ def load_recipe(
     if isinstance(source, str) and source.strip().lower() in GAMES:
         values: dict[str, Any] = {"game": source}
     else:
-        path = _find(source)
-        try:
-            values = lower_keys(_read_toml(path))
+        path = find(source, "recipe", SHIPPED)
+        with files.blaming(path):
+            values = lower_keys(files.parse_toml(read_text(path)))
+            if sweeps := sorted(values.keys() & {"seeds", "grid", "cases", "play"}):
+                raise InputError(f"{sweeps[0]} belongs to a sweep: run it with `hiddenranks sweep`")
             _resolve(values, [])  # On its own first, so that its faults are blamed on the file.
-            values = _with_agents(values, lambda name: _located(name, path.parent, allow_imports))
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-    resolved = _resolve(values, [_plain(layer) for layer in changes]).model_dump()
-    return Recipe.parse(_with_agents(resolved, lambda name: _located(name, Path(), True)))
+            values = _with_agents(values, lambda name: located(name, path.parent, allow_imports))
+    resolved = _resolve(values, [plain(layer) for layer in changes]).model_dump()
+    return Recipe.parse(_with_agents(resolved, lambda name: located(name, Path(), True)))
 
 
-def _plain(value: Any, depth: int = 3) -> Any:
+def recipe_in(folder: Path, layers: Sequence[dict[str, Any]], allow_imports: bool) -> Recipe:
+    """From layers that all come from one file in `folder`. The first names the game."""
+    values = _resolve(layers[0], layers[1:]).model_dump()
+    return Recipe.parse(_with_agents(values, lambda name: located(name, folder, allow_imports)))
+
+
+def plain(value: Any, depth: int = 3) -> Any:
     """Settings from Python, with each path as the text that a file would hold."""
     if isinstance(value, Mapping) and depth:
-        return {_plain(key): _plain(each, depth - 1) for key, each in value.items()}
+        return {plain(key): plain(each, depth - 1) for key, each in value.items()}
     if isinstance(value, list | tuple) and depth:
-        return [_plain(each, depth - 1) for each in value]
+        return [plain(each, depth - 1) for each in value]
     # Absolute, so that a folder called "greedy" is not taken for the baseline.
     return str(user_path(value).absolute()) if isinstance(value, os.PathLike) else value
 
 
-def _find(source: object) -> Path:
+def find(source: object, what: str, folder: Path) -> Path:
+    """A user's file, or one of the package's by name."""
     path = user_path(source)
     if os.path.isfile(path):
         return path
-    shipped = {each.stem: each for each in sorted(_DEFAULTS.glob("*.toml"))}
+    shipped = {each.stem: each for each in sorted(folder.glob("*.toml"))}
     if str(path).lower() in shipped:
         return shipped[str(path).lower()]
     if path.suffix or len(path.parts) > 1:
-        raise InputError(f"there is no recipe file {path}; built in are: {', '.join(shipped)}")
-    raise InputError(f"{unknown('game or recipe', str(path), shipped)}; or give a .toml file")
+        raise InputError(f"there is no {what} file {path}; built in are: {', '.join(shipped)}")
+    named = "game or recipe" if what == "recipe" else what
+    raise InputError(f"{unknown(named, str(path), shipped)}; or give a .toml file")
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            data = file.read(_MOST_BYTES + 1)
-        if len(data) > _MOST_BYTES:
-            raise InputError("a recipe is at most 1 MB")
-        utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = data.decode("utf-16" if utf16 else "utf-8-sig")
-        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
-    except UnicodeDecodeError as error:
-        line = data[: error.start].count(b"\n") + 1
-        raise InputError(f"line {line} is not UTF-8; save the file as UTF-8") from None
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}") from None
-    except RecursionError:
-        raise InputError("its values are nested too deeply") from None
-    except InputError:
-        raise
-    except ValueError as error:
-        raise InputError(f"not valid TOML: {error}") from None
+def read_text(path: Path) -> str:
+    return files.decode(files.read_bytes(path, _MOST_BYTES))
 
 
 def _resolve(values: dict[str, Any], changes: Sequence[dict[str, Any]]) -> Recipe:
     for layer in (values, *changes):
-        version = layer.get("format", FORMAT)
-        if type(version) is not int or not 1 <= version <= FORMAT:
-            raise InputError(f"format is {brief(version)}, and this release reads up to {FORMAT}")
+        files.check_format(layer.get("format", FORMAT), FORMAT)
     for key in values:
         one_of("option", key, Recipe.model_fields)
     if "game" not in values:
@@ -189,7 +175,7 @@ def _resolve(values: dict[str, Any], changes: Sequence[dict[str, Any]]) -> Recip
     game = one_of("game", values["game"], GAMES)
     if any(one_of("game", layer.get("game", game), GAMES) != game for layer in changes):
         raise InputError(f"the recipe is for {game}, and its game cannot be changed")
-    merged = {"rules": {}, **_read_toml(_DEFAULTS / f"{game}.toml")}
+    merged = {"rules": {}, **files.parse_toml(read_text(SHIPPED / f"{game}.toml"))}
     for layer in (values, *changes):
         merged = _lay_over(game, merged, layer)
     rules = make_game(game, merged["rules"]).options.model_dump()
@@ -198,7 +184,7 @@ def _resolve(values: dict[str, Any], changes: Sequence[dict[str, Any]]) -> Recip
     return recipe
 
 
-def _lay_rules_over(game: str, base: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
+def lay_rules_over(game: str, base: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
     """A new preset replaces the old one's values, and leaves what was chosen beyond them."""
     layer = lower_keys(layer)
     if "preset" in layer and "preset" in base:
@@ -214,7 +200,7 @@ def _lay_over(game: str, base: dict[str, Any], layer: dict[str, Any]) -> dict[st
     merged: dict[str, Any] = base | ({"minutes": None, "steps": None} if budgets else {})
     for key, value in layer.items():
         if key in _MERGED and isinstance(value, Mapping) and isinstance(merged[key], dict):
-            laid = _lay_rules_over(game, merged[key], value) if key == "rules" else None
+            laid = lay_rules_over(game, merged[key], value) if key == "rules" else None
             merged[key] = merged[key] | lower_keys(value) if laid is None else laid
         elif value is not None:
             merged[key] = value
@@ -237,7 +223,7 @@ def _with_agents(values: dict[str, Any], rename: Callable[[str], str]) -> dict[s
     return values
 
 
-def _located(agent: str, folder: Path, allow_imports: bool) -> str:
+def located(agent: str, folder: Path, allow_imports: bool) -> str:
     """An agent's name in a form that means the same from any folder."""
     if is_built_in(agent):
         return agent.strip().lower()

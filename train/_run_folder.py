@@ -1,26 +1,24 @@
 """A run's folder. Every file in it is replaced whole, so a crash leaves the old one or the new."""
 
 import contextlib
-import importlib.metadata
-import itertools
-import json
 import os
-import platform
-import time
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import filelock
-
-import hiddenranks
 from hiddenranks.agents import _weights as weights
+from hiddenranks.envs import _files as files
 from hiddenranks.envs._errors import InputError
+from hiddenranks.eval import _folders as folders
+from hiddenranks.eval._entrants import steps_of
 from hiddenranks.train._metrics import Metrics
+from hiddenranks.train._tensorboard import Board
 from hiddenranks.train._trainer import Trainer
 
 CONFIG = "config.toml"
-_RUN, _CHECKPOINT, _LOCK = "run.json", "checkpoint.safetensors", ".lock"
+_RUN, _CHECKPOINT = "run.json", "checkpoint.safetensors"
+_PREVIOUS, _DAMAGED = "checkpoint.previous.safetensors", "checkpoint.damaged.safetensors"
 _FORMAT = 1
 _PACKAGES = (
     "numpy",
@@ -36,69 +34,42 @@ _PACKAGES = (
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-
-    @classmethod
-    def unused(cls, game: str) -> "RunFolder":
-        """A new folder under `runs/`, named for the game and the time."""
-        stem = f"{game}-{time.strftime('%Y%m%d-%H%M%S')}"
-        for number in itertools.count(1):
-            path = Path("runs", stem if number == 1 else f"{stem}-{number}")
-            path.parent.mkdir(exist_ok=True)
-            with contextlib.suppress(FileExistsError):
-                path.mkdir()
-                break
-        return cls(path)
+        self._board = Board(path / "tensorboard", 0)
 
     def require_empty(self) -> None:
         if os.path.exists(self.path / CONFIG):
             raise InputError(
                 f"{self.path} already holds a run; use --resume, or choose another --out"
             )
-        if self.path.exists() and (
-            not self.path.is_dir() or any(each.name != _LOCK for each in self.path.iterdir())
-        ):
-            raise InputError(
-                f"{self.path} already exists and is not an empty folder; choose another --out"
-            )
+        folders.require_empty(self.path)
 
     @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / _LOCK, timeout=0)
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise InputError(f"another process is training in {self.path}") from None
-        try:
+    def locked(self, patience: float = 0) -> Iterator[None]:
+        with folders.locked(self.path, "training", patience):
             yield
-        finally:
-            lock.release()
 
     def write(self, name: str, data: bytes) -> None:
-        partial = self.path / f".{name}.partial"
-        try:
-            with partial.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(self.path / name)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(self.path / name)) from None
-        finally:
-            partial.unlink(missing_ok=True)
+        files.write(self.path / name, data)
+
+    def keep_weights(self, trainer: Trainer) -> None:
+        (self.path / weights.CHECKPOINTS).mkdir(exist_ok=True)
+        name = f"{weights.CHECKPOINTS}/{trainer.steps:010}.safetensors"
+        self.write(name, weights.to_bytes(trainer.network()))
 
     def save(self, trainer: Trainer, metrics: Metrics) -> None:
         """The checkpoint comes first: it alone is enough to resume, and to write the rest again."""
         header = {"format": _FORMAT, **_identity(trainer)}
-        self.write(_CHECKPOINT, weights.pack(trainer.tensors() | metrics.tensors(), header))
+        state = weights.pack(trainer.tensors() | metrics.tensors(), header, checksum=True)
+        with files.replacing(self.path / _CHECKPOINT, old_to=self.path / _PREVIOUS) as file:
+            file.write(state)
         self.write(weights.FILE_NAME, weights.to_bytes(trainer.network()))
         self.write("metrics.csv", metrics.to_csv())
         if trainer.recipe.evaluation.anchors:
             self.write("anchors.csv", metrics.anchors_to_csv())
         self.describe(trainer, metrics)
+        self._board.log(metrics)
 
     def describe(self, trainer: Trainer, metrics: Metrics, **more: Any) -> None:
-        versions = {"hiddenranks": hiddenranks.__version__, "python": platform.python_version()}
         description = {
             "format": _FORMAT,
             "game": trainer.recipe.game,
@@ -106,22 +77,22 @@ class RunFolder:
             "steps": metrics.steps,
             "seconds": round(metrics.seconds, 2),
             "device": trainer.device,
-            "versions": versions | {name: importlib.metadata.version(name) for name in _PACKAGES},
+            "versions": folders.versions(_PACKAGES),
             "league": trainer.league.members(),
             **more,
         }
-        self.write(_RUN, json.dumps(description, indent=2).encode() + b"\n")
+        folders.write_json(self.path / _RUN, description)
 
     def load(self, trainer: Trainer) -> Metrics:
         """Start the trainer from the checkpoint, or from nothing if the run never got that far."""
         path, anchors = self.path / _CHECKPOINT, trainer.recipe.evaluation.anchors
-        if not path.exists():
+        if not path.exists() and not (self.path / _PREVIOUS).exists():
             if (self.path / weights.FILE_NAME).exists():
                 raise InputError(
                     f"{self.path} has weights but no {_CHECKPOINT}, so it cannot resume"
                 )
             return Metrics(anchors)
-        tensors, header = weights.unpack(path, _FORMAT)
+        tensors, header = self._newest_whole()
         try:
             for name, value in _identity(trainer).items():
                 if header.get(name) != value:
@@ -131,7 +102,28 @@ class RunFolder:
             trainer.restore(tensors, metrics.steps)
         except (LookupError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(f"{path} does not fit {CONFIG}: {error}") from None
+        self._board = Board(self.path / "tensorboard", metrics.steps)
+        for kept in self.path.glob(f"{weights.CHECKPOINTS}/*"):
+            if (steps_of(kept) or 0) > metrics.steps:  # From the stretch that is done again.
+                kept.unlink()
         return metrics
+
+    def _newest_whole(self) -> tuple[weights.Tensors, dict[str, Any]]:
+        path, previous = self.path / _CHECKPOINT, self.path / _PREVIOUS
+        if not path.exists():  # Killed between two renames.
+            return weights.unpack(previous, _FORMAT)
+        try:
+            return weights.unpack(path, _FORMAT)
+        except InputError as error:
+            if isinstance(error, weights.NewerFormatError) or not previous.exists():
+                raise
+            try:
+                saved = weights.unpack(previous, _FORMAT)
+            except InputError as second:
+                raise InputError(f"{error}; and {second}") from None
+            path.replace(self.path / _DAMAGED)
+            print(f"hiddenranks: {error}; resuming from the one before it.", file=sys.stderr)
+            return saved
 
 
 def _identity(trainer: Trainer) -> dict[str, Any]:

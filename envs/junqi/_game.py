@@ -6,12 +6,23 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from hiddenranks.envs._game import Game
+from hiddenranks.envs._game import Game, Start, copies_of
 from hiddenranks.envs._loops import Loops
 from hiddenranks.envs._structs import Array
-from hiddenranks.envs.junqi import _features, _planes, _position, _resample, _rules, _summary, _text
+from hiddenranks.envs.junqi import (
+    _features,
+    _planes,
+    _position,
+    _resample,
+    _rules,
+    _sight,
+    _starts,
+    _summary,
+    _text,
+)
 from hiddenranks.envs.junqi._board import ROWS, SECTORS
 from hiddenranks.envs.junqi._options import Options
+from hiddenranks.envs.junqi._pieces import SIDE_NAMES
 from hiddenranks.envs.junqi._state import ENDINGS, EXTRA_ACTIONS, STATE
 
 
@@ -19,9 +30,15 @@ class Junqi(Game):
     name = "junqi"
     endings = ENDINGS
     state_dtype = STATE
-    start_option = "position"
+    start_options = ("position", "setups")
+    seat_names = SIDE_NAMES
+    turn_name = "moves"
+    typical_decisions = 1024
     loops = Loops(name, _rules, _planes, _features, _resample)
-    start_from = staticmethod(_position.start_from)
+    start_of = staticmethod(_starts.start_of)
+    view = staticmethod(_sight.view)
+    referee_view = staticmethod(_sight.referee_view)
+    unseen = staticmethod(_sight.unseen)
     snapshot = staticmethod(_position.snapshot)
     describe = staticmethod(_text.describe)
     why_illegal = staticmethod(_text.why_illegal)
@@ -41,6 +58,13 @@ class Junqi(Game):
         values["camp_limit_for_all"] = values.pop("camp_limit") == "all"
         values["idle_draws"] = values.pop("idle_result") == "draw"
         return values
+
+    def checked_start(self, option: str, value: object) -> Start:
+        if option == "setups":
+            return _starts.from_setups(value, self._width // 5)
+        fixed = self.new_states(1)
+        _position.start_from(fixed, value)
+        return copies_of(fixed)
 
     def scatter(self, states: Array, which: Array) -> None:
         _rules.start_scattered(states, which, np.empty((ROWS * self._width, 5), np.int64))

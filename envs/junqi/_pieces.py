@@ -19,6 +19,7 @@ KIND_NAMES = (
     "mine",
     "flag",
 )
+SYMBOLS = "E12345678BMXF"
 # Numbered from 1, so that 0 is an empty post. Ranked kinds compare by number, and the troops
 # (J18) and the pieces that move are each one run of numbers.
 ENGINEER, LIEUTENANT, MARSHAL, BOMB, MOBILE_FLAG, MINE, FLAG = 1, 2, 9, 10, 11, 12, 13

@@ -1,11 +1,13 @@
 """Positions as users write and read them: a list of pieces, with posts as red numbers them."""
 
+import os
 from collections.abc import Mapping, Sized
 from typing import Any
 
 import numpy as np
 
-from hiddenranks.envs._errors import InputError, whole
+from hiddenranks.envs import _files as files
+from hiddenranks.envs._errors import InputError, user_path, whole
 from hiddenranks.envs._settings import lower_keys
 from hiddenranks.envs._structs import Array
 from hiddenranks.envs.junqi import _rules
@@ -15,9 +17,17 @@ from hiddenranks.envs.junqi._state import PHASES, REVEALED, VICTIM_KIND
 
 # A snapshot holds these beside the position, and may be passed back whole.
 _SNAPSHOT_ONLY = ("phase", "idle", "actor", "ending", "winners")
+_MOST_BYTES = 1 << 20
+_FORMAT = 1
 
 
 def start_from(states: Array, start: object) -> None:
+    if isinstance(start, str | os.PathLike):
+        with files.blaming(path := user_path(start)):
+            values = files.parse_json(files.decode(files.read_bytes(path, _MOST_BYTES)))
+            if isinstance(values, str):
+                raise InputError("a position is a JSON object, not text")
+            return start_from(states, values)
     rules = states[0].rules
     try:
         position = _parse(start, int(rules.posts))
@@ -35,6 +45,7 @@ def _parse(given: object, posts: int) -> Position:
         given = {
             key: value for key, value in lower_keys(given).items() if key not in _SNAPSHOT_ONLY
         }
+        files.check_format(given.pop("format", _FORMAT), _FORMAT)
         pieces = given.get("pieces")
         if isinstance(pieces, Sized) and len(pieces) > posts:
             raise InputError(f"{len(pieces)} pieces cannot stand on {posts} posts")

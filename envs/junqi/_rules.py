@@ -45,20 +45,34 @@ from hiddenranks.envs.junqi._state import (
 
 @kernel
 def start(state: State, noise: int) -> None:
-    table = state.public
     setup.clear(state)
-    state.actor = RED
+    _deploy_the_rest(state, noise)
+
+
+@kernel
+def _deploy_the_rest(state: State, noise: int) -> None:
+    table = state.public
     for side in range(2):
         if table.rules.players_deploy:
             # Each side's own dice: without them an agent would set up the same way every game.
-            state.seats[side].story = bits.mix(noise, side)
-        else:
+            state.seats[side].story += bits.mix(noise, side)
+        elif not state.seats[side].own_count:
             setup.deploy_at_random(table, state.seats[side], bits.mix(noise, side))
-    if table.rules.players_deploy:
-        table.deploying = setup.ask_to_place(table, state.seats[RED])
-    else:
-        setup.begin_battle(state)
+    _ask_next_to_place(state)
     list_legal(state)
+
+
+@kernel
+def _ask_next_to_place(state: State) -> None:
+    """Red until its army is complete, then blue, and then the battle begins."""
+    table = state.public
+    table.deploying = True
+    for side in range(2):
+        if setup.ask_to_place(table, state.seats[side]):
+            state.actor = side
+            return
+    state.actor = RED
+    setup.begin_battle(state)
 
 
 @entry
@@ -69,6 +83,17 @@ def start_from_position(states: Array, pieces: Array, turn: int) -> None:
     state.public.turn = turn
     state.actor = turn & 1
     list_legal(state)
+
+
+@entry
+def start_from_setups(states: Array, which: Array, pieces: Array) -> None:
+    """`pieces` has rows of (own post, side, arm, kind). A side with none sets up as usual."""
+    for game in which:
+        state = states[game]
+        state.episode += 1
+        setup.clear(state)
+        setup.place_setups(state, pieces)
+        _deploy_the_rest(state, bits.mix(state.stream, state.episode))
 
 
 @entry
@@ -125,12 +150,7 @@ def list_legal(state: State) -> None:
 def _place(state: State, me: View, post: int) -> None:
     """J4."""
     view.place(me, post, me.subject_arm, me.subject_kind)
-    if not setup.ask_to_place(state.public, me):
-        state.actor = 1 - me.side
-        if me.side == BLUE:
-            setup.begin_battle(state)
-        else:
-            setup.ask_to_place(state.public, state.seats[BLUE])
+    _ask_next_to_place(state)
 
 
 @kernel

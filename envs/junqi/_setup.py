@@ -77,6 +77,12 @@ def deploy_at_random(table: Table, me: View, noise: int) -> None:
 
 
 @kernel
+def place_setups(state: State, pieces: Array) -> None:
+    for row in range(len(pieces)):
+        _enlist(state.seats[pieces[row, 1]], pieces[row, 0], pieces[row, 2], pieces[row, 3])
+
+
+@kernel
 def ask_to_place(table: Table, me: View) -> bool:
     """Name the next piece in J4's order. False when the army is complete."""
     for kind in _ORDER:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from hiddenranks.envs._game import View
+from hiddenranks.envs.junqi import _sight as sight
 from hiddenranks.envs.junqi import _state as s
 from hiddenranks.envs.junqi._board import (
     CAMP,
@@ -12,21 +14,30 @@ from hiddenranks.envs.junqi._board import (
     post_name,
 )
 from hiddenranks.envs.junqi._pieces import (
-    ARM_NAMES,
+    BLUE,
     FLAG,
     KIND_NAMES,
     MINE,
     MOBILE_FLAG,
     RED,
     SIDE_NAMES,
+    SYMBOLS,
 )
 
-_SYMBOLS = " E12345678BMXF"
-_GROUND = (" .", " +", "()", "[]")
-_OUTCOMES = ("", ", and won", ", and lost", ", and both died")
+_GROUND = {"post": " . ", "railway": " + ", "camp": "() ", "headquarters": "[] "}
+_FIGHTS = {None: "", "won": ", and won", "lost": ", and lost", "both": ", and both died"}
+_TASKS = {
+    "move": "name a destination for the piece on {picked}",
+    "place": "place a {arm} {kind} (J4)",
+    "promote": "promote a {arm} {kind}{or_decline} (J10)",
+    "offer": "choose what a {arm} {kind} becomes, or decline (J12)",
+    "convert": "choose the {arm} {kind} that becomes a {becomes} (J12)",
+    "demote": "demote a {arm} {kind} (J14)",
+    "last_stand": "choose the {arm} {kind} that becomes a bomb (J15)",
+}
 _LEGEND = (
-    "Yours: R, S or P for the arm, then 1 lieutenant ... 8 marshal, E engineer, B bomb, X mine,\n"
-    "F flag, M mobile flag; * its arm is public. Theirs: r?, s?, p? or ??.\n"
+    "{}: R, S or P for the arm, then 1 lieutenant ... 8 marshal, E engineer, B bomb, X mine,\n"
+    "F flag, M mobile flag; * its arm is public. {}.\n"
     "Empty: . post, + railway, () camp, [] headquarters."
 )
 
@@ -37,69 +48,77 @@ def _name(table: Any, side: int, post: int) -> str:
     return post_name(int(as_red), int(table.rules.width))
 
 
-def _cell(table: Any, me: Any, post: int) -> str:
-    if me.kind[post]:
-        public = "*" if me.marks[post] & s.REVEALED else " "
-        return " RSP"[me.arm[post]] + _SYMBOLS[me.kind[post]] + public
-    if me.enemy[post]:
-        return " rsp?"[me.enemy[post]] + ("f " if me.marks[post] & s.SHOWN else "? ")
-    return _GROUND[TERRAIN[table.rules.board, post]] + " "
+def _cell(piece: dict[str, Any], viewer: int | None) -> str:
+    arm = (piece["arm"] or "?")[0]
+    symbol = SYMBOLS[KIND_NAMES.index(piece["kind"])] if piece["kind"] else "?"
+    near = piece["side"] == SIDE_NAMES[viewer or RED]
+    public = "*" if piece["revealed"] and (near or viewer is None) else " "
+    return (f"{arm}{symbol}".upper() if near else f"{arm}{symbol}".lower()) + public
 
 
-def _task(table: Any, me: Any) -> str:
-    subject = f"{ARM_NAMES[me.subject_arm - 1]} {KIND_NAMES[me.subject_kind - 1]}"
-    return {
-        s.PICK: "pick a piece to move",
-        s.MOVE: f"name a destination for the piece on {_name(table, me.side, me.picked)}",
-        s.PLACE: f"place a {subject} (J4)",
-        s.PROMOTE: f"promote a {subject}{', or decline' if me.may_decline else ''} (J10)",
-        s.OFFER: f"choose what a {subject} becomes, or decline (J12)",
-        s.CONVERT: f"choose the {subject} that becomes a {KIND_NAMES[me.new_kind - 1]} (J12)",
-        s.DEMOTE: f"demote a {subject} (J14)",
-        s.LAST_STAND: f"choose the {subject} that becomes a bomb (J15)",
-    }[me.phase]
+def task(view: View) -> str:
+    if not (choice := view["choice"]):
+        return "pick a piece to move"
+    words = {
+        "picked": post_name(choice.get("picked", 0), view["width"]),
+        "or_decline": ", or decline" if choice.get("may_decline") else "",
+    }
+    return _TASKS[choice["phase"]].format_map(choice | words)
 
 
-def describe(table: Any, me: Any) -> str:
-    width, side = int(table.rules.width), int(me.side)
-    columns = range(width) if side == RED else reversed(range(width))
+def move_text(move: dict[str, Any], width: int) -> str:
+    path = f"{post_name(move['source'], width)} to {post_name(move['target'], width)}"
+    return f"{move['side'].title()} moved {path}{_FIGHTS[move['fight']]}."
+
+
+def describe(view: View) -> str:
+    width, viewer = view["width"], view["seat"]
+    cells = [_GROUND[terrain] for terrain in sight.geometry(width)["terrain"]]
+    for piece in view["pieces"]:
+        cells[piece["post"]] = _cell(piece, viewer)
+    order = -1 if viewer == BLUE else 1
+    cells, columns = cells[::order], range(width)[::order]
     lines = [
-        f"Junqi, as {SIDE_NAMES[side]} sees it.",
+        f"Junqi, as {'the referee' if viewer is None else SIDE_NAMES[viewer]} sees it.",
         "",
         "    " + "".join(f"{column_name(column):>2}  " for column in columns).rstrip(),
     ]
-    for row in range(ROWS):
-        cells = " ".join(_cell(table, me, row * width + column) for column in range(width))
-        lines.append(f"{ROWS - row if side == RED else row + 1:>2}  {cells}".rstrip())
+    for row, number in enumerate(range(ROWS, 0, -1)[::order]):
+        lines.append(f"{number:>2}  {' '.join(cells[row * width : (row + 1) * width])}".rstrip())
         if row == ROWS // 2 - 1:
             lines.append(
                 "    " + "".join(" ~  " if c % 5 % 2 else " |  " for c in range(width))[:-2]
             )
-    lines += ["", _LEGEND, ""]
-    for mover in (table.turn & 1, 1 - (table.turn & 1)):
-        move = table.last[mover]
-        if move.source >= 0:
-            path = f"{_name(table, mover, move.source)} to {_name(table, mover, move.target)}"
-            lines.append(f"{SIDE_NAMES[mover].title()} moved {path}{_OUTCOMES[move.outcome]}.")
-    red, blue = table.idle
-    lines.append(f"Idle moves: red {red}, blue {blue}, of {table.rules.idle_limit}.")
-    return "\n".join([*lines, _status(table, me)])
+    if viewer is None:
+        lines += ["", _LEGEND.format("Red", "Blue: the same in lower case"), ""]
+    else:
+        lines += ["", _LEGEND.format("Yours", "Theirs: r?, s?, p? or ??"), ""]
+    lines += [move_text(move, width) for move in view["last"]]
+    return "\n".join([*lines, clocks(view), status(view)])
 
 
-def _status(table: Any, me: Any) -> str:
-    if table.ending:
-        result = "Drawn" if table.winners == s.DRAW else f"Won by {SIDE_NAMES[table.winners >> 1]}"
-        return f"{result} ({s.ENDINGS[table.ending - 1]})."
-    if me.phase != s.PICK:
-        return f"You are to {_task(table, me)}."
-    if table.deploying:
-        return "The other side is setting up."
-    return f"Round {table.turn // 2 + 1}: {SIDE_NAMES[table.turn & 1]} moves next."
+def clocks(view: View) -> str:
+    red, blue = view["idle"]
+    return f"Idle moves: red {red}, blue {blue}, of {view['idle_limit']}."
+
+
+def status(view: View) -> str:
+    if view["ending"]:
+        winners = view["winners"]
+        result = "Drawn" if len(winners) > 1 else f"Won by {SIDE_NAMES[winners[0]]}"
+        return f"{result} ({view['ending']})."
+    if view["choice"]:
+        return f"You are to {task(view)}."
+    if view["deploying"]:
+        return (
+            "The sides are setting up." if view["seat"] is None else "The other side is setting up."
+        )
+    return f"Round {view['round']}: {view['to_move']} moves next."
 
 
 def why_illegal(table: Any, me: Any, action: int) -> str:
     if action >= table.rules.posts or me.phase not in (s.PICK, s.MOVE, s.PLACE):
-        return f"the decision now is to {_task(table, me)}"
+        return f"the decision now is to {task(sight.view(table, me))}"
     post, kind = _name(table, me.side, action), me.kind[action]
     terrain = TERRAIN[table.rules.board, action]
     if me.phase == s.PLACE:

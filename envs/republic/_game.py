@@ -7,10 +7,10 @@ import numpy as np
 from gymnasium import spaces
 
 from hiddenranks.envs._errors import InputError, brief, whole
-from hiddenranks.envs._game import Game
+from hiddenranks.envs._game import Game, Start, copies_of
 from hiddenranks.envs._loops import Loops
-from hiddenranks.envs._structs import NOBODY, Array
-from hiddenranks.envs.republic import _features, _planes, _resample, _rules, _text
+from hiddenranks.envs._structs import NOBODY
+from hiddenranks.envs.republic import _features, _planes, _resample, _rules, _sight, _text
 from hiddenranks.envs.republic._cards import CARDS, cards_in
 from hiddenranks.envs.republic._state import ACTIONS, ENDINGS, PHASES, STATE, Options
 
@@ -21,8 +21,12 @@ class Republic(Game):
     name = "republic"
     endings = ENDINGS
     state_dtype = STATE
-    start_option = "deck"
+    start_options = ("deck",)
+    turn_name = "turns"
+    typical_decisions = 64
     loops = Loops(name, _rules, _planes, _features, _resample)
+    view = staticmethod(_sight.view)
+    referee_view = staticmethod(_sight.referee_view)
     describe = staticmethod(_text.describe)
     why_illegal = staticmethod(_text.why_illegal)
     options: Options
@@ -45,8 +49,8 @@ class Republic(Game):
             "summary": _features.Summary.features_space(),
         }
 
-    def start_from(self, states: Array, start: object) -> None:
-        deck = start.tolist() if isinstance(start, np.ndarray) else start
+    def checked_start(self, option: str, value: object) -> Start:
+        deck = value.tolist() if isinstance(value, np.ndarray) else value
         wanted = f"deck must list the card numbers 0 to {CARDS - 1}, each once"
         if not isinstance(deck, Sequence) or isinstance(deck, str | bytes):
             raise InputError(f"{wanted}, not {brief(deck)}")
@@ -56,8 +60,13 @@ class Republic(Game):
         if missing := sorted(set(range(CARDS)) - set(cards)):
             repeated = sorted({card for card in cards if cards.count(card) > 1})
             raise InputError(f"{wanted}: it repeats {repeated} and lacks {missing}")
-        states["deck"][0] = cards
-        _rules.start_from_deck(states)
+        fixed = self.new_states(1)
+        fixed["deck"][0] = cards
+        _rules.start_from_deck(fixed)
+        return copies_of(fixed)
+
+    def start_of(self, state: Any) -> dict[str, Any]:
+        return {"deck": state.deck.tolist()}
 
     def snapshot(self, state: Any) -> dict[str, Any]:
         table, seats = state.public, range(self.num_seats)
@@ -73,7 +82,6 @@ class Republic(Game):
             "new_card": None if table.new_card == NOBODY else int(table.new_card),
             "fine": int(table.fine),
             "ballots": [
-                (None, "support", "oppose")[ballot]
-                for ballot in state.seats["ballot"][: self.num_seats]
+                _sight.BALLOTS[ballot] for ballot in state.seats["ballot"][: self.num_seats]
             ],
         }

@@ -2,45 +2,53 @@
 
 from typing import Any
 
+from hiddenranks.envs._game import View
 from hiddenranks.envs.republic import _state as s
 from hiddenranks.envs.republic._cards import OFFICES, PAY, ROWS, card_name, cards_in
 
 _TASKS = {
-    s.APPOINTING: "appoint a card",
-    s.DISMISSING: "dismiss, settle or impeach",
-    s.VOTING: "support or oppose the motion",
-    s.CHALLENGING: "challenge or pass",
-    s.REPAIRING: "repair the board",
+    "appoint": "appoint a card",
+    "dismiss": "dismiss, settle or impeach",
+    "vote": "support or oppose the motion",
+    "challenge": "challenge or pass",
+    "repair": "repair the board",
 }
-_BALLOTS = ("", ", voted for", ", voted against")
+_BALLOTS = {None: "", "support": ", voted for", "oppose": ", voted against"}
 
 
-def _names(cards: int) -> str:
-    return " ".join(map(card_name, cards_in(cards))) or "-"
+def _names(cards: list[int]) -> str:
+    return " ".join(map(card_name, cards)) or "-"
 
 
-def describe(table: Any, me: Any) -> str:
-    lines = [f"Republic, as player_{me.number} sees it. Cards left to draw: {54 - table.drawn}", ""]
-    lines += [f"{OFFICES[row]:>8} {PAY[row]:>2} | {_names(table.rows[row])}" for row in range(ROWS)]
-    lines += ["", f"Dismissed: {_names(table.dismissed)}"]
-    if not table.rules.challenges:  # R12
-        kings = cards_in(table.kings)
-        lines.append(f"Possible Kings: {_names(table.kings) if len(kings) <= 13 else len(kings)}")
-    lines += [f"Your hand: {_names(me.hand)}", ""]
-    for seat in range(table.rules.num_players):
-        standing = f"{table.chips[seat]} chips" if table.still_in >> seat & 1 else "out"
-        ballot = me.ballot if seat == me.number else table.ballots[seat]
-        lines.append(f"player_{seat}: {standing}{_BALLOTS[ballot]}")
+def describe(view: View) -> str:
+    viewer, kings = view["seat"], view["kings"]
+    who = "the referee" if viewer is None else f"player_{viewer}"
+    lines = [f"Republic, as {who} sees it. Cards left to draw: {view['cards_left']}", ""]
+    for row, cards in enumerate(view["board"]):
+        lines.append(f"{OFFICES[row]:>8} {PAY[row]:>2} | {_names(cards)}")
+    lines += ["", f"Dismissed: {_names(view['dismissed'])}"]
+    if kings is not None:
+        lines.append(f"Possible Kings: {_names(kings) if len(kings) <= 13 else len(kings)}")
+    lines += [""] if viewer is None else [f"Your hand: {_names(view['hands'][viewer])}", ""]
+    for seat, chips in enumerate(view["chips"]):
+        standing = "out" if view["out"][seat] else f"{chips} chips"
+        hand = f", holds {_names(view['hands'][seat])}" if viewer is None else ""
+        lines.append(f"player_{seat}: {standing}{_BALLOTS[view['ballots'][seat]]}{hand}")
     lines.append("")
-    if table.phase == s.OVER:
-        winners = [f"player_{seat}" for seat in range(s.MAX_SEATS) if table.winners >> seat & 1]
-        return "\n".join([*lines, f"Won by {', '.join(winners)} ({s.ENDINGS[table.ending - 1]})."])
-    if table.phase != s.APPOINTING:
+    if view["phase"] not in ("appoint", "over"):
+        row = view["new_row"]
         lines.append(
-            f"player_{table.mover} appointed {card_name(table.new_card)} as "
-            f"{OFFICES[table.new_row]}. Bonus {PAY[table.new_row]}, unpaid fine {table.fine}."
+            f"player_{view['mover']} appointed {card_name(view['new_card'])} as "
+            f"{OFFICES[row]}. Bonus {PAY[row]}, unpaid fine {view['fine']}."
         )
-    return "\n".join([*lines, f"player_{table.asked} is to {_TASKS[table.phase]}."])
+    return "\n".join([*lines, status(view)])
+
+
+def status(view: View) -> str:
+    if view["ending"]:
+        winners = ", ".join(f"player_{seat}" for seat in view["winners"])
+        return f"Won by {winners} ({view['ending']})."
+    return f"player_{view['asked']} is to {_TASKS[view['phase']]}."
 
 
 def why_illegal(table: Any, me: Any, action: int) -> str:
@@ -60,4 +68,4 @@ def why_illegal(table: Any, me: Any, action: int) -> str:
         if action == s.IMPEACH and table.rules.challenges:
             return "nothing has been dismissed (R12)"
         return "the board is not yet consistent (R7)"
-    return f"the decision now is to {_TASKS[table.phase]}"
+    return f"the decision now is to {_TASKS[s.PHASES[table.phase]]}"

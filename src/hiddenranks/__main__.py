@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from hiddenranks import __version__
-from hiddenranks.eval._command import evaluate
+from hiddenranks.eval._command import evaluate, tournament
 from hiddenranks.eval._console import run
-from hiddenranks.train._command import exploit, train
+from hiddenranks.train._command import exploit, sweep, train
 
 
 def _show_version(asked: bool) -> None:
@@ -25,7 +25,14 @@ def _hiddenranks(
 
 
 def main() -> None:
-    run(_hiddenranks, train=train, eval=evaluate, exploit=exploit)
+    run(
+        _hiddenranks,
+        train=train,
+        eval=evaluate,
+        tournament=tournament,
+        exploit=exploit,
+        sweep=sweep,
+    )
 
 
 if __name__ == "__main__":

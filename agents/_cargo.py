@@ -1,0 +1,54 @@
+"""What agents need in order to load on a machine that has none of our files."""
+
+import contextlib
+import contextvars
+import hashlib
+import site
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from hiddenranks.agents import _weights as weights
+
+_ABOARD: contextvars.ContextVar["Cargo | None"] = contextvars.ContextVar("cargo", default=None)
+
+
+def network_called(name: str) -> weights.Network | None:
+    cargo = _ABOARD.get()
+    return cargo.networks.get(name) if cargo else None
+
+
+class Cargo:
+    def __init__(self) -> None:
+        self.networks: dict[str, weights.Network] = {}  # by the name that they are loaded with
+        self._sources: dict[str, bytes] = {}
+
+    def add_module(self, name: str) -> None:
+        """Take along an imported module that is one file of the user's. Packages get installed."""
+        source = Path(getattr(sys.modules.get(name), "__file__", None) or "")
+        installed = any(source.is_relative_to(each) for each in site.getsitepackages())
+        if source.name == f"{name}.py" and not installed:
+            self._sources[source.name] = source.read_bytes()
+
+    def identity(self, name: str) -> str:
+        """The name, or for a network a hash of its weights: those may change under one path."""
+        if name not in self.networks:
+            return name
+        digest = hashlib.sha256()
+        for _, tensor in sorted(self.networks[name].tensors.items()):
+            digest.update(tensor.tobytes())
+        return f"weights {digest.hexdigest()[:16]}"
+
+    @contextlib.contextmanager
+    def unpacked(self) -> Iterator[None]:
+        """Inside, `load` finds these networks, and these modules where it finds no others."""
+        with contextlib.ExitStack() as undo:
+            undo.callback(_ABOARD.reset, _ABOARD.set(self))
+            if self._sources:
+                folder = undo.enter_context(tempfile.TemporaryDirectory(prefix="hiddenranks-"))
+                for name, source in self._sources.items():
+                    Path(folder, name).write_bytes(source)
+                sys.path.append(folder)
+                undo.callback(sys.path.remove, folder)
+            yield

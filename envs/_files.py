@@ -1,0 +1,141 @@
+"""Reading files as people save them, and writing files that a crash cannot leave half done."""
+
+import codecs
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from hiddenranks.envs._errors import InputError, brief
+
+MOST_NESTING = 32
+
+
+def read_bytes(path: Path, most: int) -> bytes:
+    """Errors leave the path out, for the caller to add with `blaming`."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(most + 1)
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}") from None
+    if len(data) > most:
+        raise InputError(f"such a file is at most {in_words(most)}")
+    return data
+
+
+def in_words(size: int) -> str:
+    for unit, shift in (("GB", 30), ("MB", 20)):
+        if size >= 1 << shift:
+            return f"{size / (1 << shift):.3g} {unit}"
+    return f"{size / 1024:.3g} KB"
+
+
+def encoding_of(head: bytes) -> str:
+    """Notepad's "Unicode" and PowerShell's `>` write UTF-16, with a mark that says so."""
+    return "utf-16" if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+
+
+def decode(data: bytes) -> str:
+    """Text without its BOM, and with `\\n` ending every line."""
+    try:
+        text = data.decode(encoding_of(data))
+    except UnicodeDecodeError as error:
+        line = data[: error.start].count(b"\n") + 1
+        raise InputError(f"line {line} is not UTF-8; save the file as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def parse_json(text: str) -> Any:
+    try:
+        return shallow(json.loads(text, object_pairs_hook=_once_each))
+    except RecursionError:
+        raise _too_deep() from None
+    except json.JSONDecodeError as error:
+        if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
+            raise InputError("the JSON is cut off") from None
+        line = f"line {error.lineno}, " if "\n" in text.strip() else ""
+        raise InputError(f"not valid JSON at {line}column {error.colno}: {error.msg}") from None
+    except InputError:
+        raise
+    except ValueError:
+        raise InputError("a number has too many digits") from None
+
+
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in values:
+            raise InputError(f"{brief(key)} is given twice")
+        values[key] = value
+    return values
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return dict(shallow(tomllib.loads(text)))
+    except RecursionError:
+        raise _too_deep() from None
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(f"not valid TOML: {error}") from None
+
+
+def shallow(value: Any, room: int = MOST_NESTING) -> Any:
+    """`value`, unless it is nested so deeply that walking it could overflow the stack."""
+    if isinstance(value, dict | list):
+        if not room:
+            raise _too_deep()
+        for each in value.values() if isinstance(value, dict) else value:
+            if type(each) is not int:
+                shallow(each, room - 1)
+    return value
+
+
+def _too_deep() -> InputError:
+    return InputError(f"its values are nested too deeply: {MOST_NESTING} levels at most")
+
+
+def check_format(version: object, newest: int) -> None:
+    if type(version) is not int or not 1 <= version <= newest:
+        advice = "; upgrade hiddenranks" if type(version) is int and version > newest else ""
+        raise InputError(
+            f"format is {brief(version)}, and this release reads up to {newest}{advice}"
+        )
+
+
+@contextlib.contextmanager
+def blaming(place: object) -> Iterator[None]:
+    """Put a file, line or key in front of any `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+@contextlib.contextmanager
+def replacing(path: Path, old_to: Path | None = None) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is whole and on the disk."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if old_to and path.exists():
+            path.replace(old_to)
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+
+
+def write(path: Path, data: bytes) -> None:
+    with replacing(path) as file:
+        file.write(data)

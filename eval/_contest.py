@@ -1,0 +1,160 @@
+"""The games of a tournament, cut into jobs that play the same wherever and whenever they run."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hiddenranks.agents import _weights as weights
+from hiddenranks.agents._cargo import Cargo
+from hiddenranks.envs import _files as files
+from hiddenranks.envs._bits import noise_from
+from hiddenranks.envs._errors import InputError, whole
+from hiddenranks.envs._game import Game, make_game
+from hiddenranks.envs._lineup import Lineup
+from hiddenranks.envs._structs import Array
+from hiddenranks.eval import _entrants as entrants
+from hiddenranks.eval._entrants import Entrant
+from hiddenranks.eval._jobs import Job
+from hiddenranks.eval._match import MOST_GAMES, play_deals
+from hiddenranks.eval._schedule import Schedule
+
+_FORMAT = 1
+# A job takes from a few tenths of a second to a few seconds.
+_DECISIONS_A_JOB = {"scripted": 1 << 18, "search": 1 << 10, "own code": 1 << 12}
+_NETWORK_DECISIONS = 1 << 17
+
+
+class Games(NamedTuple):
+    """A job's results. The arrays are by (deal, rotation)."""
+
+    deals: Array
+    owners: Array  # and by seat
+    winners: Array  # likewise: whether the seat has a share in the win
+    endings: Array
+    lengths: Array
+    records: bytes
+
+
+class Contest:
+    """It pickles without its game's compiled code, and keeps its results in `folder`."""
+
+    def __init__(
+        self,
+        game: Game,
+        field: Sequence[Entrant],
+        games: int,
+        seed: int,
+        deterministic: bool,
+        recorded: bool = False,
+    ) -> None:
+        self._name, self._rules = game.name, game.options.model_dump()
+        self._deal_noise = noise_from(seed, "tournament")
+        self.field, self.seed = list(field), int(seed)
+        self._deterministic, self._recorded = deterministic, recorded
+        games = whole("games", games, 1, MOST_GAMES)
+        self.schedule = Schedule(len(field), game.num_seats, games, self.seed)
+        decisions = min(_DECISIONS_A_JOB.get(each.mode, _NETWORK_DECISIONS) for each in field)
+        self._deals_a_job = max(decisions // game.typical_decisions // self.schedule.rotations, 1)
+
+    @property
+    def game(self) -> Game:
+        return make_game(self._name, self._rules)
+
+    def identity(self, cargo: Cargo) -> dict[str, Any]:
+        """All that decides the games, but for how many there are."""
+        return {
+            "game": self._name,
+            "rules": self.game.options.model_dump(exclude_defaults=True),
+            "agents": [
+                [each.label, cargo.identity(each.source) if each.named else "an object"]
+                for each in self.field
+            ],
+            "seed": self.seed,
+            "deterministic": self._deterministic,
+        }
+
+    def spans(self) -> Iterator[range]:
+        for first in range(0, self.schedule.deals, self._deals_a_job):
+            yield range(first, min(first + self._deals_a_job, self.schedule.deals))
+
+    def jobs_left(self, folder: Path) -> list[Job]:
+        """A file that is damaged, or lacks what is now wanted, is played again."""
+        jobs = []
+        for span in self.spans():
+            try:
+                self.read(folder, span)
+            except InputError:
+                jobs.append(
+                    Job(
+                        f"deals {span.start} to {span.stop - 1}",
+                        self.play,
+                        span,
+                        _file(folder, span),
+                        len(span) * self.schedule.rotations,
+                    )
+                )
+        return jobs
+
+    def play(self, span: range) -> bytes:
+        game, deals = self.game, np.arange(span.start, span.stop, dtype=np.int64)
+        owners = self.schedule.owners(deals).reshape(-1, game.num_seats)
+        numbers = span.start * self.schedule.rotations + np.arange(len(owners), dtype=np.int64)
+        seeds = [self._seed_of(index, span) for index in range(len(self.field))]
+        with entrants.global_dice(seeds[0]):
+            agents = [
+                entrants.build(each, seed, self._deterministic)
+                for each, seed in zip(self.field, seeds, strict=True)
+            ]
+        own_code = any(each.mode == "own code" for each in self.field)
+        # A user's agent may remember things, so it sees one whole game after another.
+        lineup = Lineup(game, agents, 1 if own_code else len(owners))
+        labels = [each.label for each in self.field] if self._recorded else None
+        with entrants.global_dice(seeds[0]) if own_code else contextlib.nullcontext():
+            results, records = play_deals(
+                lineup,
+                self._deal_noise,
+                numbers // self.schedule.rotations,
+                owners,
+                numbers,
+                labels,
+            )
+        tensors: dict[str, Any] = {
+            "winners": np.packbits(results.shares > 0, axis=1, bitorder="little")[:, 0],
+            "endings": results.endings.astype(np.uint8),
+            "lengths": results.lengths.astype(np.int32),
+            "records": np.frombuffer(records, np.uint8),
+        }
+        return weights.pack(tensors, {"format": _FORMAT}, checksum=True)
+
+    def _seed_of(self, index: int, span: range) -> int:
+        """Built anew for each job, a user's agent must not repeat its dice."""
+        return noise_from(self.seed, f"entrant {index} from deal {span.start}") % 2**31
+
+    def read(self, folder: Path, span: range) -> Games:
+        path, schedule = _file(folder, span), self.schedule
+        tensors, _ = weights.unpack(path, _FORMAT)
+        shape, deals = (len(span), schedule.rotations), np.arange(span.start, span.stop)
+        with files.blaming(path):
+            try:
+                won, endings, lengths = (
+                    tensors[name].reshape(shape).astype(np.int64)
+                    for name in ("winners", "endings", "lengths")
+                )
+                records = tensors["records"].tobytes()
+            except (KeyError, ValueError):
+                raise InputError("it holds other games") from None
+            if self._recorded and not records:
+                raise InputError("it holds no records")
+        winners = won[..., None] >> np.arange(schedule.seats) & 1
+        return Games(deals, schedule.owners(deals), winners, endings, lengths, records)
+
+    def results(self, folder: Path) -> Iterator[Games]:
+        """In the order of the deals, whatever order the jobs finished in."""
+        return (self.read(folder, span) for span in self.spans())
+
+
+def _file(folder: Path, span: range) -> Path:
+    return folder / f"{span.start:08}-{span.stop:08}.safetensors"

@@ -1,0 +1,54 @@
+"""Tidy CSV whose text stays text when a spreadsheet opens it."""
+
+import codecs
+import csv
+import functools
+import io
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from hiddenranks.envs import _files as files
+
+# A formula, or a name that would turn into a number, a date or a truth value.
+_NOT_TAKEN_FOR_TEXT = re.compile(
+    r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]|[\d.][\d\s.,:/%e+-]*$|(true|false)$",
+    re.IGNORECASE,
+)
+
+
+@functools.lru_cache(1024)
+def text(value: str) -> str:
+    # Where the list separator is a semicolon, a spreadsheet starts a new cell after one.
+    value = re.sub(r"([;\t\r\n][\s\"]*)(?=[=+\-@])", r"\1'", value)
+    return f"'{value}" if _NOT_TAKEN_FOR_TEXT.match(value) else value
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    if isinstance(value, bool | list | dict):
+        return json.dumps(value)
+    return text(value) if isinstance(value, str) else value
+
+
+def write(path: Path, rows: Sequence[Mapping[str, Any]], columns: Sequence[str] = ()) -> None:
+    columns = columns or list(dict.fromkeys(key for row in rows for key in row))
+    cells = [[_cell(row.get(key)) for key in columns] for row in rows]
+    write_ready(path, [text(key) for key in columns], cells, str([columns, cells]).isascii())
+
+
+def write_ready(
+    path: Path, columns: Sequence[str], rows: Iterable[Iterable[Any]], is_ascii: bool
+) -> None:
+    """For rows that are safe already, and may be too many to hold."""
+    with files.replacing(path) as file:
+        if not is_ascii:  # Excel reads UTF-8 only after this mark.
+            file.write(codecs.BOM_UTF8)
+        stream = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
+        writer = csv.writer(stream, lineterminator="\n")
+        writer.writerow(columns)
+        writer.writerows(rows)
+        stream.detach()

@@ -1,0 +1,66 @@
+"""What one number an agent cannot say: cycles, and a ranking that allows for them."""
+
+from typing import Any
+
+import numpy as np
+from scipy import linalg, optimize, special
+from scipy.sparse import csgraph
+
+from hiddenranks.envs._structs import Array
+
+MOST_CYCLES = 20
+
+
+def cycles(beats: Array) -> list[list[int]]:
+    """The shortest cycle through each win that lies on one, shortest first. Each beats the next."""
+    distances, before = csgraph.shortest_path(
+        beats.astype(float), unweighted=True, return_predecessors=True
+    )
+    found = set()
+    for winner, loser in np.argwhere(beats & np.isfinite(distances.T)).tolist():
+        path = [winner]
+        while path[-1] != loser:
+            path.append(int(before[loser, path[-1]]))
+        path.reverse()
+        first = path.index(min(path))
+        found.add((*path[first:], *path[:first]))
+    return [
+        list(cycle) for cycle in sorted(found, key=lambda each: (len(each), each))[:MOST_CYCLES]
+    ]
+
+
+def nash(shares: Array) -> tuple[Array, Array]:
+    """The mixture of agents that none beats, and each agent's score against it.
+
+    Of several such mixtures it is the one with the most entropy, so copies share their weight.
+    Two agents that never met count as even.
+    """
+    edges, count = np.nan_to_num(shares - 0.5), len(shares)
+    corners: list[Any] = [
+        optimize.linprog(-goal, edges, np.zeros(count), np.ones((1, count)), [1]).x
+        for goal in np.eye(count)
+    ]
+    inside = np.mean(corners, axis=0)
+    weights = inside if np.ptp(corners, axis=0).max() < 1e-9 else _most_entropy(edges, inside)
+    weights = np.maximum(weights, 0) / np.maximum(weights, 0).sum()
+    return weights.round(6), (0.5 + edges @ weights).round(6)
+
+
+def _most_entropy(edges: Array, inside: Array) -> Array:
+    """Agents in any equilibrium score exactly even in all, which leaves a few free directions."""
+    used = inside > 1e-9
+    free = linalg.null_space(
+        np.vstack([edges[used], np.ones(len(inside)), np.eye(len(inside))[~used]])
+    )
+    if not free.shape[1]:
+        return inside
+    limits = np.vstack([edges[~used], -np.eye(len(inside))[used]])
+    best = optimize.minimize(
+        lambda step: -float(special.entr(np.maximum(inside + free @ step, 0)).sum()),
+        np.zeros(free.shape[1]),
+        method="SLSQP",
+        constraints=[optimize.LinearConstraint(limits @ free, ub=-limits @ inside)],
+        tol=1e-14,
+    )
+    weights: Array = inside + free @ best.x
+    return weights if (limits @ weights).max() < 1e-7 else inside

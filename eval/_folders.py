@@ -1,0 +1,115 @@
+"""Output folders: fresh names, one writer at a time, and the versions that filled them."""
+
+import contextlib
+import hashlib
+import importlib.metadata
+import itertools
+import json
+import platform
+import re
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+import hiddenranks
+from hiddenranks.envs import _files as files
+from hiddenranks.envs._errors import InputError, brief
+
+FORMAT = 1
+_LOCK, _PLAN = ".lock", "experiment.json"
+
+
+def unused(stem: str) -> Path:
+    """A new folder under `runs/`, named for the time."""
+    stem = f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}"
+    for number in itertools.count(1):
+        path = Path("runs", stem if number == 1 else f"{stem}-{number}")
+        path.parent.mkdir(exist_ok=True)
+        with contextlib.suppress(FileExistsError):
+            path.mkdir()
+            break
+    return path
+
+
+def folder_name(title: str, content: Any) -> str:
+    """Safe on any file system, and different for different content."""
+    digest = hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode()).hexdigest()
+    return f"{re.sub(r'[^A-Za-z0-9_.]+', '-', title)[:60].strip('-.') or 'case'}-{digest[:10]}"
+
+
+def require_empty(path: Path) -> None:
+    """What a process killed at its very start leaves behind does not count."""
+    if path.exists() and (
+        not path.is_dir()
+        or any(each.name != _LOCK and not each.match(".*.partial") for each in path.iterdir())
+    ):
+        raise InputError(f"{path} already exists and is not an empty folder; choose another --out")
+
+
+@contextlib.contextmanager
+def locked(path: Path, doing: str, patience: float = 0) -> Iterator[None]:
+    path.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(path / _LOCK, timeout=patience)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise InputError(f"another process is {doing} in {path}") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextlib.contextmanager
+def experiment(path: Path | None, plan: Mapping[str, Any]) -> Iterator[Path]:
+    """The folder of this plan: empty, or begun with the same one. With None, a temporary one."""
+    if path is None:
+        with tempfile.TemporaryDirectory(prefix="hiddenranks-") as place:
+            yield Path(place)
+        return
+    if not (path / _PLAN).exists():
+        require_empty(path)
+    with locked(path, "working"):
+        if (path / _PLAN).exists():
+            _require_same(path, json.loads(json.dumps(plan)))
+        else:
+            write_json(path / _PLAN, {"format": FORMAT, **plan})
+        advice = f"finished jobs are kept: run the same command with --out {path} to carry on"
+        try:
+            yield path
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt(advice) from None
+        except (InputError, OSError) as error:
+            error.add_note(advice[0].upper() + advice[1:])
+            raise
+
+
+def _require_same(path: Path, plan: Mapping[str, Any]) -> None:
+    with files.blaming(path / _PLAN):
+        begun = files.parse_json(files.decode(files.read_bytes(path / _PLAN, 1 << 20)))
+        if not isinstance(begun, dict):
+            raise InputError("it is damaged")
+        files.check_format(begun.get("format"), FORMAT)
+    for key, value in plan.items():
+        if (was := begun.get(key)) != value:
+            if isinstance(was, list) and isinstance(value, list) and len(was) == len(value):
+                was, value = next(
+                    pair for pair in zip(was, value, strict=True) if pair[0] != pair[1]
+                )
+            raise InputError(
+                f"{path} holds an experiment with other {key}: {brief(was)}, not {brief(value)}; "
+                "choose another --out"
+            )
+
+
+def write_json(path: Path, values: Mapping[str, Any]) -> None:
+    files.write(path, json.dumps(values, indent=2, allow_nan=False).encode() + b"\n")
+
+
+def versions(packages: Iterable[str]) -> dict[str, str]:
+    ours = {"hiddenranks": hiddenranks.__version__, "python": platform.python_version()}
+    return ours | {name: importlib.metadata.version(name) for name in packages}

@@ -1,0 +1,110 @@
+"""Running jobs here, in local processes or on Ray, so that each result is kept exactly once."""
+
+import collections
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from hiddenranks.agents._cargo import Cargo
+from hiddenranks.envs import _files as files
+from hiddenranks.envs._errors import InputError, brief, whole
+
+MOST_WORKERS = 256
+_MOST_TRIES = 5
+
+
+class Job(NamedTuple):
+    name: str
+    work: Callable[..., bytes]  # takes `argument`, and then `folder` if there is one
+    argument: Any
+    result: Path  # where what `work` returns is kept
+    size: int  # its share of the progress bar
+    folder: Path | None = None  # for work in progress, which a retry carries on
+
+    def run(self, cargo: Cargo, folder: Path | None) -> bytes:
+        with cargo.unpacked():
+            return self.work(self.argument, *([folder] if folder else []))
+
+
+class WorkerLost(Exception):
+    pass
+
+
+Outcome = bytes | BaseException
+
+
+class Pool(Protocol):
+    def has_room(self) -> bool: ...
+
+    def submit(self, job: Job) -> None: ...
+
+    def wait(self) -> list[tuple[Job, Outcome]]:
+        """The jobs that have ended, if any have within a moment."""
+
+    def close(self) -> None:
+        """Stop at once, whatever is still running."""
+
+
+class Backend:
+    def __init__(self, workers: int = 1, ray: str | bool | None = None) -> None:
+        self._workers = whole("workers", workers, 1, MOST_WORKERS)
+        if not isinstance(ray, str | bool | None):
+            raise InputError(f"ray must be True or an address, not {brief(ray)}")
+        self._ray = "local" if ray is True else ray or None
+        if self._ray:
+            from hiddenranks.eval import _ray
+
+            _ray.check(self._ray)
+
+    @property
+    def remote(self) -> bool:
+        return self._workers > 1 or self._ray is not None
+
+    def run(self, jobs: Sequence[Job], cargo: Cargo) -> Iterator[Job]:
+        """Yields each job once its result is on the disk."""
+        if not jobs or not self.remote:
+            for job in jobs:
+                yield _keep(job, job.run(cargo, job.folder))
+            return
+        with contextlib.closing(self._pool(cargo, len(jobs))) as pool:
+            yield from _run_in(pool, jobs)
+
+    def _pool(self, cargo: Cargo, jobs: int) -> Pool:
+        if self._ray:
+            from hiddenranks.eval._ray import RayPool
+
+            return RayPool(self._ray, cargo, self._workers if self._workers > 1 else None)
+        from hiddenranks.eval._processes import LocalPool
+
+        return LocalPool(cargo, min(self._workers, jobs))
+
+
+def _run_in(pool: Pool, jobs: Sequence[Job]) -> Iterator[Job]:
+    waiting, left = collections.deque(jobs), len(jobs)
+    losses: collections.Counter[Path] = collections.Counter()
+    ended: list[tuple[Job, Outcome]] = []
+    while left:
+        while waiting and pool.has_room():  # First, so that no worker waits for the disk.
+            pool.submit(waiting.popleft())
+        for job, outcome in sorted(ended, key=lambda each: not isinstance(each[1], bytes)):
+            if isinstance(outcome, bytes):
+                left -= 1
+                yield _keep(job, outcome)
+            elif not isinstance(outcome, WorkerLost):
+                raise outcome
+            else:
+                losses[job.result] += 1
+                if losses[job.result] == _MOST_TRIES:
+                    raise InputError(
+                        f"{_MOST_TRIES} workers in a row died on {job.name} ({outcome}); "
+                        "an agent may be crashing or running out of memory"
+                    )
+                waiting.appendleft(job)
+        ended = pool.wait() if left else []
+
+
+def _keep(job: Job, result: bytes) -> Job:
+    job.result.parent.mkdir(parents=True, exist_ok=True)
+    files.write(job.result, result)
+    return job

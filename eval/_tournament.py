@@ -1,0 +1,189 @@
+"""A tournament from start to finish."""
+
+import dataclasses
+import os
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from hiddenranks.agents._cargo import Cargo
+from hiddenranks.envs import _record_files as record_files
+from hiddenranks.envs._errors import InputError, unknown, user_path
+from hiddenranks.envs._game import Game, make_game
+from hiddenranks.eval import _entrants as entrants
+from hiddenranks.eval import _folders as folders
+from hiddenranks.eval._console import progress_bar
+from hiddenranks.eval._contest import Contest
+from hiddenranks.eval._entrants import Entrant
+from hiddenranks.eval._jobs import Backend, Job
+
+PACKAGES = ("numpy", "numba", "scipy", "choix")
+
+
+@dataclasses.dataclass(frozen=True)
+class TournamentResult:
+    """Each list of dicts is a tidy table, as `pandas.DataFrame` takes it."""
+
+    ratings: list[dict[str, Any]]  # best first
+    anchor: str
+    pairs: list[dict[str, Any]]
+    cycles: list[list[str]]  # each beats the next, and the last the first
+    nash: list[dict[str, Any]]
+    seats: list[dict[str, Any]]
+    endings: list[dict[str, Any]]
+    draws: dict[str, float]
+    length: dict[str, Any]
+    games: int
+    deals: int
+    game: str
+    rules: dict[str, Any]
+    seed: int
+    command: str
+    versions: dict[str, str]
+    folder: Path | None
+
+    @property
+    def matrix(self) -> dict[str, dict[str, float | None]]:
+        """`matrix[agent][opponent]`: the agent's share of the wins that one of the two took."""
+        rows: dict[str, dict[str, float | None]] = {row["agent"]: {} for row in self.ratings}
+        for pair in self.pairs:
+            rows[pair["agent"]][pair["opponent"]] = pair["score"]
+        return rows
+
+    def as_dict(self) -> dict[str, Any]:
+        """All but the folder, so that equal tournaments give equal dicts."""
+        values = dataclasses.asdict(self)
+        del values["folder"]
+        return {"format": folders.FORMAT, **values, "matrix": self.matrix}
+
+
+def tournament(
+    game: str,
+    agents: Sequence[Any] | Mapping[str, Any],
+    games: int = 2000,
+    *,
+    seed: int = 0,
+    rules: Mapping[str, Any] | None = None,
+    anchor: str | None = None,
+    deterministic: bool = False,
+    workers: int = 1,
+    ray: str | bool | None = None,
+    out: str | os.PathLike[str] | None = None,
+    record: str | os.PathLike[str] | None = None,
+    progress: bool = False,
+) -> TournamentResult:
+    """Rate agents: names, paths, classes or objects, in a list or in a dict that names them.
+
+    `games` counts all games, and is rounded up to whole rounds. `out` is a folder for the report,
+    and to resume from; `record`, a file to add every game to.
+    """
+    return run_tournament(
+        Plan(
+            game, agents, games, seed, rules, anchor, deterministic, record, Backend(workers, ray)
+        ),
+        None if out is None else user_path(out),
+        progress,
+    )
+
+
+class Plan:
+    """A tournament with all of its input checked, and nothing yet written."""
+
+    def __init__(
+        self,
+        game: str,
+        agents: Any,
+        games: int,
+        seed: int,
+        rules: Mapping[str, Any] | None,
+        anchor: str | None,
+        deterministic: bool,
+        record: str | os.PathLike[str] | None,
+        backend: Backend,
+    ) -> None:
+        self.game, self.cargo, self.backend = make_game(game, rules), Cargo(), backend
+        field = entrants.enter(self.game, agents, self.cargo, deterministic)
+        if len(field) < 2:
+            raise InputError(f"a tournament needs at least two agents, not {len(field)}")
+        if backend.remote:
+            entrants.require_portable(field)
+        self.anchor = anchor_among(field, anchor)
+        self.record = None if record is None else user_path(record)
+        self.contest = Contest(self.game, field, games, seed, deterministic, record is not None)
+        self.command = _command(self.game, self.contest, self.anchor, deterministic)
+
+
+def run_tournament(plan: Plan, out: Path | None, progress: bool) -> TournamentResult:
+    contest = plan.contest
+    with folders.experiment(out, {"kind": "tournament", **contest.identity(plan.cargo)}) as folder:
+        if plan.record:
+            record_files.prepare(plan.record)
+        kept = folder / "jobs"
+        total = contest.schedule.games
+        finish(contest.jobs_left(kept), total, "games", plan.backend, plan.cargo, progress)
+
+        from hiddenranks.eval._tally import Tally
+        from hiddenranks.eval._tournament_report import write_report
+
+        tally = Tally(contest, contest.results(kept))
+        result = TournamentResult(
+            **tally.of_the_agents(plan.anchor),
+            **tally.of_the_game(),
+            game=plan.game.name,
+            rules=plan.game.options.model_dump(),
+            seed=contest.seed,
+            command=plan.command,
+            versions=folders.versions(PACKAGES),
+            folder=out,
+        )
+        if out is not None:
+            write_report(out, result.as_dict(), contest, kept)
+        if plan.record:
+            record_files.append_new(plan.record, (each.records for each in contest.results(kept)))
+    return result
+
+
+def finish(
+    jobs: Sequence[Job], total: int, unit: str, backend: Backend, cargo: Cargo, progress: bool
+) -> None:
+    done = total - sum(job.size for job in jobs)
+    if done and progress:
+        print(f"Resuming: {done:,} of {total:,} {unit} are done.", file=sys.stderr)
+    with progress_bar("Training" if unit == "runs" else "Playing", progress) as show:
+        show(done / total, f"{done:,} {unit}")
+        for job in backend.run(jobs, cargo):
+            done += job.size
+            show(done / total, f"{done:,} {unit}")
+
+
+def anchor_among(field: Sequence[Entrant], anchor: str | None) -> int:
+    """By default `greedy`, which is in the middle of most fields, and else the first."""
+    labels = [each.label for each in field]
+    if anchor is None:
+        return labels.index("greedy") if "greedy" in labels else 0
+    name = os.fspath(anchor) if isinstance(anchor, os.PathLike) else anchor
+    for spelling in (name, str(name).strip().lower(), str(Path(str(name)))):
+        for names in (labels, [each.source if each.named else None for each in field]):
+            if spelling in names:
+                return names.index(spelling)
+    raise InputError(unknown("anchor", anchor, labels))
+
+
+def _command(game: Game, contest: Contest, anchor: int, deterministic: bool) -> str:
+    """The command that plays these games again. An agent given as an object stands in <>."""
+    rules = game.options.model_dump()
+    preset = {"preset": rules["preset"]} if "preset" in rules else {}
+    usual = make_game(game.name, preset).options.model_dump()
+    chosen = game.options.model_dump(exclude_defaults=True, include=set(preset))
+    chosen |= {name: value for name, value in rules.items() if value != usual[name]}
+    sources = [each.source if each.named else f"<{each.label}>" for each in contest.field]
+    sources = [f"./{each}" if each.startswith("-") else each for each in sources]
+    words = ["hiddenranks", "tournament", game.name, *sources]
+    words += ["--games", str(contest.schedule.games), "--seed", str(contest.seed)]
+    if anchor != anchor_among(contest.field, None):
+        words += ["--anchor", sources[anchor]]
+    for name, value in chosen.items():
+        words += ["--rule", f"{name}={str(value).lower()}"]
+    return shlex.join([*words, *["--deterministic"] * deterministic])

@@ -1,0 +1,194 @@
+"""A tournament's files: JSON, tidy CSV and one page."""
+
+import collections
+import csv
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hiddenranks.envs import _files as files
+from hiddenranks.envs._errors import InputError, user_path
+from hiddenranks.eval import _csv
+from hiddenranks.eval import _page as page
+from hiddenranks.eval._contest import Contest
+from hiddenranks.eval._entrants import Entrant, steps_of
+from hiddenranks.eval._folders import write_json
+
+_GAME_COLUMNS = ("game", "deal", "seat", "agent", "share", "ending", "length")
+_RATING_COLUMNS = ("agent", "rating", "low", "high", "score", "games", "mode")
+_CURVE_POINTS = 50
+
+
+def write_report(folder: Path, result: Mapping[str, Any], contest: Contest, kept: Path) -> None:
+    write_json(folder / "results.json", result)
+    _csv.write(folder / "ratings.csv", result["ratings"], _RATING_COLUMNS)
+    for name in ("pairs", "nash", "seats", "endings"):
+        _csv.write(folder / f"{name}.csv", result[name])
+    is_ascii = all(each.label.isascii() for each in contest.field)
+    _csv.write_ready(folder / "games.csv", _GAME_COLUMNS, _game_rows(contest, kept), is_ascii)
+
+    game, length = contest.game, result["length"]
+    names = [row["agent"] for row in result["ratings"]]
+    page.write(
+        folder / "report.html",
+        f"{result['game'].title()} tournament",
+        f"{len(names)} agents, {result['games']:,} games on {result['deals']:,} deals. "
+        f"A game lasts {length['mean']:.1f} {game.turn_name} on average, from {length['min']} to "
+        f"{length['max']}. All intervals are 95%.",
+        [
+            _ratings(result, game.num_seats),
+            _pairs(result, names),
+            *_beyond_ratings(result),
+            *_curves(contest.field, result["ratings"], game.num_seats),
+            page.Intervals(
+                "Seat effects",
+                "Each seat's share of the wins, whoever sat in it. The line is the fair share.",
+                [
+                    page.Row(row["name"], row["share"], row["low"], row["high"])
+                    for row in result["seats"]
+                ],
+                1 / game.num_seats,
+            ),
+            page.HeatMap(
+                "Each agent in each seat",
+                "Its share of the wins there.",
+                names,
+                [row["name"] for row in result["seats"]],
+                [row["by_seat"] for row in result["ratings"]],
+                1 / game.num_seats,
+            ),
+            page.Shares(
+                "How games ended",
+                f"{result['draws']['share']:.1%} were drawn or shared.",
+                {"all games": {row["ending"]: row["share"] for row in result["endings"]}},
+            ),
+        ],
+        result,
+    )
+
+
+def _game_rows(contest: Contest, kept: Path) -> Iterator[tuple[Any, ...]]:
+    names = np.array([_csv.text(each.label) for each in contest.field], object)
+    endings = np.array(contest.game.endings, object)
+    shares = np.array(["0", *(f"{1 / each:.6g}" for each in range(1, 7))], object)
+    for games in contest.results(kept):
+        _, rotations, seats = games.owners.shape
+        deals = games.deals[:, None, None]
+        columns = np.broadcast_arrays(
+            deals * rotations + np.arange(rotations)[:, None],
+            deals,
+            np.arange(seats),
+            names[games.owners],
+            shares[games.winners * games.winners.sum(axis=2, keepdims=True)],
+            endings[games.endings][..., None],
+            games.lengths[..., None],
+        )
+        yield from zip(*(column.ravel().tolist() for column in columns), strict=True)
+
+
+def _ratings(result: Mapping[str, Any], seats: int) -> page.Intervals:
+    odds = "wins ten times as often at the same table" if seats > 2 else "scores ten to one"
+    note = f"Elo, with {result['anchor']} at 0: an agent 400 points higher {odds}."
+    if extreme := extremes(result["pairs"]):
+        note += f" {extreme}"
+    rows = [
+        page.Row(
+            row["agent"],
+            row["rating"],
+            row["low"],
+            row["high"],
+            {"score": f"{row['score']:.1%}", "games": f"{row['games']:,}", "actions": row["mode"]},
+        )
+        for row in result["ratings"]
+    ]
+    return page.Intervals("Ratings", note, rows, 0, "{:+,.0f}")
+
+
+def extremes(pairs: Sequence[Mapping[str, Any]]) -> str:
+    """A warning for ratings that only the prior keeps finite."""
+    scores = collections.defaultdict(set)
+    for pair in pairs:
+        scores[pair["agent"]].add(pair["score"])
+    found = [
+        f"{agent} never {'lost' if 1 in seen else 'won'}"
+        for agent, seen in scores.items()
+        if seen - {None} in ({0}, {1})
+    ]
+    return f"The true gap may be any size, since {' and '.join(found)}." if found else ""
+
+
+def _pairs(result: Mapping[str, Any], names: list[str]) -> page.HeatMap:
+    tips = {
+        (pair["agent"], pair["opponent"]): f"{pair['low']:.1%} to {pair['high']:.1%}, "
+        f"{pair['games']:,} games"
+        for pair in result["pairs"]
+        if pair["score"] is not None
+    }
+    return page.HeatMap(
+        "Head to head",
+        "Of the wins that either took at a shared table, seat for seat, the row's share. "
+        "Point at a cell for its interval.",
+        [f"{place}. {name}" for place, name in enumerate(names, 1)],
+        [str(place) for place in range(1, len(names) + 1)],
+        [[result["matrix"][agent].get(other) for other in names] for agent in names],
+        0.5,
+        [[tips.get((agent, other), "") for other in names] for agent in names],
+    )
+
+
+def _beyond_ratings(result: Mapping[str, Any]) -> Iterator[page.Block]:
+    found = [" beats ".join([*cycle, cycle[0]]) for cycle in result["cycles"]]
+    yield page.Lines(
+        "Cycles",
+        "Each of these wins has an interval above 50%. No rating can describe them."
+        if found
+        else "None, among the wins whose interval lies above 50%.",
+        found,
+    )
+    yield page.Intervals(
+        "Nash average",
+        "The score against the mixture of these agents that none of them beats, and each one's "
+        "weight in it. Adding copies of an agent, or weak agents, does not change it.",
+        [
+            page.Row(row["agent"], row["score"], None, None, {"weight": f"{row['weight']:.1%}"})
+            for row in result["nash"]
+        ],
+        0.5,
+    )
+
+
+def _curves(
+    field: Sequence[Entrant], ratings: Sequence[Mapping[str, Any]], seats: int
+) -> Iterator[page.Curves]:
+    rated = {row["agent"]: (row["rating"], row["low"], row["high"]) for row in ratings}
+    by_run: dict[str, list[Any]] = collections.defaultdict(list)
+    trained = {}
+    for each in field:
+        if each.named and (steps := steps_of(path := user_path(each.source))) is not None:
+            by_run[str(path.parents[1])].append((steps, *rated[each.label]))
+        elif each.named and each.mode != "scripted" and (curve := _training_curve(path)):
+            trained[each.label] = curve
+    if by_run:
+        curves = {run: sorted(points) for run, points in by_run.items()}
+        yield page.Curves("Learning curves", "Each checkpoint's rating.", curves, 0, "Elo")
+    if trained:
+        note = "The share of wins against each run's own training opponents, which may differ."
+        yield page.Curves("Training curves", note, trained, 1 / seats)
+
+
+def _training_curve(run: Path) -> list[tuple[float, float, None, None]]:
+    """From a run folder's metrics. A report does without them if they cannot be read."""
+    try:
+        text = files.decode(files.read_bytes(run / "metrics.csv", 1 << 28))
+        rows = [row for row in csv.DictReader(io.StringIO(text)) if row["score"]]
+        table = np.array([[row["steps"], row["games"], row["score"]] for row in rows], float)
+        parts = np.array_split(table, min(_CURVE_POINTS, len(table)))
+        return [
+            (part[-1, 0], float(np.average(part[:, 2], weights=part[:, 1])), None, None)
+            for part in parts
+        ]
+    except (InputError, KeyError, ValueError, ZeroDivisionError, csv.Error):
+        return []

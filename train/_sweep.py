@@ -1,0 +1,88 @@
+"""A sweep from start to finish."""
+
+import dataclasses
+import os
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from hiddenranks.agents._cargo import Cargo
+from hiddenranks.envs import _files as files
+from hiddenranks.envs._errors import user_path
+from hiddenranks.eval import _folders as folders
+from hiddenranks.eval._jobs import Backend
+from hiddenranks.eval._tournament import PACKAGES, finish
+from hiddenranks.train._sweep_config import load_sweep
+from hiddenranks.train._sweep_play import PlayedCase
+from hiddenranks.train._sweep_runs import TrainedCase
+
+
+@dataclasses.dataclass(frozen=True)
+class SweepResult:
+    cases: list[dict[str, Any]]  # in the order of the file
+    kind: str  # "train" or "play"
+    game: str
+    seeds: list[int]
+    command: str
+    config: str
+    versions: dict[str, str]
+    folder: Path
+
+    def as_dict(self) -> dict[str, Any]:
+        """All but the folder, so that equal sweeps give equal dicts."""
+        values = dataclasses.asdict(self)
+        del values["folder"]
+        return {"format": folders.FORMAT, **values}
+
+
+def sweep(
+    config: str | os.PathLike[str] | Mapping[str, Any],
+    *,
+    seed: int | None = None,
+    rules: Mapping[str, Any] | None = None,
+    workers: int = 1,
+    ray: str | bool | None = None,
+    out: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+    allow_imports: bool = False,
+) -> SweepResult:
+    """Run a sweep from a TOML file, a built-in one's name, or a dict of the same shape.
+
+    `seed` is the first seed, and `rules` are laid over the file's `[rules]`. Whatever `out` holds
+    of this sweep, or of an earlier one with some of the same cases, is not done again.
+    """
+    backend, cargo, given = Backend(workers, ray), Cargo(), load_sweep(config, seed, rules)
+    trusted = allow_imports or isinstance(config, Mapping)
+    cases: list[PlayedCase | TrainedCase] = []
+    for case in given.cases:
+        with files.blaming(f"{given.source}, case {case.name}" if case.settings else given.source):
+            cases.append((PlayedCase if given.play else TrainedCase)(case, given, cargo, trusted))
+
+    folder = folders.unused(f"{given.game}-sweep") if out is None else user_path(out)
+    with folders.experiment(folder, {"kind": "sweep", "game": given.game}):
+        jobs = [job for case in cases for job in case.jobs_left(folder)]
+        finish(jobs, sum(case.size for case in cases), cases[0].unit, backend, cargo, progress)
+
+        from hiddenranks.train._sweep_report import write_report
+
+        words = ["hiddenranks", "sweep", given.source]
+        words += [] if seed is None else ["--seed", str(seed)]
+        for name, value in (rules or {}).items():
+            words += ["--rule", f"{name}={str(value).lower()}"]
+        result = SweepResult(
+            [
+                {"case": each.case.name, "settings": each.case.settings}
+                | {"rules": each.game.options.model_dump(), **each.summary(folder)}
+                for each in cases
+            ],
+            "play" if given.play else "train",
+            given.game,
+            given.seeds,
+            shlex.join([*words, *["--allow-imports"] * allow_imports]),
+            given.text,
+            folders.versions([*PACKAGES, *([] if given.play else ["torch", "sb3-contrib"])]),
+            folder,
+        )
+        write_report(folder, result.as_dict(), given.grid, cases[0].game.turn_name)
+    return result

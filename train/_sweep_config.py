@@ -1,0 +1,198 @@
+"""A sweep's file: a recipe, with the seeds, grid and cases to repeat it over."""
+
+import collections
+import itertools
+import json
+import math
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import tomli_w
+from pydantic import Field
+
+from hiddenranks.envs import _files as files
+from hiddenranks.envs._errors import InputError, brief, one_of
+from hiddenranks.envs._game import GAMES, make_game
+from hiddenranks.envs._settings import Settings, lower_keys
+from hiddenranks.eval._entrants import MOST_AGENTS
+from hiddenranks.eval._match import MOST_GAMES
+from hiddenranks.train import _recipe as recipes
+
+FORMAT = 1
+MOST_CASES, MOST_SEEDS, MOST_RUNS = 1000, 1000, 10_000
+_OWN_KEYS = ("format", "seeds", "grid", "cases", "play")
+
+
+class Play(Settings):
+    agents: list[str] = Field(min_length=1, max_length=MOST_AGENTS)
+    games: int = Field(2000, ge=1, le=MOST_GAMES)
+    anchor: str | None = None
+    deterministic: bool = False
+
+
+class _Sweep(Settings):
+    seeds: list[Annotated[int, Field(ge=0, le=2**63 - 1)]] = Field(
+        min_length=1, max_length=MOST_SEEDS
+    )
+    grid: dict[str, Any] = Field(default_factory=dict)
+    cases: list[dict[str, Any]] = Field(default_factory=list, max_length=MOST_CASES)
+    play: Play | None = None
+
+
+class Case(NamedTuple):
+    name: str
+    settings: dict[str, Any]  # what sets it apart, by dotted key
+    layers: list[dict[str, Any]]  # the same, to lay over the base
+
+
+class SweepConfig(NamedTuple):
+    source: str
+    text: str
+    folder: Path  # where its paths start from
+    game: str
+    base: dict[str, Any]
+    cases: list[Case]
+    grid: dict[str, list[Any]]
+    seeds: list[int]
+    play: Play | None
+
+
+def load_sweep(
+    source: str | os.PathLike[str] | Mapping[str, Any],
+    seed: int | None,
+    rules: Mapping[str, Any] | None,
+) -> SweepConfig:
+    config = _read(source, seed)
+    if not rules:
+        return config
+    make_game(config.game, rules)
+    if not isinstance(own := config.base.get("rules", {}), dict):
+        raise InputError(f"{config.source}: rules must be a table, not {brief(own)}")
+    laid = recipes.lay_rules_over(config.game, lower_keys(own), rules)
+    return config._replace(base=config.base | {"rules": laid})
+
+
+def _read(source: str | os.PathLike[str] | Mapping[str, Any], seed: int | None) -> SweepConfig:
+    if isinstance(source, Mapping):
+        try:
+            text = tomli_w.dumps(recipes.plain(source, files.MOST_NESTING))
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InputError(f"a sweep holds only what a TOML file could: {error}") from None
+        return _parse("sweep.toml", text, Path(), seed)
+    path = recipes.find(source, "sweep", recipes.SHIPPED / "sweeps")
+    with files.blaming(path):
+        return _parse(os.fspath(source), recipes.read_text(path), path.parent, seed)
+
+
+def _parse(source: str, text: str, folder: Path, first_seed: int | None) -> SweepConfig:
+    values = lower_keys(files.parse_toml(text))
+    files.check_format(values.pop("format", FORMAT), FORMAT)
+    playing = "play" in values
+    keys = ["game", "seed", "rules"] if playing else [*recipes.Recipe.model_fields]
+    for key in values:
+        one_of(
+            "option of a sweep that only plays" if playing else "option",
+            key,
+            dict.fromkeys([*keys, *_OWN_KEYS]),
+        )
+    if "game" not in values:
+        raise InputError(f"game is missing; it must be one of: {', '.join(GAMES)}")
+    game = one_of("game", values["game"], GAMES)
+    own = {key: values.pop(key) for key in _OWN_KEYS if key in values}
+    own["seeds"] = _seeds(own.get("seeds", 1 if playing else 3), values.pop("seed", 0), first_seed)
+    sweep = _Sweep.parse(own)
+    if len(set(sweep.seeds)) < len(sweep.seeds):
+        raise InputError(f"seeds must all differ, not {brief(sweep.seeds)}")
+
+    names = _Keys(game, [key for key in keys if key not in ("format", "game", "seed")])
+    with files.blaming("grid"):
+        grid = names.dotted(sweep.grid)
+        for key, choices in grid.items():
+            if not isinstance(choices, list) or not choices:
+                raise InputError(f"{key} must be a list of the values to try, not {brief(choices)}")
+    count = max(len(sweep.cases), 1) * math.prod(map(len, grid.values()))
+    if count > MOST_CASES or count * len(sweep.seeds) > MOST_RUNS:
+        raise InputError(
+            f"a sweep has at most {MOST_CASES} cases and {MOST_RUNS:,} runs, not {brief(count)} "
+            f"cases of {len(sweep.seeds)} seeds"
+        )
+    cases = list(_cases(names, sweep.cases or [{}], grid))
+    name, times = collections.Counter(case.name for case in cases).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"{times} cases are called {brief(name)}")
+    return SweepConfig(source, text, folder, game, values, cases, grid, sweep.seeds, sweep.play)
+
+
+def _seeds(given: Any, in_file: Any, asked: int | None) -> Any:
+    """A count runs up from the first seed. `--seed` moves a list along too."""
+    first = in_file if asked is None else asked
+    if type(first) is not int or first < 0:
+        raise InputError(f"seed must be a whole number, 0 or more, not {brief(first)}")
+    if isinstance(given, list):
+        return [first + each if type(each) is int else each for each in given]
+    if type(given) not in (int, float) or not 1 <= given <= MOST_SEEDS or given % 1:
+        raise InputError(f"seeds must be from 1 to {MOST_SEEDS}, or a list, not {brief(given)}")
+    return list(range(first, first + int(given)))
+
+
+class _Keys:
+    """`ppo.entropy` may be one quoted key or a table, and a rule needs no `rules.`."""
+
+    def __init__(self, game: str, top_level: list[str]) -> None:
+        self._top_level, self._rules = top_level, list(make_game(game).options.model_dump())
+
+    def dotted(self, table: Mapping[str, Any]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in self._leaves(table):
+            if key in found:
+                raise InputError(f"{brief(key)} is given twice")
+            found[key] = value
+        return found
+
+    def _leaves(self, table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+        for key, value in table.items():
+            head, dot, rest = key.strip().partition(".")
+            head = one_of("setting", head, [*self._top_level, *self._rules])
+            if head in self._rules:
+                head, dot, rest = "rules", ".", key.strip()
+            inner = {rest: value} if dot else value
+            if not isinstance(inner, dict):
+                yield head, value
+                continue
+            for name, each in inner.items():  # An opponent's name may be a path.
+                yield f"{head}.{name if head == 'opponents' else name.strip().lower()}", each
+
+
+def _cases(keys: _Keys, listed: list[dict[str, Any]], grid: dict[str, list[Any]]) -> Iterator[Case]:
+    for index, table in enumerate(listed):
+        with files.blaming(f"cases[{index}]"):
+            name = next((table[key] for key in table if key.lower() == "name"), None)
+            if not isinstance(name, str | None):
+                raise InputError(f"name must be text, not {brief(name)}")
+            own = keys.dotted({key: table[key] for key in table if key.lower() != "name"})
+            if both := sorted(own.keys() & grid.keys()):
+                raise InputError(f"{both[0]} is also in the grid")
+        for choice in itertools.product(*grid.values()):
+            point = dict(zip(grid, choice, strict=True))
+            title = ", ".join(filter(None, [name or describe(own), describe(point)]))
+            yield Case(title or "default", own | point, [_nested(own), _nested(point)])
+
+
+def describe(settings: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{key.removeprefix('rules.')}="
+        f"{value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)}"
+        for key, value in settings.items()
+    )
+
+
+def _nested(settings: Mapping[str, Any]) -> dict[str, Any]:
+    layer: dict[str, Any] = {}
+    for key, value in settings.items():
+        head, dot, rest = key.partition(".")
+        if head in layer and not (dot and isinstance(layer[head], dict)):
+            raise InputError(f"{head} is given both whole and in parts")
+        layer[head] = layer.get(head, {}) | {rest: value} if dot else value
+    return layer

@@ -1,0 +1,66 @@
+"""The cases of a sweep that only plays: the same agents under each set of rules."""
+
+import itertools
+from pathlib import Path
+from typing import Any
+
+from hiddenranks.agents._cargo import Cargo
+from hiddenranks.envs._errors import InputError, brief
+from hiddenranks.envs._game import make_game
+from hiddenranks.eval import _entrants as entrants
+from hiddenranks.eval._contest import Contest
+from hiddenranks.eval._folders import folder_name
+from hiddenranks.eval._jobs import Job
+from hiddenranks.eval._tournament import anchor_among
+from hiddenranks.train import _recipe as recipes
+from hiddenranks.train._sweep_config import Case, SweepConfig
+
+
+class PlayedCase:
+    """Each seed is another set of deals, and all are pooled."""
+
+    unit = "games"
+
+    def __init__(self, case: Case, config: SweepConfig, cargo: Cargo, allow_imports: bool) -> None:
+        assert config.play is not None
+        self.case, play = case, config.play
+        rules: dict[str, Any] = {}
+        for layer in (config.base, *case.layers):
+            if not isinstance(given := layer.get("rules", {}), dict):
+                raise InputError(f"rules must be a table of options and values, not {brief(given)}")
+            rules = recipes.lay_rules_over(config.game, rules, given)
+        self.game = make_game(config.game, rules)
+        agents = {name: recipes.located(name, config.folder, allow_imports) for name in play.agents}
+        if len(agents) < len(play.agents):
+            raise InputError("play.agents names an agent twice; one alone plays against itself")
+        named = {_label(name, source): source for name, source in agents.items()}
+        field = entrants.enter(self.game, named, cargo, play.deterministic)
+        self._anchor = anchor_among(field, play.anchor)
+        contests = [
+            Contest(self.game, field, play.games, seed, play.deterministic) for seed in config.seeds
+        ]
+        self._contests = {folder_name(case.name, each.identity(cargo)): each for each in contests}
+        self.size = sum(each.schedule.games for each in contests)
+
+    def jobs_left(self, out: Path) -> list[Job]:
+        return [
+            job._replace(name=f"{self.case.name}, {job.name}")
+            for name, contest in self._contests.items()
+            for job in contest.jobs_left(out / "jobs" / name)
+        ]
+
+    def summary(self, out: Path) -> dict[str, Any]:
+        from hiddenranks.eval._tally import Tally
+
+        results = (each.results(out / "jobs" / name) for name, each in self._contests.items())
+        first = next(iter(self._contests.values()))
+        tally = Tally(first, itertools.chain.from_iterable(results))
+        rated = tally.of_the_agents(self._anchor) if len(first.field) > 1 else {}
+        return {"fair_share": 1 / self.game.num_seats, **tally.of_the_game(), **rated}
+
+
+def _label(name: str, source: str) -> str:
+    """As the file has it, so that no report holds this machine's folders."""
+    if not Path(source).is_absolute():
+        return source
+    return str(Path(name).parent) if entrants.checkpoints_in(Path(source)) else name

@@ -1,0 +1,191 @@
+"""A sweep's files (JSON, tidy CSV and one page), and its table for the terminal."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from hiddenranks.envs import _files as files
+from hiddenranks.eval import _console as console
+from hiddenranks.eval import _csv
+from hiddenranks.eval import _page as page
+from hiddenranks.eval._folders import write_json
+from hiddenranks.train._sweep_config import describe
+
+Cases = Sequence[Mapping[str, Any]]
+
+_TABLES = ("runs", "curve", "seats", "endings", "ratings", "pairs")
+
+
+def write_report(
+    folder: Path, result: Mapping[str, Any], grid: Mapping[str, list[Any]], turn_name: str
+) -> None:
+    cases, trained = result["cases"], result["kind"] == "train"
+    write_json(folder / "results.json", result)
+    files.write(folder / "sweep.toml", result["config"].encode())
+    keys = list(dict.fromkeys(key for case in cases for key in case["settings"]))
+    heads = [{"case": case["case"], **{key: _setting(case, key) for key in keys}} for case in cases]
+    rows = [head | _headline(case) for head, case in zip(heads, cases, strict=True)]
+    _csv.write(folder / "summary.csv", rows)
+    for name in _TABLES:
+        if name in cases[0]:
+            rows = [
+                head | {key: value for key, value in row.items() if key != "by_seat"}
+                for head, case in zip(heads, cases, strict=True)
+                for row in case[name]
+            ]
+            _csv.write(folder / f"{name}.csv", rows)
+        else:  # Of an earlier sweep in this folder.
+            (folder / f"{name}.csv").unlink(missing_ok=True)
+
+    if trained:
+        blocks = list(_training(cases, result["seeds"], grid))
+        summary = f"{len(cases)} cases, each trained with {len(result['seeds'])} seeds."
+    else:
+        blocks = list(_playing(cases, turn_name))
+        summary = f"{len(cases)} cases, {sum(case['games'] for case in cases):,} games in all."
+    endings = {
+        case["case"]: {row["ending"]: row["share"] for row in case["endings"]} for case in cases
+    }
+    blocks += [_seats(cases, trained), page.Shares("How games ended", "", endings)]
+    title = f"{result['game'].title()} sweep"
+    page.write(folder / "report.html", title, f"{summary} All intervals are 95%.", blocks, result)
+
+
+def _setting(case: Mapping[str, Any], key: str) -> Any:
+    """A rule has a value also in the cases that leave it alone."""
+    head, _, rule = key.partition(".")
+    return case["rules"][rule] if head == "rules" and rule else case["settings"].get(key)
+
+
+def _headline(case: Mapping[str, Any]) -> dict[str, Any]:
+    if "runs" in case:
+        keys = ("score", "low", "high", "mean", "fair_share", "opponent")
+        return {key: case[key] for key in keys} | {"seeds": len(case["runs"])}
+    return {"games": case["games"]} | {
+        f"{name}_{key}": value for name in ("length", "draws") for key, value in case[name].items()
+    }
+
+
+def _common(cases: Cases, key: str) -> Any:
+    values = {case[key] for case in cases}
+    return values.pop() if len(values) == 1 else None
+
+
+def _training(
+    cases: Cases, seeds: list[int], grid: Mapping[str, list[Any]]
+) -> Iterator[page.Block]:
+    fair, opponent = _common(cases, "fair_share"), _common(cases, "opponent") or "its opponent"
+    yield page.Intervals(
+        "Final score",
+        f"Each case's share of wins against {opponent}: the interquartile mean across seeds.",
+        [
+            page.Row(
+                case["case"],
+                case["score"],
+                case["low"],
+                case["high"],
+                {"mean": f"{case['mean']:.1%}", "fair share": f"{case['fair_share']:.1%}"},
+            )
+            for case in cases
+        ],
+        fair,
+    )
+    varied = [key for key, values in grid.items() if len(values) > 1]
+    if len(varied) == 2 and len(grid[varied[0]]) * (width := len(grid[varied[1]])) == len(cases):
+        scores = [case["score"] for case in cases]
+        down, across = ([describe({key: value}) for value in grid[key]] for key in varied)
+        cells = [scores[first : first + width] for first in range(0, len(scores), width)]
+        note = "The same scores. Blue is above their mean."
+        yield page.HeatMap("The grid", note, down, across, cells, sum(scores) / len(scores))
+    yield page.Curves(
+        "Learning curves",
+        f"Against {opponent}, on deals that training never plays: the interquartile mean across "
+        "seeds, with its interval as a band.",
+        {case["case"]: [tuple(point.values()) for point in case["curve"]] for case in cases},
+        fair,
+    )
+    yield page.HeatMap(
+        "Every run",
+        "Blue is above the fair share.",
+        [case["case"] for case in cases],
+        [f"seed {seed}" for seed in seeds],
+        [[run["score"] for run in case["runs"]] for case in cases],
+        [case["fair_share"] for case in cases],
+    )
+
+
+def _playing(cases: Cases, turn_name: str) -> Iterator[page.Block]:
+    if "ratings" in cases[0]:
+        rows = [
+            page.Row(f"{case['case']}: {row['agent']}", row["rating"], row["low"], row["high"])
+            for case in cases
+            for row in case["ratings"]
+        ]
+        yield page.Intervals(
+            "Ratings", f"Elo, with {cases[0]['anchor']} at 0.", rows, 0, "{:+,.0f}"
+        )
+        cycles = [
+            f"{case['case']}: {' beats '.join([*cycle, cycle[0]])}"
+            for case in cases
+            for cycle in case["cycles"]
+        ]
+        yield page.Lines("Cycles", "" if cycles else "None found.", cycles)
+
+    def each(pick: Any, key: str = "share") -> list[page.Row]:
+        return [
+            page.Row(case["case"], *(pick(case)[name] for name in (key, "low", "high")))
+            for case in cases
+        ]
+
+    first, fair = cases[0]["seats"][0]["name"], _common(cases, "fair_share")
+    note = "Its share of the wins, with a draw or shared win split evenly."
+    yield page.Intervals(
+        f"The first mover: {first}", note, each(lambda case: case["seats"][0]), fair
+    )
+    lengths = each(lambda case: case["length"], "mean")
+    yield page.Intervals("Length", f"The mean, in {turn_name}.", lengths, None, "{:,.1f}")
+    yield page.Intervals("Draws and shared wins", "", each(lambda case: case["draws"]), 0)
+
+
+def _seats(cases: Cases, trained: bool) -> page.HeatMap:
+    names = max(([seat["name"] for seat in case["seats"]] for case in cases), key=len)
+    seats: list[list[Any]] = [
+        [*case["seats"], *[{}] * (len(names) - len(case["seats"]))] for case in cases
+    ]
+    return page.HeatMap(
+        "Seat effects",
+        "The learner's score in each seat. Blue is above its mean."
+        if trained
+        else "Each seat's share of the wins; blue is above the fair share. "
+        "Point at a cell for its interval.",
+        [case["case"] for case in cases],
+        names,
+        [[seat.get("share") for seat in row] for row in seats],
+        [case["mean" if trained else "fair_share"] for case in cases],
+        [[_span(seat) for seat in row] for row in seats],
+    )
+
+
+def _span(row: Mapping[str, Any]) -> str:
+    return "" if row.get("low") is None else f"{row['low']:.1%} to {row['high']:.1%}"
+
+
+def summary(cases: Cases) -> str:
+    if "runs" in cases[0]:
+        rows = [["case", "score (IQM)", "95% interval", "fair share"]]
+        rows += [
+            [case["case"], f"{case['score']:.1%}", _span(case), f"{case['fair_share']:.1%}"]
+            for case in cases
+        ]
+        return console.table(rows)
+    rows = [["case", "games", "length", "draws", "wins by seat, %"]]
+    for case in cases:
+        seats = " ".join(f"{100 * seat['share']:4.1f}" for seat in case["seats"])
+        length, draws = case["length"]["mean"], case["draws"]["share"]
+        rows.append([case["case"], f"{case['games']:,}", f"{length:.1f}", f"{draws:.1%}", seats])
+    if "ratings" in cases[0]:
+        best = (
+            f"{case['ratings'][0]['agent']} {case['ratings'][0]['rating']:+.0f}" for case in cases
+        )
+        rows = [[*row, cell] for row, cell in zip(rows, ["best, Elo", *best], strict=True)]
+    return console.table(rows)

@@ -1,0 +1,156 @@
+"""The cases of a sweep that trains: a run for each seed, summarised across them."""
+
+import dataclasses
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hiddenranks.agents._cargo import Cargo
+from hiddenranks.agents._loading import load, stow
+from hiddenranks.envs import _files as files
+from hiddenranks.envs._errors import InputError
+from hiddenranks.envs._game import make_game
+from hiddenranks.envs._lineup import Lineup
+from hiddenranks.envs._settings import lower_keys
+from hiddenranks.eval._folders import FORMAT, folder_name
+from hiddenranks.eval._jobs import Job
+from hiddenranks.eval._stats import across_seeds
+from hiddenranks.train import _recipe as recipes
+from hiddenranks.train._sweep_config import Case, SweepConfig
+
+_CURVE_POINTS = 10
+_MOST_BYTES = 1 << 26
+
+
+@dataclasses.dataclass
+class TrainedCase:
+    case: Case
+    config: SweepConfig
+    cargo: Cargo
+    allow_imports: bool
+
+    unit = "runs"
+
+    def __post_init__(self) -> None:
+        config, layers = self.config, [self.config.base, *self.case.layers]
+        recipe = recipes.recipe_in(config.folder, layers, self.allow_imports)
+        if not recipe.evaluation.games:
+            raise InputError("evaluation.games must be 1 or more: a sweep compares those scores")
+        self._recipe = _with_curve(recipe, layers)
+        self.game, self.size = make_game(recipe.game, recipe.rules), len(config.seeds)
+        agents = [*recipe.opponents, recipe.evaluation.opponent, *recipe.evaluation.anchors]
+        for agent in agents:
+            stow(agent, self.cargo)
+        with self.cargo.unpacked():
+            Lineup(self.game, [load(agent) for agent in agents], 1)
+        networks = [self.cargo.identity(each) for each in agents if each in self.cargo.networks]
+        self._folder = folder_name(self.case.name, [config.base, self.case.settings, networks])
+
+    def _runs(self, out: Path) -> Iterator[tuple[int, Path]]:
+        return ((seed, out / "runs" / self._folder / f"seed-{seed}") for seed in self.config.seeds)
+
+    def _result_file(self, out: Path, seed: int) -> Path:
+        return out / "jobs" / self._folder / f"seed-{seed}.json"
+
+    def jobs_left(self, out: Path) -> list[Job]:
+        return [
+            Job(
+                f"{self.case.name}, seed {seed}",
+                _train,
+                self._recipe.model_dump() | {"seed": seed},
+                self._result_file(out, seed),
+                1,
+                folder,
+            )
+            for seed, folder in self._runs(out)
+            if _finished(self._result_file(out, seed)) is None
+        ]
+
+    def summary(self, out: Path) -> dict[str, Any]:
+        runs, curves, evaluations = [], [], []
+        for seed, folder in self._runs(out):
+            if (result := _finished(self._result_file(out, seed))) is None:
+                raise InputError(f"{self._result_file(out, seed)} is damaged")
+            evaluations.append(final := result["evaluation"])
+            curves.append(np.array(result["curve"], float))
+            runs.append(
+                {"seed": seed, **{key: final[key] for key in ("score", "low", "high", "games")}}
+                | {"steps": result["steps"], "folder": folder.relative_to(out).as_posix()}
+            )
+        scores = np.array([[run["score"], run["low"], run["high"]] for run in runs])
+        by_seat = np.mean([each["by_seat"] for each in evaluations], axis=0).tolist()
+        games = sum(each["games"] for each in evaluations)
+        return {
+            **_across(*scores.T),
+            "mean": float(scores[:, 0].mean()),
+            "fair_share": 1 / self.game.num_seats,
+            "opponent": self._recipe.evaluation.opponent,
+            "runs": runs,
+            "curve": _mean_curve(curves),
+            "seats": [
+                {"seat": seat, "name": self.game.seat_name(seat), "share": share}
+                for seat, share in enumerate(by_seat)
+            ],
+            "endings": [
+                {"ending": name, "share": count / games}
+                for name in self.game.endings
+                if (count := sum(each["endings"].get(name, 0) for each in evaluations))
+            ],
+        }
+
+
+def _with_curve(recipe: recipes.Recipe, layers: list[dict[str, Any]]) -> recipes.Recipe:
+    """The final opponent is met along the way too, first among the anchors."""
+    final = recipe.evaluation
+    changes: dict[str, Any] = {"anchors": [*dict.fromkeys([final.opponent, *final.anchors])]}
+    if not any("anchor_every" in lower_keys(each.get("evaluation", {})) for each in layers):
+        steps = recipe.steps or 2_000_000 * (recipe.minutes or 1)  # A laptop's usual pace.
+        changes["anchor_every"] = max(int(steps // _CURVE_POINTS), 1)
+    values = recipe.model_dump()
+    return recipes.Recipe.parse(values | {"evaluation": values["evaluation"] | changes})
+
+
+def _train(values: dict[str, Any], folder: Path) -> bytes:
+    from hiddenranks.train._api import train_or_resume
+
+    recipe = recipes.Recipe.parse(values)
+    result = train_or_resume(recipe, folder)
+    assert result.evaluation is not None
+    curve = [
+        [row[key] for key in ("steps", "score", "low", "high")]
+        for row in result.anchors
+        if row["anchor"] == recipe.evaluation.opponent
+    ]
+    kept = {"steps": result.steps, "evaluation": result.evaluation.as_dict(), "curve": curve}
+    return json.dumps({"format": FORMAT, **kept}).encode()
+
+
+def _finished(path: Path) -> dict[str, Any] | None:
+    """None for a result that is missing or damaged: the run's folder gives it again."""
+    try:
+        result = files.parse_json(files.decode(files.read_bytes(path, _MOST_BYTES)))
+        final, curve = result["evaluation"], np.array(result["curve"], float)
+        numbers = [result["steps"], *(final[key] for key in ("score", "low", "high", "games"))]
+        numbers += [*final["by_seat"], *final["endings"].values(), *curve.ravel()]
+        whole = result["format"] == FORMAT and curve.shape[1] == 4 and np.isfinite(numbers).all()
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return None
+    return dict(result) if whole else None
+
+
+def _across(scores: Any, lows: Any, highs: Any) -> dict[str, float | None]:
+    return dict(
+        zip(("score", "low", "high"), across_seeds(scores, (highs - lows) / 2), strict=True)
+    )
+
+
+def _mean_curve(curves: list[Any]) -> list[dict[str, Any]]:
+    """At the shortest run's steps: a budget in minutes gives each seed its own."""
+    steps = min(curves, key=lambda curve: curve[-1, 0])[:, 0]
+    points = np.array(
+        [[np.interp(steps, curve[:, 0], column) for column in curve.T[1:]] for curve in curves]
+    )
+    return [{"steps": int(at), **_across(*points[:, :, index].T)} for index, at in enumerate(steps)]
