@@ -105,9 +105,7 @@ def evaluate(
     played, verdict, turns, shortest, longest = 0, None, 0, MOST_GAMES, 0
     while played < len(shares) and not verdict:
         # Game n is deal n // seats, with the agent in seat n % seats.
-        more = (
-            min(max(played // seats // 8, 4), _AT_ONCE) if until_decided else at_once // seats or 1
-        )
+        more = deals_until_next_look(played // seats) if until_decided else at_once // seats or 1
         numbers = np.arange(played, min(played + more * seats, len(shares)), dtype=np.int64)
         owners = (np.arange(seats) != numbers[:, None] % seats).astype(np.int16)
         results, lines = play_deals(
@@ -154,6 +152,10 @@ def evaluate(
         seed=int(seed),
         decision={"verdict": verdict or "undecided", **vars(test)} if until_decided else None,
     )
+
+
+def deals_until_next_look(played: int) -> int:
+    return min(max(played // 8, 4), _AT_ONCE)
 
 
 def play_deals(

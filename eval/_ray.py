@@ -44,14 +44,15 @@ def contacting_nothing_else(loopback: bool) -> Iterator[Any]:
 
     settings = {"RAY_USAGE_STATS_ENABLED": "0"}
     if loopback:
-        settings["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Linux obeys it too.
+        settings["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # For its processes, on Linux too.
     with contextlib.ExitStack() as undo:
         undo.enter_context(mock.patch.dict(os.environ, settings))
         import ray
 
         undo.enter_context(mock.patch("ray._private.services.start_api_server", _no_api_server))
         if loopback:
-            undo.enter_context(mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+            finder = "ray._private.services.node_ip_address_from_perspective"
+            undo.enter_context(mock.patch(finder, return_value="127.0.0.1"))
         yield ray
 
 

@@ -8,6 +8,14 @@ from hiddenranks.envs import junqi_v0, republic_v0
 
 MODULES = {"republic": republic_v0, "junqi": junqi_v0}
 TINY = {"ppo": {"envs": 16, "rollout_steps": 8, "batch_size": 64}, "evaluation": {"games": 8}}
+SMALL_SWEEP = """
+game = "republic"
+steps = 256
+seeds = 2
+grid.ppo.entropy = [0.01, 0.1]
+ppo = { envs = 16, rollout_steps = 8, batch_size = 64 }
+evaluation = { games = 8, anchor_games = 8 }
+"""
 
 _JUNQI_SWITCHES = (
     "promotion",

@@ -1,0 +1,113 @@
+"""A real Ray head and worker on 127.0.0.1, in another folder than ours."""
+
+import contextlib
+import json
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from playing import SMALL_SWEEP
+
+pytest.importorskip("ray")
+SUPPORT = Path(__file__).parents[1] / "support"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    place = Path(tempfile.mkdtemp(prefix="ray"))  # Short: it holds Unix sockets.
+    port, nodes = free_port(), []
+    settings = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(16)}
+    settings = os.environ | settings | {"FATE": str(place / "fate"), "RAY_TMPDIR": str(place)}
+    script = shutil.copy(SUPPORT / "ray_node.py", place)
+    common = [sys.executable, script, "start", "--block", "--node-ip-address=127.0.0.1"]
+    common += ["--disable-usage-stats", "--object-store-memory=100000000"]
+    head = ["--head", f"--port={port}", "--num-cpus=0", "--include-dashboard=false"]
+    try:
+        for index, own in enumerate([head, [f"--address=127.0.0.1:{port}", "--num-cpus=2"]]):
+            with (log := place / f"{index}.log").open("w") as file:
+                nodes.append(
+                    subprocess.Popen(
+                        [*common, *own],
+                        cwd=place,
+                        env=settings | {"PYTHONUNBUFFERED": "1"},
+                        stdout=file,
+                        stderr=file,
+                        start_new_session=True,
+                    )
+                )
+            deadline = time.monotonic() + 120
+            while "Ray runtime started" not in log.read_text():
+                assert nodes[-1].poll() is None, log.read_text()
+                assert time.monotonic() < deadline, log.read_text()
+                time.sleep(0.2)
+        yield f"127.0.0.1:{port}", settings
+    finally:
+        for node in reversed(nodes):
+            node.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                node.wait(10)
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(node.pid, signal.SIGKILL)
+        shutil.rmtree(place, ignore_errors=True)
+
+
+@pytest.fixture
+def run(cluster, trained, tmp_path):
+    shutil.copytree(trained("republic"), tmp_path / "mine")
+    shutil.copy(SUPPORT / "own_agents.py", tmp_path)
+
+    def run(line):
+        words = [sys.executable, "-m", "hiddenranks", *line.split(), "--json"]
+        done = subprocess.run(
+            words, cwd=tmp_path, env=cluster[1], capture_output=True, text=True, timeout=300
+        )
+        return json.loads(done.stdout) | {"folder": None} if done.stdout else done.stderr
+
+    return run
+
+
+def test_a_tournament_on_ray_survives_a_death_and_names_a_failing_agent(cluster, run):
+    address, fate = cluster[0], Path(cluster[1]["FATE"])
+    line = "tournament republic mine greedy own_agents:Unlucky --games 400"
+    fate.write_text("raise")
+    assert "agent own_agents:Unlucky raised" in run(f"{line} --ray {address}")
+    fate.write_text("die once")
+    on_ray = run(f"{line} --ray {address}")
+    assert not fate.exists()
+    assert on_ray["games"] == 408
+    assert on_ray == run(line)
+
+
+def test_a_sweep_on_ray_brings_its_runs_home(cluster, run, tmp_path):
+    (tmp_path / "sweep.toml").write_text(SMALL_SWEEP + "\n[opponents]\nmine = 1")
+    assert run(f"sweep sweep.toml --out far --ray {cluster[0]}") == run(
+        "sweep sweep.toml --out near"
+    )
+    far, near = (sorted(tmp_path.glob(f"{out}/runs/*/*/weights.*")) for out in ("far", "near"))
+    assert len(far) == 4
+    assert [each.read_bytes() for each in far] == [each.read_bytes() for each in near]
+
+
+def test_ray_never_started_the_server_that_calls_out(cluster):
+    logs = Path(cluster[1]["RAY_TMPDIR"], "ray", "session_latest", "logs")
+    assert (logs / "gcs_server.out").exists()
+    assert not (logs / "dashboard.log").exists()
+
+
+def test_an_address_with_no_cluster_is_refused(run):
+    line = f"tournament republic greedy random --ray 127.0.0.1:{free_port()}"
+    assert "cannot reach Ray at 127.0.0.1" in run(line)

@@ -1,0 +1,10 @@
+"""`ray start`, kept to 127.0.0.1."""
+
+from hiddenranks.eval._ray import contacting_nothing_else
+
+if __name__ == "__main__":
+    with contacting_nothing_else(loopback=True):
+        from ray.scripts.scripts import main, ray_constants
+
+        ray_constants.ENABLE_RAY_CLUSTER = True  # Or it would refuse to start a second node.
+        main()
