@@ -38,6 +38,9 @@ class NetworkAgent(CompiledAgent):
     def _player(self, game: Game) -> tuple[Player, Any]:
         return inference.player(game.name), self._flat
 
+    def _network_for(self, game: Game) -> weights.Network:
+        return self._network
+
 
 class PretrainedAgent(CompiledAgent):
     """The package's own network for whichever game it is given."""
@@ -57,7 +60,15 @@ class PretrainedAgent(CompiledAgent):
             return _republic_referee.PLAYER, network
         return inference.player(game.name), network
 
+    def _network_for(self, game: Game) -> weights.Network:
+        return _shipped_network(game.name)
+
+
+@functools.cache
+def _shipped_network(game: str) -> weights.Network:
+    return weights.read(_SHIPPED / f"{game}.safetensors")
+
 
 @functools.cache
 def _shipped(game: str, deterministic: bool) -> Array:
-    return inference.flatten(weights.read(_SHIPPED / f"{game}.safetensors"), deterministic)
+    return inference.flatten(_shipped_network(game), deterministic)

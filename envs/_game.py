@@ -178,17 +178,18 @@ class Game(ABC):
 
     def refusal(self, state: Any, action: object, where: str = "") -> IllegalActionError:
         """The error for an action that the actor of `state` may not play."""
-        seat, number = int(state["actor"]), as_integer(action)
-        if number is None:
-            reason = "an action is a whole number"
-        elif not 0 <= number < self.num_actions:
-            reason = f"actions run from 0 to {self.num_actions - 1}"
-        else:
-            reason = self.why_illegal(state["public"], state["seats"][seat], number)
+        seat, reason = int(state["actor"]), self.why_not(state, action)
         return IllegalActionError(
             f"{where}player_{seat} cannot play {brief(action)}: {reason}. "
             f"Legal actions: {self.legal_actions(state)}"
         )
+
+    def why_not(self, state: Any, action: object) -> str:
+        if (number := as_integer(action)) is None:
+            return "an action is a whole number"
+        if not 0 <= number < self.num_actions:
+            return f"actions run from 0 to {self.num_actions - 1}"
+        return self.why_illegal(state["public"], state["seats"][state["actor"]], number)
 
     def legal_actions(self, state: Any) -> list[int]:
         words = state["legal"].tolist()

@@ -135,6 +135,11 @@ def _typed(text: str) -> bool | int | float | str:
     return text
 
 
+def printable(text: str) -> str:
+    """Text from a shared file, without the codes that would command a terminal."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
 def table(rows: Sequence[Sequence[str]]) -> str:
     """Columns of text: the first to the left, the others to the right."""
     from rich.cells import cell_len

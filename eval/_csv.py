@@ -4,6 +4,7 @@ import codecs
 import csv
 import functools
 import io
+import itertools
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -34,21 +35,22 @@ def _cell(value: Any) -> Any:
     return text(value) if isinstance(value, str) else value
 
 
+def line(cells: Iterable[Any]) -> str:
+    written = io.StringIO()
+    csv.writer(written, lineterminator="\r\n").writerow(map(_cell, cells))  # It quotes both.
+    return written.getvalue()[:-2] + "\n"
+
+
 def write(path: Path, rows: Sequence[Mapping[str, Any]], columns: Sequence[str] = ()) -> None:
     columns = columns or list(dict.fromkeys(key for row in rows for key in row))
-    cells = [[_cell(row.get(key)) for key in columns] for row in rows]
-    write_ready(path, [text(key) for key in columns], cells, str([columns, cells]).isascii())
+    body = "".join(line(row.get(key) for key in columns) for row in rows)
+    write_ready(path, columns, [body], (body + "".join(columns)).isascii())
 
 
-def write_ready(
-    path: Path, columns: Sequence[str], rows: Iterable[Iterable[Any]], is_ascii: bool
-) -> None:
-    """For rows that are safe already, and may be too many to hold."""
+def write_ready(path: Path, columns: Sequence[str], body: Iterable[str], is_ascii: bool) -> None:
+    """For lines that are safe already, and may be too many to hold."""
     with files.replacing(path) as file:
         if not is_ascii:  # Excel reads UTF-8 only after this mark.
             file.write(codecs.BOM_UTF8)
-        stream = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
-        writer = csv.writer(stream, lineterminator="\n")
-        writer.writerow(columns)
-        writer.writerows(rows)
-        stream.detach()
+        for part in itertools.chain([line(columns)], body):
+            file.write(part.encode(errors="backslashreplace"))

@@ -70,23 +70,28 @@ def write_report(folder: Path, result: Mapping[str, Any], contest: Contest, kept
     )
 
 
-def _game_rows(contest: Contest, kept: Path) -> Iterator[tuple[Any, ...]]:
-    names = np.array([_csv.text(each.label) for each in contest.field], object)
-    endings = np.array(contest.game.endings, object)
-    shares = np.array(["0", *(f"{1 / each:.6g}" for each in range(1, 7))], object)
+def _game_rows(contest: Contest, kept: Path) -> Iterator[str]:
+    """A job's rows at a time, from ready-made pieces: no worker can help with this."""
+    labels, seats = [each.label for each in contest.field], range(contest.schedule.seats)
+    shares = [0.0, *(1 / (1 + seat) for seat in seats)]
+    middles = np.array(
+        [
+            [[_csv.line([seat, label, share])[:-1] for share in shares] for label in labels]
+            for seat in seats
+        ],
+        object,
+    )
+    endings = contest.game.endings
     for games in contest.results(kept):
-        _, rotations, seats = games.owners.shape
-        deals = games.deals[:, None, None]
-        columns = np.broadcast_arrays(
-            deals * rotations + np.arange(rotations)[:, None],
-            deals,
-            np.arange(seats),
-            names[games.owners],
-            shares[games.winners * games.winners.sum(axis=2, keepdims=True)],
-            endings[games.endings][..., None],
-            games.lengths[..., None],
-        )
-        yield from zip(*(column.ravel().tolist() for column in columns), strict=True)
+        rotations = games.owners.shape[1]
+        numbers = range(games.deals[0] * rotations, (games.deals[-1] + 1) * rotations)
+        ends = zip(games.endings.ravel().tolist(), games.lengths.ravel().tolist(), strict=True)
+        sharing = games.winners * games.winners.sum(axis=2, keepdims=True)
+        parts = np.empty((len(numbers), len(seats), 3), object)
+        parts[:, :, 0] = np.array([f"{at},{at // rotations}," for at in numbers], object)[:, None]
+        parts[:, :, 1] = middles[seats, games.owners, sharing].reshape(len(numbers), -1)
+        parts[:, :, 2] = np.array([f",{endings[at]},{n}\n" for at, n in ends], object)[:, None]
+        yield "".join(parts.ravel().tolist())
 
 
 def _ratings(result: Mapping[str, Any], seats: int) -> page.Intervals:

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from hiddenranks import __version__
+from hiddenranks._play._command import play, replay
 from hiddenranks.eval._command import evaluate, tournament
 from hiddenranks.eval._console import run
 from hiddenranks.train._command import exploit, sweep, train
@@ -32,6 +33,8 @@ def main() -> None:
         tournament=tournament,
         exploit=exploit,
         sweep=sweep,
+        play=play,
+        replay=replay,
     )
 
 

@@ -1,0 +1,1 @@
+"""People at the table: in a terminal or a browser, playing or looking back."""

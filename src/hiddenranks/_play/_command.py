@@ -1,0 +1,151 @@
+"""`hiddenranks play` and `hiddenranks replay`."""
+
+import importlib.util
+import itertools
+import secrets
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hiddenranks.envs._errors import InputError, user_path
+from hiddenranks.eval import _console as console
+
+_USUAL_AGENTS = ["pretrained", "heuristic", "greedy", "random"]
+
+_Port = Annotated[int, typer.Option(metavar="N", help="On 127.0.0.1. Default: any free one.")]
+_NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Only print the page's address.")]
+
+
+def _seed(text: str | int) -> int:
+    return secrets.randbits(60) if str(text).strip().lower() == "random" else console.count(text)
+
+
+def play(
+    game: console.GameName,
+    agents: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[AGENT]...",
+            help="Opponents to offer, or in a terminal to seat. Default: pretrained first.",
+            show_default=False,
+        ),
+    ] = None,
+    terminal: Annotated[bool, typer.Option("--terminal", help="Play by typing.")] = False,
+    seat: Annotated[str, typer.Option(metavar="N", help="Yours, from 0; or red or blue.")] = "0",
+    setup: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Your Junqi set-up: a grid, or a .jql for each sector."),
+    ] = None,
+    seed: Annotated[
+        int, typer.Option(metavar="N|random", parser=_seed, help="Decides the first deal.")
+    ] = 0,
+    rule: console.Rules = None,
+    record: console.RecordFile = None,
+    port: _Port = 0,
+    no_browser: _NoBrowser = False,
+) -> None:
+    """Play against agents, in the browser or the terminal."""
+    from hiddenranks._play._room import Room, seat_among
+    from hiddenranks.envs._game import make_game
+    from hiddenranks.envs.junqi._layouts import as_setup
+
+    rules = console.parse_assignments(rule)
+    made: Any = make_game(game, rules)
+    if not terminal:
+        _require_web("; or pass --terminal")
+        if made.name == "junqi":  # At a table the players deploy (J4).
+            made = make_game(game, {"deployment": "players"} | rules)
+    if setup and made.name != "junqi":
+        raise InputError("--setup is for junqi")
+    army = None
+    if setup:
+        army = as_setup(setup if setup[1:] else setup[0], made.options.arms * made.options.copies)
+    names = agents or _USUAL_AGENTS[: 1 if terminal else None]
+    if terminal and len(names) >= made.num_seats:
+        raise InputError(f"{len(names)} opponents do not fit a table of {made.num_seats} with you")
+    room = Room(made, names, seat_among(seat, made) or 0, seed, record and user_path(record), army)
+    if terminal:
+        from hiddenranks._play import _terminal
+
+        opponents = list(itertools.islice(itertools.cycle(room.agents), made.num_seats - 1))
+        _terminal.play(room.new_table(rules, room.seat, opponents))
+    else:
+        from hiddenranks._play._web import serve
+
+        serve(room, port, not no_browser)
+
+
+def replay(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="From --record.")],
+    check: Annotated[bool, typer.Option("--check", help="Verify every game.")] = False,
+    game: Annotated[
+        int, typer.Option(metavar="N", parser=console.count, help="The one to show, from 1.")
+    ] = 1,
+    seat: Annotated[
+        str, typer.Option(metavar="N", help="Whose view: a seat from 0, red, blue or referee.")
+    ] = "referee",
+    browser: Annotated[bool, typer.Option("--browser", help="Show it in the browser.")] = False,
+    gif: Annotated[Path | None, typer.Option(metavar="FILE", help="Export it as a GIF.")] = None,
+    port: _Port = 0,
+    no_browser: _NoBrowser = False,
+    json: console.Json = False,
+) -> None:
+    """Show a recorded game, export it, or check a whole file."""
+    browser = browser or no_browser
+    if check + browser + bool(gif) > 1 or (json and not check):
+        raise InputError("give one of --check, --browser and --gif; --json belongs to --check")
+    if check:
+        _check(user_path(file), json)
+        return
+
+    from hiddenranks._play._room import Reviews, Shelf, seat_among
+
+    shelf = Shelf(user_path(file))
+    review = Reviews(shelf).get(str(game), seat)
+    if gif:
+        if user_path(gif).suffix.lower() != ".gif":
+            raise InputError(f"{gif} must end in .gif")
+        review.save_gif(user_path(gif))
+        print(f"Wrote {len(review):,} pictures to {gif}")
+    elif browser:
+        _require_web("")
+        from hiddenranks._play._web import serve
+
+        viewer = seat_among(seat, review.game, referee=True)
+        serve(
+            shelf, port, not no_browser, f"#review/{game}/{'referee' if viewer is None else viewer}"
+        )
+    else:
+        from hiddenranks._play import _terminal
+
+        names = (
+            f"player_{at} is {console.printable(name)}"
+            for at, name in enumerate(review.record.agents)
+        )
+        print(f"Game {game}: {', '.join(names)}.")
+        _terminal.replay(review)
+
+
+def _check(path: Path, json: bool) -> None:
+    from hiddenranks.envs import records
+
+    games = decisions = 0
+    try:
+        for record in records.read(path):
+            games, decisions = games + 1, decisions + len(record.actions)
+    except InputError as error:
+        if games:
+            error.add_note(f"The {games:,} game{'s' * (games != 1)} before that line can be read.")
+        raise
+    if not games:
+        raise InputError(f"{path} holds no games")
+    if json:
+        console.print_json({"file": str(path), "games": games, "decisions": decisions})
+    else:
+        print(f"{path}: all {games:,} game{'s' * (games != 1)} replayed as recorded.")
+
+
+def _require_web(otherwise: str) -> None:
+    if not all(map(importlib.util.find_spec, ("fastapi", "uvicorn"))):
+        raise InputError(f"the page needs hiddenranks installed with its `web` extra{otherwise}")

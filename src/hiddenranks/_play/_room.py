@@ -1,0 +1,152 @@
+"""All that one `play` or `replay` command offers: its agents, its tables and its records."""
+
+import collections
+import itertools
+import secrets
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from hiddenranks._play._review import Review
+from hiddenranks._play._table import Table
+from hiddenranks.agents._cargo import Cargo
+from hiddenranks.envs import _record_files as record_files
+from hiddenranks.envs._bits import noise_from
+from hiddenranks.envs._errors import InputError, unknown, whole
+from hiddenranks.envs._game import Game, make_game
+from hiddenranks.envs._record import GameRecord
+from hiddenranks.envs.junqi._layouts import Setup
+from hiddenranks.eval._entrants import enter
+
+MOST_TABLES = 64
+_REVIEWS = 8
+
+
+class NotFoundError(InputError):
+    pass
+
+
+class FullError(InputError):
+    pass
+
+
+class Room:
+    """Each new table is dealt from the next seed."""
+
+    def __init__(
+        self,
+        game: Game,
+        agents: Sequence[str],
+        seat: int,
+        seed: int,
+        record: Path | None = None,
+        setup: Setup | None = None,
+    ) -> None:
+        noise_from(seed, "deals")
+        self.game, self.seat = game, whole("seat", seat, 0, game.num_seats - 1)
+        self._cargo, self._seed, self._record, self._setup = Cargo(), seed, record, setup
+        self.agents = {each.label: each for each in enter(game, list(agents), self._cargo, False)}
+        self._tables: dict[str, Table] = {}
+        if record:
+            record_files.prepare(record)
+
+    def new_table(self, rules: Mapping[str, Any], seat: int, opponents: Sequence[str]) -> Table:
+        game = make_game(self.game.name, rules)
+        for name in opponents:
+            if name not in self.agents:  # Never `load`: the page names no path or module.
+                raise InputError(unknown("opponent", name, self.agents))
+        setup = self._setup if game.num_actions == self.game.num_actions else None
+        with self._cargo.unpacked():
+            seated = [self.agents[name] for name in opponents]
+            table = Table(game, seat, seated, self._seed, self._keep, setup)
+        self._seed += 1
+        return table
+
+    def warm_up(self) -> None:
+        """Compile now what any table may need, so that no move has to wait for it."""
+        variant = (
+            {"challenges": True} if self.game.name == "republic" else {"deployment": "players"}
+        )
+        for rules, agent in itertools.product(({}, variant), self.agents.values()):
+            game = make_game(self.game.name, rules)
+            with self._cargo.unpacked():
+                table = Table(game, 1, [agent] * (game.num_seats - 1), 0, lambda record: None)
+            if table.arranging:
+                table.begin()
+            if not table.over:
+                table.hint()
+                table.resign()
+
+    def _keep(self, record: GameRecord) -> None:
+        try:
+            if self._record:
+                record_files.write(self._record, record)
+        except (InputError, OSError) as error:  # The game is over all the same.
+            print(f"Error: the game was not recorded: {error}", file=sys.stderr)
+
+    def open(self, rules: Mapping[str, Any], seat: int, opponents: Sequence[str]) -> str:
+        """A full room forgets its oldest finished game, and never one in progress."""
+        finished = [key for key, table in self._tables.items() if table.over]
+        if len(self._tables) - len(finished) >= MOST_TABLES:
+            raise FullError(f"{MOST_TABLES} games are in progress; finish or resign one first")
+        table, key = self.new_table(rules, seat, opponents), secrets.token_hex(12)
+        if len(self._tables) >= MOST_TABLES:
+            del self._tables[finished[0]]
+        self._tables[key] = table
+        return key
+
+    def table(self, key: str) -> Table:
+        if key not in self._tables:
+            raise NotFoundError("there is no such game; the server may have been restarted")
+        return self._tables[key]
+
+    def record(self, key: str) -> GameRecord:
+        return self.table(key).record()
+
+
+class Shelf:
+    """A record file's games, by their number from 1."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def __len__(self) -> int:
+        return sum(1 for _ in record_files.numbered_lines(self.path))
+
+    def record(self, key: str) -> GameRecord:
+        count = 0
+        for count, line in enumerate(record_files.numbered_lines(self.path), 1):
+            if str(count) == key:
+                return record_files.parse(self.path, *line)
+        raise NotFoundError(
+            f"{self.path} holds {count} game{'s' * (count != 1)}, so no game {key[:20]}"
+        )
+
+
+class Reviews:
+    """The latest few, since each takes a replay to make."""
+
+    def __init__(self, source: Room | Shelf) -> None:
+        self._source = source
+        self._kept: collections.OrderedDict[tuple[str, str], Review] = collections.OrderedDict()
+
+    def get(self, key: str, viewer: str) -> Review:
+        if (key, viewer) not in self._kept:
+            record = self._source.record(key)
+            self._kept[key, viewer] = Review(
+                record, seat_among(viewer, make_game(record.game, record.rules), referee=True)
+            )
+            if len(self._kept) > _REVIEWS:
+                self._kept.popitem(last=False)
+        return self._kept[key, viewer]
+
+
+def seat_among(name: str, game: Game, referee: bool = False) -> int | None:
+    """By number or colour. None is the referee."""
+    seats: dict[str, int | None] = {str(seat): seat for seat in range(game.num_seats)}
+    seats |= {colour: seat for seat, colour in enumerate(game.seat_names)}
+    seats |= {"referee": None} if referee else {}
+    if (key := name.strip().lower().removeprefix("player_")) not in seats:
+        raise InputError(unknown("seat", name, seats))
+    return seats[key]

@@ -1,0 +1,175 @@
+"""One person's game against agents. Whatever it gives out during the game, that seat knows."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from hiddenranks._play import _story as story
+from hiddenranks._play._deployment import suggested
+from hiddenranks.agents import _advice as advice
+from hiddenranks.agents._loading import load
+from hiddenranks.envs._aec import FIRST_GAME, Env
+from hiddenranks.envs._errors import InputError, whole
+from hiddenranks.envs._game import Game, View
+from hiddenranks.envs._record import GameRecord
+from hiddenranks.envs._structs import Array
+from hiddenranks.envs.junqi._layouts import Setup
+from hiddenranks.eval._entrants import Entrant, build
+
+PERSON = "human"
+_HINTS = 3
+
+
+class Frame(NamedTuple):
+    view: View
+    lines: list[story.Words]
+
+
+class Table:
+    """`opponents` take the other seats in order. `on_end` gets the finished game's record."""
+
+    def __init__(
+        self,
+        game: Game,
+        seat: int,
+        opponents: Sequence[Entrant],
+        seed: int,
+        on_end: Callable[[GameRecord], None],
+        setup: Setup | None = None,
+    ) -> None:
+        self.game, self.seat = game, whole("seat", seat, 0, game.num_seats - 1)
+        others = [each for each in range(game.num_seats) if each != self.seat]
+        if len(opponents) != len(others):
+            raise InputError(f"this table needs {len(others)} opponents, not {len(opponents)}")
+        seated = dict(zip(others, opponents, strict=True))
+        self._agents = {at: build(each, 8 * seed + at, False) for at, each in seated.items()}
+        for agent in self._agents.values():
+            agent._check(game)
+        self.names = [seated[at].label if at in seated else PERSON for at in range(game.num_seats)]
+        self._env, self._seed, self._on_end = Env(game), seed, on_end
+        self.log: list[story.Words] = []
+        self.turn = 0  # Counts the person's own requests, to tell a stale one.
+        self.arranging = getattr(game.options, "deployment", None) == "players"
+        self.setup = setup or (self.suggestion() if self.arranging else None)
+        self._deal()
+        self.opening = [] if self.arranging else self._opponents_play()
+
+    def _deal(self) -> None:
+        fixed = {"setups": {self.game.seat_name(self.seat): self.setup}} if self.setup else None
+        self._env.reset(seed=self._seed, options=fixed)
+        self.view = self._look()
+
+    def _look(self) -> View:
+        return self.game.view_from(self._env._states[0], self.seat)
+
+    @property
+    def over(self) -> bool:
+        return not self._env._playing
+
+    def suggestion(self, mixed: bool = True) -> Setup:
+        return suggested(self.game, f"{self._seed} {self.turn}", mixed)
+
+    def arrange(self, setup: Setup) -> None:
+        self._require(arranging=True)
+        self.game.start_in({"setups": {self.game.seat_name(self.seat): setup}})
+        self.setup, self.turn = setup, self.turn + 1
+        self._deal()
+
+    def begin(self) -> list[Frame]:
+        self._require(arranging=True)
+        self.arranging, self.turn = False, self.turn + 1
+        return self._opponents_play()
+
+    def legal(self) -> list[int]:
+        return [] if self.arranging else self.game.legal_actions(self._env._states[0])
+
+    def moves(self) -> dict[int, list[int]]:
+        """Each movable piece's destinations, so that a person can look before picking."""
+        if not self._picking():
+            return {}
+        return {pick: self.game.legal_actions(self._after(pick)[0]) for pick in self.legal()}
+
+    def _picking(self) -> bool:
+        return self.game.name == "junqi" and self.view["choice"] is None
+
+    def _after(self, pick: int) -> Array:
+        """A pick moves nothing, so it shows nothing."""
+        states = self._env._states.copy()
+        self.game.loops.play_one(states, pick)
+        return states
+
+    def act(self, actions: Sequence[int]) -> list[Frame]:
+        """Play a decision, or both halves of a move, and then the opponents. Or change nothing."""
+        self._require(arranging=False)
+        wanted, states = 2 if self._picking() else 1, self._env._states
+        for index, action in enumerate(actions[:wanted]):
+            states = self._after(actions[0]) if index else states
+            if action not in self.game.legal_actions(states[0]):
+                raise InputError(self.game.why_not(states[0], action))
+        if len(actions) != wanted:
+            raise InputError(
+                "a move is a piece and a destination" if wanted == 2 else "give one action"
+            )
+        for action in actions:
+            self._env.step(action)
+        self.turn += 1
+        return [*self._frame(), *self._opponents_play()]
+
+    def resign(self) -> list[Frame]:
+        self._require(arranging=False)
+        self._env._resign()
+        self.turn += 1
+        return self._frame()
+
+    def _opponents_play(self) -> list[Frame]:
+        frames, env = [], self._env
+        while not self.over and (actor := int(env._states["actor"][0])) != self.seat:
+            try:
+                env.step(
+                    self._agents[actor]._choose(self.game, env._states, FIRST_GAME, FIRST_GAME)[0]
+                )
+            except InputError as error:  # Only to the console: it may name the agent's cards.
+                print(f"Error: {error}; it forfeits.", file=sys.stderr)
+                env._resign()
+            frames += self._frame()
+        return frames
+
+    def _frame(self) -> list[Frame]:
+        """None while the other side is deciding in secret: their number would betray it (J19)."""
+        if not self.over and self.game.unseen(self._env._states[0], self.seat):
+            return []
+        before, self.view = self.view, self._look()
+        self.log += (lines := story.tell(before, self.view))
+        if self.over:
+            self._on_end(self.record())
+        return [Frame(self.view, lines)]
+
+    def record(self) -> GameRecord:
+        if not self.over:
+            raise InputError("the game is not over, and its record holds secrets")
+        return GameRecord.of(self._env, self.names)
+
+    def hint(self) -> dict[str, Any]:
+        """From the first opponent that is a network, or else from `pretrained`."""
+        self._require(arranging=False)
+        networks = [at for at, each in self._agents.items() if isinstance(each, advice.Adviser)]
+        adviser: Any = self._agents[networks[0]] if networks else load("pretrained")
+        found = advice.choices(adviser, self.game, self._env._states)
+        if self._picking():
+            found = [
+                advice.Choice(pick.actions + then.actions, pick.chance * then.chance)
+                for pick in found[:_HINTS]
+                for then in advice.choices(adviser, self.game, self._after(pick.actions[0]))
+            ]
+        best = sorted(found, key=lambda choice: -choice.chance)[:_HINTS]
+        return {
+            "agent": self.names[networks[0]] if networks else "pretrained",
+            "choices": [choice._asdict() for choice in best],
+            "value": round(advice.value(adviser, self.game, self._env._states), 2),
+        }
+
+    def _require(self, arranging: bool) -> None:
+        if self.over:
+            raise InputError("the game is over")
+        if self.arranging != arranging:
+            raise InputError("the battle has begun" if arranging else "finish setting up first")

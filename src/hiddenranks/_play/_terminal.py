@@ -1,0 +1,142 @@
+"""Playing and replaying with typed lines."""
+
+import io
+import shlex
+import sys
+import textwrap
+from collections.abc import Iterable
+
+from hiddenranks._play import _notation as notation
+from hiddenranks._play._deployment import swapped
+from hiddenranks._play._review import Review
+from hiddenranks._play._table import Frame, Table
+from hiddenranks.envs._errors import InputError
+from hiddenranks.envs.junqi._layouts import as_setup
+
+_COMMANDS = "Also: moves, hint, board, resign, quit."
+_ARRANGING = (
+    "Swap two pieces with their posts, as in `a1 c3`. Also: new, sectors (one arm in each),\n"
+    "load FILE..., save FILE, board, quit. Type `start` when you are ready."
+)
+_LETTERS = str.maketrans("♠♥♦♣", "shdc")  # As they are typed, and as any console shows them.
+
+
+def play(table: Table) -> None:
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
+    print(f"You are player_{table.seat}. At the table: {', '.join(table.names)}.")
+    print(_help(table))
+    _show(table, table.opening)
+    while not table.over:
+        try:
+            line = input("> ")
+        except EOFError:
+            line = "quit"
+        words = notation.words_of(line[:200])
+        if words in (["quit"], ["exit"], ["q"]):
+            print("You left before the end of the game.")
+            return
+        try:
+            if words:
+                _obey(table, words, line)
+        except InputError as error:
+            print(f"No: {error}.")
+        except OSError as error:
+            print(f"No: {error.filename}: {error.strerror}.")
+
+
+def _help(table: Table) -> str:
+    return _ARRANGING if table.arranging else f"{notation.HELP[table.game.name]}\n{_COMMANDS}"
+
+
+def _obey(table: Table, words: list[str], line: str) -> None:
+    if words in (["help"], ["?"]):
+        print(_help(table))
+    elif words == ["board"]:
+        _show(table, [])
+    elif table.arranging:
+        _arrange(table, words, line)
+    elif words == ["moves"]:
+        moves = [[pick, to] for pick, each in table.moves().items() for to in each]
+        names = (notation.spell(table.view, each) for each in moves or zip(table.legal()))
+        print(
+            textwrap.fill(", ".join(name.replace(" ", "_") for name in names), 100).replace(
+                "_", " "
+            )
+        )
+    elif words == ["hint"]:
+        hint = table.hint()
+        options = (
+            f"{notation.spell(table.view, each['actions'])} ({each['chance']:.0%})"
+            for each in hint["choices"]
+        )
+        print(
+            f"{hint['agent']} would play {', '.join(options)}; its value is {hint['value']:+.2f}."
+        )
+    elif words == ["resign"]:
+        _show(table, table.resign())
+    else:
+        _show(table, table.act(notation.parse(table.view, words)))
+
+
+def _arrange(table: Table, words: list[str], line: str) -> None:
+    assert table.setup is not None
+    if words == ["start"]:
+        frames = table.begin()
+        print(_help(table))
+        _show(table, frames)
+        return
+    if words[0] == "save":
+        print("Saved", ", ".join(table.setup.save(_paths(line)[0])))
+        return
+    if words[0] == "load":
+        paths = _paths(line)
+        table.arrange(as_setup(paths if paths[1:] else paths[0], table.view["width"] // 5))
+    elif words in (["new"], ["sectors"]):
+        table.arrange(table.suggestion(mixed=words == ["new"]))
+    elif len(posts := notation.posts(table.view, words[words[0] == "swap" :])) == 2:
+        table.arrange(swapped(table.setup, table.seat, *posts))
+    else:
+        raise InputError("name two posts to swap, or type `start`")
+    _show(table, [])
+
+
+def _paths(line: str) -> list[str]:
+    try:
+        paths = [word.strip("'\"") for word in shlex.split(line, posix=False)[1:]]
+    except ValueError:
+        raise InputError("a quotation mark is not closed") from None
+    if not paths:
+        raise InputError("name a file too")
+    return paths
+
+
+def _tell(frames: Iterable[Frame]) -> None:
+    for frame in frames:
+        for line in frame.lines:
+            print(f"  {line.en.translate(_LETTERS)}")
+
+
+def _show(table: Table, frames: list[Frame]) -> None:
+    _tell(frames)
+    *lines, status = table.game.describe(table.view).splitlines()
+    print(
+        "", *lines, "Arrange your army, then type `start`." if table.arranging else status, sep="\n"
+    )
+
+
+def replay(review: Review) -> None:
+    """On a terminal, a moment for each Enter. In a pipe, the whole log between first and last."""
+    stepping = sys.stdin.isatty() and sys.stdout.isatty()
+    for index, frame in enumerate(review.frames()):
+        _tell([frame])
+        if stepping or index in (0, len(review) - 1):
+            print(f"\n{review.game.describe(frame.view)}\n")
+        if stepping and index < len(review) - 1:
+            try:
+                answer = input(f"{index + 1}/{len(review)}. Enter: next; e: to the end; q: quit > ")
+            except EOFError:
+                return
+            if answer.strip().lower() in ("q", "quit"):
+                return
+            stepping = answer.strip().lower() not in ("e", "end")

@@ -1,0 +1,92 @@
+// Scrubbing through a finished game, from any seat's view or the referee's.
+import * as api from "./api.js";
+import { button, h, keepingFocus, put, range, toast } from "./dom.js";
+import { heading, makeScene } from "./scene.js";
+import { seatName, t } from "./words.js";
+
+// `moment` is on the game's own clock, so that it means the same to every viewer.
+export async function openReview(key, viewer, moment, lobby) {
+  const path = `reviews/${key}/${viewer}`;
+  const facts = await api.get(path);
+  const index = Math.max(facts.clock.findLastIndex((at) => at <= Number(moment)), 0);
+  const view = await api.get(`${path}/${index}`);
+  return () => run({ key, viewer, path, lobby }, facts, index, view);
+}
+
+function run({ key, viewer, path, lobby }, facts, index, view) {
+  const scene = makeScene(facts), last = facts.lines.length - 1;
+  const slider = h("input", { type: "range", "data-key": "moment", max: last, value: index, oninput: () => go(Number(slider.value)) });
+  const [steps, counter] = [h("div", { class: "buttons" }), h("span", { id: "counter" })];
+  put(scene.prompt, h("div", { class: "scrub" }, slider, counter), steps);
+  let wanted = index, loading = false, timer = null, closed = false;
+  const address = (game, who, at = facts.clock[index]) => `#review/${game}/${who}/${at}`;
+
+  async function go(to) {
+    slider.value = wanted = Math.min(Math.max(to, 0), last);
+    if (loading) return;
+    loading = true;
+    try {
+      while (index !== wanted && !closed) {
+        const next = wanted;
+        [view, index] = [await api.get(`${path}/${next}`), next];
+        redraw();
+      }
+      if (!closed) history.replaceState(null, "", address(key, viewer));
+    } catch (error) {
+      toast(error.message);
+    }
+    loading = false;
+  }
+
+  function autoplay() {
+    clearInterval(timer);
+    timer = timer ? null : setInterval(() => (wanted < last ? go(wanted + 1) : autoplay()), scene.table.pace);
+    redraw();
+  }
+
+  function tools() {
+    const viewers = [["referee", t("referee")], ...range(facts.players.length).map((seat) => [String(seat), seatName(facts.game, seat)])];
+    const number = { type: "number", "data-key": "game", min: 1, max: lobby.records, value: key };
+    return [
+      lobby.records > 1 && h("label", {}, t("gameNumber", { n: lobby.records }),
+        h("input", { ...number, onchange: (event) => (location.hash = address(event.target.value, "referee", 0)) })),
+      h("label", {}, t("viewer"),
+        h("select", { "data-key": "viewer", onchange: (event) => (location.hash = address(key, event.target.value)) },
+          viewers.map(([value, name]) => h("option", { value, selected: value === viewer }, name)))),
+      lobby.game && button("new", t("newGame"), () => (location.hash = "")),
+    ];
+  }
+
+  let toolsFor;
+  function redraw() {
+    if (closed) return;
+    keepingFocus(() => {
+      const step = (name, sign, to) => button(name, sign, () => go(to()), { "aria-label": t(name), title: t(name) });
+      if (toolsFor?.language !== t("viewer")) toolsFor = { language: t("viewer"), parts: tools() };
+      heading(facts.game, scene.table.subtitle(view), toolsFor.parts);
+      slider.ariaLabel = t("moment");
+      put(counter, `${index} / ${last}`);
+      put(steps,
+        step("first", "|◀", () => 0), step("previous", "◀", () => wanted - 1),
+        button("autoplay", t(timer ? "pause" : "autoplay"), autoplay, { class: "primary", "data-next": true }),
+        step("next", "▶", () => wanted + 1), step("last", "▶|", () => last));
+      scene.table.show(view, null);
+      put(scene.info, scene.table.info(view));
+      scene.showLog(facts.lines.slice(0, index + 1).flat());
+    });
+  }
+
+  return {
+    redraw,
+    key(event) {
+      const to = { ArrowLeft: wanted - 1, ArrowRight: wanted + 1, Home: 0, End: last }[event.key];
+      if (to === undefined || event.target.matches("input, select")) return;
+      event.preventDefault();
+      go(to);
+    },
+    close() {
+      closed = true;
+      clearInterval(timer);
+    },
+  };
+}

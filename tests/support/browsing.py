@@ -1,0 +1,82 @@
+"""A real server on 127.0.0.1, a real browser, and a person who clicks."""
+
+import contextlib
+import os
+import shutil
+import socket
+import threading
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+def chromium():
+    names = os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome"
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@contextlib.contextmanager
+def serving(source):
+    import uvicorn
+
+    from hiddenranks._play._web import make_app
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        port = listener.getsockname()[1]
+        server = uvicorn.Server(
+            uvicorn.Config(make_app(source, port), log_level="error", lifespan="off")
+        )
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def key(page, name):
+    return page.locator(f'[data-key="{name}"]')
+
+
+def post(page, number):
+    return page.locator(f'[data-post="{number}"]')
+
+
+@contextlib.contextmanager
+def a_turn(page):
+    """Wait until what is done inside has been played and shown."""
+    turn = int(page.locator("main").get_attribute("data-turn"))
+    yield
+    page.wait_for_selector(f'main[data-turn="{turn + 1}"][aria-busy="false"]')
+
+
+def start(page, **choices):
+    page.locator("summary").click()
+    for name, value in choices.items():
+        field = key(page, name.replace("opponent_", "opponent-"))
+        if isinstance(value, bool):
+            field.set_checked(value)
+        elif name == "idle_limit":
+            field.fill(str(value))
+        else:
+            field.select_option(str(value))
+    key(page, "start").click()
+    page.wait_for_selector('main.table[aria-busy="false"]')
+
+
+def follow_hint(page):
+    key(page, "hint").click()
+    with a_turn(page):
+        key(page, "hint-0").click()
+
+
+def is_over(page):
+    return page.locator("#result").is_visible()
