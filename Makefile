@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint format bench
+.PHONY: demo test test-interop soak lint format bench
 
 demo: $(VENV)/.core
 	$(BIN)/hiddenranks train republic --minutes 2
@@ -12,6 +12,19 @@ demo: $(VENV)/.core
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -q -n 2 --dist loadgroup
+
+# Apart, since RLlib and Tianshou hold some packages below the versions in constraints.txt.
+test-interop: .venv-interop/.installed
+	.venv-interop/bin/python -m pytest -q tests/interop/test_libraries.py
+
+.venv-interop/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-interop
+	.venv-interop/bin/python -m pip install --quiet $$(grep '^torch==' constraints.txt) --editable '.[interop]'
+	@touch $@
+
+soak: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.soak
+	FUZZ_EXAMPLES=3000 $(BIN)/python -m pytest -q tests/test_fuzz.py
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -44,6 +44,7 @@ class Batch(Copyable):
         self._checks = one_of("value of illegal", illegal, ILLEGAL) == "raise"
         self.observation_space = game.observation_space(self._observation)
         self.action_space: spaces.Discrete[Any] = spaces.Discrete(game.num_actions)
+        game.require_room(self._observation, self._size)
         self._states = game.new_states(self._size)
         self._all = np.arange(self._size, dtype=np.int64)
         self._rewards_shape = (self._size, game.num_seats)

@@ -1,6 +1,7 @@
 """What a game supplies to the adapters, training and evaluation."""
 
 import functools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
@@ -10,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
+from hiddenranks.envs import _memory as memory
 from hiddenranks.envs._errors import (
     IllegalActionError,
     InputError,
@@ -141,6 +143,12 @@ class Game(ABC):
         if len(given) > 1:
             raise InputError(f"give {' or '.join(ours)}, not both")
         return self.checked_start(*given[0]) if given else None
+
+    def require_room(self, observation: str, count: int) -> None:
+        """For this many games with an observation each."""
+        boxes = self.observation_space(observation).values()
+        each = self.state_dtype.itemsize + sum(math.prod(box.shape or ()) for box in boxes)
+        memory.require(count * each, f"{count:,} games with their observations")
 
     def blank(self, observation: str, count: int) -> Observation:
         """Unfilled arrays for `count` observations."""

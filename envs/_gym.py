@@ -17,7 +17,7 @@ from hiddenranks.envs._errors import (
     suggests_keywords,
     unknown,
 )
-from hiddenranks.envs._game import Observation, make_game
+from hiddenranks.envs._game import Observation, View, make_game
 from hiddenranks.envs._screen import RENDER_FPS, RENDER_MODES, Screen
 from hiddenranks.envs._seating import Opponents, Seating, unstack
 from hiddenranks.envs._structs import Array
@@ -88,6 +88,10 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
     def action_masks(self) -> Array:
         """Which actions are legal, as booleans."""
         return np.array(self._seating.masks()[0])
+
+    def view(self) -> View:
+        """What the learner knows, as plain JSON data."""
+        return self._seating.view(0)
 
     def render(self) -> Any:
         """The game as the learner sees it."""

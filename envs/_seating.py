@@ -88,6 +88,7 @@ class Seating(Copyable):
         self._skip_forced, self._scattered = bool(skip_forced), scattered
         agents, weights = zip(*weighted(opponents), strict=True)
         self.weigh(np.array(weights))
+        game.require_room(self.observation, num_games)
         self._lineup = Lineup(game, agents, num_games)
         self._all = np.arange(num_games, dtype=np.int64)
         self.seats = np.zeros(num_games, np.int64)

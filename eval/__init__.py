@@ -6,14 +6,16 @@ from hiddenranks.envs._lazy import lazy_exports
 
 if TYPE_CHECKING:
     from hiddenranks.eval._match import Evaluation, evaluate
+    from hiddenranks.eval._ray import local_ray
     from hiddenranks.eval._tournament import TournamentResult, tournament
 else:
     __getattr__ = lazy_exports(
         __name__,
         Evaluation="_match",
         evaluate="_match",
+        local_ray="_ray",
         TournamentResult="_tournament",
         tournament="_tournament",
     )
 
-__all__ = ["Evaluation", "TournamentResult", "evaluate", "tournament"]
+__all__ = ["Evaluation", "TournamentResult", "evaluate", "local_ray", "tournament"]

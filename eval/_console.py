@@ -93,7 +93,10 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
             place = f"{error.filename}: " if error.filename else ""
             message, status = f"Error: {place}{error.strerror or error}{_notes(error)}", 1
         except MemoryError:
-            message, status = "Error: out of memory; ask for fewer games at once", 1
+            message, status = (
+                "Error: out of memory; ask for fewer games at once, or a smaller batch",
+                1,
+            )
         except KeyboardInterrupt as stop:
             message, status = f"Interrupted: {stop}" if stop.args else "Interrupted.", 130
         print(message, file=sys.stderr)

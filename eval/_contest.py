@@ -23,7 +23,7 @@ from hiddenranks.eval._schedule import Schedule
 
 _FORMAT = 1
 # A job takes from a few tenths of a second to a few seconds.
-_DECISIONS_A_JOB = {"scripted": 1 << 18, "search": 1 << 10, "own code": 1 << 12}
+_DECISIONS_A_JOB = {"scripted": 1 << 18, "search": 1 << 10, "own code": 1 << 11}
 _NETWORK_DECISIONS = 1 << 17
 
 

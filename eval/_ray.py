@@ -15,7 +15,7 @@ from typing import Any
 import hiddenranks
 from hiddenranks.agents._cargo import Cargo
 from hiddenranks.envs import _files as files
-from hiddenranks.envs._errors import InputError, brief
+from hiddenranks.envs._errors import InputError, brief, whole
 from hiddenranks.eval._console import RAY_ADDRESS
 from hiddenranks.eval._jobs import Job, Outcome, WorkerLost
 
@@ -70,6 +70,19 @@ def _connect(address: str, workers: int | None) -> None:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **own)
     except (OSError, OverflowError, RuntimeError, ValueError) as error:
         raise InputError(f"cannot reach Ray at {address}: {error}") from None
+
+
+@contextlib.contextmanager
+def local_ray(cpus: int | None = None) -> Iterator[None]:
+    """A Ray on 127.0.0.1 that contacts nothing else, for as long as the block lasts."""
+    check("local")
+    _connect("local", None if cpus is None else whole("cpus", cpus, 1, 4096))
+    import ray
+
+    try:
+        yield
+    finally:
+        ray.shutdown()
 
 
 def _work(job: Job, cargo: Cargo, version: str, saved: Mapping[str, bytes]) -> Iterator[Any]:

@@ -1,7 +1,9 @@
 import os
+import sys
 
 # Before Numba is imported, here or in a child process.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -27,6 +29,21 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(params=["republic", "junqi"])
 def game(request):
     return request.param
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys, tmp_path):
+    """Runs a command line in an empty folder, and gives its status, stdout and stderr."""
+    from hiddenranks.__main__ import main
+
+    def cli(line):
+        monkeypatch.setattr(sys, "argv", ["hiddenranks", *line.split()])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code or 0, *capsys.readouterr()
+
+    monkeypatch.chdir(tmp_path)
+    return cli
 
 
 @pytest.fixture(scope="session")

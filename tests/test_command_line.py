@@ -4,21 +4,9 @@ import sys
 
 import pytest
 
-from hiddenranks.__main__ import main
+from hiddenranks.eval._console import _with_ray_address
 
 RECIPE = 'game = "republic"\n[ppo]\nenvs = 16\nrollout_steps = 8\n[evaluation]\ngames = 8'
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys, tmp_path):
-    def cli(line):
-        monkeypatch.setattr(sys, "argv", ["hiddenranks", *line.split()])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code or 0, *capsys.readouterr()
-
-    monkeypatch.chdir(tmp_path)
-    return cli
 
 
 def test_eval_prints_one_json_object(cli):
@@ -49,6 +37,33 @@ def test_what_a_users_agent_prints_stays_off_stdout(cli, tmp_path):
     assert json.loads(cli("eval republic chatty:A greedy --games 4 --json")[1])["games"] == 4
     (tmp_path / "small.toml").write_text(RECIPE + '\n[opponents]\n"chatty:A" = 1')
     assert json.loads(cli("train small.toml --steps 128 --allow-imports --json")[1])["steps"] == 128
+
+
+def test_tournament_and_sweep_report_in_words_and_in_json(cli, tmp_path):
+    out = cli("tournament republic random greedy heuristic --games 1e2")[1]
+    for words in ("95% interval", "Nash score", "random never won", "report.html"):
+        assert words in out
+    result = json.loads(cli("tournament republic greedy heuristic --games 400 --json")[1])
+    assert [row["agent"] for row in result["ratings"]] == ["heuristic", "greedy"]
+    assert "verdict  better" in cli("eval republic heuristic random --until-decided")[1]
+    (tmp_path / "a.toml").write_text(
+        'game = "republic"\nplay = {agents = ["greedy", "random"], games = 8}'
+    )
+    assert "greedy +0" in cli("sweep a.toml")[1]
+    assert json.loads(cli("sweep a.toml --json --rule num_players=3")[1])["cases"][0]["games"] == 12
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("a --ray", "a --ray=local"),
+        ("--ray search:16 b", "--ray=local search:16 b"),
+        ("--ray --json", "--ray=local --json"),
+        ("--ray head:6379 a", "--ray head:6379 a"),
+    ],
+)
+def test_rays_address_is_optional(typed, meant):
+    assert _with_ray_address(typed.split()) == meant.split()
 
 
 def test_exploit_states_a_lower_bound(cli):
@@ -83,6 +98,17 @@ def test_train_resume_and_evaluate(cli, tmp_path):
         ("exploit republic hider", "plays only junqi"),
         ("exploit republic greedy --games 0", "games must be"),
         ("exploit go greedy", "choose from: republic, junqi"),
+        ("eval republic greedy greedy --margin 0.1", "belong to --until-decided"),
+        ("eval republic greedy greedy --games " + "9" * 400, "games must be"),
+        ("tournament republic greedy", "at least two agents"),
+        ("tournament republic greedy random --ray 1.2.3", "a Ray address is"),
+        ("sweep republic-balanse", "did you mean 'republic-balance'"),
+        ("play republic --seat 4", "unknown seat '4'"),
+        ("play republic --setup a.jql", "is for junqi"),
+        ("play republic hider --terminal", "plays only junqi"),
+        ("play republic --port 70000", "port must be"),
+        ("replay missing.jsonl", "cannot be read"),
+        ("replay a --check --browser", "give one of"),
         ("train", "name a game"),
         ("train republik", "did you mean 'republic'"),
         ("train missing.toml", "no recipe file"),

@@ -4,9 +4,14 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
+
 from fingerprints import fingerprints
-from hiddenranks.eval import evaluate
-from hiddenranks.train import resume, train
+from hiddenranks.envs import records
+from hiddenranks.envs.junqi_v0 import Setup
+from hiddenranks.eval import evaluate, tournament
+from hiddenranks.train import resume, sweep, train
+from playing import started
 
 GOLDEN = Path(__file__).parent / "golden"
 
@@ -35,3 +40,48 @@ def test_a_format_1_run_resumes_with_its_history(game, tmp_path):
 def test_a_format_1_recipe_trains(tmp_path):
     recipe = GOLDEN / "republic-run" / "config.toml"
     assert train(recipe, out=tmp_path, progress=False).steps == 256
+
+
+def test_a_format_1_record_replays_to_its_end(game):
+    (record,) = records.read(GOLDEN / f"{game}.jsonl")
+    assert list(record.env().rewards.values()) == record.rewards
+    assert record.agents[:2] == ["heuristic", "greedy"]
+
+
+def test_format_1_junqi_setups_and_positions_load():
+    layout, grid = Setup.load(GOLDEN / "junqi-setup.jql"), Setup.load(GOLDEN / "junqi-setup.txt")
+    assert (layout.rows[2][4], grid.rows[2][14]) == (("rock", "marshal"), ("paper", "marshal"))
+    path = GOLDEN / "junqi-position.json"
+    pieces = started("junqi", options={"position": path}).snapshot()["pieces"]
+    assert pieces == json.loads(path.read_text())["pieces"]
+
+
+@pytest.mark.parametrize("name", ["tournament", "sweep", "played-sweep"])
+def test_a_format_1_experiment_gives_its_results_with_no_game_played(name, tmp_path, monkeypatch):
+    out = shutil.copytree(GOLDEN / name, tmp_path / "out")
+    monkeypatch.setattr("hiddenranks.eval._jobs.Job.run", None)
+    if name == "tournament":
+        now = tournament("republic", ["greedy", "heuristic"], 40, out=out).as_dict()
+    else:
+        now = sweep(GOLDEN / name / "sweep.toml", out=out, progress=False).as_dict()
+    then = json.loads((GOLDEN / name / "results.json").read_text())
+    for results in (now, then):
+        del results["versions"], results["command"]
+    assert_holds(now, then)
+
+
+def assert_holds(now, then):
+    """A later release may add keys. Intervals may move with NumPy's generator."""
+    if isinstance(then, dict):
+        for key in then.keys() - {"low", "high"}:
+            assert_holds(now[key], then[key])
+    elif isinstance(then, list):
+        for pair in zip(now, then, strict=True):
+            assert_holds(*pair)
+    else:
+        assert now == pytest.approx(then)
+
+
+def test_a_checkpoint_with_a_checksum_resumes(tmp_path):
+    run = shutil.copytree(next(GOLDEN.glob("sweep/runs/*/seed-0")), tmp_path / "run")
+    assert resume(run, steps=192, progress=False).anchors[0]["steps"] == 64

@@ -9,6 +9,7 @@ from stable_baselines3.common.logger import Logger
 
 from hiddenranks.agents._loading import load
 from hiddenranks.agents._weights import Network, Tensors
+from hiddenranks.envs import _memory as memory
 from hiddenranks.envs._bits import noise_from
 from hiddenranks.envs._errors import InputError
 from hiddenranks.envs._game import make_game
@@ -37,6 +38,19 @@ def pick_device(wanted: str) -> str:
     return wanted
 
 
+def _require_room(recipe: Recipe, row_width: int, summary_width: int) -> None:
+    """A low estimate, so that nothing that fits is refused."""
+    ppo, network, rows = recipe.ppo, recipe.network, 4  # likely actions in a decision
+    samples = ppo.envs * ppo.rollout_steps
+    rollout = samples * (2 * rows * row_width + summary_width + 100)
+    update = (
+        4 * min(ppo.batch_size, samples) * (rows * sum(network.hidden) + sum(network.value_hidden))
+    )
+    games = sum(count * game.state_dtype.itemsize for game, _, count in recipe.tables())
+    what = "with this ppo.envs, ppo.rollout_steps, ppo.batch_size and network, training"
+    memory.require(rollout + update + games, what)
+
+
 class Trainer:
     """It reseeds torch's generator, so the caller should fork that first."""
 
@@ -50,6 +64,7 @@ class Trainer:
         self._reseed("initial weights")
         boxes = game.boxes("features")
         widths = boxes["observation"].shape[-1], boxes["summary"].shape[-1]
+        _require_room(recipe, *widths)
         self.scorer = Scorer(*widths, **recipe.network.model_dump())
         self.league = League(recipe, self.network())
         self.env = Arena(recipe, self.league.opponents())
@@ -110,7 +125,12 @@ class Trainer:
         model.lr_schedule = lambda _: rate
         model.ent_coef = ppo.entropy + progress * (ppo.final_entropy - ppo.entropy)
         self._reseed(f"rollout at {self.steps}")  # So that a resumed run draws the same numbers.
-        model.learn(1, reset_num_timesteps=False, use_masking=False, log_interval=None)  # type: ignore[arg-type]
+        try:
+            model.learn(1, reset_num_timesteps=False, use_masking=False, log_interval=None)  # type: ignore[arg-type]
+        except RuntimeError as error:  # Torch has no other class for it on the CPU.
+            if "allocate" not in str(error):
+                raise
+            raise MemoryError from error
         if not all(weights.isfinite().all() for weights in self.scorer.parameters()):
             raise InputError(DIVERGED)
         finished = self.env.take_finished()

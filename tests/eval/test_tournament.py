@@ -99,7 +99,7 @@ def test_results_are_the_same_for_any_number_of_workers(trained):
 def test_finished_jobs_are_kept_and_damaged_ones_are_played_again(tmp_path):
     field = ["own_agents:Seeded", "greedy"]
     tournament("republic", field, 140, out=tmp_path)
-    kept, damaged, _ = sorted((tmp_path / "jobs").iterdir())
+    kept, damaged, *_ = sorted((tmp_path / "jobs").iterdir())
     damaged.write_bytes(damaged.read_bytes()[:-1] + b"\x77")
     written = kept.stat().st_mtime_ns
     longer = tournament("republic", field, 200, out=tmp_path)

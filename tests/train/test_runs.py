@@ -10,6 +10,7 @@ import torch
 
 from hiddenranks.envs import InputError
 from hiddenranks.eval import evaluate
+from hiddenranks.eval._folders import unused
 from hiddenranks.train import _api, resume, train
 from hiddenranks.train._arena import Arena
 from hiddenranks.train._run_folder import RunFolder
@@ -28,7 +29,7 @@ def weights(folder):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def after_iteration(monkeypatch, steps, event):
@@ -145,7 +146,7 @@ def test_nothing_is_ever_overwritten(trained, tmp_path):
 
 def test_default_folders_never_collide(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert len({RunFolder.unused("republic").path for _ in range(3)}) == 3
+    assert len({unused("republic").path for _ in range(3)}) == 3
 
 
 def test_two_processes_cannot_share_a_run(trained):

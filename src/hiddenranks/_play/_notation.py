@@ -27,7 +27,10 @@ HELP = {
 
 def words_of(line: str) -> list[str]:
     text = unicodedata.normalize("NFKC", line).lower().translate(_SUITS)
-    return [word for word in re.split(r"[\s,_>-]+", text) if word and word not in ("to", "as")]
+    words = re.findall(r"[^\s,_>-]+", text)
+    # Only between two words: `as` is also the ace of spades.
+    joined = len(words) > 2 and words[-2] in ("to", "as") and words[-3] != "appoint"
+    return [*words[:-2], words[-1]] if joined else words
 
 
 def parse(view: View, words: list[str]) -> list[int]:

@@ -93,13 +93,13 @@ def _player(view: View, seat: int) -> Words:
         return _YOU
     if view["game"] == "junqi":
         return list(_SIDES.values())[seat]
-    return Words(f"player {seat}", f"玩家 {seat} ")
+    return Words(f"player {seat}", f"{seat} 号玩家")
 
 
 def _joined(names: Sequence[Words]) -> Words:
     *first, last = (name.en for name in names)
     english = f"{', '.join(first)} and {last}" if first else last
-    return Words(english, "、".join(name.zh.strip() for name in names))
+    return Words(english, "、".join(name.zh for name in names))
 
 
 def card(number: int) -> Words:
@@ -157,9 +157,12 @@ def _count(before: View, after: View) -> Words:
             "The motion carried: {bonus} chips each to {who}.", "弹劾通过：{who}各得 {bonus} 筹码。"
         )
         return words.fill(who=_joined(backers), bonus="{bonus}")
-    return Words(
-        "The motion failed, so {mover} owed {double}.", "弹劾未通过，{mover}须付 {double} 筹码。"
+    words = Words(
+        "The motion failed with {who} in favour, so {mover} owed {double}.",
+        "弹劾未通过（赞成者：{who}），{mover}须付 {double} 筹码。",
     )
+    who = _joined(backers) if backers else Words("no one", "无")
+    return words.fill(who=who, mover="{mover}", double="{double}")
 
 
 def _piece(view: View, piece: dict[str, Any]) -> Words:

@@ -26,7 +26,7 @@ const fan = (cards, classes = []) => h("div", { class: ["fan", ...classes] }, ca
 export const emblem = () => h("div", { class: "emblem", "aria-hidden": "true" }, [12, 24, 36, 52].map((card) => face(card)));
 
 export function mount(stage, facts) {
-  let picked = null, now = null, votedIn = null;
+  let picked = null, now = null;
   const who = (view, seat) => (seat === view.seat ? t("you") : seatName("republic", seat));
 
   function pick(card) {
@@ -36,8 +36,7 @@ export function mount(stage, facts) {
   }
 
   function player(view, seat) {
-    const hand = view.hands[seat], fresh = view.turn - (view.phase === "appoint") === votedIn;
-    const ballot = fresh && view.ballots[seat]; // A seat's ballot stays in its view until the next vote.
+    const hand = view.hands[seat], ballot = view.phase === "vote" && view.ballots[seat];
     const state = [view.asked === seat && "asked", view.out[seat] && "out", view.winners.includes(seat) && "winner"];
     return h("div", { class: ["player", ...state] },
       h("div", { class: "name" }, h("b", {}, who(view, seat)),
@@ -108,7 +107,6 @@ export function mount(stage, facts) {
 
     show(view, turn) {
       if (turn?.turn !== now?.turn) picked = null;
-      if (view.phase === "vote") votedIn = view.turn;
       now = turn;
       stage.classList.toggle("referee", view.seat === null);
       put(stage,

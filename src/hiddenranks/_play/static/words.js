@@ -31,7 +31,7 @@ const WORDS = {
   changed: ["Options in force", "本局选项"],
   yourSeat: ["Your seat", "你的座位"],
   you: ["You", "你"],
-  player: ["Player {n}", "玩家 {n}"],
+  player: ["Player {n}", "{n} 号玩家"],
   opponent: ["Opponent", "对手"],
   red: ["Red", "红方"],
   blue: ["Blue", "蓝方"],
@@ -83,7 +83,7 @@ const WORDS = {
   dismiss: ["Dismiss {card}", "罢免 {card}"],
   motion: [
     "{who} asks for a vote. With {n} for, each supporter takes {bonus}; otherwise the mover pays {cost}.",
-    "{who} 发起弹劾。获 {n} 票赞成则赞成者各得 {bonus}，否则发起者须付 {cost}。",
+    "{who}发起弹劾。获 {n} 票赞成则赞成者各得 {bonus}，否则发起者须付 {cost}。",
   ],
   support: ["Support", "赞成"],
   oppose: ["Oppose", "反对"],

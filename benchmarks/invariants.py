@@ -1,0 +1,124 @@
+"""What must be true of every state, compiled so that it can be checked after every decision.
+
+Each check gives 0, or 1 + an index into its game's `FAULTS`.
+"""
+
+from hiddenranks.envs import _bits as bits
+from hiddenranks.envs._intrinsics import count
+from hiddenranks.envs._kernel import entry, kernel
+from hiddenranks.envs._structs import NOBODY, Array
+from hiddenranks.envs.junqi import _state as junqi
+from hiddenranks.envs.junqi._board import HEADQUARTERS, TERRAIN
+from hiddenranks.envs.junqi._pieces import FLAG, HIDDEN_ARM, KINDS, MOBILE_FLAG, PAPER, ROCK
+from hiddenranks.envs.republic import _state as republic
+from hiddenranks.envs.republic._cards import ALL_CARDS, ALL_KINGS, CARDS, KINGS_FOR, ROWS
+
+FAULTS = {
+    "republic": (
+        "no one who is still in has a legal action",
+        "a player has the wrong chips or number of cards",
+        "a card is missing, or in two places",
+        "the possible Kings are wrong",
+        "a refereed turn began on a contradiction",
+    ),
+    "junqi": (
+        "no one has a legal action",
+        "an idle clock has run over",
+        "the two sides disagree about a post",
+        "an arm is shown wrongly",
+        "a side has ruled out the true kind of an enemy piece",
+        "a flag has left its headquarters",
+        "an army's counts are wrong",
+        "an arm has two mobile flags",
+    ),
+}
+
+
+@kernel
+def _republic(state: republic.State) -> int:
+    table = state.public
+    if (
+        state.actor == NOBODY
+        or not bits.has(table.still_in, state.actor)
+        or not bits.size(state.legal)
+    ):
+        return 1
+    seen, total, kings = table.dismissed, count(table.dismissed), ALL_KINGS
+    for seat in range(table.rules.num_players):
+        me, is_in = state.seats[seat], bits.has(table.still_in, seat)
+        held = (
+            republic.HAND + (table.phase == republic.APPOINTING and seat == table.mover)
+        ) * is_in
+        if count(me.hand) != held or table.chips[seat] < 0 or (table.chips[seat] and not is_in):
+            return 2
+        seen, total = seen | me.hand, total + held
+        for place in range(0 if is_in else republic.HAND):
+            seen, total = seen | 1 << me.lost[place], total + 1
+    for place in range(table.drawn, CARDS):
+        seen, total = seen | 1 << state.deck[place], total + 1
+    for row in range(ROWS):
+        seen, total = seen | table.rows[row], total + count(table.rows[row])
+        for card in range(CARDS if table.rows[row] else 0):
+            kings &= KINGS_FOR[card, row] if bits.has(table.rows[row], card) else ALL_KINGS
+    if seen != ALL_CARDS or total != CARDS:
+        return 3
+    if kings != table.kings:
+        return 4
+    return 5 * (table.phase == republic.APPOINTING and not kings and not table.rules.challenges)
+
+
+@kernel
+def _junqi_side(state: junqi.State, side: int) -> int:
+    table, me, other = state.public, state.seats[side], state.seats[1 - side]
+    last, pieces, signature = table.rules.posts - 1, 0, 0
+    for post in range(last + 1):
+        kind, shown = me.kind[post], other.enemy[last - post]
+        leaving = state.evicted[last - post if side else post] != 0 and side == state.mover
+        if not (table.deploying or leaving) and (kind != 0) != (shown != 0):
+            return 3
+        if not kind:
+            continue
+        pieces, signature = pieces + 1, signature + (me.arm[post] * KINDS + kind) ** 2
+        if me.enemy[post]:
+            return 3
+        if not table.deploying:
+            if shown != (me.arm[post] if me.marks[post] & junqi.REVEALED else HIDDEN_ARM):
+                return 4
+            if not bits.has(other.suspects[last - post], kind):
+                return 5
+        if kind == FLAG and TERRAIN[table.rules.board, post] != HEADQUARTERS:
+            return 6
+    for arm in range(ROCK, PAPER + 1):
+        for kind in range(KINDS):
+            signature -= me.army[arm, kind] * (arm * KINDS + kind) ** 2
+        if me.army[arm, MOBILE_FLAG] > 1:
+            return 8
+    return 7 * (signature != 0 or pieces != me.own_count)
+
+
+@kernel
+def _junqi(state: junqi.State) -> int:
+    if state.actor == NOBODY or not bits.size(state.legal):
+        return 1
+    if max(state.public.idle[0], state.public.idle[1]) >= state.rules.idle_limit:
+        return 2
+    return _junqi_side(state, 0) or _junqi_side(state, 1)
+
+
+@entry
+def check_republic(states: Array) -> int:
+    fault = 0
+    for game in range(len(states)):
+        fault = fault or _republic(states[game])
+    return fault
+
+
+@entry
+def check_junqi(states: Array) -> int:
+    fault = 0
+    for game in range(len(states)):
+        fault = fault or _junqi(states[game])
+    return fault
+
+
+CHECKS = {"republic": check_republic, "junqi": check_junqi}

@@ -1,0 +1,91 @@
+"""Play for a long time under random options, checking every state, and watch the memory."""
+
+import argparse
+import os
+import resource
+import time
+import typing
+from typing import Any
+
+os.environ["NUMBA_BOUNDSCHECK"] = "1"  # Before Numba is imported.
+
+import numpy as np
+
+from benchmarks.invariants import CHECKS, FAULTS
+from hiddenranks import agents
+from hiddenranks.envs._batch import Batch
+from hiddenranks.envs._game import GAMES, make_game
+from hiddenranks.eval._console import count
+
+_AT_ONCE, _STEPS, _LOOK_EVERY = 64, 2000, 100
+_MOST_GROWTH_MB = 20
+
+
+def random_rules(game: str, dice: np.random.Generator) -> dict[str, Any]:
+    rules = {}
+    for name, field in type(make_game(game).options).model_fields.items():
+        choices = typing.get_args(field.annotation) or (False, True)
+        choices = {"num_players": (3, 4, 5, 6), "idle_limit": (1, 2, 5, 10, 35, 1000)}.get(
+            name, choices
+        )
+        rules[name] = choices[dice.integers(len(choices))]
+    return rules
+
+
+def stretch(game: str, seed: int, steps: int = _STEPS) -> int:
+    """One batch under one set of rules. Scripts make some moves, or few games would get far."""
+    dice = np.random.default_rng(seed)
+    rules = random_rules(game, dice)
+    games = Batch(make_game(game, rules), _AT_ONCE, seed)
+    scripts = [agents.load(name, seed) for name in ("greedy", "greedy", "heuristic")]
+    script, share, finished = scripts[dice.integers(3)], dice.choice([0, 0.3, 0.9]), 0
+    for step in range(steps):
+        seen = games.observe()
+        actions = script.act_batch(games) if dice.random() < share else games.random_actions()
+        if step % _LOOK_EVERY == 0:
+            fault = _look(games, seen, actions)
+        rewards, done = games.step(actions)
+        if found := CHECKS[game](games._states):
+            fault = FAULTS[game][found - 1]
+        elif np.abs(rewards.sum(axis=1)).max() > 1e-5 or rewards[~done].any():
+            fault = "rewards come early, or do not add up to zero"
+        if fault:
+            raise AssertionError(f"{game}, seed {seed}, step {step}, {rules}: {fault}")
+        finished += int(done.sum())
+    return finished
+
+
+def _look(games: Batch, seen: dict[str, Any], actions: Any) -> str | None:
+    space: Any = games.observation_space["observation"]
+    features = games._game.observe("features", games._states, games._all, games.seats)
+    if (seen["observation"] > space.high).any():
+        return "an observation is outside its space"
+    if (features["observation"].any(axis=2).sum(axis=1) != seen["action_mask"].sum(axis=1)).any():
+        return "the features do not have a row for each legal action"
+    return None if seen["action_mask"][games._all, actions].all() else "a mask lacks a legal action"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.soak", description=__doc__)
+    parser.add_argument("games", nargs="*", default=GAMES)
+    parser.add_argument("--decisions", type=count, default=10**8, help="in each game")
+    options = parser.parse_args()
+    for game in options.games:
+        stretches, peaks = -(-options.decisions // (_AT_ONCE * _STEPS)), []
+        began, finished = time.monotonic(), 0
+        for seed in range(stretches):
+            finished += stretch(game, seed)
+            peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3)
+        early = peaks[stretches // 10]
+        print(
+            f"{game}: {stretches * _AT_ONCE * _STEPS:,} decisions, {finished:,} games and "
+            f"{stretches} sets of rules in {time.monotonic() - began:.0f} s. Peak memory: "
+            f"{early:.0f} MB after a tenth, {peaks[-1]:.0f} MB at the end.",
+            flush=True,
+        )
+        if peaks[-1] > early + _MOST_GROWTH_MB:
+            raise SystemExit("memory is not flat")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,147 @@
+"""What a person is told, whether in the terminal or on the page."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hiddenranks import agents
+from hiddenranks._play import _notation as notation
+from hiddenranks._play._repairs import aids
+from hiddenranks._play._review import Review
+from hiddenranks._play._room import Room
+from hiddenranks.envs import InputError
+from hiddenranks.envs._game import make_game
+from junqi_board import duel
+from playing import MODULES, RULES, SEEDS
+
+
+def seated(game, seat=0, seed=0, opponent="greedy", **rules):
+    made = make_game(game, rules)
+    return Room(made, [opponent], seat, seed).new_table(
+        rules, seat, [opponent] * (made.num_seats - 1)
+    )
+
+
+def greedy_move(table):
+    actions, agent = [], agents.load("greedy")
+    twin = table._env.resample(f"player_{table.seat}", 0)
+    for _ in range(2 if table.moves() else 1):
+        actions.append(agent.act(twin))
+        twin.step(actions[-1])
+    return actions
+
+
+@pytest.mark.parametrize("name", MODULES)
+@settings(max_examples=8)
+@given(data=st.data(), seed=SEEDS, seat=st.integers(0, 1))
+def test_a_game_can_be_typed_and_its_review_shows_what_was_seen(name, data, seed, seat):
+    opponent = {"republic": "impeacher", "junqi": "greedy"}[name]
+    table = seated(name, seat, seed, opponent, **data.draw(RULES[name]))
+    frames = table.begin() if table.arranging else table.opening
+    for _ in range(60):
+        if not table.over:
+            actions = greedy_move(table)
+            typed = notation.spell(table.view, actions).upper()
+            assert notation.parse(table.view, notation.words_of(typed)) == actions
+            frames += table.act(actions)
+    frames += [] if table.over else table.resign()
+    assert table.log == [line for frame in frames for line in frame.lines]
+    assert not any("{" in line.en + line.zh for line in table.log)
+    reviewed = list(Review(table.record(), seat).frames())
+    assert reviewed[-len(frames) :][1:] == frames[1:]
+    assert len(Review(table.record(), None)) > 0
+
+
+def at_position(board):
+    table = seated("junqi")
+    table._env, table.view = board.env, board.env.view("player_0")
+    return table
+
+
+@pytest.mark.parametrize("to_move", ["red", "blue"])
+def test_j19_nothing_shows_whether_the_junqi_opponent_had_a_choice(to_move):
+    """Blue's winner promotes a junior of its own arm, and has none in the other game."""
+    told, decisions = [], []
+    for arm in ("paper", "scissors"):
+        others = {(0, 8): f"blue {arm} major", (0, 4): None}
+        table = at_position(duel("rock major", "paper general", others, to_move=to_move))
+        frames = table.act([90, 75]) if to_move == "red" else table._opponents_play()
+        told.append(json.dumps([frames, table.turn, table.log, table.moves(), table.hint()]))
+        decisions.append(len(table._env._actions))
+    assert told[0] == told[1]
+    assert decisions[0] == decisions[1] + 1
+
+
+def test_the_junqi_log_tells_a_fight_and_a_promotion():
+    table = at_position(duel("rock general", "scissors marshal", {(8, 0): "red rock major"}))
+    table.act([90, 75])
+    table.act([120])
+    assert table.log[:2] == [
+        (
+            "Your rock general on a6 attacked blue's piece on a7, and won.",
+            "你的石头军长从 a6 进攻 a7 处蓝方的棋子，获胜。",  # noqa: RUF001
+        ),
+        ("Your rock major on a4 became a colonel.", "a4 处你的石头营长变为团长。"),
+    ]
+
+
+def test_a_refused_junqi_move_does_not_commit_its_pick():
+    table = seated("junqi")
+    pick, before = next(iter(table.moves())), table._env.snapshot()
+    for actions, message in ([pick, 0], "cannot reach"), ([pick], "a piece and a destination"):
+        with pytest.raises(InputError, match=message):
+            table.act(actions)
+    assert (table._env.snapshot(), table.turn) == (before, 0)
+
+
+def test_the_aids_give_the_fine_that_the_rules_then_charge():
+    table, checked = seated("republic", seed=1), 0
+    while not table.over and checked < 3:
+        if table.view["phase"] != "appoint":
+            table.act(greedy_move(table))
+            continue
+        fines = aids(table.view, table.legal())["fines"]
+        action = min(fines, key=lambda each: (not fines[each], fines[each]))
+        table.act([action])
+        if fines[action]:
+            for card in aids(table.view, [])["repair"]:
+                table.act([324 + card])
+            assert (table.view["fine"], 378 in table.legal()) == (fines[action], True)
+            checked += 1
+    assert checked
+    unrefereed = seated("republic", challenges=True)
+    assert aids(unrefereed.view, unrefereed.legal()) == {}
+
+
+def test_a_hint_is_the_networks_own_and_rests_on_the_seats_knowledge(game, trained):
+    import torch
+
+    from hiddenranks.train._scorer import Scorer
+
+    table = seated(game, opponent=str(trained(game)))
+    hint, network = table.hint(), table._agents[1]._network
+    table._env = table._env.resample("player_0", 1)
+    assert table.hint() == hint
+    seen = table.game.observe("features", table._env._states, *[torch.zeros(1).long().numpy()] * 2)
+    scorer = Scorer(seen["observation"].shape[2], seen["summary"].shape[1], *network[1:3])
+    scorer.load_state_dict({key: torch.tensor(each) for key, each in network.tensors.items()})
+    assert hint["value"] == pytest.approx(
+        scorer.values(torch.tensor(seen["summary"])).item(), abs=0.006
+    )
+    assert table.act(hint["choices"][0]["actions"])
+
+
+def test_a_failing_opponent_forfeits_and_its_error_goes_only_to_the_console(capsys, monkeypatch):
+    monkeypatch.setattr("own_agents.Seeded.act", lambda self, env: 383)
+    table = seated("republic", 1, opponent="own_agents:Seeded")
+    assert table.log[0].en == "Player 0 gave the game up."
+    assert "Legal actions" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "typed", ["AS lord", "as as Lord", "appoint as lord", "A♠, LORD", "as to lord"]
+)
+def test_the_ace_of_spades_is_a_card(typed):
+    assert notation.parse(seated("republic").view, notation.words_of(typed)) == [2]
