@@ -9,6 +9,7 @@ from hiddenranks.envs._kernel import entry, kernel
 from hiddenranks.envs._structs import NOBODY, Array
 from hiddenranks.envs.junqi import _state as junqi
 from hiddenranks.envs.junqi._board import HEADQUARTERS, TERRAIN
+from hiddenranks.envs.junqi._knowledge import possible
 from hiddenranks.envs.junqi._pieces import FLAG, HIDDEN_ARM, KINDS, MOBILE_FLAG, PAPER, ROCK
 from hiddenranks.envs.republic import _state as republic
 from hiddenranks.envs.republic._cards import ALL_CARDS, ALL_KINGS, CARDS, KINGS_FOR, ROWS
@@ -84,7 +85,7 @@ def _junqi_side(state: junqi.State, side: int) -> int:
         if not table.deploying:
             if shown != (me.arm[post] if me.marks[post] & junqi.REVEALED else HIDDEN_ARM):
                 return 4
-            if not bits.has(other.suspects[last - post], kind):
+            if not bits.has(possible(other.suspects[last - post]), kind):
                 return 5
         if kind == FLAG and TERRAIN[table.rules.board, post] != HEADQUARTERS:
             return 6

@@ -61,8 +61,8 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
         self._states = game.new_states(1)
         self._started = self._playing = False
         self._viewer = viewer
-        if viewer not in (None, REFEREE):
-            self._seat(viewer)
+        if viewer is not None:
+            self._seat_or_referee(viewer)
         # What a record needs. A game that was joined midway has no `_opening`.
         self._opening: bytes | None = None
         self._actions: list[int] = []
@@ -181,7 +181,7 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
             yield self.agent_selection
 
     def observe(self, agent: str) -> Observation:
-        seat = self._seats.get(agent)
+        seat = self._seats.get(agent) if type(agent) is str else None
         if seat is None or not self._started:
             seat = self._seat(agent)
             self._require_start()
@@ -195,7 +195,7 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
 
     def view(self, agent: str) -> View:
         """What `agent` knows as plain JSON data, or with `"referee"` what all seats know."""
-        seat = None if agent == REFEREE else self._seat(agent)
+        seat = self._seat_or_referee(agent)
         self._require_start()
         return self._game.view_from(self._states[0], seat)
 
@@ -234,11 +234,13 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
     def _viewing_seat(self, agent: str | None) -> int | None:
         # A window has one watcher, so it stays in one seat.
         usual = self.possible_agents[0] if self.render_mode == "human" else self.agent_selection
-        agent = (self._viewer or usual) if agent is None else agent
-        return None if agent == REFEREE else self._seat(agent)
+        return self._seat_or_referee((self._viewer or usual) if agent is None else agent)
+
+    def _seat_or_referee(self, agent: str) -> int | None:
+        return None if isinstance(agent, str) and agent == REFEREE else self._seat(agent)
 
     def _seat(self, agent: str) -> int:
-        if agent not in self.possible_agents:
+        if not isinstance(agent, str) or agent not in self._seats:
             raise InputError(unknown("agent", agent, self.possible_agents))
         return self._seats[agent]
 

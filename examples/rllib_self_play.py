@@ -53,7 +53,7 @@ def main() -> None:
         register_env("game", lambda _: PettingZooEnv(GAMES[options.game].env()))
         algorithm = (
             PPOConfig()
-            .environment("game")
+            .environment("game", disable_env_checking=True)  # That check ignores masks.
             .env_runners(num_env_runners=0, batch_mode="complete_episodes")
             .multi_agent(policies={"shared"}, policy_mapping_fn=lambda *_, **__: "shared")
             .rl_module(rl_module_spec=RLModuleSpec(Masked))
