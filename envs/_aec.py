@@ -11,7 +11,7 @@ from gymnasium import logger, spaces
 from pettingzoo import AECEnv
 
 from hiddenranks.envs._bits import noise_from
-from hiddenranks.envs._errors import InputError, as_integer, one_of, unknown
+from hiddenranks.envs._errors import IllegalActionError, InputError, as_integer, one_of, unknown
 from hiddenranks.envs._game import OBSERVATIONS, REFEREE, Game, Observation, View, outcome
 from hiddenranks.envs._kernel import Copyable, direct
 from hiddenranks.envs._loops import REFUSED
@@ -120,6 +120,8 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
     def step(self, action: Any) -> None:
         if not self._playing:
             self._require_agents()
+            if action is not None:
+                raise IllegalActionError("when an agent is dead, the only valid action is None")
             self._was_dead_step(action)
             return
         number = action if type(action) in _INTEGERS else as_integer(action)
