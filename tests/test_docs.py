@@ -1,10 +1,13 @@
 import ast
+import importlib
+import inspect
 import re
 from pathlib import Path
 
 import pytest
 
 from hiddenranks.train._recipe import PPO, Recipe, load_recipe
+from hiddenranks.train._sweep_config import load_sweep
 from layouts import LAYOUTS, table
 
 ROOT = Path(__file__).parents[1]
@@ -36,9 +39,53 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
         exec(code, names)
     for recipe in blocks(page, "toml"):
         (tmp_path / "recipe.toml").write_text(recipe)
-        assert load_recipe("recipe.toml", [], False).game in recipe
-    for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
-        assert (page.parent / link).exists(), link
+        if re.search(r"^\[+(grid|cases|play)", recipe, re.MULTILINE):
+            assert load_sweep("recipe.toml", None, None).game in recipe
+        else:
+            assert load_recipe("recipe.toml", [], False).game in recipe
+    for link, part in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        assert not part or part in anchors(target), part
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+@each_page
+def test_commands_use_flags_that_exist(page, cli):
+    for command, rest in re.findall(r"^hiddenranks (\w+)(.*)", "".join(blocks(page, "sh")), re.M):
+        status, usage, _ = cli(f"{command} --help")
+        assert status == 0
+        assert set(re.findall(r"--[\w-]+", rest)) <= set(re.findall(r"--[\w-]+", usage))
+
+
+def test_the_index_and_the_readme_lead_to_every_page():
+    for index in PAGES[0], ROOT / "docs" / "README.md":
+        for page in PAGES[1:]:
+            assert page == index or f"{page.name})" in index.read_text("utf-8"), page
+
+
+def test_the_api_page_lists_exactly_the_public_surface():
+    sections = re.findall(
+        r"^## `(.*?)`\n\n(.*?)\n\n", (ROOT / "docs/api.md").read_text(), re.M | re.S
+    )
+    modules = {"hiddenranks"}
+    for name, rows in sections:
+        module = importlib.import_module(name)
+        listed = re.findall(
+            r"`(\w+)(\(.*?\))?`", "".join(row.split("|")[1] for row in rows.split("\n"))
+        )
+        assert sorted(each for each, _ in listed) == sorted(module.__all__)
+        for each, arguments in listed:
+            value = getattr(module, each)
+            if inspect.ismodule(value):
+                modules.add(value.__name__)
+            elif inspect.isfunction(value):
+                assert re.findall(r"\w+", arguments) == list(inspect.signature(value).parameters)
+    assert modules == {name for name, _ in sections}
 
 
 def test_imports_go_only_leftwards():
@@ -46,5 +93,11 @@ def test_imports_go_only_leftwards():
     for place, package in enumerate(order):
         for source in (ROOT / package).rglob("*.py"):
             for node in ast.walk(ast.parse(source.read_text("utf-8"))):
-                if isinstance(node, ast.ImportFrom) and node.module.startswith("hiddenranks."):
-                    assert node.module.split(".")[1] in order[: place + 1], source
+                if isinstance(node, ast.Import | ast.ImportFrom):
+                    assert not getattr(node, "level", 0), source
+                    names = [f"{getattr(node, 'module', '')}.{each.name}" for each in node.names]
+                else:  # As given to `import_module`.
+                    names = [node.value] if isinstance(node, ast.Constant) else []
+                for name in names:
+                    if found := re.match(r"\.?hiddenranks\.(\w+)", str(name)):
+                        assert found[1] in order[: place + 1], (source, name)
