@@ -54,7 +54,7 @@ def parse_json(text: str) -> Any:
         raise _too_deep() from None
     except json.JSONDecodeError as error:
         if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
-            raise InputError("the JSON is cut off") from None
+            raise InputError("the JSON is cut off" if text.strip() else "it is empty") from None
         line = f"line {error.lineno}, " if "\n" in text.strip() else ""
         raise InputError(f"not valid JSON at {line}column {error.colno}: {error.msg}") from None
     except InputError:
@@ -101,8 +101,10 @@ def _too_deep() -> InputError:
 
 
 def check_format(version: object, newest: int) -> None:
-    if type(version) is not int or not 1 <= version <= newest:
-        advice = "; upgrade hiddenranks" if type(version) is int and version > newest else ""
+    if isinstance(version, bool) or not isinstance(version, int | float) or version % 1 != 0:
+        raise InputError(f"format is {brief(version)}, and must be a whole number such as {newest}")
+    if not 1 <= version <= newest:
+        advice = "; upgrade hiddenranks" if version > newest else ""
         raise InputError(
             f"format is {brief(version)}, and this release reads up to {newest}{advice}"
         )

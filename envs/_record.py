@@ -125,6 +125,8 @@ class GameRecord:
 
     @classmethod
     def _from_line(cls, text: str) -> Self:
+        if text in ("[", "{"):
+            raise InputError("a record file is JSON Lines: one whole game on each line")
         values = files.parse_json(text)
         if not isinstance(values, Mapping):
             raise InputError(f"a record is a JSON object, not {brief(values)}")

@@ -68,11 +68,15 @@ def _tidy_value(value: Any, field: FieldInfo) -> Any:
         if isinstance(value, bool):  # True == 1, so it would pass for a choice of numbers.
             return str(value)
         return value.strip().lower() if isinstance(value, str) else value
-    if isinstance(value, tuple):
-        return list(value)
-    if isinstance(value, float) and value.is_integer() and kind in (int, int | None):
-        return int(value)
-    return value
+    if isinstance(value, list | tuple):
+        element = next(iter(get_args(kind)), None)
+        counts = get_origin(kind) is list and int in (element, *get_args(element))
+        return [as_count(each) for each in value] if counts else list(value)
+    return as_count(value) if kind in (int, int | None) else value
+
+
+def as_count(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _describe(model: type[Settings], problem: Any) -> str:

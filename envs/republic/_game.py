@@ -9,6 +9,7 @@ from gymnasium import spaces
 from hiddenranks.envs._errors import InputError, brief, whole
 from hiddenranks.envs._game import Game, Start, copies_of
 from hiddenranks.envs._loops import Loops
+from hiddenranks.envs._settings import as_count
 from hiddenranks.envs._structs import NOBODY
 from hiddenranks.envs.republic import _features, _planes, _resample, _rules, _sight, _text
 from hiddenranks.envs.republic._cards import CARDS, cards_in
@@ -56,7 +57,9 @@ class Republic(Game):
             raise InputError(f"{wanted}, not {brief(deck)}")
         if len(deck) != CARDS:
             raise InputError(f"{wanted}: {CARDS} cards, not {len(deck)}")
-        cards = [whole(f"deck[{place}]", card, 0, CARDS - 1) for place, card in enumerate(deck)]
+        cards = [
+            whole(f"deck[{place}]", as_count(card), 0, CARDS - 1) for place, card in enumerate(deck)
+        ]
         if missing := sorted(set(range(CARDS)) - set(cards)):
             repeated = sorted({card for card in cards if cards.count(card) > 1})
             raise InputError(f"{wanted}: it repeats {repeated} and lacks {missing}")

@@ -2,6 +2,7 @@ import codecs
 import dataclasses
 import json
 import os
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -121,6 +122,7 @@ def test_a_junqi_record_opens_no_other_file(start, lines, tmp_path):
         lambda text: codecs.BOM_UTF8 + text.encode(),
         lambda text: text.replace("\n", "\r\n\r\n").encode("utf-16"),
         lambda text: text.replace("\n", "\r").encode(),
+        lambda text: re.sub(r"(?<=[:,[])(\d+)(?=[,\]])", r"\1.0", text).encode(),
         lambda text: text.replace('"game":"republic"', '"GAME": "Republic"').encode(),
         lambda text: text.replace("\n", "\n\ufeff").encode(),
     ],
