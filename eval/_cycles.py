@@ -55,8 +55,12 @@ def _most_entropy(edges: Array, inside: Array) -> Array:
     if not free.shape[1]:
         return inside
     limits = np.vstack([edges[~used], -np.eye(len(inside))[used]])
+
+    def lack_of_entropy(step: Array, /, *_: Any, **__: Any) -> float:
+        return -float(special.entr(np.maximum(inside + free @ step, 0)).sum())
+
     best = optimize.minimize(
-        lambda step: -float(special.entr(np.maximum(inside + free @ step, 0)).sum()),
+        lack_of_entropy,
         np.zeros(free.shape[1]),
         method="SLSQP",
         constraints=[optimize.LinearConstraint(limits @ free, ub=-limits @ inside)],

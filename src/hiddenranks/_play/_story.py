@@ -62,7 +62,7 @@ _REASONS = {
 
 
 def tell(before: View, after: View) -> list[Words]:
-    lines = []
+    lines: list[Words] = []
     if after["ending"] != "forfeit":
         lines += (_junqi if after["game"] == "junqi" else _republic)(before, after)
     if after["ending"]:
