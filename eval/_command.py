@@ -8,7 +8,9 @@ import typer
 
 from hiddenranks.envs._errors import InputError, user_path
 from hiddenranks.eval import _console as console
-from hiddenranks.eval._console import count, parse_assignments, print_json, progress_bar
+from hiddenranks.eval import _flags as flags
+from hiddenranks.eval._console import print_json, progress_bar
+from hiddenranks.eval._flags import count, parse_assignments
 
 if TYPE_CHECKING:
     from hiddenranks.eval._match import Evaluation
@@ -22,7 +24,7 @@ _VERDICTS = {
 
 
 def evaluate(
-    game: console.GameName,
+    game: flags.GameName,
     agent: Annotated[
         str, typer.Argument(metavar="AGENT", help="A name, a run folder or my_module:MyAgent.")
     ],
@@ -48,11 +50,11 @@ def evaluate(
         float | None,
         typer.Option(metavar="M", help="This near the fair share is even. Default: 0.02."),
     ] = None,
-    seed: console.Seed = 0,
-    rule: console.Rules = None,
-    deterministic: console.Deterministic = False,
-    record: console.RecordFile = None,
-    json: console.Json = False,
+    seed: flags.Seed = 0,
+    rule: flags.Rules = None,
+    deterministic: flags.Deterministic = False,
+    record: flags.RecordFile = None,
+    json: flags.Json = False,
 ) -> None:
     """Score AGENT against OPPONENT, playing each deal in every seat."""
     if not until_decided and (error, margin) != (None, None):
@@ -83,7 +85,7 @@ def evaluate(
 
 
 def tournament(
-    game: console.GameName,
+    game: flags.GameName,
     agents: Annotated[
         list[str],
         typer.Argument(
@@ -97,14 +99,14 @@ def tournament(
         str | None,
         typer.Option(metavar="AGENT", help="It is rated 0. Default: greedy, or else the first."),
     ] = None,
-    workers: console.Workers = 1,
-    ray: console.Ray = None,
-    out: console.ExperimentFolder = None,
-    seed: console.Seed = 0,
-    rule: console.Rules = None,
-    deterministic: console.Deterministic = False,
-    record: console.RecordFile = None,
-    json: console.Json = False,
+    workers: flags.Workers = 1,
+    ray: flags.Ray = None,
+    out: flags.ExperimentFolder = None,
+    seed: flags.Seed = 0,
+    rule: flags.Rules = None,
+    deterministic: flags.Deterministic = False,
+    record: flags.RecordFile = None,
+    json: flags.Json = False,
 ) -> None:
     """Rate agents on duplicate deals, and write a report."""
     from hiddenranks.eval import _folders

@@ -2,13 +2,15 @@
 
 import collections
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from hiddenranks.agents._cargo import Cargo
 from hiddenranks.envs import _files as files
 from hiddenranks.envs._errors import InputError, brief, whole
+from hiddenranks.eval._console import progress_bar
 
 MOST_WORKERS = 256
 _MOST_TRIES = 5
@@ -61,7 +63,21 @@ class Backend:
     def remote(self) -> bool:
         return self._workers > 1 or self._ray is not None
 
-    def run(self, jobs: Sequence[Job], cargo: Cargo) -> Iterator[Job]:
+    def finish(self, jobs: Sequence[Job], cargo: Cargo, total: int, unit: str, shown: bool) -> None:
+        """`total` counts the jobs that were done before, too."""
+        done = total - sum(job.size for job in jobs)
+        if done and shown:
+            print(f"Resuming: {done:,} of {total:,} {unit} are done.", file=sys.stderr)
+        with (
+            progress_bar("Training" if unit == "runs" else "Playing", shown) as show,
+            contextlib.closing(self._run(jobs, cargo)) as finished,
+        ):
+            show(done / total, f"{done:,} {unit}")
+            for job in finished:
+                done += job.size
+                show(done / total, f"{done:,} {unit}")
+
+    def _run(self, jobs: Sequence[Job], cargo: Cargo) -> Generator[Job, None, None]:
         """Yields each job once its result is on the disk."""
         if not jobs or not self.remote:
             for job in jobs:

@@ -16,7 +16,7 @@ import hiddenranks
 from hiddenranks.agents._cargo import Cargo
 from hiddenranks.envs import _files as files
 from hiddenranks.envs._errors import InputError, brief, whole
-from hiddenranks.eval._console import RAY_ADDRESS
+from hiddenranks.eval._flags import RAY_ADDRESS
 from hiddenranks.eval._jobs import Job, Outcome, WorkerLost
 
 _MIRROR_SECONDS = 5.0

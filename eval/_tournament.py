@@ -3,7 +3,6 @@
 import dataclasses
 import os
 import shlex
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,10 +13,9 @@ from hiddenranks.envs._errors import InputError, unknown, user_path
 from hiddenranks.envs._game import Game, make_game
 from hiddenranks.eval import _entrants as entrants
 from hiddenranks.eval import _folders as folders
-from hiddenranks.eval._console import progress_bar
 from hiddenranks.eval._contest import Contest
 from hiddenranks.eval._entrants import Entrant
-from hiddenranks.eval._jobs import Backend, Job
+from hiddenranks.eval._jobs import Backend
 
 PACKAGES = ("numpy", "numba", "scipy", "choix")
 
@@ -122,7 +120,7 @@ def run_tournament(plan: Plan, out: Path | None, progress: bool) -> TournamentRe
             record_files.prepare(plan.record)
         kept = folder / "jobs"
         total = contest.schedule.games
-        finish(contest.jobs_left(kept), total, "games", plan.backend, plan.cargo, progress)
+        plan.backend.finish(contest.jobs_left(kept), plan.cargo, total, "games", progress)
 
         from hiddenranks.eval._tally import Tally
         from hiddenranks.eval._tournament_report import write_report
@@ -143,19 +141,6 @@ def run_tournament(plan: Plan, out: Path | None, progress: bool) -> TournamentRe
         if plan.record:
             record_files.append_new(plan.record, (each.records for each in contest.results(kept)))
     return result
-
-
-def finish(
-    jobs: Sequence[Job], total: int, unit: str, backend: Backend, cargo: Cargo, progress: bool
-) -> None:
-    done = total - sum(job.size for job in jobs)
-    if done and progress:
-        print(f"Resuming: {done:,} of {total:,} {unit} are done.", file=sys.stderr)
-    with progress_bar("Training" if unit == "runs" else "Playing", progress) as show:
-        show(done / total, f"{done:,} {unit}")
-        for job in backend.run(jobs, cargo):
-            done += job.size
-            show(done / total, f"{done:,} {unit}")
 
 
 def anchor_among(field: Sequence[Entrant], anchor: str | None) -> int:

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from hiddenranks.eval._console import _with_ray_address
+from hiddenranks.eval._flags import with_ray_address
 
 RECIPE = 'game = "republic"\n[ppo]\nenvs = 16\nrollout_steps = 8\n[evaluation]\ngames = 8'
 
@@ -63,7 +63,7 @@ def test_tournament_and_sweep_report_in_words_and_in_json(cli, tmp_path):
     ],
 )
 def test_rays_address_is_optional(typed, meant):
-    assert _with_ray_address(typed.split()) == meant.split()
+    assert with_ray_address(typed.split()) == meant.split()
 
 
 def test_exploit_states_a_lower_bound(cli):

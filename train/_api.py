@@ -18,6 +18,7 @@ from hiddenranks.envs._settings import lower_keys
 from hiddenranks.eval._console import progress_bar
 from hiddenranks.eval._folders import unused
 from hiddenranks.eval._match import Evaluation, evaluate
+from hiddenranks.train._curve import to_png
 from hiddenranks.train._metrics import Metrics
 from hiddenranks.train._recipe import Recipe, load_recipe
 from hiddenranks.train._run_folder import CONFIG, RunFolder
@@ -121,10 +122,8 @@ def _run(
         folder.write(CONFIG, recipe.to_toml().encode())
     with _deferred_stop() as stop:
         _learn(trainer, folder, metrics, stop, progress)
-        title = recipe.game.title()
-        folder.write(
-            "curve.png", metrics.to_png(title, 1 / make_game(recipe.game, recipe.rules).num_seats)
-        )
+        fair_share = 1 / make_game(recipe.game, recipe.rules).num_seats
+        folder.write("curve.png", to_png(metrics, recipe.game.title(), fair_share))
     if stop.is_set():
         raise Interrupted(f"saved at step {metrics.steps}; carry on with --resume {folder.path}")
 

@@ -8,9 +8,10 @@ from typing import Annotated
 import typer
 
 from hiddenranks.envs._errors import InputError
-from hiddenranks.eval import _console as console
+from hiddenranks.eval import _flags as flags
 from hiddenranks.eval._command import report
-from hiddenranks.eval._console import Json, Rules, count, parse_assignments, print_json
+from hiddenranks.eval._console import print_json
+from hiddenranks.eval._flags import Json, Rules, count, parse_assignments
 
 _Minutes = Annotated[float | None, typer.Option(metavar="M", help="Train for this long.")]
 _Steps = Annotated[
@@ -38,7 +39,7 @@ def train(
         int | None, typer.Option(metavar="N", help="Default: the recipe's, or 0.")
     ] = None,
     rule: Rules = None,
-    allow_imports: console.AllowImports = False,
+    allow_imports: flags.AllowImports = False,
     json: Json = False,
 ) -> None:
     """Train a PPO agent against baselines or a league of its own, then evaluate it."""
@@ -83,7 +84,7 @@ def train(
 
 
 def exploit(
-    game: console.GameName,
+    game: flags.GameName,
     agent: Annotated[
         str, typer.Argument(metavar="AGENT", help="A name, a run folder or my_module:MyAgent.")
     ],
@@ -142,14 +143,14 @@ def sweep(
     config: Annotated[
         str, typer.Argument(metavar="CONFIG.toml", help="A sweep's file, or a built-in one's name.")
     ],
-    workers: console.Workers = 1,
-    ray: console.Ray = None,
-    out: console.ExperimentFolder = None,
+    workers: flags.Workers = 1,
+    ray: flags.Ray = None,
+    out: flags.ExperimentFolder = None,
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="The first seed. Default: the file's, or 0.")
     ] = None,
     rule: Rules = None,
-    allow_imports: console.AllowImports = False,
+    allow_imports: flags.AllowImports = False,
     json: Json = False,
 ) -> None:
     """Train, or just play, under a grid of settings over several seeds, and write a report."""

@@ -12,7 +12,7 @@ from hiddenranks.envs import _files as files
 from hiddenranks.envs._errors import user_path
 from hiddenranks.eval import _folders as folders
 from hiddenranks.eval._jobs import Backend
-from hiddenranks.eval._tournament import PACKAGES, finish
+from hiddenranks.eval._tournament import PACKAGES
 from hiddenranks.train._sweep_config import load_sweep
 from hiddenranks.train._sweep_play import PlayedCase
 from hiddenranks.train._sweep_runs import TrainedCase
@@ -62,7 +62,7 @@ def sweep(
     folder = folders.unused(f"{given.game}-sweep") if out is None else user_path(out)
     with folders.experiment(folder, {"kind": "sweep", "game": given.game}):
         jobs = [job for case in cases for job in case.jobs_left(folder)]
-        finish(jobs, sum(case.size for case in cases), cases[0].unit, backend, cargo, progress)
+        backend.finish(jobs, cargo, sum(case.size for case in cases), cases[0].unit, progress)
 
         from hiddenranks.train._sweep_report import write_report
 

@@ -10,6 +10,7 @@ import typer
 
 from hiddenranks.envs._errors import InputError, user_path
 from hiddenranks.eval import _console as console
+from hiddenranks.eval import _flags as flags
 
 _USUAL_AGENTS = ["pretrained", "heuristic", "greedy", "random"]
 
@@ -18,11 +19,11 @@ _NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Only print the p
 
 
 def _seed(text: str | int) -> int:
-    return secrets.randbits(60) if str(text).strip().lower() == "random" else console.count(text)
+    return secrets.randbits(60) if str(text).strip().lower() == "random" else flags.count(text)
 
 
 def play(
-    game: console.GameName,
+    game: flags.GameName,
     agents: Annotated[
         list[str] | None,
         typer.Argument(
@@ -40,8 +41,8 @@ def play(
     seed: Annotated[
         int, typer.Option(metavar="N|random", parser=_seed, help="Decides the first deal.")
     ] = 0,
-    rule: console.Rules = None,
-    record: console.RecordFile = None,
+    rule: flags.Rules = None,
+    record: flags.RecordFile = None,
     port: _Port = 0,
     no_browser: _NoBrowser = False,
 ) -> None:
@@ -50,7 +51,7 @@ def play(
     from hiddenranks.envs._game import make_game
     from hiddenranks.envs.junqi._layouts import as_setup
 
-    rules = console.parse_assignments(rule)
+    rules = flags.parse_assignments(rule)
     made: Any = make_game(game, rules)
     if not terminal:
         _require_web("; or pass --terminal")
@@ -71,7 +72,7 @@ def play(
         opponents = list(itertools.islice(itertools.cycle(room.agents), made.num_seats - 1))
         _terminal.play(room.new_table(rules, room.seat, opponents))
     else:
-        from hiddenranks._play._web import serve
+        from hiddenranks._play._serve import serve
 
         serve(room, port, not no_browser)
 
@@ -80,7 +81,7 @@ def replay(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="From --record.")],
     check: Annotated[bool, typer.Option("--check", help="Verify every game.")] = False,
     game: Annotated[
-        int, typer.Option(metavar="N", parser=console.count, help="The one to show, from 1.")
+        int, typer.Option(metavar="N", parser=flags.count, help="The one to show, from 1.")
     ] = 1,
     seat: Annotated[
         str, typer.Option(metavar="N", help="Whose view: a seat from 0, red, blue or referee.")
@@ -89,7 +90,7 @@ def replay(
     gif: Annotated[Path | None, typer.Option(metavar="FILE", help="Export it as a GIF.")] = None,
     port: _Port = 0,
     no_browser: _NoBrowser = False,
-    json: console.Json = False,
+    json: flags.Json = False,
 ) -> None:
     """Show a recorded game, export it, or check a whole file."""
     browser = browser or no_browser
@@ -110,7 +111,7 @@ def replay(
         print(f"Wrote {len(review):,} pictures to {gif}")
     elif browser:
         _require_web("")
-        from hiddenranks._play._web import serve
+        from hiddenranks._play._serve import serve
 
         viewer = seat_among(seat, review.game, referee=True)
         serve(

@@ -1,18 +1,14 @@
-"""The page's server. Until a game is over, every reply about it comes from the person's `Table`."""
+"""The page's routes. Until a game is over, every reply about it comes from the person's `Table`."""
 
 import base64
 import binascii
 import contextlib
-import socket
-import sys
 import threading
 import time
-import webbrowser
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-import uvicorn
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
@@ -279,26 +275,3 @@ def _state(table: Table, frames: list[Frame]) -> dict[str, Any]:
         "aids": aids(view, legal) if view["game"] == "republic" else {},
         "end": [story.result(view), story.reason(view)] if table.over else None,
     }
-
-
-def serve(source: Room | Shelf, port: int, browser: bool, place: str = "") -> None:
-    """Until Ctrl-C. Port 0 is any free one."""
-    try:
-        listener = socket.create_server(("127.0.0.1", whole("port", port, 0, 65535)))
-    except OSError as error:
-        raise InputError(f"cannot listen on port {port} ({error.strerror}); try --port 0") from None
-    # Or each reply would wait for the browser to acknowledge its headers.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    with listener:
-        if isinstance(source, Room):
-            source.warm_up()
-        port = listener.getsockname()[1]
-        settings = uvicorn.Config(
-            make_app(source, port), log_level="error", lifespan="off", timeout_graceful_shutdown=2
-        )
-        print(f"Open http://127.0.0.1:{port}/{place} ; Ctrl-C stops the server.", flush=True)
-        if browser:
-            address = f"http://127.0.0.1:{port}/{place}"
-            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-        with contextlib.suppress(KeyboardInterrupt), contextlib.redirect_stdout(sys.stderr):
-            uvicorn.Server(settings).run([listener])

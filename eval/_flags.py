@@ -1,0 +1,84 @@
+"""The flags that commands share, and their values as people type them."""
+
+import contextlib
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hiddenranks.envs._errors import InputError, brief
+
+RAY_ADDRESS = re.compile(r"local|auto|(?!search:)(ray://)?([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
+
+GameName = Annotated[str, typer.Argument(metavar="GAME", help="republic or junqi.")]
+Seed = Annotated[int, typer.Option(metavar="N", help="Decides the deals and the agents' dice.")]
+Deterministic = Annotated[
+    bool, typer.Option("--deterministic", help="Networks take their top action, not a sample.")
+]
+RecordFile = Annotated[
+    Path | None, typer.Option("--record", metavar="FILE", help="Add every game to this file.")
+]
+Workers = Annotated[int, typer.Option(metavar="N", help="Processes to work in.")]
+Ray = Annotated[
+    str | None,
+    typer.Option(metavar="[ADDRESS]", help="Work on this Ray cluster, or on one started here."),
+]
+ExperimentFolder = Annotated[
+    Path | None,
+    typer.Option(
+        "--out",
+        metavar="DIR",
+        help="For the report; give it again to resume. Default: under runs/.",
+    ),
+]
+AllowImports = Annotated[
+    bool, typer.Option("--allow-imports", help="Let a file import the agents that it names.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Rules = Annotated[
+    list[str] | None,
+    typer.Option("--rule", metavar="NAME=VALUE", help="Set a rulebook option. May be repeated."),
+]
+
+
+def with_ray_address(words: list[str]) -> list[str]:
+    """Typer has no option whose value is optional."""
+    following = [*words[1:], ""]
+    return [
+        "--ray=local" if word == "--ray" and not _meant_as_address(after) else word
+        for word, after in zip(words, following, strict=False)
+    ]
+
+
+def _meant_as_address(word: str) -> bool:
+    return bool(RAY_ADDRESS.fullmatch(word) or re.match(r"\w+://|localhost$|\d+\.\d+\.", word))
+
+
+def count(text: str | int) -> int:
+    """A whole number as people type it: 1000000, 1_000_000 or 1e6."""
+    value = _typed(str(text))
+    if isinstance(value, bool | str) or not (isinstance(value, int) or value.is_integer()):
+        raise typer.BadParameter(f"{brief(text)} is not a whole number")
+    return int(value)
+
+
+def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for assignment in assignments or []:
+        name, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(
+                f"--rule takes NAME=VALUE, as in num_players=5, not {brief(assignment)}"
+            )
+        values[name.strip().lower().replace("-", "_")] = _typed(text.strip().strip("'\""))
+    return values
+
+
+def _typed(text: str) -> bool | int | float | str:
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    for number in (int, float):
+        with contextlib.suppress(ValueError):
+            return number(text[:100])
+    return text
