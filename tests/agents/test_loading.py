@@ -25,12 +25,12 @@ def test_a_users_class_loads_from_the_current_folder(tmp_path, monkeypatch):
     code = (
         "class Mine:\n def __init__(self, seed): self.seed = seed\n def act(self, env): return 0\n"
     )
-    (tmp_path / "own_agents.py").write_text(code + "class Idle: pass")
+    (tmp_path / "local_agents.py").write_text(code + "class Idle: pass")
     monkeypatch.chdir(tmp_path)
-    assert agents.load("own_agents:Mine", seed=7).seed == 7
+    assert agents.load("local_agents:Mine", seed=7).seed == 7
     for name, message in (
-        ("own_agents:Idle", "has no act"),
-        ("own_agents:Missing", "no attribute 'Missing'"),
+        ("local_agents:Idle", "has no act"),
+        ("local_agents:Missing", "no attribute 'Missing'"),
         ("no_such_module:Mine", "No module named"),
     ):
         with pytest.raises(InputError, match=message):

@@ -136,6 +136,7 @@ def test_next_step_autoreset_is_refused_with_a_way_that_works():
     assert np.any(ended[:-1])
 
 
+@pytest.mark.skipif(gymnasium.__version__ < "1.4", reason="its wrapper miscounts same-step resets")
 def test_episode_statistics_count_each_game_once():
     envs = vector.RecordEpisodeStatistics(make_vec("republic", 1))
     envs.reset(seed=0)

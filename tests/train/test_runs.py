@@ -146,7 +146,7 @@ def test_nothing_is_ever_overwritten(trained, tmp_path):
 
 def test_default_folders_never_collide(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert len({unused("republic").path for _ in range(3)}) == 3
+    assert len({unused("republic") for _ in range(3)}) == 3
 
 
 def test_two_processes_cannot_share_a_run(trained):
