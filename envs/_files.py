@@ -122,6 +122,7 @@ def blaming(place: object) -> Iterator[None]:
 @contextlib.contextmanager
 def replacing(path: Path, old_to: Path | None = None) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is whole and on the disk."""
+    path = path.resolve() if path.is_symlink() else path
     partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:

@@ -2,10 +2,8 @@
 
 import collections
 import contextlib
-import hashlib
 import io
 import os
-import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -97,13 +95,13 @@ def append(path: Path, lines: bytes) -> None:
 
 
 def append_new(path: Path, parts: Iterable[bytes]) -> None:
-    """Add all of these or none, and none if the file ends with them: a rerun repeats no game."""
-    with files.replacing(path) as new, path.open("rb") as old:
-        shutil.copyfileobj(old, new)
-        size, digest = new.tell(), hashlib.sha256()
-        for part in parts:
-            new.write(part)
-            digest.update(part)
-        old.seek(max(2 * size - new.tell(), 0))
-        if hashlib.file_digest(old, "sha256").digest() == digest.digest():
-            new.truncate(size)
+    """Add the lines that the file lacks, so that a repeated or longer tournament repeats none."""
+    held = collections.Counter(hash(line) for _, line in numbered_lines(path))
+    for part in parts:
+        new = []
+        for line in part.decode().splitlines():
+            if held[hash(line)]:
+                held[hash(line)] -= 1
+            else:
+                new.append(f"{line}\n")
+        append(path, "".join(new).encode())

@@ -167,8 +167,8 @@ def _command(game: Game, contest: Contest, anchor: int, deterministic: bool) -> 
     sources = [f"./{each}" if each.startswith("-") else each for each in sources]
     words = ["hiddenranks", "tournament", game.name, *sources]
     words += ["--games", str(contest.schedule.games), "--seed", str(contest.seed)]
-    if anchor != anchor_among(contest.field, None):
-        words += ["--anchor", sources[anchor]]
+    copy = sources[: anchor + 1].count(sources[anchor])
+    words += ["--anchor", sources[anchor] + f" ({copy})" * (copy > 1)]
     for name, value in chosen.items():
         words += ["--rule", f"{name}={str(value).lower()}"]
     return shlex.join([*words, *["--deterministic"] * deterministic])

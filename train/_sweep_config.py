@@ -68,6 +68,9 @@ def load_sweep(
     if not rules:
         return config
     make_game(config.game, rules)
+    for name in lower_keys(rules):
+        if any(f"rules.{name}" in case.settings for case in config.cases):
+            raise InputError(f"{config.source} varies {name}, so it cannot also be set as a rule")
     if not isinstance(own := config.base.get("rules", {}), dict):
         raise InputError(f"{config.source}: rules must be a table, not {brief(own)}")
     laid = recipes.lay_rules_over(config.game, lower_keys(own), rules)
@@ -101,7 +104,9 @@ def _parse(source: str, text: str, folder: Path, first_seed: int | None) -> Swee
         raise InputError(f"game is missing; it must be one of: {', '.join(GAMES)}")
     game = one_of("game", values["game"], GAMES)
     own = {key: values.pop(key) for key in _OWN_KEYS if key in values}
-    own["seeds"] = _seeds(own.get("seeds", 1 if playing else 3), values.pop("seed", 0), first_seed)
+    own["seeds"] = _seeds(
+        own.get("seeds", 1 if playing else 3), values.pop("seed", None), first_seed
+    )
     sweep = _Sweep.parse(own)
     if len(set(sweep.seeds)) < len(sweep.seeds):
         raise InputError(f"seeds must all differ, not {brief(sweep.seeds)}")
@@ -126,12 +131,14 @@ def _parse(source: str, text: str, folder: Path, first_seed: int | None) -> Swee
 
 
 def _seeds(given: Any, in_file: Any, asked: int | None) -> Any:
-    """A count runs up from the first seed. `--seed` moves a list along too."""
+    """A count runs up from the first seed."""
     first = in_file if asked is None else asked
-    if type(first) is not int or first < 0:
-        raise InputError(f"seed must be a whole number, 0 or more, not {brief(first)}")
     if isinstance(given, list):
-        return [first + each if type(each) is int else each for each in given]
+        if first is not None:
+            raise InputError("seeds is a list, so no first seed can be given too")
+        return given
+    if type(first := 0 if first is None else first) is not int or first < 0:
+        raise InputError(f"seed must be a whole number, 0 or more, not {brief(first)}")
     if type(given) not in (int, float) or not 1 <= given <= MOST_SEEDS or given % 1:
         raise InputError(f"seeds must be from 1 to {MOST_SEEDS}, or a list, not {brief(given)}")
     return list(range(first, first + int(given)))

@@ -9,6 +9,7 @@ from hiddenranks.eval import _console as console
 from hiddenranks.eval import _csv
 from hiddenranks.eval import _page as page
 from hiddenranks.eval._folders import write_json
+from hiddenranks.eval._tournament_report import extremes
 from hiddenranks.train._sweep_config import describe
 
 Cases = Sequence[Mapping[str, Any]]
@@ -116,14 +117,13 @@ def _training(
 
 def _playing(cases: Cases, turn_name: str) -> Iterator[page.Block]:
     if "ratings" in cases[0]:
+        note = " ".join([f"Elo, with {cases[0]['anchor']} at 0.", *_warnings(cases)])
         rows = [
             page.Row(f"{case['case']}: {row['agent']}", row["rating"], row["low"], row["high"])
             for case in cases
             for row in case["ratings"]
         ]
-        yield page.Intervals(
-            "Ratings", f"Elo, with {cases[0]['anchor']} at 0.", rows, 0, "{:+,.0f}"
-        )
+        yield page.Intervals("Ratings", note, rows, 0, "{:+,.0f}")
         cycles = [
             f"{case['case']}: {' beats '.join([*cycle, cycle[0]])}"
             for case in cases
@@ -145,6 +145,11 @@ def _playing(cases: Cases, turn_name: str) -> Iterator[page.Block]:
     lengths = each(lambda case: case["length"], "mean")
     yield page.Intervals("Length", f"The mean, in {turn_name}.", lengths, None, "{:,.1f}")
     yield page.Intervals("Draws and shared wins", "", each(lambda case: case["draws"]), 0)
+
+
+def _warnings(cases: Cases) -> list[str]:
+    found = ((case["case"], extremes(case.get("pairs", []))) for case in cases)
+    return [f"{name}: {warning}" for name, warning in found if warning]
 
 
 def _seats(cases: Cases, trained: bool) -> page.HeatMap:
@@ -188,4 +193,4 @@ def summary(cases: Cases) -> str:
             f"{case['ratings'][0]['agent']} {case['ratings'][0]['rating']:+.0f}" for case in cases
         )
         rows = [[*row, cell] for row, cell in zip(rows, ["best, Elo", *best], strict=True)]
-    return console.table(rows)
+    return "\n".join([console.table(rows), *_warnings(cases)])

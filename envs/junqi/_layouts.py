@@ -132,6 +132,9 @@ class Setup:
                 found.with_stem(f"{found.stem}-{number}-{arm}"): data
                 for number, (data, arm) in enumerate(layouts, 1)
             }
+        for each in filter(os.path.exists, contents):
+            with files.blaming("only a set-up may be replaced"):
+                Setup.load(each)
         for each, data in contents.items():
             files.write(each, data)
         return [str(each) for each in contents]

@@ -56,8 +56,10 @@ def test_the_matrix_counts_each_winner_against_each_other_seat(tmp_path):
 
 def test_each_deal_is_played_in_every_rotation_and_recording_changes_nothing(game, tmp_path):
     path, field = tmp_path / "games.jsonl", ["greedy", "random"]
-    for _ in range(2):
-        result = tournament(game, field, 8, record=path, out=tmp_path / "out")
+    path.symlink_to(tmp_path / "real.jsonl")
+    for count in (4, 8, 8):
+        result = tournament(game, field, count, record=path, out=tmp_path / "out")
+    assert path.is_symlink()
     assert result.as_dict() == tournament(game, field, 8).as_dict()
     games, seats = list(records.read(path)), len(result.seats)
     assert len(games) == 8
@@ -86,6 +88,12 @@ def test_the_command_in_the_report_repeats_the_result(tmp_path):
     result = tournament("republic", FIELD, 50, seed=7, rules=rules, anchor="heuristic")
     line = [sys.executable, "-m", *result.command.split(), "--json", "--out", str(tmp_path)]
     assert json.loads(subprocess.check_output(line)) == result.as_dict() | {"folder": str(tmp_path)}
+
+
+def test_the_command_keeps_the_anchor_of_named_agents():
+    field = {"script": "heuristic", "base": "greedy", "twin": "greedy"}
+    assert "--anchor heuristic" in tournament("republic", field, 4).command
+    assert "--anchor 'greedy (2)'" in tournament("republic", field, 4, anchor="twin").command
 
 
 def test_results_are_the_same_for_any_number_of_workers(trained):

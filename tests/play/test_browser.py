@@ -239,6 +239,28 @@ def test_the_keyboard_alone_plays(page, sit, game):
     assert "pretrained would play" in page.locator("#hint").inner_text()
 
 
+def test_skipping_the_animation_plays_nothing(page, sit):
+    page.emulate_media(reduced_motion="no-preference")
+    table = sit("republic", "impeacher", num_players=6)
+    with a_turn(page):
+        page.locator(".hand button").first.click()
+        page.locator(".offer").first.click()
+        page.get_by_text("The others are playing").wait_for()
+        page.keyboard.press("Enter")
+    page.wait_for_timeout(300)
+    assert (table.turn, page.locator('[aria-pressed="true"].card').count()) == (1, 0)
+
+
+def test_junqis_rules_panel_follows_the_options(page, sit):
+    sit("junqi", "greedy", preset="classic")
+    rules = page.locator("#rules").inner_text()
+    assert ("flag is shown" in rules, "is drawn" in rules, "rock beats" in rules) == (
+        True,
+        True,
+        False,
+    )
+
+
 def test_a_stale_tab_is_told_and_catches_up(page, sit):
     table = sit("republic", "greedy")
     table.act(table.legal()[:1])

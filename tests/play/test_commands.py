@@ -44,7 +44,15 @@ def test_republic_in_the_terminal(typing, cli):
 
 def test_junqi_in_the_terminal(typing, tmp_path):
     (tmp_path / "my layout.jql").write_bytes(jql())
-    setting_up = ['load "my layout.jql"', "b1 a6", "A6 E6", "save mine.txt", "start"]
+    setting_up = [
+        'load "my layout.jql"',
+        "b1 a6",
+        "A6 E6",
+        "save my own.txt",
+        "save notes",
+        "start",
+    ]
+    (tmp_path / "notes").write_text("keep me")
     line = "play junqi greedy --terminal --rule preset=classic --rule deployment=players --record a"
     out = typing(line, *setting_up, "b1 b2", "C6-C7", "resign")
     for words in (
@@ -53,8 +61,13 @@ def test_junqi_in_the_terminal(typing, tmp_path):
         "brigadier on c6 attacked",
     ):
         assert words in out
-    assert Setup.load("mine.txt").to_jql() == [(jql((0, 4)), "rock")]
+    assert Setup.load("my own.txt").to_jql() == [(jql((0, 4)), "rock")]
     assert next(records.read("a")).forfeit
+    assert ("only a set-up may be replaced" in out, (tmp_path / "notes").read_text()) == (
+        True,
+        "keep me",
+    )
+    (tmp_path / "my own.txt").rename(tmp_path / "mine.txt")
     assert "You left" in typing(
         "play junqi greedy --terminal --seat blue --setup mine.txt --rule arms=1"
     )

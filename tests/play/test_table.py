@@ -133,6 +133,12 @@ def test_a_hint_is_the_networks_own_and_rests_on_the_seats_knowledge(game, train
     assert table.act(hint["choices"][0]["actions"])
 
 
+def test_warming_up_never_runs_a_users_agent(monkeypatch, capsys):
+    monkeypatch.setattr("own_agents.Seeded.act", lambda self, env: 383)
+    Room(make_game("republic"), ["own_agents:Seeded"], 0, 0).warm_up()
+    assert "Error" not in capsys.readouterr().err
+
+
 def test_a_failing_opponent_forfeits_and_its_error_goes_only_to_the_console(capsys, monkeypatch):
     monkeypatch.setattr("own_agents.Seeded.act", lambda self, env: 383)
     table = seated("republic", 1, opponent="own_agents:Seeded")

@@ -110,6 +110,7 @@ def test_the_shipped_sweeps_load_by_name(path):
         ({"grid": {"num_players": [3], "rules": {"num_players": [4]}}}, "given twice"),
         ({"grid": {"steps": list(range(99)), "threads": list(range(99))}}, "at most 1000 cases"),
         ({"cases": [{"ppo": {"entropy": 1}}]}, "also in the grid"),
+        ({"seeds": [1, 2], "seed": 5}, "no first seed"),
         ({"seeds": [1, 1]}, "must all differ"),
         ({"seeds": 10**9}, "from 1 to 1000"),
         ({"format": 2}, "upgrade hiddenranks"),
@@ -134,6 +135,16 @@ def test_a_file_imports_nothing_without_leave(part, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="--allow-imports"):
         sweep("sweep.toml")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_rule_cannot_be_set_and_varied(tmp_path):
+    with pytest.raises(InputError, match="varies num_players"):
+        sweep(PLAY | {"grid": {"num_players": [3]}}, rules={"num_players": 5}, out=tmp_path)
+
+
+def test_a_sweep_warns_of_a_rating_that_rests_on_the_prior(tmp_path):
+    sweep(PLAY | {"play": {"agents": ["random", "greedy"], "games": 8}}, out=tmp_path)
+    assert "random never won" in (tmp_path / "report.html").read_text()
 
 
 def test_training_logs_to_tensorboard(swept):

@@ -17,10 +17,11 @@ from hiddenranks.envs._errors import InputError, unknown, whole
 from hiddenranks.envs._game import Game, make_game
 from hiddenranks.envs._record import GameRecord
 from hiddenranks.envs.junqi._layouts import Setup
-from hiddenranks.eval._entrants import enter
+from hiddenranks.eval._entrants import Entrant, enter
 
 MOST_TABLES = 64
 _REVIEWS = 8
+_STAND_IN = Entrant("random", "random", "scripted")  # For a hint, when all agents are the user's.
 
 
 class NotFoundError(InputError):
@@ -68,7 +69,8 @@ class Room:
         variant = (
             {"challenges": True} if self.game.name == "republic" else {"deployment": "players"}
         )
-        for rules, agent in itertools.product(({}, variant), self.agents.values()):
+        compiled = [each for each in self.agents.values() if each.mode != "own code"]
+        for rules, agent in itertools.product(({}, variant), compiled or [_STAND_IN]):
             game = make_game(self.game.name, rules)
             with self._cargo.unpacked():
                 table = Table(game, 1, [agent] * (game.num_seats - 1), 0, lambda record: None)

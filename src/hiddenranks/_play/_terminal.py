@@ -1,6 +1,7 @@
 """Playing and replaying with typed lines."""
 
 import io
+import os
 import shlex
 import sys
 import textwrap
@@ -10,7 +11,7 @@ from hiddenranks._play import _notation as notation
 from hiddenranks._play._deployment import swapped
 from hiddenranks._play._review import Review
 from hiddenranks._play._table import Frame, Table
-from hiddenranks.envs._errors import InputError
+from hiddenranks.envs._errors import InputError, user_path
 from hiddenranks.envs.junqi._layouts import as_setup
 
 _COMMANDS = "Also: moves, hint, board, resign, quit."
@@ -87,10 +88,10 @@ def _arrange(table: Table, words: list[str], line: str) -> None:
         _show(table, frames)
         return
     if words[0] == "save":
-        print("Saved", ", ".join(table.setup.save(_paths(line)[0])))
+        print("Saved", ", ".join(table.setup.save(_rest_of(line))))
         return
     if words[0] == "load":
-        paths = _paths(line)
+        paths = [_rest_of(line)] if os.path.isfile(user_path(_rest_of(line))) else _paths(line)
         table.arrange(as_setup(paths if paths[1:] else paths[0], table.view["width"] // 5))
     elif words in (["new"], ["sectors"]):
         table.arrange(table.suggestion(mixed=words == ["new"]))
@@ -106,9 +107,14 @@ def _paths(line: str) -> list[str]:
         paths = [word.strip("'\"") for word in shlex.split(line, posix=False)[1:]]
     except ValueError:
         raise InputError("a quotation mark is not closed") from None
-    if not paths:
-        raise InputError("name a file too")
     return paths
+
+
+def _rest_of(line: str) -> str:
+    """One path, which may hold spaces."""
+    if len(parts := line.split(maxsplit=1)) < 2:
+        raise InputError("name a file too")
+    return parts[1].strip().strip("'\"")
 
 
 def _tell(frames: Iterable[Frame]) -> None:

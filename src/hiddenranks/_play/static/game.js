@@ -122,7 +122,16 @@ function run(id, path, facts) {
     });
   }
 
-  main.addEventListener("pointerdown", skip);
+  // What skips the animation must not also press whatever the next turn puts in its place.
+  let spent = false;
+  const listening = new AbortController(), early = { capture: true, signal: listening.signal };
+  main.addEventListener("pointerdown", () => (spent = busy) && skip(), early);
+  main.addEventListener("click", (event) => {
+    if (spent && event.detail) event.stopPropagation();
+  }, early);
+  addEventListener("keydown", (event) => {
+    if ((busy || event.repeat) && ["Enter", " "].includes(event.key)) event.preventDefault();
+  }, early);
   if (state.end) setTimeout(showEnd);
   return {
     redraw,
@@ -134,7 +143,7 @@ function run(id, path, facts) {
     close() {
       closed = true;
       main.ariaBusy = "false";
-      main.removeEventListener("pointerdown", skip);
+      listening.abort();
     },
   };
 }

@@ -1,7 +1,8 @@
 // Choosing rules, seat and opponents.
 import * as api from "./api.js";
 import { button, byId, h, keepingFocus, put, range, remembered, toast } from "./dom.js";
-import { GAMES, heading, rulesText } from "./scene.js";
+import { rulesText } from "./rules.js";
+import { GAMES, heading } from "./scene.js";
 import { choiceName, seatName, t } from "./words.js";
 
 const FIRST = ["num_players", "preset", "deployment"];
@@ -49,7 +50,7 @@ function draw(lobby, unfinished) {
       GAMES[game].emblem(),
       h("h2", {}, t(game)),
       h("p", { class: "pitch" }, t(`${game}Pitch`)),
-      h("div", { class: "rules" }, rulesText(game))),
+      h("div", { class: "rules" }, rulesText(game, rules))),
     h("form", { class: "panel", onsubmit: start },
       FIRST.filter((name) => name in options).map(option),
       select("seat", t("yourSeat"), seats, chosen.seat, (seat) => seatName(game, seat),

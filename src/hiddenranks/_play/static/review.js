@@ -1,8 +1,8 @@
 // Scrubbing through a finished game, from any seat's view or the referee's.
 import * as api from "./api.js";
-import { button, h, keepingFocus, put, range, toast } from "./dom.js";
+import { button, byId, h, keepingFocus, put, range, toast } from "./dom.js";
 import { heading, makeScene } from "./scene.js";
-import { seatName, t } from "./words.js";
+import { isChinese, seatName, t } from "./words.js";
 
 // `moment` is on the game's own clock, so that it means the same to every viewer.
 export async function openReview(key, viewer, moment, lobby) {
@@ -57,19 +57,25 @@ function run({ key, viewer, path, lobby }, facts, index, view) {
     ];
   }
 
-  let toolsFor;
+  // Not for every frame: a control that is replaced under the pointer loses the click.
+  let language;
+  const toggle = button("autoplay", t("autoplay"), autoplay, { class: "primary", "data-next": true });
+  function drawControls() {
+    const step = (name, sign, to) => button(name, sign, () => go(to()), { "aria-label": t(name), title: t(name) });
+    language = isChinese();
+    heading(facts.game, "", tools());
+    slider.ariaLabel = t("moment");
+    put(steps, step("first", "|◀", () => 0), step("previous", "◀", () => wanted - 1), toggle,
+      step("next", "▶", () => wanted + 1), step("last", "▶|", () => last));
+  }
+
   function redraw() {
     if (closed) return;
     keepingFocus(() => {
-      const step = (name, sign, to) => button(name, sign, () => go(to()), { "aria-label": t(name), title: t(name) });
-      if (toolsFor?.language !== t("viewer")) toolsFor = { language: t("viewer"), parts: tools() };
-      heading(facts.game, scene.table.subtitle(view), toolsFor.parts);
-      slider.ariaLabel = t("moment");
+      if (language !== isChinese()) drawControls();
+      put(byId("subtitle"), scene.table.subtitle(view));
       put(counter, `${index} / ${last}`);
-      put(steps,
-        step("first", "|◀", () => 0), step("previous", "◀", () => wanted - 1),
-        button("autoplay", t(timer ? "pause" : "autoplay"), autoplay, { class: "primary", "data-next": true }),
-        step("next", "▶", () => wanted + 1), step("last", "▶|", () => last));
+      toggle.firstChild.data = t(timer ? "pause" : "autoplay");
       scene.table.show(view, null);
       put(scene.info, scene.table.info(view));
       scene.showLog(facts.lines.slice(0, index + 1).flat());

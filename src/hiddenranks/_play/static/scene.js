@@ -2,6 +2,7 @@
 import { button, byId, h, put } from "./dom.js";
 import * as junqi from "./junqi.js";
 import * as republic from "./republic.js";
+import { rulesText } from "./rules.js";
 import { choiceName, isChinese, say, t } from "./words.js";
 
 export const GAMES = { junqi, republic };
@@ -12,9 +13,6 @@ export function heading(game, subtitle, tools) {
   put(byId("subtitle"), subtitle);
   put(byId("tools"), tools);
 }
-
-export const rulesText = (game) =>
-  h("ul", {}, t(`${game}Rules`).split("\n").map((line) => h("li", {}, line)));
 
 export function makeScene(facts) {
   const [stage, prompt, info, tabs] = ["stage", "prompt", "info", "tabs"].map((id) => h("div", { id }));
@@ -36,7 +34,7 @@ export function makeScene(facts) {
     const inForce = Object.entries(facts.rules).filter(([, value]) => value !== false);
     const item = ([name, value]) => t(name) + (value === true ? "" : `: ${choiceName(name, value)}`);
     put(tabs, tab("log", log), tab("rules", rules));
-    put(rules, rulesText(facts.game), h("h3", {}, t("changed")), h("p", {}, inForce.map(item).join(" · ")));
+    put(rules, rulesText(facts.game, facts.rules), h("h3", {}, t("changed")), h("p", {}, inForce.map(item).join(" · ")));
   }
 
   // Only what is new is added, so that a screen reader reads only that.

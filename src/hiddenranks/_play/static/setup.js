@@ -14,7 +14,11 @@ export function brokenRule(kind, post, view, terrain) {
 
 export function setupButtons(view, now, rules) {
   const sectors = view.width / 5;
-  const chooser = h("input", { type: "file", multiple: true, hidden: true, "data-key": "files", onchange: () => load([...chooser.files], sectors, rules, now) });
+  const chooser = h("input", { type: "file", multiple: true, hidden: true, "data-key": "files", onchange: chosen });
+  function chosen() {
+    load([...chooser.files], sectors, rules, now);
+    chooser.value = ""; // Or the same file could not be chosen twice.
+  }
   async function saveLayouts() {
     for (const sector of range(sectors)) if (!(await now.download(`setup/${sector + 1}`))) return;
   }
@@ -48,5 +52,5 @@ async function load(files, sectors, rules, now) {
     now.send("load", { files: rows.map(([file]) => btoa(raw[file.selectedIndex])), arms: rows.map(([, arm]) => arms[arm.selectedIndex]) });
   }
   dialog(h("h2", {}, t("chooseArms")), rows.map((row, at) => h("label", {}, at + 1, row)),
-    h("div", { class: "buttons" }, button("confirm", t("load").replace(/…/g, ""), confirm, { class: "primary" }), button("cancel", t("cancel"), () => (closeDialog(), now.redraw()))));
+    h("div", { class: "buttons" }, button("confirm", t("load").replace(/…/g, ""), confirm, { class: "primary" }), button("cancel", t("cancel"), closeDialog)));
 }

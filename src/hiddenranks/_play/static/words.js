@@ -161,37 +161,6 @@ const WORDS = {
   engineer_beats_bomb: ["Engineer beats bomb", "工兵胜炸弹"],
   mine_survives_bomb: ["Mine survives bomb", "地雷不怕炸弹"],
   marshal_shows_flag: ["A dead marshal shows the flag", "司令阵亡亮军旗"],
-
-  republicRules: [
-    `Each turn, draw a card and appoint one to an office. You earn that office's pay.
-Nobody knows the King, but the court must fit some King. Against the King's card, a Queen has the same suit and the next value, a Lord the same value in another suit, a Bishop the next value in another suit, a Knight only the same suit, and a Soldier nothing in common. Ace and king are neighbours. Jokers fit anywhere.
-A row is open only while it holds fewer cards than the row below it.
-If no King fits, dismiss cards until one does. Each costs its office's pay.
-Then settle, or impeach. If the vote carries, you gain and pay nothing, and each supporter takes your bonus. If it fails, you pay double and get no bonus.
-Below zero chips you are out. When the deck runs out, the richest wins.`,
-    `每回合摸一张牌，再任命一张手牌，领取该官职的俸禄。
-没有人知道国王是谁，但朝廷必须与某位国王相符：王后与国王同花色且点数相邻，领主同点数不同花色，主教点数相邻且不同花色，骑士仅花色相同，士兵则毫无关联。A 与 K 相邻。王牌可任任何官职。
-一行的牌数少于下一行时，才能向该行任命。
-若没有任何国王相符，必须罢免官员直到相符，每罢免一人须付其俸禄作为罚金。
-之后结算或发起弹劾。弹劾通过，你不得不失，赞成者各得你的俸禄；未通过，你付双倍罚金且没有俸禄。
-筹码少于零即出局。牌堆抽完时，筹码最多者获胜。`,
-  ],
-  junqiRules: [
-    `Take every enemy flag, or leave the enemy no troops or no move.
-A piece moves one step along a road, or any distance straight along a railway. Engineers may turn corners. Flags, mines and pieces in a headquarters never move. A piece in a round camp cannot be attacked.
-Rock beats scissors, scissors paper, and paper rock, whatever the ranks. Within one arm the higher number wins, and equals both die. A survivor's arm becomes public; ranks never do.
-A bomb takes its foe with it. A mine stops all but engineers and bombs. In the standard game an engineer beats a bomb.
-A winning officer promotes a junior. With two marshals an arm may turn a piece into a bomb, a mine or a mobile flag. That moves only in odd rounds, when it beats any rank, loses in even ones, and is removed after three turns in a camp.
-Any fight resets both idle clocks. Do not let yours fill up.
-Keys: arrows and Enter on the board, Esc to put a piece down, H for a hint.`,
-    `夺取对方全部军旗，或使对方无兵可战、无棋可走，即获胜。
-棋子沿公路走一步，或沿铁路直行任意步；工兵可在铁路上转弯。军旗、地雷和大本营中的棋子不能移动。圆形行营中的棋子不受攻击。
-石头克剪刀，剪刀克布，布克石头，不论军衔。同一军种军衔高者胜，相同则同归于尽。幸存者的军种会公开，军衔始终保密。
-炸弹与对手同归于尽。地雷只怕工兵和炸弹。标准玩法中工兵胜炸弹。
-军官获胜后可晋升一名下级。一个军种有两名司令时，可把一枚棋子转换为炸弹、地雷或可移动军旗；后者只在奇数回合移动，奇数回合战胜任何军衔，偶数回合必败，在行营停留三回合会被移除。
-任何交战都会把双方的未交战步数清零。别让自己的先到上限。
-键盘：方向键和回车操作棋盘，Esc 取消选择，H 查看提示。`,
-  ],
 };
 
 let chinese = (remembered.get("language") ?? navigator.language).startsWith("zh");
