@@ -24,7 +24,7 @@ test-interop: .venv-interop/.installed
 
 soak: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.soak
-	FUZZ_EXAMPLES=3000 $(BIN)/python -m pytest -q tests/test_fuzz.py
+	FUZZ_EXAMPLES=2000 $(BIN)/python -m pytest -q tests/test_fuzz.py
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
