@@ -93,10 +93,8 @@ def evaluate(
     ]
     # A user's agent may remember things, so it sees one whole game after another.
     at_once = _AT_ONCE if all(isinstance(each, BatchedAgent) for each in players) else 1
-    lineup, names = (
-        Lineup(made, players, min(at_once, deals * seats)),
-        [_name(agent), _name(opponent)],
-    )
+    lineup = Lineup(made, players, min(at_once, deals * seats))
+    names = [_name(agent), _name(opponent)]
     if record is not None:
         record_files.prepare(user_path(record))
 

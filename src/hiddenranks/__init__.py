@@ -7,7 +7,7 @@ from types import ModuleType
 from hiddenranks._interrupts import quiet_in_commands as _quiet_in_commands
 from hiddenranks._registry import register as _register
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["agents", "envs", "eval", "train"]
 
 _parent = Path(__file__).resolve().parents[1]
