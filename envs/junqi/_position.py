@@ -1,7 +1,7 @@
 """Positions as users write and read them: a list of pieces, with posts as red numbers them."""
 
 import os
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -47,7 +47,7 @@ def _parse(given: object, posts: int) -> Position:
         }
         files.check_format(given.pop("format", _FORMAT), _FORMAT)
         pieces = given.get("pieces")
-        if isinstance(pieces, Sized) and len(pieces) > posts:
+        if isinstance(pieces, list | tuple) and len(pieces) > posts:
             raise InputError(f"{len(pieces)} pieces cannot stand on {posts} posts")
     return Position.parse(given)
 

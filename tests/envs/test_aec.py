@@ -145,6 +145,7 @@ def position(*pieces, **more):
         ("republic", {"deck": [0, *range(53)]}, "repeats [0] and lacks [53]"),
         ("republic", {"deck": [*range(53), 54]}, "deck[53] must be a whole number from 0 to 53"),
         ("republic", {"deck": [*range(53), 53.5]}, "deck[53]"),
+        ("junqi", {"position": {"pieces": np.array(False)}}, "pieces must be"),
         ("republic", {"deck": "shuffled"}, "deck must list the card numbers"),
         ("republic", {"decks": list(range(54))}, "did you mean 'deck'"),
         ("republic", position(), "choose from: deck"),
