@@ -38,14 +38,14 @@ _HUNT = 0.2  # for having prey within reach
 _BACKING = 0.07  # for standing ready to avenge a revealed piece
 _CONTACT = 0.14  # for having the strong, and not the weak, within the enemy's reach
 
-# The script says what a quiet move does for the position, and makes the choices that are no moves.
-
 
 class _OwnStyle(Record):
     style: script.Style
 
 
 _OWN_STYLE = dtype_of(_OwnStyle)
+
+# The script says what a quiet move does for the position, and makes the choices that are no moves.
 _POSITIONAL = np.zeros(1, script.STYLE)
 _POSITIONAL["advance"], _POSITIONAL["pursuit"], _POSITIONAL["guard"] = 0.033, 0.38, 0.25
 

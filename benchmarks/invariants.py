@@ -3,9 +3,12 @@
 Each check gives 0, or 1 + an index into its game's `FAULTS`.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._intrinsics import count
-from hiddenranks.envs._kernel import entry, kernel
+from hiddenranks.envs._kernel import entry, kernel, named
 from hiddenranks.envs._structs import NOBODY, Array
 from hiddenranks.envs.junqi import _state as junqi
 from hiddenranks.envs.junqi._board import HEADQUARTERS, TERRAIN
@@ -106,20 +109,15 @@ def _junqi(state: junqi.State) -> int:
     return _junqi_side(state, 0) or _junqi_side(state, 1)
 
 
-@entry
-def check_republic(states: Array) -> int:
-    fault = 0
-    for game in range(len(states)):
-        fault = fault or _republic(states[game])
-    return fault
+def _for_a_batch(name: str, check: Callable[[Any], int]) -> Callable[[Array], int]:
+    @named(name, entry)
+    def first_fault(states: Array) -> int:
+        fault = 0
+        for game in range(len(states)):
+            fault = fault or check(states[game])
+        return fault
+
+    return first_fault
 
 
-@entry
-def check_junqi(states: Array) -> int:
-    fault = 0
-    for game in range(len(states)):
-        fault = fault or _junqi(states[game])
-    return fault
-
-
-CHECKS = {"republic": check_republic, "junqi": check_junqi}
+CHECKS = {"republic": _for_a_batch("republic", _republic), "junqi": _for_a_batch("junqi", _junqi)}

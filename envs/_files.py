@@ -25,6 +25,10 @@ def read_bytes(path: Path, most: int) -> bytes:
     return data
 
 
+def read_text(path: Path, most: int) -> str:
+    return decode(read_bytes(path, most))
+
+
 def in_words(size: int) -> str:
     for unit, shift in (("GB", 30), ("MB", 20)):
         if size >= 1 << shift:

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -73,6 +74,11 @@ def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
             )
         values[name.strip().lower().replace("-", "_")] = _typed(text.strip().strip("'\""))
     return values
+
+
+def rule_flags(rules: Mapping[str, Any]) -> list[str]:
+    """The words that `parse_assignments` reads back."""
+    return [word for name in rules for word in ("--rule", f"{name}={str(rules[name]).lower()}")]
 
 
 def _typed(text: str) -> bool | int | float | str:

@@ -90,7 +90,7 @@ def experiment(path: Path | None, plan: Mapping[str, Any]) -> Iterator[Path]:
 
 def _require_same(path: Path, plan: Mapping[str, Any]) -> None:
     with files.blaming(path / _PLAN):
-        begun = files.parse_json(files.decode(files.read_bytes(path / _PLAN, 1 << 20)))
+        begun = files.parse_json(files.read_text(path / _PLAN, 1 << 20))
         if not isinstance(begun, dict):
             raise InputError("it is damaged")
         files.check_format(begun.get("format"), FORMAT)

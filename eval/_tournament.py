@@ -15,6 +15,7 @@ from hiddenranks.eval import _entrants as entrants
 from hiddenranks.eval import _folders as folders
 from hiddenranks.eval._contest import Contest
 from hiddenranks.eval._entrants import Entrant
+from hiddenranks.eval._flags import rule_flags
 from hiddenranks.eval._jobs import Backend
 
 PACKAGES = ("numpy", "numba", "scipy", "choix")
@@ -169,6 +170,5 @@ def _command(game: Game, contest: Contest, anchor: int, deterministic: bool) -> 
     words += ["--games", str(contest.schedule.games), "--seed", str(contest.seed)]
     copy = sources[: anchor + 1].count(sources[anchor])
     words += ["--anchor", sources[anchor] + f" ({copy})" * (copy > 1)]
-    for name, value in chosen.items():
-        words += ["--rule", f"{name}={str(value).lower()}"]
+    words += rule_flags(chosen)
     return shlex.join([*words, *["--deterministic"] * deterministic])

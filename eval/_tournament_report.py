@@ -187,7 +187,7 @@ def _curves(
 def _training_curve(run: Path) -> list[tuple[float, float, None, None]]:
     """From a run folder's metrics. A report does without them if they cannot be read."""
     try:
-        text = files.decode(files.read_bytes(run / "metrics.csv", 1 << 28))
+        text = files.read_text(run / "metrics.csv", 1 << 28)
         rows = [row for row in csv.DictReader(io.StringIO(text)) if row["score"]]
         table = np.array([[row["steps"], row["games"], row["score"]] for row in rows], float)
         parts = np.array_split(table, min(_CURVE_POINTS, len(table)))

@@ -162,7 +162,7 @@ def find(source: object, what: str, folder: Path) -> Path:
 
 
 def read_text(path: Path) -> str:
-    return files.decode(files.read_bytes(path, _MOST_BYTES))
+    return files.read_text(path, _MOST_BYTES)
 
 
 def _resolve(values: dict[str, Any], changes: Sequence[dict[str, Any]]) -> Recipe:

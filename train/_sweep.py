@@ -11,6 +11,7 @@ from hiddenranks.agents._cargo import Cargo
 from hiddenranks.envs import _files as files
 from hiddenranks.envs._errors import user_path
 from hiddenranks.eval import _folders as folders
+from hiddenranks.eval._flags import rule_flags
 from hiddenranks.eval._jobs import Backend
 from hiddenranks.eval._tournament import PACKAGES
 from hiddenranks.train._sweep_config import load_sweep
@@ -68,8 +69,7 @@ def sweep(
 
         words = ["hiddenranks", "sweep", given.source]
         words += [] if seed is None else ["--seed", str(seed)]
-        for name, value in (rules or {}).items():
-            words += ["--rule", f"{name}={str(value).lower()}"]
+        words += rule_flags(rules or {})
         result = SweepResult(
             [
                 {"case": each.case.name, "settings": each.case.settings}

@@ -131,7 +131,7 @@ def _train(values: dict[str, Any], folder: Path) -> bytes:
 def _finished(path: Path) -> dict[str, Any] | None:
     """None for a result that is missing or damaged: the run's folder gives it again."""
     try:
-        result = files.parse_json(files.decode(files.read_bytes(path, _MOST_BYTES)))
+        result = files.parse_json(files.read_text(path, _MOST_BYTES))
         final, curve = result["evaluation"], np.array(result["curve"], float)
         numbers = [result["steps"], *(final[key] for key in ("score", "low", "high", "games"))]
         numbers += [*final["by_seat"], *final["endings"].values(), *curve.ravel()]

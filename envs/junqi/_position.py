@@ -24,7 +24,7 @@ _FORMAT = 1
 def start_from(states: Array, start: object) -> None:
     if isinstance(start, str | os.PathLike):
         with files.blaming(path := user_path(start)):
-            values = files.parse_json(files.decode(files.read_bytes(path, _MOST_BYTES)))
+            values = files.parse_json(files.read_text(path, _MOST_BYTES))
             if isinstance(values, str):
                 raise InputError("a position is a JSON object, not text")
             return start_from(states, values)

@@ -49,7 +49,8 @@ def test_a_game_can_be_typed_and_its_review_shows_what_was_seen(name, data, seed
     frames += [] if table.over else table.resign()
     assert table.log == [line for frame in frames for line in frame.lines]
     assert not any("{" in line.en + line.zh for line in table.log)
-    reviewed = list(Review(table.record(), seat).frames())
+    review = Review(table.record(), seat)
+    reviewed = [(review.view(index), lines) for index, lines in enumerate(review.lines)]
     assert reviewed[-len(frames) :][1:] == frames[1:]
     assert len(Review(table.record(), None)) > 0
 

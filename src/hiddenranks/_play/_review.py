@@ -1,12 +1,10 @@
 """A finished game, a moment at a time, as one seat or the referee saw it."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from hiddenranks._play import _story as story
-from hiddenranks._play._table import Frame
 from hiddenranks.envs import _files as files
 from hiddenranks.envs._errors import InputError, whole
 from hiddenranks.envs._game import Game, View
@@ -60,9 +58,6 @@ class Review:
         states = self._opening.copy()
         self.game.loops.play(states, np.zeros_like(actions), actions)
         return self.game.view_from(states[0], self._seat)
-
-    def frames(self) -> Iterator[Frame]:
-        return (Frame(self.view(index), lines) for index, lines in enumerate(self.lines))
 
     def save_gif(self, path: Path) -> None:
         """Frame by frame and only what changed, since Pillow would hold them all in memory."""

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from hiddenranks._play import _notation as notation
 from hiddenranks._play._deployment import swapped
 from hiddenranks._play._review import Review
+from hiddenranks._play._story import Words
 from hiddenranks._play._table import Frame, Table
 from hiddenranks.envs._errors import InputError, user_path
 from hiddenranks.envs.junqi._layouts import as_setup
@@ -117,14 +118,13 @@ def _rest_of(line: str) -> str:
     return parts[1].strip().strip("'\"")
 
 
-def _tell(frames: Iterable[Frame]) -> None:
-    for frame in frames:
-        for line in frame.lines:
-            print(f"  {line.en.translate(_LETTERS)}")
+def _tell(lines: Iterable[Words]) -> None:
+    for line in lines:
+        print(f"  {line.en.translate(_LETTERS)}")
 
 
 def _show(table: Table, frames: list[Frame]) -> None:
-    _tell(frames)
+    _tell(line for frame in frames for line in frame.lines)
     *lines, status = table.game.describe(table.view).splitlines()
     print(
         "", *lines, "Arrange your army, then type `start`." if table.arranging else status, sep="\n"
@@ -134,10 +134,10 @@ def _show(table: Table, frames: list[Frame]) -> None:
 def replay(review: Review) -> None:
     """On a terminal, a moment for each Enter. In a pipe, the whole log between first and last."""
     stepping = sys.stdin.isatty() and sys.stdout.isatty()
-    for index, frame in enumerate(review.frames()):
-        _tell([frame])
+    for index, lines in enumerate(review.lines):
+        _tell(lines)
         if stepping or index in (0, len(review) - 1):
-            print(f"\n{review.game.describe(frame.view)}\n")
+            print(f"\n{review.game.describe(review.view(index))}\n")
         if stepping and index < len(review) - 1:
             try:
                 answer = input(f"{index + 1}/{len(review)}. Enter: next; e: to the end; q: quit > ")
