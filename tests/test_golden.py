@@ -4,21 +4,71 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+from safetensors.numpy import load_file
+from sb3_contrib import MaskablePPO
 
-from fingerprints import fingerprints
+from fingerprints import agent_fingerprints, fingerprints, match_fingerprints
 from hiddenranks.envs import records
 from hiddenranks.envs.junqi_v0 import Setup
 from hiddenranks.eval import evaluate, tournament
-from hiddenranks.train import resume, sweep, train
+from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv, resume, sweep, train
 from playing import started
 
 GOLDEN = Path(__file__).parent / "golden"
+FINGERPRINTS = json.loads((GOLDEN / "fingerprints.json").read_text())
 
 
 def test_seeded_play_and_observations_are_as_released(game):
-    released = json.loads((GOLDEN / "fingerprints.json").read_text())[f"{game}_v0"]
+    released = FINGERPRINTS[f"{game}_v0"]
     assert fingerprints(game) == released, "a changed layout must be a new _vN beside the old"
+
+
+def test_every_released_agent_plays_as_it_did(game):
+    released = FINGERPRINTS[f"{game} agents"]
+    assert len(set(released.values())) == len(released)
+    assert agent_fingerprints(game) == released, "an agent that plays otherwise needs a new name"
+
+
+def test_a_seed_gives_the_matches_that_it_gave(game):
+    assert match_fingerprints(game) == FINGERPRINTS[f"{game} matches"]
+
+
+@pytest.mark.parametrize("kind", ["", "-league"])
+def test_a_seeded_run_gives_the_weights_that_it_gave(game, kind, tmp_path):
+    """Not by hash: torch rounds differently on each processor. One update moves 100 times more."""
+    recipe = GOLDEN / "trained" / f"{game}{kind}.toml"
+    now = load_file(train(recipe, out=tmp_path, progress=False).folder / "weights.safetensors")
+    then = load_file(recipe.with_suffix(".safetensors"))
+    assert now.keys() == then.keys()
+    for name in then:
+        np.testing.assert_allclose(now[name], then[name], rtol=0, atol=3e-5, err_msg=name)
+
+
+def assert_answers_as_saved(policy):
+    then = json.loads((GOLDEN / "sb3" / "answers.json").read_text())
+    seen = SingleSeatVecEnv("republic", 6, seed=1, observation="features").reset()
+    actions, values, log_probs = policy(policy.obs_to_tensor(seen)[0], deterministic=True)
+    assert type(policy) is ScoringPolicy
+    assert actions.tolist() == then["actions"]
+    assert values[:, 0].tolist() == pytest.approx(then["values"], abs=1e-5)
+    assert log_probs.tolist() == pytest.approx(then["log_probs"], abs=1e-5)
+
+
+def test_a_model_saved_with_sb3_loads_and_trains_on():
+    env = SingleSeatVecEnv("republic", 2, observation="features")
+    model = MaskablePPO.load(GOLDEN / "sb3" / "model.zip", env, device="cpu")
+    assert_answers_as_saved(model.policy)
+    moments = model.policy.optimizer.state
+    assert all(moments[each]["exp_avg"].shape == each.shape for each in model.policy.parameters())
+    before = model.policy.parameters_to_vector()
+    model.learn(64, reset_num_timesteps=False)
+    assert not np.array_equal(before, model.policy.parameters_to_vector())
+
+
+def test_a_policy_saved_with_sb3_loads():
+    assert_answers_as_saved(ScoringPolicy.load(GOLDEN / "sb3" / "policy.pth", device="cpu"))
 
 
 def test_format_1_weights_play_as_they_did(game):

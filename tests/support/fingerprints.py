@@ -6,6 +6,7 @@ import json
 import numpy as np
 
 from hiddenranks import agents
+from hiddenranks.eval import evaluate, tournament
 from playing import MODULES
 
 CASES = {
@@ -20,6 +21,11 @@ CASES = {
         "double": {"preset": "double"},
         "classic": {"preset": "classic", "deployment": "players"},
     },
+}
+
+STYLES = {
+    "republic": ["random", "greedy", "heuristic", "impeacher", "opposer"],
+    "junqi": ["random", "greedy", "heuristic", "hider"],
 }
 
 
@@ -44,5 +50,42 @@ def fingerprints(game):
     }
 
 
+def agent_fingerprint(game, name, steps, **options):
+    """The agent is asked for every seat. Random actions now and then lead it into every phase."""
+    agent, digest = agents.load(name, seed=3, **options), hashlib.sha256()
+    for rules in CASES[game].values():
+        games = MODULES[game].batch(2, seed=2, **rules)
+        for step in range(steps):
+            digest.update((actions := agent.act_batch(games)).astype("<i8").data)
+            games.step(actions if step % 5 else games.random_actions())
+    return digest.hexdigest()[:16]
+
+
+def agent_fingerprints(game):
+    return {name: agent_fingerprint(game, name, 700) for name in STYLES[game]} | {
+        "search": agent_fingerprint(game, "search", 80),
+        "search:40": agent_fingerprint(game, "search:40", 400),
+        "pretrained": agent_fingerprint(game, "pretrained", 700),
+        "pretrained, top action": agent_fingerprint(game, "pretrained", 300, deterministic=True),
+    }
+
+
+def match_fingerprints(game):
+    """Published results cite their seeds, so these deals and seatings must stay."""
+    match = evaluate(game, "pretrained", "heuristic", 12, seed=5).as_dict()
+    field = tournament(game, [*STYLES[game][:3], "pretrained"], 24, seed=5).as_dict()
+    played = {
+        "evaluate": [match[key] for key in ("by_seat", "endings", "length")],
+        "tournament": [[row["by_seat"] for row in field["ratings"]], field["length"]["mean"]],
+    }
+    return {
+        name: hashlib.sha256(json.dumps(each).encode()).hexdigest()[:16]
+        for name, each in played.items()
+    }
+
+
 if __name__ == "__main__":
-    print(json.dumps({f"{game}_v0": fingerprints(game) for game in CASES}, indent=2))
+    found = {f"{game}_v0": fingerprints(game) for game in CASES}
+    found |= {f"{game} agents": agent_fingerprints(game) for game in CASES}
+    found |= {f"{game} matches": match_fingerprints(game) for game in CASES}
+    print(json.dumps(found, indent=2))
