@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from hiddenranks._common.errors import InputError, brief
 from hiddenranks.envs._aec import FIRST_GAME, Env
 from hiddenranks.envs._batch import Batch
 from hiddenranks.envs._bits import noise_from
-from hiddenranks.envs._errors import InputError, brief
 from hiddenranks.envs._lineup import BatchedAgent
 from hiddenranks.envs._structs import Array
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hiddenranks._common.errors import InputError
 from hiddenranks.agents._base import BuiltInAgent
 from hiddenranks.envs import _bits as bits
-from hiddenranks.envs._errors import InputError
 from hiddenranks.envs._game import Game
 from hiddenranks.envs._kernel import entry, kernel, named
 from hiddenranks.envs._structs import NOBODY, Array

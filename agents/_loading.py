@@ -10,13 +10,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from hiddenranks._common.errors import InputError, brief, one_of, unknown, user_path
 from hiddenranks.agents import _weights as weights
 from hiddenranks.agents._cargo import Cargo, network_called
 from hiddenranks.agents._network import NetworkAgent, PretrainedAgent
 from hiddenranks.agents._scripted import ScriptedAgent, styles_of
 from hiddenranks.agents._search import SearchAgent
 from hiddenranks.envs._bits import noise_from
-from hiddenranks.envs._errors import InputError, brief, one_of, unknown, user_path
 from hiddenranks.envs._game import GAMES
 from hiddenranks.envs._lineup import Agent
 from hiddenranks.envs._seating import weighted

@@ -4,10 +4,10 @@ import functools
 from pathlib import Path
 from typing import Any
 
+from hiddenranks._common.errors import InputError
 from hiddenranks.agents import _inference as inference
 from hiddenranks.agents import _weights as weights
 from hiddenranks.agents._compiled import CompiledAgent, Player
-from hiddenranks.envs._errors import InputError
 from hiddenranks.envs._game import Game
 from hiddenranks.envs._structs import Array
 

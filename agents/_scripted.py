@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hiddenranks._common.errors import InputError
 from hiddenranks.agents._compiled import CompiledAgent, Player, compile_player
-from hiddenranks.envs._errors import InputError
 from hiddenranks.envs._game import GAMES, Game
 from hiddenranks.envs._kernel import kernel, named
 from hiddenranks.envs._structs import Array

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hiddenranks._common.errors import whole
 from hiddenranks.agents import _race as racing
 from hiddenranks.agents._base import BuiltInAgent
 from hiddenranks.envs import _bits as bits
-from hiddenranks.envs._errors import whole
 from hiddenranks.envs._game import Game
 from hiddenranks.envs._intrinsics import scratch
 from hiddenranks.envs._kernel import entry, named

@@ -12,9 +12,9 @@ import safetensors
 import safetensors.numpy
 from pydantic import Field
 
-from hiddenranks.envs._errors import InputError, brief
+from hiddenranks._common.errors import InputError, brief
+from hiddenranks._common.settings import Settings
 from hiddenranks.envs._game import make_game
-from hiddenranks.envs._settings import Settings
 from hiddenranks.envs._structs import Array
 
 FILE_NAME = "weights.safetensors"

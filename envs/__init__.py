@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from hiddenranks.envs._errors import IllegalActionError, InputError
-from hiddenranks.envs._lazy import lazy_exports
+from hiddenranks._common.errors import IllegalActionError, InputError
+from hiddenranks._common.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from hiddenranks.envs import junqi_v0, records, republic_v0

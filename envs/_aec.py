@@ -10,8 +10,8 @@ import numpy as np
 from gymnasium import logger, spaces
 from pettingzoo import AECEnv
 
+from hiddenranks._common.errors import IllegalActionError, InputError, as_integer, one_of, unknown
 from hiddenranks.envs._bits import noise_from
-from hiddenranks.envs._errors import IllegalActionError, InputError, as_integer, one_of, unknown
 from hiddenranks.envs._game import OBSERVATIONS, REFEREE, Game, Observation, View, outcome
 from hiddenranks.envs._kernel import Copyable, direct
 from hiddenranks.envs._loops import REFUSED

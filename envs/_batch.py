@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from hiddenranks._common.errors import one_of, whole
 from hiddenranks.envs._aec import ILLEGAL
 from hiddenranks.envs._bits import noise_from
-from hiddenranks.envs._errors import one_of, whole
 from hiddenranks.envs._game import INT64, OBSERVATIONS, Game, Observation, action_array
 from hiddenranks.envs._kernel import Copyable, direct
 from hiddenranks.envs._structs import Array

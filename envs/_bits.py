@@ -2,7 +2,7 @@
 
 import hashlib
 
-from hiddenranks.envs._errors import InputError, as_integer, brief
+from hiddenranks._common.errors import InputError, as_integer, brief
 from hiddenranks.envs._intrinsics import count, lowest, nth, shift_down
 from hiddenranks.envs._kernel import inline, kernel
 from hiddenranks.envs._structs import ACTION_WORDS, Array

@@ -11,8 +11,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from hiddenranks.envs import _memory as memory
-from hiddenranks.envs._errors import (
+from hiddenranks._common import memory
+from hiddenranks._common.errors import (
     IllegalActionError,
     InputError,
     as_integer,
@@ -20,8 +20,8 @@ from hiddenranks.envs._errors import (
     one_of,
     unknown,
 )
+from hiddenranks._common.settings import Settings
 from hiddenranks.envs._loops import Loops
-from hiddenranks.envs._settings import Settings
 from hiddenranks.envs._structs import NOBODY, Array
 
 GAMES = ("republic", "junqi")

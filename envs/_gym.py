@@ -9,7 +9,7 @@ from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from hiddenranks.envs._errors import (
+from hiddenranks._common.errors import (
     IllegalActionError,
     InputError,
     as_integer,

@@ -9,9 +9,9 @@ import numba
 import numpy as np
 from numba.core import config, event, types
 
+from hiddenranks._common.errors import InputError
 from hiddenranks.envs import _cache
 from hiddenranks.envs._compiler import Compiler
-from hiddenranks.envs._errors import InputError
 
 if config.DISABLE_JIT:  # Kernels use machine instructions that have no Python form.
     raise InputError("hiddenranks runs only compiled: unset NUMBA_DISABLE_JIT")

@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from hiddenranks._common.errors import IllegalActionError, InputError, brief
 from hiddenranks.envs._aec import Env
-from hiddenranks.envs._errors import IllegalActionError, InputError, brief
 from hiddenranks.envs._game import Game
 from hiddenranks.envs._kernel import Copyable, entry
 from hiddenranks.envs._structs import NOBODY, Array

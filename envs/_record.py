@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from hiddenranks.envs import _files as files
+from hiddenranks._common import files
+from hiddenranks._common.errors import InputError, brief, one_of, whole
+from hiddenranks._common.settings import Settings, lower_keys
 from hiddenranks.envs._aec import FIRST_GAME, Env
-from hiddenranks.envs._errors import InputError, brief, one_of, whole
 from hiddenranks.envs._game import Game, Observation, make_game
 from hiddenranks.envs._loops import REFUSED
-from hiddenranks.envs._settings import Settings, lower_keys
 from hiddenranks.envs._structs import NOBODY, Array
 
 FORMAT = 1

@@ -7,8 +7,8 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from hiddenranks.envs import _files as files
-from hiddenranks.envs._errors import InputError, brief, user_path
+from hiddenranks._common import files
+from hiddenranks._common.errors import InputError, brief, user_path
 from hiddenranks.envs._record import GameRecord
 
 MOST_LINE_BYTES = 16 << 20

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from hiddenranks.envs._errors import InputError, one_of
+from hiddenranks._common.errors import InputError, one_of
 from hiddenranks.envs._game import Game, View
 from hiddenranks.envs._structs import Array
 

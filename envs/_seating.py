@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from hiddenranks._common.errors import InputError, brief, one_of, whole
 from hiddenranks.envs import _bits as bits
 from hiddenranks.envs._batch import MOST_GAMES
-from hiddenranks.envs._errors import InputError, brief, one_of, whole
 from hiddenranks.envs._game import OBSERVATIONS, Game, Observation, Start, View, action_array
 from hiddenranks.envs._kernel import Copyable, entry
 from hiddenranks.envs._lineup import CALLER, Agent, Lineup

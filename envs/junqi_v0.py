@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from hiddenranks._common.errors import suggests_keywords
 from hiddenranks.envs._aec import Env
 from hiddenranks.envs._batch import Batch
-from hiddenranks.envs._errors import suggests_keywords
 from hiddenranks.envs.junqi._game import Junqi
 from hiddenranks.envs.junqi._layouts import Setup
 

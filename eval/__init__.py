@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from hiddenranks.envs._lazy import lazy_exports
+from hiddenranks._common.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from hiddenranks._jobs.ray_pool import local_ray
     from hiddenranks.eval._match import Evaluation, evaluate
-    from hiddenranks.eval._ray import local_ray
     from hiddenranks.eval._tournament import TournamentResult, tournament
 else:
     __getattr__ = lazy_exports(

@@ -1,7 +1,7 @@
 """`python -m hiddenranks.eval`."""
 
-from hiddenranks.eval._command import evaluate
-from hiddenranks.eval._console import run
+from hiddenranks._cli.app import run
+from hiddenranks._cli.evaluation import evaluate
 
 if __name__ == "__main__":
     run(eval=evaluate)

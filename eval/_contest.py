@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hiddenranks._common import files
+from hiddenranks._common.errors import InputError, whole
+from hiddenranks._jobs.runner import Job
 from hiddenranks.agents import _weights as weights
 from hiddenranks.agents._cargo import Cargo
-from hiddenranks.envs import _files as files
 from hiddenranks.envs._bits import noise_from
-from hiddenranks.envs._errors import InputError, whole
 from hiddenranks.envs._game import Game, make_game
 from hiddenranks.envs._lineup import Lineup
 from hiddenranks.envs._structs import Array
 from hiddenranks.eval import _entrants as entrants
 from hiddenranks.eval._entrants import Entrant
-from hiddenranks.eval._jobs import Job
 from hiddenranks.eval._match import MOST_GAMES, play_deals
 from hiddenranks.eval._schedule import Schedule
 

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import cloudpickle
 import numpy as np
 
+from hiddenranks._common.errors import InputError, brief, user_path
 from hiddenranks.agents import _loading as loading
 from hiddenranks.agents._cargo import Cargo
 from hiddenranks.agents._weights import CHECKPOINTS
-from hiddenranks.envs._errors import InputError, brief, user_path
 from hiddenranks.envs._game import Game
 from hiddenranks.envs._lineup import BatchedAgent, OneAtATime
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from hiddenranks._common.errors import user_path, whole
 from hiddenranks.agents._loading import as_agent
 from hiddenranks.envs import _record_files as record_files
 from hiddenranks.envs._bits import noise_from
-from hiddenranks.envs._errors import user_path, whole
 from hiddenranks.envs._game import Results, make_game
 from hiddenranks.envs._lineup import Agent, BatchedAgent, Lineup
 from hiddenranks.envs._record import GameRecord

@@ -12,7 +12,7 @@ from numbers import Real
 import numpy as np
 from scipy.special import logsumexp
 
-from hiddenranks.envs._errors import InputError, brief
+from hiddenranks._common.errors import InputError, brief
 from hiddenranks.envs._structs import Array
 
 _STAKES = 0.95 * 0.6 ** np.arange(14)  # shares of the most that could be bet without ruin

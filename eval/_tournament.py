@@ -7,16 +7,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from hiddenranks._cli.flags import rule_flags
+from hiddenranks._common import folders
+from hiddenranks._common.errors import InputError, unknown, user_path
+from hiddenranks._jobs.runner import Backend
 from hiddenranks.agents._cargo import Cargo
 from hiddenranks.envs import _record_files as record_files
-from hiddenranks.envs._errors import InputError, unknown, user_path
 from hiddenranks.envs._game import Game, make_game
 from hiddenranks.eval import _entrants as entrants
-from hiddenranks.eval import _folders as folders
 from hiddenranks.eval._contest import Contest
 from hiddenranks.eval._entrants import Entrant
-from hiddenranks.eval._flags import rule_flags
-from hiddenranks.eval._jobs import Backend
 
 PACKAGES = ("numpy", "numba", "scipy", "choix")
 

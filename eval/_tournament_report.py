@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from hiddenranks.envs import _files as files
-from hiddenranks.envs._errors import InputError, user_path
-from hiddenranks.eval import _csv
-from hiddenranks.eval import _page as page
+from hiddenranks._common import files
+from hiddenranks._common.errors import InputError, user_path
+from hiddenranks._common.folders import write_json
+from hiddenranks._reports import csv_files as _csv
+from hiddenranks._reports import page
 from hiddenranks.eval._contest import Contest
 from hiddenranks.eval._entrants import Entrant, steps_of
-from hiddenranks.eval._folders import write_json
 
 _GAME_COLUMNS = ("game", "deal", "seat", "agent", "share", "ending", "length")
 _RATING_COLUMNS = ("agent", "rating", "low", "high", "score", "games", "mode")

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from benchmarks import accidents, soak
+from hiddenranks._common import folders
 from hiddenranks.agents import _weights as weights
 from hiddenranks.envs import InputError, records
-from hiddenranks.eval import _folders as folders
 from hiddenranks.eval import evaluate, tournament
 from hiddenranks.train import _api, resume, sweep, train
 from playing import SMALL_SWEEP, TINY

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from hiddenranks.eval._flags import with_ray_address
+from hiddenranks._cli.flags import with_ray_address
 
 RECIPE = 'game = "republic"\n[ppo]\nenvs = 16\nrollout_steps = 8\n[evaluation]\ngames = 8'
 

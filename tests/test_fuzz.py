@@ -22,8 +22,8 @@ from hypothesis.extra import numpy as arrays
 
 from benchmarks.invariants import CHECKS
 from hiddenranks import agents
-from hiddenranks._play import _terminal as terminal
-from hiddenranks._play._room import Room
+from hiddenranks._play import terminal
+from hiddenranks._play.room import Room
 from hiddenranks.agents import _weights as weights
 from hiddenranks.agents._cargo import Cargo
 from hiddenranks.envs import InputError, records

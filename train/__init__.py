@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from hiddenranks.envs._lazy import lazy_exports
+from hiddenranks._common.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from hiddenranks.train._api import TrainingResult, resume, train

@@ -1,7 +1,7 @@
 """`python -m hiddenranks.train`."""
 
-from hiddenranks.eval._console import run
-from hiddenranks.train._command import train
+from hiddenranks._cli.app import run
+from hiddenranks._cli.training import train
 
 if __name__ == "__main__":
     run(train=train)

@@ -12,11 +12,11 @@ from typing import Any
 
 import torch
 
-from hiddenranks.envs._errors import InputError, brief, user_path
+from hiddenranks._cli.app import progress_bar
+from hiddenranks._common.errors import InputError, brief, user_path
+from hiddenranks._common.folders import unused
+from hiddenranks._common.settings import lower_keys
 from hiddenranks.envs._game import make_game
-from hiddenranks.envs._settings import lower_keys
-from hiddenranks.eval._console import progress_bar
-from hiddenranks.eval._folders import unused
 from hiddenranks.eval._match import Evaluation, evaluate
 from hiddenranks.train._curve import to_png
 from hiddenranks.train._metrics import Metrics

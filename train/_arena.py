@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from hiddenranks.envs._errors import InputError
+from hiddenranks._common.errors import InputError
 from hiddenranks.envs._game import Observation
 from hiddenranks.envs._lineup import Agent
 from hiddenranks.envs._seating import Seating, Step

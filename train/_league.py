@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from hiddenranks._common.errors import InputError
 from hiddenranks.agents import _weights as weights
 from hiddenranks.agents._loading import load_opponents
 from hiddenranks.agents._network import NetworkAgent
 from hiddenranks.agents._weights import Network, Tensors
-from hiddenranks.envs._errors import InputError
 from hiddenranks.envs._lineup import Agent
 from hiddenranks.envs._seating import Step
 from hiddenranks.envs._structs import Array

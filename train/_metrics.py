@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from hiddenranks._reports import csv_files as _csv
 from hiddenranks.agents._weights import Tensors
 from hiddenranks.envs._structs import Array
-from hiddenranks.eval import _csv
 from hiddenranks.eval._match import Evaluation
 
 COLUMNS = (

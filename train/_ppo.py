@@ -13,9 +13,9 @@ from stable_baselines3.common.torch_layers import CombinedExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
+from hiddenranks._common.errors import InputError
 from hiddenranks.agents._inference import keep_likely, sample_packed
 from hiddenranks.agents._network import NetworkAgent
-from hiddenranks.envs._errors import InputError
 from hiddenranks.envs._structs import Array
 from hiddenranks.train._scorer import Choices, Scorer, chances, spread
 

@@ -9,12 +9,12 @@ import numpy as np
 import tomli_w
 from pydantic import Field, model_validator
 
+from hiddenranks._common import files
+from hiddenranks._common.errors import InputError, one_of, unknown, user_path
+from hiddenranks._common.settings import Settings, lower_keys
 from hiddenranks.agents._loading import is_built_in, is_import
 from hiddenranks.agents._weights import Layers
-from hiddenranks.envs import _files as files
-from hiddenranks.envs._errors import InputError, one_of, unknown, user_path
 from hiddenranks.envs._game import GAMES, Game, make_game
-from hiddenranks.envs._settings import Settings, lower_keys
 from hiddenranks.eval._match import MOST_GAMES
 
 FORMAT = 1

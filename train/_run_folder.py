@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from hiddenranks._common import files, folders
+from hiddenranks._common.errors import InputError
 from hiddenranks.agents import _weights as weights
-from hiddenranks.envs import _files as files
-from hiddenranks.envs._errors import InputError
-from hiddenranks.eval import _folders as folders
 from hiddenranks.eval._entrants import steps_of
 from hiddenranks.train._metrics import Metrics
 from hiddenranks.train._tensorboard import Board

@@ -7,12 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from hiddenranks._cli.flags import rule_flags
+from hiddenranks._common import files, folders
+from hiddenranks._common.errors import user_path
+from hiddenranks._jobs.runner import Backend
 from hiddenranks.agents._cargo import Cargo
-from hiddenranks.envs import _files as files
-from hiddenranks.envs._errors import user_path
-from hiddenranks.eval import _folders as folders
-from hiddenranks.eval._flags import rule_flags
-from hiddenranks.eval._jobs import Backend
 from hiddenranks.eval._tournament import PACKAGES
 from hiddenranks.train._sweep_config import load_sweep
 from hiddenranks.train._sweep_play import PlayedCase

@@ -4,13 +4,13 @@ import itertools
 from pathlib import Path
 from typing import Any
 
+from hiddenranks._common.errors import InputError, brief
+from hiddenranks._common.folders import folder_name
+from hiddenranks._jobs.runner import Job
 from hiddenranks.agents._cargo import Cargo
-from hiddenranks.envs._errors import InputError, brief
 from hiddenranks.envs._game import make_game
 from hiddenranks.eval import _entrants as entrants
 from hiddenranks.eval._contest import Contest
-from hiddenranks.eval._folders import folder_name
-from hiddenranks.eval._jobs import Job
 from hiddenranks.eval._tournament import anchor_among
 from hiddenranks.train import _recipe as recipes
 from hiddenranks.train._sweep_config import Case, SweepConfig

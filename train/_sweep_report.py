@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hiddenranks.envs import _files as files
-from hiddenranks.eval import _console as console
-from hiddenranks.eval import _csv
-from hiddenranks.eval import _page as page
-from hiddenranks.eval._folders import write_json
+from hiddenranks._cli import app as console
+from hiddenranks._common import files
+from hiddenranks._common.folders import write_json
+from hiddenranks._reports import csv_files as _csv
+from hiddenranks._reports import page
 from hiddenranks.eval._tournament_report import extremes
 from hiddenranks.train._sweep_config import describe
 

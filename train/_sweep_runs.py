@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from hiddenranks._common import files
+from hiddenranks._common.errors import InputError
+from hiddenranks._common.folders import FORMAT, folder_name
+from hiddenranks._common.settings import lower_keys
+from hiddenranks._jobs.runner import Job
 from hiddenranks.agents._cargo import Cargo
 from hiddenranks.agents._loading import load, stow
-from hiddenranks.envs import _files as files
-from hiddenranks.envs._errors import InputError
 from hiddenranks.envs._game import make_game
 from hiddenranks.envs._lineup import Lineup
-from hiddenranks.envs._settings import lower_keys
-from hiddenranks.eval._folders import FORMAT, folder_name
-from hiddenranks.eval._jobs import Job
 from hiddenranks.eval._stats import across_seeds
 from hiddenranks.train import _recipe as recipes
 from hiddenranks.train._sweep_config import Case, SweepConfig

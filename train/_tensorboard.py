@@ -5,7 +5,7 @@ import io
 import time
 from pathlib import Path
 
-from hiddenranks.envs import _files as files
+from hiddenranks._common import files
 from hiddenranks.train._metrics import Metrics
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from stable_baselines3.common.logger import Logger
 
+from hiddenranks._common import memory
+from hiddenranks._common.errors import InputError
 from hiddenranks.agents._loading import load
 from hiddenranks.agents._weights import Network, Tensors
-from hiddenranks.envs import _memory as memory
 from hiddenranks.envs._bits import noise_from
-from hiddenranks.envs._errors import InputError
 from hiddenranks.envs._game import make_game
 from hiddenranks.envs._lineup import Lineup
 from hiddenranks.eval._match import Evaluation, evaluate

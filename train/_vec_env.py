@@ -9,9 +9,9 @@ from gymnasium.spaces import Discrete
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from hiddenranks._common.errors import InputError, brief, suggests_keywords
 from hiddenranks.agents._loading import load_opponents
 from hiddenranks.envs._bits import noise_from
-from hiddenranks.envs._errors import InputError, brief, suggests_keywords
 from hiddenranks.envs._game import Observation, make_game
 from hiddenranks.envs._seating import Seating, unstack
 from hiddenranks.envs._structs import Array

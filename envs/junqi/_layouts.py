@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
-from hiddenranks.envs import _files as files
-from hiddenranks.envs._errors import InputError, brief, one_of, user_path
+from hiddenranks._common import files
+from hiddenranks._common.errors import InputError, brief, one_of, user_path
 from hiddenranks.envs.junqi._board import FRONT_ROW, ROWS, SECTORS, is_camp, is_headquarters
 from hiddenranks.envs.junqi._pieces import ARM_NAMES, ARMY, KIND_NAMES, SIDE_NAMES, SYMBOLS
 

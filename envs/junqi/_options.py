@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from hiddenranks.envs._errors import one_of
-from hiddenranks.envs._settings import Settings
+from hiddenranks._common.errors import one_of
+from hiddenranks._common.settings import Settings
 from hiddenranks.envs.junqi._pieces import ARM_NAMES, KIND_NAMES, SIDE_NAMES
 
 if TYPE_CHECKING:  # Type checkers take only a Literal that is written out.

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from hiddenranks.envs import _files as files
-from hiddenranks.envs._errors import InputError, user_path, whole
-from hiddenranks.envs._settings import lower_keys
+from hiddenranks._common import files
+from hiddenranks._common.errors import InputError, user_path, whole
+from hiddenranks._common.settings import lower_keys
 from hiddenranks.envs._structs import Array
 from hiddenranks.envs.junqi import _rules
 from hiddenranks.envs.junqi._options import Position

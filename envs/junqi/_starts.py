@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from hiddenranks.envs._errors import InputError, brief, one_of
-from hiddenranks.envs._files import blaming
+from hiddenranks._common.errors import InputError, brief, one_of
+from hiddenranks._common.files import blaming
+from hiddenranks._common.settings import lower_keys
 from hiddenranks.envs._game import Start
-from hiddenranks.envs._settings import lower_keys
 from hiddenranks.envs.junqi import _position, _rules, _sight
 from hiddenranks.envs.junqi._layouts import Setup, as_setup
 from hiddenranks.envs.junqi._pieces import ARM_NAMES, KIND_NAMES, SIDE_NAMES

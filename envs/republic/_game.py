@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from hiddenranks.envs._errors import InputError, brief, whole
+from hiddenranks._common.errors import InputError, brief, whole
+from hiddenranks._common.settings import as_count
 from hiddenranks.envs._game import Game, Start, copies_of
 from hiddenranks.envs._loops import Loops
-from hiddenranks.envs._settings import as_count
 from hiddenranks.envs._structs import NOBODY
 from hiddenranks.envs.republic import _features, _planes, _resample, _rules, _sight, _text
 from hiddenranks.envs.republic._cards import CARDS, cards_in

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeAlias
 import numpy as np
 from pydantic import Field
 
-from hiddenranks.envs._settings import Settings
+from hiddenranks._common.settings import Settings
 from hiddenranks.envs._structs import (
     Array,
     Bool,

@@ -5,7 +5,7 @@ from pathlib import Path
 from types import ModuleType
 
 from hiddenranks._interrupts import quiet_in_commands as _quiet_in_commands
-from hiddenranks._registry import register as _register
+from hiddenranks._registration import register as _register
 
 __version__ = "0.2.0"
 __all__ = ["agents", "envs", "eval", "train"]

@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 from hiddenranks import __version__
-from hiddenranks._play._command import play, replay
-from hiddenranks.eval._command import evaluate, tournament
-from hiddenranks.eval._console import run
-from hiddenranks.train._command import exploit, sweep, train
+from hiddenranks._cli.app import run
+from hiddenranks._cli.evaluation import evaluate, tournament
+from hiddenranks._cli.play import play, replay
+from hiddenranks._cli.training import exploit, sweep, train
 
 
 def _show_version(asked: bool) -> None:

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hiddenranks import agents
+from hiddenranks._common.errors import InputError
 from hiddenranks.agents._search import SearchAgent
-from hiddenranks.envs._errors import InputError
 from hiddenranks.eval import evaluate
 from junqi_board import BLUE_FRONT, Board, duel
 from playing import MODULES, RULES, SEEDS, legal, over, play, started

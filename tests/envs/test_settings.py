@@ -6,8 +6,8 @@ import gymnasium
 import pytest
 from pydantic import Field
 
+from hiddenranks._common.settings import Settings
 from hiddenranks.envs import InputError
-from hiddenranks.envs._settings import Settings
 from hiddenranks.envs.junqi._options import Piece
 from hiddenranks.envs.junqi._pieces import ARM_NAMES, KIND_NAMES, SIDE_NAMES
 from playing import MODULES

@@ -166,7 +166,7 @@ def test_a_killed_workers_job_is_retried_and_counted_once(fate):
 
 
 def test_a_job_that_always_kills_its_worker_is_given_up(fate, monkeypatch):
-    monkeypatch.setattr("hiddenranks.eval._jobs._MOST_TRIES", 2)
+    monkeypatch.setattr("hiddenranks._jobs.runner._MOST_TRIES", 2)
     fate.write_text("die")
     with pytest.raises(InputError, match="2 workers in a row died on deals"):
         tournament(*UNLUCKY, workers=2)

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from browsing import serving
-from hiddenranks._play._room import MOST_TABLES, Room
+from hiddenranks._play.room import MOST_TABLES, Room
 from hiddenranks.envs._game import make_game
 from setups import jql
 

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hiddenranks import agents
-from hiddenranks._play import _notation as notation
-from hiddenranks._play._repairs import aids
-from hiddenranks._play._review import Review
-from hiddenranks._play._room import Room
+from hiddenranks._play import notation
+from hiddenranks._play.republic.repairs import aids
+from hiddenranks._play.review import Review
+from hiddenranks._play.room import Room
 from hiddenranks.envs import InputError
 from hiddenranks.envs._game import make_game
 from junqi_board import duel

@@ -8,9 +8,9 @@ import tomllib
 import pytest
 import torch
 
+from hiddenranks._common.folders import unused
 from hiddenranks.envs import InputError
 from hiddenranks.eval import evaluate
-from hiddenranks.eval._folders import unused
 from hiddenranks.train import _api, resume, train
 from hiddenranks.train._arena import Arena
 from hiddenranks.train._run_folder import RunFolder

@@ -7,10 +7,10 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from hiddenranks._cli.app import progress_bar
+from hiddenranks._common import files
+from hiddenranks._common.errors import InputError, brief, whole
 from hiddenranks.agents._cargo import Cargo
-from hiddenranks.envs import _files as files
-from hiddenranks.envs._errors import InputError, brief, whole
-from hiddenranks.eval._console import progress_bar
 
 MOST_WORKERS = 256
 _MOST_TRIES = 5
@@ -55,7 +55,7 @@ class Backend:
             raise InputError(f"ray must be True or an address, not {brief(ray)}")
         self._ray = "local" if ray is True else ray or None
         if self._ray:
-            from hiddenranks.eval import _ray
+            from hiddenranks._jobs import ray_pool as _ray
 
             _ray.check(self._ray)
 
@@ -88,10 +88,10 @@ class Backend:
 
     def _pool(self, cargo: Cargo, jobs: int) -> Pool:
         if self._ray:
-            from hiddenranks.eval._ray import RayPool
+            from hiddenranks._jobs.ray_pool import RayPool
 
             return RayPool(self._ray, cargo, self._workers if self._workers > 1 else None)
-        from hiddenranks.eval._processes import LocalPool
+        from hiddenranks._jobs.processes import LocalPool
 
         return LocalPool(cargo, min(self._workers, jobs))
 

@@ -4,12 +4,12 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from hiddenranks._play import _story as story
-from hiddenranks._play._deployment import suggested
+from hiddenranks._common.errors import InputError, whole
+from hiddenranks._play import story
+from hiddenranks._play.junqi.deployment import suggested
 from hiddenranks.agents import _advice as advice
 from hiddenranks.agents._loading import load
 from hiddenranks.envs._aec import FIRST_GAME, Env
-from hiddenranks.envs._errors import InputError, whole
 from hiddenranks.envs._game import Game, View
 from hiddenranks.envs._record import GameRecord
 from hiddenranks.envs._structs import Array

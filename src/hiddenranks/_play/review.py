@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from hiddenranks._play import _story as story
-from hiddenranks.envs import _files as files
-from hiddenranks.envs._errors import InputError, whole
+from hiddenranks._common import files
+from hiddenranks._common.errors import InputError, whole
+from hiddenranks._play import story
 from hiddenranks.envs._game import Game, View
 from hiddenranks.envs._record import GameRecord
 from hiddenranks.envs._screen import picture

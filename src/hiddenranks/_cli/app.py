@@ -11,8 +11,8 @@ from typing import Any
 
 import typer
 
-from hiddenranks.envs._errors import InputError
-from hiddenranks.eval._flags import with_ray_address
+from hiddenranks._cli.flags import with_ray_address
+from hiddenranks._common.errors import InputError
 
 _LOG_SECONDS = 10  # between lines of progress where there is no terminal
 

@@ -8,9 +8,9 @@ import webbrowser
 
 import uvicorn
 
-from hiddenranks._play._room import Room, Shelf
-from hiddenranks._play._web import make_app
-from hiddenranks.envs._errors import InputError, whole
+from hiddenranks._common.errors import InputError, whole
+from hiddenranks._play.room import Room, Shelf
+from hiddenranks._play.routes import make_app
 
 
 def serve(source: Room | Shelf, port: int, browser: bool, place: str = "") -> None:

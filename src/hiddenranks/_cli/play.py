@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from hiddenranks.envs._errors import InputError, user_path
-from hiddenranks.eval import _console as console
-from hiddenranks.eval import _flags as flags
+from hiddenranks._cli import app as console
+from hiddenranks._cli import flags
+from hiddenranks._common.errors import InputError, user_path
 
 _USUAL_AGENTS = ["pretrained", "heuristic", "greedy", "random"]
 
@@ -47,7 +47,7 @@ def play(
     no_browser: _NoBrowser = False,
 ) -> None:
     """Play against agents, in the browser or the terminal."""
-    from hiddenranks._play._room import Room, seat_among
+    from hiddenranks._play.room import Room, seat_among
     from hiddenranks.envs._game import make_game
     from hiddenranks.envs.junqi._layouts import as_setup
 
@@ -67,12 +67,12 @@ def play(
         raise InputError(f"{len(names)} opponents do not fit a table of {made.num_seats} with you")
     room = Room(made, names, seat_among(seat, made) or 0, seed, record and user_path(record), army)
     if terminal:
-        from hiddenranks._play import _terminal
+        from hiddenranks._play import terminal as _terminal
 
         opponents = list(itertools.islice(itertools.cycle(room.agents), made.num_seats - 1))
         _terminal.play(room.new_table(rules, room.seat, opponents))
     else:
-        from hiddenranks._play._serve import serve
+        from hiddenranks._play.server import serve
 
         serve(room, port, not no_browser)
 
@@ -100,7 +100,7 @@ def replay(
         _check(user_path(file), json)
         return
 
-    from hiddenranks._play._room import Reviews, Shelf, seat_among
+    from hiddenranks._play.room import Reviews, Shelf, seat_among
 
     shelf = Shelf(user_path(file))
     review = Reviews(shelf).get(str(game), seat)
@@ -111,14 +111,14 @@ def replay(
         print(f"Wrote {len(review):,} pictures to {gif}")
     elif browser:
         _require_web("")
-        from hiddenranks._play._serve import serve
+        from hiddenranks._play.server import serve
 
         viewer = seat_among(seat, review.game, referee=True)
         serve(
             shelf, port, not no_browser, f"#review/{game}/{'referee' if viewer is None else viewer}"
         )
     else:
-        from hiddenranks._play import _terminal
+        from hiddenranks._play import terminal as _terminal
 
         names = (
             f"player_{at} is {console.printable(name)}"

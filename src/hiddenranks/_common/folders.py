@@ -16,8 +16,8 @@ from typing import Any
 import filelock
 
 import hiddenranks
-from hiddenranks.envs import _files as files
-from hiddenranks.envs._errors import InputError, brief
+from hiddenranks._common import files
+from hiddenranks._common.errors import InputError, brief
 
 FORMAT = 1
 _LOCK, _PLAN = ".lock", "experiment.json"

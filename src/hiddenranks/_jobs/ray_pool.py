@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 import hiddenranks
+from hiddenranks._cli.flags import RAY_ADDRESS
+from hiddenranks._common import files
+from hiddenranks._common.errors import InputError, brief, whole
+from hiddenranks._jobs.runner import Job, Outcome, WorkerLost
 from hiddenranks.agents._cargo import Cargo
-from hiddenranks.envs import _files as files
-from hiddenranks.envs._errors import InputError, brief, whole
-from hiddenranks.eval._flags import RAY_ADDRESS
-from hiddenranks.eval._jobs import Job, Outcome, WorkerLost
 
 _MIRROR_SECONDS = 5.0
 _LOOPBACK = re.compile(r"local|(ray://)?(localhost|127\.0\.0\.1|\[::1\]):\d+")

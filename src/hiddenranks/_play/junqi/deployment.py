@@ -3,9 +3,9 @@
 import zlib
 from typing import Any
 
+from hiddenranks._common.errors import InputError
 from hiddenranks.agents._loading import load
 from hiddenranks.envs._aec import Env
-from hiddenranks.envs._errors import InputError
 from hiddenranks.envs._game import Game, make_game
 from hiddenranks.envs.junqi._board import ROWS, post_name
 from hiddenranks.envs.junqi._layouts import Setup

@@ -7,12 +7,12 @@ import sys
 import textwrap
 from collections.abc import Iterable
 
-from hiddenranks._play import _notation as notation
-from hiddenranks._play._deployment import swapped
-from hiddenranks._play._review import Review
-from hiddenranks._play._story import Words
-from hiddenranks._play._table import Frame, Table
-from hiddenranks.envs._errors import InputError, user_path
+from hiddenranks._common.errors import InputError, user_path
+from hiddenranks._play import notation
+from hiddenranks._play.junqi.deployment import swapped
+from hiddenranks._play.review import Review
+from hiddenranks._play.story import Words
+from hiddenranks._play.table import Frame, Table
 from hiddenranks.envs.junqi._layouts import as_setup
 
 _COMMANDS = "Also: moves, hint, board, resign, quit."

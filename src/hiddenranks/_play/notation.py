@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from hiddenranks.envs._errors import InputError, brief, one_of
+from hiddenranks._common.errors import InputError, brief, one_of
 from hiddenranks.envs._game import View
 from hiddenranks.envs.junqi._board import ROWS, post_name
 from hiddenranks.envs.republic import _state as republic

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic.fields import FieldInfo
 
-from hiddenranks.envs._errors import InputError, UnknownOptionError, brief
+from hiddenranks._common.errors import InputError, UnknownOptionError, brief
 
 _MOST_PROBLEMS = 5
 _LENGTHS = {"too_short": ("at least", "min_length"), "too_long": ("at most", "max_length")}

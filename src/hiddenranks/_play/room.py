@@ -8,12 +8,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hiddenranks._play._review import Review
-from hiddenranks._play._table import Table
+from hiddenranks._common.errors import InputError, unknown, whole
+from hiddenranks._play.review import Review
+from hiddenranks._play.table import Table
 from hiddenranks.agents._cargo import Cargo
 from hiddenranks.envs import _record_files as record_files
 from hiddenranks.envs._bits import noise_from
-from hiddenranks.envs._errors import InputError, unknown, whole
 from hiddenranks.envs._game import Game, make_game
 from hiddenranks.envs._record import GameRecord
 from hiddenranks.envs.junqi._layouts import Setup

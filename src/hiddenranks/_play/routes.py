@@ -15,16 +15,16 @@ from fastapi.responses import JSONResponse, Response
 from pydantic import Field
 from starlette.exceptions import HTTPException
 
-from hiddenranks._play import _story as story
-from hiddenranks._play._deployment import swapped
-from hiddenranks._play._guard import Guard
-from hiddenranks._play._repairs import aids
-from hiddenranks._play._room import FullError, NotFoundError, Reviews, Room, Shelf
-from hiddenranks._play._table import Frame, Table
-from hiddenranks.envs import _files as files
-from hiddenranks.envs._errors import InputError, whole
+from hiddenranks._common import files
+from hiddenranks._common.errors import InputError, whole
+from hiddenranks._common.settings import Settings
+from hiddenranks._play import story
+from hiddenranks._play.guard import Guard
+from hiddenranks._play.junqi.deployment import swapped
+from hiddenranks._play.republic.repairs import aids
+from hiddenranks._play.room import FullError, NotFoundError, Reviews, Room, Shelf
+from hiddenranks._play.table import Frame, Table
 from hiddenranks.envs._game import View, make_game
-from hiddenranks.envs._settings import Settings
 from hiddenranks.envs.junqi._layouts import Setup, as_setup, is_jql
 from hiddenranks.envs.junqi._options import PRESETS
 from hiddenranks.envs.junqi._sight import geometry

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from hiddenranks.envs import _files as files
+from hiddenranks._common import files
 
 # Okabe and Ito's colours, which most colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
@@ -142,7 +142,7 @@ def write(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    html = templates.get_template("_page.html").render(
+    html = templates.get_template("page.html").render(
         title=title, summary=summary, blocks=blocks, result=result
     )
     files.write(path, html.encode(errors="backslashreplace"))

@@ -5,8 +5,8 @@ import os
 import sys
 from pathlib import Path
 
-from hiddenranks.envs._errors import InputError
-from hiddenranks.envs._files import in_words
+from hiddenranks._common.errors import InputError
+from hiddenranks._common.files import in_words
 
 _SMALL = 1 << 27  # Not worth the asking.
 

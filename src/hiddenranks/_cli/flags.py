@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from hiddenranks.envs._errors import InputError, brief
+from hiddenranks._common.errors import InputError, brief
 
 RAY_ADDRESS = re.compile(r"local|auto|(?!search:)(ray://)?([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
 

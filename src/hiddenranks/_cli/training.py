@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
-from hiddenranks.envs._errors import InputError
-from hiddenranks.eval import _flags as flags
-from hiddenranks.eval._command import report
-from hiddenranks.eval._console import print_json
-from hiddenranks.eval._flags import Json, Rules, count, parse_assignments
+from hiddenranks._cli import flags
+from hiddenranks._cli.app import print_json
+from hiddenranks._cli.evaluation import report
+from hiddenranks._cli.flags import Json, Rules, count, parse_assignments
+from hiddenranks._common.errors import InputError
 
 _Minutes = Annotated[float | None, typer.Option(metavar="M", help="Train for this long.")]
 _Steps = Annotated[

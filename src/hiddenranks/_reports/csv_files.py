@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hiddenranks.envs import _files as files
+from hiddenranks._common import files
 
 # A formula, or a name that would turn into a number, a date or a truth value.
 _NOT_TAKEN_FOR_TEXT = re.compile(

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hiddenranks.envs._errors import InputError, user_path
-from hiddenranks.eval import _console as console
-from hiddenranks.eval import _flags as flags
-from hiddenranks.eval._console import print_json, progress_bar
-from hiddenranks.eval._flags import count, parse_assignments
+from hiddenranks._cli import app as console
+from hiddenranks._cli import flags
+from hiddenranks._cli.app import print_json, progress_bar
+from hiddenranks._cli.flags import count, parse_assignments
+from hiddenranks._common.errors import InputError, user_path
 
 if TYPE_CHECKING:
     from hiddenranks.eval._match import Evaluation
@@ -109,8 +109,8 @@ def tournament(
     json: flags.Json = False,
 ) -> None:
     """Rate agents on duplicate deals, and write a report."""
-    from hiddenranks.eval import _folders
-    from hiddenranks.eval._jobs import Backend
+    from hiddenranks._common import folders as _folders
+    from hiddenranks._jobs.runner import Backend
     from hiddenranks.eval._tournament import Plan, run_tournament
 
     with contextlib.redirect_stdout(sys.stderr):

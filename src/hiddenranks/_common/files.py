@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from hiddenranks.envs._errors import InputError, brief
+from hiddenranks._common.errors import InputError, brief
 
 MOST_NESTING = 32
 

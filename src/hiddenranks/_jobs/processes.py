@@ -11,8 +11,8 @@ from typing import Any
 
 import loky
 
+from hiddenranks._jobs.runner import Job, Outcome, WorkerLost
 from hiddenranks.agents._cargo import Cargo
-from hiddenranks.eval._jobs import Job, Outcome, WorkerLost
 
 _cargo = Cargo()  # a worker's
 

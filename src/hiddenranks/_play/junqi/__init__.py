@@ -1,0 +1,1 @@
+"""Junqi at a person's table."""

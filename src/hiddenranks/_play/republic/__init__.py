@@ -1,0 +1,1 @@
+"""Republic at a person's table."""

@@ -1,0 +1,1 @@
+"""Results as HTML, CSV and text. It knows nothing of the games."""
