@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hiddenranks.agents._network import NetworkAgent, PretrainedAgent
-from hiddenranks.envs._aec import FIRST_GAME
-from hiddenranks.envs._game import Game
-from hiddenranks.envs._layout import ONE
-from hiddenranks.envs._structs import Array
+from hiddenranks.envs.adapters.aec import FIRST_GAME
+from hiddenranks.envs.game import Game
+from hiddenranks.envs.jit.structs import Array
+from hiddenranks.envs.layout import ONE
 
 Adviser = NetworkAgent | PretrainedAgent
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from hiddenranks._common.errors import InputError, brief
-from hiddenranks.envs._aec import FIRST_GAME, Env
-from hiddenranks.envs._batch import Batch
-from hiddenranks.envs._bits import noise_from
-from hiddenranks.envs._lineup import BatchedAgent
-from hiddenranks.envs._structs import Array
+from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
+from hiddenranks.envs.adapters.batch import Batch
+from hiddenranks.envs.adapters.lineup import BatchedAgent
+from hiddenranks.envs.jit.bitsets import noise_from
+from hiddenranks.envs.jit.structs import Array
 
 
 class BuiltInAgent(BatchedAgent):

@@ -8,10 +8,10 @@ import numpy as np
 
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents._base import BuiltInAgent
-from hiddenranks.envs import _bits as bits
-from hiddenranks.envs._game import Game
-from hiddenranks.envs._kernel import entry, kernel, named
-from hiddenranks.envs._structs import NOBODY, Array
+from hiddenranks.envs.game import Game
+from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit.decorators import entry, kernel, named
+from hiddenranks.envs.jit.structs import NOBODY, Array
 
 
 class Player(NamedTuple):
@@ -26,7 +26,7 @@ def compile_player(game: str, kind: str, decide: Callable[..., int]) -> Player:
 
     It is handed the public record and its seat's own, so it cannot reach a secret.
     """
-    rules: Any = import_module(f"hiddenranks.envs.{game}._rules")
+    rules: Any = import_module(f"hiddenranks.envs.{game}.rules" + ".turn" * (game == "junqi"))
 
     @named(f"{game}_{kind}", kernel)
     def ask(state: Any, settings: Any, noise: int) -> int:

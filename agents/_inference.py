@@ -13,8 +13,9 @@ import numpy as np
 
 from hiddenranks.agents._compiled import Player, compile_player
 from hiddenranks.agents._weights import Network
-from hiddenranks.envs import _bits as bits
-from hiddenranks.envs._intrinsics import (
+from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit.decorators import entry, kernel, named
+from hiddenranks.envs.jit.intrinsics.vectors import (
     TILE_COLUMNS,
     TILE_ROWS,
     TILE_STRIDE,
@@ -24,9 +25,8 @@ from hiddenranks.envs._intrinsics import (
     flat,
     scratch,
 )
-from hiddenranks.envs._kernel import entry, kernel, named
-from hiddenranks.envs._layout import ONE
-from hiddenranks.envs._structs import ACTION_WORDS, NOBODY, Array, Record, dtype_of
+from hiddenranks.envs.jit.structs import ACTION_WORDS, NOBODY, Array, Record, dtype_of
+from hiddenranks.envs.layout import ONE
 
 _MOST_ACTIONS = WORD * ACTION_WORDS
 # `flatten` puts these numbers before the weights, as floats.
@@ -178,7 +178,9 @@ def player(game: str) -> Player:
 
 @functools.cache
 def decider(game: str) -> Callable[..., int]:
-    features: Any = import_module(f"hiddenranks.envs.{game}._features")
+    features: Any = import_module(
+        f"hiddenranks.envs.{game}{'.observations' * (game == 'junqi')}.features"
+    )
 
     class Seen(Record):
         actions: Annotated[Array, np.int16, _MOST_ACTIONS]

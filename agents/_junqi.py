@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from hiddenranks.envs import _bits as bits
-from hiddenranks.envs._intrinsics import scratch
-from hiddenranks.envs._kernel import inline, kernel
-from hiddenranks.envs._structs import NOBODY, Array, Bool, Float, Record, dtype_of
-from hiddenranks.envs.junqi import _beliefs as beliefs
-from hiddenranks.envs.junqi import _moves as moves
-from hiddenranks.envs.junqi import _survey as maps
-from hiddenranks.envs.junqi import _view as view
-from hiddenranks.envs.junqi._board import CAMP, FRONT_ROW, HEADQUARTERS, NEIGHBOURS, ROW, TERRAIN
-from hiddenranks.envs.junqi._pieces import (
+from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit.decorators import inline, kernel
+from hiddenranks.envs.jit.intrinsics.vectors import scratch
+from hiddenranks.envs.jit.structs import NOBODY, Array, Bool, Float, Record, dtype_of
+from hiddenranks.envs.junqi import seat as view
+from hiddenranks.envs.junqi.beliefs import odds as beliefs
+from hiddenranks.envs.junqi.board import CAMP, FRONT_ROW, HEADQUARTERS, NEIGHBOURS, ROW, TERRAIN
+from hiddenranks.envs.junqi.observations import survey as maps
+from hiddenranks.envs.junqi.pieces import (
     BOMB,
     ENGINEER,
     FLAG,
@@ -20,7 +19,8 @@ from hiddenranks.envs.junqi._pieces import (
     MINE,
     MOBILE_FLAG,
 )
-from hiddenranks.envs.junqi._state import (
+from hiddenranks.envs.junqi.rules import moves
+from hiddenranks.envs.junqi.state import (
     CAMP_TURNS,
     DECLINE,
     DEMOTE,

@@ -9,16 +9,14 @@ from typing import Annotated
 import numpy as np
 
 from hiddenranks.agents._race import SLOTS
-from hiddenranks.envs import _bits as bits
-from hiddenranks.envs._intrinsics import bits_between, lowest, scratch
-from hiddenranks.envs._kernel import inline, kernel
-from hiddenranks.envs._structs import NOBODY, Array, Float, Record, dtype_of
-from hiddenranks.envs.junqi import _beliefs as beliefs
-from hiddenranks.envs.junqi import _knowledge as knowledge
-from hiddenranks.envs.junqi import _moves as moves
-from hiddenranks.envs.junqi import _rules as rules
-from hiddenranks.envs.junqi import _view as view
-from hiddenranks.envs.junqi._board import (
+from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit.decorators import inline, kernel
+from hiddenranks.envs.jit.intrinsics.vectors import bits_between, lowest, scratch
+from hiddenranks.envs.jit.structs import NOBODY, Array, Float, Record, dtype_of
+from hiddenranks.envs.junqi import seat as view
+from hiddenranks.envs.junqi.beliefs import knowledge
+from hiddenranks.envs.junqi.beliefs import odds as beliefs
+from hiddenranks.envs.junqi.board import (
     CAMPS,
     HEADQUARTERS,
     HEADQUARTERS_POSTS,
@@ -26,8 +24,10 @@ from hiddenranks.envs.junqi._board import (
     RAILS,
     TERRAIN,
 )
-from hiddenranks.envs.junqi._pieces import FLAG, HIDDEN_ARM, MOBILE_FLAG, ROCK
-from hiddenranks.envs.junqi._state import DRAW, MOVE, PASSED, PICK, State, Table, View
+from hiddenranks.envs.junqi.pieces import FLAG, HIDDEN_ARM, MOBILE_FLAG, ROCK
+from hiddenranks.envs.junqi.rules import moves
+from hiddenranks.envs.junqi.rules import turn as rules
+from hiddenranks.envs.junqi.state import DRAW, MOVE, PASSED, PICK, State, Table, View
 
 # By kind, in typical pieces.
 WORTH = np.array([0, 0.9, 0.75, 0.8, 0.9, 1.0, 1.1, 1.2, 1.3, 1.4, 1.0, 1.6, 0.7, 0])

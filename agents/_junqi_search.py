@@ -5,17 +5,17 @@ import numpy as np
 from hiddenranks.agents import _junqi as script
 from hiddenranks.agents import _race as racing
 from hiddenranks.agents._junqi_rollout import WORTH, Plans
-from hiddenranks.envs import _bits as bits
-from hiddenranks.envs._intrinsics import scratch
-from hiddenranks.envs._kernel import kernel
-from hiddenranks.envs._structs import NOBODY, Array, Record, dtype_of
-from hiddenranks.envs.junqi import _moves as moves
-from hiddenranks.envs.junqi import _survey as maps
-from hiddenranks.envs.junqi import _tactics as tactics
-from hiddenranks.envs.junqi import _view as view
-from hiddenranks.envs.junqi._board import CAMP, HEADQUARTERS, TERRAIN
-from hiddenranks.envs.junqi._pieces import HIDDEN_ARM
-from hiddenranks.envs.junqi._state import MOVE, PICK, REVEALED, Table, View
+from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit.decorators import kernel
+from hiddenranks.envs.jit.intrinsics.vectors import scratch
+from hiddenranks.envs.jit.structs import NOBODY, Array, Record, dtype_of
+from hiddenranks.envs.junqi import seat as view
+from hiddenranks.envs.junqi.board import CAMP, HEADQUARTERS, TERRAIN
+from hiddenranks.envs.junqi.observations import survey as maps
+from hiddenranks.envs.junqi.observations import tactics
+from hiddenranks.envs.junqi.pieces import HIDDEN_ARM
+from hiddenranks.envs.junqi.rules import moves
+from hiddenranks.envs.junqi.state import MOVE, PICK, REVEALED, Table, View
 
 ROLLOUTS = 600
 

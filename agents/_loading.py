@@ -16,10 +16,10 @@ from hiddenranks.agents._cargo import Cargo, network_called
 from hiddenranks.agents._network import NetworkAgent, PretrainedAgent
 from hiddenranks.agents._scripted import ScriptedAgent, styles_of
 from hiddenranks.agents._search import SearchAgent
-from hiddenranks.envs._bits import noise_from
-from hiddenranks.envs._game import GAMES
-from hiddenranks.envs._lineup import Agent
-from hiddenranks.envs._seating import weighted
+from hiddenranks.envs.adapters.lineup import Agent
+from hiddenranks.envs.adapters.single_seat import weighted
+from hiddenranks.envs.game import GAMES
+from hiddenranks.envs.jit.bitsets import noise_from
 
 _IMPORT = re.compile(r"(?!\d)\w+(\.(?!\d)\w+)*:(?!\d)\w+(\.(?!\d)\w+)*")
 _SEARCH = re.compile(r"search(?::(-?\d{1,18}))?")

@@ -8,8 +8,8 @@ from hiddenranks._common.errors import InputError
 from hiddenranks.agents import _inference as inference
 from hiddenranks.agents import _weights as weights
 from hiddenranks.agents._compiled import CompiledAgent, Player
-from hiddenranks.envs._game import Game
-from hiddenranks.envs._structs import Array
+from hiddenranks.envs.game import Game
+from hiddenranks.envs.jit.structs import Array
 
 _SHIPPED = Path(__file__).parent / "pretrained"
 

@@ -1,14 +1,14 @@
 """Republic's scripted players. All weigh actions in chips; a style says what else counts."""
 
-from hiddenranks.envs import _bits as bits
-from hiddenranks.envs._intrinsics import count, scratch
-from hiddenranks.envs._kernel import kernel
-from hiddenranks.envs._loops import ACTION_LIST
-from hiddenranks.envs._structs import Array, Bool, Float, Int8, Record, dtype_of
-from hiddenranks.envs.republic import _court as court
-from hiddenranks.envs.republic import _outlook as ahead
-from hiddenranks.envs.republic._cards import JOKERS, KNIGHT, PAY, ROWS
-from hiddenranks.envs.republic._state import (
+from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit.decorators import kernel
+from hiddenranks.envs.jit.intrinsics.vectors import count, scratch
+from hiddenranks.envs.jit.loops import ACTION_LIST
+from hiddenranks.envs.jit.structs import Array, Bool, Float, Int8, Record, dtype_of
+from hiddenranks.envs.republic import court
+from hiddenranks.envs.republic import outlook as ahead
+from hiddenranks.envs.republic.cards import JOKERS, KNIGHT, PAY, ROWS
+from hiddenranks.envs.republic.state import (
     APPOINTING,
     CHALLENGE,
     CHALLENGING,

@@ -10,11 +10,11 @@ import numpy as np
 
 from hiddenranks.agents import _inference as inference
 from hiddenranks.agents._compiled import compile_player
-from hiddenranks.envs import _bits as bits
-from hiddenranks.envs._intrinsics import scratch
-from hiddenranks.envs._kernel import kernel
-from hiddenranks.envs._structs import ACTION_WORDS, Array, Record, dtype_of
-from hiddenranks.envs.republic._state import (
+from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit.decorators import kernel
+from hiddenranks.envs.jit.intrinsics.vectors import scratch
+from hiddenranks.envs.jit.structs import ACTION_WORDS, Array, Record, dtype_of
+from hiddenranks.envs.republic.state import (
     CHALLENGE,
     CHALLENGING,
     DISMISSING,

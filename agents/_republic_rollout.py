@@ -7,15 +7,21 @@ from typing import Annotated
 import numpy as np
 
 from hiddenranks.agents._race import SLOTS
-from hiddenranks.envs import _bits as bits
-from hiddenranks.envs._intrinsics import bits_below, count, least_where, lowest, nth, scratch
-from hiddenranks.envs._kernel import kernel
-from hiddenranks.envs._structs import NOBODY, Array, Bool, Float, Int16, Int64, Record, dtype_of
-from hiddenranks.envs.republic import _court as court
-from hiddenranks.envs.republic import _outlook as ahead
-from hiddenranks.envs.republic import _rules as rules
-from hiddenranks.envs.republic._cards import JOKERS, KINGS_FOR, PAY, ROWS
-from hiddenranks.envs.republic._state import (
+from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit.decorators import kernel
+from hiddenranks.envs.jit.intrinsics.vectors import (
+    bits_below,
+    count,
+    least_where,
+    lowest,
+    nth,
+    scratch,
+)
+from hiddenranks.envs.jit.structs import NOBODY, Array, Bool, Float, Int16, Int64, Record, dtype_of
+from hiddenranks.envs.republic import court, rules
+from hiddenranks.envs.republic import outlook as ahead
+from hiddenranks.envs.republic.cards import JOKERS, KINGS_FOR, PAY, ROWS
+from hiddenranks.envs.republic.state import (
     AGAINST,
     APPOINTING,
     CHALLENGE,

@@ -2,15 +2,15 @@
 
 from hiddenranks.agents import _race as racing
 from hiddenranks.agents import _republic_rollout as rollout
-from hiddenranks.envs import _bits as bits
-from hiddenranks.envs._intrinsics import bits_below, count, least_where, lowest, scratch
-from hiddenranks.envs._kernel import kernel
-from hiddenranks.envs._loops import ACTION_LIST
-from hiddenranks.envs._structs import NOBODY, Array
-from hiddenranks.envs.republic import _court as court
-from hiddenranks.envs.republic import _outlook as ahead
-from hiddenranks.envs.republic._cards import ALL_KINGS, JOKERS, KINGS_FOR, KNIGHT, PAY, ROWS
-from hiddenranks.envs.republic._state import (
+from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit.decorators import kernel
+from hiddenranks.envs.jit.intrinsics.vectors import bits_below, count, least_where, lowest, scratch
+from hiddenranks.envs.jit.loops import ACTION_LIST
+from hiddenranks.envs.jit.structs import NOBODY, Array
+from hiddenranks.envs.republic import court
+from hiddenranks.envs.republic import outlook as ahead
+from hiddenranks.envs.republic.cards import ALL_KINGS, JOKERS, KINGS_FOR, KNIGHT, PAY, ROWS
+from hiddenranks.envs.republic.state import (
     APPOINTING,
     CHALLENGE,
     CHALLENGING,

@@ -8,9 +8,9 @@ import numpy as np
 
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents._compiled import CompiledAgent, Player, compile_player
-from hiddenranks.envs._game import GAMES, Game
-from hiddenranks.envs._kernel import kernel, named
-from hiddenranks.envs._structs import Array
+from hiddenranks.envs.game import GAMES, Game
+from hiddenranks.envs.jit.decorators import kernel, named
+from hiddenranks.envs.jit.structs import Array
 
 
 class _Script(NamedTuple):

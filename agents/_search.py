@@ -13,11 +13,11 @@ import numpy as np
 from hiddenranks._common.errors import whole
 from hiddenranks.agents import _race as racing
 from hiddenranks.agents._base import BuiltInAgent
-from hiddenranks.envs import _bits as bits
-from hiddenranks.envs._game import Game
-from hiddenranks.envs._intrinsics import scratch
-from hiddenranks.envs._kernel import entry, named
-from hiddenranks.envs._structs import Array, Record, dtype_of
+from hiddenranks.envs.game import Game
+from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit.decorators import entry, named
+from hiddenranks.envs.jit.intrinsics.vectors import scratch
+from hiddenranks.envs.jit.structs import Array, Record, dtype_of
 
 MOST_ROLLOUTS = 1_000_000
 
@@ -32,9 +32,11 @@ def _searcher(game: str) -> _Searcher:
     """Build the loop that hands a game's search the public record and its own, and no more."""
     player: Any = import_module(f"hiddenranks.agents._{game}_search")
     model: Any = import_module(f"hiddenranks.agents._{game}_rollout")
-    rules: Any = import_module(f"hiddenranks.envs.{game}._rules")
-    resampler: Any = import_module(f"hiddenranks.envs.{game}._resample")
-    records: Any = import_module(f"hiddenranks.envs.{game}._state")
+    rules: Any = import_module(f"hiddenranks.envs.{game}.rules" + ".turn" * (game == "junqi"))
+    resampler: Any = import_module(
+        f"hiddenranks.envs.{game}{'.beliefs' * (game == 'junqi')}.resample"
+    )
+    records: Any = import_module(f"hiddenranks.envs.{game}.state")
 
     class Games(Record):
         world: records.State

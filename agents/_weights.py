@@ -14,8 +14,8 @@ from pydantic import Field
 
 from hiddenranks._common.errors import InputError, brief
 from hiddenranks._common.settings import Settings
-from hiddenranks.envs._game import make_game
-from hiddenranks.envs._structs import Array
+from hiddenranks.envs.game import make_game
+from hiddenranks.envs.jit.structs import Array
 
 FILE_NAME = "weights.safetensors"
 CHECKPOINTS = "checkpoints"  # a run's folder of earlier weights, each named for its step

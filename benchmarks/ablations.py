@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from hiddenranks.envs._game import GAMES, Observation
-from hiddenranks.envs._intrinsics import count, scratch
-from hiddenranks.envs._kernel import entry
-from hiddenranks.envs._layout import ONE, put
-from hiddenranks.envs._structs import Array
-from hiddenranks.envs.republic import _court as court
-from hiddenranks.envs.republic import _outlook as ahead
-from hiddenranks.envs.republic._cards import JOKERS, ROWS
+from hiddenranks.envs.game import GAMES, Observation
+from hiddenranks.envs.jit.decorators import entry
+from hiddenranks.envs.jit.intrinsics.vectors import count, scratch
+from hiddenranks.envs.jit.structs import Array
+from hiddenranks.envs.layout import ONE, put
+from hiddenranks.envs.republic import court
+from hiddenranks.envs.republic import outlook as ahead
+from hiddenranks.envs.republic.cards import JOKERS, ROWS
 from hiddenranks.eval import evaluate
 from hiddenranks.train._arena import Arena
 from hiddenranks.train._recipe import Recipe, load_recipe

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import stats
 
-from hiddenranks.envs._structs import Array
+from hiddenranks.envs.jit.structs import Array
 from hiddenranks.eval._match import deals_until_next_look
 from hiddenranks.eval._ratings import ELO, WHOLE, Deals, rate
 from hiddenranks.eval._schedule import Schedule

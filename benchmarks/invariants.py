@@ -6,16 +6,16 @@ Each check gives 0, or 1 + an index into its game's `FAULTS`.
 from collections.abc import Callable
 from typing import Any
 
-from hiddenranks.envs import _bits as bits
-from hiddenranks.envs._intrinsics import count
-from hiddenranks.envs._kernel import entry, kernel, named
-from hiddenranks.envs._structs import NOBODY, Array
-from hiddenranks.envs.junqi import _state as junqi
-from hiddenranks.envs.junqi._board import HEADQUARTERS, TERRAIN
-from hiddenranks.envs.junqi._knowledge import possible
-from hiddenranks.envs.junqi._pieces import FLAG, HIDDEN_ARM, KINDS, MOBILE_FLAG, PAPER, ROCK
-from hiddenranks.envs.republic import _state as republic
-from hiddenranks.envs.republic._cards import ALL_CARDS, ALL_KINGS, CARDS, KINGS_FOR, ROWS
+from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit.decorators import entry, kernel, named
+from hiddenranks.envs.jit.intrinsics.vectors import count
+from hiddenranks.envs.jit.structs import NOBODY, Array
+from hiddenranks.envs.junqi import state as junqi
+from hiddenranks.envs.junqi.beliefs.knowledge import possible
+from hiddenranks.envs.junqi.board import HEADQUARTERS, TERRAIN
+from hiddenranks.envs.junqi.pieces import FLAG, HIDDEN_ARM, KINDS, MOBILE_FLAG, PAPER, ROCK
+from hiddenranks.envs.republic import state as republic
+from hiddenranks.envs.republic.cards import ALL_CARDS, ALL_KINGS, CARDS, KINGS_FOR, ROWS
 
 FAULTS = {
     "republic": (

@@ -14,8 +14,8 @@ import numpy as np
 from benchmarks.invariants import CHECKS, FAULTS
 from hiddenranks import agents
 from hiddenranks._cli.flags import count
-from hiddenranks.envs._batch import Batch
-from hiddenranks.envs._game import GAMES, make_game
+from hiddenranks.envs.adapters.batch import Batch
+from hiddenranks.envs.game import GAMES, make_game
 
 _AT_ONCE, _STEPS, _LOOK_EVERY = 64, 2000, 100
 _MOST_GROWTH_MB = 20

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 from unittest import mock
 
-from hiddenranks.envs._lineup import Lineup
+from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.train import _api, train
 from hiddenranks.train._arena import Arena
 from hiddenranks.train._ppo import LeanPPO, PackedPolicy

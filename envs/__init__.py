@@ -7,19 +7,19 @@ from hiddenranks._common.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from hiddenranks.envs import junqi_v0, records, republic_v0
-    from hiddenranks.envs._aec import Env
-    from hiddenranks.envs._batch import Batch
-    from hiddenranks.envs._gym import SingleSeatEnv, SingleSeatVectorEnv
+    from hiddenranks.envs.adapters.aec import Env
+    from hiddenranks.envs.adapters.batch import Batch
+    from hiddenranks.envs.adapters.gym_envs import SingleSeatEnv, SingleSeatVectorEnv
 else:
     __getattr__ = lazy_exports(
         __name__,
         junqi_v0="junqi_v0",
         records="records",
         republic_v0="republic_v0",
-        Env="_aec",
-        Batch="_batch",
-        SingleSeatEnv="_gym",
-        SingleSeatVectorEnv="_gym",
+        Env="adapters.aec",
+        Batch="adapters.batch",
+        SingleSeatEnv="adapters.gym_envs",
+        SingleSeatVectorEnv="adapters.gym_envs",
     )
 
 __all__ = [

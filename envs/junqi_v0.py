@@ -3,10 +3,10 @@
 from typing import Any
 
 from hiddenranks._common.errors import suggests_keywords
-from hiddenranks.envs._aec import Env
-from hiddenranks.envs._batch import Batch
-from hiddenranks.envs.junqi._game import Junqi
-from hiddenranks.envs.junqi._layouts import Setup
+from hiddenranks.envs.adapters.aec import Env
+from hiddenranks.envs.adapters.batch import Batch
+from hiddenranks.envs.junqi.formats.setup import Setup
+from hiddenranks.envs.junqi.game import Junqi
 
 __all__ = ["Setup", "batch", "env"]
 

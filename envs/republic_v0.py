@@ -3,9 +3,9 @@
 from typing import Any
 
 from hiddenranks._common.errors import suggests_keywords
-from hiddenranks.envs._aec import Env
-from hiddenranks.envs._batch import Batch
-from hiddenranks.envs.republic._game import Republic
+from hiddenranks.envs.adapters.aec import Env
+from hiddenranks.envs.adapters.batch import Batch
+from hiddenranks.envs.republic.game import Republic
 
 __all__ = ["batch", "env"]
 

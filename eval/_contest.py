@@ -12,10 +12,10 @@ from hiddenranks._common.errors import InputError, whole
 from hiddenranks._jobs.runner import Job
 from hiddenranks.agents import _weights as weights
 from hiddenranks.agents._cargo import Cargo
-from hiddenranks.envs._bits import noise_from
-from hiddenranks.envs._game import Game, make_game
-from hiddenranks.envs._lineup import Lineup
-from hiddenranks.envs._structs import Array
+from hiddenranks.envs.adapters.lineup import Lineup
+from hiddenranks.envs.game import Game, make_game
+from hiddenranks.envs.jit.bitsets import noise_from
+from hiddenranks.envs.jit.structs import Array
 from hiddenranks.eval import _entrants as entrants
 from hiddenranks.eval._entrants import Entrant
 from hiddenranks.eval._match import MOST_GAMES, play_deals

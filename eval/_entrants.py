@@ -17,8 +17,8 @@ from hiddenranks._common.errors import InputError, brief, user_path
 from hiddenranks.agents import _loading as loading
 from hiddenranks.agents._cargo import Cargo
 from hiddenranks.agents._weights import CHECKPOINTS
-from hiddenranks.envs._game import Game
-from hiddenranks.envs._lineup import BatchedAgent, OneAtATime
+from hiddenranks.envs.adapters.lineup import BatchedAgent, OneAtATime
+from hiddenranks.envs.game import Game
 
 MOST_AGENTS = 100
 _CHECKPOINT = re.compile(r"(\d{1,18})\.safetensors")

@@ -9,12 +9,12 @@ import numpy as np
 
 from hiddenranks._common.errors import user_path, whole
 from hiddenranks.agents._loading import as_agent
-from hiddenranks.envs import _record_files as record_files
-from hiddenranks.envs._bits import noise_from
-from hiddenranks.envs._game import Results, make_game
-from hiddenranks.envs._lineup import Agent, BatchedAgent, Lineup
-from hiddenranks.envs._record import GameRecord
-from hiddenranks.envs._structs import Array
+from hiddenranks.envs.adapters.lineup import Agent, BatchedAgent, Lineup
+from hiddenranks.envs.game import Results, make_game
+from hiddenranks.envs.jit.bitsets import noise_from
+from hiddenranks.envs.jit.structs import Array
+from hiddenranks.envs.records import files as record_files
+from hiddenranks.envs.records.record import GameRecord
 from hiddenranks.eval._sequential import SequentialTest, anytime_interval
 from hiddenranks.eval._stats import interval
 

@@ -12,8 +12,8 @@ from hiddenranks._common import folders
 from hiddenranks._common.errors import InputError, unknown, user_path
 from hiddenranks._jobs.runner import Backend
 from hiddenranks.agents._cargo import Cargo
-from hiddenranks.envs import _record_files as record_files
-from hiddenranks.envs._game import Game, make_game
+from hiddenranks.envs.game import Game, make_game
+from hiddenranks.envs.records import files as record_files
 from hiddenranks.eval import _entrants as entrants
 from hiddenranks.eval._contest import Contest
 from hiddenranks.eval._entrants import Entrant

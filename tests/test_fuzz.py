@@ -27,7 +27,7 @@ from hiddenranks._play.room import Room
 from hiddenranks.agents import _weights as weights
 from hiddenranks.agents._cargo import Cargo
 from hiddenranks.envs import InputError, records
-from hiddenranks.envs._game import make_game
+from hiddenranks.envs.game import make_game
 from hiddenranks.envs.junqi_v0 import Setup
 from hiddenranks.eval import tournament
 from hiddenranks.train import resume

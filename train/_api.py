@@ -16,7 +16,7 @@ from hiddenranks._cli.app import progress_bar
 from hiddenranks._common.errors import InputError, brief, user_path
 from hiddenranks._common.folders import unused
 from hiddenranks._common.settings import lower_keys
-from hiddenranks.envs._game import make_game
+from hiddenranks.envs.game import make_game
 from hiddenranks.eval._match import Evaluation, evaluate
 from hiddenranks.train._curve import to_png
 from hiddenranks.train._metrics import Metrics

@@ -12,10 +12,10 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from hiddenranks._common.errors import InputError
-from hiddenranks.envs._game import Observation
-from hiddenranks.envs._lineup import Agent
-from hiddenranks.envs._seating import Seating, Step
-from hiddenranks.envs._structs import Array
+from hiddenranks.envs.adapters.lineup import Agent
+from hiddenranks.envs.adapters.single_seat import Seating, Step
+from hiddenranks.envs.game import Observation
+from hiddenranks.envs.jit.structs import Array
 from hiddenranks.train._recipe import Recipe
 from hiddenranks.train._vec_env import OneBatchVecEnv
 

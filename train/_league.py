@@ -7,9 +7,9 @@ from hiddenranks.agents import _weights as weights
 from hiddenranks.agents._loading import load_opponents
 from hiddenranks.agents._network import NetworkAgent
 from hiddenranks.agents._weights import Network, Tensors
-from hiddenranks.envs._lineup import Agent
-from hiddenranks.envs._seating import Step
-from hiddenranks.envs._structs import Array
+from hiddenranks.envs.adapters.lineup import Agent
+from hiddenranks.envs.adapters.single_seat import Step
+from hiddenranks.envs.jit.structs import Array
 from hiddenranks.train._recipe import Recipe
 
 _SPARE = 4  # places for retired snapshots, which stay until their games have ended

@@ -7,7 +7,7 @@ import numpy as np
 
 from hiddenranks._reports import csv_files as _csv
 from hiddenranks.agents._weights import Tensors
-from hiddenranks.envs._structs import Array
+from hiddenranks.envs.jit.structs import Array
 from hiddenranks.eval._match import Evaluation
 
 COLUMNS = (

@@ -16,7 +16,7 @@ from torch import Tensor
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents._inference import keep_likely, sample_packed
 from hiddenranks.agents._network import NetworkAgent
-from hiddenranks.envs._structs import Array
+from hiddenranks.envs.jit.structs import Array
 from hiddenranks.train._scorer import Choices, Scorer, chances, spread
 
 DIVERGED = "training diverged to NaN; lower ppo.learning_rate or ppo.shaping"

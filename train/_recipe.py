@@ -14,7 +14,7 @@ from hiddenranks._common.errors import InputError, one_of, unknown, user_path
 from hiddenranks._common.settings import Settings, lower_keys
 from hiddenranks.agents._loading import is_built_in, is_import
 from hiddenranks.agents._weights import Layers
-from hiddenranks.envs._game import GAMES, Game, make_game
+from hiddenranks.envs.game import GAMES, Game, make_game
 from hiddenranks.eval._match import MOST_GAMES
 
 FORMAT = 1

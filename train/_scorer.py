@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-from hiddenranks.envs._layout import ONE
+from hiddenranks.envs.layout import ONE
 
 ILLEGAL = -1e9  # A logit. Finite, since 0 x -inf in the entropy would be NaN.
 

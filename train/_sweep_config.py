@@ -15,7 +15,7 @@ from pydantic import Field
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, brief, one_of
 from hiddenranks._common.settings import Settings, lower_keys
-from hiddenranks.envs._game import GAMES, make_game
+from hiddenranks.envs.game import GAMES, make_game
 from hiddenranks.eval._entrants import MOST_AGENTS
 from hiddenranks.eval._match import MOST_GAMES
 from hiddenranks.train import _recipe as recipes

@@ -8,7 +8,7 @@ from hiddenranks._common.errors import InputError, brief
 from hiddenranks._common.folders import folder_name
 from hiddenranks._jobs.runner import Job
 from hiddenranks.agents._cargo import Cargo
-from hiddenranks.envs._game import make_game
+from hiddenranks.envs.game import make_game
 from hiddenranks.eval import _entrants as entrants
 from hiddenranks.eval._contest import Contest
 from hiddenranks.eval._tournament import anchor_among

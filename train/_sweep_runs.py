@@ -15,8 +15,8 @@ from hiddenranks._common.settings import lower_keys
 from hiddenranks._jobs.runner import Job
 from hiddenranks.agents._cargo import Cargo
 from hiddenranks.agents._loading import load, stow
-from hiddenranks.envs._game import make_game
-from hiddenranks.envs._lineup import Lineup
+from hiddenranks.envs.adapters.lineup import Lineup
+from hiddenranks.envs.game import make_game
 from hiddenranks.eval._stats import across_seeds
 from hiddenranks.train import _recipe as recipes
 from hiddenranks.train._sweep_config import Case, SweepConfig

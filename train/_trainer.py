@@ -11,9 +11,9 @@ from hiddenranks._common import memory
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents._loading import load
 from hiddenranks.agents._weights import Network, Tensors
-from hiddenranks.envs._bits import noise_from
-from hiddenranks.envs._game import make_game
-from hiddenranks.envs._lineup import Lineup
+from hiddenranks.envs.adapters.lineup import Lineup
+from hiddenranks.envs.game import make_game
+from hiddenranks.envs.jit.bitsets import noise_from
 from hiddenranks.eval._match import Evaluation, evaluate
 from hiddenranks.train._arena import Arena
 from hiddenranks.train._league import League, under

@@ -11,10 +11,10 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from hiddenranks._common.errors import InputError, brief, suggests_keywords
 from hiddenranks.agents._loading import load_opponents
-from hiddenranks.envs._bits import noise_from
-from hiddenranks.envs._game import Observation, make_game
-from hiddenranks.envs._seating import Seating, unstack
-from hiddenranks.envs._structs import Array
+from hiddenranks.envs.adapters.single_seat import Seating, unstack
+from hiddenranks.envs.game import Observation, make_game
+from hiddenranks.envs.jit.bitsets import noise_from
+from hiddenranks.envs.jit.structs import Array
 
 
 class OneBatchVecEnv(VecEnv):

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hiddenranks.envs import _bits as bits
-from hiddenranks.envs import _intrinsics as intrinsics
-from hiddenranks.envs._kernel import entry
+from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit.decorators import entry
+from hiddenranks.envs.jit.intrinsics import vectors as intrinsics
 
 
 @entry

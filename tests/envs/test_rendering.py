@@ -67,7 +67,7 @@ def test_junqis_arms_differ_in_shape_and_not_only_in_colour():
 def test_a_window_follows_the_game_from_one_seat_and_survives_a_copy(monkeypatch):
     shown = []
     monkeypatch.setattr(
-        "hiddenranks.envs._screen.Screen._display", lambda *given: shown.append(given[2])
+        "hiddenranks.envs.render.screen.Screen._display", lambda *given: shown.append(given[2])
     )
     env = MODULES["republic"].env(render_mode="human")
     env.reset(seed=0)

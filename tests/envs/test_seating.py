@@ -4,8 +4,8 @@ import pytest
 
 from hiddenranks import agents
 from hiddenranks.envs import InputError, SingleSeatEnv
-from hiddenranks.envs._game import make_game
-from hiddenranks.envs._seating import Seating
+from hiddenranks.envs.adapters.single_seat import Seating
+from hiddenranks.envs.game import make_game
 
 DECK = {"deck": list(range(54))}
 

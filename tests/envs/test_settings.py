@@ -8,8 +8,8 @@ from pydantic import Field
 
 from hiddenranks._common.settings import Settings
 from hiddenranks.envs import InputError
-from hiddenranks.envs.junqi._options import Piece
-from hiddenranks.envs.junqi._pieces import ARM_NAMES, KIND_NAMES, SIDE_NAMES
+from hiddenranks.envs.junqi.options import Piece
+from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES, SIDE_NAMES
 from playing import MODULES
 
 ONE_SEAT = ["observation", "render_mode", "seat", "skip_forced", "opponent"]

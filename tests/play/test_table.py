@@ -12,7 +12,7 @@ from hiddenranks._play.republic.repairs import aids
 from hiddenranks._play.review import Review
 from hiddenranks._play.room import Room
 from hiddenranks.envs import InputError
-from hiddenranks.envs._game import make_game
+from hiddenranks.envs.game import make_game
 from junqi_board import duel
 from playing import MODULES, RULES, SEEDS
 

@@ -1,10 +1,10 @@
 """The docs' observation tables. Run this file to print them."""
 
-from hiddenranks.envs.junqi import _features as junqi_features
-from hiddenranks.envs.junqi import _planes as junqi_planes
-from hiddenranks.envs.junqi import _summary as junqi_summary
-from hiddenranks.envs.republic import _features as republic_features
-from hiddenranks.envs.republic import _planes as republic_planes
+from hiddenranks.envs.junqi.observations import features as junqi_features
+from hiddenranks.envs.junqi.observations import planes as junqi_planes
+from hiddenranks.envs.junqi.observations import summary as junqi_summary
+from hiddenranks.envs.republic import features as republic_features
+from hiddenranks.envs.republic import planes as republic_planes
 
 LAYOUTS = {
     "republic": [republic_planes.Plane, republic_features.Row, republic_features.Summary],

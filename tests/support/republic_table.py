@@ -1,6 +1,6 @@
 """Republic positions in the game's own words."""
 
-from hiddenranks.envs.republic._cards import card_name
+from hiddenranks.envs.republic.cards import card_name
 from playing import started
 
 KING, QUEEN, LORD, BISHOP, KNIGHT, SOLDIER = range(6)

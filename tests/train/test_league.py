@@ -6,9 +6,9 @@ import pytest
 
 from hiddenranks.agents import _weights
 from hiddenranks.envs import InputError
-from hiddenranks.envs._seating import Step
-from hiddenranks.envs.republic._features import Summary
-from hiddenranks.envs.republic._state import VOTING
+from hiddenranks.envs.adapters.single_seat import Step
+from hiddenranks.envs.republic.features import Summary
+from hiddenranks.envs.republic.state import VOTING
 from hiddenranks.train import exploit, resume, train
 from hiddenranks.train._recipe import load_recipe
 from hiddenranks.train._run_folder import RunFolder

@@ -48,8 +48,8 @@ def play(
 ) -> None:
     """Play against agents, in the browser or the terminal."""
     from hiddenranks._play.room import Room, seat_among
-    from hiddenranks.envs._game import make_game
-    from hiddenranks.envs.junqi._layouts import as_setup
+    from hiddenranks.envs.game import make_game
+    from hiddenranks.envs.junqi.formats.setup import as_setup
 
     rules = flags.parse_assignments(rule)
     made: Any = make_game(game, rules)

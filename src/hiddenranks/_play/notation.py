@@ -5,10 +5,10 @@ import unicodedata
 from collections.abc import Sequence
 
 from hiddenranks._common.errors import InputError, brief, one_of
-from hiddenranks.envs._game import View
-from hiddenranks.envs.junqi._board import ROWS, post_name
-from hiddenranks.envs.republic import _state as republic
-from hiddenranks.envs.republic._cards import CARDS, OFFICES, ORDINARY, card_name
+from hiddenranks.envs.game import View
+from hiddenranks.envs.junqi.board import ROWS, post_name
+from hiddenranks.envs.republic import state as republic
+from hiddenranks.envs.republic.cards import CARDS, OFFICES, ORDINARY, card_name
 
 _ANSWERS = ("settle", "impeach", "support", "oppose", "challenge", "pass")
 _BALLOTS = {"yes": "support", "for": "support", "no": "oppose", "against": "oppose"}

@@ -7,10 +7,10 @@ import numpy as np
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, whole
 from hiddenranks._play import story
-from hiddenranks.envs._game import Game, View
-from hiddenranks.envs._record import GameRecord
-from hiddenranks.envs._screen import picture
-from hiddenranks.envs._structs import Array
+from hiddenranks.envs.game import Game, View
+from hiddenranks.envs.jit.structs import Array
+from hiddenranks.envs.records.record import GameRecord
+from hiddenranks.envs.render.screen import picture
 
 _MOST_PICTURES = 3000
 _PICTURE_MS, _LAST_PICTURE_MS = 500, 3000

@@ -12,11 +12,11 @@ from hiddenranks._common.errors import InputError, unknown, whole
 from hiddenranks._play.review import Review
 from hiddenranks._play.table import Table
 from hiddenranks.agents._cargo import Cargo
-from hiddenranks.envs import _record_files as record_files
-from hiddenranks.envs._bits import noise_from
-from hiddenranks.envs._game import Game, make_game
-from hiddenranks.envs._record import GameRecord
-from hiddenranks.envs.junqi._layouts import Setup
+from hiddenranks.envs.game import Game, make_game
+from hiddenranks.envs.jit.bitsets import noise_from
+from hiddenranks.envs.junqi.formats.setup import Setup
+from hiddenranks.envs.records import files as record_files
+from hiddenranks.envs.records.record import GameRecord
 from hiddenranks.eval._entrants import Entrant, enter
 
 MOST_TABLES = 64

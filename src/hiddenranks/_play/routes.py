@@ -24,10 +24,10 @@ from hiddenranks._play.junqi.deployment import swapped
 from hiddenranks._play.republic.repairs import aids
 from hiddenranks._play.room import FullError, NotFoundError, Reviews, Room, Shelf
 from hiddenranks._play.table import Frame, Table
-from hiddenranks.envs._game import View, make_game
-from hiddenranks.envs.junqi._layouts import Setup, as_setup, is_jql
-from hiddenranks.envs.junqi._options import PRESETS
-from hiddenranks.envs.junqi._sight import geometry
+from hiddenranks.envs.game import View, make_game
+from hiddenranks.envs.junqi.formats.setup import Setup, as_setup, is_jql
+from hiddenranks.envs.junqi.options import PRESETS
+from hiddenranks.envs.junqi.render.view import geometry
 
 _STATIC = Path(__file__).parent / "static"
 # Named here, since some systems' own tables call JavaScript plain text.

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from hiddenranks.envs._game import View
-from hiddenranks.envs.junqi._board import post_name
-from hiddenranks.envs.junqi._pieces import ARM_NAMES, KIND_NAMES
-from hiddenranks.envs.republic._cards import OFFICES, ORDINARY, PAY, card_name
+from hiddenranks.envs.game import View
+from hiddenranks.envs.junqi.board import post_name
+from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES
+from hiddenranks.envs.republic.cards import OFFICES, ORDINARY, PAY, card_name
 
 
 class Words(NamedTuple):

@@ -9,11 +9,11 @@ from hiddenranks._play import story
 from hiddenranks._play.junqi.deployment import suggested
 from hiddenranks.agents import _advice as advice
 from hiddenranks.agents._loading import load
-from hiddenranks.envs._aec import FIRST_GAME, Env
-from hiddenranks.envs._game import Game, View
-from hiddenranks.envs._record import GameRecord
-from hiddenranks.envs._structs import Array
-from hiddenranks.envs.junqi._layouts import Setup
+from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
+from hiddenranks.envs.game import Game, View
+from hiddenranks.envs.jit.structs import Array
+from hiddenranks.envs.junqi.formats.setup import Setup
+from hiddenranks.envs.records.record import GameRecord
 from hiddenranks.eval._entrants import Entrant, build
 
 PERSON = "human"

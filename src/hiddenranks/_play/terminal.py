@@ -13,7 +13,7 @@ from hiddenranks._play.junqi.deployment import swapped
 from hiddenranks._play.review import Review
 from hiddenranks._play.story import Words
 from hiddenranks._play.table import Frame, Table
-from hiddenranks.envs.junqi._layouts import as_setup
+from hiddenranks.envs.junqi.formats.setup import as_setup
 
 _COMMANDS = "Also: moves, hint, board, resign, quit."
 _ARRANGING = (

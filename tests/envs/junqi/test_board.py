@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from hiddenranks.envs import IllegalActionError
-from hiddenranks.envs._kernel import entry
-from hiddenranks.envs.junqi import _board, _moves
-from hiddenranks.envs.junqi._game import Junqi
-from hiddenranks.envs.junqi._pieces import ENGINEER, KIND_NAMES, MARSHAL
+from hiddenranks.envs.jit.decorators import entry
+from hiddenranks.envs.junqi import board as _board
+from hiddenranks.envs.junqi.game import Junqi
+from hiddenranks.envs.junqi.pieces import ENGINEER, KIND_NAMES, MARSHAL
+from hiddenranks.envs.junqi.rules import moves as _moves
 from junqi_board import Board
 from playing import legal, started
 

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from hiddenranks.envs.junqi._planes import Plane
+from hiddenranks.envs.junqi.observations.planes import Plane
 from junqi_board import BLUE_FRONT, RED_FRONT, Board, duel
 from playing import part
 

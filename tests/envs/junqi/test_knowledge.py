@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hiddenranks import agents
-from hiddenranks.envs.junqi._pieces import ARM_NAMES, ARMY, BOMB, KIND_NAMES, KINDS, MINE
-from hiddenranks.envs.junqi._state import GRAVE_ARMS
+from hiddenranks.envs.junqi.pieces import ARM_NAMES, ARMY, BOMB, KIND_NAMES, KINDS, MINE
+from hiddenranks.envs.junqi.state import GRAVE_ARMS
 from playing import RULES, SEEDS, legal, over, play, same, started
 
 STYLES = st.sampled_from(["greedy", "heuristic", "random"])

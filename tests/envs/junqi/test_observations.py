@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 
 from hiddenranks import agents
-from hiddenranks.envs.junqi._features import Row
-from hiddenranks.envs.junqi._pieces import ARM_NAMES, KIND_NAMES, SIDE_NAMES
-from hiddenranks.envs.junqi._planes import Ledger, Plane
+from hiddenranks.envs.junqi.observations.features import Row
+from hiddenranks.envs.junqi.observations.planes import Ledger, Plane
+from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES, SIDE_NAMES
 from junqi_board import BLUE_FRONT, RED_FRONT, Board, duel
 from playing import RULES, SEEDS, legal, over, part, quick_agents, same, started
 

@@ -4,9 +4,9 @@ import numpy as np
 from hypothesis import given
 
 from hiddenranks import agents
-from hiddenranks.envs.republic._cards import PAY, office
-from hiddenranks.envs.republic._features import Row
-from hiddenranks.envs.republic._planes import Plane
+from hiddenranks.envs.republic.cards import PAY, office
+from hiddenranks.envs.republic.features import Row
+from hiddenranks.envs.republic.planes import Plane
 from playing import RULES, SEEDS, legal, over, part, play, quick_agents, same, started
 from republic_table import (
     CARD,

@@ -3,9 +3,9 @@ import pytest
 
 from hiddenranks import agents
 from hiddenranks.envs import IllegalActionError
-from hiddenranks.envs.republic._cards import KINGS_FOR, PAY, cards_in, office
-from hiddenranks.envs.republic._features import Row, Summary
-from hiddenranks.envs.republic._planes import Plane
+from hiddenranks.envs.republic.cards import KINGS_FOR, PAY, cards_in, office
+from hiddenranks.envs.republic.features import Row, Summary
+from hiddenranks.envs.republic.planes import Plane
 from playing import legal, over, part, play, same, started
 from republic_table import (
     BISHOP,

@@ -5,10 +5,10 @@ from typing import Any
 
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents._loading import load
-from hiddenranks.envs._aec import Env
-from hiddenranks.envs._game import Game, make_game
-from hiddenranks.envs.junqi._board import ROWS, post_name
-from hiddenranks.envs.junqi._layouts import Setup
+from hiddenranks.envs.adapters.aec import Env
+from hiddenranks.envs.game import Game, make_game
+from hiddenranks.envs.junqi.board import ROWS, post_name
+from hiddenranks.envs.junqi.formats.setup import Setup
 
 
 def suggested(game: Game, key: str, mixed: bool) -> Setup:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from hiddenranks.envs._game import View
-from hiddenranks.envs.republic._cards import KINGS_FOR, ORDINARY, PAY, ROWS, cards_in
+from hiddenranks.envs.game import View
+from hiddenranks.envs.republic.cards import KINGS_FOR, ORDINARY, PAY, ROWS, cards_in
 
 
 def aids(view: View, legal: list[int]) -> dict[str, Any]:

@@ -1,0 +1,265 @@
+"""The PettingZoo AEC environment for any game."""
+
+import copy
+import functools
+import secrets
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import logger, spaces
+from pettingzoo import AECEnv
+
+from hiddenranks._common.errors import IllegalActionError, InputError, as_integer, one_of, unknown
+from hiddenranks.envs.game import OBSERVATIONS, REFEREE, Game, Observation, View, outcome
+from hiddenranks.envs.jit.bitsets import noise_from
+from hiddenranks.envs.jit.decorators import Copyable, direct
+from hiddenranks.envs.jit.loops import REFUSED
+from hiddenranks.envs.jit.structs import NOBODY, Array
+from hiddenranks.envs.render.screen import RENDER_FPS, RENDER_MODES, Screen
+
+ILLEGAL = ("raise", "forfeit")
+FIRST_GAME = np.zeros(1, np.int64)
+_UINT8, _INT8 = np.dtype(np.uint8), np.dtype(np.int8)
+_INTEGERS = (int, np.int64)
+
+
+class Env(Copyable, AECEnv):  # type: ignore[misc]
+    """One game, a decision at a time. Make one with `republic_v0.env` or `junqi_v0.env`.
+
+    It checks its own calls, so it needs none of PettingZoo's wrappers.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        observation: str = "planes",
+        illegal: str = "raise",
+        render_mode: str | None = None,
+        viewer: str | None = None,
+    ) -> None:
+        self._game = game
+        self._observation = one_of("observation", observation, OBSERVATIONS)
+        self._forfeits = one_of("value of illegal", illegal, ILLEGAL) == "forfeit"
+        self._screen = Screen(render_mode)
+        self.metadata = {
+            "name": f"{game.name}_v0",
+            "render_modes": list(RENDER_MODES),
+            "render_fps": RENDER_FPS,
+            "is_parallelizable": False,
+        }
+        self.possible_agents = [f"player_{seat}" for seat in range(game.num_seats)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.observation_spaces = {
+            agent: game.observation_space(self._observation) for agent in self.possible_agents
+        }
+        self.action_spaces: dict[str, spaces.Discrete[Any]] = {
+            agent: spaces.Discrete(game.num_actions) for agent in self.possible_agents
+        }
+        self._shape = game.boxes(self._observation)["observation"].shape
+        self._num_actions = game.num_actions
+        self._states = game.new_states(1)
+        self._started = self._playing = False
+        self._viewer = viewer
+        if viewer is not None:
+            self._seat_or_referee(viewer)
+        # What a record needs. A game that was joined midway has no `_opening`.
+        self._opening: bytes | None = None
+        self._actions: list[int] = []
+
+    @property
+    def render_mode(self) -> str | None:
+        return self._screen.mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self._screen = Screen(mode)
+
+    @property
+    def rules(self) -> dict[str, Any]:
+        """Every option of the rulebook, with its value here."""
+        return self._game.options.model_dump()
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        self._seat(agent)
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> "spaces.Discrete[Any]":
+        self._seat(agent)
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Deal a game. Without a seed it is the next of the run that the last seed began."""
+        game, states, start = self._game, self._states, self._game.start_in(options)
+        if seed is not None or not self._started:
+            noise = noise_from(secrets.randbits(64) if seed is None else seed, "deals")
+            game.loops.seed(states, noise, FIRST_GAME)
+        if start is None:
+            game.loops.deal(states, FIRST_GAME)
+        else:
+            start(states, FIRST_GAME)
+        self._adopt(states)
+        self._opening = states.data.tobytes()
+        if self._watched:
+            self.render()
+
+    def _adopt(self, states: Array) -> None:
+        """Carry on from the game in progress in `states[0]`."""
+        self._states, self._opening, self._actions = states, None, []
+        self._watched = self.render_mode == "human"
+        self._started = self._playing = True
+        self._skip_agent_selection = None
+        self.agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = self.rewards.copy()
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = self.terminations.copy()
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self.agent_selection = self.possible_agents[states["actor"][0]]
+
+    def step(self, action: Any) -> None:
+        if not self._playing:
+            self._require_agents()
+            if action is not None:
+                raise IllegalActionError("when an agent is dead, the only valid action is None")
+            self._was_dead_step(action)
+            return
+        number = action if type(action) in _INTEGERS else as_integer(action)
+        if number is None:
+            raise self._game.refusal(self._states[0], action)
+        number = int(number)
+        if not 0 <= number < self._num_actions:
+            number = -1
+        actor = self._play(self._states, number)
+        if actor >= 0:
+            # Rewards come only at the end, so there are none to clear or add up before it.
+            self.agent_selection = self.possible_agents[actor]
+            self._actions.append(number)
+            if self._watched:
+                self._show_step()
+            return
+        if actor == REFUSED:
+            if not self._forfeits:
+                raise self._game.refusal(self._states[0], action)
+            self._game.forfeit(self._states)
+        else:
+            self._actions.append(number)
+        self._finish()
+        if self._watched:
+            self.render()
+
+    def _resign(self) -> None:
+        self._game.forfeit(self._states)
+        self._finish()
+
+    def _show_step(self) -> None:
+        if not self._game.unseen(self._states[0], self._viewing_seat(None)):
+            self.render()
+
+    def _finish(self) -> None:
+        rewards = np.empty((1, len(self.agents)))
+        self._game.loops.results(self._states, FIRST_GAME, rewards, np.empty(1, np.int64))
+        self._playing = False
+        self.rewards = dict(zip(self.agents, rewards[0].tolist(), strict=True))
+        self._cumulative_rewards = self.rewards.copy()
+        self.terminations = dict.fromkeys(self.agents, True)
+        # Always the first seat: who decided last could betray a secret choice (J19).
+        self.agent_selection = self.agents[0]
+
+    def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, Any]:
+        if not self._playing:
+            self._require_agents()
+        agent = self.agent_selection
+        seen = self.observe(agent) if observe else None
+        return seen, self._cumulative_rewards[agent], not self._playing, False, self.infos[agent]
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        self._require_start()
+        return self._agents_to_act(max_iter)
+
+    def _agents_to_act(self, most: int) -> Iterator[str]:
+        while self.agents and most > 0:
+            most -= 1
+            yield self.agent_selection
+
+    def observe(self, agent: str) -> Observation:
+        seat = self._seats.get(agent) if type(agent) is str else None
+        if seat is None or not self._started:
+            seat = self._seat(agent)
+            self._require_start()
+        if self._observation != "planes":
+            seats = FIRST_GAME + seat
+            seen = self._game.observe(self._observation, self._states, FIRST_GAME, seats)
+            return {key: stacked[0] for key, stacked in seen.items()}
+        planes, mask = np.empty(self._shape, _UINT8), np.empty(self._num_actions, _INT8)
+        self._write_planes(self._states, seat, planes, mask)
+        return {"observation": planes, "action_mask": mask}
+
+    def view(self, agent: str) -> View:
+        """What `agent` knows as plain JSON data, or with `"referee"` what all seats know."""
+        seat = self._seat_or_referee(agent)
+        self._require_start()
+        return self._game.view_from(self._states[0], seat)
+
+    def render(self, agent: str | None = None) -> Any:
+        """The game as `agent` or `"referee"` sees it; by default, as the agent to act does."""
+        if self.render_mode is None:
+            logger.warn("render() shows nothing without a render_mode; pass render_mode='ansi'")
+            return None
+        self._require_start()
+        view = self._game.view_from(self._states[0], self._viewing_seat(agent))
+        return self._screen.show(self._game, view)
+
+    def snapshot(self) -> dict[str, Any]:
+        """The referee's view, secrets included, as plain JSON data. Never show it to a player."""
+        self._require_start()
+        state = self._states[0]
+        return {
+            **self._game.snapshot(state),
+            "actor": None if state["actor"] == NOBODY else int(state["actor"]),
+            **outcome(state["public"], self._game.endings, self._game.num_seats),
+        }
+
+    def resample(self, agent: str, seed: int) -> "Env":
+        """A copy whose hidden state is drawn afresh from what `agent` knows, and nothing else."""
+        seat, noise = self._seat(agent), noise_from(seed, "resampling")
+        self._require_start()
+        twin, loops = copy.deepcopy(self), self._game.loops
+        twin._states, twin._opening, twin._actions = self._game.new_states(1), None, []
+        loops.seed(twin._states, noise, FIRST_GAME)  # The old run of deals would tell this one.
+        loops.resample(self._states, seat, noise, twin._states)
+        return twin
+
+    def close(self) -> None:
+        self._screen.close()
+
+    def _viewing_seat(self, agent: str | None) -> int | None:
+        # A window has one watcher, so it stays in one seat.
+        usual = self.possible_agents[0] if self.render_mode == "human" else self.agent_selection
+        return self._seat_or_referee((self._viewer or usual) if agent is None else agent)
+
+    def _seat_or_referee(self, agent: str) -> int | None:
+        return None if isinstance(agent, str) and agent == REFEREE else self._seat(agent)
+
+    def _seat(self, agent: str) -> int:
+        if not isinstance(agent, str) or agent not in self._seats:
+            raise InputError(unknown("agent", agent, self.possible_agents))
+        return self._seats[agent]
+
+    @functools.cached_property
+    def _play(self) -> Callable[[Array, int], int]:
+        return direct(self._game.loops.play_one, self._states, 0)
+
+    @functools.cached_property
+    def _write_planes(self) -> Callable[[Array, int, Array, Array], None]:
+        examples = np.empty(self._shape, _UINT8), np.empty(1, _INT8)
+        return direct(self._game.loops.planes_one, self._states, 0, *examples)
+
+    def _require_agents(self) -> None:
+        self._require_start()
+        if not self.agents:
+            raise InputError("the game is over: call reset()")
+
+    def _require_start(self) -> None:
+        if not self._started:
+            raise InputError("no game has been dealt: call reset() first")

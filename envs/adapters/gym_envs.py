@@ -1,0 +1,213 @@
+"""Gymnasium environments that seat one learner among opponents."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Discrete
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from hiddenranks._common.errors import (
+    IllegalActionError,
+    InputError,
+    as_integer,
+    brief,
+    suggests_keywords,
+    unknown,
+)
+from hiddenranks.envs.adapters.single_seat import Opponents, Seating, unstack
+from hiddenranks.envs.game import Observation, View, make_game
+from hiddenranks.envs.jit.structs import Array
+from hiddenranks.envs.render.screen import RENDER_FPS, RENDER_MODES, Screen
+
+Info = dict[str, Any]
+
+_CALLS = ("action_masks", "render")
+
+
+class RenderModeError(InputError, TypeError):
+    """Libraries try an environment without their render mode only after a `TypeError`."""
+
+
+def _screen(mode: object) -> Screen:
+    try:
+        return Screen(mode)
+    except InputError as error:
+        raise RenderModeError(str(error)) from None
+
+
+class SingleSeatEnv(gymnasium.Env[Any, Any]):
+    """One seat of one game. The seat rotates from game to game unless `seat` fixes it.
+
+    An illegal action forfeits. `skip_forced` plays the decisions that have only one answer.
+    """
+
+    metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
+
+    @suggests_keywords
+    def __init__(
+        self,
+        game: str,
+        opponent: Opponents,
+        *,
+        observation: str = "planes",
+        seat: int | None = None,
+        skip_forced: bool = False,
+        render_mode: str | None = None,
+        **rules: Any,
+    ) -> None:
+        self._seating = Seating(make_game(game, rules), opponent, 1, observation, seat, skip_forced)
+        self._screen = _screen(render_mode)
+        self.render_mode = self._screen.mode
+        self.observation_space = self._seating.game.observation_space(self._seating.observation)
+        self.action_space = Discrete(self._seating.game.num_actions)
+
+    def reset(
+        self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[Observation, Info]:
+        self._seating.reset(seed, options)
+        super().reset(seed=as_integer(seed))
+        if self.render_mode == "human":
+            self.render()
+        return unstack(self._seating.observe(), 0), self._info()
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
+        number = as_integer(action)
+        if number is None:
+            raise IllegalActionError(f"an action is a whole number, not {brief(action)}")
+        in_range = 0 <= number < self._seating.game.num_actions
+        step = self._seating.step([number if in_range else -1])
+        if self.render_mode == "human":
+            self.render()
+        over = len(step.finished) > 0
+        seen = step.last_seen if over else self._seating.observe()
+        return unstack(seen, 0), float(step.rewards[0]), over, False, self._info()
+
+    def action_masks(self) -> Array:
+        """Which actions are legal, as booleans."""
+        return np.array(self._seating.masks()[0])
+
+    def view(self) -> View:
+        """What the learner knows, as plain JSON data."""
+        return self._seating.view(0)
+
+    def render(self) -> Any:
+        """The game as the learner sees it."""
+        if self.render_mode is None:
+            return None
+        return self._screen.show(self._seating.game, self._seating.view(0))
+
+    def close(self) -> None:
+        self._screen.close()
+
+    def _info(self) -> Info:
+        return {"seat": int(self._seating.seats[0])}
+
+
+class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
+    """Many `SingleSeatEnv`s as one batch. A game that ends restarts in the same step.
+
+    All games move at every step, so no other `autoreset_mode` is possible.
+    """
+
+    metadata = {**SingleSeatEnv.metadata, "autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
+
+    @suggests_keywords
+    def __init__(
+        self,
+        game: str,
+        opponent: Opponents,
+        num_envs: int,
+        *,
+        observation: str = "planes",
+        seat: int | None = None,
+        skip_forced: bool = False,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+        **rules: Any,
+    ) -> None:
+        if autoreset_mode not in (AutoresetMode.SAME_STEP, AutoresetMode.SAME_STEP.value):
+            raise InputError(
+                f"autoreset_mode must be AutoresetMode.SAME_STEP, not {brief(autoreset_mode)}; "
+                'for the others, call gymnasium.make_vec with vectorization_mode="sync"'
+            )
+        made = make_game(game, rules)
+        self._seating = Seating(made, opponent, num_envs, observation, seat, skip_forced)
+        self.num_envs = int(num_envs)
+        self._screen = _screen(render_mode)
+        self.render_mode = self._screen.mode
+        self.single_observation_space = made.observation_space(self._seating.observation)
+        self.single_action_space = Discrete(made.num_actions)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def reset(
+        self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[Observation, Info]:
+        """`options["reset_mask"]` picks the games to deal afresh. By default all are."""
+        chosen = self._reset_mask(options)
+        if chosen.all():
+            self._seating.reset(seed, options)
+            super().reset(seed=as_integer(seed))
+        elif seed is not None or self._seating.game.start_in(options) is not None:
+            raise InputError("a seed or a fixed start is for all games: leave out reset_mask")
+        else:
+            self._seating.masks()  # Refuses if no game has been dealt yet.
+            self._seating.deal(np.flatnonzero(chosen))
+        return self._seating.observe(), self._info(chosen)
+
+    def _reset_mask(self, options: object) -> Array:
+        if not isinstance(options, Mapping) or "reset_mask" not in options:
+            return np.ones(self.num_envs, np.bool_)
+        mask = options["reset_mask"]
+        if not isinstance(mask, np.ndarray) or (mask.dtype, mask.shape) != (bool, (self.num_envs,)):
+            raise InputError(
+                f"reset_mask must be a NumPy array of {self.num_envs} booleans, not {brief(mask)}"
+            )
+        return mask.copy()
+
+    def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, Info]:
+        step = self._seating.step(actions)
+        over = np.zeros(self.num_envs, np.bool_)
+        over[step.finished] = True
+        finals: Info = {}
+        if len(step.finished):
+            last_seen = np.full(self.num_envs, None, object)
+            for index, game in enumerate(step.finished):
+                last_seen[game] = unstack(step.last_seen, index)
+            finals = {
+                "final_obs": last_seen,
+                "_final_obs": over.copy(),
+                "final_info": self._info(over.copy()),
+                "_final_info": over.copy(),
+            }
+            self._seating.deal(step.finished)
+        info = self._info(np.ones_like(over)) | finals
+        return self._seating.observe(), step.rewards, over, np.zeros_like(over), info
+
+    def action_masks(self) -> Array:
+        """Which actions are legal in each game, as booleans."""
+        return self._seating.masks()
+
+    def render(self) -> Any:
+        """Each game as its learner sees it. A window shows the first."""
+        if self.render_mode is None:
+            return None
+        shown = range(1 if self.render_mode == "human" else self.num_envs)
+        frames = [self._screen.show(self._seating.game, self._seating.view(each)) for each in shown]
+        return None if self.render_mode == "human" else tuple(frames)
+
+    def close_extras(self, **options: Any) -> None:
+        self._screen.close()
+
+    def call(self, name: str) -> tuple[Any, ...]:
+        """Each game's `action_masks` or `render`, as `SyncVectorEnv.call` gives them."""
+        if name not in _CALLS:
+            raise AttributeError(unknown("method of the games", name, _CALLS))
+        results = getattr(self, name)()
+        return (None,) * self.num_envs if results is None else tuple(results)
+
+    def _info(self, present: Array) -> Info:
+        return {"seat": self._seating.seats * present, "_seat": present}

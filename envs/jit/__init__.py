@@ -1,0 +1,1 @@
+"""How game code is compiled: decorators, the cache, records, bit sets and the loops over states."""

@@ -1,0 +1,1 @@
+"""Machine-level operations for kernels, each behind a name."""

@@ -1,0 +1,304 @@
+"""The compiled loops over arrays of states, written once and built for each game.
+
+They hand encoders `state.public` and one seat's record and nothing else, so an encoder cannot
+reach a secret. `which` is always an array of game numbers.
+"""
+
+from typing import Annotated, Any, Protocol
+
+import numpy as np
+
+from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit.decorators import entry, inline, kernel, named
+from hiddenranks.envs.jit.intrinsics.vectors import (
+    WORD,
+    count,
+    flat,
+    prefetch_head,
+    scratch,
+    spread_bits,
+)
+from hiddenranks.envs.jit.structs import ACTION_WORDS, NOBODY, Array, Record, dtype_of
+
+REFUSED = -2
+
+
+class Rules(Protocol):
+    """A game's module of rule kernels."""
+
+    def start(self, state: Any, noise: int) -> None:
+        """Deal a new game under `state.rules`."""
+
+    def play(self, state: Any, action: int) -> None:
+        """Apply a legal action, and leave `actor` and `legal` ready for the next."""
+
+    def forfeit(self, state: Any) -> None:
+        """End the game as the actor's loss."""
+
+    def lead(self, public: Any, me: Any) -> int:
+        """How far a seat is ahead on material, for reward shaping."""
+
+    def fingerprint(self, public: Any, me: Any) -> int:
+        """A hash of what a seat knows, from which its agent draws any randomness."""
+
+    def length(self, public: Any) -> int:
+        """The turns played."""
+
+
+class Resampler(Protocol):
+    def resample(self, out: Any, public: Any, me: Any, acting: bool, noise: int) -> None:
+        """Build in `out` a whole game that this seat could not tell from the real one."""
+
+
+class Planes(Protocol):
+    def write(self, public: Any, me: Any, out: Array) -> None:
+        """Fill all of the flattened observation."""
+
+    def prefetch(self, public: Any, me: Any) -> None:
+        """Start to fetch what `write` will read, beyond the head of the state."""
+
+
+class Features(Protocol):
+    def write(self, public: Any, me: Any, actions: Array, rows: Array, summary: Array) -> None:
+        """Fill a zeroed row for each of `actions`, and the zeroed summary."""
+
+
+class _ActionList(Record):
+    actions: Annotated[Array, np.int16, WORD * ACTION_WORDS]
+
+
+ACTION_LIST = dtype_of(_ActionList)
+
+
+@kernel
+def _is_legal(legal: Array, action: int) -> bool:
+    return 0 <= action < WORD * ACTION_WORDS and bits.contains(legal, action)
+
+
+@inline
+def _write_mask(legal: Array, acting: bool, mask: Array) -> None:
+    shown = -1 if acting else 0
+    whole_words, rest = len(mask) // WORD, len(mask) % WORD
+    for word in range(ACTION_WORDS):
+        if word < whole_words:
+            spread_bits(mask, WORD * word, legal[word] & shown)
+    if rest:  # The last 64 actions, overlapping what is written already.
+        last = legal[whole_words] << (WORD - rest)
+        last |= legal[whole_words - 1] >> rest & ((1 << (WORD - rest)) - 1)
+        spread_bits(mask, len(mask) - WORD, last & shown)
+
+
+@kernel
+def _write_rewards(winners: int, rewards: Array) -> None:
+    """Both rulebooks' reward: zero-sum, +1 for a sole winner, 0 when all share the win."""
+    seats = len(rewards)
+    for seat in range(seats):
+        share = bits.has(winners, seat) / count(winners)
+        rewards[seat] = (seats * share - 1) / (seats - 1)
+
+
+class Loops:
+    """One game's entry points. Each compiles on its first call.
+
+    Those whose names end in `_all` need every game to be in progress.
+    """
+
+    def __init__(
+        self, name: str, rules: Rules, planes: Planes, features: Features, resampler: Resampler
+    ) -> None:
+        self._add_dealing(name, rules, resampler)
+        self._add_playing(name, rules)
+        self._add_reading(name, rules)
+        self._add_observing(name, planes, features)
+
+    def _add_dealing(self, name: str, rules: Rules, resampler: Resampler) -> None:
+        @named(name, entry)
+        def seed(states: Array, noise: int, streams: Array) -> None:
+            """Give each game its own run of deals, and its own dice."""
+            for game in range(len(states)):
+                state = states[game]
+                state.stream = bits.mix(noise, streams[game])
+                state.dice = bits.mix(state.stream, -1)
+                state.episode = -1
+
+        @named(name, kernel)
+        def next_deal(state: Any) -> None:
+            state.episode += 1
+            rules.start(state, bits.mix(state.stream, state.episode))
+
+        @named(name, entry)
+        def deal(states: Array, which: Array) -> None:
+            for game in which:
+                next_deal(states[game])
+
+        @named(name, entry)
+        def resample(states: Array, seat: int, noise: int, out: Array) -> None:
+            state = states[0]
+            resampler.resample(out[0], state.public, state.seats[seat], seat == state.actor, noise)
+
+        self.seed, self.deal, self._next_deal, self.resample = seed, deal, next_deal, resample
+
+    def _add_playing(self, name: str, rules: Rules) -> None:
+        next_deal = self._next_deal
+
+        @named(name, entry)
+        def play_one(states: Array, action: int) -> int:
+            """The next actor in the first game, or REFUSED."""
+            state = states[0]
+            if not _is_legal(state.legal, action):
+                return REFUSED
+            rules.play(state, action)
+            return int(state.actor)
+
+        @named(name, entry)
+        def first_illegal(states: Array, which: Array, actions: Array) -> int:
+            for index in range(len(which)):
+                if not _is_legal(states[which[index]].legal, actions[index]):
+                    return index
+            return -1
+
+        @named(name, entry)
+        def play(states: Array, which: Array, actions: Array) -> None:
+            """An illegal action forfeits. A finished game stays as it is."""
+            for index in range(len(which)):
+                state, action = states[which[index]], actions[index]
+                if _is_legal(state.legal, action):
+                    rules.play(state, action)
+                elif state.actor != NOBODY:
+                    rules.forfeit(state)
+
+        @named(name, kernel)
+        def legal_all(states: Array, actions: Array) -> bool:
+            for game in range(len(states)):
+                if not _is_legal(states[game].legal, actions[game]):
+                    return False
+            return True
+
+        @named(name, entry)
+        def play_all(
+            states: Array, actions: Array, check: bool, rewards: Array, done: Array
+        ) -> bool:
+            """Like `play`, but games that end pay out and restart.
+
+            With `check`, an illegal action instead moves no game and returns False.
+            """
+            if check and not legal_all(states, actions):
+                return False
+            flat(rewards).fill(0)
+            for game in range(len(states)):
+                prefetch_head(states[min(game + 2, len(states) - 1)])
+                state, action = states[game], actions[game]
+                if _is_legal(state.legal, action):
+                    rules.play(state, action)
+                else:
+                    rules.forfeit(state)
+                done[game] = state.actor == NOBODY
+                if state.actor == NOBODY:
+                    _write_rewards(state.public.winners, rewards[game])
+                    next_deal(state)
+            return True
+
+        @named(name, entry)
+        def play_forced(states: Array, owners: Array, owner: int) -> None:
+            """Play the decisions of `owner`'s seats that have one answer."""
+            for game in range(len(states)):
+                state = states[game]
+                while (
+                    state.actor != NOBODY
+                    and owners[game, state.actor] == owner
+                    and bits.size(state.legal) == 1
+                ):
+                    rules.play(state, bits.any_member(state.legal, 0))
+
+        @named(name, entry)
+        def random_all(states: Array, actions: Array) -> None:
+            for game in range(len(states)):
+                state = states[game]
+                state.dice += 1
+                actions[game] = bits.any_member(state.legal, bits.mix(state.stream, state.dice))
+
+        self.play_one, self.play, self.play_all = play_one, play, play_all
+        self.first_illegal, self.legal_all = first_illegal, legal_all
+        self.play_forced, self.random_all = play_forced, random_all
+
+    def _add_reading(self, name: str, rules: Rules) -> None:
+        @named(name, entry)
+        def results(states: Array, which: Array, rewards: Array, lengths: Array) -> None:
+            for index in range(len(which)):
+                state = states[which[index]]
+                _write_rewards(state.public.winners, rewards[index])
+                lengths[index] = rules.length(state.public)
+
+        @named(name, entry)
+        def leads(states: Array, seats: Array, out: Array) -> None:
+            for game in range(len(states)):
+                state = states[game]
+                out[game] = rules.lead(state.public, state.seats[seats[game]])
+
+        self.results, self.leads = results, leads
+
+    def _add_observing(self, name: str, planes: Planes, features: Features) -> None:
+        @named(name, inline)
+        def write_planes(state: Any, seat: int, out: Array, mask: Array) -> None:
+            planes.write(state.public, state.seats[seat], flat(out))
+            _write_mask(state.legal, seat == state.actor, mask)
+
+        @named(name, entry)
+        def planes_one(states: Array, seat: int, out: Array, mask: Array) -> None:
+            write_planes(states[0], seat, out, mask)
+
+        @named(name, entry)
+        def planes_of(states: Array, which: Array, seats: Array, out: Array, masks: Array) -> None:
+            for index in range(len(which)):
+                write_planes(states[which[index]], seats[index], out[index], masks[index])
+
+        @named(name, entry)
+        def planes_all(states: Array, out: Array, masks: Array) -> None:
+            last = len(states) - 1
+            for game in range(len(states)):
+                following = states[min(game + 1, last)]
+                prefetch_head(states[min(game + 3, last)])
+                planes.prefetch(following.public, following.seats[following.actor])
+                write_planes(states[game], states[game].actor, out[game], masks[game])
+
+        @named(name, kernel)
+        def write_features(state: Any, seat: int, rows: Array, summary: Array, mask: Array) -> None:
+            actions = scratch(ACTION_LIST).actions
+            legal = bits.list_members(state.legal, actions) if seat == state.actor else 0
+            flat(rows).fill(0)
+            summary.fill(0)
+            features.write(state.public, state.seats[seat], actions[:legal], rows, summary)
+            _write_mask(state.legal, seat == state.actor, mask)
+
+        @named(name, entry)
+        def features_of(
+            states: Array, which: Array, seats: Array, rows: Array, summaries: Array, masks: Array
+        ) -> None:
+            for at in range(len(which)):
+                write_features(states[which[at]], seats[at], rows[at], summaries[at], masks[at])
+
+        @named(name, entry)
+        def features_all(states: Array, rows: Array, summaries: Array, masks: Array) -> None:
+            for game in range(len(states)):
+                state = states[game]
+                write_features(state, state.actor, rows[game], summaries[game], masks[game])
+
+        @named(name, entry)
+        def features_packed(
+            states: Array, rows: Array, actions: Array, counts: Array, summaries: Array
+        ) -> int:
+            """The actors' legal actions and their rows, end to end. Returns how many."""
+            first = 0
+            for game in range(len(states)):
+                state = states[game]
+                last = first + bits.list_members(state.legal, actions[first:])
+                counts[game], summary, me = last - first, summaries[game], state.seats[state.actor]
+                flat(rows[first:last]).fill(0)
+                summary.fill(0)
+                features.write(state.public, me, actions[first:last], rows[first:last], summary)
+                first = last
+            return first
+
+        self.features_packed = features_packed
+        self.planes_one, self.planes, self.planes_all = planes_one, planes_of, planes_all
+        self.features, self.features_all = features_of, features_all

@@ -1,0 +1,95 @@
+"""J1: the board, as tables for each of its four widths.
+
+The board is the same turned half round, so each side uses these tables from its own seat, where
+its half is rows 6 to 11.
+"""
+
+import numpy as np
+
+from hiddenranks.envs.jit.structs import ACTION_WORDS, NOBODY
+
+ROWS = 12
+FRONT_ROW = 6
+SECTORS = (1, 2, 3, 6)  # A board's number is its place here.
+MOST_POSTS = 64 * ACTION_WORDS  # 360, padded to whole words
+
+ROAD, RAILWAY, CAMP, HEADQUARTERS = range(4)
+
+# As (rows, columns); the four orthogonal ones first.
+DIRECTIONS = ((-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1))
+
+Place = tuple[int, int]
+
+
+def is_camp(row: int, column: int) -> bool:
+    return (row in (2, 4, 7, 9) and column % 5 in (1, 3)) or (row in (3, 8) and column % 5 == 2)
+
+
+def is_headquarters(row: int, column: int) -> bool:
+    return row in (0, 11) and column % 5 in (1, 3)
+
+
+def is_link(here: Place, there: Place) -> bool:
+    """For two posts that touch."""
+    if here[0] != there[0] and here[1] != there[1]:
+        return is_camp(*here) or is_camp(*there)
+    return not ({here[0], there[0]} == {5, 6} and here[1] % 5 in (1, 3))
+
+
+def is_railway(here: Place, there: Place) -> bool:
+    """For two orthogonal neighbours."""
+    rows = {here[0], there[0]}
+    if len(rows) == 1:
+        return here[0] in (1, 5, 6, 10)
+    if here[1] % 5 in (0, 4):
+        return not rows & {0, 11}
+    return here[1] % 5 == 2 and rows == {5, 6}
+
+
+_SHAPE = (len(SECTORS), MOST_POSTS)
+TERRAIN = np.zeros(_SHAPE, np.int8)
+ROW = np.zeros(_SHAPE, np.int8)
+COLUMN = np.zeros(_SHAPE, np.int8)
+NEIGHBOURS = np.full((*_SHAPE, 9), NOBODY, np.int16)  # linked posts, then NOBODY
+RAILS = np.full((*_SHAPE, 4), NOBODY, np.int16)  # the next post by rail in each direction
+_linked = np.zeros((len(SECTORS), len(DIRECTIONS), MOST_POSTS), np.bool_)
+
+
+def _lay_out(board: int, width: int) -> None:
+    for post in range(ROWS * width):
+        here = divmod(post, width)
+        neighbours = []
+        for direction, (down, across) in enumerate(DIRECTIONS):
+            there = (here[0] + down, here[1] + across)
+            if 0 <= there[0] < ROWS and 0 <= there[1] < width and is_link(here, there):
+                neighbours.append(post + down * width + across)
+                _linked[board, direction, post] = True
+                if direction < 4 and is_railway(here, there):
+                    RAILS[board, post, direction] = neighbours[-1]
+                    TERRAIN[board, post] = RAILWAY
+        NEIGHBOURS[board, post, : len(neighbours)] = neighbours
+        ROW[board, post], COLUMN[board, post] = here
+        if is_camp(*here):
+            TERRAIN[board, post] = CAMP
+        elif is_headquarters(*here):
+            TERRAIN[board, post] = HEADQUARTERS
+
+
+for _board, _sectors in enumerate(SECTORS):
+    _lay_out(_board, 5 * _sectors)
+
+# The same facts as sets of posts: [board, (direction,) word].
+LINKED, CAMPS, HEADQUARTERS_POSTS = (
+    np.packbits(posts, axis=-1, bitorder="little").view("<i8").astype(np.int64)
+    for posts in (_linked, TERRAIN == CAMP, TERRAIN == HEADQUARTERS)
+)
+
+
+def post_name(post: int, width: int) -> str:
+    """A post as red sees it: a column letter, then the row counted from red's back row."""
+    row, column = divmod(post, width)
+    return f"{column_name(column)}{ROWS - row}"
+
+
+def column_name(column: int) -> str:
+    return "a" * (column // 26) + chr(ord("a") + column % 26)

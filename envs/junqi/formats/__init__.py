@@ -1,0 +1,1 @@
+"""Set-ups and positions, as users write them."""

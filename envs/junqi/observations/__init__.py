@@ -1,0 +1,1 @@
+"""Junqi's encoders, and the board analysis that the features and the scripts share."""

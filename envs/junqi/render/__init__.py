@@ -1,0 +1,1 @@
+"""What one side knows, as data, text and a picture."""

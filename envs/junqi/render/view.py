@@ -1,0 +1,133 @@
+"""What a side knows, as plain data for people: text, pictures and the page all start from it."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from hiddenranks.envs.game import View, outcome
+from hiddenranks.envs.junqi import board
+from hiddenranks.envs.junqi import state as s
+from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES, RED, SIDE_NAMES
+
+_ARMS = (None, *ARM_NAMES, None)
+_KINDS = (None, *KIND_NAMES)
+_RESULTS = (None, "won", "lost", "both")
+_TERRAIN = ("post", "railway", "camp", "headquarters")
+
+
+def view(table: Any, me: Any) -> View:
+    """J19. Posts are numbered as red numbers them."""
+    side, turn = int(me.side), int(table.turn)
+    return {
+        "game": "junqi",
+        "seat": side,
+        "width": int(table.rules.width),
+        "pieces": _pieces(table, me),
+        "deploying": bool(table.deploying),
+        "round": turn // 2 + 1,
+        "to_move": SIDE_NAMES[turn & 1],
+        "moves": int(table.moves),
+        "last": [
+            {
+                "side": SIDE_NAMES[mover],
+                "source": _as_red(table, mover, move.source),
+                "target": _as_red(table, mover, move.target),
+                "fight": _RESULTS[move.outcome],
+            }
+            for mover in (turn & 1, 1 - (turn & 1))
+            if (move := table.last[mover]).source >= 0
+        ],
+        "idle": table.idle.tolist(),
+        "idle_limit": int(table.rules.idle_limit),
+        "losses": _losses(me),
+        "choice": _choice(table, me),
+        **outcome(table, s.ENDINGS, 2),
+    }
+
+
+def referee_view(state: Any) -> View:
+    red, blue = (view(state.public, state.seats[side]) for side in range(2))
+    own = [
+        piece
+        for seen, side in zip((red, blue), SIDE_NAMES, strict=True)
+        for piece in seen["pieces"]
+        if piece["side"] == side
+    ]
+    pieces = sorted(own, key=lambda piece: piece["post"])
+    return red | {
+        "seat": None,
+        "pieces": pieces,
+        "losses": red["losses"] + blue["losses"],
+        "choice": None,
+    }
+
+
+def unseen(state: Any, seat: int | None) -> bool:
+    """The other side is setting up, has picked a piece up, or is choosing after a fight."""
+    return bool(state.actor != seat and state.seats[state.actor].phase != s.PICK)
+
+
+def _as_red(table: Any, side: int, post: int) -> int:
+    return int(post if side == RED else table.rules.posts - 1 - post)
+
+
+def _pieces(table: Any, me: Any) -> list[dict[str, Any]]:
+    posts, side = int(table.rules.posts), int(me.side)
+    fields = me.kind, me.arm, me.enemy, me.marks
+    kinds, arms, enemies, marks = (each[:posts][:: 1 if side == RED else -1] for each in fields)
+    at = np.flatnonzero(kinds | enemies)
+    columns = (each.tolist() for each in (at, kinds[at], (arms | enemies)[at], marks[at]))
+    return [
+        {
+            "post": post,
+            "side": SIDE_NAMES[side if kind else 1 - side],
+            "arm": _ARMS[arm],
+            "kind": "flag" if mark & s.SHOWN else _KINDS[kind],
+            "revealed": bool(mark & s.REVEALED),
+            "moved": bool(mark & s.MOVED),
+            "camp_turns": (mark & s.CAMP_TURNS) // s.CAMP_TURN if kind else 0,
+        }
+        for post, kind, arm, mark in zip(*columns, strict=True)
+    ]
+
+
+def _losses(me: Any) -> list[dict[str, Any]]:
+    side, losses = SIDE_NAMES[me.side], me.losses
+    return [
+        {"side": side, "arm": _ARMS[arm], "kind": _KINDS[kind], "count": int(losses[arm, kind])}
+        for arm, kind in np.argwhere(losses).tolist()
+    ]
+
+
+def _choice(table: Any, me: Any) -> dict[str, Any] | None:
+    """The decision that this side is in the middle of."""
+    if me.phase == s.PICK:
+        return None
+    if me.phase == s.MOVE:
+        return {"phase": "move", "picked": _as_red(table, me.side, me.picked)}
+    return {
+        "phase": s.PHASES[me.phase],
+        "arm": _ARMS[me.subject_arm],
+        "kind": _KINDS[me.subject_kind],
+        "becomes": _KINDS[me.new_kind],
+        "may_decline": bool(me.may_decline),
+    }
+
+
+@functools.cache
+def geometry(width: int) -> dict[str, list[Any]]:
+    """J1: each post's terrain, and the pairs of posts that roads and railways join."""
+    number, posts = board.SECTORS.index(width // 5), range(board.ROWS * width)
+    links = [
+        [post, there]
+        for post in posts
+        for there in board.NEIGHBOURS[number, post].tolist()
+        if there > post
+    ]
+    railways = [link for link in links if link[1] in board.RAILS[number, link[0]]]
+    return {
+        "terrain": [_TERRAIN[board.TERRAIN[number, post]] for post in posts],
+        "roads": [link for link in links if link not in railways],
+        "railways": railways,
+    }

@@ -1,0 +1,1 @@
+"""J4 to J18 as kernels. Only these see both sides' records."""

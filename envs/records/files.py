@@ -1,0 +1,107 @@
+"""Record files: JSON Lines, one game a line, read as a stream and only ever added to."""
+
+import collections
+import contextlib
+import io
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from hiddenranks._common import files
+from hiddenranks._common.errors import InputError, brief, user_path
+from hiddenranks.envs.records.record import GameRecord
+
+MOST_LINE_BYTES = 16 << 20
+
+
+def read(path: str | os.PathLike[str]) -> Iterator[GameRecord]:
+    """Each game of a file, replayed and checked. A bad line raises after the games before it."""
+    return _games(user_path(path))
+
+
+def _games(path: Path) -> Iterator[GameRecord]:
+    for number, line in numbered_lines(path):
+        yield parse(path, number, line)
+
+
+def parse(path: Path, number: int, line: str) -> GameRecord:
+    with files.blaming(f"{path}, line {number}"):
+        if "\ufffd" in line:
+            raise InputError("it is not UTF-8 text")
+        return GameRecord._from_line(line)
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank."""
+    try:
+        with path.open("rb") as raw:
+            text = io.TextIOWrapper(raw, files.encoding_of(raw.peek(2)), errors="replace")
+            for number, line in enumerate(iter(lambda: text.readline(MOST_LINE_BYTES + 1), ""), 1):
+                if len(line) > MOST_LINE_BYTES:
+                    limit = files.in_words(MOST_LINE_BYTES)
+                    raise InputError(f"{path}, line {number}: a record is at most {limit}")
+                if line := line.lstrip("\ufeff").strip():  # Joined files keep their BOMs.
+                    yield number, line
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+
+
+def write(path: str | os.PathLike[str], records: GameRecord | Iterable[GameRecord]) -> int:
+    """Add games to the end of a file, new or old. Returns how many."""
+    if not isinstance(records, GameRecord | Iterable):
+        raise InputError(f"write() takes GameRecords, not {brief(records)}")
+    found, written = user_path(path), 0
+    prepare(found)
+    for record in [records] if isinstance(records, GameRecord) else records:
+        if not isinstance(record, GameRecord):
+            raise InputError(f"write() takes GameRecords, not {brief(record)}")
+        append(found, record._to_line().encode())
+        written += 1
+    return written
+
+
+def prepare(path: Path) -> None:
+    """Before any game is played: make the file, or be sure that adding to it spoils nothing."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b", buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(0)
+        try:
+            if files.encoding_of(file.read(2)) == "utf-16":
+                raise InputError(f"{path} is saved as UTF-16")
+            first = next(numbered_lines(path), None)
+            if first is None:
+                return
+            parse(path, *first)
+            file.seek(size - 1)
+            if file.read(1) != b"\n":
+                parse(path, *collections.deque(numbered_lines(path), 1)[0])
+                file.write(b"\n")
+        except InputError as error:
+            raise InputError(f"cannot add games to {error}; choose another file") from None
+
+
+def append(path: Path, lines: bytes) -> None:
+    """All of these lines or, on a full disk, none."""
+    with path.open("ab", buffering=0) as file:
+        size, left = file.seek(0, os.SEEK_END), memoryview(lines)
+        try:
+            while left:
+                left = left[file.write(left) :]
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                file.truncate(size)
+            raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def append_new(path: Path, parts: Iterable[bytes]) -> None:
+    """Add the lines that the file lacks, so that a repeated or longer tournament repeats none."""
+    held = collections.Counter(hash(line) for _, line in numbered_lines(path))
+    for part in parts:
+        new = []
+        for line in part.decode().splitlines():
+            if held[hash(line)]:
+                held[hash(line)] -= 1
+            else:
+                new.append(f"{line}\n")
+        append(path, "".join(new).encode())

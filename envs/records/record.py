@@ -1,0 +1,199 @@
+"""One finished game as data, which replays without any random generator."""
+
+import dataclasses
+import json
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field
+
+from hiddenranks._common import files
+from hiddenranks._common.errors import InputError, brief, one_of, whole
+from hiddenranks._common.settings import Settings, lower_keys
+from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
+from hiddenranks.envs.game import Game, Observation, make_game
+from hiddenranks.envs.jit.loops import REFUSED
+from hiddenranks.envs.jit.structs import NOBODY, Array
+
+FORMAT = 1
+
+
+class Step(NamedTuple):
+    """One decision, with what its seat could see."""
+
+    seat: int
+    observation: Observation
+    action: int
+    reward: float  # what this seat got when the game ended
+
+
+class _Line(Settings):
+    format: int
+    game: str
+    rules: dict[str, Any]
+    start: dict[str, Any]
+    agents: list[str] = Field(fail_fast=True)
+    actions: list[int] = Field(fail_fast=True)
+    rewards: list[float] = Field(fail_fast=True)
+    forfeit: bool = False
+    check: str | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class GameRecord:
+    """The referee's account of a game, secrets included. `start` holds `reset` options.
+
+    With `forfeit`, the seat to act after the last action gave the game up.
+    """
+
+    game: str
+    rules: dict[str, Any]
+    start: dict[str, Any]
+    agents: list[str]
+    actions: list[int] = dataclasses.field(repr=False)
+    rewards: list[float]
+    forfeit: bool = False
+
+    @classmethod
+    def of(cls, env: Any, agents: Sequence[str] | None = None) -> Self:
+        """The game that a PettingZoo environment has just finished."""
+        inner = getattr(env, "unwrapped", None)
+        if not isinstance(inner, Env):
+            raise InputError(f"of() takes republic_v0.env() or junqi_v0.env(), not {brief(env)}")
+        inner._require_start()
+        if inner._playing:
+            raise InputError("a record holds a whole game, and this one is not over")
+        if inner._opening is None:
+            raise InputError("this game was resampled midway, so its start is unknown")
+        names = inner.possible_agents if agents is None else agents
+        game, seats = inner._game, inner._game.num_seats
+        if isinstance(names, str) or not isinstance(names, Sequence) or len(names) != seats:
+            raise InputError(f"agents must be a list of {seats} names, not {brief(agents)}")
+        opening = np.frombuffer(inner._opening, game.state_dtype)[0]
+        return cls._played(game, game.start_of(opening), inner._states, names, inner._actions)
+
+    @classmethod
+    def _played(
+        cls,
+        game: Game,
+        start: dict[str, Any],
+        end: Array,
+        agents: Sequence[str],
+        actions: list[int],
+    ) -> Self:
+        results = game.results(end, FIRST_GAME)
+        return cls(
+            game.name,
+            game.options.model_dump(),
+            start,
+            [str(name) for name in agents],
+            list(actions),
+            results.rewards[0].tolist(),
+            game.endings[results.endings[0]] == "forfeit",
+        )
+
+    def env(self, decisions: int | None = None, **settings: Any) -> Env:
+        """The game after so many decisions; by default at its end.
+
+        `settings` are `observation`, `illegal`, `render_mode` and `viewer`.
+        """
+        env = Env(make_game(self.game, self.rules), **settings)
+        most = len(self.actions)
+        played = most if decisions is None else whole("decisions", decisions, 0, most)
+        env.reset(seed=0, options=_explicit(env._game, self.start))
+        for action in self.actions[:played]:
+            env.step(action)
+        if self.forfeit and decisions is None:
+            env._resign()
+        return env
+
+    def steps(self, observation: str = "planes") -> Iterator[Step]:
+        """Every decision in order, as for imitation learning."""
+        env = self.env(0, observation=observation)
+        for action in self.actions:
+            seat = env._seat(env.agent_selection)
+            yield Step(seat, env.observe(env.agent_selection), action, self.rewards[seat])
+            env.step(action)
+
+    def _to_line(self) -> str:
+        values = {"format": FORMAT, **vars(self)}
+        if not self.forfeit:
+            del values["forfeit"]
+        return json.dumps(values | {"check": self._checksum()}, separators=(",", ":")) + "\n"
+
+    @classmethod
+    def _from_line(cls, text: str) -> Self:
+        if text in ("[", "{"):
+            raise InputError("a record file is JSON Lines: one whole game on each line")
+        values = files.parse_json(text)
+        if not isinstance(values, Mapping):
+            raise InputError(f"a record is a JSON object, not {brief(values)}")
+        values = lower_keys(values)
+        files.check_format(values.get("format", FORMAT), FORMAT)
+        line = _Line.parse(values)
+        with files.blaming("rules"):
+            game = make_game(line.game, line.rules)
+        with files.blaming("start"):
+            states = game.new_states(1)
+            start = game.start_in(_explicit(game, line.start))
+            assert start is not None
+            start(states, FIRST_GAME)
+        begun = game.start_of(states[0])
+        _play_out(game, states, line.actions, line.forfeit)
+        if len(line.agents) != game.num_seats:
+            raise InputError(f"agents must name {game.num_seats} seats, not {len(line.agents)}")
+        record = cls._played(game, begun, states, line.agents, line.actions)
+        if len(line.rewards) != game.num_seats or not np.allclose(
+            line.rewards, record.rewards, rtol=0, atol=1e-4
+        ):
+            raise InputError(
+                f"rewards are {brief(line.rewards)}, but the game gives {record.rewards}"
+            )
+        if line.check is not None and line.check.lower() != record._checksum(line.rules):
+            raise InputError(
+                "it was edited: it is a legal game, but not the one that `check` was made for; "
+                "delete that key to accept it"
+            )
+        return record
+
+    def _checksum(self, stored_rules: Mapping[str, Any] | None = None) -> str:
+        """Of the rules that the line names, so that a later option does not disturb it."""
+        named = self.rules if stored_rules is None else lower_keys(stored_rules)
+        rules = {name: self.rules[name] for name in named}
+        text = json.dumps([self.game, rules, self.start, self.actions], sort_keys=True)
+        return f"{zlib.crc32(text.encode()):08x}"
+
+
+def _explicit(game: Game, start: Mapping[str, Any]) -> dict[str, Any]:
+    """A start that leaves nothing to chance, and names no file to open."""
+    start = lower_keys(start)
+    if len(start) != 1:
+        raise InputError(f"it must hold one key: {' or '.join(game.start_options)}")
+    ((key, value),) = start.items()
+    one_of("key", key, game.start_options)
+    if not isinstance(value, list | dict):
+        raise InputError(f"{key} must be written out, not {brief(value)}")
+    if key == "setups" and isinstance(value, dict):
+        if not all(isinstance(grid, str) and "\n" in grid for grid in value.values()):
+            raise InputError("each set-up must be written out as a text grid")
+        if len(value) < game.num_seats and getattr(game.options, "deployment", "") != "players":
+            raise InputError("it needs both sides' set-ups")
+    return start
+
+
+def _play_out(game: Game, states: Array, actions: list[int], forfeit: bool) -> None:
+    actor = 0
+    for index, action in enumerate(actions):
+        if actor == NOBODY:
+            raise InputError(f"the game is over after {index} of its {len(actions)} actions")
+        actor = game.loops.play_one(states, action if 0 <= action < game.num_actions else -1)
+        if actor == REFUSED:
+            raise game.refusal(states[0], action, f"actions[{index}]: ")
+    if forfeit and actor == NOBODY:
+        raise InputError("it is marked as forfeited, but the game ends by itself")
+    if forfeit:
+        game.forfeit(states)
+    elif actor != NOBODY:
+        raise InputError(f"the game is not over after its {len(actions)} actions")

@@ -1,0 +1,1 @@
+"""Showing a view as text, as pixels or in a window."""

@@ -1,0 +1,109 @@
+"""What anyone can work out from the table: open rows, possible Kings, votes needed, standings."""
+
+from hiddenranks.envs.jit.bitsets import has, without_lowest
+from hiddenranks.envs.jit.decorators import inline, kernel
+from hiddenranks.envs.jit.intrinsics.vectors import count, lowest
+from hiddenranks.envs.jit.structs import Array
+from hiddenranks.envs.republic.cards import ALL_KINGS, CARDS, JOKERS, KINGS_FOR, ROWS, SOLDIER
+from hiddenranks.envs.republic.state import MAX_SEATS, Table
+
+Tally = tuple[float, float, float, float]  # the chances of at least 0, 1, 2 and 3 supporters
+NO_VOTERS = (1.0, 0.0, 0.0, 0.0)
+
+
+@inline
+def possible_kings(rows: Array) -> int:
+    """R3: the cards that, taken as King, give every card on the board the office of its row."""
+    kings, cards = ALL_KINGS, on_board(rows)
+    while cards:
+        for _ in range(4):  # A steady count is predictable. A joker, which fits any King, pads it.
+            card = lowest(cards | JOKERS)
+            kings &= KINGS_FOR[card, row_of(rows, card)]
+            cards = without_lowest(cards)
+    return kings
+
+
+@kernel
+def open_rows(rows: Array) -> int:
+    """R5: the Soldiers', and each row with fewer cards than the one below it."""
+    found = 1 << SOLDIER
+    for row in range(SOLDIER):
+        found |= (count(rows[row]) < count(rows[row + 1])) << row
+    return found
+
+
+@kernel
+def on_board(rows: Array) -> int:
+    cards = 0
+    for row in range(ROWS):
+        cards |= rows[row]
+    return cards
+
+
+@kernel
+def row_of(rows: Array, card: int) -> int:
+    """Binary digit by binary digit, so that a loop over cards need not search the rows."""
+    ones, twos, fours = rows[1] | rows[3] | rows[5], rows[2] | rows[3], rows[4] | rows[5]
+    return has(ones, card) + 2 * has(twos, card) + 4 * has(fours, card)
+
+
+@kernel
+def next_seat(table: Table, seat: int) -> int:
+    """R4: the next player still in, going up the seats and wrapping round."""
+    later = table.still_in >> (seat + 1) << (seat + 1)
+    return lowest(later if later else table.still_in)
+
+
+@kernel
+def supporters_needed(table: Table) -> int:
+    """R9: half of the players that `majority` counts, rounded up."""
+    return (count(table.still_in) - table.rules.majority_slack + 1) // 2
+
+
+@kernel
+def cards_left(table: Table) -> int:
+    return CARDS - table.drawn
+
+
+@kernel
+def richest_rival(table: Table, seat: int) -> int:
+    """The most chips that anyone else holds."""
+    most = 0
+    for other in range(MAX_SEATS):
+        if other != seat:
+            most = max(most, table.chips[other])
+    return most
+
+
+@kernel
+def turns_left(table: Table, seat: int) -> int:
+    """The turns that a player has still to begin, if no one goes bankrupt."""
+    if not has(table.still_in, seat):
+        return 0
+    wait, other = 1, next_seat(table, table.mover)
+    while other != seat:
+        wait, other = wait + 1, next_seat(table, other)
+    players = count(table.still_in)
+    return (cards_left(table) + players - wait) // players
+
+
+@kernel
+def support_rate(table: Table, seat: int) -> float:
+    """How often a player has supported motions, from a prior of one vote split evenly."""
+    return float((table.supports[seat] + 0.5) / (table.supports[seat] + table.opposes[seat] + 1))
+
+
+@kernel
+def chance_of_carrying(table: Table) -> float:
+    """R9, if each voter supports as often as they have so far."""
+    tally = NO_VOTERS
+    for seat in range(table.rules.num_players):
+        if seat != table.mover and has(table.still_in, seat):
+            tally = add_voter(tally, support_rate(table, seat))
+    return tally[supporters_needed(table)]
+
+
+@kernel
+def add_voter(tally: Tally, rate: float) -> Tally:
+    _, one, two, three = tally
+    return 1.0, one + rate * (1 - one), two + rate * (one - two), three + rate * (two - three)

@@ -1,0 +1,270 @@
+"""Republic's features: a row for each legal action, and a summary.
+
+Money is counted in units of 64 chips, so the stored int8 is the number of chips.
+"""
+
+from hiddenranks.envs.jit.bitsets import has
+from hiddenranks.envs.jit.decorators import kernel
+from hiddenranks.envs.jit.intrinsics.vectors import count, scratch
+from hiddenranks.envs.jit.structs import NOBODY, Array
+from hiddenranks.envs.layout import ONE, Layout, put
+from hiddenranks.envs.republic import court
+from hiddenranks.envs.republic import outlook as ahead
+from hiddenranks.envs.republic.cards import (
+    BISHOP,
+    JOKERS,
+    KING,
+    KINGS_FOR,
+    KNIGHT,
+    LORD,
+    ORDINARY,
+    PAY,
+    QUEEN,
+    ROWS,
+    SOLDIER,
+)
+from hiddenranks.envs.republic.state import (
+    AGAINST,
+    APPOINTING,
+    FIRST_DISMISSAL,
+    IMPEACH,
+    IN_FAVOUR,
+    OVER,
+    REPAIRING,
+    SETTLE,
+    SUPPORT,
+    VOTING,
+    Seat,
+    Table,
+)
+
+MOST_LEGAL = 41  # Dismissing any of 39 cards, settling or impeaching; appointments offer 36.
+
+
+class Row(Layout):
+    TYPE = 8, "appoint, dismiss, settle, impeach, support, oppose, challenge, pass"
+    JOKER = 1, "the card is a joker"
+    PAY = 1, "the pay of the card's row; for other actions, the turn's bonus"
+    SUIT_ROYAL = 1, "Kings, Queens and Knights of the card's suit / 2"
+    SUIT_COMMON = 1, "Lords, Bishops and Soldiers of its suit / 4"
+    VALUE_ROYAL = 1, "Kings and Lords of its value, and Queens and Bishops next to it / 2"
+    VALUE_COMMON = 1, "Knights and Soldiers of its value / 2"
+    FINE = 1, "* the turn's whole fine after this action and the cheapest repair"
+    NET = 1, "* the change in chips on settling; for support, the bonus if it carries"
+    NET_FINE = 1, "* the same / 16 chips, for small differences"
+    REGRET = 1, "* how far that falls short of the best legal action / 16 chips"
+    BROKE = 1, "* settling would bankrupt the observer"
+    BROKE_IF_FAILED = 1, "* a failed impeachment would"
+    LEAD = 1, "* the observer's lead over the richest rival after settling"
+    DISMISSALS = 1, "* cards still to dismiss / 4"
+    KINGS = 1, "* possible Kings after the repair, square root / 4"
+    OPEN_ROWS = ROWS - 1, "* the rows then open, King to Knight"
+    OWN_NET = ROWS, "* the remaining hand's best net pay in each row, as a share of its pay"
+    OWN_CARDS = 1, "* its cards that are possible Kings, or Queens or Lords under one / 2"
+    OWN_BEST = 1, "* its best net pay in the open rows / 32 chips"
+    NEXT_BEST = 1, "* the next player's expected best net pay over unseen cards / 32 chips"
+    UNSEEN_RICH = 3, "* unseen cards that would then fit as King, Queen, Lord / 4"
+    ROW_ROOM = ROWS - 1, "* each row's cards then, less those of the row below it, / 2"
+
+
+class Summary(Layout):
+    PHASE = OVER, "appoint, dismiss, vote, challenge, repair"
+    MY_TURN = 1, "the observer is the mover"
+    CHALLENGES = 1, "the `challenges` option"
+    DECK = 1, "cards left to draw / 32"
+    TURNS_LEFT = 1, "the observer's turns still to begin / 8"
+    LAST_TURN = 1, "none is left"
+    PLAYERS = 1, "players still in / 4"
+    CHIPS = 1, "the observer's chips / 128"
+    CHIPS_FINE = 1, "the same / 16, for small amounts"
+    LEAD = 1, "its lead over the richest rival"
+    MEAN_LEAD = 1, "its lead over the mean rival still in"
+    WIDE_LEAD = 1, "its lead over the richest rival / 256"
+    AHEAD = 1, "rivals with more chips / 2"
+    RIVAL_TURNS = 1, "the richest rival's turns still to begin, less the observer's"
+    POOR_RIVALS = 1, "rivals still in with under 10 chips / 2"
+    NEXT_LEAD = 1, "its lead over the next player"
+    NEXT_CHIPS = 1, "the next player's chips"
+    MOVER_LEAD = 1, "its lead over the mover"
+    MOVER_RICHEST = 1, "the mover is its richest rival"
+    MOVER_BROKE = 1, "a failed motion would bankrupt the mover"
+    BONUS = 1, "the turn's bonus, once a card is appointed"
+    FINE = 1, "the fine not yet paid"
+    ROW_SIZES = ROWS, "the cards in each row / 4"
+    JOKERS_PLACED = 1, "the pay of the jokers on the board"
+    JOKERS = 1, "jokers in hand"
+    JOKERS_UNSEEN = 1, "jokers not seen / 2"
+    NEEDED = 1, "the share of the voters that a motion needs"
+    SUPPORT_RATE = 1, "the rivals' mean rate of support so far, from a prior of a half"
+    CARRIES = 1, "the chance that the mover's motion carries at those rates"
+    VOTES_SEEN = 1, "the rivals' mean number of votes so far / 4"
+    MOTIONS = 1, "the rivals' mean number of motions so far"
+    BACKING = 1, "their votes for the observer's motions, less those against, / 4"
+    IN_FAVOUR = 1, "public ballots for this motion / 2"
+    AGAINST = 1, "public ballots against it / 2"
+    KINGS = 1, "* possible Kings, square root / 4"
+    BEST_NET = 1, "* the best `net` among the legal actions / 32 chips"
+    OWN_NET = BISHOP, "* that action's `own_net` for King, Queen and Lord"
+    OWN_CARDS = 1, "* its `own_cards`"
+    OWN_BEST = 1, "* its `own_best`"
+    NEXT_BEST = 1, "* its `next_best`"
+
+
+@kernel
+def write(table: Table, me: Seat, actions: Array, rows: Array, summary: Array) -> None:
+    _summarise(table, me, summary)
+    for index in range(len(actions)):
+        _name_action(table, actions[index], rows[index])
+    # R12: with challenges, nothing may tell whether a board is consistent.
+    if table.rules.challenges:
+        return
+    put(summary, Summary.KINGS, count(table.kings) ** 0.5 / 4)
+    if len(actions) == 0:
+        return
+    board = scratch(ahead.BOARD)
+    ahead.read_board(table, board)
+    best = rows[0]
+    for index in range(len(actions)):
+        _foresee(table, me, board, actions[index], rows[index])
+        best = rows[index] if _promise(rows[index]) > _promise(best) else best
+    for index in range(len(actions)):
+        put(rows[index], Row.REGRET, (best[Row.NET] - rows[index, Row.NET]) / 16)
+    put(summary, Summary.BEST_NET, best[Row.NET] / 32)
+    for row in range(BISHOP):
+        summary[Summary.OWN_NET + row] = best[Row.OWN_NET + row]
+    summary[Summary.OWN_CARDS], summary[Summary.OWN_BEST] = best[Row.OWN_CARDS], best[Row.OWN_BEST]
+    summary[Summary.NEXT_BEST] = best[Row.NEXT_BEST]
+
+
+@kernel
+def _promise(row: Array) -> int:
+    """Net pay, with ties going to the action that leaves most to the hand and least to others."""
+    return int(1024 * row[Row.NET] + row[Row.OWN_BEST] - row[Row.NEXT_BEST])
+
+
+@kernel
+def _name_action(table: Table, action: int, out: Array) -> None:
+    if action >= SETTLE:
+        out[Row.TYPE + 2 + action - SETTLE] = ONE
+        out[Row.PAY] = PAY[table.new_row]
+        return
+    rows, dismissal = table.rows, action >= FIRST_DISMISSAL
+    card = action - FIRST_DISMISSAL if dismissal else action // ROWS
+    out[Row.TYPE + int(dismissal)] = ONE
+    out[Row.PAY] = PAY[court.row_of(rows, card) if dismissal else action % ROWS]
+    if card >= ORDINARY:
+        out[Row.JOKER] = ONE
+        return
+    suit = KINGS_FOR[card, QUEEN] | KINGS_FOR[card, KNIGHT]
+    value = KINGS_FOR[card, LORD]
+    adjacent = KINGS_FOR[card, QUEEN] | KINGS_FOR[card, BISHOP]
+    royal = value & (rows[KING] | rows[LORD]) | adjacent & (rows[QUEEN] | rows[BISHOP])
+    put(out, Row.SUIT_ROYAL, count(suit & (rows[KING] | rows[QUEEN] | rows[KNIGHT])) / 2)
+    put(out, Row.SUIT_COMMON, count(suit & (rows[LORD] | rows[BISHOP] | rows[SOLDIER])) / 4)
+    put(out, Row.VALUE_ROYAL, count(royal) / 2)
+    put(out, Row.VALUE_COMMON, count(value & (rows[KNIGHT] | rows[SOLDIER])) / 2)
+
+
+@kernel
+def _foresee(table: Table, me: Seat, board: ahead.Board, action: int, out: Array) -> None:
+    chips, rival = table.chips[me.number], court.richest_rival(table, me.number)
+    if table.phase == VOTING:
+        _put_net(out, PAY[table.new_row] if action == SUPPORT else 0, chips - rival)
+        return
+    outlook = scratch(ahead.OUTLOOK)
+    fine, bonus, hand = ahead.imagine_action(outlook, board, table, me, action)
+    ahead.assess(outlook, table, me, hand)
+    net = 0 if action == IMPEACH else bonus - fine
+    _put_net(out, net, chips - rival)
+    put(out, Row.FINE, fine / ONE)
+    out[Row.BROKE] = ONE * (chips + net < 0)
+    out[Row.BROKE_IF_FAILED] = ONE * (chips < 2 * fine)
+    put(out, Row.DISMISSALS, outlook.dismissals / 4)
+    put(out, Row.KINGS, outlook.kings**0.5 / 4)
+    for row in range(ROWS - 1):
+        out[Row.OPEN_ROWS + row] = ONE * has(outlook.open_rows, row)
+    for row in range(ROWS):
+        put(out, Row.OWN_NET + row, max(outlook.own_net[row] / PAY[row], -1.0))
+    unseen, rich = ahead.unseen_cards(table, me), 0
+    for row in range(BISHOP):
+        fitting = ahead.fitting_cards(outlook.board, row)
+        put(out, Row.UNSEEN_RICH + row, count(fitting & unseen) / 4)
+        rich |= fitting
+    put(out, Row.OWN_CARDS, count(rich & hand) / 2)
+    for row in range(ROWS - 1):
+        room = count(outlook.board.rows[row]) - count(outlook.board.rows[row + 1])
+        put(out, Row.ROW_ROOM + row, room / 2)
+    put(out, Row.OWN_BEST, outlook.own_best / 32)
+    put(out, Row.NEXT_BEST, outlook.next_best / 32)
+
+
+@kernel
+def _put_net(out: Array, net: int, lead: int) -> None:
+    put(out, Row.NET, net / ONE)
+    put(out, Row.NET_FINE, net / 16)
+    put(out, Row.LEAD, (lead + net) / ONE)
+
+
+@kernel
+def _summarise(table: Table, me: Seat, out: Array) -> None:
+    chips, rival = table.chips[me.number], court.richest_rival(table, me.number)
+    mover, players = table.chips[table.mover], count(table.still_in)
+    following = table.chips[court.next_seat(table, me.number)]
+    if table.phase != OVER:
+        out[Summary.PHASE + table.phase] = ONE
+    out[Summary.MY_TURN] = ONE * (table.mover == me.number)
+    out[Summary.CHALLENGES] = ONE * table.rules.challenges
+    turns = court.turns_left(table, me.number)
+    put(out, Summary.DECK, court.cards_left(table) / 32)
+    put(out, Summary.TURNS_LEFT, turns / 8)
+    out[Summary.LAST_TURN] = ONE * (turns == 0)
+    put(out, Summary.PLAYERS, players / 4)
+
+    put(out, Summary.CHIPS, chips / 128)
+    put(out, Summary.CHIPS_FINE, chips / 16)
+    put(out, Summary.LEAD, (chips - rival) / ONE)
+    put(out, Summary.NEXT_LEAD, (chips - following) / ONE)
+    put(out, Summary.NEXT_CHIPS, following / ONE)
+    put(out, Summary.MOVER_LEAD, (chips - mover) / ONE)
+    out[Summary.MOVER_RICHEST] = ONE * (table.mover != me.number and mover == rival)
+    out[Summary.MOVER_BROKE] = ONE * (mover < 2 * table.fine)
+    if table.phase != APPOINTING and table.phase != REPAIRING and table.new_card != NOBODY:
+        out[Summary.BONUS] = PAY[table.new_row]
+    put(out, Summary.FINE, table.fine / ONE)
+
+    for row in range(ROWS):
+        put(out, Summary.ROW_SIZES + row, count(table.rows[row]) / 4)
+        out[Summary.JOKERS_PLACED] += PAY[row] * count(table.rows[row] & JOKERS)
+    put(out, Summary.JOKERS, count(me.hand & JOKERS) / 1)
+    put(out, Summary.JOKERS_UNSEEN, count(JOKERS & ahead.unseen_cards(table, me)) / 2)
+
+    rivals = their_chips = in_favour = against = votes = motions = backing = ahead_of_me = poor = 0
+    rates = 0.0
+    for seat in range(table.rules.num_players):
+        in_favour += table.ballots[seat] == IN_FAVOUR
+        against += table.ballots[seat] == AGAINST
+        if seat != me.number and has(table.still_in, seat):
+            rivals += 1
+            their_chips += table.chips[seat]
+            rates += court.support_rate(table, seat)
+            votes += table.supports[seat] + table.opposes[seat]
+            motions += table.motions[seat]
+            backing += 2 * table.backers[me.number, seat] - table.motions[me.number]
+            ahead_of_me += table.chips[seat] > chips
+            poor += table.chips[seat] < 10
+            if table.chips[seat] == rival:
+                put(out, Summary.RIVAL_TURNS, (court.turns_left(table, seat) - turns) / 1)
+    rivals = max(rivals, 1)
+    put(out, Summary.MEAN_LEAD, (chips - their_chips / rivals) / ONE)
+    put(out, Summary.SUPPORT_RATE, rates / rivals)
+    put(out, Summary.WIDE_LEAD, (chips - rival) / 256)
+    put(out, Summary.AHEAD, ahead_of_me / 2)
+    put(out, Summary.POOR_RIVALS, poor / 2)
+    put(out, Summary.CARRIES, court.chance_of_carrying(table))
+    put(out, Summary.VOTES_SEEN, votes / rivals / 4)
+    put(out, Summary.MOTIONS, motions / rivals)
+    put(out, Summary.BACKING, backing / 4)
+    put(out, Summary.NEEDED, court.supporters_needed(table) / max(players - 1, 1))
+    if table.phase == VOTING:
+        put(out, Summary.IN_FAVOUR, in_favour / 2)
+        put(out, Summary.AGAINST, against / 2)

@@ -1,0 +1,95 @@
+"""Republic behind the common game interface."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from hiddenranks._common.errors import InputError, brief, whole
+from hiddenranks._common.settings import as_count
+from hiddenranks.envs.game import Game, Start, copies_of
+from hiddenranks.envs.jit.loops import Loops
+from hiddenranks.envs.jit.structs import NOBODY
+from hiddenranks.envs.republic import features as _features
+from hiddenranks.envs.republic import planes as _planes
+from hiddenranks.envs.republic import resample as _resample
+from hiddenranks.envs.republic import rules as _rules
+from hiddenranks.envs.republic import text as _text
+from hiddenranks.envs.republic import view as _sight
+from hiddenranks.envs.republic.cards import CARDS, cards_in
+from hiddenranks.envs.republic.state import ACTIONS, ENDINGS, PHASES, STATE, Options
+
+_MAJORITY_SLACK = {"table": 0, "voters": 1, "with_proposer": 2}
+
+
+class Republic(Game):
+    name = "republic"
+    endings = ENDINGS
+    state_dtype = STATE
+    start_options = ("deck",)
+    turn_name = "turns"
+    typical_decisions = 64
+    loops = Loops(name, _rules, _planes, _features, _resample)
+    view = staticmethod(_sight.view)
+    referee_view = staticmethod(_sight.referee_view)
+    describe = staticmethod(_text.describe)
+    why_illegal = staticmethod(_text.why_illegal)
+    options: Options
+
+    def __init__(self, rules: Mapping[str, Any]) -> None:
+        self.options = Options.parse(rules)
+        self.num_seats = self.options.num_players
+        self.num_actions = ACTIONS
+
+    def rule_values(self) -> dict[str, int]:
+        values = self.options.model_dump()
+        values["majority_slack"] = _MAJORITY_SLACK[values.pop("majority")]
+        return values
+
+    def boxes(self, observation: str) -> dict[str, spaces.Box]:
+        if observation == "planes":
+            return {"observation": _planes.Plane.planes_space()}
+        return {
+            "observation": _features.Row.features_space(_features.MOST_LEGAL),
+            "summary": _features.Summary.features_space(),
+        }
+
+    def checked_start(self, option: str, value: object) -> Start:
+        deck = value.tolist() if isinstance(value, np.ndarray) else value
+        wanted = f"deck must list the card numbers 0 to {CARDS - 1}, each once"
+        if not isinstance(deck, Sequence) or isinstance(deck, str | bytes):
+            raise InputError(f"{wanted}, not {brief(deck)}")
+        if len(deck) != CARDS:
+            raise InputError(f"{wanted}: {CARDS} cards, not {len(deck)}")
+        cards = [
+            whole(f"deck[{place}]", as_count(card), 0, CARDS - 1) for place, card in enumerate(deck)
+        ]
+        if missing := sorted(set(range(CARDS)) - set(cards)):
+            repeated = sorted({card for card in cards if cards.count(card) > 1})
+            raise InputError(f"{wanted}: it repeats {repeated} and lacks {missing}")
+        fixed = self.new_states(1)
+        fixed["deck"][0] = cards
+        _rules.start_from_deck(fixed)
+        return copies_of(fixed)
+
+    def start_of(self, state: Any) -> dict[str, Any]:
+        return {"deck": state.deck.tolist()}
+
+    def snapshot(self, state: Any) -> dict[str, Any]:
+        table, seats = state.public, range(self.num_seats)
+        return {
+            "chips": table.chips[: self.num_seats].tolist(),
+            "out": [not table.still_in >> seat & 1 for seat in seats],
+            "hands": [cards_in(hand) for hand in state.seats["hand"][: self.num_seats]],
+            "board": [cards_in(row) for row in table.rows],
+            "deck": state.deck[table.drawn :].tolist(),
+            "dismissed": cards_in(table.dismissed),
+            "phase": PHASES[table.phase],
+            "mover": int(table.mover),
+            "new_card": None if table.new_card == NOBODY else int(table.new_card),
+            "fine": int(table.fine),
+            "ballots": [
+                _sight.BALLOTS[ballot] for ballot in state.seats["ballot"][: self.num_seats]
+            ],
+        }

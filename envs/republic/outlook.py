@@ -1,0 +1,188 @@
+"""What an action would cost and leave behind, worked out from the table and one hand.
+
+The features and the scripted players share this arithmetic.
+"""
+
+from typing import Annotated
+
+import numpy as np
+
+from hiddenranks.envs.jit.bitsets import has, without_lowest
+from hiddenranks.envs.jit.decorators import inline, kernel
+from hiddenranks.envs.jit.intrinsics.vectors import bits_below, count, least_where, lowest
+from hiddenranks.envs.jit.structs import Array, Float, Int64, Record, dtype_of
+from hiddenranks.envs.republic import court
+from hiddenranks.envs.republic.cards import (
+    ALL_CARDS,
+    ALL_KINGS,
+    JOKERS,
+    KINGS_FOR,
+    ORDINARY,
+    PAY,
+    ROWS,
+)
+from hiddenranks.envs.republic.state import APPOINTING, FIRST_DISMISSAL, SETTLE, Seat, Table
+
+_LANES = 64  # Kings, padded so that loops over them become whole vectors
+_NEVER = 8192  # more than any fine
+_LEVELS = int(PAY[0]) // 2 + 1  # Every pay is even.
+
+# _CLASH[card, row, king] is 1 where that King would have the card dismissed from that row.
+_CLASH = (1 - (KINGS_FOR[:, :, None] >> np.arange(_LANES) & 1)).astype(np.int16)
+_CLASH[:, :, ORDINARY:] = 0
+
+
+class Board(Record):
+    """A board, with the fine that would make it fit each King."""
+
+    fines: Annotated[Array, np.int16, _LANES]
+    rows: Annotated[Array, np.int64, ROWS]
+
+
+class Outlook(Record):
+    """A consistent board, as the observer and the next player would find it."""
+
+    board: Board
+    earning: Annotated[Array, np.int64, _LEVELS]  # the cards that can net 2 x index
+    own_net: Annotated[Array, np.int64, ROWS]  # by row: the hand's best net pay, were it open
+    kings: Int64
+    open_rows: Int64
+    dismissals: Int64
+    own_best: Int64  # in the open rows
+    next_best: Float  # the next player's expected best net pay
+
+
+BOARD, OUTLOOK = dtype_of(Board), dtype_of(Outlook)
+
+
+@kernel
+def read_board(table: Table, board: Board) -> None:
+    for king in range(_LANES):
+        board.fines[king] = 0 if king < ORDINARY else _NEVER
+    for row in range(ROWS):
+        cards = board.rows[row] = table.rows[row]
+        while cards:
+            charge(board, lowest(cards), row, PAY[row])
+            cards = without_lowest(cards)
+
+
+@kernel
+def charge(board: Board, card: int, row: int, pay: int) -> None:
+    for king in range(_LANES):
+        board.fines[king] += pay * _CLASH[card, row, king]
+
+
+@kernel
+def cheapest_repair(board: Board, table: Table, card: int, row: int) -> tuple[int, int]:
+    """The least fine that makes the board consistent with `card` newly in `row`, and its King."""
+    kings = KINGS_FOR[card, row]
+    fine = least_where(board.fines, kings)
+    if table.rules.dismiss_new_card:
+        to_come = table.phase == APPOINTING and not has(board.rows[row], card)
+        without = least_where(board.fines, ALL_KINGS) + PAY[row] * to_come
+        if without < fine:
+            return int(without), lowest(bits_below(board.fines, without - PAY[row] * to_come + 1))
+    return fine, lowest(bits_below(board.fines, fine + 1) & kings)
+
+
+@kernel
+def clashing(board: Board, king: int) -> int:
+    """The cards that must go for the board to fit this King."""
+    cards = 0
+    for row in range(ROWS):
+        cards |= board.rows[row] & ~KINGS_FOR[king, row] & ~JOKERS
+    return cards
+
+
+@kernel
+def imagine_action(
+    outlook: Outlook, board: Board, table: Table, me: Seat, action: int
+) -> tuple[int, int, int]:
+    """Play the mover's action and the cheapest repair on `outlook.board`.
+
+    Returns the turn's whole fine, its bonus and the remaining hand.
+    """
+    outlook.board = board
+    after, card, row, fine = outlook.board, table.new_card, table.new_row, table.fine
+    if action < FIRST_DISMISSAL:
+        card, row = action // ROWS, action % ROWS
+        after.rows[row] |= 1 << card
+        charge(after, card, row, PAY[row])
+    elif action < SETTLE:
+        fine += remove(after, 1 << (action - FIRST_DISMISSAL))
+    gone = clashing(after, cheapest_repair(after, table, card, row)[1])
+    outlook.dismissals = count(gone)
+    return fine + remove(after, gone), PAY[row], me.hand & ~(1 << card)
+
+
+@kernel
+def remove(board: Board, gone: int) -> int:
+    """Dismiss these cards, and return their fine."""
+    fine = 0
+    while gone:
+        card, gone = lowest(gone), without_lowest(gone)
+        row = court.row_of(board.rows, card)
+        board.rows[row] ^= 1 << card
+        charge(board, card, row, -PAY[row])
+        fine += PAY[row]
+    return fine
+
+
+@kernel
+def assess(outlook: Outlook, table: Table, me: Seat, hand: int) -> None:
+    """Fill in what the imagined board offers `hand`, and a hand of cards that `me` has not seen."""
+    board = outlook.board
+    outlook.open_rows = court.open_rows(board.rows)
+    outlook.kings = count(bits_below(board.fines, 1))
+    outlook.own_best = -_NEVER
+    for row in range(ROWS):
+        outlook.own_net[row] = PAY[row] - _least_fine(board, hand, row)
+        if has(outlook.open_rows, row):
+            outlook.own_best = max(outlook.own_best, outlook.own_net[row])
+    unseen = unseen_cards(table, me)
+    outlook.next_best = _expected_best(outlook, unseen) if court.cards_left(table) else 0.0
+
+
+@kernel
+def unseen_cards(table: Table, me: Seat) -> int:
+    return ALL_CARDS & ~(me.hand | table.dismissed | court.on_board(table.rows))
+
+
+@inline
+def fitting_cards(board: Board, row: int) -> int:
+    """The ordinary cards that a consistent board would take in this row with no fine."""
+    kings, cards = bits_below(board.fines, 1), 0
+    while kings:
+        cards |= KINGS_FOR[lowest(kings), row]
+        kings = without_lowest(kings)
+    return cards
+
+
+@inline
+def _least_fine(board: Board, hand: int, row: int) -> int:
+    kings = 0
+    while hand:
+        kings |= KINGS_FOR[lowest(hand), row]
+        hand = without_lowest(hand)
+    return least_where(board.fines, kings)
+
+
+@kernel
+def _expected_best(outlook: Outlook, unseen: int) -> float:
+    """The mean of the best net pay, or zero, among six cards drawn from `unseen` with return."""
+    top_row = lowest(outlook.open_rows)
+    top = PAY[top_row] // 2
+    for level in range(top + 1):
+        outlook.earning[level] = 0
+    for row in range(top_row, ROWS):
+        kings = bits_below(outlook.board.fines, PAY[row]) * has(outlook.open_rows, row)
+        while kings:
+            king, kings = lowest(kings), without_lowest(kings)
+            outlook.earning[(PAY[row] - outlook.board.fines[king]) >> 1] |= KINGS_FOR[king, row]
+    expected, earners, each = 0.0, JOKERS, 1 / max(count(unseen), 1)
+    for level in range(top, 0, -1):
+        earners |= outlook.earning[level]
+        miss = 1 - count(earners & unseen) * each
+        three_misses = miss * miss * miss
+        expected += 2 * (1 - three_misses * three_misses)
+    return expected
