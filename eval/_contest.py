@@ -10,8 +10,8 @@ import numpy as np
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, whole
 from hiddenranks._jobs.runner import Job
-from hiddenranks.agents import _weights as weights
-from hiddenranks.agents._cargo import Cargo
+from hiddenranks.agents.bundle import Cargo
+from hiddenranks.agents.neural import weights
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.game import Game, make_game
 from hiddenranks.envs.jit.bitsets import noise_from

@@ -14,9 +14,9 @@ import cloudpickle
 import numpy as np
 
 from hiddenranks._common.errors import InputError, brief, user_path
-from hiddenranks.agents import _loading as loading
-from hiddenranks.agents._cargo import Cargo
-from hiddenranks.agents._weights import CHECKPOINTS
+from hiddenranks.agents import loading
+from hiddenranks.agents.bundle import Cargo
+from hiddenranks.agents.neural.weights import CHECKPOINTS
 from hiddenranks.envs.adapters.lineup import BatchedAgent, OneAtATime
 from hiddenranks.envs.game import Game
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hiddenranks._common.errors import user_path, whole
-from hiddenranks.agents._loading import as_agent
+from hiddenranks.agents.loading import as_agent
 from hiddenranks.envs.adapters.lineup import Agent, BatchedAgent, Lineup
 from hiddenranks.envs.game import Results, make_game
 from hiddenranks.envs.jit.bitsets import noise_from

@@ -11,7 +11,7 @@ from hiddenranks._cli.flags import rule_flags
 from hiddenranks._common import folders
 from hiddenranks._common.errors import InputError, unknown, user_path
 from hiddenranks._jobs.runner import Backend
-from hiddenranks.agents._cargo import Cargo
+from hiddenranks.agents.bundle import Cargo
 from hiddenranks.envs.game import Game, make_game
 from hiddenranks.envs.records import files as record_files
 from hiddenranks.eval import _entrants as entrants

@@ -12,7 +12,7 @@ import pytest
 
 from benchmarks import accidents, soak
 from hiddenranks._common import folders
-from hiddenranks.agents import _weights as weights
+from hiddenranks.agents.neural import weights
 from hiddenranks.envs import InputError, records
 from hiddenranks.eval import evaluate, tournament
 from hiddenranks.train import _api, resume, sweep, train

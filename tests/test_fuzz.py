@@ -24,8 +24,8 @@ from benchmarks.invariants import CHECKS
 from hiddenranks import agents
 from hiddenranks._play import terminal
 from hiddenranks._play.room import Room
-from hiddenranks.agents import _weights as weights
-from hiddenranks.agents._cargo import Cargo
+from hiddenranks.agents.bundle import Cargo
+from hiddenranks.agents.neural import weights
 from hiddenranks.envs import InputError, records
 from hiddenranks.envs.game import make_game
 from hiddenranks.envs.junqi_v0 import Setup

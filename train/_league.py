@@ -3,10 +3,10 @@
 import numpy as np
 
 from hiddenranks._common.errors import InputError
-from hiddenranks.agents import _weights as weights
-from hiddenranks.agents._loading import load_opponents
-from hiddenranks.agents._network import NetworkAgent
-from hiddenranks.agents._weights import Network, Tensors
+from hiddenranks.agents.loading import load_opponents
+from hiddenranks.agents.neural import weights
+from hiddenranks.agents.neural.agent import NetworkAgent
+from hiddenranks.agents.neural.weights import Network, Tensors
 from hiddenranks.envs.adapters.lineup import Agent
 from hiddenranks.envs.adapters.single_seat import Step
 from hiddenranks.envs.jit.structs import Array

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hiddenranks._reports import csv_files as _csv
-from hiddenranks.agents._weights import Tensors
+from hiddenranks.agents.neural.weights import Tensors
 from hiddenranks.envs.jit.structs import Array
 from hiddenranks.eval._match import Evaluation
 

@@ -14,8 +14,8 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
 from hiddenranks._common.errors import InputError
-from hiddenranks.agents._inference import keep_likely, sample_packed
-from hiddenranks.agents._network import NetworkAgent
+from hiddenranks.agents.neural.agent import NetworkAgent
+from hiddenranks.agents.neural.inference import keep_likely, sample_packed
 from hiddenranks.envs.jit.structs import Array
 from hiddenranks.train._scorer import Choices, Scorer, chances, spread
 

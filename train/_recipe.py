@@ -12,8 +12,8 @@ from pydantic import Field, model_validator
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, one_of, unknown, user_path
 from hiddenranks._common.settings import Settings, lower_keys
-from hiddenranks.agents._loading import is_built_in, is_import
-from hiddenranks.agents._weights import Layers
+from hiddenranks.agents.loading import is_built_in, is_import
+from hiddenranks.agents.neural.weights import Layers
 from hiddenranks.envs.game import GAMES, Game, make_game
 from hiddenranks.eval._match import MOST_GAMES
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from hiddenranks._common import files, folders
 from hiddenranks._common.errors import InputError
-from hiddenranks.agents import _weights as weights
+from hiddenranks.agents.neural import weights
 from hiddenranks.eval._entrants import steps_of
 from hiddenranks.train._metrics import Metrics
 from hiddenranks.train._tensorboard import Board

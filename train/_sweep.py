@@ -11,7 +11,7 @@ from hiddenranks._cli.flags import rule_flags
 from hiddenranks._common import files, folders
 from hiddenranks._common.errors import user_path
 from hiddenranks._jobs.runner import Backend
-from hiddenranks.agents._cargo import Cargo
+from hiddenranks.agents.bundle import Cargo
 from hiddenranks.eval._tournament import PACKAGES
 from hiddenranks.train._sweep_config import load_sweep
 from hiddenranks.train._sweep_play import PlayedCase

@@ -7,7 +7,7 @@ from typing import Any
 from hiddenranks._common.errors import InputError, brief
 from hiddenranks._common.folders import folder_name
 from hiddenranks._jobs.runner import Job
-from hiddenranks.agents._cargo import Cargo
+from hiddenranks.agents.bundle import Cargo
 from hiddenranks.envs.game import make_game
 from hiddenranks.eval import _entrants as entrants
 from hiddenranks.eval._contest import Contest

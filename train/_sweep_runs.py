@@ -13,8 +13,8 @@ from hiddenranks._common.errors import InputError
 from hiddenranks._common.folders import FORMAT, folder_name
 from hiddenranks._common.settings import lower_keys
 from hiddenranks._jobs.runner import Job
-from hiddenranks.agents._cargo import Cargo
-from hiddenranks.agents._loading import load, stow
+from hiddenranks.agents.bundle import Cargo
+from hiddenranks.agents.loading import load, stow
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.game import make_game
 from hiddenranks.eval._stats import across_seeds

@@ -9,8 +9,8 @@ from stable_baselines3.common.logger import Logger
 
 from hiddenranks._common import memory
 from hiddenranks._common.errors import InputError
-from hiddenranks.agents._loading import load
-from hiddenranks.agents._weights import Network, Tensors
+from hiddenranks.agents.loading import load
+from hiddenranks.agents.neural.weights import Network, Tensors
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.game import make_game
 from hiddenranks.envs.jit.bitsets import noise_from

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hiddenranks.agents._loading import load_opponents
+from hiddenranks.agents.loading import load_opponents
 from hiddenranks.envs import SingleSeatEnv, SingleSeatVectorEnv
 
 

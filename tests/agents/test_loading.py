@@ -10,7 +10,7 @@ import pytest
 import safetensors.numpy
 
 from hiddenranks import agents
-from hiddenranks.agents import _weights
+from hiddenranks.agents.neural import weights as _weights
 from hiddenranks.envs import InputError
 from playing import MODULES, legal, over, started
 

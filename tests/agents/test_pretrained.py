@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from hiddenranks import agents
-from hiddenranks.agents import _weights
+from hiddenranks.agents.neural import weights as _weights
 from hiddenranks.eval import evaluate
 from hiddenranks.train._recipe import load_recipe
 

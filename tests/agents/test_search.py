@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from hiddenranks import agents
 from hiddenranks._common.errors import InputError
-from hiddenranks.agents._search import SearchAgent
+from hiddenranks.agents.search.agent import SearchAgent
 from hiddenranks.eval import evaluate
 from junqi_board import BLUE_FRONT, Board, duel
 from playing import MODULES, RULES, SEEDS, legal, over, play, started
@@ -118,7 +118,7 @@ def test_its_name_may_carry_the_budget():
 
 def test_importing_it_loads_no_torch_and_no_search_kernels():
     code = (
-        "import sys, hiddenranks.agents._search\n"
-        "assert not {'torch', 'hiddenranks.agents._junqi_search'} & set(sys.modules)"
+        "import sys, hiddenranks.agents.search.agent\n"
+        "assert not {'torch', 'hiddenranks.agents.search.junqi_prior'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -4,7 +4,7 @@ import json
 import numpy as np
 import pytest
 
-from hiddenranks.agents import _weights
+from hiddenranks.agents.neural import weights as _weights
 from hiddenranks.envs import InputError
 from hiddenranks.envs.adapters.single_seat import Step
 from hiddenranks.envs.republic.features import Summary

@@ -7,8 +7,8 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO
 
-from hiddenranks.agents._inference import flatten, sample_packed
-from hiddenranks.agents._weights import Network, checked
+from hiddenranks.agents.neural.inference import flatten, sample_packed
+from hiddenranks.agents.neural.weights import Network, checked
 from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv
 from hiddenranks.train._recipe import load_recipe
 from hiddenranks.train._scorer import Choices, Scorer, spread

@@ -12,7 +12,7 @@ from typing import Any
 import loky
 
 from hiddenranks._jobs.runner import Job, Outcome, WorkerLost
-from hiddenranks.agents._cargo import Cargo
+from hiddenranks.agents.bundle import Cargo
 
 _cargo = Cargo()  # a worker's
 

@@ -17,7 +17,7 @@ from hiddenranks._cli.flags import RAY_ADDRESS
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, brief, whole
 from hiddenranks._jobs.runner import Job, Outcome, WorkerLost
-from hiddenranks.agents._cargo import Cargo
+from hiddenranks.agents.bundle import Cargo
 
 _MIRROR_SECONDS = 5.0
 _LOOPBACK = re.compile(r"local|(ray://)?(localhost|127\.0\.0\.1|\[::1\]):\d+")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 from hiddenranks._cli.app import progress_bar
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, brief, whole
-from hiddenranks.agents._cargo import Cargo
+from hiddenranks.agents.bundle import Cargo
 
 MOST_WORKERS = 256
 _MOST_TRIES = 5

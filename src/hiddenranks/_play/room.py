@@ -11,7 +11,7 @@ from typing import Any
 from hiddenranks._common.errors import InputError, unknown, whole
 from hiddenranks._play.review import Review
 from hiddenranks._play.table import Table
-from hiddenranks.agents._cargo import Cargo
+from hiddenranks.agents.bundle import Cargo
 from hiddenranks.envs.game import Game, make_game
 from hiddenranks.envs.jit.bitsets import noise_from
 from hiddenranks.envs.junqi.formats.setup import Setup

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from hiddenranks._common.errors import InputError, whole
 from hiddenranks._play import story
 from hiddenranks._play.junqi.deployment import suggested
-from hiddenranks.agents import _advice as advice
-from hiddenranks.agents._loading import load
+from hiddenranks.agents.loading import load
+from hiddenranks.agents.neural import advice
 from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
 from hiddenranks.envs.game import Game, View
 from hiddenranks.envs.jit.structs import Array

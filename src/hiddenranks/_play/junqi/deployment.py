@@ -4,7 +4,7 @@ import zlib
 from typing import Any
 
 from hiddenranks._common.errors import InputError
-from hiddenranks.agents._loading import load
+from hiddenranks.agents.loading import load
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.game import Game, make_game
 from hiddenranks.envs.junqi.board import ROWS, post_name

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hiddenranks._common.errors import InputError
-from hiddenranks.agents._base import BuiltInAgent
+from hiddenranks.agents.base import BuiltInAgent
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit import bitsets as bits
 from hiddenranks.envs.jit.decorators import entry, kernel, named

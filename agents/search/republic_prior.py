@@ -1,7 +1,7 @@
 """Republic's plans for search. A plan is a whole turn: appointment, dismissals and ending."""
 
-from hiddenranks.agents import _race as racing
-from hiddenranks.agents import _republic_rollout as rollout
+from hiddenranks.agents.search import halving as racing
+from hiddenranks.agents.search import republic_rollout as rollout
 from hiddenranks.envs.jit import bitsets as bits
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_below, count, least_where, lowest, scratch

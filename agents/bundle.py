@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from hiddenranks.agents import _weights as weights
+from hiddenranks.agents.neural import weights
 
 _ABOARD: contextvars.ContextVar["Cargo | None"] = contextvars.ContextVar("cargo", default=None)
 

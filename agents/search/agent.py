@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hiddenranks._common.errors import whole
-from hiddenranks.agents import _race as racing
-from hiddenranks.agents._base import BuiltInAgent
+from hiddenranks.agents.base import BuiltInAgent
+from hiddenranks.agents.search import halving as racing
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit import bitsets as bits
 from hiddenranks.envs.jit.decorators import entry, named
@@ -30,8 +30,8 @@ class _Searcher(NamedTuple):
 @functools.cache
 def _searcher(game: str) -> _Searcher:
     """Build the loop that hands a game's search the public record and its own, and no more."""
-    player: Any = import_module(f"hiddenranks.agents._{game}_search")
-    model: Any = import_module(f"hiddenranks.agents._{game}_rollout")
+    player: Any = import_module(f"hiddenranks.agents.search.{game}_prior")
+    model: Any = import_module(f"hiddenranks.agents.search.{game}_rollout")
     rules: Any = import_module(f"hiddenranks.envs.{game}.rules" + ".turn" * (game == "junqi"))
     resampler: Any = import_module(
         f"hiddenranks.envs.{game}{'.beliefs' * (game == 'junqi')}.resample"

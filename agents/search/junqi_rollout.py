@@ -8,7 +8,7 @@ from typing import Annotated
 
 import numpy as np
 
-from hiddenranks.agents._race import SLOTS
+from hiddenranks.agents.search.halving import SLOTS
 from hiddenranks.envs.jit import bitsets as bits
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between, lowest, scratch

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hiddenranks.agents import _junqi as script
-from hiddenranks.agents import _race as racing
-from hiddenranks.agents._junqi_rollout import WORTH, Plans
+from hiddenranks.agents.scripted import junqi as script
+from hiddenranks.agents.search import halving as racing
+from hiddenranks.agents.search.junqi_rollout import WORTH, Plans
 from hiddenranks.envs.jit import bitsets as bits
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import scratch

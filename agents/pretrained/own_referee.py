@@ -8,8 +8,8 @@ from typing import Annotated
 
 import numpy as np
 
-from hiddenranks.agents import _inference as inference
-from hiddenranks.agents._compiled import compile_player
+from hiddenranks.agents.compiled import compile_player
+from hiddenranks.agents.neural import inference
 from hiddenranks.envs.jit import bitsets as bits
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import scratch

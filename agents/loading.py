@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from hiddenranks._common.errors import InputError, brief, one_of, unknown, user_path
-from hiddenranks.agents import _weights as weights
-from hiddenranks.agents._cargo import Cargo, network_called
-from hiddenranks.agents._network import NetworkAgent, PretrainedAgent
-from hiddenranks.agents._scripted import ScriptedAgent, styles_of
-from hiddenranks.agents._search import SearchAgent
+from hiddenranks.agents.bundle import Cargo, network_called
+from hiddenranks.agents.neural import weights
+from hiddenranks.agents.neural.agent import NetworkAgent, PretrainedAgent
+from hiddenranks.agents.scripted.agent import ScriptedAgent, styles_of
+from hiddenranks.agents.search.agent import SearchAgent
 from hiddenranks.envs.adapters.lineup import Agent
 from hiddenranks.envs.adapters.single_seat import weighted
 from hiddenranks.envs.game import GAMES

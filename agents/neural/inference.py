@@ -11,8 +11,8 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from hiddenranks.agents._compiled import Player, compile_player
-from hiddenranks.agents._weights import Network
+from hiddenranks.agents.compiled import Player, compile_player
+from hiddenranks.agents.neural.weights import Network
 from hiddenranks.envs.jit import bitsets as bits
 from hiddenranks.envs.jit.decorators import entry, kernel, named
 from hiddenranks.envs.jit.intrinsics.vectors import (

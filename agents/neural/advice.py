@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hiddenranks.agents._network import NetworkAgent, PretrainedAgent
+from hiddenranks.agents.neural.agent import NetworkAgent, PretrainedAgent
 from hiddenranks.envs.adapters.aec import FIRST_GAME
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.structs import Array

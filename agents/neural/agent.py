@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from hiddenranks._common.errors import InputError
-from hiddenranks.agents import _inference as inference
-from hiddenranks.agents import _weights as weights
-from hiddenranks.agents._compiled import CompiledAgent, Player
+from hiddenranks.agents.compiled import CompiledAgent, Player
+from hiddenranks.agents.neural import inference, weights
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.structs import Array
 
-_SHIPPED = Path(__file__).parent / "pretrained"
+_SHIPPED = Path(__file__).parents[1] / "pretrained"
 
 
 def _mode(deterministic: bool) -> str:
@@ -55,7 +54,7 @@ class PretrainedAgent(CompiledAgent):
     def _player(self, game: Game) -> tuple[Player, Any]:
         network = _shipped(game.name, self._deterministic)
         if getattr(game.options, "challenges", False):
-            from hiddenranks.agents import _republic_referee
+            from hiddenranks.agents.pretrained import own_referee as _republic_referee
 
             return _republic_referee.PLAYER, network
         return inference.player(game.name), network

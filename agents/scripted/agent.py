@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hiddenranks._common.errors import InputError
-from hiddenranks.agents._compiled import CompiledAgent, Player, compile_player
+from hiddenranks.agents.compiled import CompiledAgent, Player, compile_player
 from hiddenranks.envs.game import GAMES, Game
 from hiddenranks.envs.jit.decorators import kernel, named
 from hiddenranks.envs.jit.structs import Array
@@ -21,7 +21,7 @@ class _Script(NamedTuple):
 
 @functools.cache
 def _script(game: str) -> _Script:
-    module: Any = import_module(f"hiddenranks.agents._{game}")
+    module: Any = import_module(f"hiddenranks.agents.scripted.{game}")
 
     @named(game, kernel)
     def decide(style: Array, public: Any, me: Any, legal: Array, dice: int) -> int:

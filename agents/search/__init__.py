@@ -1,0 +1,1 @@
+"""The `search` agent: successive halving over determinised games."""
