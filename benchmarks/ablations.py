@@ -22,10 +22,10 @@ from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic import outlook as ahead
 from hiddenranks.envs.republic.cards import JOKERS, ROWS
 from hiddenranks.eval import evaluate
-from hiddenranks.train._arena import Arena
-from hiddenranks.train._recipe import Recipe, load_recipe
-from hiddenranks.train._scorer import Choices, Scorer, torch_threads
-from hiddenranks.train._trainer import Trainer
+from hiddenranks.train.recipe import Recipe, load_recipe
+from hiddenranks.train.rollout_env import Arena
+from hiddenranks.train.scorer import Choices, Scorer, torch_threads
+from hiddenranks.train.trainer import Trainer
 
 _PER_HAND = ROWS + 2
 _SHORT = {"envs": 512, "batch_size": 1024, "entropy": 0.02}  # to suit runs of a minute

@@ -8,11 +8,11 @@ import numpy as np
 from scipy import stats
 
 from hiddenranks.envs.jit.structs import Array
-from hiddenranks.eval._match import deals_until_next_look
-from hiddenranks.eval._ratings import ELO, WHOLE, Deals, rate
-from hiddenranks.eval._schedule import Schedule
-from hiddenranks.eval._sequential import SequentialTest, anytime_interval
-from hiddenranks.eval._stats import across_seeds
+from hiddenranks.eval.match import deals_until_next_look
+from hiddenranks.eval.stats.intervals import across_seeds
+from hiddenranks.eval.stats.ratings import ELO, WHOLE, Deals, rate
+from hiddenranks.eval.stats.sequential import SequentialTest, anytime_interval
+from hiddenranks.eval.tournaments.schedule import Schedule
 
 # Seats, true ratings, games.
 FIELDS = [

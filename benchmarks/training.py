@@ -11,9 +11,10 @@ from typing import Any
 from unittest import mock
 
 from hiddenranks.envs.adapters.lineup import Lineup
-from hiddenranks.train import _api, train
-from hiddenranks.train._arena import Arena
-from hiddenranks.train._ppo import LeanPPO, PackedPolicy
+from hiddenranks.train import train
+from hiddenranks.train.ppo import LeanPPO, PackedPolicy
+from hiddenranks.train.rollout_env import Arena
+from hiddenranks.train.runs import api as _api
 
 _PARTS = {
     "run": (_api, "_learn"),

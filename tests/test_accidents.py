@@ -15,7 +15,8 @@ from hiddenranks._common import folders
 from hiddenranks.agents.neural import weights
 from hiddenranks.envs import InputError, records
 from hiddenranks.eval import evaluate, tournament
-from hiddenranks.train import _api, resume, sweep, train
+from hiddenranks.train import resume, sweep, train
+from hiddenranks.train.runs import api as _api
 from playing import SMALL_SWEEP, TINY
 
 

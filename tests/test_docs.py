@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from hiddenranks.train._recipe import PPO, Recipe, load_recipe
-from hiddenranks.train._sweep_config import load_sweep
+from hiddenranks.train.recipe import PPO, Recipe, load_recipe
+from hiddenranks.train.sweeps.config import load_sweep
 from layouts import LAYOUTS, table
 
 ROOT = Path(__file__).parents[1]

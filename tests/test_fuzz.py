@@ -31,10 +31,10 @@ from hiddenranks.envs.game import make_game
 from hiddenranks.envs.junqi_v0 import Setup
 from hiddenranks.eval import tournament
 from hiddenranks.train import resume
-from hiddenranks.train._recipe import load_recipe
-from hiddenranks.train._sweep_config import load_sweep
-from hiddenranks.train._sweep_play import PlayedCase
-from hiddenranks.train._sweep_runs import TrainedCase
+from hiddenranks.train.recipe import load_recipe
+from hiddenranks.train.sweeps.config import load_sweep
+from hiddenranks.train.sweeps.played import PlayedCase
+from hiddenranks.train.sweeps.trained import TrainedCase
 from playing import MODULES, started
 
 GOLDEN = Path(__file__).parent / "golden"

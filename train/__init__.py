@@ -5,23 +5,23 @@ from typing import TYPE_CHECKING
 from hiddenranks._common.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from hiddenranks.train._api import TrainingResult, resume, train
-    from hiddenranks.train._exploit import ExploitResult, exploit
-    from hiddenranks.train._policy import ScoringPolicy
-    from hiddenranks.train._sweep import SweepResult, sweep
-    from hiddenranks.train._vec_env import SingleSeatVecEnv
+    from hiddenranks.train.exploiter import ExploitResult, exploit
+    from hiddenranks.train.runs.api import TrainingResult, resume, train
+    from hiddenranks.train.sb3.policy import ScoringPolicy
+    from hiddenranks.train.sb3.vec_env import SingleSeatVecEnv
+    from hiddenranks.train.sweeps.api import SweepResult, sweep
 else:
     __getattr__ = lazy_exports(
         __name__,
-        TrainingResult="_api",
-        resume="_api",
-        train="_api",
-        ExploitResult="_exploit",
-        exploit="_exploit",
-        ScoringPolicy="_policy",
-        SweepResult="_sweep",
-        sweep="_sweep",
-        SingleSeatVecEnv="_vec_env",
+        TrainingResult="runs.api",
+        resume="runs.api",
+        train="runs.api",
+        ExploitResult="exploiter",
+        exploit="exploiter",
+        ScoringPolicy="sb3.policy",
+        SweepResult="sweeps.api",
+        sweep="sweeps.api",
+        SingleSeatVecEnv="sb3.vec_env",
     )
 
 __all__ = [

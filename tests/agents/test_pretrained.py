@@ -5,7 +5,7 @@ import pytest
 from hiddenranks import agents
 from hiddenranks.agents.neural import weights as _weights
 from hiddenranks.eval import evaluate
-from hiddenranks.train._recipe import load_recipe
+from hiddenranks.train.recipe import load_recipe
 
 
 def test_the_weights_are_small_and_have_the_league_recipes_shape(game):

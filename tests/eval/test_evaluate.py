@@ -4,7 +4,7 @@ import pytest
 from hiddenranks import agents
 from hiddenranks.envs import IllegalActionError, InputError
 from hiddenranks.eval import evaluate
-from hiddenranks.eval._stats import interval
+from hiddenranks.eval.stats.intervals import interval
 from playing import legal
 
 

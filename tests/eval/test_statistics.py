@@ -11,10 +11,10 @@ from scipy.stats import mstats
 from benchmarks import calibration
 from hiddenranks.envs import InputError
 from hiddenranks.eval import evaluate
-from hiddenranks.eval._cycles import cycles, nash
-from hiddenranks.eval._ratings import ELO, WHOLE, Deals, rate
-from hiddenranks.eval._schedule import Schedule
-from hiddenranks.eval._stats import Running, across_seeds, interval
+from hiddenranks.eval.stats.cycles import cycles, nash
+from hiddenranks.eval.stats.intervals import Running, across_seeds, interval
+from hiddenranks.eval.stats.ratings import ELO, WHOLE, Deals, rate
+from hiddenranks.eval.tournaments.schedule import Schedule
 
 ROCK_PAPER_SCISSORS = np.array([[0.5, 0.9, 0.1], [0.1, 0.5, 0.9], [0.9, 0.1, 0.5]])
 

@@ -10,9 +10,9 @@ from hiddenranks.envs.adapters.single_seat import Step
 from hiddenranks.envs.republic.features import Summary
 from hiddenranks.envs.republic.state import VOTING
 from hiddenranks.train import exploit, resume, train
-from hiddenranks.train._recipe import load_recipe
-from hiddenranks.train._run_folder import RunFolder
-from hiddenranks.train._trainer import Trainer
+from hiddenranks.train.recipe import load_recipe
+from hiddenranks.train.runs.folder import RunFolder
+from hiddenranks.train.trainer import Trainer
 
 SMALL = {
     "device": "cpu",

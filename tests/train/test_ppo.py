@@ -10,9 +10,9 @@ from sb3_contrib import MaskablePPO
 from hiddenranks.agents.neural.inference import flatten, sample_packed
 from hiddenranks.agents.neural.weights import Network, checked
 from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv
-from hiddenranks.train._recipe import load_recipe
-from hiddenranks.train._scorer import Choices, Scorer, spread
-from hiddenranks.train._trainer import Trainer
+from hiddenranks.train.recipe import load_recipe
+from hiddenranks.train.scorer import Choices, Scorer, spread
+from hiddenranks.train.trainer import Trainer
 
 
 def trainer_for(game, **ppo):
@@ -50,7 +50,9 @@ def test_the_update_is_maskable_ppos(game, monkeypatch):
     chosen, step = [], trainer.env.step
     monkeypatch.setattr(trainer.env, "step", lambda slots: chosen.append(slots) or step(slots))
     trainer.iterate(0)
-    monkeypatch.setattr("hiddenranks.train._policy.sample", lambda *_: torch.tensor(chosen.pop(0)))
+    monkeypatch.setattr(
+        "hiddenranks.train.sb3.policy.sample", lambda *_: torch.tensor(chosen.pop(0))
+    )
     stock.learn(128)
     assert torch.allclose(flat(trainer.scorer), flat(stock.policy.scorer), atol=1e-4)
     assert (flat(trainer.scorer) - flat(start)).abs().max() > 5e-3

@@ -5,7 +5,7 @@ import pytest
 
 import hiddenranks
 from hiddenranks.envs import InputError
-from hiddenranks.train._recipe import load_recipe
+from hiddenranks.train.recipe import load_recipe
 
 CLEAN = 'game = "republic"\nsteps = 1000000\n\n[rules]\nnum_players = 5\nmajority = "voters"\n'
 

@@ -11,10 +11,11 @@ import torch
 from hiddenranks._common.folders import unused
 from hiddenranks.envs import InputError
 from hiddenranks.eval import evaluate
-from hiddenranks.train import _api, resume, train
-from hiddenranks.train._arena import Arena
-from hiddenranks.train._run_folder import RunFolder
-from hiddenranks.train._trainer import Trainer
+from hiddenranks.train import resume, train
+from hiddenranks.train.rollout_env import Arena
+from hiddenranks.train.runs import api as _api
+from hiddenranks.train.runs.folder import RunFolder
+from hiddenranks.train.trainer import Trainer
 from playing import TINY
 
 SETTINGS = TINY | {"device": "cpu"}

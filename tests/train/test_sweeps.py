@@ -7,8 +7,8 @@ import pytest
 from hiddenranks.envs import InputError
 from hiddenranks.eval import tournament
 from hiddenranks.train import sweep, train
-from hiddenranks.train._recipe import SHIPPED
-from hiddenranks.train._sweep_config import load_sweep
+from hiddenranks.train.recipe import SHIPPED
+from hiddenranks.train.sweeps.config import load_sweep
 from playing import SMALL_SWEEP, TINY
 
 SMALL = tomllib.loads(SMALL_SWEEP)

@@ -13,8 +13,8 @@ from hiddenranks._cli.flags import count, parse_assignments
 from hiddenranks._common.errors import InputError, user_path
 
 if TYPE_CHECKING:
-    from hiddenranks.eval._match import Evaluation
-    from hiddenranks.eval._tournament import TournamentResult
+    from hiddenranks.eval.match import Evaluation
+    from hiddenranks.eval.tournaments.api import TournamentResult
 
 _VERDICTS = {
     "better": "above the fair share",
@@ -60,7 +60,7 @@ def evaluate(
     if not until_decided and (error, margin) != (None, None):
         raise InputError("--error and --margin belong to --until-decided")
 
-    from hiddenranks.eval import _match
+    from hiddenranks.eval import match as _match
 
     # What a user's agent prints must not spoil the result on stdout.
     with progress_bar("Playing") as show, contextlib.redirect_stdout(sys.stderr):
@@ -111,7 +111,7 @@ def tournament(
     """Rate agents on duplicate deals, and write a report."""
     from hiddenranks._common import folders as _folders
     from hiddenranks._jobs.runner import Backend
-    from hiddenranks.eval._tournament import Plan, run_tournament
+    from hiddenranks.eval.tournaments.api import Plan, run_tournament
 
     with contextlib.redirect_stdout(sys.stderr):
         rules, backend = parse_assignments(rule), Backend(workers, ray)
@@ -125,7 +125,7 @@ def tournament(
 
 
 def standings(result: "TournamentResult") -> str:
-    from hiddenranks.eval._tournament_report import extremes
+    from hiddenranks.eval.tournaments.report import extremes
 
     nash = {row["agent"]: row for row in result.nash}
     rows = [["agent", "Elo", "95% interval", "score", "Nash score", "weight"]]

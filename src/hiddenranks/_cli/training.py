@@ -51,7 +51,7 @@ def train(
             "--resume keeps the run's game, folder, seed and rules; pass only --minutes or --steps"
         )
 
-    from hiddenranks.train import _api
+    from hiddenranks.train.runs import api as _api
 
     with contextlib.redirect_stdout(sys.stderr):  # A user's agent may print.
         if recipe is not None:
@@ -99,7 +99,7 @@ def exploit(
     json: Json = False,
 ) -> None:
     """Train a fresh best response to AGENT, for 10 minutes by default."""
-    from hiddenranks.train import _exploit
+    from hiddenranks.train import exploiter as _exploit
 
     with contextlib.redirect_stdout(sys.stderr):
         result = _exploit.exploit(
@@ -154,7 +154,8 @@ def sweep(
     json: Json = False,
 ) -> None:
     """Train, or just play, under a grid of settings over several seeds, and write a report."""
-    from hiddenranks.train import _sweep, _sweep_report
+    from hiddenranks.train.sweeps import api as _sweep
+    from hiddenranks.train.sweeps import report as _sweep_report
 
     with contextlib.redirect_stdout(sys.stderr):
         result = _sweep.sweep(

@@ -12,7 +12,7 @@ def lazy_exports(package: str, **modules: str) -> Callable[[str], Any]:
     def find(name: str) -> Any:
         if name not in modules:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        module = import_module(f"{package}.{modules[name]}")
+        module = import_module(f"{package}.{modules[name]}".replace("hiddenranks.eval.hid", "hid"))
         value = module if modules[name] == name else getattr(module, name)
         setattr(sys.modules[package], name, value)
         return value

@@ -17,7 +17,7 @@ from hiddenranks.envs.jit.bitsets import noise_from
 from hiddenranks.envs.junqi.formats.setup import Setup
 from hiddenranks.envs.records import files as record_files
 from hiddenranks.envs.records.record import GameRecord
-from hiddenranks.eval._entrants import Entrant, enter
+from hiddenranks.eval.tournaments.entrants import Entrant, enter
 
 MOST_TABLES = 64
 _REVIEWS = 8

@@ -14,7 +14,7 @@ from hiddenranks.envs.game import Game, View
 from hiddenranks.envs.jit.structs import Array
 from hiddenranks.envs.junqi.formats.setup import Setup
 from hiddenranks.envs.records.record import GameRecord
-from hiddenranks.eval._entrants import Entrant, build
+from hiddenranks.eval.tournaments.entrants import Entrant, build
 
 PERSON = "human"
 _HINTS = 3

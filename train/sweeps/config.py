@@ -16,9 +16,9 @@ from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, brief, one_of
 from hiddenranks._common.settings import Settings, lower_keys
 from hiddenranks.envs.game import GAMES, make_game
-from hiddenranks.eval._entrants import MOST_AGENTS
-from hiddenranks.eval._match import MOST_GAMES
-from hiddenranks.train import _recipe as recipes
+from hiddenranks.eval.match import MOST_GAMES
+from hiddenranks.eval.tournaments.entrants import MOST_AGENTS
+from hiddenranks.train import recipe as recipes
 
 FORMAT = 1
 MOST_CASES, MOST_SEEDS, MOST_RUNS = 1000, 1000, 10_000

@@ -8,7 +8,7 @@ import numpy as np
 from hiddenranks._reports import csv_files as _csv
 from hiddenranks.agents.neural.weights import Tensors
 from hiddenranks.envs.jit.structs import Array
-from hiddenranks.eval._match import Evaluation
+from hiddenranks.eval.match import Evaluation
 
 COLUMNS = (
     "steps",

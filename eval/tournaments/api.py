@@ -14,9 +14,9 @@ from hiddenranks._jobs.runner import Backend
 from hiddenranks.agents.bundle import Cargo
 from hiddenranks.envs.game import Game, make_game
 from hiddenranks.envs.records import files as record_files
-from hiddenranks.eval import _entrants as entrants
-from hiddenranks.eval._contest import Contest
-from hiddenranks.eval._entrants import Entrant
+from hiddenranks.eval.tournaments import entrants
+from hiddenranks.eval.tournaments.contest import Contest
+from hiddenranks.eval.tournaments.entrants import Entrant
 
 PACKAGES = ("numpy", "numba", "scipy", "choix")
 
@@ -123,8 +123,8 @@ def run_tournament(plan: Plan, out: Path | None, progress: bool) -> TournamentRe
         total = contest.schedule.games
         plan.backend.finish(contest.jobs_left(kept), plan.cargo, total, "games", progress)
 
-        from hiddenranks.eval._tally import Tally
-        from hiddenranks.eval._tournament_report import write_report
+        from hiddenranks.eval.tournaments.report import write_report
+        from hiddenranks.eval.tournaments.tally import Tally
 
         tally = Tally(contest, contest.results(kept))
         result = TournamentResult(

@@ -17,9 +17,9 @@ from hiddenranks.agents.bundle import Cargo
 from hiddenranks.agents.loading import load, stow
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.game import make_game
-from hiddenranks.eval._stats import across_seeds
-from hiddenranks.train import _recipe as recipes
-from hiddenranks.train._sweep_config import Case, SweepConfig
+from hiddenranks.eval.stats.intervals import across_seeds
+from hiddenranks.train import recipe as recipes
+from hiddenranks.train.sweeps.config import Case, SweepConfig
 
 _CURVE_POINTS = 10
 _MOST_BYTES = 1 << 26
@@ -114,7 +114,7 @@ def _with_curve(recipe: recipes.Recipe, layers: list[dict[str, Any]]) -> recipes
 
 
 def _train(values: dict[str, Any], folder: Path) -> bytes:
-    from hiddenranks.train._api import train_or_resume
+    from hiddenranks.train.runs.api import train_or_resume
 
     recipe = recipes.Recipe.parse(values)
     result = train_or_resume(recipe, folder)

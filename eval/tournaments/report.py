@@ -14,8 +14,8 @@ from hiddenranks._common.errors import InputError, user_path
 from hiddenranks._common.folders import write_json
 from hiddenranks._reports import csv_files as _csv
 from hiddenranks._reports import page
-from hiddenranks.eval._contest import Contest
-from hiddenranks.eval._entrants import Entrant, steps_of
+from hiddenranks.eval.tournaments.contest import Contest
+from hiddenranks.eval.tournaments.entrants import Entrant, steps_of
 
 _GAME_COLUMNS = ("game", "deal", "seat", "agent", "share", "ending", "length")
 _RATING_COLUMNS = ("agent", "rating", "low", "high", "score", "games", "mode")

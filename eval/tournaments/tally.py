@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from hiddenranks.eval._contest import Contest, Games
-from hiddenranks.eval._cycles import cycles, nash
-from hiddenranks.eval._ratings import WHOLE, Deals, rate
-from hiddenranks.eval._stats import Running
+from hiddenranks.eval.stats.cycles import cycles, nash
+from hiddenranks.eval.stats.intervals import Running
+from hiddenranks.eval.stats.ratings import WHOLE, Deals, rate
+from hiddenranks.eval.tournaments.contest import Contest, Games
 
 
 class Tally:

@@ -16,8 +16,8 @@ from hiddenranks.envs.adapters.lineup import Agent
 from hiddenranks.envs.adapters.single_seat import Seating, Step
 from hiddenranks.envs.game import Observation
 from hiddenranks.envs.jit.structs import Array
-from hiddenranks.train._recipe import Recipe
-from hiddenranks.train._vec_env import OneBatchVecEnv
+from hiddenranks.train.recipe import Recipe
+from hiddenranks.train.sb3.vec_env import OneBatchVecEnv
 
 
 class _Part(NamedTuple):

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from hiddenranks._common import files
-from hiddenranks.train._metrics import Metrics
+from hiddenranks.train.runs.metrics import Metrics
 
 
 class Board:

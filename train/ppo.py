@@ -17,7 +17,7 @@ from hiddenranks._common.errors import InputError
 from hiddenranks.agents.neural.agent import NetworkAgent
 from hiddenranks.agents.neural.inference import keep_likely, sample_packed
 from hiddenranks.envs.jit.structs import Array
-from hiddenranks.train._scorer import Choices, Scorer, chances, spread
+from hiddenranks.train.scorer import Choices, Scorer, chances, spread
 
 DIVERGED = "training diverged to NaN; lower ppo.learning_rate or ppo.shaping"
 MEASURED = ("entropy", "policy_loss", "value_loss", "approx_kl", "clip_fraction", "reference_kl")

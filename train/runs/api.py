@@ -17,13 +17,13 @@ from hiddenranks._common.errors import InputError, brief, user_path
 from hiddenranks._common.folders import unused
 from hiddenranks._common.settings import lower_keys
 from hiddenranks.envs.game import make_game
-from hiddenranks.eval._match import Evaluation, evaluate
-from hiddenranks.train._curve import to_png
-from hiddenranks.train._metrics import Metrics
-from hiddenranks.train._recipe import Recipe, load_recipe
-from hiddenranks.train._run_folder import CONFIG, RunFolder
-from hiddenranks.train._scorer import torch_threads
-from hiddenranks.train._trainer import Trainer
+from hiddenranks.eval.match import Evaluation, evaluate
+from hiddenranks.train.recipe import Recipe, load_recipe
+from hiddenranks.train.runs.curve import to_png
+from hiddenranks.train.runs.folder import CONFIG, RunFolder
+from hiddenranks.train.runs.metrics import Metrics
+from hiddenranks.train.scorer import torch_threads
+from hiddenranks.train.trainer import Trainer
 
 CHECKPOINT_SECONDS = 10.0
 

@@ -15,7 +15,7 @@ from hiddenranks._common.settings import Settings, lower_keys
 from hiddenranks.agents.loading import is_built_in, is_import
 from hiddenranks.agents.neural.weights import Layers
 from hiddenranks.envs.game import GAMES, Game, make_game
-from hiddenranks.eval._match import MOST_GAMES
+from hiddenranks.eval.match import MOST_GAMES
 
 FORMAT = 1
 SHIPPED = Path(__file__).parents[1] / "configs"

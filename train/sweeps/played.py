@@ -9,11 +9,11 @@ from hiddenranks._common.folders import folder_name
 from hiddenranks._jobs.runner import Job
 from hiddenranks.agents.bundle import Cargo
 from hiddenranks.envs.game import make_game
-from hiddenranks.eval import _entrants as entrants
-from hiddenranks.eval._contest import Contest
-from hiddenranks.eval._tournament import anchor_among
-from hiddenranks.train import _recipe as recipes
-from hiddenranks.train._sweep_config import Case, SweepConfig
+from hiddenranks.eval.tournaments import entrants
+from hiddenranks.eval.tournaments.api import anchor_among
+from hiddenranks.eval.tournaments.contest import Contest
+from hiddenranks.train import recipe as recipes
+from hiddenranks.train.sweeps.config import Case, SweepConfig
 
 
 class PlayedCase:
@@ -50,7 +50,7 @@ class PlayedCase:
         ]
 
     def summary(self, out: Path) -> dict[str, Any]:
-        from hiddenranks.eval._tally import Tally
+        from hiddenranks.eval.tournaments.tally import Tally
 
         results = (each.results(out / "jobs" / name) for name, each in self._contests.items())
         first = next(iter(self._contests.values()))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hiddenranks.train._metrics import GAMES, STEPS, WINDOW, WINS, Metrics
+from hiddenranks.train.runs.metrics import GAMES, STEPS, WINDOW, WINS, Metrics
 
 
 def to_png(metrics: Metrics, title: str, fair_share: float) -> bytes:

@@ -9,8 +9,8 @@ from hiddenranks._common import files
 from hiddenranks._common.folders import write_json
 from hiddenranks._reports import csv_files as _csv
 from hiddenranks._reports import page
-from hiddenranks.eval._tournament_report import extremes
-from hiddenranks.train._sweep_config import describe
+from hiddenranks.eval.tournaments.report import extremes
+from hiddenranks.train.sweeps.config import describe
 
 Cases = Sequence[Mapping[str, Any]]
 

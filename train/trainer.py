@@ -14,12 +14,12 @@ from hiddenranks.agents.neural.weights import Network, Tensors
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.game import make_game
 from hiddenranks.envs.jit.bitsets import noise_from
-from hiddenranks.eval._match import Evaluation, evaluate
-from hiddenranks.train._arena import Arena
-from hiddenranks.train._league import League, under
-from hiddenranks.train._ppo import DIVERGED, LeanPPO, PackedBuffer, PackedPolicy
-from hiddenranks.train._recipe import Recipe
-from hiddenranks.train._scorer import Scorer
+from hiddenranks.eval.match import Evaluation, evaluate
+from hiddenranks.train.league import League, under
+from hiddenranks.train.ppo import DIVERGED, LeanPPO, PackedBuffer, PackedPolicy
+from hiddenranks.train.recipe import Recipe
+from hiddenranks.train.rollout_env import Arena
+from hiddenranks.train.scorer import Scorer
 
 
 def pick_device(wanted: str) -> str:

@@ -10,10 +10,10 @@ from typing import Any
 from hiddenranks._common import files, folders
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.neural import weights
-from hiddenranks.eval._entrants import steps_of
-from hiddenranks.train._metrics import Metrics
-from hiddenranks.train._tensorboard import Board
-from hiddenranks.train._trainer import Trainer
+from hiddenranks.eval.tournaments.entrants import steps_of
+from hiddenranks.train.runs.event_log import Board
+from hiddenranks.train.runs.metrics import Metrics
+from hiddenranks.train.trainer import Trainer
 
 CONFIG = "config.toml"
 _RUN, _CHECKPOINT = "run.json", "checkpoint.safetensors"

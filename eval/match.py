@@ -15,8 +15,8 @@ from hiddenranks.envs.jit.bitsets import noise_from
 from hiddenranks.envs.jit.structs import Array
 from hiddenranks.envs.records import files as record_files
 from hiddenranks.envs.records.record import GameRecord
-from hiddenranks.eval._sequential import SequentialTest, anytime_interval
-from hiddenranks.eval._stats import interval
+from hiddenranks.eval.stats.intervals import interval
+from hiddenranks.eval.stats.sequential import SequentialTest, anytime_interval
 
 MOST_GAMES = 10_000_000
 GAMES = 1000

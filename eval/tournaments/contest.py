@@ -16,10 +16,10 @@ from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.game import Game, make_game
 from hiddenranks.envs.jit.bitsets import noise_from
 from hiddenranks.envs.jit.structs import Array
-from hiddenranks.eval import _entrants as entrants
-from hiddenranks.eval._entrants import Entrant
-from hiddenranks.eval._match import MOST_GAMES, play_deals
-from hiddenranks.eval._schedule import Schedule
+from hiddenranks.eval.match import MOST_GAMES, play_deals
+from hiddenranks.eval.tournaments import entrants
+from hiddenranks.eval.tournaments.entrants import Entrant
+from hiddenranks.eval.tournaments.schedule import Schedule
 
 _FORMAT = 1
 # A job takes from a few tenths of a second to a few seconds.

@@ -12,10 +12,10 @@ from hiddenranks._common import files, folders
 from hiddenranks._common.errors import user_path
 from hiddenranks._jobs.runner import Backend
 from hiddenranks.agents.bundle import Cargo
-from hiddenranks.eval._tournament import PACKAGES
-from hiddenranks.train._sweep_config import load_sweep
-from hiddenranks.train._sweep_play import PlayedCase
-from hiddenranks.train._sweep_runs import TrainedCase
+from hiddenranks.eval.tournaments.api import PACKAGES
+from hiddenranks.train.sweeps.config import load_sweep
+from hiddenranks.train.sweeps.played import PlayedCase
+from hiddenranks.train.sweeps.trained import TrainedCase
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,7 +64,7 @@ def sweep(
         jobs = [job for case in cases for job in case.jobs_left(folder)]
         backend.finish(jobs, cargo, sum(case.size for case in cases), cases[0].unit, progress)
 
-        from hiddenranks.train._sweep_report import write_report
+        from hiddenranks.train.sweeps.report import write_report
 
         words = ["hiddenranks", "sweep", given.source]
         words += [] if seed is None else ["--seed", str(seed)]

@@ -13,7 +13,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
 from hiddenranks._common.errors import InputError
-from hiddenranks.train._scorer import ILLEGAL, Choices, Scorer, action_in, chances, sample
+from hiddenranks.train.scorer import ILLEGAL, Choices, Scorer, action_in, chances, sample
 
 _KEYS = ("observation", "summary", "action_mask")
 _ALTERED = (

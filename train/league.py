@@ -10,7 +10,7 @@ from hiddenranks.agents.neural.weights import Network, Tensors
 from hiddenranks.envs.adapters.lineup import Agent
 from hiddenranks.envs.adapters.single_seat import Step
 from hiddenranks.envs.jit.structs import Array
-from hiddenranks.train._recipe import Recipe
+from hiddenranks.train.recipe import Recipe
 
 _SPARE = 4  # places for retired snapshots, which stay until their games have ended
 _MEMORY = 2000.0  # decisive games: older ones fade

@@ -1,0 +1,1 @@
+"""Intervals, ratings, Nash averages and the sequential test."""

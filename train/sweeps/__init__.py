@@ -1,0 +1,1 @@
+"""A recipe, or a field of agents, repeated over a grid of settings and seeds."""
