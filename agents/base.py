@@ -8,7 +8,7 @@ from hiddenranks._common.errors import InputError, brief
 from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
 from hiddenranks.envs.adapters.batch import Batch
 from hiddenranks.envs.adapters.lineup import BatchedAgent
-from hiddenranks.envs.jit.bitsets import noise_from
+from hiddenranks.envs.jit.bits import noise_from
 from hiddenranks.envs.jit.structs import Array
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.base import BuiltInAgent
 from hiddenranks.envs.game import Game
-from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import entry, kernel, named
 from hiddenranks.envs.jit.structs import NOBODY, Array
 

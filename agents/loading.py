@@ -19,7 +19,7 @@ from hiddenranks.agents.search.agent import SearchAgent
 from hiddenranks.envs.adapters.lineup import Agent
 from hiddenranks.envs.adapters.single_seat import weighted
 from hiddenranks.envs.game import GAMES
-from hiddenranks.envs.jit.bitsets import noise_from
+from hiddenranks.envs.jit.bits import noise_from
 
 _IMPORT = re.compile(r"(?!\d)\w+(\.(?!\d)\w+)*:(?!\d)\w+(\.(?!\d)\w+)*")
 _SEARCH = re.compile(r"search(?::(-?\d{1,18}))?")

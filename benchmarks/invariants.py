@@ -6,7 +6,7 @@ Each check gives 0, or 1 + an index into its game's `FAULTS`.
 from collections.abc import Callable
 from typing import Any
 
-from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import entry, kernel, named
 from hiddenranks.envs.jit.intrinsics.vectors import count
 from hiddenranks.envs.jit.structs import NOBODY, Array

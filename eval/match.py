@@ -11,7 +11,7 @@ from hiddenranks._common.errors import user_path, whole
 from hiddenranks.agents.loading import as_agent
 from hiddenranks.envs.adapters.lineup import Agent, BatchedAgent, Lineup
 from hiddenranks.envs.game import Results, make_game
-from hiddenranks.envs.jit.bitsets import noise_from
+from hiddenranks.envs.jit.bits import noise_from
 from hiddenranks.envs.jit.structs import Array
 from hiddenranks.envs.records import files as record_files
 from hiddenranks.envs.records.record import GameRecord

@@ -13,7 +13,7 @@ from hiddenranks.agents.loading import load
 from hiddenranks.agents.neural.weights import Network, Tensors
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.game import make_game
-from hiddenranks.envs.jit.bitsets import noise_from
+from hiddenranks.envs.jit.bits import noise_from
 from hiddenranks.eval.match import Evaluation, evaluate
 from hiddenranks.train.league import League, under
 from hiddenranks.train.ppo import DIVERGED, LeanPPO, PackedBuffer, PackedPolicy

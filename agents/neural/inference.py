@@ -13,7 +13,7 @@ import numpy as np
 
 from hiddenranks.agents.compiled import Player, compile_player
 from hiddenranks.agents.neural.weights import Network
-from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import entry, kernel, named
 from hiddenranks.envs.jit.intrinsics.vectors import (
     TILE_COLUMNS,

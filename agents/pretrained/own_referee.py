@@ -10,7 +10,7 @@ import numpy as np
 
 from hiddenranks.agents.compiled import compile_player
 from hiddenranks.agents.neural import inference
-from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import scratch
 from hiddenranks.envs.jit.structs import ACTION_WORDS, Array, Record, dtype_of

@@ -1,6 +1,6 @@
 """Republic's scripted players. All weigh actions in chips; a style says what else counts."""
 
-from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import count, scratch
 from hiddenranks.envs.jit.loops import ACTION_LIST

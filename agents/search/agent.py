@@ -14,7 +14,7 @@ from hiddenranks._common.errors import whole
 from hiddenranks.agents.base import BuiltInAgent
 from hiddenranks.agents.search import halving as racing
 from hiddenranks.envs.game import Game
-from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import entry, named
 from hiddenranks.envs.jit.intrinsics.vectors import scratch
 from hiddenranks.envs.jit.structs import Array, Record, dtype_of

@@ -5,7 +5,7 @@ import numpy as np
 from hiddenranks.agents.scripted import junqi as script
 from hiddenranks.agents.search import halving as racing
 from hiddenranks.agents.search.junqi_rollout import WORTH, Plans
-from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import scratch
 from hiddenranks.envs.jit.structs import NOBODY, Array, Record, dtype_of

@@ -2,7 +2,7 @@
 
 from hiddenranks.agents.search import halving as racing
 from hiddenranks.agents.search import republic_rollout as rollout
-from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_below, count, least_where, lowest, scratch
 from hiddenranks.envs.jit.loops import ACTION_LIST

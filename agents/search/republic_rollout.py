@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from hiddenranks.agents.search.halving import SLOTS
-from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import (
     bits_below,

@@ -12,7 +12,7 @@ from pettingzoo import AECEnv
 
 from hiddenranks._common.errors import IllegalActionError, InputError, as_integer, one_of, unknown
 from hiddenranks.envs.game import OBSERVATIONS, REFEREE, Game, Observation, View, outcome
-from hiddenranks.envs.jit.bitsets import noise_from
+from hiddenranks.envs.jit.bits import noise_from
 from hiddenranks.envs.jit.decorators import Copyable, direct
 from hiddenranks.envs.jit.loops import REFUSED
 from hiddenranks.envs.jit.structs import NOBODY, Array

@@ -12,7 +12,7 @@ from hiddenranks._common.errors import one_of, whole
 from hiddenranks.envs.adapters.aec import ILLEGAL
 from hiddenranks.envs.adapters.thread_pool import Crew
 from hiddenranks.envs.game import INT64, OBSERVATIONS, Game, Observation, action_array
-from hiddenranks.envs.jit.bitsets import noise_from
+from hiddenranks.envs.jit.bits import noise_from
 from hiddenranks.envs.jit.decorators import Copyable, direct
 from hiddenranks.envs.jit.structs import Array
 

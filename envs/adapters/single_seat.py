@@ -11,7 +11,7 @@ from hiddenranks._common.errors import InputError, brief, one_of, whole
 from hiddenranks.envs.adapters.batch import MOST_GAMES
 from hiddenranks.envs.adapters.lineup import CALLER, Agent, Lineup
 from hiddenranks.envs.game import OBSERVATIONS, Game, Observation, Start, View, action_array
-from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import Copyable, entry
 from hiddenranks.envs.jit.structs import NOBODY, Array
 

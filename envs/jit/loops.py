@@ -8,7 +8,7 @@ from typing import Annotated, Any, Protocol
 
 import numpy as np
 
-from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import entry, inline, kernel, named
 from hiddenranks.envs.jit.intrinsics.vectors import (
     WORD,

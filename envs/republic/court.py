@@ -1,6 +1,6 @@
 """What anyone can work out from the table: open rows, possible Kings, votes needed, standings."""
 
-from hiddenranks.envs.jit.bitsets import has, without_lowest
+from hiddenranks.envs.jit.bits import has, without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import count, lowest
 from hiddenranks.envs.jit.structs import Array

@@ -3,7 +3,7 @@
 Money is counted in units of 64 chips, so the stored int8 is the number of chips.
 """
 
-from hiddenranks.envs.jit.bitsets import has
+from hiddenranks.envs.jit.bits import has
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import count, scratch
 from hiddenranks.envs.jit.structs import NOBODY, Array

@@ -1,6 +1,6 @@
 """A whole game rebuilt from the table and one hand. It is exact: R15 hides only cards and votes."""
 
-from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import count, lowest, nth, wipe
 from hiddenranks.envs.republic import court

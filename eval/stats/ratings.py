@@ -12,7 +12,7 @@ import choix
 import numpy as np
 from scipy import sparse, special
 
-from hiddenranks.envs.jit.bitsets import noise_from
+from hiddenranks.envs.jit.bits import noise_from
 from hiddenranks.envs.jit.structs import Array
 
 ELO = 400 / math.log(10)

@@ -14,7 +14,7 @@ from hiddenranks.agents.bundle import Cargo
 from hiddenranks.agents.neural import weights
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.game import Game, make_game
-from hiddenranks.envs.jit.bitsets import noise_from
+from hiddenranks.envs.jit.bits import noise_from
 from hiddenranks.envs.jit.structs import Array
 from hiddenranks.eval.match import MOST_GAMES, play_deals
 from hiddenranks.eval.tournaments import entrants

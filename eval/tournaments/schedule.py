@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from hiddenranks.envs.jit.bitsets import noise_from
+from hiddenranks.envs.jit.bits import noise_from
 from hiddenranks.envs.jit.structs import Array
 
 _MOST_TABLES = 70  # in a round of more than two seats

@@ -13,7 +13,7 @@ from hiddenranks._common.errors import InputError, brief, suggests_keywords
 from hiddenranks.agents.loading import load_opponents
 from hiddenranks.envs.adapters.single_seat import Seating, unstack
 from hiddenranks.envs.game import Observation, make_game
-from hiddenranks.envs.jit.bitsets import noise_from
+from hiddenranks.envs.jit.bits import noise_from
 from hiddenranks.envs.jit.structs import Array
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import numpy as np
 
-from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import count, lowest, nth
 from hiddenranks.envs.jit.structs import NOBODY, Array, Int64, Record, dtype_of

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import numpy as np
 
-from hiddenranks.envs.jit.bitsets import has, without_lowest
+from hiddenranks.envs.jit.bits import has, without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between, count, lowest, scratch
 from hiddenranks.envs.jit.structs import NOBODY, Array, Record, dtype_of

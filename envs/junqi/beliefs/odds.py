@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hiddenranks.envs.jit.bitsets import has
+from hiddenranks.envs.jit.bits import has
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.junqi import seat as view
 from hiddenranks.envs.junqi.pieces import (

@@ -1,6 +1,6 @@
 """A whole game rebuilt from one view: the enemy's army is drawn, and its view follows from ours."""
 
-from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import scratch, wipe
 from hiddenranks.envs.jit.structs import NOBODY

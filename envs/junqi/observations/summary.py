@@ -1,6 +1,6 @@
 """The summary of Junqi's features: the game as a whole, as one side knows it."""
 
-from hiddenranks.envs.jit.bitsets import without_lowest
+from hiddenranks.envs.jit.bits import without_lowest
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between, lowest
 from hiddenranks.envs.jit.structs import NOBODY, Array

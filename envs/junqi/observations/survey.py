@@ -3,7 +3,7 @@
 The scripted players use all of it, and the features its distances.
 """
 
-from hiddenranks.envs.jit.bitsets import has, without_lowest
+from hiddenranks.envs.jit.bits import has, without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import (
     BLOCK,

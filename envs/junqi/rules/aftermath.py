@@ -1,6 +1,6 @@
 """J9 to J16: what follows a fight, one stage at a time, stopping for each choice."""
 
-from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between, lowest
 from hiddenranks.envs.jit.structs import Array

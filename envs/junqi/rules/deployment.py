@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import scratch, wipe
 from hiddenranks.envs.jit.structs import NOBODY, Array

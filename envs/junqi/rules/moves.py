@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between, scratch, shift_down
 from hiddenranks.envs.jit.structs import ACTION_WORDS, NOBODY, Array, Record, dtype_of

@@ -1,6 +1,6 @@
 """Junqi's turn, from the first placement to the end. Only the rules see both views at once."""
 
-from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import entry, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between
 from hiddenranks.envs.jit.structs import NOBODY, Array

@@ -13,7 +13,7 @@ from hiddenranks._play.review import Review
 from hiddenranks._play.table import Table
 from hiddenranks.agents.bundle import Cargo
 from hiddenranks.envs.game import Game, make_game
-from hiddenranks.envs.jit.bitsets import noise_from
+from hiddenranks.envs.jit.bits import noise_from
 from hiddenranks.envs.junqi.formats.setup import Setup
 from hiddenranks.envs.records import files as record_files
 from hiddenranks.envs.records.record import GameRecord

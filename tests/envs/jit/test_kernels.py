@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hiddenranks.envs.jit import bitsets as bits
+from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import entry
 from hiddenranks.envs.jit.intrinsics import vectors as intrinsics
 
