@@ -8,7 +8,7 @@ from hiddenranks._common.errors import InputError, brief
 from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
 from hiddenranks.envs.adapters.batch import Batch
 from hiddenranks.envs.adapters.lineup import BatchedAgent
-from hiddenranks.envs.jit.bits import noise_from
+from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import Array
 
 
@@ -17,7 +17,7 @@ class BuiltInAgent(BatchedAgent):
 
     def __init__(self, name: str, seed: int) -> None:
         self.name = name
-        self._noise = noise_from(seed, "agent")
+        self._key = derive_key(seed, "agent")
 
     def __repr__(self) -> str:
         return f"<agent {self.name}>"

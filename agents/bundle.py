@@ -11,15 +11,15 @@ from pathlib import Path
 
 from hiddenranks.agents.neural import weights
 
-_ABOARD: contextvars.ContextVar["Cargo | None"] = contextvars.ContextVar("cargo", default=None)
+_ABOARD: contextvars.ContextVar["Bundle | None"] = contextvars.ContextVar("bundle", default=None)
 
 
 def network_called(name: str) -> weights.Network | None:
-    cargo = _ABOARD.get()
-    return cargo.networks.get(name) if cargo else None
+    bundle = _ABOARD.get()
+    return bundle.networks.get(name) if bundle else None
 
 
-class Cargo:
+class Bundle:
     def __init__(self) -> None:
         self.networks: dict[str, weights.Network] = {}  # by the name that they are loaded with
         self._sources: dict[str, bytes] = {}

@@ -9,7 +9,7 @@ import numpy as np
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.base import BuiltInAgent
 from hiddenranks.envs.game import Game
-from hiddenranks.envs.jit import bits
+from hiddenranks.envs.jit import prng
 from hiddenranks.envs.jit.decorators import entry, kernel, named
 from hiddenranks.envs.jit.structs import NOBODY, Array
 
@@ -29,29 +29,29 @@ def compile_player(game: str, kind: str, decide: Callable[..., int]) -> Player:
     rules: Any = import_module(f"hiddenranks.envs.{game}.rules" + ".turn" * (game == "junqi"))
 
     @named(f"{game}_{kind}", kernel)
-    def ask(state: Any, settings: Any, noise: int) -> int:
+    def ask(state: Any, settings: Any, key: int) -> int:
         public, me = state.public, state.seats[state.actor]
-        dice = bits.mix(noise, rules.fingerprint(public, me))
-        return decide(settings, public, me, state.legal, dice)
+        subkey = prng.fold_in(key, rules.information_hash(public, me))
+        return decide(settings, public, me, state.legal, subkey)
 
     @named(f"{game}_{kind}", entry)
     def choose(
-        states: Array, which: Array, settings: Any, noise: int, salts: Array, out: Array
+        states: Array, which: Array, settings: Any, key: int, salts: Array, out: Array
     ) -> bool:
         for index in range(len(which)):
-            out[index] = ask(states[which[index]], settings, noise + salts[index])
+            out[index] = ask(states[which[index]], settings, key + salts[index])
             if out[index] == NOBODY:
                 return False
         return True
 
     @named(f"{game}_{kind}", entry)
     def play_on(
-        states: Array, owners: Array, owner: int, settings: Any, noise: int, salts: Array
+        states: Array, owners: Array, owner: int, settings: Any, key: int, salts: Array
     ) -> bool:
         for game in range(len(states)):
             state = states[game]
             while state.actor != NOBODY and owners[game, state.actor] == owner:
-                action = ask(state, settings, noise + salts[game])
+                action = ask(state, settings, key + salts[game])
                 if action == NOBODY:
                     return False
                 rules.play(state, action)
@@ -71,13 +71,13 @@ class CompiledAgent(BuiltInAgent):
 
     def _choose(self, game: Game, states: Array, which: Array, salts: Array) -> Array:
         (player, settings), actions = self._player(game), np.empty(len(which), np.int64)
-        self._require(player.choose(states, which, settings, self._noise, salts, actions))
+        self._require(player.choose(states, which, settings, self._key, salts, actions))
         return actions
 
     def _play_on(self, game: Game, states: Array, owners: Array, owner: int, salts: Array) -> None:
         player, settings = self._player(game)
         settings = self._in_sequence(settings)
-        self._require(player.play_on(states, owners, owner, settings, self._noise, salts))
+        self._require(player.play_on(states, owners, owner, settings, self._key, salts))
 
     def _require(self, found: bool) -> None:
         if not found:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hiddenranks._common.errors import InputError, brief, one_of, unknown, user_path
-from hiddenranks.agents.bundle import Cargo, network_called
+from hiddenranks.agents.bundle import Bundle, network_called
 from hiddenranks.agents.neural import weights
 from hiddenranks.agents.neural.agent import NetworkAgent, PretrainedAgent
 from hiddenranks.agents.scripted.agent import ScriptedAgent, styles_of
@@ -19,7 +19,7 @@ from hiddenranks.agents.search.agent import SearchAgent
 from hiddenranks.envs.adapters.lineup import Agent
 from hiddenranks.envs.adapters.single_seat import weighted
 from hiddenranks.envs.game import GAMES
-from hiddenranks.envs.jit.bits import noise_from
+from hiddenranks.envs.jit.prng import derive_key
 
 _IMPORT = re.compile(r"(?!\d)\w+(\.(?!\d)\w+)*:(?!\d)\w+(\.(?!\d)\w+)*")
 _SEARCH = re.compile(r"search(?::(-?\d{1,18}))?")
@@ -49,7 +49,7 @@ def load(agent: str | os.PathLike[str], seed: int = 0, *, deterministic: bool = 
     rollouts a decision. Loading a class runs its module: it is trusted code. It is given `seed=` if
     it takes one.
     """
-    noise_from(seed, "agent")
+    derive_key(seed, "agent")
     if not isinstance(agent, str | os.PathLike):
         raise InputError(f"an agent is loaded from a name or a path, not {brief(agent)}")
     if isinstance(agent, str):
@@ -70,15 +70,15 @@ def load(agent: str | os.PathLike[str], seed: int = 0, *, deterministic: bool = 
     return NetworkAgent(str(path), weights.read(path), seed, deterministic)
 
 
-def stow(agent: str, cargo: Cargo) -> None:
+def stow(agent: str, bundle: Bundle) -> None:
     """Add to `cargo` what another machine needs in order to load this name."""
-    if is_built_in(agent) or agent in cargo.networks:
+    if is_built_in(agent) or agent in bundle.networks:
         return
     loaded = load(agent)
     if is_import(agent):
-        cargo.add_module(agent.strip().partition(":")[0])
+        bundle.add_module(agent.strip().partition(":")[0])
     else:
-        cargo.networks[agent] = loaded._network
+        bundle.networks[agent] = loaded._network
 
 
 def as_agent(agent: Any, seed: int, deterministic: bool = False) -> Agent:

@@ -23,7 +23,7 @@ from hiddenranks.envs.republic import outlook as ahead
 from hiddenranks.envs.republic.cards import JOKERS, ROWS
 from hiddenranks.eval import evaluate
 from hiddenranks.train.recipe import Recipe, load_recipe
-from hiddenranks.train.rollout_env import Arena
+from hiddenranks.train.rollout_env import RolloutEnv
 from hiddenranks.train.scorer import Choices, Scorer, torch_threads
 from hiddenranks.train.trainer import Trainer
 
@@ -38,21 +38,21 @@ def _rival_hands(states: Array, out: Array) -> None:
     outlook = scratch(ahead.OUTLOOK)
     for game in range(len(states)):
         state = states[game]
-        table, seat = state.public, state.actor + 0
-        ahead.read_board(table, outlook.board)
+        public, seat = state.public, state.actor + 0
+        ahead.read_board(public, outlook.board)
         for first in range(0, out.shape[1], _PER_HAND):
-            seat = court.next_seat(table, seat)
-            ahead.assess(outlook, table, state.seats[seat], state.seats[seat].hand)
+            seat = court.next_seat(public, seat)
+            ahead.assess(outlook, public, state.seats[seat], state.seats[seat].hand)
             for row in range(ROWS):
                 put(out[game], first + row, max(outlook.own_net[row] / ONE, -1.0))
             put(out[game], first + ROWS, outlook.own_best / ONE)
             put(out[game], first + ROWS + 1, count(state.seats[seat].hand & JOKERS) / 1)
 
 
-def _secrets(arena: Arena) -> Array:
+def _secrets(env: RolloutEnv) -> Array:
     """In Republic the rivals' hands; in Junqi the summary of the enemy's own view."""
     parts = []
-    for seating, _ in arena._parts:
+    for seating, _ in env._parts:
         game, states = seating.game, seating.states
         if game.name == "republic":
             parts.append(np.zeros((len(states), 3 * _PER_HAND), np.int8))
@@ -65,12 +65,12 @@ def _secrets(arena: Arena) -> Array:
 
 def _show_critic_secrets(trainer: Trainer) -> None:
     """Append the secrets to each summary, and cut them off again for all but a new critic."""
-    arena, model, scorer = trainer.env, trainer.model, trainer.scorer
-    known, observe = arena.widths[1], arena._observe
+    env, model, scorer = trainer.env, trainer.model, trainer.scorer
+    known, observe = env.widths[1], env._observe
 
     def with_secrets() -> Observation:
         seen = observe()
-        return seen | {"summary": np.hstack([seen["summary"], _secrets(arena)])}
+        return seen | {"summary": np.hstack([seen["summary"], _secrets(env)])}
 
     def forward(obs: Any, action_masks: None) -> Any:
         blind = obs | {"summary": obs["summary"][:, :known].contiguous()}
@@ -78,22 +78,22 @@ def _show_critic_secrets(trainer: Trainer) -> None:
         return slots, critic.values(obs["summary"]), chosen
 
     def blinded(network: Scorer) -> Any:
-        def log_chances(choices: Choices) -> torch.Tensor:
+        def log_probs(choices: Choices) -> torch.Tensor:
             blind = choices._replace(summaries=choices.summaries[:, :known])
-            return Scorer.log_chances(network, blind)
+            return Scorer.log_probs(network, blind)
 
-        return log_chances
+        return log_probs
 
     model._last_obs = seen = with_secrets()
     width = seen["summary"].shape[1]
     critic = Scorer(1, width, [1], scorer.value_hidden)
-    patched: Any = arena, model.policy, scorer, model.reference, model.rollout_buffer
+    patched: Any = env, model.policy, scorer, model.reference, model.rollout_buffer
     patched[0]._observe, patched[1].forward, patched[2].values = (
         with_secrets,
         forward,
         critic.values,
     )
-    patched[2].log_chances, patched[3].log_chances = blinded(scorer), blinded(model.reference)
+    patched[2].log_probs, patched[3].log_probs = blinded(scorer), blinded(model.reference)
     patched[4].obs_shape = {"summary": (width,)}
     model.policy.add_module("critic", critic)
     model.policy.optimizer.add_param_group({"params": list(critic.parameters())})

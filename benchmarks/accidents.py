@@ -48,7 +48,7 @@ def _last_saved(out: Path) -> float:
 
 def disturb(kind: str, size: int, kills: int, longest: float, seed: int = 0) -> Outcome:
     """Each kill comes up to `longest` seconds after a start. Finished runs begin again."""
-    dice, killed, most_lost, same = random.Random(seed), 0, 0.0, True
+    rng, killed, most_lost, same = random.Random(seed), 0, 0.0, True
     with tempfile.TemporaryDirectory() as place:
 
         def run(out: Path, seconds: float | None) -> None:
@@ -63,7 +63,7 @@ def disturb(kind: str, size: int, kills: int, longest: float, seed: int = 0) -> 
         while killed < kills:
             began = time.time()
             try:
-                run(out, dice.uniform(0.2, longest))
+                run(out, rng.uniform(0.2, longest))
             except subprocess.TimeoutExpired:  # `run` has sent SIGKILL, to the parent alone.
                 killed += 1
                 most_lost = max(most_lost, time.time() - max(began, _last_saved(out)))

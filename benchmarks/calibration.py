@@ -26,23 +26,23 @@ FIELDS = [
 ]
 
 
-def winners(strengths: Array, dice: np.random.Generator) -> Array:
+def winners(strengths: Array, rng: np.random.Generator) -> Array:
     """For (deals, rotations, seats) of strengths. Half of the deals' luck is the same each time."""
-    luck = dice.gumbel(size=strengths.shape)
-    repeated = dice.random(len(luck)) < 0.5
-    luck[repeated] = luck[repeated, :1]
-    seats: Array = (strengths + luck).argmax(axis=2)
+    gumbel = rng.gumbel(size=strengths.shape)
+    repeated = rng.random(len(gumbel)) < 0.5
+    gumbel[repeated] = gumbel[repeated, :1]
+    seats: Array = (strengths + gumbel).argmax(axis=2)
     return seats
 
 
 def rating_coverage(
     seats: int, truth: Sequence[float], games: int, trials: int, resamples: int = 1000
 ) -> float:
-    dice, elo, covered = np.random.default_rng(0), np.array(truth, float), []
+    rng, elo, covered = np.random.default_rng(0), np.array(truth, float), []
     for trial in range(trials):
         schedule = Schedule(len(truth), seats, games, trial)
         owners = schedule.owners(np.arange(schedule.deals))
-        places = (winners(elo[owners] / ELO, dice) - np.arange(seats)) % seats
+        places = (winners(elo[owners] / ELO, rng) - np.arange(seats)) % seats
         deals = Deals(len(truth), seats)
         deals.add(owners[:, 0], WHOLE * (places[:, :, None] == np.arange(seats)).sum(axis=1))
         ratings = rate(deals, 0, trial, resamples)[0]
@@ -52,14 +52,14 @@ def rating_coverage(
 
 def verdicts(seats: int, score: float, trials: int, most: int = 100_000) -> dict[str, float]:
     """The share of each verdict, how often the interval held the score, and the mean games."""
-    dice, test = np.random.default_rng(0), SequentialTest(0.05, 0.02)
+    rng, test = np.random.default_rng(0), SequentialTest(0.05, 0.02)
     edge = np.eye(seats) * np.log(score * (seats - 1) / (1 - score))
     totals: collections.Counter[str] = collections.Counter()
     for _ in range(trials):
         scores, verdict = np.empty(0), None
         while not verdict and len(scores) * seats < most:
             strengths = np.tile(edge, (deals_until_next_look(len(scores)), 1, 1))
-            scores = np.append(scores, (winners(strengths, dice) == np.arange(seats)).mean(axis=1))
+            scores = np.append(scores, (winners(strengths, rng) == np.arange(seats)).mean(axis=1))
             verdict = test.verdict(scores, 1 / seats)
         low, high = anytime_interval(scores)
         totals.update({verdict or "undecided": 1, "covered": int(low <= score <= high)})
@@ -68,11 +68,11 @@ def verdicts(seats: int, score: float, trials: int, most: int = 100_000) -> dict
 
 
 def seed_coverage(seeds: int, trials: int, skewed: bool) -> float:
-    dice, scores = np.random.default_rng(0), stats.beta(*((9, 2) if skewed else (30, 30)))
+    rng, scores = np.random.default_rng(0), stats.beta(*((9, 2) if skewed else (30, 30)))
     truth = scores.ppf(np.linspace(0.25, 0.75, 1001)).mean()
     covered = 0
     for _ in range(trials):
-        _, low, high = across_seeds(scores.rvs(seeds, random_state=dice), np.zeros(seeds))
+        _, low, high = across_seeds(scores.rvs(seeds, random_state=rng), np.zeros(seeds))
         covered += bool((low or 0) <= truth <= (high or 1))
     return covered / trials
 

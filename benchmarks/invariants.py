@@ -40,57 +40,57 @@ FAULTS = {
 
 @kernel
 def _republic(state: republic.State) -> int:
-    table = state.public
+    public = state.public
     if (
         state.actor == NOBODY
-        or not bits.has(table.still_in, state.actor)
+        or not bits.has(public.still_in, state.actor)
         or not bits.size(state.legal)
     ):
         return 1
-    seen, total, kings = table.dismissed, count(table.dismissed), ALL_KINGS
-    for seat in range(table.rules.num_players):
-        me, is_in = state.seats[seat], bits.has(table.still_in, seat)
+    seen, total, kings = public.dismissed, count(public.dismissed), ALL_KINGS
+    for seat in range(public.rules.num_players):
+        me, is_in = state.seats[seat], bits.has(public.still_in, seat)
         held = (
-            republic.HAND + (table.phase == republic.APPOINTING and seat == table.mover)
+            republic.HAND + (public.phase == republic.APPOINTING and seat == public.mover)
         ) * is_in
-        if count(me.hand) != held or table.chips[seat] < 0 or (table.chips[seat] and not is_in):
+        if count(me.hand) != held or public.chips[seat] < 0 or (public.chips[seat] and not is_in):
             return 2
         seen, total = seen | me.hand, total + held
         for place in range(0 if is_in else republic.HAND):
             seen, total = seen | 1 << me.lost[place], total + 1
-    for place in range(table.drawn, CARDS):
+    for place in range(public.drawn, CARDS):
         seen, total = seen | 1 << state.deck[place], total + 1
     for row in range(ROWS):
-        seen, total = seen | table.rows[row], total + count(table.rows[row])
-        for card in range(CARDS if table.rows[row] else 0):
-            kings &= KINGS_FOR[card, row] if bits.has(table.rows[row], card) else ALL_KINGS
+        seen, total = seen | public.rows[row], total + count(public.rows[row])
+        for card in range(CARDS if public.rows[row] else 0):
+            kings &= KINGS_FOR[card, row] if bits.has(public.rows[row], card) else ALL_KINGS
     if seen != ALL_CARDS or total != CARDS:
         return 3
-    if kings != table.kings:
+    if kings != public.kings:
         return 4
-    return 5 * (table.phase == republic.APPOINTING and not kings and not table.rules.challenges)
+    return 5 * (public.phase == republic.APPOINTING and not kings and not public.rules.challenges)
 
 
 @kernel
 def _junqi_side(state: junqi.State, side: int) -> int:
-    table, me, other = state.public, state.seats[side], state.seats[1 - side]
-    last, pieces, signature = table.rules.posts - 1, 0, 0
+    public, me, other = state.public, state.seats[side], state.seats[1 - side]
+    last, pieces, signature = public.rules.posts - 1, 0, 0
     for post in range(last + 1):
         kind, shown = me.kind[post], other.enemy[last - post]
         leaving = state.evicted[last - post if side else post] != 0 and side == state.mover
-        if not (table.deploying or leaving) and (kind != 0) != (shown != 0):
+        if not (public.deploying or leaving) and (kind != 0) != (shown != 0):
             return 3
         if not kind:
             continue
         pieces, signature = pieces + 1, signature + (me.arm[post] * KINDS + kind) ** 2
         if me.enemy[post]:
             return 3
-        if not table.deploying:
+        if not public.deploying:
             if shown != (me.arm[post] if me.marks[post] & junqi.REVEALED else HIDDEN_ARM):
                 return 4
             if not bits.has(possible(other.suspects[last - post]), kind):
                 return 5
-        if kind == FLAG and TERRAIN[table.rules.board, post] != HEADQUARTERS:
+        if kind == FLAG and TERRAIN[public.rules.board, post] != HEADQUARTERS:
             return 6
     for arm in range(ROCK, PAPER + 1):
         for kind in range(KINDS):

@@ -21,27 +21,27 @@ _AT_ONCE, _STEPS, _LOOK_EVERY = 64, 2000, 100
 _MOST_GROWTH_MB = 20
 
 
-def random_rules(game: str, dice: np.random.Generator) -> dict[str, Any]:
+def random_rules(game: str, rng: np.random.Generator) -> dict[str, Any]:
     rules = {}
     for name, field in type(make_game(game).options).model_fields.items():
         choices = typing.get_args(field.annotation) or (False, True)
         choices = {"num_players": (3, 4, 5, 6), "idle_limit": (1, 2, 5, 10, 35, 1000)}.get(
             name, choices
         )
-        rules[name] = choices[dice.integers(len(choices))]
+        rules[name] = choices[rng.integers(len(choices))]
     return rules
 
 
 def stretch(game: str, seed: int, steps: int = _STEPS) -> int:
     """One batch under one set of rules. Scripts make some moves, or few games would get far."""
-    dice = np.random.default_rng(seed)
-    rules = random_rules(game, dice)
+    rng = np.random.default_rng(seed)
+    rules = random_rules(game, rng)
     games = Batch(make_game(game, rules), _AT_ONCE, seed)
     scripts = [agents.load(name, seed) for name in ("greedy", "greedy", "heuristic")]
-    script, share, finished = scripts[dice.integers(3)], dice.choice([0, 0.3, 0.9]), 0
+    script, share, finished = scripts[rng.integers(3)], rng.choice([0, 0.3, 0.9]), 0
     for step in range(steps):
         seen = games.observe()
-        actions = script.act_batch(games) if dice.random() < share else games.random_actions()
+        actions = script.act_batch(games) if rng.random() < share else games.random_actions()
         if step % _LOOK_EVERY == 0:
             fault = _look(games, seen, actions)
         rewards, done = games.step(actions)

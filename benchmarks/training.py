@@ -12,16 +12,16 @@ from unittest import mock
 
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.train import train
-from hiddenranks.train.ppo import LeanPPO, PackedPolicy
-from hiddenranks.train.rollout_env import Arena
+from hiddenranks.train.ppo import PackedPolicy, PackedPPO
+from hiddenranks.train.rollout_env import RolloutEnv
 from hiddenranks.train.runs import api as _api
 
 _PARTS = {
     "run": (_api, "_learn"),
-    "stepping": (Arena, "step_wait"),
+    "stepping": (RolloutEnv, "step_wait"),
     "opponents": (Lineup, "play_on"),
     "policy": (PackedPolicy, "forward"),
-    "update": (LeanPPO, "train"),
+    "update": (PackedPPO, "train"),
 }
 
 

@@ -77,14 +77,14 @@ class Game(ABC):
 
     @abstractmethod
     def start_of(self, state: Any) -> dict[str, Any]:
-        """For a game just begun, the reset options that begin it again with no dice."""
+        """For a game just begun, the reset options that begin it again exactly."""
 
     @abstractmethod
     def snapshot(self, state: Any) -> dict[str, Any]:
         """The referee's view, as JSON data."""
 
     @abstractmethod
-    def view(self, table: Any, me: Any) -> View:
+    def view(self, public: Any, me: Any) -> View:
         """What one seat knows, as JSON data."""
 
     @abstractmethod
@@ -109,7 +109,7 @@ class Game(ABC):
         return self.seat_names[seat] if self.seat_names else f"seat {seat}"
 
     @abstractmethod
-    def why_illegal(self, table: Any, me: Any, action: int) -> str:
+    def why_illegal(self, public: Any, me: Any, action: int) -> str:
         """The rule that an action within range breaks."""
 
     def scatter(self, states: Array, which: Array) -> None:
@@ -204,8 +204,8 @@ class Game(ABC):
         return [each for each in range(self.num_actions) if words[each >> 6] >> (each & 63) & 1]
 
 
-def outcome(table: Any, endings: tuple[str, ...], seats: int) -> dict[str, Any]:
-    ending, winners = int(table.ending), int(table.winners)
+def outcome(public: Any, endings: tuple[str, ...], seats: int) -> dict[str, Any]:
+    ending, winners = int(public.ending), int(public.winners)
     return {
         "ending": endings[ending - 1] if ending else None,
         "winners": [seat for seat in range(seats) if winners >> seat & 1],
@@ -216,7 +216,7 @@ def copies_of(fixed: Array) -> Start:
     """Begin every game as `fixed[0]`. Each keeps its own run of deals."""
 
     def start(states: Array, which: Array) -> None:
-        kept = {name: states[name][which] for name in ("stream", "episode", "dice")}
+        kept = {name: states[name][which] for name in ("stream", "episode", "random_actions")}
         states[which] = fixed
         for name, values in kept.items():
             states[name][which] = values

@@ -11,7 +11,7 @@ from hiddenranks._common.errors import user_path, whole
 from hiddenranks.agents.loading import as_agent
 from hiddenranks.envs.adapters.lineup import Agent, BatchedAgent, Lineup
 from hiddenranks.envs.game import Results, make_game
-from hiddenranks.envs.jit.bits import noise_from
+from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import Array
 from hiddenranks.envs.records import files as record_files
 from hiddenranks.envs.records.record import GameRecord
@@ -85,7 +85,7 @@ def evaluate(
     if games is None:
         games = GAMES_UNTIL_DECIDED if until_decided else GAMES
     deals = -(-whole("games", games, 1, MOST_GAMES) // seats)
-    noise = noise_from(seed, "evaluation")  # Never the deals of training with the same seed.
+    key = derive_key(seed, "evaluation")  # Never the deals of training with the same seed.
     # With one seed for both, a mirror match would be the same game in every rotation.
     players = [
         as_agent(each, 2 * int(seed) + role, deterministic)
@@ -107,7 +107,7 @@ def evaluate(
         numbers = np.arange(played, min(played + more * seats, len(shares)), dtype=np.int64)
         owners = (np.arange(seats) != numbers[:, None] % seats).astype(np.int16)
         results, lines = play_deals(
-            lineup, noise, numbers // seats, owners, 0 * numbers, None if record is None else names
+            lineup, key, numbers // seats, owners, 0 * numbers, None if record is None else names
         )
         if record is not None:
             record_files.append(user_path(record), lines)
@@ -158,7 +158,7 @@ def deals_until_next_look(played: int) -> int:
 
 def play_deals(
     lineup: Lineup,
-    noise: int,
+    key: int,
     deals: Array,
     owners: Array,
     salts: Array,
@@ -169,7 +169,7 @@ def play_deals(
     for first in range(0, len(deals), len(states)):
         chosen = slice(first, first + len(states))
         which = np.arange(len(deals[chosen]), dtype=np.int64)
-        game.loops.seed(states[: len(which)], noise, deals[chosen])
+        game.loops.seed(states[: len(which)], key, deals[chosen])
         game.loops.deal(states, which)
         lineup.owners[which], lineup.salts[which] = owners[chosen], salts[chosen]
         if names is None:

@@ -24,7 +24,7 @@ from benchmarks.invariants import CHECKS
 from hiddenranks import agents
 from hiddenranks._play import terminal
 from hiddenranks._play.room import Room
-from hiddenranks.agents.bundle import Cargo
+from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.neural import weights
 from hiddenranks.envs import InputError, records
 from hiddenranks.envs.game import make_game
@@ -107,7 +107,7 @@ def mangled(data, path):
 def plan_sweep(path):
     config = load_sweep(path, None, None)
     return [
-        (PlayedCase if config.play else TrainedCase)(each, config, Cargo(), False)
+        (PlayedCase if config.play else TrainedCase)(each, config, Bundle(), False)
         for each in config.cases
     ]
 

@@ -8,7 +8,7 @@ from hiddenranks.agents.neural import weights
 from hiddenranks.agents.neural.agent import NetworkAgent
 from hiddenranks.agents.neural.weights import Network, Tensors
 from hiddenranks.envs.adapters.lineup import Agent
-from hiddenranks.envs.adapters.single_seat import Step
+from hiddenranks.envs.adapters.single_seat import StepResult
 from hiddenranks.envs.jit.structs import Array
 from hiddenranks.train.recipe import Recipe
 
@@ -63,7 +63,7 @@ class League:
         living: Array = self._table[:, _TAKEN_AT] != _RETIRED
         return living
 
-    def record(self, finished: list[Step]) -> None:
+    def record(self, finished: list[StepResult]) -> None:
         first = len(self._fixed) + 1
         for step in finished:
             games, seats = np.nonzero(step.rivals >= first)

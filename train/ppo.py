@@ -29,7 +29,7 @@ class Decisions(NamedTuple):
     rows: Array
     counts: Array
     slots: Array
-    log_chances: Array  # of the action taken, among those kept
+    log_probs: Array  # of the action taken, among those kept
 
 
 class PackedPolicy(MaskableActorCriticPolicy):
@@ -55,22 +55,22 @@ class PackedPolicy(MaskableActorCriticPolicy):
     def forward(
         self, obs: Any, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        slots, log_chances = self.sample(obs)
-        return slots, self.predict_values(obs), log_chances
+        slots, log_probs = self.sample(obs)
+        return slots, self.predict_values(obs), log_probs
 
     def sample(self, obs: Any) -> tuple[Tensor, Tensor]:
         rows, counts, summaries = (obs[key].cpu().numpy() for key in ("rows", "counts", "summary"))
-        slots, log_chances = np.empty(len(counts), np.int64), np.empty(len(rows))
-        noise = int(torch.randint(2**62, ()))
-        sample_packed(self.actor._flat, rows, counts, summaries, noise, slots, log_chances)
+        slots, log_probs = np.empty(len(counts), np.int64), np.empty(len(rows))
+        key = int(torch.randint(2**62, ()))
+        sample_packed(self.actor._flat, rows, counts, summaries, key, slots, log_probs)
         if slots.min() < 0:
             raise InputError(DIVERGED)
         kept = Decisions(
             rows.copy(), counts.copy(), slots.copy(), np.empty(len(counts), np.float32)
         )
-        used = keep_likely(*kept[:3], log_chances, self._floor, kept.log_chances)
+        used = keep_likely(*kept[:3], log_probs, self._floor, kept.log_probs)
         self.played.append(kept._replace(rows=kept.rows[:used].copy()))
-        return torch.from_numpy(slots), torch.from_numpy(kept.log_chances)
+        return torch.from_numpy(slots), torch.from_numpy(kept.log_probs)
 
     def predict_values(self, obs: Any) -> Tensor:
         return self.scorer.values(obs["summary"])
@@ -82,7 +82,7 @@ class Minibatch(NamedTuple):
     # The rest is for the decisions that the policy learns from.
     choices: Choices
     slots: Tensor
-    log_chances: Tensor
+    log_probs: Tensor
     advantages: Tensor
 
 
@@ -100,13 +100,13 @@ class PackedBuffer(MaskableDictRolloutBuffer):
         rows, counts = (self.to_torch(each, copy=False) for each in (whole.rows, whole.counts))
         starts = counts.cumsum(0) - counts
         all_summaries = self.to_torch(self.observations["summary"], copy=False).flatten(0, 1)
-        numbers = [whole.slots, whole.log_chances, self.advantages.ravel(), self.returns.ravel()]
+        numbers = [whole.slots, whole.log_probs, self.advantages.ravel(), self.returns.ravel()]
         columns = self.to_torch(np.stack(numbers, dtype=np.float32))
         # Even parts: a last minibatch of one would have no spread to normalise by.
         parts = max(len(counts) // batch_size, 1)
         for part in torch.randperm(len(counts)).to(self.device).tensor_split(parts):
             summaries = all_summaries.index_select(0, part)
-            slots, log_chances, advantages, returns = columns.index_select(1, part)
+            slots, log_probs, advantages, returns = columns.index_select(1, part)
             advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
             kept = self.instructive(advantages)
             sizes = counts[part[kept]]
@@ -114,7 +114,7 @@ class PackedBuffer(MaskableDictRolloutBuffer):
             chosen = rows.index_select(0, starts[part[kept]].index_select(0, decision) + slot)
             choices = Choices(chosen, summaries[kept], decision, slot, int(sizes.max()))
             yield Minibatch(
-                summaries, returns, choices, slots[kept].long(), log_chances[kept], advantages[kept]
+                summaries, returns, choices, slots[kept].long(), log_probs[kept], advantages[kept]
             )
 
     def instructive(self, advantages: Tensor) -> Tensor | slice:
@@ -122,7 +122,7 @@ class PackedBuffer(MaskableDictRolloutBuffer):
         return slice(None)
 
 
-class LeanPPO(MaskablePPO):
+class PackedPPO(MaskablePPO):
     """With `kl_coef` 0 and nothing negligible, its update is `MaskablePPO`'s."""
 
     policy: PackedPolicy
@@ -150,20 +150,20 @@ class LeanPPO(MaskablePPO):
 
     def _loss(self, batch: Minibatch) -> tuple[Tensor, Tensor]:
         scorer, clip = self.policy.scorer, self.clip_range(1)  # type: ignore[operator]
-        log_chances = scorer.log_chances(batch.choices)
-        policy = chances(log_chances)
-        change = log_chances.gather(1, batch.slots.unsqueeze(1)).squeeze(1) - batch.log_chances
+        log_probs = scorer.log_probs(batch.choices)
+        policy = chances(log_probs)
+        change = log_probs.gather(1, batch.slots.unsqueeze(1)).squeeze(1) - batch.log_probs
         ratio = change.exp()
         clipped = ratio.clamp(1 - clip, 1 + clip)
         policy_loss = -torch.min(batch.advantages * ratio, batch.advantages * clipped).mean()
         value_loss = torch.nn.functional.mse_loss(
             scorer.values(batch.summaries)[:, 0], batch.returns
         )
-        entropy, pull = -(policy * log_chances).sum(1).mean(), torch.zeros_like(policy_loss)
+        entropy, pull = -(policy * log_probs).sum(1).mean(), torch.zeros_like(policy_loss)
         if self.kl_coef:
             with torch.no_grad():
-                reference = self.reference.log_chances(batch.choices)
-            pull = (policy * (log_chances - reference)).sum(1).mean()
+                reference = self.reference.log_probs(batch.choices)
+            pull = (policy * (log_probs - reference)).sum(1).mean()
         loss = policy_loss + self.vf_coef * value_loss - self.ent_coef * entropy
         with torch.no_grad():
             drift, share = (ratio - 1 - change).mean(), (ratio != clipped).float().mean()

@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from hiddenranks._common.errors import InputError
 from hiddenranks.envs.adapters.lineup import Agent
-from hiddenranks.envs.adapters.single_seat import Seating, Step
+from hiddenranks.envs.adapters.single_seat import Seating, StepResult
 from hiddenranks.envs.game import Observation
 from hiddenranks.envs.jit.structs import Array
 from hiddenranks.train.recipe import Recipe
@@ -25,7 +25,7 @@ class _Part(NamedTuple):
     games: slice
 
 
-class Arena(OneBatchVecEnv):
+class RolloutEnv(OneBatchVecEnv):
     """It keeps the learner's actions in the games in progress, since replaying them restores those
     games exactly, and so a checkpoint need hold no engine state."""
 
@@ -48,7 +48,7 @@ class Arena(OneBatchVecEnv):
         self._history: Array = np.zeros((first, 16), np.int16)
         self._lengths: Array = np.zeros(first, np.int64)
         self._infos: list[dict[str, Any]] = [{}] * first
-        self._finished: list[Step] = []
+        self._finished: list[StepResult] = []
 
     def reset(self) -> Observation:
         for seating, games in self._parts:
@@ -87,7 +87,7 @@ class Arena(OneBatchVecEnv):
         self._starts = counts.cumsum() - counts
         return {"rows": self._rows[:used].copy(), "counts": counts, "summary": summaries}
 
-    def take_finished(self) -> list[Step]:
+    def take_finished(self) -> list[StepResult]:
         """The steps since the last call in which games ended."""
         finished, self._finished = self._finished, []
         return finished

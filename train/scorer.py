@@ -69,7 +69,7 @@ class Scorer(nn.Module):
         self.summary = _linear(summary_width, value_hidden[0], 2**0.5)
         self.value = _layers(value_hidden, 0.1)
 
-    def log_chances(self, choices: Choices) -> Tensor:
+    def log_probs(self, choices: Choices) -> Tensor:
         """(decisions, widest): the log-probability of each decision's legal actions, in order."""
         context = self.context(choices.summaries.float() / ONE).index_select(0, choices.decision)
         hidden = torch.addmm(context, choices.rows.float(), self.row.weight.T, alpha=1 / ONE)
@@ -83,14 +83,14 @@ class Scorer(nn.Module):
         return values
 
 
-def chances(log_chances: Tensor) -> Tensor:
+def chances(log_probs: Tensor) -> Tensor:
     """The same as `exp`, which takes a slow path for each illegal slot."""
-    return log_chances.softmax(1)
+    return log_probs.softmax(1)
 
 
-def sample(log_chances: Tensor, fractions: Tensor) -> Tensor:
+def sample(log_probs: Tensor, fractions: Tensor) -> Tensor:
     """For each decision, the slot in which a number from [0, 1) falls."""
-    running = chances(log_chances).cumsum(1)
+    running = chances(log_probs).cumsum(1)
     target = fractions.to(running).clamp(max=1 - 1e-6).unsqueeze(1) * running[:, -1:]
     return (running <= target).sum(1)
 

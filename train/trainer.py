@@ -13,12 +13,12 @@ from hiddenranks.agents.loading import load
 from hiddenranks.agents.neural.weights import Network, Tensors
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.game import make_game
-from hiddenranks.envs.jit.bits import noise_from
+from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.eval.match import Evaluation, evaluate
 from hiddenranks.train.league import League, under
-from hiddenranks.train.ppo import DIVERGED, LeanPPO, PackedBuffer, PackedPolicy
+from hiddenranks.train.ppo import DIVERGED, PackedBuffer, PackedPolicy, PackedPPO
 from hiddenranks.train.recipe import Recipe
-from hiddenranks.train.rollout_env import Arena
+from hiddenranks.train.rollout_env import RolloutEnv
 from hiddenranks.train.scorer import Scorer
 
 
@@ -67,8 +67,8 @@ class Trainer:
         _require_room(recipe, *widths)
         self.scorer = Scorer(*widths, **recipe.network.model_dump())
         self.league = League(recipe, self.network())
-        self.env = Arena(recipe, self.league.opponents())
-        self.model = LeanPPO(
+        self.env = RolloutEnv(recipe, self.league.opponents())
+        self.model = PackedPPO(
             PackedPolicy,
             self.env,
             n_steps=ppo.rollout_steps,
@@ -154,7 +154,7 @@ class Trainer:
     def face_anchors(self) -> list[Evaluation]:
         """Always on the same deals, which neither training nor the closing evaluation plays."""
         recipe, learner = self.recipe, self.league.current
-        games, seed = recipe.evaluation.anchor_games, noise_from(recipe.seed, "anchors") % 2**62
+        games, seed = recipe.evaluation.anchor_games, derive_key(recipe.seed, "anchors") % 2**62
         return [
             evaluate(recipe.game, learner, anchor, games, seed=seed, rules=recipe.rules)
             for anchor in self._anchors
@@ -186,7 +186,7 @@ class Trainer:
         optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
 
     def _reseed(self, purpose: str) -> None:
-        torch.default_generator.manual_seed(noise_from(self.recipe.seed, purpose) % 2**63)
+        torch.default_generator.manual_seed(derive_key(self.recipe.seed, purpose) % 2**63)
 
 
 def _arrays(scorer: Scorer) -> Tensors:

@@ -13,7 +13,7 @@ import numpy as np
 
 from hiddenranks.agents.compiled import Player, compile_player
 from hiddenranks.agents.neural.weights import Network
-from hiddenranks.envs.jit import bits
+from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, kernel, named
 from hiddenranks.envs.jit.intrinsics.vectors import (
     TILE_COLUMNS,
@@ -111,7 +111,7 @@ def score(network: Array, rows: Array, summaries: Array, out: Array) -> None:
 
 
 @kernel
-def _pick(scores: Array, top_action: bool, dice: int) -> tuple[int, float]:
+def _pick(scores: Array, top_action: bool, key: int) -> tuple[int, float]:
     """A slot, or NOBODY if the scores overflow; and the log of the softmax's denominator."""
     best, total, weights = 0, 0.0, scratch(_SCORES).scores
     for slot in range(len(scores)):
@@ -121,7 +121,7 @@ def _pick(scores: Array, top_action: bool, dice: int) -> tuple[int, float]:
         total += weights[slot]
     if not math.isfinite(total):
         return NOBODY, 0.0
-    left, slot = bits.fraction(dice) * total, best
+    left, slot = prng.uniform(key) * total, best
     for each in range(0 if top_action else len(scores)):
         left -= weights[each]
         if left < 0:
@@ -136,24 +136,24 @@ def sample_packed(
     rows: Array,
     counts: Array,
     summaries: Array,
-    noise: int,
+    key: int,
     slots: Array,
-    log_chances: Array,
+    log_probs: Array,
 ) -> None:
     """`_pick` for many decisions, whose rows lie end to end, and each row's log-probability."""
     room, first = scratch(_SCORES).scores, 0
     for game in range(len(counts)):
         scores, last = room[: counts[game]], first + counts[game]
         score(network, rows[first:last], summaries[game : game + 1], scores)
-        slots[game], normaliser = _pick(scores, False, bits.mix(noise, game))
+        slots[game], normaliser = _pick(scores, False, prng.fold_in(key, game))
         for slot in range(len(scores)):
-            log_chances[first + slot] = scores[slot] - normaliser
+            log_probs[first + slot] = scores[slot] - normaliser
         first = last
 
 
 @entry
 def keep_likely(
-    rows: Array, counts: Array, slots: Array, log_chances: Array, floor: float, taken: Array
+    rows: Array, counts: Array, slots: Array, log_probs: Array, floor: float, taken: Array
 ) -> int:
     """Close up `rows`, `counts` and `slots` in place. Returns how many rows are left."""
     first = kept = 0
@@ -162,12 +162,12 @@ def keep_likely(
         for row in range(first, first + counts[game]):
             if row == chosen:
                 slots[game] = kept - start
-            if row == chosen or log_chances[row] >= floor:
+            if row == chosen or log_probs[row] >= floor:
                 for feature in range(rows.shape[1]):
                     rows[kept, feature] = rows[row, feature]
-                kept, total = kept + 1, total + math.exp(log_chances[row])
+                kept, total = kept + 1, total + math.exp(log_probs[row])
         first += counts[game]
-        counts[game], taken[game] = kept - start, log_chances[chosen] - math.log(total)
+        counts[game], taken[game] = kept - start, log_probs[chosen] - math.log(total)
     return kept
 
 
@@ -184,13 +184,13 @@ def decider(game: str) -> Callable[..., int]:
 
     class Seen(Record):
         actions: Annotated[Array, np.int16, _MOST_ACTIONS]
-        rows: Annotated[Array, np.int8, _MOST_ACTIONS, features.Row.width()]
+        rows: Annotated[Array, np.int8, _MOST_ACTIONS, features.ActionFeature.width()]
         summaries: Annotated[Array, np.int8, 1, features.Summary.width()]
 
     seen_dtype = dtype_of(Seen)
 
     @named(f"{game}_network", kernel)
-    def decide(network: Array, public: Any, me: Any, legal: Array, dice: int) -> int:
+    def decide(network: Array, public: Any, me: Any, legal: Array, key: int) -> int:
         seen = scratch(seen_dtype)
         actions = seen.actions[: bits.list_members(legal, seen.actions)]
         if len(actions) == 1:
@@ -201,7 +201,7 @@ def decider(game: str) -> Callable[..., int]:
         features.write(public, me, actions, rows, summaries[0])
         scores = scratch(_SCORES).scores[: len(actions)]
         score(network, rows, summaries, scores)
-        slot = _pick(scores, network[_TOP_ACTION] != 0, dice)[0]
+        slot = _pick(scores, network[_TOP_ACTION] != 0, key)[0]
         return NOBODY if slot == NOBODY else int(actions[slot])
 
     return decide

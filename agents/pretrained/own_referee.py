@@ -1,7 +1,7 @@
 """A network that plays `challenges` by being its own referee.
 
 R12 blanks the features that would tell whether the board is consistent. Anyone can work that out
-from the table, so this player does, and then plays as it would in a refereed game.
+from the board, so this player does, and then plays as it would in a refereed game.
 """
 
 from typing import Annotated
@@ -21,13 +21,13 @@ from hiddenranks.envs.republic.state import (
     IMPEACH,
     REPAIRING,
     SETTLE,
+    Public,
     Seat,
-    Table,
 )
 
 
 class _Refereed(Record):
-    table: Table
+    public: Public
     legal: Annotated[Array, np.int64, ACTION_WORDS]
 
 
@@ -36,21 +36,21 @@ _ask_network = inference.decider("republic")
 
 
 @kernel
-def _decide(network: Array, table: Table, me: Seat, legal: Array, dice: int) -> int:
-    if table.phase == CHALLENGING:
+def _decide(network: Array, public: Public, me: Seat, legal: Array, key: int) -> int:
+    if public.phase == CHALLENGING:
         return CHALLENGE  # A false challenge costs nothing (R13).
-    if table.phase == DISMISSING and table.kings and not table.just_dismissed:
+    if public.phase == DISMISSING and public.kings and not public.just_dismissed:
         return SETTLE  # R6
     seen = scratch(_REFEREED)
-    seen.table = table
-    seen.table.rules.challenges = False
-    seen.table.phase = DISMISSING if table.phase == REPAIRING else table.phase
+    seen.public = public
+    seen.public.rules.challenges = False
+    seen.public.phase = DISMISSING if public.phase == REPAIRING else public.phase
     for word in range(ACTION_WORDS):
         seen.legal[word] = legal[word]
-    if not table.kings:
+    if not public.kings:
         bits.discard(seen.legal, SETTLE)
         bits.discard(seen.legal, IMPEACH)
-    return _ask_network(network, seen.table, me, seen.legal, dice)
+    return _ask_network(network, seen.public, me, seen.legal, key)
 
 
 PLAYER = compile_player("republic", "own_referee", _decide)

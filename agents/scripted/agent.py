@@ -24,8 +24,8 @@ def _script(game: str) -> _Script:
     module: Any = import_module(f"hiddenranks.agents.scripted.{game}")
 
     @named(game, kernel)
-    def decide(style: Array, public: Any, me: Any, legal: Array, dice: int) -> int:
-        return int(module.choose(style[0], public, me, legal, dice))
+    def decide(style: Array, public: Any, me: Any, legal: Array, key: int) -> int:
+        return int(module.choose(style[0], public, me, legal, key))
 
     styles = {}
     for name, values in module.STYLES.items():

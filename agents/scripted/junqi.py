@@ -1,13 +1,13 @@
-"""Junqi's scripted players. Each scores every move, and a pick takes the piece with the best."""
+"""Junqi's scripted players. Each values every move, and a pick takes the piece with the best."""
 
 import numpy as np
 
-from hiddenranks.envs.jit import bits
+from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import scratch
 from hiddenranks.envs.jit.structs import NOBODY, Array, Bool, Float, Record, dtype_of
-from hiddenranks.envs.junqi import seat as view
-from hiddenranks.envs.junqi.beliefs import odds as beliefs
+from hiddenranks.envs.junqi import seat
+from hiddenranks.envs.junqi.beliefs.odds import odds
 from hiddenranks.envs.junqi.board import CAMP, FRONT_ROW, HEADQUARTERS, NEIGHBOURS, ROW, TERRAIN
 from hiddenranks.envs.junqi.observations import survey as maps
 from hiddenranks.envs.junqi.pieces import (
@@ -31,8 +31,8 @@ from hiddenranks.envs.junqi.state import (
     REVEALED,
     TO_BOMB,
     TO_MOBILE_FLAG,
-    Table,
-    View,
+    Public,
+    Seat,
 )
 
 # By kind, in typical pieces. Arms override rank in most fights, so rank adds little.
@@ -45,7 +45,7 @@ NEAR_HOME = 3  # posts
 
 
 class Style(Record):
-    """Weights are in typical pieces."""
+    """Coefficients, in typical pieces."""
 
     random: Bool
     greedy: Bool
@@ -92,61 +92,61 @@ STYLES = {
 
 
 @kernel
-def choose(style: Style, table: Table, me: View, legal: Array, dice: int) -> int:
+def choose(style: Style, public: Public, me: Seat, legal: Array, key: int) -> int:
     surveyed, style.surveyed = style.surveyed, False
     if style.random or bits.size(legal) == 1:
-        return bits.any_member(legal, dice)
+        return bits.any_member(legal, key)
     if me.phase == OFFER:
-        return table.rules.posts + _conversion(style, me)
+        return public.rules.posts + _conversion(style, me)
     survey, actions, found = style.survey, scratch(moves.POSTS).list, scratch(moves.POSTS)
     if not surveyed:
-        _look_round(style, table, me)
+        _look_round(style, public, me)
     style.surveyed = style.in_sequence and me.phase == PICK
     best, best_worth = 0, 2 * _NEVER
     for index in range(bits.list_members(legal, actions)):
         action, worth = actions[index], _NEVER
         if me.phase == PICK:
-            for move in range(moves.list_destinations(table, me, action, found)):
-                worth = max(worth, move_worth(style, table, me, survey, action, found.list[move]))
+            for move in range(moves.list_destinations(public, me, action, found)):
+                worth = max(worth, move_worth(style, public, me, survey, action, found.list[move]))
         elif me.phase == MOVE:
-            worth = move_worth(style, table, me, survey, me.picked, action)
-        elif action < table.rules.posts:  # A promotion is never declined.
-            worth = 0.0 if style.greedy else _post(table, me, survey, action)
-        worth += (1.0 if me.phase == PLACE else 0.002) * bits.fraction(bits.mix(dice, action))
+            worth = move_worth(style, public, me, survey, me.picked, action)
+        elif action < public.rules.posts:  # A promotion is never declined.
+            worth = 0.0 if style.greedy else _post(public, me, survey, action)
+        worth += (1.0 if me.phase == PLACE else 0.002) * prng.uniform(prng.fold_in(key, action))
         if worth > best_worth:
             best, best_worth = action, worth
     return best
 
 
 @kernel
-def _look_round(style: Style, table: Table, me: View) -> None:
+def _look_round(style: Style, public: Public, me: Seat) -> None:
     if style.greedy:  # It fears nothing.
-        maps.measure(table, me, style.survey)
+        maps.measure(public, me, style.survey)
         return
-    maps.survey(table, me, style.survey)
-    if me.phase <= MOVE and time_pressure(table, me) > PRESSED:
-        maps.aim_at_sitting_targets(table, me, style.survey)
+    maps.survey(public, me, style.survey)
+    if me.phase <= MOVE and time_pressure(public, me) > PRESSED:
+        maps.aim_at_sitting_targets(public, me, style.survey)
 
 
 @inline
 def move_worth(
-    style: Style, table: Table, me: View, survey: maps.Survey, source: int, target: int
+    style: Style, public: Public, me: Seat, survey: maps.Survey, source: int, target: int
 ) -> float:
     if style.greedy:
-        return _greedy_move(table, me, survey, source, target)
-    rules, kind, arm = table.rules, me.kind[source], me.arm[source]
+        return _greedy_move(public, me, survey, source, target)
+    rules, kind, arm = public.rules, me.kind[source], me.arm[source]
     terrain = TERRAIN[rules.board, target]
     # The enemy can single out a piece only if it knows its arm.
     at_risk = style.caution * _WORTH[kind] * (1.0 if me.marks[source] & REVEALED else 0.3)
-    danger = maps.danger(maps.threats(table, survey, target, arm))
-    worth = at_risk * maps.danger(maps.threats(table, survey, source, arm))
+    danger = maps.danger(maps.threats(public, survey, target, arm))
+    worth = at_risk * maps.danger(maps.threats(public, survey, source, arm))
     if me.marks[source] & CAMP_TURNS and terrain != CAMP:
         worth += _WORTH[kind] * (1.0 if kind == MOBILE_FLAG else 0.5)  # J16
     stuck = _WORTH[kind] * (terrain == HEADQUARTERS)
-    urgency = time_pressure(table, me)
+    urgency = time_pressure(public, me)
 
     if me.enemy[target]:
-        win, loss, flag, mine = beliefs.odds(table, me, source, target)
+        win, loss, flag, mine = odds(public, me, source, target)
         prize = 1.0 + 0.2 * (me.enemy[target] != HIDDEN_ARM) - 0.3 * mine
         prize += style.guard * max(NEAR_HOME + 1 - survey.to_home[target], 0)
         worth += (1 - loss) * prize - (1 - win) * _WORTH[kind] + style.flag * flag
@@ -161,7 +161,7 @@ def move_worth(
     else:
         worth -= style.shyness * nearer
     worth += style.advance * (survey.to_flag[source] - survey.to_flag[target])
-    worth += style.hunt * bits.has(maps.company(table, survey, target, arm), maps.BY_PREY)
+    worth += style.hunt * bits.has(maps.company(public, survey, target, arm), maps.BY_PREY)
     if terrain == CAMP and TERRAIN[rules.board, source] != CAMP:
         worth += -style.camp if rules.camp_limit_for_all or kind == MOBILE_FLAG else style.camp
     if survey.to_home[source] < min(NEAR_HOME, survey.to_home[target]):
@@ -170,30 +170,30 @@ def move_worth(
 
 
 @kernel
-def time_pressure(table: Table, me: View) -> float:
+def time_pressure(public: Public, me: Seat) -> float:
     """J17: from 0, when the clock is no worry, to 1, when this move must be an attack."""
-    wants_draw = table.rules.idle_draws and me.own_count < me.enemy_count
-    if wants_draw or not view.times_out_first(table, me):
+    wants_draw = public.rules.idle_draws and me.own_count < me.enemy_count
+    if wants_draw or not seat.times_out_first(public, me):
         return 0.0
-    return 1 / view.clock(table, me.side)
+    return 1 / seat.clock(public, me.side)
 
 
 @inline
-def _greedy_move(table: Table, me: View, survey: maps.Survey, source: int, target: int) -> float:
+def _greedy_move(public: Public, me: Seat, survey: maps.Survey, source: int, target: int) -> float:
     """The attack with the best odds; with none but hopeless ones, a move nearer the enemy."""
     if me.enemy[target]:
-        win, loss, _, _ = beliefs.odds(table, me, source, target)
-        if loss < _HOPELESS or time_pressure(table, me) == 1:
+        win, loss, _, _ = odds(public, me, source, target)
+        if loss < _HOPELESS or time_pressure(public, me) == 1:
             return 100 + win - loss
         return -50 - loss
-    if TERRAIN[table.rules.board, target] == HEADQUARTERS:
+    if TERRAIN[public.rules.board, target] == HEADQUARTERS:
         return -100.0
     advances = survey.to_enemy[target] < survey.to_enemy[source]
     return float(maps.FAR * advances - survey.to_enemy[target])
 
 
 @kernel
-def _conversion(style: Style, me: View) -> int:
+def _conversion(style: Style, me: Seat) -> int:
     """A mobile flag is worth any piece; a bomb is worth only a junior officer."""
     if style.greedy:
         return DECLINE
@@ -203,9 +203,9 @@ def _conversion(style: Style, me: View) -> int:
 
 
 @kernel
-def _post(table: Table, me: View, survey: maps.Survey, post: int) -> float:
+def _post(public: Public, me: Seat, survey: maps.Survey, post: int) -> float:
     """How well a post suits the piece being placed, or its piece suits the change at hand."""
-    board = table.rules.board
+    board = public.rules.board
     idle = TERRAIN[board, post] == HEADQUARTERS
     if me.phase != PLACE:
         useful = -survey.to_enemy[post] - maps.FAR * idle

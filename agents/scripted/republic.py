@@ -1,6 +1,6 @@
 """Republic's scripted players. All weigh actions in chips; a style says what else counts."""
 
-from hiddenranks.envs.jit import bits
+from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import count, scratch
 from hiddenranks.envs.jit.loops import ACTION_LIST
@@ -18,8 +18,8 @@ from hiddenranks.envs.republic.state import (
     SETTLE,
     SUPPORT,
     VOTING,
+    Public,
     Seat,
-    Table,
 )
 
 _ALWAYS_SUPPORT, _BY_STANDINGS, _ALWAYS_OPPOSE = range(3)
@@ -49,30 +49,30 @@ STYLES = {
 
 
 @kernel
-def choose(style: Style, table: Table, me: Seat, legal: Array, dice: int) -> int:
+def choose(style: Style, public: Public, me: Seat, legal: Array, key: int) -> int:
     if style.random:
-        return bits.any_member(legal, dice)
-    if table.phase == CHALLENGING:
+        return bits.any_member(legal, key)
+    if public.phase == CHALLENGING:
         return CHALLENGE  # A false challenge costs nothing (R13).
-    if table.phase == VOTING:
-        return SUPPORT if _supports(style, table, me) else OPPOSE
+    if public.phase == VOTING:
+        return SUPPORT if _supports(style, public, me) else OPPOSE
 
     listed, board, outlook = scratch(ACTION_LIST), scratch(ahead.BOARD), scratch(ahead.OUTLOOK)
     actions = listed.actions[: bits.list_members(legal, listed.actions)]
     worths = scratch(ACTION_LIST).actions
-    ahead.read_board(table, board)
-    carries = court.chance_of_carrying(table)
+    ahead.read_board(public, board)
+    carries = court.chance_of_carrying(public)
     richest = _NEVER
     for index in range(len(actions)):
-        worths[index] = _money(style, table, me, board, actions[index], carries)
+        worths[index] = _money(style, public, me, board, actions[index], carries)
         richest = max(richest, worths[index])
 
     best, best_worth = 0, 2 * _NEVER
     for index in range(len(actions)):
-        worth = worths[index] + 0.01 * bits.fraction(bits.mix(dice, index))
+        worth = worths[index] + 0.01 * prng.uniform(prng.fold_in(key, index))
         if style.denial and worth > richest - _WORTH_A_LOOK:
-            hand = ahead.imagine_action(outlook, board, table, me, actions[index])[2]
-            worth += _prospects(style, table, me, outlook, hand)
+            hand = ahead.imagine_action(outlook, board, public, me, actions[index])[2]
+            worth += _prospects(style, public, me, outlook, hand)
         elif style.denial:
             continue
         if worth > best_worth:
@@ -82,20 +82,20 @@ def choose(style: Style, table: Table, me: Seat, legal: Array, dice: int) -> int
 
 @kernel
 def _money(
-    style: Style, table: Table, me: Seat, board: ahead.Board, action: int, carries: float
+    style: Style, public: Public, me: Seat, board: ahead.Board, action: int, carries: float
 ) -> float:
     """What the turn brings in after this action, the cheapest repair and the better ending."""
-    if action >= SETTLE and not table.kings:
+    if action >= SETTLE and not public.kings:
         return _NEVER  # Legal under R12, but someone would challenge.
-    if table.phase == APPOINTING:
-        fine = ahead.cheapest_repair(board, table, action // ROWS, action % ROWS)[0]
+    if public.phase == APPOINTING:
+        fine = ahead.cheapest_repair(board, public, action // ROWS, action % ROWS)[0]
         bonus = PAY[action % ROWS]
     else:
-        fine, bonus, _ = ahead.imagine_action(scratch(ahead.OUTLOOK), board, table, me, action)
-    if table.phase == REPAIRING:
+        fine, bonus, _ = ahead.imagine_action(scratch(ahead.OUTLOOK), board, public, me, action)
+    if public.phase == REPAIRING:
         return -2.0 * fine
 
-    chips = table.chips[me.number]
+    chips = public.chips[me.number]
     settled = bonus - fine - _RUIN * (chips + bonus < fine)
     # A carried motion pays the supporters, which costs as much against them as losing the bonus.
     failed = -2 * fine - _RUIN * (chips < 2 * fine)
@@ -107,10 +107,10 @@ def _money(
 
 
 @kernel
-def _prospects(style: Style, table: Table, me: Seat, outlook: ahead.Outlook, hand: int) -> float:
-    ahead.assess(outlook, table, me, hand)
+def _prospects(style: Style, public: Public, me: Seat, outlook: ahead.Outlook, hand: int) -> float:
+    ahead.assess(outlook, public, me, hand)
     worth = -style.denial * outlook.next_best
-    turns = court.turns_left(table, me.number)
+    turns = court.turns_left(public, me.number)
     if turns:
         earnings = 0
         for row in range(KNIGHT):
@@ -120,10 +120,10 @@ def _prospects(style: Style, table: Table, me: Seat, outlook: ahead.Outlook, han
 
 
 @kernel
-def _supports(style: Style, table: Table, me: Seat) -> bool:
+def _supports(style: Style, public: Public, me: Seat) -> bool:
     if style.votes != _BY_STANDINGS:
         return style.votes == _ALWAYS_SUPPORT
     # Oppose when the fine would hurt the main rival more than the bonus would help.
-    mover = table.chips[table.mover]
-    main_rival = mover >= court.richest_rival(table, me.number) - PAY[table.new_row]
-    return not (main_rival and min(2 * table.fine, mover) > PAY[table.new_row])
+    mover = public.chips[public.mover]
+    main_rival = mover >= court.richest_rival(public, me.number) - PAY[public.new_row]
+    return not (main_rival and min(2 * public.fine, mover) > PAY[public.new_row])

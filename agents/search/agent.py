@@ -12,9 +12,9 @@ import numpy as np
 
 from hiddenranks._common.errors import whole
 from hiddenranks.agents.base import BuiltInAgent
-from hiddenranks.agents.search import halving as racing
+from hiddenranks.agents.search import halving
 from hiddenranks.envs.game import Game
-from hiddenranks.envs.jit import bits
+from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, named
 from hiddenranks.envs.jit.intrinsics.vectors import scratch
 from hiddenranks.envs.jit.structs import Array, Record, dtype_of
@@ -46,28 +46,28 @@ def _searcher(game: str) -> _Searcher:
 
     # One flat function: Numba optimises all the rules again at every level of calls above them.
     @named(f"{game}.search", entry)
-    def choose(states: Array, number: int, noise: int, rollouts: int) -> int:
+    def choose(states: Array, number: int, key: int, rollouts: int) -> int:
         actor, legal = states[number].actor, states[number].legal
         public, me = states[number].public, states[number].seats[actor]
         if bits.size(legal) == 1:
             return bits.any_member(legal, 0)
-        dice = bits.mix(noise, rules.fingerprint(public, me))
-        race, plans, games = scratch(racing.RACE), scratch(model.PLANS), scratch(games_dtype)
-        race.runners = 0
-        player.propose(public, me, legal, dice, race, plans)
-        racing.start(race, rollouts)
-        while not racing.decided(race):
-            for _ in range(racing.worlds_this_round(race)):
+        subkey = prng.fold_in(key, rules.information_hash(public, me))
+        bracket, plans, games = scratch(halving.BRACKET), scratch(model.PLANS), scratch(games_dtype)
+        bracket.survivors = 0
+        player.propose(public, me, legal, subkey, bracket, plans)
+        halving.start(bracket, rollouts)
+        while not halving.decided(bracket):
+            for _ in range(halving.worlds_this_round(bracket)):
                 # All plans meet the same world and the same dice, so that luck cancels out.
-                luck = bits.mix(dice, race.worlds)
-                resampler.resample(games.world, public, me, True, bits.mix(luck, -1))
-                model.prepare(games.world, plans, bits.mix(luck, -2))
-                for slot in race.order[: race.runners]:
+                world_key = prng.fold_in(subkey, bracket.worlds)
+                resampler.resample(games.world, public, me, True, prng.fold_in(world_key, -1))
+                model.prepare(games.world, plans, prng.fold_in(world_key, -2))
+                for slot in bracket.order[: bracket.survivors]:
                     games.copy = games.world
-                    race.total[slot] += model.play_out(games.copy, plans, slot, luck)
-                race.worlds += 1
-            racing.drop_worse_half(race)
-        return int(race.action[race.order[0]])
+                    bracket.total[slot] += model.evaluate(games.copy, plans, slot, world_key)
+                bracket.worlds += 1
+            halving.drop_worse_half(bracket)
+        return int(bracket.action[bracket.order[0]])
 
     return _Searcher(choose, player.ROLLOUTS)
 
@@ -86,6 +86,6 @@ class SearchAgent(BuiltInAgent):
 
     def _choose(self, game: Game, states: Array, which: Array, salts: Array) -> Array:
         choose, default = _searcher(game.name)
-        rollouts, asked = self.rollouts or default, zip(which, salts + self._noise, strict=True)
+        rollouts, asked = self.rollouts or default, zip(which, salts + self._key, strict=True)
         # One call a game, so that Ctrl-C need not wait for a whole batch.
         return np.array([choose(states, *each, rollouts) for each in asked], np.int64)

@@ -1,29 +1,29 @@
-"""Junqi's plans for search. A plan is a whole move: the piece and its destination."""
+"""Junqi's plans for search, and their priors. A plan is a piece and its destination."""
 
 import numpy as np
 
 from hiddenranks.agents.scripted import junqi as script
-from hiddenranks.agents.search import halving as racing
+from hiddenranks.agents.search import halving
 from hiddenranks.agents.search.junqi_rollout import WORTH, Plans
-from hiddenranks.envs.jit import bits
+from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import scratch
 from hiddenranks.envs.jit.structs import NOBODY, Array, Record, dtype_of
-from hiddenranks.envs.junqi import seat as view
+from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.board import CAMP, HEADQUARTERS, TERRAIN
 from hiddenranks.envs.junqi.observations import survey as maps
 from hiddenranks.envs.junqi.observations import tactics
 from hiddenranks.envs.junqi.pieces import HIDDEN_ARM
 from hiddenranks.envs.junqi.rules import moves
-from hiddenranks.envs.junqi.state import MOVE, PICK, REVEALED, Table, View
+from hiddenranks.envs.junqi.state import MOVE, PICK, REVEALED, Public, Seat
 
 ROLLOUTS = 600
 
 _ROOM = 8  # plans
 _ROOM_FOR_ONE_PIECE = 4
-_HOPELESS = 0.6  # pieces of promise behind the best move
+_HOPELESS = 0.6  # pieces by which a prior may trail the best one
 
-# A move's promise is in typical pieces. These weights were fitted by play against the scripts.
+# A move's prior is in typical pieces. These coefficients were fitted by play against the scripts.
 _RANK = 0.4  # how much of a kind's worth above a typical piece's counts
 _AGGRESSION = -0.17  # for any attack
 _HASTE = 0.9  # for attacking, as its clock runs down
@@ -52,41 +52,41 @@ _POSITIONAL["advance"], _POSITIONAL["pursuit"], _POSITIONAL["guard"] = 0.033, 0.
 
 @kernel
 def propose(
-    table: Table, me: View, legal: Array, dice: int, race: racing.Race, plans: Plans
+    public: Public, me: Seat, legal: Array, key: int, bracket: halving.Bracket, plans: Plans
 ) -> None:
     if me.phase > MOVE:  # Short rollouts cannot see what a placement or a promotion is worth.
         own = scratch(_OWN_STYLE)  # The script writes to it, and a constant is read-only.
         own.style = _POSITIONAL[0]
-        racing.enter(race, 1, script.choose(own.style, table, me, legal, dice), 0.0, 0.0)
+        halving.enter(bracket, 1, script.choose(own.style, public, me, legal, key), 0.0, 0.0)
         return
-    attack_rate = (table.attacks[1 - me.side] + 1) / (table.moves / 2 + 3)
+    attack_rate = (public.attacks[1 - me.side] + 1) / (public.moves / 2 + 3)
     plans.recklessness = attack_rate**2
 
     survey, reach = scratch(maps.SURVEY), scratch(tactics.TACTICS)
-    maps.survey(table, me, survey)
-    if script.time_pressure(table, me) > script.PRESSED:
-        maps.aim_at_sitting_targets(table, me, survey)
-    tactics.survey(table, me, reach)
+    maps.survey(public, me, survey)
+    if script.time_pressure(public, me) > script.PRESSED:
+        maps.aim_at_sitting_targets(public, me, survey)
+    tactics.survey(public, me, reach)
     # Once a piece is picked, the search runs again over that piece's moves alone.
     pieces, found = scratch(moves.POSTS).list, scratch(moves.POSTS)
     picking, departure = me.phase == PICK, scratch(tactics.DEPARTURE)
     pieces[0] = me.picked
     for source in pieces[: bits.list_members(legal, pieces) if picking else 1]:
-        tactics.depart(table, me, reach, source, departure)
-        for target in found.list[: moves.list_destinations(table, me, source, found)]:
-            promise = _promise(table, me, survey, reach, departure, target)
-            promise += 0.002 * bits.fraction(bits.mix(dice, source + 512 * target))
+        tactics.depart(public, me, reach, source, departure)
+        for target in found.list[: moves.list_destinations(public, me, source, found)]:
+            prior = _prior(public, me, survey, reach, departure, target)
+            prior += 0.002 * prng.uniform(prng.fold_in(key, source + 512 * target))
             room, action = (_ROOM, source) if picking else (_ROOM_FOR_ONE_PIECE, target)
-            slot = racing.enter(race, room, action, promise, promise)
+            slot = halving.enter(bracket, room, action, prior, prior)
             if slot != NOBODY:
                 plans.source[slot], plans.target[slot] = source, target
-    racing.drop_hopeless(race, _HOPELESS)
+    halving.drop_hopeless(bracket, _HOPELESS)
 
 
 @kernel
-def _promise(
-    table: Table,
-    me: View,
+def _prior(
+    public: Public,
+    me: Seat,
     survey: maps.Survey,
     reach: tactics.Tactics,
     departure: tactics.Departure,
@@ -94,38 +94,38 @@ def _promise(
 ) -> float:
     """A move's worth at a glance: what the piece leaves behind, its fight, and what it finds."""
     source = departure.source
-    left = _standing(table, me, source, source, reach.foes[source], reach.friends[source])
-    foes, friends = tactics.arrive(table, reach, departure, target)
+    left = _standing(public, me, source, source, reach.foes[source], reach.friends[source])
+    foes, friends = tactics.arrive(public, reach, departure, target)
     if not me.enemy[target]:
-        positional = script.move_worth(_POSITIONAL[0], table, me, survey, source, target)
+        positional = script.move_worth(_POSITIONAL[0], public, me, survey, source, target)
         contact = (tactics.crowd(foes) > 0) - (tactics.crowd(reach.foes[source]) > 0)
-        found = _standing(table, me, source, target, foes, friends)
+        found = _standing(public, me, source, target, foes, friends)
         return found - left + positional + _CONTACT * (_worth(me, source) - 1) * contact
 
     odds, own = scratch(tactics.ATTACK), _worth(me, source)
-    tactics.weigh(table, me, reach, source, target, odds)
+    tactics.weigh(public, me, reach, source, target, odds)
     prize = 1 + _KNOWN_PRIZE * (me.enemy[target] != HIDDEN_ARM)
     prize += _INTRUDER * max(script.NEAR_HOME + 1 - survey.to_home[target], 0)
     fight = (1 - odds.loss) * prize - (1 - odds.win) * own + _FLAG * odds.flag
-    danger = tactics.exposure(table, foes, friends, me.arm[source], me.kind[source])
-    stuck = TERRAIN[table.rules.board, target] == HEADQUARTERS
+    danger = tactics.exposure(public, foes, friends, me.arm[source], me.kind[source])
+    stuck = TERRAIN[public.rules.board, target] == HEADQUARTERS
     cost = _COUNTER * danger + stuck + _REVEAL * (not me.marks[source] & REVEALED)
-    urgency = script.time_pressure(table, me)
+    urgency = script.time_pressure(public, me)
     zeal = 100.0 if urgency == 1 else _AGGRESSION + _HASTE * urgency
     return float(fight - odds.win * own * cost - left + zeal)
 
 
 @kernel
-def _standing(table: Table, me: View, piece: int, post: int, foes: int, friends: int) -> float:
+def _standing(public: Public, me: Seat, piece: int, post: int, foes: int, friends: int) -> float:
     """How well our piece that is now on `piece` would stand on `post`, in that company."""
-    arm, sheltered = me.arm[piece], TERRAIN[table.rules.board, post] == CAMP
-    danger = 0.0 if sheltered else tactics.exposure(table, foes, friends, arm, me.kind[piece])
+    arm, sheltered = me.arm[piece], TERRAIN[public.rules.board, post] == CAMP
+    danger = 0.0 if sheltered else tactics.exposure(public, foes, friends, arm, me.kind[piece])
     risk = _KNOWN_RISK if me.marks[piece] & REVEALED else _HIDDEN_RISK
-    hunts = tactics.has_target(friends, view.prey(arm))
-    backs = tactics.has_ward(friends, view.predator(arm))
+    hunts = tactics.has_target(friends, seat.prey(arm))
+    backs = tactics.has_ward(friends, seat.predator(arm))
     return _HUNT * hunts + _BACKING * backs - risk * _worth(me, piece) * danger
 
 
 @kernel
-def _worth(me: View, post: int) -> float:
+def _worth(me: Seat, post: int) -> float:
     return float(1 + _RANK * (WORTH[me.kind[post]] - 1))

@@ -1,7 +1,7 @@
-"""Junqi's rollouts: the exchange of attacks that follows a move, scored in material.
+"""Junqi's rollouts: the exchange of attacks that follows a move, valued in material.
 
 A side with no attack that it likes passes, which no rule allows. Quiet moves made at random would
-only add noise, and without them two moves that change no fight get exactly the same score.
+only add noise, and without them two moves that change no fight get exactly the same value.
 """
 
 from typing import Annotated
@@ -9,13 +9,13 @@ from typing import Annotated
 import numpy as np
 
 from hiddenranks.agents.search.halving import SLOTS
-from hiddenranks.envs.jit import bits
+from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between, lowest, scratch
 from hiddenranks.envs.jit.structs import NOBODY, Array, Float, Record, dtype_of
-from hiddenranks.envs.junqi import seat as view
+from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs import knowledge
-from hiddenranks.envs.junqi.beliefs import odds as beliefs
+from hiddenranks.envs.junqi.beliefs.odds import odds
 from hiddenranks.envs.junqi.board import (
     CAMPS,
     HEADQUARTERS,
@@ -27,7 +27,7 @@ from hiddenranks.envs.junqi.board import (
 from hiddenranks.envs.junqi.pieces import FLAG, HIDDEN_ARM, MOBILE_FLAG, ROCK
 from hiddenranks.envs.junqi.rules import moves
 from hiddenranks.envs.junqi.rules import turn as rules
-from hiddenranks.envs.junqi.state import DRAW, MOVE, PASSED, PICK, State, Table, View
+from hiddenranks.envs.junqi.state import DRAW, MOVE, PASSED, PICK, Public, Seat, State
 
 # By kind, in typical pieces.
 WORTH = np.array([0, 0.9, 0.75, 0.8, 0.9, 1.0, 1.1, 1.2, 1.3, 1.4, 1.0, 1.6, 0.7, 0])
@@ -38,7 +38,7 @@ _WAYS = 8  # the most links that a post has
 _PLIES = 8  # moves and passes
 _FADE = 0.95  # of what follows each move
 _FADE_AFTER_PASS = 0.5  # A real move could have parried the threat.
-# The two models of a player: the least that an attack must promise it, in pieces.
+# The two models of a player: the least that an attack must gain it, in pieces.
 _CAUTIOUS = 0.3
 _RECKLESS = -0.6
 
@@ -53,87 +53,87 @@ PLANS = dtype_of(Plans)
 
 
 @kernel
-def prepare(world: State, plans: Plans, noise: int) -> None:
+def prepare(world: State, plans: Plans, key: int) -> None:
     """An enemy piece that passed up a sure win is probably of another arm than the one drawn."""
-    table, me, other = world.public, world.seats[world.actor], world.seats[1 - world.actor]
+    public, me, other = world.public, world.seats[world.actor], world.seats[1 - world.actor]
     chances, doubt = scratch(knowledge.ARMS), knowledge.doubt(me)
-    for post in range(table.rules.posts):
-        there = view.across(table, post)
+    for post in range(public.rules.posts):
+        there = seat.across(public, post)
         if me.enemy[post] != HIDDEN_ARM or not me.marks[post] & PASSED << other.arm[there]:
             continue
-        dice, kind, marks = bits.mix(noise, post), other.kind[there], other.marks[there]
-        if kind != FLAG and bits.fraction(dice << 32) > doubt:
-            knowledge.guess_arm(table, me, post, chances)
-            left, arm = bits.fraction(dice), ROCK
-            while arm < table.rules.arms and left >= chances.of[arm]:
+        subkey, kind, marks = prng.fold_in(key, post), other.kind[there], other.marks[there]
+        if kind != FLAG and prng.uniform(subkey << 32) > doubt:
+            knowledge.guess_arm(public, me, post, chances)
+            left, arm = prng.uniform(subkey), ROCK
+            while arm < public.rules.arms and left >= chances.of[arm]:
                 left, arm = left - chances.of[arm], arm + 1
-            view.remove(other, there)
-            view.place(other, there, arm, kind)
+            seat.remove(other, there)
+            seat.place(other, there, arm, kind)
             other.marks[there] = marks
 
 
 @kernel
-def play_out(state: State, plans: Plans, slot: int, noise: int) -> float:
+def evaluate(state: State, plans: Plans, slot: int, key: int) -> float:
     """What the actor gains by a plan's move and the fights after it."""
-    table, side = state.public, state.actor
+    public, side = state.public, state.actor
     source, target = int(plans.source[slot]), int(plans.target[slot])
-    gain, weight, passed = 0.0, 1.0, False
+    gain, discount, passed = 0.0, 1.0, False
     for ply in range(_PLIES):
         if state.actor == NOBODY:
             break
-        ours, dice = state.actor == side, bits.mix(noise, ply)
+        ours, subkey = state.actor == side, prng.fold_in(key, ply)
         me, other = state.seats[state.actor], state.seats[1 - state.actor]
         if ply:
-            reckless = not ours and bits.fraction(dice) < plans.recklessness
+            reckless = not ours and prng.uniform(subkey) < plans.recklessness
             least = _RECKLESS if reckless else _CAUTIOUS
-            source, target = _best_attack(table, me, state.legal, least, noise)
+            source, target = _best_attack(public, me, state.legal, least, key)
         if source == NOBODY and passed:
             break
         passed = source == NOBODY
         if passed:
-            table.turn, state.actor = table.turn + 1, 1 - state.actor
+            public.turn, state.actor = public.turn + 1, 1 - state.actor
             rules.list_legal(state)
-            weight *= _FADE_AFTER_PASS
+            discount *= _FADE_AFTER_PASS
             continue
 
-        there = view.across(table, target)
-        change = _worth(table, other, there) - _worth(table, me, source)
+        there = seat.across(public, target)
+        change = _worth(public, other, there) - _worth(public, me, source)
         me.phase, me.picked, action = MOVE, source, target
         while action != NOBODY:
             rules.play(state, action)
             choosing = state.actor != NOBODY and state.seats[state.actor].phase != PICK
-            action = bits.any_member(state.legal, dice) if choosing else NOBODY
-        change += _worth(table, me, target) - _worth(table, other, there)
-        gain += weight * (change if ours else -change)
-        weight *= _FADE
-    return gain + weight * _result(table, state.seats[side]) if table.ending else gain
+            action = bits.any_member(state.legal, subkey) if choosing else NOBODY
+        change += _worth(public, me, target) - _worth(public, other, there)
+        gain += discount * (change if ours else -change)
+        discount *= _FADE
+    return gain + discount * _result(public, state.seats[side]) if public.ending else gain
 
 
 @kernel
-def _result(table: Table, me: View) -> float:
-    if table.winners == DRAW:  # It gives up a lead, or makes up a deficit.
-        return -min(max(rules.lead(table, me), -_VICTORY), _VICTORY) / 2
-    return _VICTORY if bits.has(table.winners, me.side) else -_VICTORY
+def _result(public: Public, me: Seat) -> float:
+    if public.winners == DRAW:  # It gives up a lead, or makes up a deficit.
+        return -min(max(rules.lead(public, me), -_VICTORY), _VICTORY) / 2
+    return _VICTORY if bits.has(public.winners, me.side) else -_VICTORY
 
 
 @kernel
-def _worth(table: Table, me: View, post: int) -> float:
+def _worth(public: Public, me: Seat, post: int) -> float:
     kind = me.kind[post]
     if kind == FLAG:
-        return _FLAGS / view.flags(me)
-    stuck = kind <= MOBILE_FLAG and TERRAIN[table.rules.board, post] == HEADQUARTERS
+        return _FLAGS / seat.flags(me)
+    stuck = kind <= MOBILE_FLAG and TERRAIN[public.rules.board, post] == HEADQUARTERS
     return float(WORTH[kind] / 4 if stuck else WORTH[kind])
 
 
 @kernel
 def _best_attack(
-    table: Table, me: View, movable: Array, least: float, dice: int
+    public: Public, me: Seat, movable: Array, least: float, key: int
 ) -> tuple[int, int]:
-    """From this side's own view, or NOBODY twice. Engineers turn no corners here."""
-    board, best, best_source, best_target = table.rules.board, least, NOBODY, NOBODY
+    """From what this side knows, or NOBODY twice. Engineers turn no corners here."""
+    board, best, best_source, best_target = public.rules.board, least, NOBODY, NOBODY
     # Only a mobile flag, or the chance of a flag, tempts the cautious to attack the unknown.
-    gambles = least < 0 or table.rules.arms == 1 or view.owned(me, MOBILE_FLAG, MOBILE_FLAG) > 0
-    for word in range(moves.words(table)):
+    gambles = least < 0 or public.rules.arms == 1 or seat.owned(me, MOBILE_FLAG, MOBILE_FLAG) > 0
+    for word in range(moves.words(public)):
         targets = bits_between(me.enemy, word, ROCK, HIDDEN_ARM) & ~CAMPS[board, word]
         if not gambles:
             unknown = bits_between(me.enemy, word, HIDDEN_ARM, HIDDEN_ARM)
@@ -143,29 +143,29 @@ def _best_attack(
             for way in range(_WAYS):
                 source = _first_piece(board, me, target, way)
                 if source != NOBODY and bits.contains(movable, source):
-                    promise = _promise(table, me, source, target, dice)
-                    if promise > best:
-                        best, best_source, best_target = promise, source, target
+                    gain = _attack_gain(public, me, source, target, key)
+                    if gain > best:
+                        best, best_source, best_target = gain, source, target
     return best_source, best_target
 
 
 @inline
-def _first_piece(board: int, me: View, target: int, way: int) -> int:
+def _first_piece(board: int, me: Seat, target: int, way: int) -> int:
     """The post from which a piece could come by one of the target's links, or NOBODY."""
     there = NEIGHBOURS[board, target, way]
-    if there == NOBODY or not view.is_empty(me, there):
+    if there == NOBODY or not seat.is_empty(me, there):
         return int(there)
     for direction in range(4):
         if RAILS[board, target, direction] == there:
-            while there != NOBODY and view.is_empty(me, there):
+            while there != NOBODY and seat.is_empty(me, there):
                 there = RAILS[board, there, direction]
             return int(there)
     return NOBODY
 
 
 @kernel
-def _promise(table: Table, me: View, source: int, target: int, dice: int) -> float:
-    win, loss, flag, _ = beliefs.odds(table, me, source, target)
-    stuck = TERRAIN[table.rules.board, target] == HEADQUARTERS
-    promise = 1 - loss + _FLAGS / 2 * flag - (1 - win * (not stuck)) * WORTH[me.kind[source]]
-    return float(promise + 0.05 * bits.fraction(bits.mix(dice, source + 512 * target)))
+def _attack_gain(public: Public, me: Seat, source: int, target: int, key: int) -> float:
+    win, loss, flag, _ = odds(public, me, source, target)
+    stuck = TERRAIN[public.rules.board, target] == HEADQUARTERS
+    gain = 1 - loss + _FLAGS / 2 * flag - (1 - win * (not stuck)) * WORTH[me.kind[source]]
+    return float(gain + 0.05 * prng.uniform(prng.fold_in(key, source + 512 * target)))

@@ -1,4 +1,4 @@
-"""Republic's rollouts: quick models of the players, and what a table is worth to one of them."""
+"""Republic's rollouts: quick models of the players, and what a state is worth to one of them."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from hiddenranks.agents.search.halving import SLOTS
-from hiddenranks.envs.jit import bits
+from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import (
     bits_below,
@@ -34,8 +34,8 @@ from hiddenranks.envs.republic.state import (
     SETTLE,
     SUPPORT,
     VOTING,
+    Public,
     State,
-    Table,
 )
 
 # Voting habits.
@@ -80,93 +80,93 @@ class Cast(Record):
 
 
 class Plans(Record):
-    """A turn for each slot of the race, and what all of them share."""
+    """A turn for each slot of the bracket, and what all of them share."""
 
     turns: Annotated[Sequence[Turn], Turn, SLOTS]
     models: Models
     cast: Cast
     carries: Float  # the chance that a motion would
-    dice: Int64  # to break ties
+    key: Int64  # to break ties
 
 
 TURN, PLANS = dtype_of(Turn), dtype_of(Plans)
 
 
 @kernel
-def weigh_models(table: Table, me: int, out: Models) -> None:
+def weigh_models(public: Public, me: int, out: Models) -> None:
     """Bayes' rule on each rival's votes. The other rivals' votes count too, but for less."""
-    for seat in range(table.rules.num_players):
+    for seat in range(public.rules.num_players):
         total = out.support[seat] = 0.0
         for habit in range(_HABITS):
-            weight = _HABIT_PRIOR[habit] * _fit(table, seat, habit)
-            for other in range(table.rules.num_players):
+            weight = _HABIT_PRIOR[habit] * _fit(public, seat, habit)
+            for other in range(public.rules.num_players):
                 if other != seat and other != me:
-                    weight *= _ALIKE * _fit(table, other, habit) + 1 - _ALIKE
+                    weight *= _ALIKE * _fit(public, other, habit) + 1 - _ALIKE
             out.habits[seat, habit] = weight
             total += weight
         for habit in range(_HABITS):
             out.habits[seat, habit] /= total
             out.support[seat] += out.habits[seat, habit] * _SUPPORT_RATE[habit]
-        motions = table.motions[seat]
+        motions = public.motions[seat]
         out.boldness[seat] = 0.0 if seat == me else (motions + 0.1) / (motions + 1)
 
 
 @kernel
-def _fit(table: Table, seat: int, habit: int) -> float:
+def _fit(public: Public, seat: int, habit: int) -> float:
     """How much likelier a seat's votes are under this habit than under the prior."""
     mean = this = 0.0
     for each in range(_HABITS):
         rate = _SUPPORT_RATE[each]
-        chance = rate ** table.supports[seat] * (1 - rate) ** table.opposes[seat]
+        chance = rate ** public.supports[seat] * (1 - rate) ** public.opposes[seat]
         mean += _HABIT_PRIOR[each] * chance
         this = chance if each == habit else this
     return this / mean
 
 
 @kernel
-def prepare(state: State, plans: Plans, noise: int) -> None:
+def prepare(state: State, plans: Plans, key: int) -> None:
     """Give each of the actor's rivals a model, and have it cast its secret ballot again."""
-    table, me, shared = state.public, state.actor, bits.fraction(noise)
+    public, me, shared = state.public, state.actor, prng.uniform(key)
     models, out = plans.models, plans.cast
     out.careful, out.bold = 1 << me, 0
-    for seat in range(table.rules.num_players):
-        dice = bits.mix(noise, seat)
-        alike = bits.fraction(dice << 48) < _ALIKE
-        left, habit = shared if alike else bits.fraction(dice), 0
+    for seat in range(public.rules.num_players):
+        subkey = prng.fold_in(key, seat)
+        alike = prng.uniform(subkey << 48) < _ALIKE
+        left, habit = shared if alike else prng.uniform(subkey), 0
         while habit < _OPPOSES and left >= models.habits[seat, habit]:
             left, habit = left - models.habits[seat, habit], habit + 1
         out.habit[seat] = _BY_STANDINGS if seat == me else habit
-        out.careful |= (bits.fraction(dice << 32) < _CAREFUL) << seat
-        out.bold |= (bits.fraction(dice << 16) < models.boldness[seat]) << seat
-        if state.seats[seat].ballot != table.ballots[seat]:
-            supports = _supports(table, seat, habit, noise)
+        out.careful |= (prng.uniform(subkey << 32) < _CAREFUL) << seat
+        out.bold |= (prng.uniform(subkey << 16) < models.boldness[seat]) << seat
+        if state.seats[seat].ballot != public.ballots[seat]:
+            supports = _supports(public, seat, habit, key)
             state.seats[seat].ballot = IN_FAVOUR if supports else AGAINST
 
 
 @kernel
-def play_out(state: State, plans: Plans, slot: int, noise: int) -> float:
+def evaluate(state: State, plans: Plans, slot: int, key: int) -> float:
     """The actor's chance of winning, a few turns after it carries out a plan."""
-    table, me, cast, turn = state.public, state.actor, plans.cast, scratch(TURN)
-    plan, last_turn = plans.turns[slot], table.turns + _HORIZON
+    public, me, cast, turn = state.public, state.actor, plans.cast, scratch(TURN)
+    plan, last_turn = plans.turns[slot], public.turns + _HORIZON
     turn.dismissals, turn.impeach, action = plan.dismissals, plan.impeach, int(plan.action)
     if action == NOBODY:
-        action = next_step(turn.dismissals & ~table.dismissed, turn.impeach)
+        action = next_step(turn.dismissals & ~public.dismissed, turn.impeach)
     while True:
         rules.play(state, action)
-        if state.actor == NOBODY or table.turns > last_turn:
+        if state.actor == NOBODY or public.turns > last_turn:
             return _chance_of_winning(state, me)
-        seat, dice = state.actor, bits.mix(noise, table.turns)
-        if table.phase == APPOINTING:
-            _plan_turn(table, state.seats[seat].hand, cast, dice, turn)
+        seat, subkey = state.actor, prng.fold_in(key, public.turns)
+        if public.phase == APPOINTING:
+            _plan_turn(public, state.seats[seat].hand, cast, subkey, turn)
             action = turn.action
-        elif table.phase == VOTING:
-            action = SUPPORT if _supports(table, seat, cast.habit[seat], dice) else OPPOSE
-        elif table.phase == CHALLENGING:
+        elif public.phase == VOTING:
+            action = SUPPORT if _supports(public, seat, cast.habit[seat], subkey) else OPPOSE
+        elif public.phase == CHALLENGING:
             action = CHALLENGE
         else:
-            if not table.kings and not turn.dismissals & ~table.dismissed:
-                _plan_repair(table, turn)
-            action = next_step(turn.dismissals & ~table.dismissed, turn.impeach)
+            if not public.kings and not turn.dismissals & ~public.dismissed:
+                _plan_repair(public, turn)
+            action = next_step(turn.dismissals & ~public.dismissed, turn.impeach)
 
 
 @kernel
@@ -176,61 +176,61 @@ def next_step(dismissals: int, impeach: bool) -> int:
 
 
 @kernel
-def _plan_repair(table: Table, out: Turn) -> None:
+def _plan_repair(public: Public, out: Turn) -> None:
     """R14, for a real mover that has left a contradiction. The models never leave one."""
     board = scratch(ahead.BOARD)
-    ahead.read_board(table, board)
-    king = ahead.cheapest_repair(board, table, table.new_card, table.new_row)[1]
+    ahead.read_board(public, board)
+    king = ahead.cheapest_repair(board, public, public.new_card, public.new_row)[1]
     out.dismissals, out.impeach = ahead.clashing(board, king), False
 
 
 @kernel
-def _supports(table: Table, seat: int, habit: int, dice: int) -> bool:
+def _supports(public: Public, seat: int, habit: int, key: int) -> bool:
     if habit == _TOSSES_A_COIN:
-        return bits.has(dice, seat)
+        return bits.has(key, seat)
     if habit != _BY_STANDINGS:
         return habit == _SUPPORTS
-    bonus, mover = PAY[table.new_row], table.chips[table.mover]
-    main_rival = mover >= court.richest_rival(table, seat) - bonus
-    return not (main_rival and min(2 * table.fine, mover) > bonus)
+    bonus, mover = PAY[public.new_row], public.chips[public.mover]
+    main_rival = mover >= court.richest_rival(public, seat) - bonus
+    return not (main_rival and min(2 * public.fine, mover) > bonus)
 
 
 @kernel
-def _plan_turn(table: Table, hand: int, cast: Cast, dice: int, out: Turn) -> None:
+def _plan_turn(public: Public, hand: int, cast: Cast, key: int, out: Turn) -> None:
     """The best net pay with the cheapest repair. A careful player also looks a little ahead."""
     board = scratch(ahead.BOARD)
-    ahead.read_board(table, board)
-    careful = bits.has(cast.careful, table.mover) and court.cards_left(table) > 0
-    thrifty = careful and court.cards_left(table) >= count(table.still_in) * count(hand & JOKERS)
-    chips, rows, best = table.chips[table.mover], court.open_rows(table.rows), -2 * RUIN
+    ahead.read_board(public, board)
+    careful = bits.has(cast.careful, public.mover) and court.cards_left(public) > 0
+    thrifty = careful and court.cards_left(public) >= count(public.still_in) * count(hand & JOKERS)
+    chips, rows, best = public.chips[public.mover], court.open_rows(public.rows), -2 * RUIN
     while rows:
         row, rows = lowest(rows), bits.without_lowest(rows)
         for cards in (hand & ~JOKERS, hand & JOKERS):
             if not cards:
                 continue
-            card, king = _cheapest_card(board, cards, row, dice)
+            card, king = _cheapest_card(board, cards, row, key)
             fine = board.fines[king]
             worth = PAY[row] - fine - RUIN * (chips + PAY[row] < fine)
-            worth += bits.fraction(dice << 8 * row) - JOKER * (thrifty and cards & JOKERS != 0)
+            worth += prng.uniform(key << 8 * row) - JOKER * (thrifty and cards & JOKERS != 0)
             if careful and worth > best:
                 worth -= _DENIAL * _next_pay(board, king, row)
             if worth > best:
                 best, out.action = worth, ROWS * card + row
                 out.dismissals = ahead.clashing(board, king)
-                bold = bits.has(cast.bold, table.mover) and chips >= 2 * fine
+                bold = bits.has(cast.bold, public.mover) and chips >= 2 * fine
                 out.impeach = fine > 0 and (bold or chips + PAY[row] < fine)
 
 
 @kernel
-def _cheapest_card(board: ahead.Board, cards: int, row: int, dice: int) -> tuple[int, int]:
+def _cheapest_card(board: ahead.Board, cards: int, row: int, key: int) -> tuple[int, int]:
     """One of the cards with the least fine in this row, and the King that it leaves."""
     kings, rest = 0, cards
     while rest:
         kings, rest = kings | KINGS_FOR[lowest(rest), row], bits.without_lowest(rest)
     kings &= bits_below(board.fines, least_where(board.fines, kings) + 1)
-    king = nth(kings, bits.below(dice, count(kings)))
+    king = nth(kings, prng.randint(key, count(kings)))
     fitting = cards & (KINGS_FOR[king, row] | JOKERS)
-    return nth(fitting, bits.below(dice << 24, count(fitting))), king
+    return nth(fitting, prng.randint(key << 24, count(fitting))), king
 
 
 @kernel
@@ -248,25 +248,25 @@ def _next_pay(board: ahead.Board, king: int, new_row: int) -> float:
 @kernel
 def _chance_of_winning(state: State, me: int) -> float:
     """A softmax of the fortunes, which sharpens as the deck runs out."""
-    table = state.public
-    if not bits.has(table.still_in, me):
+    public = state.public
+    if not bits.has(public.still_in, me):
         return 0.0
     over = state.actor == NOBODY
-    spread = _FINAL_SPREAD if over else _SPREAD * math.sqrt(court.cards_left(table) + 1)
+    spread = _FINAL_SPREAD if over else _SPREAD * math.sqrt(court.cards_left(public) + 1)
     mine, total = _fortune(state, me), 0.0
-    for seat in range(table.rules.num_players):
-        if bits.has(table.still_in, seat):
+    for seat in range(public.rules.num_players):
+        if bits.has(public.still_in, seat):
             total += math.exp((_fortune(state, seat) - mine) / spread)
     if over:  # Some credit for the margin, which varies less than the win and guards against error.
-        return (bits.has(table.winners, me) / count(table.winners) + 1 / total) / 2
+        return (bits.has(public.winners, me) / count(public.winners) + 1 / total) / 2
     return 1 / total
 
 
 @kernel
 def _fortune(state: State, seat: int) -> float:
-    table = state.public
+    public = state.public
     if state.actor == NOBODY:
-        return float(table.chips[seat])
-    turns = court.turns_left(table, seat) + (seat == table.mover)
+        return float(public.chips[seat])
+    turns = court.turns_left(public, seat) + (seat == public.mover)
     jokers = min(count(state.seats[seat].hand & JOKERS), turns)
-    return float(table.chips[seat] + _TURN_PAY * turns + JOKER * jokers)
+    return float(public.chips[seat] + _TURN_PAY * turns + JOKER * jokers)

@@ -12,9 +12,9 @@ from pettingzoo import AECEnv
 
 from hiddenranks._common.errors import IllegalActionError, InputError, as_integer, one_of, unknown
 from hiddenranks.envs.game import OBSERVATIONS, REFEREE, Game, Observation, View, outcome
-from hiddenranks.envs.jit.bits import noise_from
 from hiddenranks.envs.jit.decorators import Copyable, direct
 from hiddenranks.envs.jit.loops import REFUSED
+from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import NOBODY, Array
 from hiddenranks.envs.render.screen import RENDER_FPS, RENDER_MODES, Screen
 
@@ -92,8 +92,8 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
         """Deal a game. Without a seed it is the next of the run that the last seed began."""
         game, states, start = self._game, self._states, self._game.start_in(options)
         if seed is not None or not self._started:
-            noise = noise_from(secrets.randbits(64) if seed is None else seed, "deals")
-            game.loops.seed(states, noise, FIRST_GAME)
+            key = derive_key(secrets.randbits(64) if seed is None else seed, "deals")
+            game.loops.seed(states, key, FIRST_GAME)
         if start is None:
             game.loops.deal(states, FIRST_GAME)
         else:
@@ -222,12 +222,12 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
 
     def resample(self, agent: str, seed: int) -> "Env":
         """A copy whose hidden state is drawn afresh from what `agent` knows, and nothing else."""
-        seat, noise = self._seat(agent), noise_from(seed, "resampling")
+        seat, key = self._seat(agent), derive_key(seed, "resampling")
         self._require_start()
         twin, loops = copy.deepcopy(self), self._game.loops
         twin._states, twin._opening, twin._actions = self._game.new_states(1), None, []
-        loops.seed(twin._states, noise, FIRST_GAME)  # The old run of deals would tell this one.
-        loops.resample(self._states, seat, noise, twin._states)
+        loops.seed(twin._states, key, FIRST_GAME)  # The old run of deals would tell this one.
+        loops.resample(self._states, seat, key, twin._states)
         return twin
 
     def close(self) -> None:

@@ -10,10 +10,10 @@ from gymnasium import spaces
 
 from hiddenranks._common.errors import one_of, whole
 from hiddenranks.envs.adapters.aec import ILLEGAL
-from hiddenranks.envs.adapters.thread_pool import Crew
+from hiddenranks.envs.adapters.thread_pool import ThreadPool
 from hiddenranks.envs.game import INT64, OBSERVATIONS, Game, Observation, action_array
-from hiddenranks.envs.jit.bits import noise_from
 from hiddenranks.envs.jit.decorators import Copyable, direct
+from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import Array
 
 MOST_GAMES = 1 << 20
@@ -70,7 +70,7 @@ class Batch(Copyable):
     def reset(self, seed: int | None = None) -> None:
         """Deal every game afresh: from a seed, or else the next deal of each game's run."""
         if seed is not None:
-            self._game.loops.seed(self._states, noise_from(seed, "deals"), self._all)
+            self._game.loops.seed(self._states, derive_key(seed, "deals"), self._all)
         self._game.loops.deal(self._states, self._all)
 
     def observe(self) -> Observation:
@@ -108,13 +108,13 @@ class Batch(Copyable):
         return {key: array.view() for key, array in self._seen.items()}
 
     @functools.cached_property
-    def _crew(self) -> Crew:
-        return Crew(self._game, self._observation, self._states, self._seen, self._threads)
+    def _pool(self) -> ThreadPool:
+        return ThreadPool(self._game, self._observation, self._states, self._seen, self._threads)
 
     @functools.cached_property
     def _observe(self) -> Callable[[], Any]:
         if self._threads > 1:
-            return self._crew.observe
+            return self._pool.observe
         loops = self._game.loops
         write = loops.planes_all if self._observation == "planes" else loops.features_all
         keys = [key for key in ("observation", "summary", "action_mask") if key in self._seen]
@@ -124,14 +124,14 @@ class Batch(Copyable):
     @functools.cached_property
     def _random_actions(self) -> Callable[[Array], Any]:
         if self._threads > 1:
-            return self._crew.random_actions
+            return self._pool.random_actions
         draw = direct(self._game.loops.random_all, self._states, self._all)
         return functools.partial(draw, self._states)
 
     @functools.cached_property
     def _play(self) -> Callable[[Array, bool, Array, Array], bool]:
         if self._threads > 1:
-            return self._crew.play
+            return self._pool.play
         examples = self._all, True, np.empty((0, 0), _FLOAT32), np.empty(0, _BOOL)
         return functools.partial(
             direct(self._game.loops.play_all, self._states, *examples), self._states

@@ -11,8 +11,9 @@ from hiddenranks._common.errors import InputError, brief, one_of, whole
 from hiddenranks.envs.adapters.batch import MOST_GAMES
 from hiddenranks.envs.adapters.lineup import CALLER, Agent, Lineup
 from hiddenranks.envs.game import OBSERVATIONS, Game, Observation, Start, View, action_array
-from hiddenranks.envs.jit import bits
+from hiddenranks.envs.jit import prng
 from hiddenranks.envs.jit.decorators import Copyable, entry
+from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import NOBODY, Array
 
 # One agent, several equally likely, or (agent, weight) pairs.
@@ -22,7 +23,7 @@ _MOST_OPPONENTS = 1000
 _MOST_REDEALS = 1000
 
 
-class Step(NamedTuple):
+class StepResult(NamedTuple):
     rewards: Array
     gains: Array  # the change in the learner's lead
     finished: Array  # game numbers; the rest have an entry for each of these
@@ -37,10 +38,10 @@ def _draw_opponents(
     streams: Array, episodes: Array, thresholds: Array, alike: float, out: Array
 ) -> None:
     for game in range(len(streams)):
-        noise = bits.mix(bits.mix(streams[game], -2), episodes[game])
-        apart = bits.fraction(bits.mix(noise, -1)) >= alike
+        key = prng.fold_in(prng.fold_in(streams[game], -2), episodes[game])
+        apart = prng.uniform(prng.fold_in(key, -1)) >= alike
         for seat in range(out.shape[1]):
-            drawn, opponent = bits.fraction(bits.mix(noise, seat * apart)), 0
+            drawn, opponent = prng.uniform(prng.fold_in(key, seat * apart)), 0
             while opponent < len(thresholds) - 1 and drawn >= thresholds[opponent]:
                 opponent += 1
             out[game, seat] = opponent
@@ -114,8 +115,8 @@ class Seating(Copyable):
         self.deal(self._all, start)
 
     def _seed(self, seed: int, first_stream: int) -> None:
-        self.game.loops.seed(self.states, bits.noise_from(seed, "deals"), self._all + first_stream)
-        self._salt = bits.noise_from(seed, "opponents")
+        self.game.loops.seed(self.states, derive_key(seed, "deals"), self._all + first_stream)
+        self._salt = derive_key(seed, "opponents")
         self._first_seat = int(seed) % self.game.num_seats
 
     def deal(self, which: Array, start: Start | None = None) -> None:
@@ -144,7 +145,7 @@ class Seating(Copyable):
                 return
         raise InputError(f"{_MOST_REDEALS} games in a row ended before the learner had a decision")
 
-    def step(self, actions: Any) -> Step:
+    def step(self, actions: Any) -> StepResult:
         """Play each learner's action, then the opponents. Finished games wait for `deal`."""
         self._require_games()
         states = self.states
@@ -160,7 +161,7 @@ class Seating(Copyable):
             rewards[finished], shares = results.rewards[rows, seats], results.shares
         last_seen = self.game.observe(self.observation, states, finished, seats)
         gains, rivals = self._leads() - before, self._lineup.owners[finished]
-        return Step(rewards, gains, finished, shares[rows, seats], last_seen, rivals, shares)
+        return StepResult(rewards, gains, finished, shares[rows, seats], last_seen, rivals, shares)
 
     def observe(self) -> Observation:
         return self.game.observe(self.observation, self.states, self._all, self.seats)

@@ -161,7 +161,7 @@ def _end_helpers() -> None:
             thread.join()
 
 
-class Crew:
+class ThreadPool:
     """Runs a batch's jobs on the calling thread and `threads - 1` helpers."""
 
     def __init__(

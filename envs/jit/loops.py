@@ -8,7 +8,7 @@ from typing import Annotated, Any, Protocol
 
 import numpy as np
 
-from hiddenranks.envs.jit import bits
+from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, inline, kernel, named
 from hiddenranks.envs.jit.intrinsics.vectors import (
     WORD,
@@ -26,7 +26,7 @@ REFUSED = -2
 class Rules(Protocol):
     """A game's module of rule kernels."""
 
-    def start(self, state: Any, noise: int) -> None:
+    def start(self, state: Any, key: int) -> None:
         """Deal a new game under `state.rules`."""
 
     def play(self, state: Any, action: int) -> None:
@@ -38,7 +38,7 @@ class Rules(Protocol):
     def lead(self, public: Any, me: Any) -> int:
         """How far a seat is ahead on material, for reward shaping."""
 
-    def fingerprint(self, public: Any, me: Any) -> int:
+    def information_hash(self, public: Any, me: Any) -> int:
         """A hash of what a seat knows, from which its agent draws any randomness."""
 
     def length(self, public: Any) -> int:
@@ -46,7 +46,7 @@ class Rules(Protocol):
 
 
 class Resampler(Protocol):
-    def resample(self, out: Any, public: Any, me: Any, acting: bool, noise: int) -> None:
+    def resample(self, out: Any, public: Any, me: Any, acting: bool, key: int) -> None:
         """Build in `out` a whole game that this seat could not tell from the real one."""
 
 
@@ -113,18 +113,18 @@ class Loops:
 
     def _add_dealing(self, name: str, rules: Rules, resampler: Resampler) -> None:
         @named(name, entry)
-        def seed(states: Array, noise: int, streams: Array) -> None:
-            """Give each game its own run of deals, and its own dice."""
+        def seed(states: Array, key: int, streams: Array) -> None:
+            """Give each game its own run of deals, and of random actions."""
             for game in range(len(states)):
                 state = states[game]
-                state.stream = bits.mix(noise, streams[game])
-                state.dice = bits.mix(state.stream, -1)
+                state.stream = prng.fold_in(key, streams[game])
+                state.random_actions = prng.fold_in(state.stream, -1)
                 state.episode = -1
 
         @named(name, kernel)
         def next_deal(state: Any) -> None:
             state.episode += 1
-            rules.start(state, bits.mix(state.stream, state.episode))
+            rules.start(state, prng.fold_in(state.stream, state.episode))
 
         @named(name, entry)
         def deal(states: Array, which: Array) -> None:
@@ -132,9 +132,9 @@ class Loops:
                 next_deal(states[game])
 
         @named(name, entry)
-        def resample(states: Array, seat: int, noise: int, out: Array) -> None:
+        def resample(states: Array, seat: int, key: int, out: Array) -> None:
             state = states[0]
-            resampler.resample(out[0], state.public, state.seats[seat], seat == state.actor, noise)
+            resampler.resample(out[0], state.public, state.seats[seat], seat == state.actor, key)
 
         self.seed, self.deal, self._next_deal, self.resample = seed, deal, next_deal, resample
 
@@ -214,8 +214,10 @@ class Loops:
         def random_all(states: Array, actions: Array) -> None:
             for game in range(len(states)):
                 state = states[game]
-                state.dice += 1
-                actions[game] = bits.any_member(state.legal, bits.mix(state.stream, state.dice))
+                state.random_actions += 1
+                actions[game] = bits.any_member(
+                    state.legal, prng.fold_in(state.stream, state.random_actions)
+                )
 
         self.play_one, self.play, self.play_all = play_one, play, play_all
         self.first_illegal, self.legal_all = first_illegal, legal_all

@@ -66,5 +66,5 @@ class StateRecord(Record):
     legal: Annotated[Array, np.int64, ACTION_WORDS]  # the actor's legal actions, as bits
     stream: Int64  # with `episode`, decides the deal
     episode: Int64
-    dice: Int64  # for random actions, apart from the deals
+    random_actions: Int64  # a counter that keys them, apart from the deals
     actor: Int8  # NOBODY once the game is over

@@ -1,1 +1,1 @@
-"""Junqi's rules, state, observations and text. All private: use `junqi_v0`."""
+"""Junqi's engine. Users reach it through `junqi_v0`."""

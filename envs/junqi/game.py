@@ -72,6 +72,6 @@ class Junqi(Game):
             return {"observation": _planes.Plane.planes_space(ROWS, self._width)}
         # A position may crowd the board, so there is a row for every post.
         return {
-            "observation": _features.Row.features_space(ROWS * self._width),
+            "observation": _features.ActionFeature.features_space(ROWS * self._width),
             "summary": _summary.Summary.features_space(),
         }

@@ -1,4 +1,4 @@
-"""Small facts about one side's view, and changes to its own pieces."""
+"""Small facts about one side's record, and changes to its own pieces."""
 
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.junqi.pieces import (
@@ -11,48 +11,48 @@ from hiddenranks.envs.junqi.pieces import (
     RED,
     ROCK,
 )
-from hiddenranks.envs.junqi.state import Table, View
+from hiddenranks.envs.junqi.state import Public, Seat
 
 
 @kernel
-def across(table: Table, post: int) -> int:
+def across(public: Public, post: int) -> int:
     """The other side's number for a post."""
-    return table.rules.posts - 1 - post
+    return public.rules.posts - 1 - post
 
 
 @kernel
-def as_red(table: Table, side: int, post: int) -> int:
+def as_red(public: Public, side: int, post: int) -> int:
     """Red's number for a side's post, and the other way round."""
-    return post if side == RED else across(table, post)
+    return post if side == RED else across(public, post)
 
 
 @kernel
-def odd_round(table: Table) -> bool:
+def odd_round(public: Public) -> bool:
     """Whether the next move falls in an odd round."""
-    return table.turn & 2 == 0
+    return public.turn & 2 == 0
 
 
 @kernel
-def moves_next(table: Table, me: View) -> bool:
-    return table.turn & 1 == me.side and not table.deploying and not table.ending
+def moves_next(public: Public, me: Seat) -> bool:
+    return public.turn & 1 == me.side and not public.deploying and not public.ending
 
 
 @kernel
-def clock(table: Table, side: int) -> int:
+def clock(public: Public, side: int) -> int:
     """J17: the moves without a fight that would end the game."""
-    return int(table.rules.idle_limit - table.idle[side])
+    return int(public.rules.idle_limit - public.idle[side])
 
 
 @kernel
-def times_out_first(table: Table, me: View) -> bool:
-    return clock(table, me.side) < clock(table, 1 - me.side) + moves_next(table, me)
+def times_out_first(public: Public, me: Seat) -> bool:
+    return clock(public, me.side) < clock(public, 1 - me.side) + moves_next(public, me)
 
 
 @kernel
-def fight_conditions(table: Table) -> int:
+def fight_conditions(public: Public) -> int:
     """The first index of `OUTCOMES` for the next move."""
-    rules = table.rules
-    return 4 * odd_round(table) + 2 * rules.engineer_beats_bomb + rules.mine_survives_bomb
+    rules = public.rules
+    return 4 * odd_round(public) + 2 * rules.engineer_beats_bomb + rules.mine_survives_bomb
 
 
 @kernel
@@ -79,12 +79,12 @@ def is_officer(kind: int) -> bool:
 
 
 @kernel
-def is_empty(me: View, post: int) -> bool:
+def is_empty(me: Seat, post: int) -> bool:
     return bool(me.kind[post] | me.enemy[post] == 0)
 
 
 @kernel
-def owned(me: View, lowest_kind: int, highest_kind: int) -> int:
+def owned(me: Seat, lowest_kind: int, highest_kind: int) -> int:
     total = 0
     for arm in range(ROCK, PAPER + 1):
         for kind in range(lowest_kind, highest_kind + 1):
@@ -93,32 +93,32 @@ def owned(me: View, lowest_kind: int, highest_kind: int) -> int:
 
 
 @kernel
-def flags(me: View) -> int:
+def flags(me: Seat) -> int:
     return owned(me, FLAG, FLAG)
 
 
 @kernel
-def troops(me: View) -> int:
+def troops(me: Seat) -> int:
     """J18: bombs, engineers and officers."""
     return owned(me, ENGINEER, BOMB)
 
 
 @kernel
-def place(me: View, post: int, arm: int, kind: int) -> None:
+def place(me: Seat, post: int, arm: int, kind: int) -> None:
     me.kind[post], me.arm[post] = kind, arm
     me.army[arm, kind] += 1
     me.own_count += 1
 
 
 @kernel
-def remove(me: View, post: int) -> None:
+def remove(me: Seat, post: int) -> None:
     me.army[me.arm[post], me.kind[post]] -= 1
     me.own_count -= 1
     me.kind[post] = me.arm[post] = me.marks[post] = 0
 
 
 @kernel
-def change_kind(me: View, post: int, kind: int) -> None:
+def change_kind(me: Seat, post: int, kind: int) -> None:
     arm = me.arm[post]
     if kind == MARSHAL and me.kind[post] != MARSHAL:
         me.converted[arm] = False  # J12
@@ -128,20 +128,20 @@ def change_kind(me: View, post: int, kind: int) -> None:
 
 
 @kernel
-def shift_own(me: View, source: int, target: int) -> None:
+def shift_own(me: Seat, source: int, target: int) -> None:
     me.kind[target], me.arm[target] = me.kind[source], me.arm[source]
     me.marks[target] = me.marks[source]
     me.kind[source] = me.arm[source] = me.marks[source] = 0
 
 
 @kernel
-def shift_enemy(me: View, source: int, target: int) -> None:
+def shift_enemy(me: Seat, source: int, target: int) -> None:
     me.enemy[target], me.marks[target] = me.enemy[source], me.marks[source]
     me.victim[target], me.suspects[target] = me.victim[source], me.suspects[source]
     me.enemy[source] = me.marks[source] = me.victim[source] = me.suspects[source] = 0
 
 
 @kernel
-def remove_enemy(me: View, post: int) -> None:
+def remove_enemy(me: Seat, post: int) -> None:
     me.enemy_count -= 1
     me.enemy[post] = me.marks[post] = me.victim[post] = me.suspects[post] = 0

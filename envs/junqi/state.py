@@ -1,7 +1,7 @@
-"""Junqi's state: a public table, one view for each side, and the referee's own notes.
+"""Junqi's state: a public record, a record for each seat, and the referee's own notes.
 
-A view holds all that its side knows (J19) and nothing else, with posts numbered from its own seat.
-The two views together are the true position.
+A seat's record holds all that its side knows (J19) and nothing else, with posts numbered from its
+own end of the board. The two together are the true position.
 """
 
 from collections.abc import Sequence
@@ -36,12 +36,12 @@ ENDINGS = ("flags", "troops", "idle", "no_move", "forfeit")
 NO_FLAGS, NO_TROOPS, IDLE, NO_MOVE, FORFEIT = 1, 2, 3, 4, 5
 DRAW = 0b11
 
-# Fields of `View.marks`.
+# Fields of `Seat.marks`.
 REVEALED, MOVED, SHOWN, CAMP_TURN, CAMP_TURNS = 1, 2, 4, 8, 24
 PASSED = 16  # Shifted by an arm: this enemy piece passed up a fight that the arm would have won.
 # A grave has a bit for each kind that the piece may have been, from bit 0, and then for each arm.
 GRAVES, GRAVE_ARMS = 150, KINDS - 2
-# Fields of `View.victim`.
+# Fields of `Seat.victim`.
 VICTIM_KIND, VICTIM_ARM = 0x0F, 0x30
 
 ByPost: TypeAlias = Annotated[Array, np.int8, MOST_POSTS]
@@ -77,15 +77,15 @@ class Move(Record):
     outcome: Int8
 
 
-class Table(PublicRecord):
+class Public(PublicRecord):
     """What both sides know. It changes with moves, never with secret choices."""
 
     rules: Rules
     deploying: Bool
-    from_position: Bool  # so J4 tells nothing
+    from_position: Bool  # so a piece's starting post says nothing about its kind (J4)
     turn: Int32  # of the next move: 2 x (round - 1) + side
     moves: Int32
-    story: Int64  # a hash of the moves
+    history_hash: Int64  # a hash of the moves
     idle: Annotated[Array, np.int16, 2]
     last: Annotated[Sequence[Move], Move, 2]
     attacks: Annotated[Array, np.int16, 2]  # made by each side
@@ -100,7 +100,7 @@ class Fighter(Record):
     won: Bool
 
 
-class View(Record):
+class Seat(Record):
     """J19: what one side knows."""
 
     side: Int8
@@ -113,7 +113,7 @@ class View(Record):
     own_count: Int16
     enemy_count: Int16
     enemies_at_start: Int16
-    story: Int64  # a hash of its own set-up and choices
+    history_hash: Int64  # a hash of its own set-up and choices
     converted: ByArm  # J12: and has had no new marshal since
     made_mobile_flag: ByArm
     army: Annotated[Array, np.int16, PAPER + 1, KINDS]
@@ -140,11 +140,11 @@ class View(Record):
 
 class State(StateRecord):
     rules: Rules
-    public: Table
+    public: Public
     mover: Int8
     stage: Int8  # how far J9 has got
     by_arms: Bool
-    seats: Annotated[Sequence[View], View, 2]
+    seats: Annotated[Sequence[Seat], Seat, 2]
     # The rest is by post as red numbers them.
     wins: ByPost  # J11: 4 x those in attack, modulo 3, + those in defence, modulo 4
     evicted: ByPost  # J16: kind and arm, packed like a victim, of a piece about to be removed

@@ -1,1 +1,1 @@
-"""Republic's rules, state, observations and text. All private: use `republic_v0`."""
+"""Republic's engine. Users reach it through `republic_v0`."""

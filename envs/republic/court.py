@@ -1,11 +1,11 @@
-"""What anyone can work out from the table: open rows, possible Kings, votes needed, standings."""
+"""What any player can work out: open rows, possible Kings, votes needed, standings."""
 
 from hiddenranks.envs.jit.bits import has, without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import count, lowest
 from hiddenranks.envs.jit.structs import Array
 from hiddenranks.envs.republic.cards import ALL_KINGS, CARDS, JOKERS, KINGS_FOR, ROWS, SOLDIER
-from hiddenranks.envs.republic.state import MAX_SEATS, Table
+from hiddenranks.envs.republic.state import MAX_SEATS, Public
 
 Tally = tuple[float, float, float, float]  # the chances of at least 0, 1, 2 and 3 supporters
 NO_VOTERS = (1.0, 0.0, 0.0, 0.0)
@@ -48,59 +48,59 @@ def row_of(rows: Array, card: int) -> int:
 
 
 @kernel
-def next_seat(table: Table, seat: int) -> int:
+def next_seat(public: Public, seat: int) -> int:
     """R4: the next player still in, going up the seats and wrapping round."""
-    later = table.still_in >> (seat + 1) << (seat + 1)
-    return lowest(later if later else table.still_in)
+    later = public.still_in >> (seat + 1) << (seat + 1)
+    return lowest(later if later else public.still_in)
 
 
 @kernel
-def supporters_needed(table: Table) -> int:
+def supporters_needed(public: Public) -> int:
     """R9: half of the players that `majority` counts, rounded up."""
-    return (count(table.still_in) - table.rules.majority_slack + 1) // 2
+    return (count(public.still_in) - public.rules.majority_slack + 1) // 2
 
 
 @kernel
-def cards_left(table: Table) -> int:
-    return CARDS - table.drawn
+def cards_left(public: Public) -> int:
+    return CARDS - public.drawn
 
 
 @kernel
-def richest_rival(table: Table, seat: int) -> int:
+def richest_rival(public: Public, seat: int) -> int:
     """The most chips that anyone else holds."""
     most = 0
     for other in range(MAX_SEATS):
         if other != seat:
-            most = max(most, table.chips[other])
+            most = max(most, public.chips[other])
     return most
 
 
 @kernel
-def turns_left(table: Table, seat: int) -> int:
+def turns_left(public: Public, seat: int) -> int:
     """The turns that a player has still to begin, if no one goes bankrupt."""
-    if not has(table.still_in, seat):
+    if not has(public.still_in, seat):
         return 0
-    wait, other = 1, next_seat(table, table.mover)
+    wait, other = 1, next_seat(public, public.mover)
     while other != seat:
-        wait, other = wait + 1, next_seat(table, other)
-    players = count(table.still_in)
-    return (cards_left(table) + players - wait) // players
+        wait, other = wait + 1, next_seat(public, other)
+    players = count(public.still_in)
+    return (cards_left(public) + players - wait) // players
 
 
 @kernel
-def support_rate(table: Table, seat: int) -> float:
+def support_rate(public: Public, seat: int) -> float:
     """How often a player has supported motions, from a prior of one vote split evenly."""
-    return float((table.supports[seat] + 0.5) / (table.supports[seat] + table.opposes[seat] + 1))
+    return float((public.supports[seat] + 0.5) / (public.supports[seat] + public.opposes[seat] + 1))
 
 
 @kernel
-def chance_of_carrying(table: Table) -> float:
+def chance_of_carrying(public: Public) -> float:
     """R9, if each voter supports as often as they have so far."""
     tally = NO_VOTERS
-    for seat in range(table.rules.num_players):
-        if seat != table.mover and has(table.still_in, seat):
-            tally = add_voter(tally, support_rate(table, seat))
-    return tally[supporters_needed(table)]
+    for seat in range(public.rules.num_players):
+        if seat != public.mover and has(public.still_in, seat):
+            tally = add_voter(tally, support_rate(public, seat))
+    return tally[supporters_needed(public)]
 
 
 @kernel

@@ -34,14 +34,14 @@ from hiddenranks.envs.republic.state import (
     SETTLE,
     SUPPORT,
     VOTING,
+    Public,
     Seat,
-    Table,
 )
 
 MOST_LEGAL = 41  # Dismissing any of 39 cards, settling or impeaching; appointments offer 36.
 
 
-class Row(Layout):
+class ActionFeature(Layout):
     TYPE = 8, "appoint, dismiss, settle, impeach, support, oppose, challenge, pass"
     JOKER = 1, "the card is a joker"
     PAY = 1, "the pay of the card's row; for other actions, the turn's bonus"
@@ -111,111 +111,124 @@ class Summary(Layout):
 
 
 @kernel
-def write(table: Table, me: Seat, actions: Array, rows: Array, summary: Array) -> None:
-    _summarise(table, me, summary)
+def write(public: Public, me: Seat, actions: Array, rows: Array, summary: Array) -> None:
+    _summarise(public, me, summary)
     for index in range(len(actions)):
-        _name_action(table, actions[index], rows[index])
+        _name_action(public, actions[index], rows[index])
     # R12: with challenges, nothing may tell whether a board is consistent.
-    if table.rules.challenges:
+    if public.rules.challenges:
         return
-    put(summary, Summary.KINGS, count(table.kings) ** 0.5 / 4)
+    put(summary, Summary.KINGS, count(public.kings) ** 0.5 / 4)
     if len(actions) == 0:
         return
     board = scratch(ahead.BOARD)
-    ahead.read_board(table, board)
+    ahead.read_board(public, board)
     best = rows[0]
     for index in range(len(actions)):
-        _foresee(table, me, board, actions[index], rows[index])
+        _foresee(public, me, board, actions[index], rows[index])
         best = rows[index] if _promise(rows[index]) > _promise(best) else best
     for index in range(len(actions)):
-        put(rows[index], Row.REGRET, (best[Row.NET] - rows[index, Row.NET]) / 16)
-    put(summary, Summary.BEST_NET, best[Row.NET] / 32)
+        put(
+            rows[index],
+            ActionFeature.REGRET,
+            (best[ActionFeature.NET] - rows[index, ActionFeature.NET]) / 16,
+        )
+    put(summary, Summary.BEST_NET, best[ActionFeature.NET] / 32)
     for row in range(BISHOP):
-        summary[Summary.OWN_NET + row] = best[Row.OWN_NET + row]
-    summary[Summary.OWN_CARDS], summary[Summary.OWN_BEST] = best[Row.OWN_CARDS], best[Row.OWN_BEST]
-    summary[Summary.NEXT_BEST] = best[Row.NEXT_BEST]
+        summary[Summary.OWN_NET + row] = best[ActionFeature.OWN_NET + row]
+    summary[Summary.OWN_CARDS], summary[Summary.OWN_BEST] = (
+        best[ActionFeature.OWN_CARDS],
+        best[ActionFeature.OWN_BEST],
+    )
+    summary[Summary.NEXT_BEST] = best[ActionFeature.NEXT_BEST]
 
 
 @kernel
 def _promise(row: Array) -> int:
     """Net pay, with ties going to the action that leaves most to the hand and least to others."""
-    return int(1024 * row[Row.NET] + row[Row.OWN_BEST] - row[Row.NEXT_BEST])
+    return int(
+        1024 * row[ActionFeature.NET] + row[ActionFeature.OWN_BEST] - row[ActionFeature.NEXT_BEST]
+    )
 
 
 @kernel
-def _name_action(table: Table, action: int, out: Array) -> None:
+def _name_action(public: Public, action: int, out: Array) -> None:
     if action >= SETTLE:
-        out[Row.TYPE + 2 + action - SETTLE] = ONE
-        out[Row.PAY] = PAY[table.new_row]
+        out[ActionFeature.TYPE + 2 + action - SETTLE] = ONE
+        out[ActionFeature.PAY] = PAY[public.new_row]
         return
-    rows, dismissal = table.rows, action >= FIRST_DISMISSAL
+    rows, dismissal = public.rows, action >= FIRST_DISMISSAL
     card = action - FIRST_DISMISSAL if dismissal else action // ROWS
-    out[Row.TYPE + int(dismissal)] = ONE
-    out[Row.PAY] = PAY[court.row_of(rows, card) if dismissal else action % ROWS]
+    out[ActionFeature.TYPE + int(dismissal)] = ONE
+    out[ActionFeature.PAY] = PAY[court.row_of(rows, card) if dismissal else action % ROWS]
     if card >= ORDINARY:
-        out[Row.JOKER] = ONE
+        out[ActionFeature.JOKER] = ONE
         return
     suit = KINGS_FOR[card, QUEEN] | KINGS_FOR[card, KNIGHT]
     value = KINGS_FOR[card, LORD]
     adjacent = KINGS_FOR[card, QUEEN] | KINGS_FOR[card, BISHOP]
     royal = value & (rows[KING] | rows[LORD]) | adjacent & (rows[QUEEN] | rows[BISHOP])
-    put(out, Row.SUIT_ROYAL, count(suit & (rows[KING] | rows[QUEEN] | rows[KNIGHT])) / 2)
-    put(out, Row.SUIT_COMMON, count(suit & (rows[LORD] | rows[BISHOP] | rows[SOLDIER])) / 4)
-    put(out, Row.VALUE_ROYAL, count(royal) / 2)
-    put(out, Row.VALUE_COMMON, count(value & (rows[KNIGHT] | rows[SOLDIER])) / 2)
+    put(out, ActionFeature.SUIT_ROYAL, count(suit & (rows[KING] | rows[QUEEN] | rows[KNIGHT])) / 2)
+    put(
+        out,
+        ActionFeature.SUIT_COMMON,
+        count(suit & (rows[LORD] | rows[BISHOP] | rows[SOLDIER])) / 4,
+    )
+    put(out, ActionFeature.VALUE_ROYAL, count(royal) / 2)
+    put(out, ActionFeature.VALUE_COMMON, count(value & (rows[KNIGHT] | rows[SOLDIER])) / 2)
 
 
 @kernel
-def _foresee(table: Table, me: Seat, board: ahead.Board, action: int, out: Array) -> None:
-    chips, rival = table.chips[me.number], court.richest_rival(table, me.number)
-    if table.phase == VOTING:
-        _put_net(out, PAY[table.new_row] if action == SUPPORT else 0, chips - rival)
+def _foresee(public: Public, me: Seat, board: ahead.Board, action: int, out: Array) -> None:
+    chips, rival = public.chips[me.number], court.richest_rival(public, me.number)
+    if public.phase == VOTING:
+        _put_net(out, PAY[public.new_row] if action == SUPPORT else 0, chips - rival)
         return
     outlook = scratch(ahead.OUTLOOK)
-    fine, bonus, hand = ahead.imagine_action(outlook, board, table, me, action)
-    ahead.assess(outlook, table, me, hand)
+    fine, bonus, hand = ahead.imagine_action(outlook, board, public, me, action)
+    ahead.assess(outlook, public, me, hand)
     net = 0 if action == IMPEACH else bonus - fine
     _put_net(out, net, chips - rival)
-    put(out, Row.FINE, fine / ONE)
-    out[Row.BROKE] = ONE * (chips + net < 0)
-    out[Row.BROKE_IF_FAILED] = ONE * (chips < 2 * fine)
-    put(out, Row.DISMISSALS, outlook.dismissals / 4)
-    put(out, Row.KINGS, outlook.kings**0.5 / 4)
+    put(out, ActionFeature.FINE, fine / ONE)
+    out[ActionFeature.BROKE] = ONE * (chips + net < 0)
+    out[ActionFeature.BROKE_IF_FAILED] = ONE * (chips < 2 * fine)
+    put(out, ActionFeature.DISMISSALS, outlook.dismissals / 4)
+    put(out, ActionFeature.KINGS, outlook.kings**0.5 / 4)
     for row in range(ROWS - 1):
-        out[Row.OPEN_ROWS + row] = ONE * has(outlook.open_rows, row)
+        out[ActionFeature.OPEN_ROWS + row] = ONE * has(outlook.open_rows, row)
     for row in range(ROWS):
-        put(out, Row.OWN_NET + row, max(outlook.own_net[row] / PAY[row], -1.0))
-    unseen, rich = ahead.unseen_cards(table, me), 0
+        put(out, ActionFeature.OWN_NET + row, max(outlook.own_net[row] / PAY[row], -1.0))
+    unseen, rich = ahead.unseen_cards(public, me), 0
     for row in range(BISHOP):
         fitting = ahead.fitting_cards(outlook.board, row)
-        put(out, Row.UNSEEN_RICH + row, count(fitting & unseen) / 4)
+        put(out, ActionFeature.UNSEEN_RICH + row, count(fitting & unseen) / 4)
         rich |= fitting
-    put(out, Row.OWN_CARDS, count(rich & hand) / 2)
+    put(out, ActionFeature.OWN_CARDS, count(rich & hand) / 2)
     for row in range(ROWS - 1):
         room = count(outlook.board.rows[row]) - count(outlook.board.rows[row + 1])
-        put(out, Row.ROW_ROOM + row, room / 2)
-    put(out, Row.OWN_BEST, outlook.own_best / 32)
-    put(out, Row.NEXT_BEST, outlook.next_best / 32)
+        put(out, ActionFeature.ROW_ROOM + row, room / 2)
+    put(out, ActionFeature.OWN_BEST, outlook.own_best / 32)
+    put(out, ActionFeature.NEXT_BEST, outlook.next_best / 32)
 
 
 @kernel
 def _put_net(out: Array, net: int, lead: int) -> None:
-    put(out, Row.NET, net / ONE)
-    put(out, Row.NET_FINE, net / 16)
-    put(out, Row.LEAD, (lead + net) / ONE)
+    put(out, ActionFeature.NET, net / ONE)
+    put(out, ActionFeature.NET_FINE, net / 16)
+    put(out, ActionFeature.LEAD, (lead + net) / ONE)
 
 
 @kernel
-def _summarise(table: Table, me: Seat, out: Array) -> None:
-    chips, rival = table.chips[me.number], court.richest_rival(table, me.number)
-    mover, players = table.chips[table.mover], count(table.still_in)
-    following = table.chips[court.next_seat(table, me.number)]
-    if table.phase != OVER:
-        out[Summary.PHASE + table.phase] = ONE
-    out[Summary.MY_TURN] = ONE * (table.mover == me.number)
-    out[Summary.CHALLENGES] = ONE * table.rules.challenges
-    turns = court.turns_left(table, me.number)
-    put(out, Summary.DECK, court.cards_left(table) / 32)
+def _summarise(public: Public, me: Seat, out: Array) -> None:
+    chips, rival = public.chips[me.number], court.richest_rival(public, me.number)
+    mover, players = public.chips[public.mover], count(public.still_in)
+    following = public.chips[court.next_seat(public, me.number)]
+    if public.phase != OVER:
+        out[Summary.PHASE + public.phase] = ONE
+    out[Summary.MY_TURN] = ONE * (public.mover == me.number)
+    out[Summary.CHALLENGES] = ONE * public.rules.challenges
+    turns = court.turns_left(public, me.number)
+    put(out, Summary.DECK, court.cards_left(public) / 32)
     put(out, Summary.TURNS_LEFT, turns / 8)
     out[Summary.LAST_TURN] = ONE * (turns == 0)
     put(out, Summary.PLAYERS, players / 4)
@@ -226,45 +239,45 @@ def _summarise(table: Table, me: Seat, out: Array) -> None:
     put(out, Summary.NEXT_LEAD, (chips - following) / ONE)
     put(out, Summary.NEXT_CHIPS, following / ONE)
     put(out, Summary.MOVER_LEAD, (chips - mover) / ONE)
-    out[Summary.MOVER_RICHEST] = ONE * (table.mover != me.number and mover == rival)
-    out[Summary.MOVER_BROKE] = ONE * (mover < 2 * table.fine)
-    if table.phase != APPOINTING and table.phase != REPAIRING and table.new_card != NOBODY:
-        out[Summary.BONUS] = PAY[table.new_row]
-    put(out, Summary.FINE, table.fine / ONE)
+    out[Summary.MOVER_RICHEST] = ONE * (public.mover != me.number and mover == rival)
+    out[Summary.MOVER_BROKE] = ONE * (mover < 2 * public.fine)
+    if public.phase != APPOINTING and public.phase != REPAIRING and public.new_card != NOBODY:
+        out[Summary.BONUS] = PAY[public.new_row]
+    put(out, Summary.FINE, public.fine / ONE)
 
     for row in range(ROWS):
-        put(out, Summary.ROW_SIZES + row, count(table.rows[row]) / 4)
-        out[Summary.JOKERS_PLACED] += PAY[row] * count(table.rows[row] & JOKERS)
+        put(out, Summary.ROW_SIZES + row, count(public.rows[row]) / 4)
+        out[Summary.JOKERS_PLACED] += PAY[row] * count(public.rows[row] & JOKERS)
     put(out, Summary.JOKERS, count(me.hand & JOKERS) / 1)
-    put(out, Summary.JOKERS_UNSEEN, count(JOKERS & ahead.unseen_cards(table, me)) / 2)
+    put(out, Summary.JOKERS_UNSEEN, count(JOKERS & ahead.unseen_cards(public, me)) / 2)
 
     rivals = their_chips = in_favour = against = votes = motions = backing = ahead_of_me = poor = 0
     rates = 0.0
-    for seat in range(table.rules.num_players):
-        in_favour += table.ballots[seat] == IN_FAVOUR
-        against += table.ballots[seat] == AGAINST
-        if seat != me.number and has(table.still_in, seat):
+    for seat in range(public.rules.num_players):
+        in_favour += public.ballots[seat] == IN_FAVOUR
+        against += public.ballots[seat] == AGAINST
+        if seat != me.number and has(public.still_in, seat):
             rivals += 1
-            their_chips += table.chips[seat]
-            rates += court.support_rate(table, seat)
-            votes += table.supports[seat] + table.opposes[seat]
-            motions += table.motions[seat]
-            backing += 2 * table.backers[me.number, seat] - table.motions[me.number]
-            ahead_of_me += table.chips[seat] > chips
-            poor += table.chips[seat] < 10
-            if table.chips[seat] == rival:
-                put(out, Summary.RIVAL_TURNS, (court.turns_left(table, seat) - turns) / 1)
+            their_chips += public.chips[seat]
+            rates += court.support_rate(public, seat)
+            votes += public.supports[seat] + public.opposes[seat]
+            motions += public.motions[seat]
+            backing += 2 * public.backers[me.number, seat] - public.motions[me.number]
+            ahead_of_me += public.chips[seat] > chips
+            poor += public.chips[seat] < 10
+            if public.chips[seat] == rival:
+                put(out, Summary.RIVAL_TURNS, (court.turns_left(public, seat) - turns) / 1)
     rivals = max(rivals, 1)
     put(out, Summary.MEAN_LEAD, (chips - their_chips / rivals) / ONE)
     put(out, Summary.SUPPORT_RATE, rates / rivals)
     put(out, Summary.WIDE_LEAD, (chips - rival) / 256)
     put(out, Summary.AHEAD, ahead_of_me / 2)
     put(out, Summary.POOR_RIVALS, poor / 2)
-    put(out, Summary.CARRIES, court.chance_of_carrying(table))
+    put(out, Summary.CARRIES, court.chance_of_carrying(public))
     put(out, Summary.VOTES_SEEN, votes / rivals / 4)
     put(out, Summary.MOTIONS, motions / rivals)
     put(out, Summary.BACKING, backing / 4)
-    put(out, Summary.NEEDED, court.supporters_needed(table) / max(players - 1, 1))
-    if table.phase == VOTING:
+    put(out, Summary.NEEDED, court.supporters_needed(public) / max(players - 1, 1))
+    if public.phase == VOTING:
         put(out, Summary.IN_FAVOUR, in_favour / 2)
         put(out, Summary.AGAINST, against / 2)

@@ -51,7 +51,7 @@ class Republic(Game):
         if observation == "planes":
             return {"observation": _planes.Plane.planes_space()}
         return {
-            "observation": _features.Row.features_space(_features.MOST_LEGAL),
+            "observation": _features.ActionFeature.features_space(_features.MOST_LEGAL),
             "summary": _features.Summary.features_space(),
         }
 
@@ -77,18 +77,18 @@ class Republic(Game):
         return {"deck": state.deck.tolist()}
 
     def snapshot(self, state: Any) -> dict[str, Any]:
-        table, seats = state.public, range(self.num_seats)
+        public, seats = state.public, range(self.num_seats)
         return {
-            "chips": table.chips[: self.num_seats].tolist(),
-            "out": [not table.still_in >> seat & 1 for seat in seats],
+            "chips": public.chips[: self.num_seats].tolist(),
+            "out": [not public.still_in >> seat & 1 for seat in seats],
             "hands": [cards_in(hand) for hand in state.seats["hand"][: self.num_seats]],
-            "board": [cards_in(row) for row in table.rows],
-            "deck": state.deck[table.drawn :].tolist(),
-            "dismissed": cards_in(table.dismissed),
-            "phase": PHASES[table.phase],
-            "mover": int(table.mover),
-            "new_card": None if table.new_card == NOBODY else int(table.new_card),
-            "fine": int(table.fine),
+            "board": [cards_in(row) for row in public.rows],
+            "deck": state.deck[public.drawn :].tolist(),
+            "dismissed": cards_in(public.dismissed),
+            "phase": PHASES[public.phase],
+            "mover": int(public.mover),
+            "new_card": None if public.new_card == NOBODY else int(public.new_card),
+            "fine": int(public.fine),
             "ballots": [
                 _sight.BALLOTS[ballot] for ballot in state.seats["ballot"][: self.num_seats]
             ],

@@ -1,4 +1,4 @@
-"""What an action would cost and leave behind, worked out from the table and one hand.
+"""What an action would cost and leave behind, worked out from the public record and one hand.
 
 The features and the scripted players share this arithmetic.
 """
@@ -21,7 +21,7 @@ from hiddenranks.envs.republic.cards import (
     PAY,
     ROWS,
 )
-from hiddenranks.envs.republic.state import APPOINTING, FIRST_DISMISSAL, SETTLE, Seat, Table
+from hiddenranks.envs.republic.state import APPOINTING, FIRST_DISMISSAL, SETTLE, Public, Seat
 
 _LANES = 64  # Kings, padded so that loops over them become whole vectors
 _NEVER = 8192  # more than any fine
@@ -56,11 +56,11 @@ BOARD, OUTLOOK = dtype_of(Board), dtype_of(Outlook)
 
 
 @kernel
-def read_board(table: Table, board: Board) -> None:
+def read_board(public: Public, board: Board) -> None:
     for king in range(_LANES):
         board.fines[king] = 0 if king < ORDINARY else _NEVER
     for row in range(ROWS):
-        cards = board.rows[row] = table.rows[row]
+        cards = board.rows[row] = public.rows[row]
         while cards:
             charge(board, lowest(cards), row, PAY[row])
             cards = without_lowest(cards)
@@ -73,12 +73,12 @@ def charge(board: Board, card: int, row: int, pay: int) -> None:
 
 
 @kernel
-def cheapest_repair(board: Board, table: Table, card: int, row: int) -> tuple[int, int]:
+def cheapest_repair(board: Board, public: Public, card: int, row: int) -> tuple[int, int]:
     """The least fine that makes the board consistent with `card` newly in `row`, and its King."""
     kings = KINGS_FOR[card, row]
     fine = least_where(board.fines, kings)
-    if table.rules.dismiss_new_card:
-        to_come = table.phase == APPOINTING and not has(board.rows[row], card)
+    if public.rules.dismiss_new_card:
+        to_come = public.phase == APPOINTING and not has(board.rows[row], card)
         without = least_where(board.fines, ALL_KINGS) + PAY[row] * to_come
         if without < fine:
             return int(without), lowest(bits_below(board.fines, without - PAY[row] * to_come + 1))
@@ -96,21 +96,21 @@ def clashing(board: Board, king: int) -> int:
 
 @kernel
 def imagine_action(
-    outlook: Outlook, board: Board, table: Table, me: Seat, action: int
+    outlook: Outlook, board: Board, public: Public, me: Seat, action: int
 ) -> tuple[int, int, int]:
     """Play the mover's action and the cheapest repair on `outlook.board`.
 
     Returns the turn's whole fine, its bonus and the remaining hand.
     """
     outlook.board = board
-    after, card, row, fine = outlook.board, table.new_card, table.new_row, table.fine
+    after, card, row, fine = outlook.board, public.new_card, public.new_row, public.fine
     if action < FIRST_DISMISSAL:
         card, row = action // ROWS, action % ROWS
         after.rows[row] |= 1 << card
         charge(after, card, row, PAY[row])
     elif action < SETTLE:
         fine += remove(after, 1 << (action - FIRST_DISMISSAL))
-    gone = clashing(after, cheapest_repair(after, table, card, row)[1])
+    gone = clashing(after, cheapest_repair(after, public, card, row)[1])
     outlook.dismissals = count(gone)
     return fine + remove(after, gone), PAY[row], me.hand & ~(1 << card)
 
@@ -129,7 +129,7 @@ def remove(board: Board, gone: int) -> int:
 
 
 @kernel
-def assess(outlook: Outlook, table: Table, me: Seat, hand: int) -> None:
+def assess(outlook: Outlook, public: Public, me: Seat, hand: int) -> None:
     """Fill in what the imagined board offers `hand`, and a hand of cards that `me` has not seen."""
     board = outlook.board
     outlook.open_rows = court.open_rows(board.rows)
@@ -139,13 +139,13 @@ def assess(outlook: Outlook, table: Table, me: Seat, hand: int) -> None:
         outlook.own_net[row] = PAY[row] - _least_fine(board, hand, row)
         if has(outlook.open_rows, row):
             outlook.own_best = max(outlook.own_best, outlook.own_net[row])
-    unseen = unseen_cards(table, me)
-    outlook.next_best = _expected_best(outlook, unseen) if court.cards_left(table) else 0.0
+    unseen = unseen_cards(public, me)
+    outlook.next_best = _expected_best(outlook, unseen) if court.cards_left(public) else 0.0
 
 
 @kernel
-def unseen_cards(table: Table, me: Seat) -> int:
-    return ALL_CARDS & ~(me.hand | table.dismissed | court.on_board(table.rows))
+def unseen_cards(public: Public, me: Seat) -> int:
+    return ALL_CARDS & ~(me.hand | public.dismissed | court.on_board(public.rows))
 
 
 @inline

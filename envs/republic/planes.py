@@ -15,7 +15,7 @@ from hiddenranks.envs.jit.structs import NOBODY, Array
 from hiddenranks.envs.layout import Layout, hundreds_and_units
 from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic.cards import CARDS, PAY, ROWS
-from hiddenranks.envs.republic.state import MAX_SEATS, OVER, PHASES, Seat, Table
+from hiddenranks.envs.republic.state import MAX_SEATS, OVER, PHASES, Public, Seat
 
 _TURNS = 39  # in the longest game, which has three players
 
@@ -53,37 +53,37 @@ class Plane(Layout):
 
 
 @inline
-def write(table: Table, me: Seat, out: Array) -> None:
+def write(public: Public, me: Seat, out: Array) -> None:
     # Each part spills a few zeros into the next, so they are written in order.
-    seats, observer = table.rules.num_players, me.number
+    seats, observer = public.rules.num_players, me.number
     spread_bits(out, Plane.HAND, me.hand)
     for row in range(ROWS):
-        spread_bits(out, Plane.BOARD + CARDS * row, table.rows[row])
-    spread_bits(out, Plane.DISMISSED, table.dismissed)
-    spread_bits(out, Plane.JUST_DISMISSED, table.just_dismissed)
-    spread_bits(out, Plane.NEW_CARD, 0 if table.new_card == NOBODY else 1 << table.new_card)
-    spread_bits(out, Plane.KINGS, 0 if table.rules.challenges else table.kings)
+        spread_bits(out, Plane.BOARD + CARDS * row, public.rows[row])
+    spread_bits(out, Plane.DISMISSED, public.dismissed)
+    spread_bits(out, Plane.JUST_DISMISSED, public.just_dismissed)
+    spread_bits(out, Plane.NEW_CARD, 0 if public.new_card == NOBODY else 1 << public.new_card)
+    spread_bits(out, Plane.KINGS, 0 if public.rules.challenges else public.kings)
     for card in (0, CARDS - BLOCK):
-        count_from_block(out, Plane.APPOINTED_BY + card, table.appointed_by, card, observer, seats)
+        count_from_block(out, Plane.APPOINTED_BY + card, public.appointed_by, card, observer, seats)
 
-    mover = 0 if table.phase == OVER else 1 << 8 * table.mover
-    store_word(out, Plane.STILL_IN, _turned(bytes_of_bits(table.still_in), seats, observer))
+    mover = 0 if public.phase == OVER else 1 << 8 * public.mover
+    store_word(out, Plane.STILL_IN, _turned(bytes_of_bits(public.still_in), seats, observer))
     store_word(out, Plane.MOVER, _turned(mover, seats, observer))
-    store_word(out, Plane.BALLOT, _turned(load_word(table.ballots), seats, observer) | me.ballot)
-    store_word(out, Plane.MOTIONS, _turned(load_word(table.motions), seats, observer))
-    store_word(out, Plane.CARRIED, _turned(load_word(table.carried), seats, observer))
-    store_word(out, Plane.SUPPORTS, _turned(load_word(table.supports), seats, observer))
-    store_word(out, Plane.OPPOSES, _turned(load_word(table.opposes), seats, observer))
-    store_word(out, Plane.BACKED_ME, _turned(load_word(table.backers[observer]), seats, observer))
-    store_word(out, Plane.PHASE, 1 << 8 * table.phase)
-    store_word(out, Plane.OPEN_ROWS, bytes_of_bits(court.open_rows(table.rows)))
-    store_word(out, Plane.CHIP_HUNDREDS, _turned(hundreds_word(table.chips), seats, observer))
-    store_word(out, Plane.CHIP_UNITS, _turned(units_word(table.chips), seats, observer))
-    out[Plane.BONUS] = PAY[table.new_row] * (table.new_card != NOBODY)
-    out[Plane.FINE_HUNDREDS], out[Plane.FINE_UNITS] = hundreds_and_units(table.fine)
-    out[Plane.DECK] = court.cards_left(table)
+    store_word(out, Plane.BALLOT, _turned(load_word(public.ballots), seats, observer) | me.ballot)
+    store_word(out, Plane.MOTIONS, _turned(load_word(public.motions), seats, observer))
+    store_word(out, Plane.CARRIED, _turned(load_word(public.carried), seats, observer))
+    store_word(out, Plane.SUPPORTS, _turned(load_word(public.supports), seats, observer))
+    store_word(out, Plane.OPPOSES, _turned(load_word(public.opposes), seats, observer))
+    store_word(out, Plane.BACKED_ME, _turned(load_word(public.backers[observer]), seats, observer))
+    store_word(out, Plane.PHASE, 1 << 8 * public.phase)
+    store_word(out, Plane.OPEN_ROWS, bytes_of_bits(court.open_rows(public.rows)))
+    store_word(out, Plane.CHIP_HUNDREDS, _turned(hundreds_word(public.chips), seats, observer))
+    store_word(out, Plane.CHIP_UNITS, _turned(units_word(public.chips), seats, observer))
+    out[Plane.BONUS] = PAY[public.new_row] * (public.new_card != NOBODY)
+    out[Plane.FINE_HUNDREDS], out[Plane.FINE_UNITS] = hundreds_and_units(public.fine)
+    out[Plane.DECK] = court.cards_left(public)
     out[Plane.PLAYERS] = seats
-    out[Plane.NEEDED] = court.supporters_needed(table)
+    out[Plane.NEEDED] = court.supporters_needed(public)
 
 
 @kernel
@@ -93,5 +93,5 @@ def _turned(word: int, seats: int, observer: int) -> int:
 
 
 @kernel
-def prefetch(table: Table, me: Seat) -> None:
+def prefetch(public: Public, me: Seat) -> None:
     """The head of the state is all of it."""

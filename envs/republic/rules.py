@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hiddenranks.envs.jit import bits
+from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, inline, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import count, lowest, wipe
 from hiddenranks.envs.jit.structs import NOBODY, Array
@@ -31,9 +31,9 @@ from hiddenranks.envs.republic.state import (
     STARTING_CHIPS,
     SUPPORT,
     VOTING,
+    Public,
     Seat,
     State,
-    Table,
 )
 
 # For each set of 8 cards, their appointments as King. Times a set of rows, those to all of them.
@@ -43,10 +43,10 @@ _KING_ROW_ACTIONS = np.array(
 
 
 @kernel
-def start(state: State, noise: int) -> None:
+def start(state: State, key: int) -> None:
     deck = state.deck
     for card in range(CARDS):
-        place = bits.below(bits.mix(noise, card), card + 1)
+        place = prng.randint(prng.fold_in(key, card), card + 1)
         deck[card] = deck[place]
         deck[place] = card
     _deal(state)
@@ -60,17 +60,17 @@ def start_from_deck(states: Array) -> None:
 @kernel
 def _deal(state: State) -> None:
     """R4."""
-    table = state.public
-    wipe(table)
-    table.rules = state.rules
-    table.kings = ALL_KINGS
-    table.new_card = NOBODY
+    public = state.public
+    wipe(public)
+    public.rules = state.rules
+    public.kings = ALL_KINGS
+    public.new_card = NOBODY
     for number in range(MAX_SEATS):
         wipe(state.seats[number])
         state.seats[number].number = number
-    for number in range(table.rules.num_players):
-        table.chips[number] = STARTING_CHIPS
-        table.still_in |= 1 << number
+    for number in range(public.rules.num_players):
+        public.chips[number] = STARTING_CHIPS
+        public.still_in |= 1 << number
         for _ in range(HAND):
             _draw(state, number)
     _begin_turn(state, 0)
@@ -79,16 +79,16 @@ def _deal(state: State) -> None:
 
 @inline
 def play(state: State, action: int) -> None:
-    table = state.public
+    public = state.public
     if action < FIRST_DISMISSAL:
         _appoint(state, action // ROWS, action % ROWS)
     elif action < SETTLE:
-        _dismiss(table, action - FIRST_DISMISSAL)
+        _dismiss(public, action - FIRST_DISMISSAL)
     elif action == SETTLE:
         _settle(state)
     elif action == IMPEACH:
         _impeach(state)
-    elif table.phase == VOTING:
+    elif public.phase == VOTING:
         _vote(state, IN_FAVOUR if action == SUPPORT else AGAINST)
     else:
         _answer_challenge(state, action == CHALLENGE)
@@ -97,26 +97,26 @@ def play(state: State, action: int) -> None:
 
 @inline
 def list_legal(state: State) -> None:
-    table, legal = state.public, state.legal
-    state.actor = table.asked
+    public, legal = state.public, state.legal
+    state.actor = public.asked
     bits.clear(legal)
-    if table.phase == APPOINTING:
-        hand, rows = state.seats[table.mover].hand, court.open_rows(table.rows)
+    if public.phase == APPOINTING:
+        hand, rows = state.seats[public.mover].hand, court.open_rows(public.rows)
         for first in range(0, CARDS, 8):
             bits.add_run(legal, ROWS * first, rows * _KING_ROW_ACTIONS[hand >> first & 255])
-    elif table.phase == VOTING:
+    elif public.phase == VOTING:
         bits.add(legal, SUPPORT)
         bits.add(legal, OPPOSE)
-    elif table.phase == CHALLENGING:
+    elif public.phase == CHALLENGING:
         bits.add(legal, CHALLENGE)
         bits.add(legal, PASS)
-    elif table.phase != OVER:
-        protected = 0 if table.rules.dismiss_new_card else 1 << table.new_card
-        bits.add_run(legal, FIRST_DISMISSAL, court.on_board(table.rows) & ~protected)
-        unrefereed = table.rules.challenges and table.phase == DISMISSING  # R12
-        may_settle = (table.kings != 0) | unrefereed
+    elif public.phase != OVER:
+        protected = 0 if public.rules.dismiss_new_card else 1 << public.new_card
+        bits.add_run(legal, FIRST_DISMISSAL, court.on_board(public.rows) & ~protected)
+        unrefereed = public.rules.challenges and public.phase == DISMISSING  # R12
+        may_settle = (public.kings != 0) | unrefereed
         bits.add_if(legal, SETTLE, may_settle)
-        may_impeach = (table.phase == DISMISSING) & (table.just_dismissed != 0)
+        may_impeach = (public.phase == DISMISSING) & (public.just_dismissed != 0)
         bits.add_if(legal, IMPEACH, may_settle & may_impeach)
 
 
@@ -128,100 +128,100 @@ def _draw(state: State, seat: int) -> None:
 
 @kernel
 def _begin_turn(state: State, seat: int) -> None:
-    table = state.public
-    table.phase = APPOINTING
-    table.mover = table.asked = seat
-    table.turns += 1
+    public = state.public
+    public.phase = APPOINTING
+    public.mover = public.asked = seat
+    public.turns += 1
     _draw(state, seat)
 
 
 @inline
 def _appoint(state: State, card: int, row: int) -> None:
     """R5 and R6."""
-    table = state.public
-    state.seats[table.mover].hand &= ~(1 << card)
-    table.appointed_by[card] = 1 + table.mover
-    table.rows[row] |= 1 << card
-    table.kings &= KINGS_FOR[card, row]
-    table.new_card, table.new_row = card, row
-    table.just_dismissed = 0
-    table.phase = DISMISSING
-    if table.kings and not table.rules.challenges:
+    public = state.public
+    state.seats[public.mover].hand &= ~(1 << card)
+    public.appointed_by[card] = 1 + public.mover
+    public.rows[row] |= 1 << card
+    public.kings &= KINGS_FOR[card, row]
+    public.new_card, public.new_row = card, row
+    public.just_dismissed = 0
+    public.phase = DISMISSING
+    if public.kings and not public.rules.challenges:
         _settle(state)
 
 
 @inline
-def _dismiss(table: Table, card: int) -> None:
+def _dismiss(public: Public, card: int) -> None:
     """R7."""
-    row = court.row_of(table.rows, card)
-    table.rows[row] &= ~(1 << card)
-    table.dismissed |= 1 << card
-    table.just_dismissed |= 1 << card
-    table.fine += PAY[row]
-    table.kings = court.possible_kings(table.rows)
+    row = court.row_of(public.rows, card)
+    public.rows[row] &= ~(1 << card)
+    public.dismissed |= 1 << card
+    public.just_dismissed |= 1 << card
+    public.fine += PAY[row]
+    public.kings = court.possible_kings(public.rows)
 
 
 @kernel
 def _settle(state: State) -> None:
     """R8, or R14 after a true challenge."""
-    table = state.public
-    repaired = table.phase == REPAIRING
-    _close_accounts(state, -2 * table.fine if repaired else PAY[table.new_row] - table.fine)
+    public = state.public
+    repaired = public.phase == REPAIRING
+    _close_accounts(state, -2 * public.fine if repaired else PAY[public.new_row] - public.fine)
 
 
 @kernel
 def _impeach(state: State) -> None:
-    table = state.public
+    public = state.public
     for seat in range(MAX_SEATS):
-        table.ballots[seat] = state.seats[seat].ballot = NO_BALLOT
-    table.motions[table.mover] += 1
-    table.phase = VOTING
-    table.asked = court.next_seat(table, table.mover)
+        public.ballots[seat] = state.seats[seat].ballot = NO_BALLOT
+    public.motions[public.mover] += 1
+    public.phase = VOTING
+    public.asked = court.next_seat(public, public.mover)
 
 
 @kernel
 def _vote(state: State, ballot: int) -> None:
-    table = state.public
-    state.seats[table.asked].ballot = ballot
-    if table.rules.open_ballot:
-        table.ballots[table.asked] = ballot
-    table.asked = court.next_seat(table, table.asked)
-    if table.asked == table.mover:
+    public = state.public
+    state.seats[public.asked].ballot = ballot
+    if public.rules.open_ballot:
+        public.ballots[public.asked] = ballot
+    public.asked = court.next_seat(public, public.asked)
+    if public.asked == public.mover:
         _count_ballots(state)
 
 
 @kernel
 def _count_ballots(state: State) -> None:
     """R9."""
-    table = state.public
+    public = state.public
     supporters = 0
     for seat in range(MAX_SEATS):
-        ballot = table.ballots[seat] = state.seats[seat].ballot
-        table.opposes[seat] += ballot == AGAINST
-        table.supports[seat] += ballot == IN_FAVOUR
-        table.backers[table.mover, seat] += ballot == IN_FAVOUR
+        ballot = public.ballots[seat] = state.seats[seat].ballot
+        public.opposes[seat] += ballot == AGAINST
+        public.supports[seat] += ballot == IN_FAVOUR
+        public.backers[public.mover, seat] += ballot == IN_FAVOUR
         supporters += ballot == IN_FAVOUR
-    carried = supporters >= court.supporters_needed(table)
-    table.carried[table.mover] += carried
+    carried = supporters >= court.supporters_needed(public)
+    public.carried[public.mover] += carried
     for seat in range(MAX_SEATS):
-        table.chips[seat] += carried * (table.ballots[seat] == IN_FAVOUR) * PAY[table.new_row]
-    _close_accounts(state, 0 if carried else -2 * table.fine)
+        public.chips[seat] += carried * (public.ballots[seat] == IN_FAVOUR) * PAY[public.new_row]
+    _close_accounts(state, 0 if carried else -2 * public.fine)
 
 
 @kernel
 def _close_accounts(state: State, change: int) -> None:
     """Move the mover's money, then R10, then R13 or the end of the turn."""
-    table = state.public
-    chips = table.chips[table.mover] + change
+    public = state.public
+    chips = public.chips[public.mover] + change
     bankrupt = chips < 0
-    table.chips[table.mover] = max(chips, 0)
-    table.fine = 0
+    public.chips[public.mover] = max(chips, 0)
+    public.fine = 0
     if bankrupt:
-        table.still_in &= ~(1 << table.mover)
-        _lose_hand(state.seats[table.mover])
-    if table.rules.challenges and table.phase != REPAIRING and not bankrupt:
-        table.phase = CHALLENGING
-        table.asked = court.next_seat(table, table.mover)
+        public.still_in &= ~(1 << public.mover)
+        _lose_hand(state.seats[public.mover])
+    if public.rules.challenges and public.phase != REPAIRING and not bankrupt:
+        public.phase = CHALLENGING
+        public.asked = court.next_seat(public, public.mover)
     else:
         _end_turn(state)
 
@@ -236,58 +236,58 @@ def _lose_hand(seat: Seat) -> None:
 @kernel
 def _answer_challenge(state: State, challenged: bool) -> None:
     """R13."""
-    table = state.public
-    if challenged and not table.kings:
-        table.phase = REPAIRING
-        table.asked = table.mover
+    public = state.public
+    if challenged and not public.kings:
+        public.phase = REPAIRING
+        public.asked = public.mover
         return
-    table.asked = court.next_seat(table, table.asked)
-    if table.asked == table.mover:
+    public.asked = court.next_seat(public, public.asked)
+    if public.asked == public.mover:
         _end_turn(state)
 
 
 @kernel
 def _end_turn(state: State) -> None:
     """R11."""
-    table = state.public
-    if count(table.still_in) == 1:
-        _finish(table, LAST_PLAYER, table.still_in)
-    elif court.cards_left(table) == 0:
-        most, richest = court.richest_rival(table, NOBODY), 0
+    public = state.public
+    if count(public.still_in) == 1:
+        _finish(public, LAST_PLAYER, public.still_in)
+    elif court.cards_left(public) == 0:
+        most, richest = court.richest_rival(public, NOBODY), 0
         for seat in range(MAX_SEATS):
-            richest |= (table.chips[seat] == most) << seat
-        _finish(table, DECK_EMPTY, richest & table.still_in)
+            richest |= (public.chips[seat] == most) << seat
+        _finish(public, DECK_EMPTY, richest & public.still_in)
     else:
-        _begin_turn(state, court.next_seat(table, table.mover))
+        _begin_turn(state, court.next_seat(public, public.mover))
 
 
 @kernel
-def _finish(table: Table, ending: int, winners: int) -> None:
-    table.phase, table.asked = OVER, NOBODY
-    table.ending, table.winners = ending, winners
+def _finish(public: Public, ending: int, winners: int) -> None:
+    public.phase, public.asked = OVER, NOBODY
+    public.ending, public.winners = ending, winners
 
 
 @kernel
 def forfeit(state: State) -> None:
-    table = state.public
-    _finish(table, FORFEIT, table.still_in & ~(1 << table.asked))
+    public = state.public
+    _finish(public, FORFEIT, public.still_in & ~(1 << public.asked))
     state.actor = NOBODY
     bits.clear(state.legal)
 
 
 @kernel
-def lead(table: Table, me: Seat) -> int:
-    return int(table.chips[me.number]) - court.richest_rival(table, me.number)
+def lead(public: Public, me: Seat) -> int:
+    return int(public.chips[me.number]) - court.richest_rival(public, me.number)
 
 
 @kernel
-def fingerprint(table: Table, me: Seat) -> int:
-    known = bits.mix(me.hand, table.dismissed)
+def information_hash(public: Public, me: Seat) -> int:
+    known = prng.fold_in(me.hand, public.dismissed)
     for row in range(ROWS):
-        known = bits.mix(known, table.rows[row])
-    return bits.mix(bits.mix(known, table.phase), me.number)
+        known = prng.fold_in(known, public.rows[row])
+    return prng.fold_in(prng.fold_in(known, public.phase), me.number)
 
 
 @kernel
-def length(table: Table) -> int:
-    return table.turns
+def length(public: Public) -> int:
+    return public.turns

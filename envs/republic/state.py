@@ -55,7 +55,7 @@ class Rules(Record):
     dismiss_new_card: Bool
 
 
-class Table(PublicRecord):
+class Public(PublicRecord):
     """R15: everything public."""
 
     rules: Rules
@@ -94,7 +94,7 @@ class Seat(Record):
 class State(StateRecord):
     rules: Rules
     deck: Annotated[Array, np.int8, CARDS]
-    public: Table
+    public: Public
     seats: Annotated[Sequence[Seat], Seat, MAX_SEATS]
 
 

@@ -51,21 +51,21 @@ def status(view: View) -> str:
     return f"player_{view['asked']} is to {_TASKS[view['phase']]}."
 
 
-def why_illegal(table: Any, me: Any, action: int) -> str:
-    if action < s.FIRST_DISMISSAL and table.phase == s.APPOINTING:
+def why_illegal(public: Any, me: Any, action: int) -> str:
+    if action < s.FIRST_DISMISSAL and public.phase == s.APPOINTING:
         card, row = divmod(action, ROWS)
         if card not in cards_in(me.hand):
             return f"{card_name(card)} is not in the hand (R5)"
         return f"the {OFFICES[row]} row needs fewer cards than the row below it (R5)"
-    if s.FIRST_DISMISSAL <= action <= s.IMPEACH and table.phase in (s.DISMISSING, s.REPAIRING):
+    if s.FIRST_DISMISSAL <= action <= s.IMPEACH and public.phase in (s.DISMISSING, s.REPAIRING):
         card = action - s.FIRST_DISMISSAL
-        if card == table.new_card and not table.rules.dismiss_new_card:
+        if card == public.new_card and not public.rules.dismiss_new_card:
             return f"{card_name(card)} was just appointed, and stays (R7)"
         if action < s.SETTLE:
             return f"{card_name(card)} is not on the board (R7)"
-        if action == s.IMPEACH and table.phase == s.REPAIRING:
+        if action == s.IMPEACH and public.phase == s.REPAIRING:
             return "a repair cannot be put to a vote (R14)"
-        if action == s.IMPEACH and table.rules.challenges:
+        if action == s.IMPEACH and public.rules.challenges:
             return "nothing has been dismissed (R12)"
         return "the board is not yet consistent (R7)"
-    return f"the decision now is to {_TASKS[s.PHASES[table.phase]]}"
+    return f"the decision now is to {_TASKS[s.PHASES[public.phase]]}"

@@ -10,32 +10,32 @@ from hiddenranks.envs.republic.state import APPOINTING, ENDINGS, PHASES
 BALLOTS = (None, "support", "oppose")
 
 
-def view(table: Any, me: Any) -> View:
+def view(public: Any, me: Any) -> View:
     """R15. Other seats' hands are None, and so are the possible Kings under R12."""
-    seat, seats = int(me.number), range(table.rules.num_players)
-    still_in = int(table.still_in)
-    appointed = table.new_card != NOBODY
+    seat, seats = int(me.number), range(public.rules.num_players)
+    still_in = int(public.still_in)
+    appointed = public.new_card != NOBODY
     return {
         "game": "republic",
         "seat": seat,
-        "board": [cards_in(row) for row in table.rows],
-        "dismissed": cards_in(table.dismissed),
-        "kings": None if table.rules.challenges else cards_in(table.kings),
+        "board": [cards_in(row) for row in public.rows],
+        "dismissed": cards_in(public.dismissed),
+        "kings": None if public.rules.challenges else cards_in(public.kings),
         "hands": [cards_in(me.hand) if each == seat else None for each in seats],
-        "chips": table.chips[: len(seats)].tolist(),
+        "chips": public.chips[: len(seats)].tolist(),
         "out": [not still_in >> each & 1 for each in seats],
-        "cards_left": CARDS - int(table.drawn),
-        "turn": int(table.turns),
-        "phase": PHASES[table.phase],
-        "mover": int(table.mover),
-        "asked": None if table.asked == NOBODY else int(table.asked),
-        "new_card": int(table.new_card) if appointed else None,
-        "new_row": int(table.new_row) if appointed else None,
-        "just_dismissed": [] if table.phase == APPOINTING else cards_in(table.just_dismissed),
-        "fine": int(table.fine),
-        "ballots": [BALLOTS[me.ballot if each == seat else table.ballots[each]] for each in seats],
-        "supporters_needed": (still_in.bit_count() - int(table.rules.majority_slack) + 1) // 2,
-        **outcome(table, ENDINGS, len(seats)),
+        "cards_left": CARDS - int(public.drawn),
+        "turn": int(public.turns),
+        "phase": PHASES[public.phase],
+        "mover": int(public.mover),
+        "asked": None if public.asked == NOBODY else int(public.asked),
+        "new_card": int(public.new_card) if appointed else None,
+        "new_row": int(public.new_row) if appointed else None,
+        "just_dismissed": [] if public.phase == APPOINTING else cards_in(public.just_dismissed),
+        "fine": int(public.fine),
+        "ballots": [BALLOTS[me.ballot if each == seat else public.ballots[each]] for each in seats],
+        "supporters_needed": (still_in.bit_count() - int(public.rules.majority_slack) + 1) // 2,
+        **outcome(public, ENDINGS, len(seats)),
     }
 
 

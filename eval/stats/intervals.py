@@ -60,10 +60,10 @@ class Running:
         return {"mean": mean, "low": mean - half, "high": mean + half}
 
 
-def across_seeds(scores: Array, noise: Array) -> tuple[float, float | None, float | None]:
+def across_seeds(scores: Array, half_widths: Array) -> tuple[float, float | None, float | None]:
     """The interquartile mean of runs' scores, with Tukey and McLaughlin's 95% interval.
 
-    A bootstrap of a handful of seeds covers far less than it claims. `noise` is half of each
+    A bootstrap of a handful of seeds covers far less than it claims. `half_widths` are of each
     run's own interval: seeds that happen to agree cannot claim more than their games allow.
     """
     count, cut = len(scores), len(scores) // 4
@@ -73,5 +73,5 @@ def across_seeds(scores: Array, noise: Array) -> tuple[float, float | None, floa
         return mean, None, None
     spread = np.clip(scores, middle[0], middle[-1]).var() * count
     half = float(stdtrit(kept - 1, 0.975)) * math.sqrt(spread / (kept * (kept - 1)))
-    half = max(half, float(noise.mean()) / math.sqrt(count))
+    half = max(half, float(half_widths.mean()) / math.sqrt(count))
     return mean, max(mean - half, 0.0), min(mean + half, 1.0)

@@ -12,7 +12,7 @@ import choix
 import numpy as np
 from scipy import sparse, special
 
-from hiddenranks.envs.jit.bits import noise_from
+from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import Array
 
 ELO = 400 / math.log(10)
@@ -70,14 +70,14 @@ def rate(deals: Deals, anchor: int, seed: int, resamples: int = _RESAMPLES) -> t
     with np.errstate(invalid="ignore"):
         shares = wins / (wins + wins.T)
 
-    dice = np.random.default_rng(noise_from(seed, "bootstrap") % 2**64)
+    rng = np.random.default_rng(derive_key(seed, "bootstrap") % 2**64)
     drawn_strengths = np.empty((resamples, agents))
     drawn_shares = np.empty((resamples, agents, agents), np.float32)
     for draw in range(resamples):
-        weighted = (matrix @ dice.standard_gamma(counts)).reshape(agents, agents)
-        imagined = np.maximum(dice.standard_gamma(prior, wins.shape), 1e-4 * prior)
+        weighted = (matrix @ rng.standard_gamma(counts)).reshape(agents, agents)
+        imagined = np.maximum(rng.standard_gamma(prior, wins.shape), 1e-4 * prior)
         drawn_strengths[draw] = _fit(weighted + imagined * others, strengths, 1e-3)
-        weighted += dice.standard_gamma(0.5, wins.shape)
+        weighted += rng.standard_gamma(0.5, wins.shape)
         drawn_shares[draw] = weighted / (weighted + weighted.T)
 
     # Percentiles are too narrow on few deals: widen them as Student's t would.

@@ -11,7 +11,7 @@ from hiddenranks._cli.flags import rule_flags
 from hiddenranks._common import folders
 from hiddenranks._common.errors import InputError, unknown, user_path
 from hiddenranks._jobs.runner import Backend
-from hiddenranks.agents.bundle import Cargo
+from hiddenranks.agents.bundle import Bundle
 from hiddenranks.envs.game import Game, make_game
 from hiddenranks.envs.records import files as record_files
 from hiddenranks.eval.tournaments import entrants
@@ -102,8 +102,8 @@ class Plan:
         record: str | os.PathLike[str] | None,
         backend: Backend,
     ) -> None:
-        self.game, self.cargo, self.backend = make_game(game, rules), Cargo(), backend
-        field = entrants.enter(self.game, agents, self.cargo, deterministic)
+        self.game, self.bundle, self.backend = make_game(game, rules), Bundle(), backend
+        field = entrants.enter(self.game, agents, self.bundle, deterministic)
         if len(field) < 2:
             raise InputError(f"a tournament needs at least two agents, not {len(field)}")
         if backend.remote:
@@ -116,12 +116,12 @@ class Plan:
 
 def run_tournament(plan: Plan, out: Path | None, progress: bool) -> TournamentResult:
     contest = plan.contest
-    with folders.experiment(out, {"kind": "tournament", **contest.identity(plan.cargo)}) as folder:
+    with folders.experiment(out, {"kind": "tournament", **contest.identity(plan.bundle)}) as folder:
         if plan.record:
             record_files.prepare(plan.record)
         kept = folder / "jobs"
         total = contest.schedule.games
-        plan.backend.finish(contest.jobs_left(kept), plan.cargo, total, "games", progress)
+        plan.backend.finish(contest.jobs_left(kept), plan.bundle, total, "games", progress)
 
         from hiddenranks.eval.tournaments.report import write_report
         from hiddenranks.eval.tournaments.tally import Tally

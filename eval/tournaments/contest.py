@@ -10,11 +10,11 @@ import numpy as np
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, whole
 from hiddenranks._jobs.runner import Job
-from hiddenranks.agents.bundle import Cargo
+from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.neural import weights
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.game import Game, make_game
-from hiddenranks.envs.jit.bits import noise_from
+from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import Array
 from hiddenranks.eval.match import MOST_GAMES, play_deals
 from hiddenranks.eval.tournaments import entrants
@@ -51,7 +51,7 @@ class Contest:
         recorded: bool = False,
     ) -> None:
         self._name, self._rules = game.name, game.options.model_dump()
-        self._deal_noise = noise_from(seed, "tournament")
+        self._deal_key = derive_key(seed, "tournament")
         self.field, self.seed = list(field), int(seed)
         self._deterministic, self._recorded = deterministic, recorded
         games = whole("games", games, 1, MOST_GAMES)
@@ -63,13 +63,13 @@ class Contest:
     def game(self) -> Game:
         return make_game(self._name, self._rules)
 
-    def identity(self, cargo: Cargo) -> dict[str, Any]:
+    def identity(self, bundle: Bundle) -> dict[str, Any]:
         """All that decides the games, but for how many there are."""
         return {
             "game": self._name,
             "rules": self.game.options.model_dump(exclude_defaults=True),
             "agents": [
-                [each.label, cargo.identity(each.source) if each.named else "an object"]
+                [each.label, bundle.identity(each.source) if each.named else "an object"]
                 for each in self.field
             ],
             "seed": self.seed,
@@ -103,7 +103,7 @@ class Contest:
         owners = self.schedule.owners(deals).reshape(-1, game.num_seats)
         numbers = span.start * self.schedule.rotations + np.arange(len(owners), dtype=np.int64)
         seeds = [self._seed_of(index, span) for index in range(len(self.field))]
-        with entrants.global_dice(seeds[0]):
+        with entrants.seeded_globals(seeds[0]):
             agents = [
                 entrants.build(each, seed, self._deterministic)
                 for each, seed in zip(self.field, seeds, strict=True)
@@ -112,10 +112,10 @@ class Contest:
         # A user's agent may remember things, so it sees one whole game after another.
         lineup = Lineup(game, agents, 1 if own_code else len(owners))
         labels = [each.label for each in self.field] if self._recorded else None
-        with entrants.global_dice(seeds[0]) if own_code else contextlib.nullcontext():
+        with entrants.seeded_globals(seeds[0]) if own_code else contextlib.nullcontext():
             results, records = play_deals(
                 lineup,
-                self._deal_noise,
+                self._deal_key,
                 numbers // self.schedule.rotations,
                 owners,
                 numbers,
@@ -130,8 +130,8 @@ class Contest:
         return weights.pack(tensors, {"format": _FORMAT}, checksum=True)
 
     def _seed_of(self, index: int, span: range) -> int:
-        """Built anew for each job, a user's agent must not repeat its dice."""
-        return noise_from(self.seed, f"entrant {index} from deal {span.start}") % 2**31
+        """Built anew for each job, a user's agent must not repeat its random draws."""
+        return derive_key(self.seed, f"entrant {index} from deal {span.start}") % 2**31
 
     def read(self, folder: Path, span: range) -> Games:
         path, schedule = _file(folder, span), self.schedule

@@ -15,7 +15,7 @@ import numpy as np
 
 from hiddenranks._common.errors import InputError, brief, user_path
 from hiddenranks.agents import loading
-from hiddenranks.agents.bundle import Cargo
+from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.neural.weights import CHECKPOINTS
 from hiddenranks.envs.adapters.lineup import BatchedAgent, OneAtATime
 from hiddenranks.envs.game import Game
@@ -34,7 +34,7 @@ class Entrant(NamedTuple):
         return isinstance(self.source, str)
 
 
-def enter(game: Game, agents: Any, cargo: Cargo, deterministic: bool) -> list[Entrant]:
+def enter(game: Game, agents: Any, bundle: Bundle, deterministic: bool) -> list[Entrant]:
     """Load each agent once, so that a bad one is refused before any game."""
     listed = list(_listed(agents))
     if len(listed) > MOST_AGENTS:
@@ -45,12 +45,12 @@ def enter(game: Game, agents: Any, cargo: Cargo, deterministic: bool) -> list[En
         while unique in taken:
             unique = f"{label} ({(copies := copies + 1)})"
         if isinstance(source, str):
-            loading.stow(source, cargo)
+            loading.stow(source, bundle)
         elif not isinstance(source, type):
             OneAtATime(source)._check(game)
             with contextlib.suppress(Exception):  # It can still play in this process.
                 source = cloudpickle.dumps(source)
-        with cargo.unpacked():
+        with bundle.unpacked():
             agent = build(Entrant(unique, source, ""), 0, deterministic)
         agent._check(game)
         entrants.append(Entrant(unique, source, agent.mode))
@@ -114,7 +114,7 @@ def steps_of(path: Path) -> int | None:
 
 
 @contextlib.contextmanager
-def global_dice(seed: int) -> Iterator[None]:
+def seeded_globals(seed: int) -> Iterator[None]:
     """Seed the generators that a user's agent may draw on, and leave them as they were."""
     torch = sys.modules.get("torch")
     with contextlib.ExitStack() as undo:

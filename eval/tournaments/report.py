@@ -47,7 +47,7 @@ def write_report(folder: Path, result: Mapping[str, Any], contest: Contest, kept
                 "Seat effects",
                 "Each seat's share of the wins, whoever sat in it. The line is the fair share.",
                 [
-                    page.Row(row["name"], row["share"], row["low"], row["high"])
+                    page.Interval(row["name"], row["share"], row["low"], row["high"])
                     for row in result["seats"]
                 ],
                 1 / game.num_seats,
@@ -100,7 +100,7 @@ def _ratings(result: Mapping[str, Any], seats: int) -> page.Intervals:
     if extreme := extremes(result["pairs"]):
         note += f" {extreme}"
     rows = [
-        page.Row(
+        page.Interval(
             row["agent"],
             row["rating"],
             row["low"],
@@ -158,7 +158,9 @@ def _beyond_ratings(result: Mapping[str, Any]) -> Iterator[page.Block]:
         "The score against the mixture of these agents that none of them beats, and each one's "
         "weight in it. Adding copies of an agent, or weak agents, does not change it.",
         [
-            page.Row(row["agent"], row["score"], None, None, {"weight": f"{row['weight']:.1%}"})
+            page.Interval(
+                row["agent"], row["score"], None, None, {"weight": f"{row['weight']:.1%}"}
+            )
             for row in result["nash"]
         ],
         0.5,

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from hiddenranks.envs.jit.bits import noise_from
+from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import Array
 
 _MOST_TABLES = 70  # in a round of more than two seats
@@ -50,7 +50,7 @@ class Schedule:
         """A permutation for each number, from a hash: NumPy's generators may change."""
         cells = (numbers[:, None] * size + np.arange(size)).astype(np.uint64)
         keys = cells * np.uint64(0x9E3779B97F4A7C15) + np.uint64(
-            noise_from(self._seed, purpose) % 2**64
+            derive_key(self._seed, purpose) % 2**64
         )
         for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
             keys = (keys ^ keys >> np.uint64(shift)) * np.uint64(factor)

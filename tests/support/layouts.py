@@ -7,8 +7,13 @@ from hiddenranks.envs.republic import features as republic_features
 from hiddenranks.envs.republic import planes as republic_planes
 
 LAYOUTS = {
-    "republic": [republic_planes.Plane, republic_features.Row, republic_features.Summary],
-    "junqi": [junqi_planes.Plane, junqi_planes.Ledger, junqi_features.Row, junqi_summary.Summary],
+    "republic": [republic_planes.Plane, republic_features.ActionFeature, republic_features.Summary],
+    "junqi": [
+        junqi_planes.Plane,
+        junqi_planes.Ledger,
+        junqi_features.ActionFeature,
+        junqi_summary.Summary,
+    ],
 }
 
 

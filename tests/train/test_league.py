@@ -6,7 +6,7 @@ import pytest
 
 from hiddenranks.agents.neural import weights as _weights
 from hiddenranks.envs import InputError
-from hiddenranks.envs.adapters.single_seat import Step
+from hiddenranks.envs.adapters.single_seat import StepResult
 from hiddenranks.envs.republic.features import Summary
 from hiddenranks.envs.republic.state import VOTING
 from hiddenranks.train import exploit, resume, train
@@ -73,7 +73,7 @@ def test_snapshots_that_beat_the_learner_are_met_more_and_the_weakest_retires():
     for place, wins in enumerate((50, 10, 90)):
         lost = (np.arange(100) < wins).astype(float)
         rivals, shares = np.tile([-1, first + place], (100, 1)), np.stack([1 - lost, lost], 1)
-        league.record([Step(None, None, None, 1 - lost, None, rivals, shares)])
+        league.record([StepResult(None, None, None, 1 - lost, None, rivals, shares)])
     even, weak, strong = league.weights()[first : first + 3]
     assert weak < even < strong
     assert even + weak + strong == pytest.approx(30)

@@ -87,7 +87,7 @@ def test_the_compiled_network_agrees_with_torch_and_samples_from_it(hidden):
             torch.from_numpy(seen[key]) for key in ("rows", "counts", "summary")
         )
         choices = Choices(rows, summaries, *spread(counts), int(counts.max()))
-        expected = scorer.log_chances(choices)
+        expected = scorer.log_probs(choices)
     network = flatten(checked(Network("republic", hidden, [4], tensors)), False)
     slots, found, drawn = np.empty(8, np.int64), np.empty(len(rows)), np.zeros(choices.widest)
     for noise in range(1500):

@@ -9,7 +9,7 @@ from hiddenranks._common import files
 from hiddenranks.train.runs.metrics import Metrics
 
 
-class Board:
+class EventLog:
     """Events are written with each checkpoint, so a resumed run neither repeats nor lacks any."""
 
     def __init__(self, folder: Path, steps: int) -> None:

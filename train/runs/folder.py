@@ -11,7 +11,7 @@ from hiddenranks._common import files, folders
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.neural import weights
 from hiddenranks.eval.tournaments.entrants import steps_of
-from hiddenranks.train.runs.event_log import Board
+from hiddenranks.train.runs.event_log import EventLog
 from hiddenranks.train.runs.metrics import Metrics
 from hiddenranks.train.trainer import Trainer
 
@@ -33,7 +33,7 @@ _PACKAGES = (
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._board = Board(path / "tensorboard", 0)
+        self._events = EventLog(path / "tensorboard", 0)
 
     def require_empty(self) -> None:
         if os.path.exists(self.path / CONFIG):
@@ -66,7 +66,7 @@ class RunFolder:
         if trainer.recipe.evaluation.anchors:
             self.write("anchors.csv", metrics.anchors_to_csv())
         self.describe(trainer, metrics)
-        self._board.log(metrics)
+        self._events.log(metrics)
 
     def describe(self, trainer: Trainer, metrics: Metrics, **more: Any) -> None:
         description = {
@@ -101,7 +101,7 @@ class RunFolder:
             trainer.restore(tensors, metrics.steps)
         except (LookupError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(f"{path} does not fit {CONFIG}: {error}") from None
-        self._board = Board(self.path / "tensorboard", metrics.steps)
+        self._events = EventLog(self.path / "tensorboard", metrics.steps)
         for kept in self.path.glob(f"{weights.CHECKPOINTS}/*"):
             if (steps_of(kept) or 0) > metrics.steps:  # From the stretch that is done again.
                 kept.unlink()

@@ -57,21 +57,21 @@ class ScoringPolicy(MaskableActorCriticPolicy):
         self, obs: Any, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         self._check(obs)
-        log_chances = self.scorer.log_chances(_choices(obs, action_masks))
+        log_probs = self.scorer.log_probs(_choices(obs, action_masks))
         if deterministic:
-            slots = log_chances.argmax(1)
+            slots = log_probs.argmax(1)
         else:
-            slots = sample(log_chances, torch.rand(len(log_chances)))
-        chosen = log_chances.gather(1, slots.unsqueeze(1)).squeeze(1)
+            slots = sample(log_probs, torch.rand(len(log_probs)))
+        chosen = log_probs.gather(1, slots.unsqueeze(1)).squeeze(1)
         return action_in(obs["action_mask"], slots), self.predict_values(obs), chosen
 
     def evaluate_actions(
         self, obs: Any, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         choices, slots = _choices(obs, action_masks), slot_of(obs["action_mask"], actions)
-        log_chances = self.scorer.log_chances(choices)
-        entropy = -(chances(log_chances) * log_chances).sum(1)
-        chosen = log_chances.gather(1, slots.unsqueeze(1)).squeeze(1)
+        log_probs = self.scorer.log_probs(choices)
+        entropy = -(chances(log_probs) * log_probs).sum(1)
+        chosen = log_probs.gather(1, slots.unsqueeze(1)).squeeze(1)
         return self.scorer.values(choices.summaries), chosen, entropy
 
     def predict_values(self, obs: Any) -> Tensor:
@@ -80,10 +80,10 @@ class ScoringPolicy(MaskableActorCriticPolicy):
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
         self._check(obs)
         choices, legal = _choices(obs, action_masks), obs["action_mask"].bool()
-        log_chances = self.scorer.log_chances(choices)
-        logits = log_chances.new_full(legal.shape, ILLEGAL)
+        log_probs = self.scorer.log_probs(choices)
+        logits = log_probs.new_full(legal.shape, ILLEGAL)
         allowed = legal if action_masks is None else legal & _like(legal, action_masks)
-        logits[allowed] = log_chances[choices.decision, choices.slot]
+        logits[allowed] = log_probs[choices.decision, choices.slot]
         return self.action_dist.proba_distribution(action_logits=logits)
 
     def _check(self, obs: Any) -> None:

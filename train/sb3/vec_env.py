@@ -13,7 +13,7 @@ from hiddenranks._common.errors import InputError, brief, suggests_keywords
 from hiddenranks.agents.loading import load_opponents
 from hiddenranks.envs.adapters.single_seat import Seating, unstack
 from hiddenranks.envs.game import Observation, make_game
-from hiddenranks.envs.jit.bits import noise_from
+from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import Array
 
 
@@ -84,7 +84,7 @@ class SingleSeatVecEnv(OneBatchVecEnv):
     def seed(self, seed: int | None = None) -> list[int | None]:
         """Takes effect at the next `reset`. One seed gives every game its own run of deals."""
         if seed is not None:
-            noise_from(seed, "deals")
+            derive_key(seed, "deals")
         self._seed = seed
         return [seed] * self.num_envs
 

@@ -11,7 +11,7 @@ from hiddenranks._cli.flags import rule_flags
 from hiddenranks._common import files, folders
 from hiddenranks._common.errors import user_path
 from hiddenranks._jobs.runner import Backend
-from hiddenranks.agents.bundle import Cargo
+from hiddenranks.agents.bundle import Bundle
 from hiddenranks.eval.tournaments.api import PACKAGES
 from hiddenranks.train.sweeps.config import load_sweep
 from hiddenranks.train.sweeps.played import PlayedCase
@@ -52,17 +52,17 @@ def sweep(
     `seed` is the first seed, and `rules` are laid over the file's `[rules]`. Whatever `out` holds
     of this sweep, or of an earlier one with some of the same cases, is not done again.
     """
-    backend, cargo, given = Backend(workers, ray), Cargo(), load_sweep(config, seed, rules)
+    backend, bundle, given = Backend(workers, ray), Bundle(), load_sweep(config, seed, rules)
     trusted = allow_imports or isinstance(config, Mapping)
     cases: list[PlayedCase | TrainedCase] = []
     for case in given.cases:
         with files.blaming(f"{given.source}, case {case.name}" if case.settings else given.source):
-            cases.append((PlayedCase if given.play else TrainedCase)(case, given, cargo, trusted))
+            cases.append((PlayedCase if given.play else TrainedCase)(case, given, bundle, trusted))
 
     folder = folders.unused(f"{given.game}-sweep") if out is None else user_path(out)
     with folders.experiment(folder, {"kind": "sweep", "game": given.game}):
         jobs = [job for case in cases for job in case.jobs_left(folder)]
-        backend.finish(jobs, cargo, sum(case.size for case in cases), cases[0].unit, progress)
+        backend.finish(jobs, bundle, sum(case.size for case in cases), cases[0].unit, progress)
 
         from hiddenranks.train.sweeps.report import write_report
 

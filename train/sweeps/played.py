@@ -7,7 +7,7 @@ from typing import Any
 from hiddenranks._common.errors import InputError, brief
 from hiddenranks._common.folders import folder_name
 from hiddenranks._jobs.runner import Job
-from hiddenranks.agents.bundle import Cargo
+from hiddenranks.agents.bundle import Bundle
 from hiddenranks.envs.game import make_game
 from hiddenranks.eval.tournaments import entrants
 from hiddenranks.eval.tournaments.api import anchor_among
@@ -21,7 +21,9 @@ class PlayedCase:
 
     unit = "games"
 
-    def __init__(self, case: Case, config: SweepConfig, cargo: Cargo, allow_imports: bool) -> None:
+    def __init__(
+        self, case: Case, config: SweepConfig, bundle: Bundle, allow_imports: bool
+    ) -> None:
         assert config.play is not None
         self.case, play = case, config.play
         rules: dict[str, Any] = {}
@@ -34,12 +36,12 @@ class PlayedCase:
         if len(agents) < len(play.agents):
             raise InputError("play.agents names an agent twice; one alone plays against itself")
         named = {_label(name, source): source for name, source in agents.items()}
-        field = entrants.enter(self.game, named, cargo, play.deterministic)
+        field = entrants.enter(self.game, named, bundle, play.deterministic)
         self._anchor = anchor_among(field, play.anchor)
         contests = [
             Contest(self.game, field, play.games, seed, play.deterministic) for seed in config.seeds
         ]
-        self._contests = {folder_name(case.name, each.identity(cargo)): each for each in contests}
+        self._contests = {folder_name(case.name, each.identity(bundle)): each for each in contests}
         self.size = sum(each.schedule.games for each in contests)
 
     def jobs_left(self, out: Path) -> list[Job]:

@@ -80,7 +80,7 @@ def _training(
         "Final score",
         f"Each case's share of wins against {opponent}: the interquartile mean across seeds.",
         [
-            page.Row(
+            page.Interval(
                 case["case"],
                 case["score"],
                 case["low"],
@@ -119,7 +119,7 @@ def _playing(cases: Cases, turn_name: str) -> Iterator[page.Block]:
     if "ratings" in cases[0]:
         note = " ".join([f"Elo, with {cases[0]['anchor']} at 0.", *_warnings(cases)])
         rows = [
-            page.Row(f"{case['case']}: {row['agent']}", row["rating"], row["low"], row["high"])
+            page.Interval(f"{case['case']}: {row['agent']}", row["rating"], row["low"], row["high"])
             for case in cases
             for row in case["ratings"]
         ]
@@ -131,9 +131,9 @@ def _playing(cases: Cases, turn_name: str) -> Iterator[page.Block]:
         ]
         yield page.Lines("Cycles", "" if cycles else "None found.", cycles)
 
-    def each(pick: Any, key: str = "share") -> list[page.Row]:
+    def each(pick: Any, key: str = "share") -> list[page.Interval]:
         return [
-            page.Row(case["case"], *(pick(case)[name] for name in (key, "low", "high")))
+            page.Interval(case["case"], *(pick(case)[name] for name in (key, "low", "high")))
             for case in cases
         ]
 

@@ -13,7 +13,7 @@ from hiddenranks._common.errors import InputError
 from hiddenranks._common.folders import FORMAT, folder_name
 from hiddenranks._common.settings import lower_keys
 from hiddenranks._jobs.runner import Job
-from hiddenranks.agents.bundle import Cargo
+from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.loading import load, stow
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.game import make_game
@@ -29,7 +29,7 @@ _MOST_BYTES = 1 << 26
 class TrainedCase:
     case: Case
     config: SweepConfig
-    cargo: Cargo
+    bundle: Bundle
     allow_imports: bool
 
     unit = "runs"
@@ -43,10 +43,10 @@ class TrainedCase:
         self.game, self.size = make_game(recipe.game, recipe.rules), len(config.seeds)
         agents = [*recipe.opponents, recipe.evaluation.opponent, *recipe.evaluation.anchors]
         for agent in agents:
-            stow(agent, self.cargo)
-        with self.cargo.unpacked():
+            stow(agent, self.bundle)
+        with self.bundle.unpacked():
             Lineup(self.game, [load(agent) for agent in agents], 1)
-        networks = [self.cargo.identity(each) for each in agents if each in self.cargo.networks]
+        networks = [self.bundle.identity(each) for each in agents if each in self.bundle.networks]
         self._folder = folder_name(self.case.name, [config.base, self.case.settings, networks])
 
     def _runs(self, out: Path) -> Iterator[tuple[int, Path]]:

@@ -1,4 +1,4 @@
-"""Drawing an enemy army that fits a view.
+"""Drawing an enemy army that fits what one side knows.
 
 Every piece of the starting army is either on the board or in a grave. So a draw is a matching of
 those pieces to these places, in which each place gets a piece that it could hold.
@@ -8,7 +8,7 @@ from typing import Annotated
 
 import numpy as np
 
-from hiddenranks.envs.jit import bits
+from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import count, lowest, nth
 from hiddenranks.envs.jit.structs import NOBODY, Array, Int64, Record, dtype_of
@@ -26,7 +26,7 @@ from hiddenranks.envs.junqi.pieces import (
     PAPER,
     ROCK,
 )
-from hiddenranks.envs.junqi.state import GRAVE_ARMS, GRAVES, Table, View
+from hiddenranks.envs.junqi.state import GRAVE_ARMS, GRAVES, Public, Seat
 
 _PIECES = 64  # A piece is 16 x its arm + its kind, so a set of pieces is one word.
 _ANY_ARM = 0b111 << ROCK
@@ -52,25 +52,25 @@ CENSUS = dtype_of(Census)
 
 
 @kernel
-def draw(table: Table, me: View, noise: int, out: Census) -> None:
+def draw(public: Public, me: Seat, key: int, out: Census) -> None:
     """Give each place an arm and a kind in `out.piece`, with as few changes of kind as will do."""
-    _list_places(table, me, bits.mix(noise, 0), out)
+    _list_places(public, me, prng.fold_in(key, 0), out)
     out.unplaced = 0
     for arm in range(ROCK, PAPER + 1):
         for kind in range(KINDS):
-            out.spare[arm << 4 | kind] = table.armies[1 - me.side, arm, kind]
+            out.spare[arm << 4 | kind] = public.armies[1 - me.side, arm, kind]
             out.unplaced |= (out.spare[arm << 4 | kind] > 0) << (arm << 4 | kind)
     for steps in range(MARSHAL + 1):
         if steps and not out.unplaced:
             break
         for place in range(out.places):
-            out.allowed[place] = _allowed(table, me, out, place, steps)
+            out.allowed[place] = _allowed(public, me, out, place, steps)
         for place in range(out.places):
             if not out.piece[place]:
-                _match(out, place, bits.mix(noise, 1 + place))
+                _match(out, place, prng.fold_in(key, 1 + place))
     for place in range(out.places):
-        out.allowed[place] = _allowed(table, me, out, place, 0)
-    _shuffle(out, bits.mix(noise, -1))
+        out.allowed[place] = _allowed(public, me, out, place, 0)
+    _shuffle(out, prng.fold_in(key, -1))
     for place in range(out.places):
         arm, kind = out.piece[place] >> 4, out.piece[place] & 15
         if not arm:  # Only in a game played on from an earlier draw, whose history is made up.
@@ -79,23 +79,23 @@ def draw(table: Table, me: View, noise: int, out: Census) -> None:
 
 
 @kernel
-def _list_places(table: Table, me: View, noise: int, out: Census) -> None:
+def _list_places(public: Public, me: Seat, key: int, out: Census) -> None:
     out.places = 0
-    for post in range(table.rules.posts):
+    for post in range(public.rules.posts):
         if me.enemy[post]:
             arms = _ANY_ARM if me.enemy[post] == HIDDEN_ARM else 1 << me.enemy[post]
             # Without the kinds that it could only have been made into: those are no starting piece.
-            _add_place(out, post, arms, me.suspects[post] & ANY_KIND, noise)
+            _add_place(out, post, arms, me.suspects[post] & ANY_KIND, key)
     for dead in range(me.enemies_at_start - me.enemy_count):
         grave = int(me.graves[dead]) if dead < GRAVES else 0
         grave = grave if grave else -1
-        _add_place(out, NOBODY - dead, grave >> GRAVE_ARMS & _ANY_ARM, grave << 1 & ANY_KIND, noise)
+        _add_place(out, NOBODY - dead, grave >> GRAVE_ARMS & _ANY_ARM, grave << 1 & ANY_KIND, key)
 
 
 @kernel
-def _add_place(out: Census, post: int, arms: int, kinds: int, noise: int) -> None:
+def _add_place(out: Census, post: int, arms: int, kinds: int, key: int) -> None:
     last = out.places
-    at = bits.below(bits.mix(noise, last), last + 1)
+    at = prng.randint(prng.fold_in(key, last), last + 1)
     out.post[last], out.arms[last], out.kinds[last] = out.post[at], out.arms[at], out.kinds[at]
     out.post[at], out.arms[at], out.kinds[at] = post, arms, kinds
     out.piece[last] = 0
@@ -103,18 +103,18 @@ def _add_place(out: Census, post: int, arms: int, kinds: int, noise: int) -> Non
 
 
 @kernel
-def _allowed(table: Table, me: View, census: Census, place: int, steps: int) -> int:
+def _allowed(public: Public, me: Seat, census: Census, place: int, steps: int) -> int:
     """The starting pieces that could be on a place now, after so many changes of rank or kind."""
     pieces = 0
     for arm in range(ROCK, PAPER + 1):
         kinds = census.kinds[place] * bits.has(census.arms[place], arm)
-        pieces |= (_origins(table, me, arm, kinds, steps) if steps else kinds) << (arm << 4)
+        pieces |= (_origins(public, me, arm, kinds, steps) if steps else kinds) << (arm << 4)
     return pieces
 
 
 @kernel
-def _origins(table: Table, me: View, arm: int, kinds: int, steps: int) -> int:
-    rules, made = table.rules, kinds & (1 << BOMB | 1 << MINE | 1 << MOBILE_FLAG)
+def _origins(public: Public, me: Seat, arm: int, kinds: int, steps: int) -> int:
+    rules, made = public.rules, kinds & (1 << BOMB | 1 << MINE | 1 << MOBILE_FLAG)
     won = me.enemy_wins[arm] > 0
     rises = won and (rules.promotion or rules.counter_promotion or rules.veteran_promotion)
     for step in range(steps):
@@ -122,13 +122,13 @@ def _origins(table: Table, me: View, arm: int, kinds: int, steps: int) -> int:
         kinds |= ((ranks >> 1) * rises | (ranks << 1) * rules.demotion) & OFFICERS
         if made and won and rules.conversion:
             kinds |= 1 << max(MARSHAL - step, ENGINEER)
-        if bits.has(made, BOMB) and rules.last_stand and knowledge.arm_may_lack_flags(table, me):
+        if bits.has(made, BOMB) and rules.last_stand and knowledge.arm_may_lack_flags(public, me):
             kinds |= 2 << ENGINEER + step & OFFICERS
     return kinds
 
 
 @kernel
-def _match(census: Census, place: int, noise: int) -> None:
+def _match(census: Census, place: int, key: int) -> None:
     """Find a piece for a place, moving others along a shortest chain if need be."""
     reached = census.allowed[place]
     _point(census, reached, place)
@@ -141,7 +141,7 @@ def _match(census: Census, place: int, noise: int) -> None:
         if reached == before:
             return
     free = reached & census.unplaced
-    piece = nth(free, bits.below(noise, count(free)))
+    piece = nth(free, prng.randint(key, count(free)))
     census.spare[piece] -= 1
     census.unplaced ^= (census.spare[piece] == 0) << piece
     while piece:
@@ -157,12 +157,12 @@ def _point(census: Census, pieces: int, place: int) -> None:
 
 
 @kernel
-def _shuffle(census: Census, noise: int) -> None:
+def _shuffle(census: Census, key: int) -> None:
     """Random swaps that keep both places content, which tend to a uniform matching."""
     pieces, allowed = census.piece, census.allowed
     for attempt in range(_SWAPS * census.places):
-        dice = bits.mix(noise, attempt)
-        one, two = bits.below(dice, census.places), bits.below(dice << 32, census.places)
+        subkey = prng.fold_in(key, attempt)
+        one, two = prng.randint(subkey, census.places), prng.randint(subkey << 32, census.places)
         first, second = pieces[one], pieces[two]
         swap = bits.has(allowed[one], second) & bits.has(allowed[two], first)
         pieces[one], pieces[two] = (second, first) if swap else (first, second)

@@ -4,7 +4,7 @@ import numpy as np
 
 from hiddenranks.envs.jit.bits import has
 from hiddenranks.envs.jit.decorators import kernel
-from hiddenranks.envs.junqi import seat as view
+from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.pieces import (
     ATTACKER_WINS,
     DEFENDER_WINS,
@@ -16,7 +16,7 @@ from hiddenranks.envs.junqi.pieces import (
     OUTCOMES,
     SAME_ARM,
 )
-from hiddenranks.envs.junqi.state import Table, View
+from hiddenranks.envs.junqi.state import Public, Seat
 
 # CHANCES[conditions, arms, attacker, defender] = (win, loss). Arms past the three cases of
 # `arm_against` are unknown, with each case equally likely.
@@ -26,12 +26,12 @@ CHANCES = np.concatenate([_certain, _certain.mean(1, keepdims=True)], 1).astype(
 
 
 @kernel
-def odds(table: Table, me: View, source: int, target: int) -> tuple[float, float, float, float]:
+def odds(public: Public, me: Seat, source: int, target: int) -> tuple[float, float, float, float]:
     """An attack's chances of a win and of a loss, and the target's of being a flag and a mine."""
-    arms = view.arm_against(me.arm[source], me.enemy[target])
+    arms = seat.arm_against(me.arm[source], me.enemy[target])
     if me.enemy[target] == HIDDEN_ARM:
-        arms = SAME_ARM if table.rules.arms == 1 else _UNKNOWN_ARMS
-    chances = CHANCES[view.fight_conditions(table), arms, me.kind[source]]
+        arms = SAME_ARM if public.rules.arms == 1 else _UNKNOWN_ARMS
+    chances = CHANCES[seat.fight_conditions(public), arms, me.kind[source]]
     suspects = me.suspects[target]
     total = win = loss = 0.0
     for suspect in range(ENGINEER, KINDS):

@@ -78,7 +78,7 @@ def _already_over(position: Position, no_move: bool) -> str | None:
 
 
 def snapshot(state: Any) -> dict[str, Any]:
-    table, posts = state.public, int(state.rules.posts)
+    public, posts = state.public, int(state.rules.posts)
     pieces = []
     for side, name in enumerate(SIDE_NAMES):
         own, other = state.seats[side], state.seats[1 - side]
@@ -103,8 +103,8 @@ def snapshot(state: Any) -> dict[str, Any]:
         ]
     return {
         "pieces": sorted(pieces, key=lambda piece: piece["post"]),
-        "round": int(table.turn) // 2 + 1,
-        "to_move": SIDE_NAMES[table.turn & 1],
-        "phase": "over" if table.ending else PHASES[state.seats[state.actor].phase],
-        "idle": table.idle.tolist(),
+        "round": int(public.turn) // 2 + 1,
+        "to_move": SIDE_NAMES[public.turn & 1],
+        "phase": "over" if public.ending else PHASES[state.seats[state.actor].phase],
+        "idle": public.idle.tolist(),
     }

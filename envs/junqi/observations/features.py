@@ -6,7 +6,7 @@ Arms appear only relative to one another, and nothing tells colour.
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import scratch
 from hiddenranks.envs.jit.structs import NOBODY, Array
-from hiddenranks.envs.junqi import seat as view
+from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.board import (
     CAMP,
     HEADQUARTERS,
@@ -31,15 +31,15 @@ from hiddenranks.envs.junqi.state import (
     PICK,
     PLACE,
     REVEALED,
-    Table,
-    View,
+    Public,
+    Seat,
 )
 from hiddenranks.envs.layout import ONE, Layout, put
 
 _PRESSED = 6  # moves left on the clock
 
 
-class Row(Layout):
+class ActionFeature(Layout):
     OPTION = 4, "convert to a bomb, a mine, a mobile flag; decline. Such rows hold nothing else"
     RANK = 1, "the piece's rank, from 0 for an engineer to 1 for a marshal"
     KIND = 5, "it is an engineer, a bomb, a mobile flag, a mine, a flag"
@@ -86,110 +86,128 @@ class Row(Layout):
 
 
 @kernel
-def write(table: Table, me: View, actions: Array, rows: Array, summary: Array) -> None:
+def write(public: Public, me: Seat, actions: Array, rows: Array, summary: Array) -> None:
     survey, reach, found = scratch(maps.SURVEY), scratch(tactics.TACTICS), scratch(moves.POSTS)
-    maps.measure(table, me, survey)
-    if view.times_out_first(table, me) and view.clock(table, me.side) <= _PRESSED:
-        maps.aim_at_sitting_targets(table, me, survey)
-    tactics.survey(table, me, reach)
-    summarise(table, me, survey, reach, summary)
-    ranked = max(view.owned(me, ENGINEER, MARSHAL), 1)
+    maps.measure(public, me, survey)
+    if seat.times_out_first(public, me) and seat.clock(public, me.side) <= _PRESSED:
+        maps.aim_at_sitting_targets(public, me, survey)
+    tactics.survey(public, me, reach)
+    summarise(public, me, survey, reach, summary)
+    ranked = max(seat.owned(me, ENGINEER, MARSHAL), 1)
     for index in range(len(actions)):
         action, row = actions[index], rows[index]
-        if action >= table.rules.posts:
-            row[Row.OPTION + action - table.rules.posts] = ONE
+        if action >= public.rules.posts:
+            row[ActionFeature.OPTION + action - public.rules.posts] = ONE
             continue
         post = me.picked if me.phase == MOVE else action
-        _describe_piece(table, me, survey, reach, post, ranked, row)
+        _describe_piece(public, me, survey, reach, post, ranked, row)
         if me.phase > MOVE:
-            _count_comrades(table, me, post, row)
+            _count_comrades(public, me, post, row)
             continue
         found.list[0] = action
-        count = moves.list_destinations(table, me, post, found) if me.phase == PICK else 1
-        _describe_moves(table, me, survey, reach, post, found.list[:count], row)
-        if row[Row.ATTACK]:
-            trade = row[Row.TRADE] + row[Row.PERIL]
+        count = moves.list_destinations(public, me, post, found) if me.phase == PICK else 1
+        _describe_moves(public, me, survey, reach, post, found.list[:count], row)
+        if row[ActionFeature.ATTACK]:
+            trade = row[ActionFeature.TRADE] + row[ActionFeature.PERIL]
             if not summary[Summary.CAN_ATTACK] or trade > summary[Summary.BEST_TRADE]:
                 summary[Summary.CAN_ATTACK], summary[Summary.BEST_TRADE] = ONE, min(trade, 127)
-            summary[Summary.BEST_FLAG] = max(summary[Summary.BEST_FLAG], row[Row.FLAG])
-        escape = row[Row.QUIET] * (row[Row.PERIL] + row[Row.SAFETY] - ONE) // ONE
+            summary[Summary.BEST_FLAG] = max(summary[Summary.BEST_FLAG], row[ActionFeature.FLAG])
+        escape = (
+            row[ActionFeature.QUIET]
+            * (row[ActionFeature.PERIL] + row[ActionFeature.SAFETY] - ONE)
+            // ONE
+        )
         summary[Summary.BEST_ESCAPE] = max(summary[Summary.BEST_ESCAPE], escape)
 
 
 @inline
 def _describe_piece(
-    table: Table, me: View, survey: Survey, reach: Tactics, post: int, ranked: int, out: Array
+    public: Public, me: Seat, survey: Survey, reach: Tactics, post: int, ranked: int, out: Array
 ) -> None:
-    placing, terrain = me.phase == PLACE, TERRAIN[table.rules.board, post]
+    placing, terrain = me.phase == PLACE, TERRAIN[public.rules.board, post]
     kind = me.subject_kind if placing else me.kind[post]
     arm = me.subject_arm if placing else me.arm[post]
-    out[Row.RANK] = (kind <= MARSHAL) * (kind - ENGINEER) * ONE // (MARSHAL - ENGINEER)
-    out[Row.KIND + max(kind - MARSHAL, 0)] = ONE * (not view.is_officer(kind))
+    out[ActionFeature.RANK] = (kind <= MARSHAL) * (kind - ENGINEER) * ONE // (MARSHAL - ENGINEER)
+    out[ActionFeature.KIND + max(kind - MARSHAL, 0)] = ONE * (not seat.is_officer(kind))
     marks, comrades = me.marks[post], 0
-    out[Row.REVEALED] = ONE * (marks & REVEALED != 0)
-    out[Row.MOVED] = ONE * (marks & MOVED != 0)
-    out[Row.CAMP_TURNS] = (marks & CAMP_TURNS) * ONE // (2 * CAMP_TURN)
+    out[ActionFeature.REVEALED] = ONE * (marks & REVEALED != 0)
+    out[ActionFeature.MOVED] = ONE * (marks & MOVED != 0)
+    out[ActionFeature.CAMP_TURNS] = (marks & CAMP_TURNS) * ONE // (2 * CAMP_TURN)
     for rank in range(ENGINEER, MARSHAL + 1):
         comrades += me.army[arm, rank]
-    out[Row.PLENTY] = int(ONE * comrades / ranked)
-    out[Row.ADVANCE] = (ROWS - 1 - ROW[table.rules.board, post]) * ONE // (ROWS - 1)
+    out[ActionFeature.PLENTY] = int(ONE * comrades / ranked)
+    out[ActionFeature.ADVANCE] = (ROWS - 1 - ROW[public.rules.board, post]) * ONE // (ROWS - 1)
     for each in range(RAILWAY, HEADQUARTERS + 1):
-        out[Row.TERRAIN + each - RAILWAY] = ONE * (terrain == each)
+        out[ActionFeature.TERRAIN + each - RAILWAY] = ONE * (terrain == each)
     foes, friends = reach.foes[post] * (terrain != CAMP), reach.friends[post]
-    out[Row.THREATS + 0] = int(ONE * tactics.risk(foes, arm))
-    out[Row.THREATS + 1] = int(ONE * tactics.risk(foes, view.prey(arm)))
-    out[Row.THREATS + 2] = int(ONE * tactics.risk(foes, view.predator(arm)))
+    out[ActionFeature.THREATS + 0] = int(ONE * tactics.risk(foes, arm))
+    out[ActionFeature.THREATS + 1] = int(ONE * tactics.risk(foes, seat.prey(arm)))
+    out[ActionFeature.THREATS + 2] = int(ONE * tactics.risk(foes, seat.predator(arm)))
     if marks & REVEALED:
-        out[Row.PERIL] = int(ONE * tactics.exposure(table, foes, friends, arm, kind))
-    out[Row.GUARDING] = ONE * tactics.has_ward(friends, view.predator(arm))
-    out[Row.TO_ENEMY] = distance(survey.to_enemy[post])
-    out[Row.TO_FLAG] = distance(survey.to_flag[post])
-    out[Row.TO_HOME] = distance(survey.to_home[post])
+        out[ActionFeature.PERIL] = int(ONE * tactics.exposure(public, foes, friends, arm, kind))
+    out[ActionFeature.GUARDING] = ONE * tactics.has_ward(friends, seat.predator(arm))
+    out[ActionFeature.TO_ENEMY] = distance(survey.to_enemy[post])
+    out[ActionFeature.TO_FLAG] = distance(survey.to_flag[post])
+    out[ActionFeature.TO_HOME] = distance(survey.to_home[post])
 
 
 @kernel
-def _count_comrades(table: Table, me: View, post: int, out: Array) -> None:
+def _count_comrades(public: Public, me: Seat, post: int, out: Array) -> None:
     comrades = 0
-    for there in NEIGHBOURS[table.rules.board, post]:
+    for there in NEIGHBOURS[public.rules.board, post]:
         comrades += there != NOBODY and me.arm[there] == me.subject_arm
-    put(out, Row.COMRADES, comrades / 2)
+    put(out, ActionFeature.COMRADES, comrades / 2)
 
 
 @kernel
 def _merge_attack(
-    table: Table, me: View, survey: Survey, reach: Tactics, left: Departure, target: int, out: Array
+    public: Public,
+    me: Seat,
+    survey: Survey,
+    reach: Tactics,
+    left: Departure,
+    target: int,
+    out: Array,
 ) -> None:
     """Add an attack to a row, which keeps the one with the best trade."""
     attack, source, arm = scratch(tactics.ATTACK), left.source, me.arm[left.source]
-    tactics.weigh(table, me, reach, source, target, attack)
-    foes, friends = tactics.arrive(table, reach, left, target)
-    exposure = tactics.exposure(table, foes, friends, arm, me.kind[source])
+    tactics.weigh(public, me, reach, source, target, attack)
+    foes, friends = tactics.arrive(public, reach, left, target)
+    exposure = tactics.exposure(public, foes, friends, arm, me.kind[source])
     trade = int(ONE * (attack.win * (1 - exposure) - attack.loss))
-    if not out[Row.ATTACK] or trade > out[Row.TRADE]:
-        out[Row.ATTACK], out[Row.TRADE] = ONE, trade
-        put(out, Row.WIN, attack.win)
-        put(out, Row.LOSS, attack.loss)
-        put(out, Row.MINE, attack.mine)
-        put(out, Row.TARGET_RANK, attack.rank)
-        put(out, Row.MENACE, attack.menace)
-        put(out, Row.EXPOSED, tactics.risk(foes, view.predator(arm)))
-        put(out, Row.EXPOSED + 1, tactics.risk(foes, arm))
-        out[Row.KNOWN] = ONE * (me.enemy[target] != HIDDEN_ARM)
-        out[Row.BACKED] = ONE * tactics.has_mover(friends, view.prey(arm))
-        out[Row.STUCK] = ONE * (TERRAIN[table.rules.board, target] == HEADQUARTERS)
-    out[Row.FLAG] = max(out[Row.FLAG], int(attack.flag * ONE))
+    if not out[ActionFeature.ATTACK] or trade > out[ActionFeature.TRADE]:
+        out[ActionFeature.ATTACK], out[ActionFeature.TRADE] = ONE, trade
+        put(out, ActionFeature.WIN, attack.win)
+        put(out, ActionFeature.LOSS, attack.loss)
+        put(out, ActionFeature.MINE, attack.mine)
+        put(out, ActionFeature.TARGET_RANK, attack.rank)
+        put(out, ActionFeature.MENACE, attack.menace)
+        put(out, ActionFeature.EXPOSED, tactics.risk(foes, seat.predator(arm)))
+        put(out, ActionFeature.EXPOSED + 1, tactics.risk(foes, arm))
+        out[ActionFeature.KNOWN] = ONE * (me.enemy[target] != HIDDEN_ARM)
+        out[ActionFeature.BACKED] = ONE * tactics.has_mover(friends, seat.prey(arm))
+        out[ActionFeature.STUCK] = ONE * (TERRAIN[public.rules.board, target] == HEADQUARTERS)
+    out[ActionFeature.FLAG] = max(out[ActionFeature.FLAG], int(attack.flag * ONE))
     siege = int(ONE * (1 - attack.loss) / max(survey.to_flag[target], 1))
-    out[Row.SIEGE] = max(out[Row.SIEGE], siege)
-    out[Row.INTRUDER] = max(out[Row.INTRUDER], ONE - distance(survey.to_home[target]))
+    out[ActionFeature.SIEGE] = max(out[ActionFeature.SIEGE], siege)
+    out[ActionFeature.INTRUDER] = max(
+        out[ActionFeature.INTRUDER], ONE - distance(survey.to_home[target])
+    )
 
 
 @kernel
 def _describe_moves(
-    table: Table, me: View, survey: Survey, reach: Tactics, source: int, targets: Array, out: Array
+    public: Public,
+    me: Seat,
+    survey: Survey,
+    reach: Tactics,
+    source: int,
+    targets: Array,
+    out: Array,
 ) -> None:
     """Of the moves that are no attack, the row keeps the best of each feature."""
-    left, arm, board = scratch(tactics.DEPARTURE), me.arm[source], table.rules.board
-    tactics.depart(table, me, reach, source, left)
+    left, arm, board = scratch(tactics.DEPARTURE), me.arm[source], public.rules.board
+    tactics.depart(public, me, reach, source, left)
     wariness = 1.0 if me.marks[source] & REVEALED else 0.5
     quiet = camp = defend = False
     safety = hunt = block = breach = 0.0
@@ -197,14 +215,14 @@ def _describe_moves(
     most = furthest = 0
     for target in targets:
         if me.enemy[target]:
-            _merge_attack(table, me, survey, reach, left, target, out)
+            _merge_attack(public, me, survey, reach, left, target, out)
             continue
-        foes, friends = tactics.arrive(table, reach, left, target)
+        foes, friends = tactics.arrive(public, reach, left, target)
         sheltered, crowd = TERRAIN[board, target] == CAMP, tactics.crowd(foes)
-        exposure = tactics.exposure(table, foes * (not sheltered), friends, arm, me.kind[source])
+        exposure = tactics.exposure(public, foes * (not sheltered), friends, arm, me.kind[source])
         quiet, camp, safety = True, camp | sheltered, max(safety, 1 - exposure)
-        hunt = max(hunt, tactics.has_target(friends, view.prey(arm)) * (1 - wariness * exposure))
-        defend |= tactics.has_ward(friends, view.predator(arm))
+        hunt = max(hunt, tactics.has_target(friends, seat.prey(arm)) * (1 - wariness * exposure))
+        defend |= tactics.has_ward(friends, seat.predator(arm))
         block = max(block, (survey.to_home[target] == 1) * (1.0 if crowd else 0.5))
         breach = max(breach, (survey.to_flag[target] == 1) * (1 - wariness * exposure))
         fewest, most = min(fewest, crowd * (not sheltered)), max(most, crowd)
@@ -213,17 +231,21 @@ def _describe_moves(
         to_flag = min(to_flag, survey.to_flag[target])
         to_home = min(to_home, survey.to_home[target])
     if me.phase == MOVE:
-        out[Row.STUCK] = ONE * (TERRAIN[board, targets[0]] == HEADQUARTERS)
+        out[ActionFeature.STUCK] = ONE * (TERRAIN[board, targets[0]] == HEADQUARTERS)
     if quiet:
-        out[Row.QUIET], out[Row.CAMP], out[Row.DEFEND] = ONE, ONE * camp, ONE * defend
-        out[Row.SAFETY], out[Row.HUNT] = int(ONE * safety), int(ONE * hunt)
-        out[Row.BLOCK], out[Row.BREACH] = int(ONE * block), int(ONE * breach)
-        out[Row.SECLUSION] = ONE - min(fewest, 3) * ONE // 2
-        out[Row.ENGAGED] = min(most, 3) * ONE // 2
-        out[Row.NEARER_ENEMY] = _gain(survey.to_enemy[source] - nearest)
-        out[Row.FURTHER] = _gain(furthest - survey.to_enemy[source])
-        out[Row.NEARER_FLAG] = _gain(survey.to_flag[source] - to_flag)
-        out[Row.NEARER_HOME] = _gain(survey.to_home[source] - to_home)
+        out[ActionFeature.QUIET], out[ActionFeature.CAMP], out[ActionFeature.DEFEND] = (
+            ONE,
+            ONE * camp,
+            ONE * defend,
+        )
+        out[ActionFeature.SAFETY], out[ActionFeature.HUNT] = int(ONE * safety), int(ONE * hunt)
+        out[ActionFeature.BLOCK], out[ActionFeature.BREACH] = int(ONE * block), int(ONE * breach)
+        out[ActionFeature.SECLUSION] = ONE - min(fewest, 3) * ONE // 2
+        out[ActionFeature.ENGAGED] = min(most, 3) * ONE // 2
+        out[ActionFeature.NEARER_ENEMY] = _gain(survey.to_enemy[source] - nearest)
+        out[ActionFeature.FURTHER] = _gain(furthest - survey.to_enemy[source])
+        out[ActionFeature.NEARER_FLAG] = _gain(survey.to_flag[source] - to_flag)
+        out[ActionFeature.NEARER_HOME] = _gain(survey.to_home[source] - to_home)
 
 
 @kernel

@@ -11,7 +11,7 @@ from hiddenranks.envs.jit.intrinsics.vectors import (
     store_word,
 )
 from hiddenranks.envs.jit.structs import NOBODY, Array
-from hiddenranks.envs.junqi import seat as view
+from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.board import TERRAIN
 from hiddenranks.envs.junqi.pieces import ENGINEER, FLAG, HIDDEN_ARM, PAPER, RED, ROCK
 from hiddenranks.envs.junqi.state import (
@@ -22,8 +22,8 @@ from hiddenranks.envs.junqi.state import (
     SHOWN,
     VICTIM_ARM,
     VICTIM_KIND,
-    Table,
-    View,
+    Public,
+    Seat,
 )
 from hiddenranks.envs.layout import Layout, hundreds_and_units
 
@@ -63,37 +63,37 @@ class Ledger(Layout):
 
 
 @kernel
-def write(table: Table, me: View, out: Array) -> None:
+def write(public: Public, me: Seat, out: Array) -> None:
     # The usual board gets a copy of the code in which every loop has a known length.
-    if table.rules.posts == _USUAL_POSTS:
-        _write(table, me, _USUAL_POSTS, out)
+    if public.rules.posts == _USUAL_POSTS:
+        _write(public, me, _USUAL_POSTS, out)
     else:
-        _write(table, me, table.rules.posts, out)
+        _write(public, me, public.rules.posts, out)
 
 
 @inline
-def _write(table: Table, me: View, posts: int, out: Array) -> None:
-    _write_pieces(table, me, posts, out)
+def _write(public: Public, me: Seat, posts: int, out: Array) -> None:
+    _write_pieces(public, me, posts, out)
     for plane in range(Plane.SOURCE + 0, Plane.DECISION + 0):
         _fill(out, posts, plane, 0)
     _fill(out, posts, Plane.DECISION, me.phase)
-    _fill(out, posts, Plane.MY_MOVE, int(view.moves_next(table, me)))
-    _fill(out, posts, Plane.ODD_ROUND, int(view.odd_round(table)))
+    _fill(out, posts, Plane.MY_MOVE, int(seat.moves_next(public, me)))
+    _fill(out, posts, Plane.ODD_ROUND, int(seat.odd_round(public)))
     for enemy in range(2):
-        _fill(out, posts, Plane.CLOCK + enemy, min(view.clock(table, me.side ^ enemy), 255))
-        move = table.last[me.side ^ enemy]
+        _fill(out, posts, Plane.CLOCK + enemy, min(seat.clock(public, me.side ^ enemy), 255))
+        move = public.last[me.side ^ enemy]
         if move.source != NOBODY:
-            source = view.across(table, move.source) if enemy else move.source
-            target = view.across(table, move.target) if enemy else move.target
+            source = seat.across(public, move.source) if enemy else move.source
+            target = seat.across(public, move.target) if enemy else move.target
             out[(Plane.SOURCE + enemy) * posts + source] = 1
             out[(Plane.TARGET + enemy) * posts + target] = 1 + move.outcome
     _fill(out, posts, Plane.RED, int(me.side == RED))
     out[Plane.PICKED * posts + me.picked] = me.phase == MOVE
-    _write_ledger(table, me, out[Plane.LEDGER * posts :])
+    _write_ledger(public, me, out[Plane.LEDGER * posts :])
 
 
 @inline
-def _write_pieces(table: Table, me: View, posts: int, out: Array) -> None:
+def _write_pieces(public: Public, me: Seat, posts: int, out: Array) -> None:
     for kind in range(ENGINEER, FLAG + 1):
         _where(out, posts, Plane.OWN_KIND + kind - ENGINEER, me.kind, kind)
     for arm in range(ROCK, PAPER + 1):
@@ -106,7 +106,7 @@ def _write_pieces(table: Table, me: View, posts: int, out: Array) -> None:
     _copy(out, posts, Plane.CAMP_TURNS, me.marks, CAMP_TURNS)
     _copy(out, posts, Plane.VICTIM_KIND, me.victim, VICTIM_KIND)
     _copy(out, posts, Plane.VICTIM_ARM, me.victim, VICTIM_ARM)
-    _copy(out, posts, Plane.TERRAIN, TERRAIN[table.rules.board], 3)
+    _copy(out, posts, Plane.TERRAIN, TERRAIN[public.rules.board], 3)
 
 
 # `_where` and `_copy` spill less than a block into the next plane, so planes are written in order.
@@ -132,7 +132,7 @@ def _fill(out: Array, posts: int, plane: int, value: int) -> None:
 
 
 @kernel
-def _write_ledger(table: Table, me: View, out: Array) -> None:
+def _write_ledger(public: Public, me: Seat, out: Array) -> None:
     for arm in range(3):
         for kind in (0, FLAG - 8):
             losses = load_word(me.losses[ROCK + arm][ENGINEER + kind :])
@@ -144,16 +144,16 @@ def _write_ledger(table: Table, me: View, out: Array) -> None:
     out[Ledger.SUBJECT + 1] = me.subject_kind
     out[Ledger.SUBJECT + 2] = me.new_kind
     out[Ledger.ENEMIES_LOST] = min(me.enemies_at_start - me.enemy_count, 255)
-    out[Ledger.DEPLOYING] = table.deploying
+    out[Ledger.DEPLOYING] = public.deploying
     for enemy in range(2):
         at = Ledger.IDLE + 2 * enemy
-        out[at], out[at + 1] = hundreds_and_units(table.idle[me.side ^ enemy])
+        out[at], out[at + 1] = hundreds_and_units(public.idle[me.side ^ enemy])
 
 
 @inline
-def prefetch(table: Table, me: View) -> None:
+def prefetch(public: Public, me: Seat) -> None:
     intrinsics.prefetch_head(me)
-    for post in range(0, table.rules.posts + 63, 64):
+    for post in range(0, public.rules.posts + 63, 64):
         intrinsics.prefetch(me.kind, post)
         intrinsics.prefetch(me.arm, post)
         intrinsics.prefetch(me.enemy, post)

@@ -4,7 +4,7 @@ from hiddenranks.envs.jit.bits import without_lowest
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between, lowest
 from hiddenranks.envs.jit.structs import NOBODY, Array
-from hiddenranks.envs.junqi import seat as view
+from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs import knowledge
 from hiddenranks.envs.junqi.board import CAMP, HEADQUARTERS, NEIGHBOURS, TERRAIN
 from hiddenranks.envs.junqi.observations import tactics
@@ -22,7 +22,7 @@ from hiddenranks.envs.junqi.pieces import (
     ROCK,
 )
 from hiddenranks.envs.junqi.rules.moves import words
-from hiddenranks.envs.junqi.state import PHASES, REVEALED, Table, View
+from hiddenranks.envs.junqi.state import PHASES, REVEALED, Public, Seat
 from hiddenranks.envs.layout import ONE, Layout, put
 
 _FURTHEST = 15
@@ -74,49 +74,49 @@ def distance(posts: int) -> int:
 
 
 @kernel
-def summarise(table: Table, me: View, survey: Survey, reach: Tactics, out: Array) -> None:
+def summarise(public: Public, me: Seat, survey: Survey, reach: Tactics, out: Array) -> None:
     """All but the last four, which the rows supply."""
-    _write_counts(table, me, reach, out)
-    _write_own_pieces(table, me, survey, reach, out)
-    _write_enemies(table, me, survey, reach, out)
+    _write_counts(public, me, reach, out)
+    _write_own_pieces(public, me, survey, reach, out)
+    _write_enemies(public, me, survey, reach, out)
 
 
 @kernel
-def _write_counts(table: Table, me: View, reach: Tactics, out: Array) -> None:
-    sectors = table.rules.arms * table.rules.copies
+def _write_counts(public: Public, me: Seat, reach: Tactics, out: Array) -> None:
+    sectors = public.rules.arms * public.rules.copies
     out[Summary.PHASE + me.phase] = ONE
     if me.new_kind >= BOMB:
         out[Summary.NEW_KIND + me.new_kind - BOMB] = ONE
-    out[Summary.MY_MOVE] = ONE * view.moves_next(table, me)
-    out[Summary.ODD_ROUND] = ONE * view.odd_round(table)
+    out[Summary.MY_MOVE] = ONE * seat.moves_next(public, me)
+    out[Summary.ODD_ROUND] = ONE * seat.odd_round(public)
     for enemy in range(2):
-        put(out, Summary.CLOCKS + enemy, view.clock(table, me.side ^ enemy) / 10)
-    second = int(not view.times_out_first(table, me))
+        put(out, Summary.CLOCKS + enemy, seat.clock(public, me.side ^ enemy) / 10)
+    second = int(not seat.times_out_first(public, me))
     out[Summary.TIMES_OUT_FIRST] = ONE * (1 - second)
-    put(out, Summary.URGENCY + second, 1 / max(view.clock(table, me.side ^ second), 1))
-    out[Summary.IDLE_DRAWS] = ONE * table.rules.idle_draws
-    out[Summary.ONE_ARM] = ONE * (table.rules.arms == 1)
-    put(out, Summary.MOVES, table.moves / (100 * sectors))
+    put(out, Summary.URGENCY + second, 1 / max(seat.clock(public, me.side ^ second), 1))
+    out[Summary.IDLE_DRAWS] = ONE * public.rules.idle_draws
+    out[Summary.ONE_ARM] = ONE * (public.rules.arms == 1)
+    put(out, Summary.MOVES, public.moves / (100 * sectors))
     put(out, Summary.PIECES, me.own_count / (25 * sectors))
     put(out, Summary.PIECES + 1, me.enemy_count / (25 * sectors))
-    put(out, Summary.LEAD, 0.0 if table.deploying else (me.own_count - me.enemy_count) / 16)
-    put(out, Summary.ENGINEERS, view.owned(me, ENGINEER, ENGINEER) / (3 * sectors))
-    put(out, Summary.MOBILE_FLAGS, view.owned(me, MOBILE_FLAG, MOBILE_FLAG) / 2)
-    put(out, Summary.FLAGS, view.flags(me) / sectors)
+    put(out, Summary.LEAD, 0.0 if public.deploying else (me.own_count - me.enemy_count) / 16)
+    put(out, Summary.ENGINEERS, seat.owned(me, ENGINEER, ENGINEER) / (3 * sectors))
+    put(out, Summary.MOBILE_FLAGS, seat.owned(me, MOBILE_FLAG, MOBILE_FLAG) / 2)
+    put(out, Summary.FLAGS, seat.flags(me) / sectors)
     put(out, Summary.FLAGS + 1, max(me.alive[FLAG], 1.0) / sectors)
-    out[Summary.LAST_FLAG] = ONE * (view.flags(me) == 1)
+    out[Summary.LAST_FLAG] = ONE * (seat.flags(me) == 1)
     put(out, Summary.SUSPECTED_FLAGS, reach.suspected_flags / (2 * sectors))
-    put(out, Summary.ENEMY_ATTACKS, (table.attacks[1 - me.side] + 1) / (table.moves / 2 + 3))
+    put(out, Summary.ENEMY_ATTACKS, (public.attacks[1 - me.side] + 1) / (public.moves / 2 + 3))
     put(out, Summary.DOUBT, knowledge.doubt(me))
 
 
 @kernel
-def _write_own_pieces(table: Table, me: View, survey: Survey, reach: Tactics, out: Array) -> None:
-    board, army = table.rules.board, 25 * table.rules.arms * table.rules.copies
+def _write_own_pieces(public: Public, me: Seat, survey: Survey, reach: Tactics, out: Array) -> None:
+    board, army = public.rules.board, 25 * public.rules.arms * public.rules.copies
     movers = ranked = ranks = by_arm = backed = known = contact = threatened = 0
     beside = mines = guards = 0
     flag_gap, peril = _FURTHEST, 0.0
-    for word in range(words(table)):
+    for word in range(words(public)):
         ours = bits_between(me.kind, word, ENGINEER, FLAG)
         while ours:
             post, ours = 64 * word + lowest(ours), without_lowest(ours)
@@ -136,23 +136,23 @@ def _write_own_pieces(table: Table, me: View, survey: Survey, reach: Tactics, ou
             if kind <= MARSHAL:
                 ranked, ranks = ranked + 1, ranks + kind - ENGINEER
                 by_arm += 1 << 16 * arm
-                backed += tactics.has_mover(friends, view.prey(arm))
+                backed += tactics.has_mover(friends, seat.prey(arm))
             if me.marks[post] & REVEALED:
                 known += 1
-                peril += tactics.exposure(table, foes, friends, arm, kind)
+                peril += tactics.exposure(public, foes, friends, arm, kind)
     scarcest, ranked = ranked, max(ranked, 1)
     for arm in range(ROCK, PAPER + 1):
         scarcest = min(scarcest, by_arm >> 16 * arm & 0xFFFF)
     put(out, Summary.MOVERS, movers / army)
     put(out, Summary.MOVERS + 1, reach.movers / army)
-    if not table.deploying:
+    if not public.deploying:
         put(out, Summary.MOVER_LEAD, 2 * (movers - reach.movers) / (movers + reach.movers + 1))
     put(out, Summary.RANK, ranks / (ranked * (MARSHAL - ENGINEER)))
     put(out, Summary.SCARCEST, 3 * scarcest / ranked)
     put(out, Summary.MIXING, backed / ranked)
     put(out, Summary.FLAG_COVER, mines / max(beside, 1))
     put(out, Summary.FLAG_COVER + 1, guards / max(beside, 1))
-    put(out, Summary.FLAG_THREATS, threatened / max(view.flags(me), 1))
+    put(out, Summary.FLAG_THREATS, threatened / max(seat.flags(me), 1))
     put(out, Summary.OWN_KNOWN, known / 8)
     put(out, Summary.PERIL, peril / 2)
     put(out, Summary.CONTACT, contact / 8)
@@ -160,9 +160,9 @@ def _write_own_pieces(table: Table, me: View, survey: Survey, reach: Tactics, ou
 
 
 @kernel
-def _write_enemies(table: Table, me: View, survey: Survey, reach: Tactics, out: Array) -> None:
+def _write_enemies(public: Public, me: Seat, survey: Survey, reach: Tactics, out: Array) -> None:
     known, hunted, home_gap = 0, 0, _FURTHEST
-    for word in range(words(table)):
+    for word in range(words(public)):
         enemies = bits_between(me.enemy, word, ROCK, HIDDEN_ARM)
         while enemies:
             post, enemies = 64 * word + lowest(enemies), without_lowest(enemies)
@@ -171,8 +171,8 @@ def _write_enemies(table: Table, me: View, survey: Survey, reach: Tactics, out: 
             home_gap = min(home_gap, survey.to_home[post])
             if me.enemy[post] != HIDDEN_ARM:
                 known += 1
-                reached = tactics.has_mover(reach.friends[post], view.predator(me.enemy[post]))
-                hunted += reached and TERRAIN[table.rules.board, post] != CAMP
+                reached = tactics.has_mover(reach.friends[post], seat.predator(me.enemy[post]))
+                hunted += reached and TERRAIN[public.rules.board, post] != CAMP
     put(out, Summary.ENEMIES_KNOWN, known / 8)
     put(out, Summary.HUNTED, hunted / 2)
     out[Summary.HOME_GAP] = distance(home_gap)

@@ -1,4 +1,4 @@
-"""Threats and distances for every post, from one side's view.
+"""Threats and distances for every post, from what one side knows.
 
 The scripted players use all of it, and the features its distances.
 """
@@ -14,7 +14,7 @@ from hiddenranks.envs.jit.intrinsics.vectors import (
     scratch,
 )
 from hiddenranks.envs.jit.structs import NOBODY, Array, Record, dtype_of
-from hiddenranks.envs.junqi import seat as view
+from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs.knowledge import ANY_KIND, STATIONARY
 from hiddenranks.envs.junqi.board import (
     CAMP,
@@ -30,7 +30,7 @@ from hiddenranks.envs.junqi.board import (
 )
 from hiddenranks.envs.junqi.pieces import FLAG, HIDDEN_ARM, MINE, PAPER, ROCK
 from hiddenranks.envs.junqi.rules.moves import POSTS, words
-from hiddenranks.envs.junqi.state import ByPost, Table, View
+from hiddenranks.envs.junqi.state import ByPost, Public, Seat
 
 FAR = 48  # further than any two posts are apart
 
@@ -51,12 +51,12 @@ SURVEY = dtype_of(Survey)
 
 
 @kernel
-def survey(table: Table, me: View, out: Survey) -> None:
-    board = table.rules.board
-    measure(table, me, out)
+def survey(public: Public, me: Seat, out: Survey) -> None:
+    board = public.rules.board
+    measure(public, me, out)
     for start in range(0, MOST_POSTS, BLOCK):
         fill_block(out.reach, start, 0)
-    for word in range(words(table)):
+    for word in range(words(public)):
         enemies = bits_between(me.enemy, word, ROCK, HIDDEN_ARM) & ~HEADQUARTERS_POSTS[board, word]
         while enemies:
             post, enemies = 64 * word + lowest(enemies), without_lowest(enemies)
@@ -65,32 +65,32 @@ def survey(table: Table, me: View, out: Survey) -> None:
 
 
 @kernel
-def measure(table: Table, me: View, out: Survey) -> None:
+def measure(public: Public, me: Seat, out: Survey) -> None:
     """The distances alone."""
     for start in range(0, MOST_POSTS, BLOCK):
         fill_block(out.to_enemy, start, FAR)
         fill_block(out.to_flag, start, FAR)
         fill_block(out.to_home, start, FAR)
-    for word in range(words(table)):
+    for word in range(words(public)):
         flags = bits_between(me.kind, word, FLAG, FLAG)
         while flags:
-            _add_origin(table, out.to_home, 64 * word + lowest(flags))
+            _add_origin(public, out.to_home, 64 * word + lowest(flags))
             flags = without_lowest(flags)
         enemies = bits_between(me.enemy, word, ROCK, HIDDEN_ARM)
         while enemies:
             post, enemies = 64 * word + lowest(enemies), without_lowest(enemies)
             suspects = me.suspects[post] & ANY_KIND
-            if TERRAIN[table.rules.board, post] != CAMP and suspects != 1 << MINE:
-                _add_origin(table, out.to_enemy, post)
+            if TERRAIN[public.rules.board, post] != CAMP and suspects != 1 << MINE:
+                _add_origin(public, out.to_enemy, post)
             if has(suspects, FLAG):
-                _add_origin(table, out.to_flag, post)
+                _add_origin(public, out.to_flag, post)
 
 
 @kernel
-def aim_at_sitting_targets(table: Table, me: View, out: Survey) -> None:
+def aim_at_sitting_targets(public: Public, me: Seat, out: Survey) -> None:
     """Make `to_enemy` count links over empty posts, to enemies that may be unable to step aside."""
-    board, queue, queued = table.rules.board, scratch(POSTS).list, 0
-    for post in range(table.rules.posts):
+    board, queue, queued = public.rules.board, scratch(POSTS).list, 0
+    for post in range(public.rules.posts):
         out.to_enemy[post] = FAR
         sitting = TERRAIN[board, post] == HEADQUARTERS or me.suspects[post] & STATIONARY != 0
         if me.enemy[post] and sitting and TERRAIN[board, post] != CAMP:
@@ -103,11 +103,11 @@ def aim_at_sitting_targets(table: Table, me: View, out: Survey) -> None:
         for there in NEIGHBOURS[board, here]:
             if there != NOBODY and out.to_enemy[there] > out.to_enemy[here] + 1:
                 out.to_enemy[there], queue[queued] = out.to_enemy[here] + 1, there
-                queued += view.is_empty(me, there)
+                queued += seat.is_empty(me, there)
 
 
 @inline
-def _mark_reach(board: int, me: View, post: int, reach: Array) -> None:
+def _mark_reach(board: int, me: Seat, post: int, reach: Array) -> None:
     """Where an enemy piece could attack if it is no engineer, were one of ours to stand there."""
     arm = 1 << me.enemy[post]
     for there in NEIGHBOURS[board, post]:
@@ -119,33 +119,33 @@ def _mark_reach(board: int, me: View, post: int, reach: Array) -> None:
             there = RAILS[board, post, direction]
             while there != NOBODY:
                 reach[there] |= arm
-                if not view.is_empty(me, there):
+                if not seat.is_empty(me, there):
                     break
                 there = RAILS[board, there, direction]
 
 
 @inline
-def _add_origin(table: Table, distances: Array, post: int) -> None:
-    rows, columns = ROW[table.rules.board], COLUMN[table.rules.board]
-    for start in range(0, table.rules.posts, 3 * BLOCK):
+def _add_origin(public: Public, distances: Array, post: int) -> None:
+    rows, columns = ROW[public.rules.board], COLUMN[public.rules.board]
+    for start in range(0, public.rules.posts, 3 * BLOCK):
         for block in range(3):
             nearer_block(distances, start + BLOCK * block, rows, columns, post)
 
 
 @kernel
-def company(table: Table, maps: Survey, post: int, arm: int) -> int:
+def company(public: Public, maps: Survey, post: int, arm: int) -> int:
     """The enemies one move from `post`, as BY_* bits for a piece of ours of this arm."""
     reach = maps.reach[post]
     known = reach >> ROCK & 0b111
     relative = (known | known << PAPER) >> (arm - ROCK) & 0b111
-    hidden = BY_SAME if table.rules.arms == 1 else BY_UNKNOWN
+    hidden = BY_SAME if public.rules.arms == 1 else BY_UNKNOWN
     return int(relative | has(reach, HIDDEN_ARM) << hidden)
 
 
 @kernel
-def threats(table: Table, maps: Survey, post: int, arm: int) -> int:
+def threats(public: Public, maps: Survey, post: int, arm: int) -> int:
     """`company`, but nothing in a camp, where no piece can be attacked."""
-    return company(table, maps, post, arm) * int(TERRAIN[table.rules.board, post] != CAMP)
+    return company(public, maps, post, arm) * int(TERRAIN[public.rules.board, post] != CAMP)
 
 
 @kernel

@@ -11,7 +11,7 @@ from hiddenranks.envs.jit.bits import has, without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between, dot, lowest, scratch
 from hiddenranks.envs.jit.structs import NOBODY, Array, Float, Int64, Record, dtype_of
-from hiddenranks.envs.junqi import seat as view
+from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs import knowledge
 from hiddenranks.envs.junqi.beliefs.knowledge import ANY_KIND, OFFICERS, STATIONARY
 from hiddenranks.envs.junqi.beliefs.odds import CHANCES
@@ -37,7 +37,7 @@ from hiddenranks.envs.junqi.pieces import (
     ROCK,
 )
 from hiddenranks.envs.junqi.rules.moves import words
-from hiddenranks.envs.junqi.state import REVEALED, Table, View
+from hiddenranks.envs.junqi.state import REVEALED, Public, Seat
 
 # Bytes of `foes`, the first two by arm: enemies that surely can attack there, the chances of the
 # others in _PARTS, and how many those others are.
@@ -81,27 +81,27 @@ class Attack(Record):
     menace: Float  # that the target can beat a revealed piece of ours
 
 
-class _Weights(Record):
+class _KindProbs(Record):
     by_kind: Annotated[Array, np.float32, 16]
 
 
-TACTICS, DEPARTURE, ATTACK, _WEIGHTS = map(dtype_of, (Tactics, Departure, Attack, _Weights))
+TACTICS, DEPARTURE, ATTACK, _KIND_PROBS = map(dtype_of, (Tactics, Departure, Attack, _KindProbs))
 # _CHANCES[conditions, arms, attacker, win or loss, defender], padded to whole vectors
 _CHANCES = np.ascontiguousarray(np.pad(CHANCES.swapaxes(3, 4), [(0, 0)] * 4 + [(0, 16 - KINDS)]))
 
 
 @kernel
-def survey(table: Table, me: View, out: Tactics) -> None:
-    board = table.rules.board
-    for post in range(table.rules.posts):
+def survey(public: Public, me: Seat, out: Tactics) -> None:
+    board = public.rules.board
+    for post in range(public.rules.posts):
         out.foes[post] = out.friends[post] = 0
-    _share_out(table, me, out)
+    _share_out(public, me, out)
     out.movers = 0
-    for word in range(words(table)):
+    for word in range(words(public)):
         enemies = bits_between(me.enemy, word, ROCK, HIDDEN_ARM)
         while enemies:
             post, enemies = 64 * word + lowest(enemies), without_lowest(enemies)
-            out.adds[post] = _as_foe(table, me, out, post)
+            out.adds[post] = _as_foe(public, me, out, post)
             _spread(board, me, post, out.foes, out.adds[post])
             ranked = me.suspects[post] & (OFFICERS | 1 << ENGINEER)
             if me.enemy[post] != HIDDEN_ARM and ranked and TERRAIN[board, post] != CAMP:
@@ -117,10 +117,10 @@ def survey(table: Table, me: View, out: Tactics) -> None:
 
 
 @kernel
-def _share_out(table: Table, me: View, out: Tactics) -> None:
+def _share_out(public: Public, me: Seat, out: Tactics) -> None:
     """The flags and mines thought to be left are shared among the pieces that may be them."""
     sure_flags = sure_mines = flags = mines = both = 0
-    for post in range(table.rules.posts):
+    for post in range(public.rules.posts):
         kinds = me.suspects[post] & ANY_KIND
         sure_flags += kinds == 1 << FLAG
         sure_mines += kinds == 1 << MINE
@@ -135,7 +135,7 @@ def _share_out(table: Table, me: View, out: Tactics) -> None:
 
 
 @inline
-def _stationary(me: View, maps: Tactics, post: int) -> tuple[float, float]:
+def _stationary(me: Seat, maps: Tactics, post: int) -> tuple[float, float]:
     """An enemy piece's chances of being a flag and a mine."""
     kinds = me.suspects[post] & ANY_KIND
     flag = 1.0 if kinds == 1 << FLAG else maps.flag_share * has(kinds, FLAG)
@@ -149,23 +149,23 @@ def _stationary(me: View, maps: Tactics, post: int) -> tuple[float, float]:
 
 
 @inline
-def _as_foe(table: Table, me: View, maps: Tactics, post: int) -> int:
+def _as_foe(public: Public, me: Seat, maps: Tactics, post: int) -> int:
     flag, mine = _stationary(me, maps, post)
-    mobile = (1 - flag - mine) * (TERRAIN[table.rules.board, post] != HEADQUARTERS)
+    mobile = (1 - flag - mine) * (TERRAIN[public.rules.board, post] != HEADQUARTERS)
     maps.movers += mobile
     if mobile < 0.01:
         return 0
     if mobile > 0.99 and me.enemy[post] != HIDDEN_ARM:
         return 1 << 8 * (_SURE + int(me.enemy[post]))
     arms, adds = scratch(knowledge.ARMS), 1 << 8 * _UNSURE
-    knowledge.guess_arm(table, me, post, arms)
+    knowledge.guess_arm(public, me, post, arms)
     for arm in range(ROCK, PAPER + 1):
         adds |= int(_PARTS * mobile * arms.of[arm] + 0.5) << 8 * (_LIKELY + arm)
     return adds
 
 
 @inline
-def _spread(board: int, me: View, post: int, counts: Array, adds: int) -> None:
+def _spread(board: int, me: Seat, post: int, counts: Array, adds: int) -> None:
     """Add to each post that a piece here would reach, engineers' corners apart, were it empty."""
     if not adds:
         return
@@ -176,22 +176,22 @@ def _spread(board: int, me: View, post: int, counts: Array, adds: int) -> None:
     if TERRAIN[board, post] == RAILWAY:
         for direction in range(4):
             there = RAILS[board, post, direction]
-            while there != NOBODY and view.is_empty(me, there):
+            while there != NOBODY and seat.is_empty(me, there):
                 there = RAILS[board, there, direction]
                 if there != NOBODY:
                     counts[there] += adds
 
 
 @inline
-def depart(table: Table, me: View, maps: Tactics, source: int, out: Departure) -> None:
-    board = table.rules.board
+def depart(public: Public, me: Seat, maps: Tactics, source: int, out: Departure) -> None:
+    board = public.rules.board
     out.source, out.adds = source, maps.adds[source]
     for direction in range(5):
         out.foes[direction] = out.friends[direction] = 0
     if TERRAIN[board, source] == RAILWAY:
         for direction in range(4):
             behind = RAILS[board, source, direction ^ 1]
-            while behind != NOBODY and view.is_empty(me, behind):
+            while behind != NOBODY and seat.is_empty(me, behind):
                 behind = RAILS[board, behind, direction ^ 1]
             if behind != NOBODY and RAILS[board, source, direction] != NOBODY:
                 out.foes[direction] = maps.adds[behind] * (me.enemy[behind] != 0)
@@ -199,9 +199,9 @@ def depart(table: Table, me: View, maps: Tactics, source: int, out: Departure) -
 
 
 @inline
-def arrive(table: Table, maps: Tactics, left: Departure, target: int) -> tuple[int, int]:
+def arrive(public: Public, maps: Tactics, left: Departure, target: int) -> tuple[int, int]:
     """`foes` and `friends` at `target`, once our piece has moved there."""
-    board = table.rules.board
+    board = public.rules.board
     rows = ROW[board, target] - ROW[board, left.source]
     columns = COLUMN[board, target] - COLUMN[board, left.source]
     direction = (rows > 0) + 0 if columns == 0 else 2 + (columns > 0) if rows == 0 else 4
@@ -241,11 +241,11 @@ def has_target(friends: int, arm: int) -> bool:
 
 
 @inline
-def exposure(table: Table, foes: int, friends: int, arm: int, kind: int) -> float:
+def exposure(public: Public, foes: int, friends: int, arm: int, kind: int) -> float:
     """The pieces that we can expect to be down, as each side in turn avenges a piece of ours."""
-    prey, predator = view.prey(arm), view.predator(arm)
+    prey, predator = seat.prey(arm), seat.predator(arm)
     outranked = risk(foes, arm) * (MARSHAL - min(kind, MARSHAL)) / MARSHAL
-    if table.rules.arms == 1:
+    if public.rules.arms == 1:
         return outranked * (1 - 0.5 * has_mover(friends, arm))
     third = risk(foes, arm) * (1 - has_mover(friends, predator) * (1 - risk(foes, prey)))
     by_arms = risk(foes, predator) * (1 - has_mover(friends, prey) * (1 - third))
@@ -253,9 +253,9 @@ def exposure(table: Table, foes: int, friends: int, arm: int, kind: int) -> floa
 
 
 @kernel
-def weigh(table: Table, me: View, maps: Tactics, source: int, target: int, out: Attack) -> None:
+def weigh(public: Public, me: Seat, maps: Tactics, source: int, target: int, out: Attack) -> None:
     arms, kinds = scratch(knowledge.ARMS), me.suspects[target] & ANY_KIND
-    knowledge.guess_arm(table, me, target, arms)
+    knowledge.guess_arm(public, me, target, arms)
     out.flag, out.mine = _stationary(me, maps, target)
     total = ranks = 1e-9
     movers = kinds & ~STATIONARY
@@ -263,16 +263,16 @@ def weigh(table: Table, me: View, maps: Tactics, source: int, target: int, out: 
         kind, movers = lowest(movers), without_lowest(movers)
         total += me.prior[kind]
         ranks += me.prior[kind] * (kind <= MARSHAL) * (kind - ENGINEER)
-    each, weights = (1 - out.flag - out.mine) / total, scratch(_WEIGHTS).by_kind
-    for kind in range(len(weights)):
-        weights[kind] = me.prior[min(kind, FLAG)] * has(kinds, kind) * each
-    weights[FLAG], weights[MINE] = out.flag, out.mine
+    each, kind_probs = (1 - out.flag - out.mine) / total, scratch(_KIND_PROBS).by_kind
+    for kind in range(len(kind_probs)):
+        kind_probs[kind] = me.prior[min(kind, FLAG)] * has(kinds, kind) * each
+    kind_probs[FLAG], kind_probs[MINE] = out.flag, out.mine
     out.rank = ranks * each / (MARSHAL - ENGINEER)
     win = loss = menace = 0.0
     for arm in range(ROCK, PAPER + 1):
-        against = view.arm_against(me.arm[source], arm)
-        chances = _CHANCES[view.fight_conditions(table), against, me.kind[source]]
-        win += arms.of[arm] * dot(weights, chances[0], len(weights))
-        loss += arms.of[arm] * dot(weights, chances[1], len(weights))
-        menace += arms.of[arm] * has_ward(maps.friends[target], view.prey(arm))
+        against = seat.arm_against(me.arm[source], arm)
+        chances = _CHANCES[seat.fight_conditions(public), against, me.kind[source]]
+        win += arms.of[arm] * dot(kind_probs, chances[0], len(kind_probs))
+        loss += arms.of[arm] * dot(kind_probs, chances[1], len(kind_probs))
+        menace += arms.of[arm] * has_ward(maps.friends[target], seat.prey(arm))
     out.win, out.loss, out.menace = win, loss, menace

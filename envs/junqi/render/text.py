@@ -42,10 +42,10 @@ _LEGEND = (
 )
 
 
-def _name(table: Any, side: int, post: int) -> str:
+def _name(public: Any, side: int, post: int) -> str:
     """A post's name, which is the same for both sides."""
-    as_red = post if side == RED else table.rules.posts - 1 - post
-    return post_name(int(as_red), int(table.rules.width))
+    as_red = post if side == RED else public.rules.posts - 1 - post
+    return post_name(int(as_red), int(public.rules.width))
 
 
 def _cell(piece: dict[str, Any], viewer: int | None) -> str:
@@ -116,23 +116,23 @@ def status(view: View) -> str:
     return f"Round {view['round']}: {view['to_move']} moves next."
 
 
-def why_illegal(table: Any, me: Any, action: int) -> str:
-    if action >= table.rules.posts or me.phase not in (s.PICK, s.MOVE, s.PLACE):
-        return f"the decision now is to {task(sight.view(table, me))}"
-    post, kind = _name(table, me.side, action), me.kind[action]
-    terrain = TERRAIN[table.rules.board, action]
+def why_illegal(public: Any, me: Any, action: int) -> str:
+    if action >= public.rules.posts or me.phase not in (s.PICK, s.MOVE, s.PLACE):
+        return f"the decision now is to {task(sight.view(public, me))}"
+    post, kind = _name(public, me.side, action), me.kind[action]
+    terrain = TERRAIN[public.rules.board, action]
     if me.phase == s.PLACE:
         return f"{post} is taken, or no post for a {KIND_NAMES[me.subject_kind - 1]} (J4)"
     if me.phase == s.MOVE:
         if me.enemy[action] and terrain == CAMP:
             return f"the piece on {post} is in a camp, and cannot be attacked (J6)"
-        return f"the piece on {_name(table, me.side, me.picked)} cannot reach {post} (J5)"
+        return f"the piece on {_name(public, me.side, me.picked)} cannot reach {post} (J5)"
     if not kind:
         return f"it has no piece on {post} (J5)"
     if kind in (MINE, FLAG):
         return f"the {KIND_NAMES[kind - 1]} on {post} never moves (J6)"
     if terrain == HEADQUARTERS:
         return f"the piece on {post} is in a headquarters, and never moves (J6)"
-    if kind == MOBILE_FLAG and table.turn & 2:
+    if kind == MOBILE_FLAG and public.turn & 2:
         return "a mobile flag moves only in odd rounds (J13)"
     return f"the piece on {post} has nowhere to go (J5)"

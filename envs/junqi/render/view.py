@@ -16,33 +16,33 @@ _RESULTS = (None, "won", "lost", "both")
 _TERRAIN = ("post", "railway", "camp", "headquarters")
 
 
-def view(table: Any, me: Any) -> View:
+def view(public: Any, me: Any) -> View:
     """J19. Posts are numbered as red numbers them."""
-    side, turn = int(me.side), int(table.turn)
+    side, turn = int(me.side), int(public.turn)
     return {
         "game": "junqi",
         "seat": side,
-        "width": int(table.rules.width),
-        "pieces": _pieces(table, me),
-        "deploying": bool(table.deploying),
+        "width": int(public.rules.width),
+        "pieces": _pieces(public, me),
+        "deploying": bool(public.deploying),
         "round": turn // 2 + 1,
         "to_move": SIDE_NAMES[turn & 1],
-        "moves": int(table.moves),
+        "moves": int(public.moves),
         "last": [
             {
                 "side": SIDE_NAMES[mover],
-                "source": _as_red(table, mover, move.source),
-                "target": _as_red(table, mover, move.target),
+                "source": _as_red(public, mover, move.source),
+                "target": _as_red(public, mover, move.target),
                 "fight": _RESULTS[move.outcome],
             }
             for mover in (turn & 1, 1 - (turn & 1))
-            if (move := table.last[mover]).source >= 0
+            if (move := public.last[mover]).source >= 0
         ],
-        "idle": table.idle.tolist(),
-        "idle_limit": int(table.rules.idle_limit),
+        "idle": public.idle.tolist(),
+        "idle_limit": int(public.rules.idle_limit),
         "losses": _losses(me),
-        "choice": _choice(table, me),
-        **outcome(table, s.ENDINGS, 2),
+        "choice": _choice(public, me),
+        **outcome(public, s.ENDINGS, 2),
     }
 
 
@@ -68,12 +68,12 @@ def unseen(state: Any, seat: int | None) -> bool:
     return bool(state.actor != seat and state.seats[state.actor].phase != s.PICK)
 
 
-def _as_red(table: Any, side: int, post: int) -> int:
-    return int(post if side == RED else table.rules.posts - 1 - post)
+def _as_red(public: Any, side: int, post: int) -> int:
+    return int(post if side == RED else public.rules.posts - 1 - post)
 
 
-def _pieces(table: Any, me: Any) -> list[dict[str, Any]]:
-    posts, side = int(table.rules.posts), int(me.side)
+def _pieces(public: Any, me: Any) -> list[dict[str, Any]]:
+    posts, side = int(public.rules.posts), int(me.side)
     fields = me.kind, me.arm, me.enemy, me.marks
     kinds, arms, enemies, marks = (each[:posts][:: 1 if side == RED else -1] for each in fields)
     at = np.flatnonzero(kinds | enemies)
@@ -100,12 +100,12 @@ def _losses(me: Any) -> list[dict[str, Any]]:
     ]
 
 
-def _choice(table: Any, me: Any) -> dict[str, Any] | None:
+def _choice(public: Any, me: Any) -> dict[str, Any] | None:
     """The decision that this side is in the middle of."""
     if me.phase == s.PICK:
         return None
     if me.phase == s.MOVE:
-        return {"phase": "move", "picked": _as_red(table, me.side, me.picked)}
+        return {"phase": "move", "picked": _as_red(public, me.side, me.picked)}
     return {
         "phase": s.PHASES[me.phase],
         "arm": _ARMS[me.subject_arm],

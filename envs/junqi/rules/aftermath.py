@@ -4,7 +4,7 @@ from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between, lowest
 from hiddenranks.envs.jit.structs import Array
-from hiddenranks.envs.junqi import seat as view
+from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs import knowledge
 from hiddenranks.envs.junqi.board import CAMPS
 from hiddenranks.envs.junqi.pieces import (
@@ -31,9 +31,9 @@ from hiddenranks.envs.junqi.state import (
     TO_MINE,
     TO_MOBILE_FLAG,
     Fighter,
+    Public,
+    Seat,
     State,
-    Table,
-    View,
 )
 
 # The attacker's stages, then the same again for the defender.
@@ -43,7 +43,7 @@ _PROMOTION, _MERIT, _CONVERSION, _DEMOTION, _LAST_STAND, _CAMPS, _STAGES = range
 @kernel
 def carry_on(state: State) -> bool:
     """J9. Returns True at the next choice, with `actor` set, and False when none is left."""
-    table, rules = state.public, state.rules
+    public, rules = state.public, state.rules
     while state.stage < 2 * _STAGES:
         attacker, stage = state.stage < _STAGES, state.stage % _STAGES
         side = state.mover if attacker else 1 - state.mover
@@ -58,11 +58,11 @@ def carry_on(state: State) -> bool:
                 _demotion(me, fighter)
             elif stage == _LAST_STAND and in_last_stand and fighter.kind != FLAG:
                 _last_stand(me, fighter)
-        elif view.is_officer(fighter.kind) and not in_last_stand:
+        elif seat.is_officer(fighter.kind) and not in_last_stand:
             if stage == _PROMOTION and rules.promotion:
                 _promotion(me, fighter)
             elif stage == _MERIT:
-                _merit(state, table, side)
+                _merit(state, public, side)
             elif stage == _CONVERSION and rules.conversion:
                 _conversion(me, fighter)
         if me.phase != PICK:
@@ -81,12 +81,12 @@ def stage_after(phase: int, attacker: bool) -> int:
 
 
 @kernel
-def _ask(me: View, phase: int, arm: int, kind: int, new_kind: int) -> None:
+def _ask(me: Seat, phase: int, arm: int, kind: int, new_kind: int) -> None:
     me.phase, me.subject_arm, me.subject_kind, me.new_kind = phase, arm, kind, new_kind
 
 
 @kernel
-def _promotion(me: View, winner: Fighter) -> None:
+def _promotion(me: Seat, winner: Fighter) -> None:
     """J10."""
     for rank in range(winner.kind - 1, LIEUTENANT - 1, -1):
         if me.army[winner.arm, rank]:
@@ -96,15 +96,15 @@ def _promotion(me: View, winner: Fighter) -> None:
 
 
 @kernel
-def _merit(state: State, table: Table, side: int) -> None:
+def _merit(state: State, public: Public, side: int) -> None:
     """J11."""
     me, winner, loser = state.seats[side], state.seats[side].fighter, state.seats[1 - side].fighter
-    where = view.as_red(table, state.mover, table.last[state.mover].target)
+    where = seat.as_red(public, state.mover, public.last[state.mover].target)
     rise = 0
     if state.by_arms:
-        if table.rules.counter_promotion:
+        if public.rules.counter_promotion:
             rise = 1 + (loser.kind >= winner.kind) + (loser.kind > winner.kind)
-    elif table.rules.veteran_promotion:
+    elif public.rules.veteran_promotion:
         in_attack, in_defence = state.wins[where] >> 2, state.wins[where] & 3
         if side == state.mover:
             in_attack = (in_attack + 1) % 3
@@ -113,11 +113,11 @@ def _merit(state: State, table: Table, side: int) -> None:
             in_defence = (in_defence + 1) % 4
             rise = int(in_defence == 0)
         state.wins[where] = in_attack << 2 | in_defence
-    view.change_kind(me, view.as_red(table, side, where), min(winner.kind + rise, MARSHAL))
+    seat.change_kind(me, seat.as_red(public, side, where), min(winner.kind + rise, MARSHAL))
 
 
 @kernel
-def _conversion(me: View, winner: Fighter) -> None:
+def _conversion(me: Seat, winner: Fighter) -> None:
     """J12."""
     marshals = me.army[winner.arm, MARSHAL]
     if marshals >= 2 and not me.converted[winner.arm]:
@@ -128,9 +128,9 @@ def _conversion(me: View, winner: Fighter) -> None:
 
 
 @kernel
-def _demotion(me: View, dead: Fighter) -> None:
+def _demotion(me: Seat, dead: Fighter) -> None:
     """J14."""
-    if view.is_officer(dead.kind) and me.losses[dead.arm, dead.kind] % 2 == 0:
+    if seat.is_officer(dead.kind) and me.losses[dead.arm, dead.kind] % 2 == 0:
         for rank in range(dead.kind + 1, MARSHAL + 1):
             if me.army[dead.arm, rank]:
                 _ask(me, DEMOTE, dead.arm, rank, rank - 1)
@@ -138,7 +138,7 @@ def _demotion(me: View, dead: Fighter) -> None:
 
 
 @kernel
-def _last_stand(me: View, dead: Fighter) -> None:
+def _last_stand(me: Seat, dead: Fighter) -> None:
     """J15."""
     for rank in range(LIEUTENANT, MARSHAL + 1):
         if me.army[dead.arm, rank]:
@@ -147,8 +147,8 @@ def _last_stand(me: View, dead: Fighter) -> None:
 
 
 @kernel
-def add_choices(table: Table, me: View, found: Array) -> None:
-    posts, arm, kind = table.rules.posts, me.subject_arm, me.subject_kind
+def add_choices(public: Public, me: Seat, found: Array) -> None:
+    posts, arm, kind = public.rules.posts, me.subject_arm, me.subject_kind
     if me.may_decline:
         bits.add(found, posts + DECLINE)
     if me.phase == OFFER:
@@ -157,19 +157,19 @@ def add_choices(table: Table, me: View, found: Array) -> None:
         if not me.made_mobile_flag[arm]:
             bits.add(found, posts + TO_MOBILE_FLAG)
         return
-    for word in range(words(table)):
+    for word in range(words(public)):
         found[word] |= bits_between(me.kind, word, kind, kind) & bits_between(
             me.arm, word, arm, arm
         )
 
 
 @kernel
-def choose(table: Table, me: View, action: int) -> bool:
+def choose(public: Public, me: Seat, action: int) -> bool:
     """Apply a choice. Returns True if the same side must now choose the piece to convert."""
-    option = action - table.rules.posts
+    option = action - public.rules.posts
     me.may_decline = False
     if option < 0:
-        view.change_kind(me, action, me.new_kind)
+        seat.change_kind(me, action, me.new_kind)
     elif option != DECLINE:
         me.phase, me.new_kind = CONVERT, (BOMB, MINE, MOBILE_FLAG)[option]
         me.converted[me.subject_arm] = True
@@ -181,34 +181,36 @@ def choose(table: Table, me: View, action: int) -> bool:
 
 @kernel
 def count_camp_turns(state: State) -> None:
-    """J16, for the mover's view.
+    """J16, in the mover's record.
 
     The mover loses its pieces before the defender's choices, and the defender learns of it after
-    them. So neither view shows whether the other side is choosing (J19).
+    them. So neither record shows whether the other side is choosing (J19).
     """
-    table, me = state.public, state.seats[state.mover]
-    first_kind = ENGINEER if table.rules.camp_limit_for_all else MOBILE_FLAG
-    for word in range(words(table)):
+    public, me = state.public, state.seats[state.mover]
+    first_kind = ENGINEER if public.rules.camp_limit_for_all else MOBILE_FLAG
+    for word in range(words(public)):
         resting = bits_between(me.kind, word, first_kind, MOBILE_FLAG)
-        resting &= CAMPS[table.rules.board, word]
+        resting &= CAMPS[public.rules.board, word]
         while resting:
             post = 64 * word + lowest(resting)
             resting = bits.without_lowest(resting)
             me.marks[post] += CAMP_TURN
             if me.marks[post] & CAMP_TURNS == 3 * CAMP_TURN:
-                state.evicted[view.as_red(table, me.side, post)] = me.arm[post] << 4 | me.kind[post]
-                view.remove(me, post)
+                state.evicted[seat.as_red(public, me.side, post)] = (
+                    me.arm[post] << 4 | me.kind[post]
+                )
+                seat.remove(me, post)
 
 
 @kernel
 def announce_evictions(state: State) -> bool:
-    """J16, for the other view. Returns whether a piece was removed."""
-    table, other = state.public, state.seats[1 - state.mover]
+    """J16, in the other side's record. Returns whether a piece was removed."""
+    public, other = state.public, state.seats[1 - state.mover]
     if other.enemy_count == state.seats[state.mover].own_count:
         return False
-    for post in range(table.rules.posts):
+    for post in range(public.rules.posts):
         if state.evicted[post]:
             state.evicted[post] = state.wins[post] = 0
-            knowledge.note_eviction(table, other, view.as_red(table, other.side, post))
-            view.remove_enemy(other, view.as_red(table, other.side, post))
+            knowledge.note_eviction(public, other, seat.as_red(public, other.side, post))
+            seat.remove_enemy(other, seat.as_red(public, other.side, post))
     return True

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from hiddenranks.envs.jit import bits
+from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import scratch, wipe
 from hiddenranks.envs.jit.structs import NOBODY, Array
-from hiddenranks.envs.junqi import seat as view
+from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs import knowledge
 from hiddenranks.envs.junqi.board import CAMP, FRONT_ROW, HEADQUARTERS, ROW, SECTORS, TERRAIN
 from hiddenranks.envs.junqi.pieces import (
@@ -24,7 +24,7 @@ from hiddenranks.envs.junqi.pieces import (
     ROCK,
 )
 from hiddenranks.envs.junqi.rules.moves import POSTS
-from hiddenranks.envs.junqi.state import PICK, PLACE, REVEALED, State, Table, View
+from hiddenranks.envs.junqi.state import PICK, PLACE, REVEALED, Public, Seat, State
 
 _ORDER = np.array([FLAG, MINE, BOMB, *range(MARSHAL, 0, -1)])
 
@@ -43,26 +43,28 @@ _ROOM = np.array([{FLAG: 2, MINE: 10, BOMB: 20}.get(kind, 25) for kind in range(
 
 @kernel
 def clear(state: State) -> None:
-    table = state.public
-    wipe(table)
-    table.rules = state.rules
+    public = state.public
+    wipe(public)
+    public.rules = state.rules
     for side in range(2):
         wipe(state.seats[side])
         state.seats[side].side = side
-        table.last[side].source = NOBODY
+        public.last[side].source = NOBODY
     state.wins[:] = 0
     state.evicted[:] = 0
 
 
 @kernel
-def _enlist(me: View, post: int, arm: int, kind: int) -> None:
-    view.place(me, post, arm, kind)
-    me.story += bits.mix(post, arm * KINDS + kind)  # A sum: the order of placing is not knowledge.
+def _enlist(me: Seat, post: int, arm: int, kind: int) -> None:
+    seat.place(me, post, arm, kind)
+    me.history_hash += prng.fold_in(
+        post, arm * KINDS + kind
+    )  # A sum: the order of placing is not knowledge.
 
 
 @kernel
-def deploy_at_random(table: Table, me: View, noise: int) -> None:
-    rules = table.rules
+def deploy_at_random(public: Public, me: Seat, key: int) -> None:
+    rules = public.rules
     sectors, posts = rules.arms * rules.copies, scratch(POSTS).list
     for index in range(25 * sectors):
         posts[index] = _HOME[rules.board, index]
@@ -70,7 +72,9 @@ def deploy_at_random(table: Table, me: View, noise: int) -> None:
     for kind in _ORDER:
         for arm in range(ROCK, ROCK + rules.arms):
             for _ in range(ARMY[kind] * rules.copies):
-                drawn = placed + bits.below(bits.mix(noise, placed), _ROOM[kind] * sectors - placed)
+                drawn = placed + prng.randint(
+                    prng.fold_in(key, placed), _ROOM[kind] * sectors - placed
+                )
                 _enlist(me, posts[drawn], arm, kind)
                 posts[drawn] = posts[placed]
                 placed += 1
@@ -83,11 +87,11 @@ def place_setups(state: State, pieces: Array) -> None:
 
 
 @kernel
-def ask_to_place(table: Table, me: View) -> bool:
+def ask_to_place(public: Public, me: Seat) -> bool:
     """Name the next piece in J4's order. False when the army is complete."""
     for kind in _ORDER:
-        for arm in range(ROCK, ROCK + table.rules.arms):
-            if me.army[arm, kind] < ARMY[kind] * table.rules.copies:
+        for arm in range(ROCK, ROCK + public.rules.arms):
+            if me.army[arm, kind] < ARMY[kind] * public.rules.copies:
                 me.phase, me.subject_arm, me.subject_kind = PLACE, arm, kind
                 return True
     me.phase, me.subject_arm, me.subject_kind = PICK, 0, 0
@@ -95,8 +99,8 @@ def ask_to_place(table: Table, me: View) -> bool:
 
 
 @kernel
-def add_free_posts(table: Table, me: View, found: Array) -> None:
-    rules = table.rules
+def add_free_posts(public: Public, me: Seat, found: Array) -> None:
+    rules = public.rules
     for index in range(_ROOM[me.subject_kind] * rules.arms * rules.copies):
         post = _HOME[rules.board, index]
         if not me.kind[post]:
@@ -106,13 +110,13 @@ def add_free_posts(table: Table, me: View, found: Array) -> None:
 @kernel
 def begin_battle(state: State) -> None:
     """Both sides have set up, and see the other's pieces: on every post but the camps."""
-    table, rules = state.public, state.rules
-    table.deploying = False
+    public, rules = state.public, state.rules
+    public.deploying = False
     for side in range(2):
         me = state.seats[side]
         me.enemy_count = me.enemies_at_start = 25 * rules.arms * rules.copies
         for index in range(me.enemy_count):
-            post = view.across(table, _HOME[rules.board, index])
+            post = seat.across(public, _HOME[rules.board, index])
             me.enemy[post] = HIDDEN_ARM
     _announce_armies(state)
 
@@ -130,28 +134,28 @@ def _announce_armies(state: State) -> None:
 @kernel
 def place_position(state: State, pieces: Array) -> None:
     """`pieces` has rows of (post, side, arm, kind, revealed). J4 tells nothing about them."""
-    table = state.public
+    public = state.public
     for piece in range(len(pieces)):
         side, arm, kind = pieces[piece, 1], pieces[piece, 2], pieces[piece, 3]
         revealed = pieces[piece, 4]
         me, other = state.seats[side], state.seats[RED + BLUE - side]
-        post = view.as_red(table, side, pieces[piece, 0])
+        post = seat.as_red(public, side, pieces[piece, 0])
         _enlist(me, post, arm, kind)
         me.made_mobile_flag[arm] |= kind == MOBILE_FLAG
-        there = view.across(table, post)
+        there = seat.across(public, post)
         me.marks[post] = other.marks[there] = REVEALED * revealed
         other.enemy[there] = arm if revealed else HIDDEN_ARM
         other.enemy_count += 1
         other.enemies_at_start += 1
-    table.from_position = True
+    public.from_position = True
     _announce_armies(state)
 
 
 @kernel
-def scatter(state: State, noise: int, pieces: Array) -> int:
+def scatter(state: State, key: int, pieces: Array) -> int:
     """Fill rows of `pieces` with parts of both armies, anywhere in their halves. Gives how many."""
     rules, posts, count = state.rules, scratch(POSTS).list, 0
-    kept, half = 0.1 + 0.9 * bits.fraction(bits.mix(noise, -1)), rules.posts // 2
+    kept, half = 0.1 + 0.9 * prng.uniform(prng.fold_in(key, -1)), rules.posts // 2
     for side in range(2):
         for index in range(half):
             posts[index] = half + index
@@ -159,11 +163,11 @@ def scatter(state: State, noise: int, pieces: Array) -> int:
         for kind in _ORDER:
             for arm in range(ROCK, ROCK + rules.arms):
                 for _ in range(ARMY[kind] * rules.copies):
-                    noise = bits.mix(noise, 0)
+                    key = prng.fold_in(key, 0)
                     vital = arm == ROCK and kind in (FLAG, MARSHAL)  # J18
-                    if vital or bits.fraction(noise) < kept:
-                        drawn = placed + bits.below(bits.mix(noise, 1), half - placed)
-                        post = view.as_red(state.public, side, posts[drawn])
+                    if vital or prng.uniform(key) < kept:
+                        drawn = placed + prng.randint(prng.fold_in(key, 1), half - placed)
+                        post = seat.as_red(state.public, side, posts[drawn])
                         posts[drawn] = posts[placed]
                         row = pieces[count]
                         row[0], row[1], row[2], row[3], row[4] = post, side, arm, kind, 0

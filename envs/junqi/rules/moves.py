@@ -1,4 +1,4 @@
-"""J5, J6 and J13: which pieces can move, and where. A side's own view decides both."""
+"""J5, J6 and J13: which pieces can move, and where. A side's own record decides both."""
 
 from typing import Annotated
 
@@ -8,7 +8,7 @@ from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between, scratch, shift_down
 from hiddenranks.envs.jit.structs import ACTION_WORDS, NOBODY, Array, Record, dtype_of
-from hiddenranks.envs.junqi import seat as view
+from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.board import (
     CAMP,
     CAMPS,
@@ -22,7 +22,7 @@ from hiddenranks.envs.junqi.board import (
     TERRAIN,
 )
 from hiddenranks.envs.junqi.pieces import BOMB, ENGINEER, FLAG, HIDDEN_ARM, MOBILE_FLAG, ROCK
-from hiddenranks.envs.junqi.state import Table, View
+from hiddenranks.envs.junqi.state import Public, Seat
 
 
 class Posts(Record):
@@ -37,18 +37,18 @@ _STEPS = np.array(DIRECTIONS)
 
 
 @kernel
-def words(table: Table) -> int:
+def words(public: Public) -> int:
     """How many words a set of this board's posts takes."""
-    return (table.rules.posts + 63) >> 6
+    return (public.rules.posts + 63) >> 6
 
 
 @kernel
-def add_movable(table: Table, me: View, found: Array) -> None:
+def add_movable(public: Public, me: Seat, found: Array) -> None:
     """Add the pieces with a legal move. Every move starts with a link, so one link decides it."""
-    board, width = table.rules.board, table.rules.width
-    last_kind = MOBILE_FLAG if view.odd_round(table) else BOMB
+    board, width = public.rules.board, public.rules.width
+    last_kind = MOBILE_FLAG if seat.odd_round(public) else BOMB
     before, here = 0, _enterable(me, board, 0)
-    for word in range(words(table)):
+    for word in range(words(public)):
         after = _enterable(me, board, min(word + 1, ACTION_WORDS - 1))
         free = 0
         for direction in range(len(_STEPS)):
@@ -61,7 +61,7 @@ def add_movable(table: Table, me: View, found: Array) -> None:
 
 
 @kernel
-def _enterable(me: View, board: int, word: int) -> int:
+def _enterable(me: Seat, board: int, word: int) -> int:
     sheltered = bits_between(me.enemy, word, ROCK, HIDDEN_ARM) & CAMPS[board, word]
     return int(~(bits_between(me.kind, word, ENGINEER, FLAG) | sheltered))
 
@@ -75,9 +75,9 @@ def _window(before: int, here: int, after: int, rows: int, step: int) -> int:
 
 
 @kernel
-def add_destinations(table: Table, me: View, post: int, found: Array) -> None:
+def add_destinations(public: Public, me: Seat, post: int, found: Array) -> None:
     """Add to the empty set `found` where the movable piece on `post` can go."""
-    board = table.rules.board
+    board = public.rules.board
     if TERRAIN[board, post] == RAILWAY:
         if me.kind[post] == ENGINEER:
             _add_railway_network(board, me, post, found)
@@ -91,7 +91,7 @@ def add_destinations(table: Table, me: View, post: int, found: Array) -> None:
 
 
 @kernel
-def _add_railway_lines(board: int, me: View, post: int, found: Array) -> None:
+def _add_railway_lines(board: int, me: Seat, post: int, found: Array) -> None:
     for direction in range(4):
         there = RAILS[board, post, direction]
         while there != NOBODY and not me.kind[there]:
@@ -102,7 +102,7 @@ def _add_railway_lines(board: int, me: View, post: int, found: Array) -> None:
 
 
 @kernel
-def _add_railway_network(board: int, me: View, post: int, found: Array) -> None:
+def _add_railway_network(board: int, me: Seat, post: int, found: Array) -> None:
     waiting = scratch(POSTS).list
     waiting[0], left = post, 1
     while left:
@@ -117,8 +117,8 @@ def _add_railway_network(board: int, me: View, post: int, found: Array) -> None:
 
 
 @kernel
-def list_destinations(table: Table, me: View, post: int, out: Posts) -> int:
+def list_destinations(public: Public, me: Seat, post: int, out: Posts) -> int:
     """Fill `out.list` with where the movable piece on `post` can go, and return how many."""
     bits.clear(out.bits)
-    add_destinations(table, me, post, out.bits)
+    add_destinations(public, me, post, out.bits)
     return bits.list_members(out.bits, out.list)

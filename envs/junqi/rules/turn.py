@@ -1,10 +1,10 @@
-"""Junqi's turn, from the first placement to the end. Only the rules see both views at once."""
+"""Junqi's turn, from the first placement to the end. Only the rules see both seats' records."""
 
-from hiddenranks.envs.jit import bits
+from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between
 from hiddenranks.envs.jit.structs import NOBODY, Array
-from hiddenranks.envs.junqi import seat as view
+from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs import knowledge
 from hiddenranks.envs.junqi.board import CAMP, TERRAIN
 from hiddenranks.envs.junqi.pieces import (
@@ -20,8 +20,7 @@ from hiddenranks.envs.junqi.pieces import (
     ROCK,
     SAME_ARM,
 )
-from hiddenranks.envs.junqi.rules import aftermath, moves
-from hiddenranks.envs.junqi.rules import deployment as setup
+from hiddenranks.envs.junqi.rules import aftermath, deployment, moves
 from hiddenranks.envs.junqi.state import (
     CAMP_TURNS,
     DRAW,
@@ -36,27 +35,27 @@ from hiddenranks.envs.junqi.state import (
     PLACE,
     REVEALED,
     SHOWN,
+    Public,
+    Seat,
     State,
-    Table,
-    View,
 )
 
 
 @kernel
-def start(state: State, noise: int) -> None:
-    setup.clear(state)
-    _deploy_the_rest(state, noise)
+def start(state: State, key: int) -> None:
+    deployment.clear(state)
+    _deploy_the_rest(state, key)
 
 
 @kernel
-def _deploy_the_rest(state: State, noise: int) -> None:
-    table = state.public
+def _deploy_the_rest(state: State, key: int) -> None:
+    public = state.public
     for side in range(2):
-        if table.rules.players_deploy:
-            # Each side's own dice: without them an agent would set up the same way every game.
-            state.seats[side].story += bits.mix(noise, side)
+        if public.rules.players_deploy:
+            # A key for each side: without it an agent would set up the same way every game.
+            state.seats[side].history_hash += prng.fold_in(key, side)
         elif not state.seats[side].own_count:
-            setup.deploy_at_random(table, state.seats[side], bits.mix(noise, side))
+            deployment.deploy_at_random(public, state.seats[side], prng.fold_in(key, side))
     _ask_next_to_place(state)
     list_legal(state)
 
@@ -64,21 +63,21 @@ def _deploy_the_rest(state: State, noise: int) -> None:
 @kernel
 def _ask_next_to_place(state: State) -> None:
     """Red until its army is complete, then blue, and then the battle begins."""
-    table = state.public
-    table.deploying = True
+    public = state.public
+    public.deploying = True
     for side in range(2):
-        if setup.ask_to_place(table, state.seats[side]):
+        if deployment.ask_to_place(public, state.seats[side]):
             state.actor = side
             return
     state.actor = RED
-    setup.begin_battle(state)
+    deployment.begin_battle(state)
 
 
 @entry
 def start_from_position(states: Array, pieces: Array, turn: int) -> None:
     state = states[0]
-    setup.clear(state)
-    setup.place_position(state, pieces)
+    deployment.clear(state)
+    deployment.place_position(state, pieces)
     state.public.turn = turn
     state.actor = turn & 1
     list_legal(state)
@@ -90,9 +89,9 @@ def start_from_setups(states: Array, which: Array, pieces: Array) -> None:
     for game in which:
         state = states[game]
         state.episode += 1
-        setup.clear(state)
-        setup.place_setups(state, pieces)
-        _deploy_the_rest(state, bits.mix(state.stream, state.episode))
+        deployment.clear(state)
+        deployment.place_setups(state, pieces)
+        _deploy_the_rest(state, prng.fold_in(state.stream, state.episode))
 
 
 @entry
@@ -100,17 +99,17 @@ def start_scattered(states: Array, which: Array, pieces: Array) -> None:
     """Restart these games from random positions. `pieces` is room for both armies."""
     for game in which:
         state = states[game]
-        noise = bits.mix(bits.mix(state.stream, -3), state.episode)
-        setup.clear(state)
-        setup.place_position(state, pieces[: setup.scatter(state, noise, pieces)])
+        key = prng.fold_in(prng.fold_in(state.stream, -3), state.episode)
+        deployment.clear(state)
+        deployment.place_position(state, pieces[: deployment.scatter(state, key, pieces)])
         state.actor = RED
         list_legal(state)
 
 
 @kernel
 def play(state: State, action: int) -> None:
-    table, me = state.public, state.seats[state.actor]
-    me.story = bits.mix(me.story, action)
+    public, me = state.public, state.seats[state.actor]
+    me.history_hash = prng.fold_in(me.history_hash, action)
     if me.phase == PICK:
         me.phase, me.picked = MOVE, action
     elif me.phase == PLACE:
@@ -122,7 +121,7 @@ def play(state: State, action: int) -> None:
             _end_turn(state)
         elif not (_defeat(state) or aftermath.carry_on(state)):
             _end_turn(state)
-    elif not (aftermath.choose(table, me, action) or aftermath.carry_on(state)):
+    elif not (aftermath.choose(public, me, action) or aftermath.carry_on(state)):
         _end_turn(state)
     list_legal(state)
 
@@ -132,109 +131,109 @@ def list_legal(state: State) -> None:
     bits.clear(state.legal)
     if state.actor == NOBODY:
         return
-    table, me = state.public, state.seats[state.actor]
+    public, me = state.public, state.seats[state.actor]
     if me.phase == PICK:
-        moves.add_movable(table, me, state.legal)
+        moves.add_movable(public, me, state.legal)
         if bits.size(state.legal) == 0:  # J18
             _finish(state, NO_MOVE, 1 << (1 - me.side))
     elif me.phase == MOVE:
-        moves.add_destinations(table, me, me.picked, state.legal)
+        moves.add_destinations(public, me, me.picked, state.legal)
     elif me.phase == PLACE:
-        setup.add_free_posts(table, me, state.legal)
+        deployment.add_free_posts(public, me, state.legal)
     else:
-        aftermath.add_choices(table, me, state.legal)
+        aftermath.add_choices(public, me, state.legal)
 
 
 @kernel
-def _place(state: State, me: View, post: int) -> None:
+def _place(state: State, me: Seat, post: int) -> None:
     """J4."""
-    view.place(me, post, me.subject_arm, me.subject_kind)
+    seat.place(me, post, me.subject_arm, me.subject_kind)
     _ask_next_to_place(state)
 
 
 @kernel
 def _move(state: State, source: int, target: int) -> bool:
     """J5 and J17's counts. Returns whether there was a fight."""
-    table, side = state.public, state.actor
+    public, side = state.public, state.actor
     me, other = state.seats[side], state.seats[1 - side]
     state.mover = side
     me.marks[source] |= MOVED
-    if TERRAIN[table.rules.board, target] != CAMP:
+    if TERRAIN[public.rules.board, target] != CAMP:
         me.marks[source] &= ~CAMP_TURNS  # J16
-    knowledge.note_move(table, other, view.across(table, source), view.across(table, target))
-    if not ROCK <= me.enemy[target] <= PAPER and table.rules.arms > 1:
-        for word in range(moves.words(table)):
-            knowledge.note_passes(table, other, bits_between(me.enemy, word, ROCK, PAPER), word)
+    knowledge.note_move(public, other, seat.across(public, source), seat.across(public, target))
+    if not ROCK <= me.enemy[target] <= PAPER and public.rules.arms > 1:
+        for word in range(moves.words(public)):
+            knowledge.note_passes(public, other, bits_between(me.enemy, word, ROCK, PAPER), word)
 
     outcome = _fight(state, source, target) if me.enemy[target] else NO_FIGHT
     if me.kind[source]:
-        view.shift_own(me, source, target)
-        view.shift_enemy(other, view.across(table, source), view.across(table, target))
-        if table.rules.veteran_promotion:
-            old, new = view.as_red(table, side, source), view.as_red(table, side, target)
+        seat.shift_own(me, source, target)
+        seat.shift_enemy(other, seat.across(public, source), seat.across(public, target))
+        if public.rules.veteran_promotion:
+            old, new = seat.as_red(public, side, source), seat.as_red(public, side, target)
             state.wins[new] = state.wins[old]
 
-    last = table.last[side]
+    last = public.last[side]
     last.source, last.target, last.outcome = source, target, outcome
-    table.story = bits.mix(table.story, (source * 512 + target) * 4 + outcome)
-    table.turn += 1
-    table.moves += 1
+    public.history_hash = prng.fold_in(public.history_hash, (source * 512 + target) * 4 + outcome)
+    public.turn += 1
+    public.moves += 1
     if outcome == NO_FIGHT:
-        table.idle[side] += 1
+        public.idle[side] += 1
     else:
-        table.idle[RED] = table.idle[BLUE] = 0
-        table.attacks[side] += 1
+        public.idle[RED] = public.idle[BLUE] = 0
+        public.attacks[side] += 1
     return outcome != NO_FIGHT
 
 
 @kernel
 def _fight(state: State, source: int, target: int) -> int:
     """J7 and J8. The dead leave the board; a winning attacker stays on `source` for now."""
-    table, side = state.public, state.mover
-    posts = (source, view.across(table, target))
+    public, side = state.public, state.mover
+    posts = (source, seat.across(public, target))
     for role in range(2):
         owner = state.seats[side ^ role]
         owner.fighter.arm, owner.fighter.kind = owner.arm[posts[role]], owner.kind[posts[role]]
     attacker, defender = state.seats[side].fighter, state.seats[1 - side].fighter
-    arms = view.arm_against(attacker.arm, defender.arm)
-    outcome = OUTCOMES[view.fight_conditions(table), arms, attacker.kind, defender.kind]
+    arms = seat.arm_against(attacker.arm, defender.arm)
+    outcome = OUTCOMES[seat.fight_conditions(public), arms, attacker.kind, defender.kind]
     attacker.won, defender.won = outcome == ATTACKER_WINS, outcome == DEFENDER_WINS
     state.by_arms = arms != SAME_ARM and max(attacker.kind, defender.kind) <= MARSHAL
     state.stage = 0
 
     for role in range(2):
         owner, other = state.seats[side ^ role], state.seats[1 - (side ^ role)]
-        fighter, post, there = owner.fighter, posts[role], view.across(table, posts[role])
+        fighter, post, there = owner.fighter, posts[role], seat.across(public, posts[role])
         if fighter.won:
-            _reveal(table, owner, other, post)
-            knowledge.note_win(table, other, there, role == 1, outcome)
+            _reveal(public, owner, other, post)
+            knowledge.note_win(public, other, there, role == 1, outcome)
             continue
-        shows = fighter.kind == MARSHAL and table.rules.marshal_shows_flag
-        shown = fighter.arm * (shows and _show_flags(table, owner, other, fighter.arm))
-        knowledge.note_death(table, other, there, role == 1, outcome, shown)
-        view.remove(owner, post)
-        view.remove_enemy(other, there)
+        shows = fighter.kind == MARSHAL and public.rules.marshal_shows_flag
+        shown = fighter.arm * (shows and _show_flags(public, owner, other, fighter.arm))
+        knowledge.note_death(public, other, there, role == 1, outcome, shown)
+        seat.remove(owner, post)
+        seat.remove_enemy(other, there)
         owner.losses[fighter.arm, fighter.kind] += 1
     return int(outcome)
 
 
 @kernel
-def _reveal(table: Table, owner: View, other: View, post: int) -> None:
+def _reveal(public: Public, owner: Seat, other: Seat, post: int) -> None:
     owner.marks[post] |= REVEALED
-    other.marks[view.across(table, post)] |= REVEALED
-    knowledge.note_arm(other, view.across(table, post), owner.arm[post])
+    other.marks[seat.across(public, post)] |= REVEALED
+    knowledge.note_arm(other, seat.across(public, post), owner.arm[post])
 
 
 @kernel
-def _show_flags(table: Table, owner: View, other: View, arm: int) -> bool:
+def _show_flags(public: Public, owner: Seat, other: Seat, arm: int) -> bool:
     """Returns whether any was not shown before."""
     news = False
-    for post in range(table.rules.posts):
+    for post in range(public.rules.posts):
         if owner.kind[post] == FLAG and owner.arm[post] == arm and not owner.marks[post] & SHOWN:
             news = True
-            _reveal(table, owner, other, post)
+            _reveal(public, owner, other, post)
             owner.marks[post] |= SHOWN
-            knowledge.note_flag(other, view.across(table, post))
+            knowledge.note_flag(other, seat.across(public, post))
     return news
 
 
@@ -242,8 +241,8 @@ def _show_flags(table: Table, owner: View, other: View, arm: int) -> bool:
 def _defeat(state: State) -> bool:
     """J18's two checks. Returns whether the game is over."""
     red, blue = state.seats[RED], state.seats[BLUE]
-    have_flags = (view.flags(red) > 0) << RED | (view.flags(blue) > 0) << BLUE
-    have_troops = (view.troops(red) > 0) << RED | (view.troops(blue) > 0) << BLUE
+    have_flags = (seat.flags(red) > 0) << RED | (seat.flags(blue) > 0) << BLUE
+    have_troops = (seat.troops(red) > 0) << RED | (seat.troops(blue) > 0) << BLUE
     if have_flags != DRAW:
         _finish(state, NO_FLAGS, have_flags)
     elif have_troops != DRAW:
@@ -254,13 +253,13 @@ def _defeat(state: State) -> bool:
 @kernel
 def _end_turn(state: State) -> None:
     """J16's removals, J18's second check again, J17, and then the turn passes."""
-    table, side = state.public, state.mover
+    public, side = state.public, state.mover
     state.actor = 1 - side
     evicted = aftermath.announce_evictions(state)
-    if (evicted or table.last[side].outcome != NO_FIGHT) and _defeat(state):
+    if (evicted or public.last[side].outcome != NO_FIGHT) and _defeat(state):
         return
-    if view.clock(table, side) == 0:
-        _finish(state, IDLE, DRAW if table.rules.idle_draws else 1 << (1 - side))
+    if seat.clock(public, side) == 0:
+        _finish(state, IDLE, DRAW if public.rules.idle_draws else 1 << (1 - side))
 
 
 @kernel
@@ -276,15 +275,15 @@ def forfeit(state: State) -> None:
 
 
 @kernel
-def lead(table: Table, me: View) -> int:
-    return 0 if table.deploying else me.own_count - me.enemy_count
+def lead(public: Public, me: Seat) -> int:
+    return 0 if public.deploying else me.own_count - me.enemy_count
 
 
 @kernel
-def fingerprint(table: Table, me: View) -> int:
-    return bits.mix(table.story, me.story)
+def information_hash(public: Public, me: Seat) -> int:
+    return prng.fold_in(public.history_hash, me.history_hash)
 
 
 @kernel
-def length(table: Table) -> int:
-    return table.moves
+def length(public: Public) -> int:
+    return public.moves

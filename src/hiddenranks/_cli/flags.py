@@ -13,7 +13,7 @@ from hiddenranks._common.errors import InputError, brief
 RAY_ADDRESS = re.compile(r"local|auto|(?!search:)(ray://)?([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
 
 GameName = Annotated[str, typer.Argument(metavar="GAME", help="republic or junqi.")]
-Seed = Annotated[int, typer.Option(metavar="N", help="Decides the deals and the agents' dice.")]
+Seed = Annotated[int, typer.Option(metavar="N", help="Decides the deals and the agents' draws.")]
 Deterministic = Annotated[
     bool, typer.Option("--deterministic", help="Networks take their top action, not a sample.")
 ]
@@ -37,7 +37,7 @@ AllowImports = Annotated[
     bool, typer.Option("--allow-imports", help="Let a file import the agents that it names.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-Rules = Annotated[
+RuleFlags = Annotated[
     list[str] | None,
     typer.Option("--rule", metavar="NAME=VALUE", help="Set a rulebook option. May be repeated."),
 ]

@@ -41,7 +41,7 @@ def play(
     seed: Annotated[
         int, typer.Option(metavar="N|random", parser=_seed, help="Decides the first deal.")
     ] = 0,
-    rule: flags.Rules = None,
+    rule: flags.RuleFlags = None,
     record: flags.RecordFile = None,
     port: _Port = 0,
     no_browser: _NoBrowser = False,

@@ -10,7 +10,7 @@ import typer
 from hiddenranks._cli import flags
 from hiddenranks._cli.app import print_json
 from hiddenranks._cli.evaluation import report
-from hiddenranks._cli.flags import Json, Rules, count, parse_assignments
+from hiddenranks._cli.flags import Json, RuleFlags, count, parse_assignments
 from hiddenranks._common.errors import InputError
 
 _Minutes = Annotated[float | None, typer.Option(metavar="M", help="Train for this long.")]
@@ -38,7 +38,7 @@ def train(
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="Default: the recipe's, or 0.")
     ] = None,
-    rule: Rules = None,
+    rule: RuleFlags = None,
     allow_imports: flags.AllowImports = False,
     json: Json = False,
 ) -> None:
@@ -95,7 +95,7 @@ def exploit(
     ] = None,
     out: _Out = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Decides all randomness.")] = 0,
-    rule: Rules = None,
+    rule: RuleFlags = None,
     json: Json = False,
 ) -> None:
     """Train a fresh best response to AGENT, for 10 minutes by default."""
@@ -149,7 +149,7 @@ def sweep(
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="The first seed. Default: the file's, or 0.")
     ] = None,
-    rule: Rules = None,
+    rule: RuleFlags = None,
     allow_imports: flags.AllowImports = False,
     json: Json = False,
 ) -> None:

@@ -12,14 +12,14 @@ from typing import Any
 import loky
 
 from hiddenranks._jobs.runner import Job, Outcome, WorkerLost
-from hiddenranks.agents.bundle import Cargo
+from hiddenranks.agents.bundle import Bundle
 
-_cargo = Cargo()  # a worker's
+_bundle = Bundle()  # a worker's
 
 
-def _start_worker(cargo: Cargo, parent: int) -> None:
-    global _cargo
-    _cargo = cargo
+def _start_worker(bundle: Bundle, parent: int) -> None:
+    global _bundle
+    _bundle = bundle
     os.dup2(2, 1)  # What an agent prints must not spoil the result on stdout.
     threading.Thread(target=_follow, args=(parent,), daemon=True).start()
 
@@ -32,7 +32,7 @@ def _follow(parent: int) -> None:
 
 
 def _work(job: Job) -> bytes:
-    return job.run(_cargo, job.folder)
+    return job.run(_bundle, job.folder)
 
 
 class LocalPool:
@@ -41,8 +41,8 @@ class LocalPool:
     loky, unlike `multiprocessing`, does not run the user's script again in each worker.
     """
 
-    def __init__(self, cargo: Cargo, workers: int) -> None:
-        self._cargo, self._workers = cargo, workers
+    def __init__(self, bundle: Bundle, workers: int) -> None:
+        self._bundle, self._workers = bundle, workers
         self._idle: list[Any] = []
         self._busy: dict[concurrent.futures.Future[bytes], tuple[Job, Any]] = {}
 
@@ -58,7 +58,7 @@ class LocalPool:
             executor.shutdown(kill_workers=True)
         with _children_ignoring_ctrl_c():
             executor = loky.ProcessPoolExecutor(
-                1, initializer=_start_worker, initargs=(self._cargo, os.getpid())
+                1, initializer=_start_worker, initargs=(self._bundle, os.getpid())
             )
             self._busy[executor.submit(_work, job)] = job, executor
 

@@ -17,7 +17,7 @@ from hiddenranks._cli.flags import RAY_ADDRESS
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, brief, whole
 from hiddenranks._jobs.runner import Job, Outcome, WorkerLost
-from hiddenranks.agents.bundle import Cargo
+from hiddenranks.agents.bundle import Bundle
 
 _MIRROR_SECONDS = 5.0
 _LOOPBACK = re.compile(r"local|(ray://)?(localhost|127\.0\.0\.1|\[::1\]):\d+")
@@ -85,7 +85,7 @@ def local_ray(cpus: int | None = None) -> Iterator[None]:
         ray.shutdown()
 
 
-def _work(job: Job, cargo: Cargo, version: str, saved: Mapping[str, bytes]) -> Iterator[Any]:
+def _work(job: Job, bundle: Bundle, version: str, saved: Mapping[str, bytes]) -> Iterator[Any]:
     """On a worker. Yields changed files of the job's folder as it goes, and then its outcome."""
     if version != hiddenranks.__version__:
         yield InputError(f"a Ray worker has hiddenranks {hiddenranks.__version__}, not {version}")
@@ -95,7 +95,7 @@ def _work(job: Job, cargo: Cargo, version: str, saved: Mapping[str, bytes]) -> I
         _put(folder, saved)
         # Not `with`: if the job is cancelled, nothing must wait for the thread.
         running = concurrent.futures.ThreadPoolExecutor(1).submit(
-            job.run, cargo, job.folder and folder
+            job.run, bundle, job.folder and folder
         )
         while True:
             done, _ = concurrent.futures.wait([running], _MIRROR_SECONDS)
@@ -122,14 +122,14 @@ def _put(folder: Path, contents: Mapping[str, bytes]) -> None:
 
 
 class RayPool:
-    def __init__(self, address: str, cargo: Cargo, most_at_once: int | None) -> None:
+    def __init__(self, address: str, bundle: Bundle, most_at_once: int | None) -> None:
         with contacting_nothing_else(loopback=False) as ray:
             self._ray = ray
         self._borrowed = ray.is_initialized()
         if not self._borrowed:
             _connect(address, most_at_once)
         self._task = ray.remote(num_cpus=1, max_retries=0)(_work)
-        self._cargo, self._most = ray.put(cargo), most_at_once
+        self._bundle, self._most = ray.put(bundle), most_at_once
         self._busy: dict[Any, Job] = {}
 
     def has_room(self) -> bool:
@@ -139,7 +139,7 @@ class RayPool:
 
     def submit(self, job: Job) -> None:
         saved = dict(_files_in(job.folder)) if job.folder else {}
-        self._busy[self._task.remote(job, self._cargo, hiddenranks.__version__, saved)] = job
+        self._busy[self._task.remote(job, self._bundle, hiddenranks.__version__, saved)] = job
 
     def wait(self) -> list[tuple[Job, Outcome]]:
         ended = []

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 from hiddenranks._cli.app import progress_bar
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, brief, whole
-from hiddenranks.agents.bundle import Cargo
+from hiddenranks.agents.bundle import Bundle
 
 MOST_WORKERS = 256
 _MOST_TRIES = 5
@@ -24,8 +24,8 @@ class Job(NamedTuple):
     size: int  # its share of the progress bar
     folder: Path | None = None  # for work in progress, which a retry carries on
 
-    def run(self, cargo: Cargo, folder: Path | None) -> bytes:
-        with cargo.unpacked():
+    def run(self, bundle: Bundle, folder: Path | None) -> bytes:
+        with bundle.unpacked():
             return self.work(self.argument, *([folder] if folder else []))
 
 
@@ -63,37 +63,39 @@ class Backend:
     def remote(self) -> bool:
         return self._workers > 1 or self._ray is not None
 
-    def finish(self, jobs: Sequence[Job], cargo: Cargo, total: int, unit: str, shown: bool) -> None:
+    def finish(
+        self, jobs: Sequence[Job], bundle: Bundle, total: int, unit: str, shown: bool
+    ) -> None:
         """`total` counts the jobs that were done before, too."""
         done = total - sum(job.size for job in jobs)
         if done and shown:
             print(f"Resuming: {done:,} of {total:,} {unit} are done.", file=sys.stderr)
         with (
             progress_bar("Training" if unit == "runs" else "Playing", shown) as show,
-            contextlib.closing(self._run(jobs, cargo)) as finished,
+            contextlib.closing(self._run(jobs, bundle)) as finished,
         ):
             show(done / total, f"{done:,} {unit}")
             for job in finished:
                 done += job.size
                 show(done / total, f"{done:,} {unit}")
 
-    def _run(self, jobs: Sequence[Job], cargo: Cargo) -> Generator[Job, None, None]:
+    def _run(self, jobs: Sequence[Job], bundle: Bundle) -> Generator[Job, None, None]:
         """Yields each job once its result is on the disk."""
         if not jobs or not self.remote:
             for job in jobs:
-                yield _keep(job, job.run(cargo, job.folder))
+                yield _keep(job, job.run(bundle, job.folder))
             return
-        with contextlib.closing(self._pool(cargo, len(jobs))) as pool:
+        with contextlib.closing(self._pool(bundle, len(jobs))) as pool:
             yield from _run_in(pool, jobs)
 
-    def _pool(self, cargo: Cargo, jobs: int) -> Pool:
+    def _pool(self, bundle: Bundle, jobs: int) -> Pool:
         if self._ray:
             from hiddenranks._jobs.ray_pool import RayPool
 
-            return RayPool(self._ray, cargo, self._workers if self._workers > 1 else None)
+            return RayPool(self._ray, bundle, self._workers if self._workers > 1 else None)
         from hiddenranks._jobs.processes import LocalPool
 
-        return LocalPool(cargo, min(self._workers, jobs))
+        return LocalPool(bundle, min(self._workers, jobs))
 
 
 def _run_in(pool: Pool, jobs: Sequence[Job]) -> Iterator[Job]:

@@ -11,9 +11,9 @@ from typing import Any
 from hiddenranks._common.errors import InputError, unknown, whole
 from hiddenranks._play.review import Review
 from hiddenranks._play.table import Table
-from hiddenranks.agents.bundle import Cargo
+from hiddenranks.agents.bundle import Bundle
 from hiddenranks.envs.game import Game, make_game
-from hiddenranks.envs.jit.bits import noise_from
+from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.junqi.formats.setup import Setup
 from hiddenranks.envs.records import files as record_files
 from hiddenranks.envs.records.record import GameRecord
@@ -44,10 +44,10 @@ class Room:
         record: Path | None = None,
         setup: Setup | None = None,
     ) -> None:
-        noise_from(seed, "deals")
+        derive_key(seed, "deals")
         self.game, self.seat = game, whole("seat", seat, 0, game.num_seats - 1)
-        self._cargo, self._seed, self._record, self._setup = Cargo(), seed, record, setup
-        self.agents = {each.label: each for each in enter(game, list(agents), self._cargo, False)}
+        self._bundle, self._seed, self._record, self._setup = Bundle(), seed, record, setup
+        self.agents = {each.label: each for each in enter(game, list(agents), self._bundle, False)}
         self._tables: dict[str, Table] = {}
         if record:
             record_files.prepare(record)
@@ -58,7 +58,7 @@ class Room:
             if name not in self.agents:  # Never `load`: the page names no path or module.
                 raise InputError(unknown("opponent", name, self.agents))
         setup = self._setup if game.num_actions == self.game.num_actions else None
-        with self._cargo.unpacked():
+        with self._bundle.unpacked():
             seated = [self.agents[name] for name in opponents]
             table = Table(game, seat, seated, self._seed, self._keep, setup)
         self._seed += 1
@@ -72,7 +72,7 @@ class Room:
         compiled = [each for each in self.agents.values() if each.mode != "own code"]
         for rules, agent in itertools.product(({}, variant), compiled or [_STAND_IN]):
             game = make_game(self.game.name, rules)
-            with self._cargo.unpacked():
+            with self._bundle.unpacked():
                 table = Table(game, 1, [agent] * (game.num_seats - 1), 0, lambda record: None)
             if table.arranging:
                 table.begin()

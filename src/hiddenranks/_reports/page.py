@@ -16,7 +16,7 @@ _DASHES = ("solid", "dashed", "dotted")
 _ABOVE, _BELOW = (33, 102, 172), (203, 84, 38)
 
 
-class Row(NamedTuple):
+class Interval(NamedTuple):
     label: str
     value: float
     low: float | None
@@ -41,7 +41,7 @@ class Lines(Block):
 
 @dataclasses.dataclass
 class Intervals(Block):
-    rows: Sequence[Row]
+    rows: Sequence[Interval]
     reference: float | None
     form: str = "{:.1%}"
 

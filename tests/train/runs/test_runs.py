@@ -12,7 +12,7 @@ from hiddenranks._common.folders import unused
 from hiddenranks.envs import InputError
 from hiddenranks.eval import evaluate
 from hiddenranks.train import resume, train
-from hiddenranks.train.rollout_env import Arena
+from hiddenranks.train.rollout_env import RolloutEnv
 from hiddenranks.train.runs import api as _api
 from hiddenranks.train.runs.folder import RunFolder
 from hiddenranks.train.trainer import Trainer
@@ -46,14 +46,14 @@ def after_iteration(monkeypatch, steps, event):
 
 
 def test_ppo_learns_and_sees_losses(tmp_path, monkeypatch, trained):
-    final_rewards, step_wait = [], Arena.step_wait
+    final_rewards, step_wait = [], RolloutEnv.step_wait
 
     def watched(self):
         seen, rewards, done, infos = step_wait(self)
         final_rewards.extend(rewards[done])
         return seen, rewards, done, infos
 
-    monkeypatch.setattr(Arena, "step_wait", watched)
+    monkeypatch.setattr(RolloutEnv, "step_wait", watched)
     settings = {"ppo": {"envs": 128, "batch_size": 256}, "evaluation": {"games": 1000}}
     learned = run("republic", tmp_path, steps=60_000, settings=settings).evaluation
     assert evaluate("republic", trained("republic"), "greedy", 200).high < 0.1

@@ -52,11 +52,11 @@ def test_the_lean_distribution_agrees_with_sb3s(game):
     model = model_for(game, learning_rate=0.01).learn(256)
     seen = model.policy.obs_to_tensor(model.env.reset())[0]
     actions, _, sampled = model.policy(seen)
-    _, log_chances, entropy = model.policy.evaluate_actions(seen, actions)
+    _, log_probs, entropy = model.policy.evaluate_actions(seen, actions)
     theirs = model.policy.get_distribution(seen)
     theirs.apply_masking(model.env.action_masks())
-    assert torch.allclose(log_chances, theirs.log_prob(actions), atol=1e-5)
-    assert torch.allclose(log_chances, sampled)
+    assert torch.allclose(log_probs, theirs.log_prob(actions), atol=1e-5)
+    assert torch.allclose(log_probs, sampled)
     assert torch.allclose(entropy, theirs.entropy(), atol=1e-5)
 
 
