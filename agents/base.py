@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief
 from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
 from hiddenranks.envs.adapters.batch import Batch
 from hiddenranks.envs.adapters.lineup import BatchedAgent
 from hiddenranks.envs.jit.prng import derive_key
-from hiddenranks.envs.jit.structs import Array
 
 
 class BuiltInAgent(BatchedAgent):

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.base import BuiltInAgent
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit import prng
 from hiddenranks.envs.jit.decorators import entry, kernel, named
-from hiddenranks.envs.jit.structs import NOBODY, Array
+from hiddenranks.envs.jit.structs import NOBODY
 
 
 class Player(NamedTuple):

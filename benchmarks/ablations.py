@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.game import GAMES, Observation
 from hiddenranks.envs.jit.decorators import entry
 from hiddenranks.envs.jit.intrinsics.vectors import count, scratch
-from hiddenranks.envs.jit.structs import Array
 from hiddenranks.envs.layout import ONE, put
 from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic import outlook as ahead

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import stats
 
-from hiddenranks.envs.jit.structs import Array
+from hiddenranks._common.arrays import Array
 from hiddenranks.eval.match import deals_until_next_look
 from hiddenranks.eval.stats.intervals import across_seeds
 from hiddenranks.eval.stats.ratings import ELO, WHOLE, Deals, rate

@@ -6,10 +6,11 @@ Each check gives 0, or 1 + an index into its game's `FAULTS`.
 from collections.abc import Callable
 from typing import Any
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import entry, kernel, named
 from hiddenranks.envs.jit.intrinsics.vectors import count
-from hiddenranks.envs.jit.structs import NOBODY, Array
+from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.junqi import state as junqi
 from hiddenranks.envs.junqi.beliefs.knowledge import possible
 from hiddenranks.envs.junqi.board import HEADQUARTERS, TERRAIN

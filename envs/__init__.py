@@ -13,13 +13,13 @@ if TYPE_CHECKING:
 else:
     __getattr__ = lazy_exports(
         __name__,
-        junqi_v0="junqi_v0",
-        records="records",
-        republic_v0="republic_v0",
-        Env="adapters.aec",
-        Batch="adapters.batch",
-        SingleSeatEnv="adapters.gym_envs",
-        SingleSeatVectorEnv="adapters.gym_envs",
+        junqi_v0="hiddenranks.envs.junqi_v0:",
+        records="hiddenranks.envs.records:",
+        republic_v0="hiddenranks.envs.republic_v0:",
+        Env="hiddenranks.envs.adapters.aec:Env",
+        Batch="hiddenranks.envs.adapters.batch:Batch",
+        SingleSeatEnv="hiddenranks.envs.adapters.gym_envs:SingleSeatEnv",
+        SingleSeatVectorEnv="hiddenranks.envs.adapters.gym_envs:SingleSeatVectorEnv",
     )
 
 __all__ = [

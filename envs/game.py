@@ -12,6 +12,7 @@ import numpy as np
 from gymnasium import spaces
 
 from hiddenranks._common import memory
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import (
     IllegalActionError,
     InputError,
@@ -22,7 +23,7 @@ from hiddenranks._common.errors import (
 )
 from hiddenranks._common.settings import Settings
 from hiddenranks.envs.jit.loops import Loops
-from hiddenranks.envs.jit.structs import NOBODY, Array
+from hiddenranks.envs.jit.structs import NOBODY
 
 GAMES = ("republic", "junqi")
 STARTS = ("deck", "position", "setups")

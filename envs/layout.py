@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from gymnasium import spaces
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.decorators import kernel
-from hiddenranks.envs.jit.structs import Array
 
 ONE = 64  # Features are int8 fixed-point numbers, and this stands for 1.0.
 

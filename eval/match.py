@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import user_path, whole
 from hiddenranks.agents.loading import as_agent
 from hiddenranks.envs.adapters.lineup import Agent, BatchedAgent, Lineup
 from hiddenranks.envs.game import Results, make_game
 from hiddenranks.envs.jit.prng import derive_key
-from hiddenranks.envs.jit.structs import Array
 from hiddenranks.envs.records import files as record_files
 from hiddenranks.envs.records.record import GameRecord
 from hiddenranks.eval.stats.intervals import interval

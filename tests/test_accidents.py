@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from benchmarks import accidents, soak
-from hiddenranks._common import folders
+from hiddenranks._common import folders, tensor_files
 from hiddenranks.agents.neural import weights
 from hiddenranks.envs import InputError, records
 from hiddenranks.eval import evaluate, tournament
@@ -101,7 +101,9 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(damage, trained, tmp_
 
 def test_a_newer_checkpoint_is_never_set_aside(trained, tmp_path):
     folder = shutil.copytree(trained("republic"), tmp_path / "run")
-    (folder / "checkpoint.safetensors").write_bytes(weights.pack({"a": np.ones(1)}, {"format": 2}))
+    (folder / "checkpoint.safetensors").write_bytes(
+        tensor_files.pack({"a": np.ones(1)}, {"format": 2})
+    )
     with pytest.raises(InputError, match="upgrade hiddenranks"):
         resume(folder, progress=False)
 

@@ -22,10 +22,10 @@ from hypothesis.extra import numpy as arrays
 
 from benchmarks.invariants import CHECKS
 from hiddenranks import agents
+from hiddenranks._common import tensor_files
 from hiddenranks._play import terminal
 from hiddenranks._play.room import Room
 from hiddenranks.agents.bundle import Bundle
-from hiddenranks.agents.neural import weights
 from hiddenranks.envs import InputError, records
 from hiddenranks.envs.game import make_game
 from hiddenranks.envs.junqi_v0 import Setup
@@ -89,10 +89,10 @@ def mangled(data, path):
     if path.suffix.startswith(".json"):
         return json.dumps(with_a_value_mangled(data, json.loads(original))).encode()
     if path.suffix == ".safetensors":
-        tensors, header = weights.unpack(path, 1)
+        tensors, header = tensor_files.unpack(path, 1)
         header.pop("crc32", None)
         if data.draw(st.booleans()):
-            return weights.pack(tensors, with_a_value_mangled(data, header))
+            return tensor_files.pack(tensors, with_a_value_mangled(data, header))
         name = data.draw(st.sampled_from(sorted(tensors)))
         shape = data.draw(
             st.just(tensors[name].shape) | arrays.array_shapes(min_dims=0, min_side=0)
@@ -100,7 +100,7 @@ def mangled(data, path):
         kind = data.draw(
             st.sampled_from([tensors[name].dtype, np.dtype("i8"), np.dtype("f8"), np.dtype("?")])
         )
-        return weights.pack(tensors | {name: data.draw(arrays.arrays(kind, shape))}, header)
+        return tensor_files.pack(tensors | {name: data.draw(arrays.arrays(kind, shape))}, header)
     return with_bytes_mangled(data, original)
 
 

@@ -109,7 +109,7 @@ def test_format_1_junqi_setups_and_positions_load():
 @pytest.mark.parametrize("name", ["tournament", "sweep", "played-sweep"])
 def test_a_format_1_experiment_gives_its_results_with_no_game_played(name, tmp_path, monkeypatch):
     out = shutil.copytree(GOLDEN / name, tmp_path / "out")
-    monkeypatch.setattr("hiddenranks._jobs.runner.Job.run", None)
+    monkeypatch.setattr("hiddenranks._jobs.job.Job.run", None)
     if name == "tournament":
         now = tournament("republic", ["greedy", "heuristic"], 40, out=out).as_dict()
     else:

@@ -13,15 +13,15 @@ if TYPE_CHECKING:
 else:
     __getattr__ = lazy_exports(
         __name__,
-        TrainingResult="runs.api",
-        resume="runs.api",
-        train="runs.api",
-        ExploitResult="exploiter",
-        exploit="exploiter",
-        ScoringPolicy="sb3.policy",
-        SweepResult="sweeps.api",
-        sweep="sweeps.api",
-        SingleSeatVecEnv="sb3.vec_env",
+        TrainingResult="hiddenranks.train.runs.api:TrainingResult",
+        resume="hiddenranks.train.runs.api:resume",
+        train="hiddenranks.train.runs.api:train",
+        ExploitResult="hiddenranks.train.exploiter:ExploitResult",
+        exploit="hiddenranks.train.exploiter:exploit",
+        ScoringPolicy="hiddenranks.train.sb3.policy:ScoringPolicy",
+        SweepResult="hiddenranks.train.sweeps.api:SweepResult",
+        sweep="hiddenranks.train.sweeps.api:sweep",
+        SingleSeatVecEnv="hiddenranks.train.sb3.vec_env:SingleSeatVecEnv",
     )
 
 __all__ = [

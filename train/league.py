@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array, Tensors, under
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.loading import load_opponents
 from hiddenranks.agents.neural import weights
 from hiddenranks.agents.neural.agent import NetworkAgent
-from hiddenranks.agents.neural.weights import Network, Tensors
+from hiddenranks.agents.neural.weights import Network
 from hiddenranks.envs.adapters.lineup import Agent
 from hiddenranks.envs.adapters.single_seat import StepResult
-from hiddenranks.envs.jit.structs import Array
 from hiddenranks.train.recipe import Recipe
 
 _SPARE = 4  # places for retired snapshots, which stay until their games have ended
@@ -108,10 +108,3 @@ class League:
         for place in np.flatnonzero(self._living):
             network = self.current._network._replace(tensors=under(str(place), saved))
             self._snapshots[place]._adopt(weights.checked(network))
-
-
-def under(prefix: str, tensors: Tensors) -> Tensors:
-    start = f"{prefix}."
-    return {
-        name.removeprefix(start): value for name, value in tensors.items() if name.startswith(start)
-    }

@@ -13,10 +13,10 @@ from stable_baselines3.common.torch_layers import CombinedExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.neural.agent import NetworkAgent
 from hiddenranks.agents.neural.inference import keep_likely, sample_packed
-from hiddenranks.envs.jit.structs import Array
 from hiddenranks.train.scorer import Choices, Scorer, chances, spread
 
 DIVERGED = "training diverged to NaN; lower ppo.learning_rate or ppo.shaping"

@@ -11,11 +11,11 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError
 from hiddenranks.envs.adapters.lineup import Agent
 from hiddenranks.envs.adapters.single_seat import Seating, StepResult
 from hiddenranks.envs.game import Observation
-from hiddenranks.envs.jit.structs import Array
 from hiddenranks.train.recipe import Recipe
 from hiddenranks.train.sb3.vec_env import OneBatchVecEnv
 

@@ -8,14 +8,15 @@ import torch
 from stable_baselines3.common.logger import Logger
 
 from hiddenranks._common import memory
+from hiddenranks._common.arrays import Tensors, under
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.loading import load
-from hiddenranks.agents.neural.weights import Network, Tensors
+from hiddenranks.agents.neural.weights import Network
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.game import make_game
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.eval.match import Evaluation, evaluate
-from hiddenranks.train.league import League, under
+from hiddenranks.train.league import League
 from hiddenranks.train.ppo import DIVERGED, PackedBuffer, PackedPolicy, PackedPPO
 from hiddenranks.train.recipe import Recipe
 from hiddenranks.train.rollout_env import RolloutEnv

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.agents.neural.agent import NetworkAgent, PretrainedAgent
 from hiddenranks.envs.adapters.aec import FIRST_GAME
 from hiddenranks.envs.game import Game
-from hiddenranks.envs.jit.structs import Array
 from hiddenranks.envs.layout import ONE
 
 Adviser = NetworkAgent | PretrainedAgent

@@ -4,11 +4,11 @@ import functools
 from pathlib import Path
 from typing import Any
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.compiled import CompiledAgent, Player
 from hiddenranks.agents.neural import inference, weights
 from hiddenranks.envs.game import Game
-from hiddenranks.envs.jit.structs import Array
 
 _SHIPPED = Path(__file__).parents[1] / "pretrained"
 

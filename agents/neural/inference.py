@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.agents.compiled import Player, compile_player
 from hiddenranks.agents.neural.weights import Network
 from hiddenranks.envs.jit import bits, prng
@@ -25,7 +26,7 @@ from hiddenranks.envs.jit.intrinsics.vectors import (
     flat,
     scratch,
 )
-from hiddenranks.envs.jit.structs import ACTION_WORDS, NOBODY, Array, Record, dtype_of
+from hiddenranks.envs.jit.structs import ACTION_WORDS, NOBODY, Record, dtype_of
 from hiddenranks.envs.layout import ONE
 
 _MOST_ACTIONS = WORD * ACTION_WORDS

@@ -1,36 +1,24 @@
 """Weights on disk: safetensors, with a JSON description in the header. Loading runs no code."""
 
 import itertools
-import json
-import zlib
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
+from typing import Annotated, Literal, NamedTuple, TypeAlias
 
-import numpy as np
-import safetensors
-import safetensors.numpy
 from pydantic import Field
 
+from hiddenranks._common import tensor_files
+from hiddenranks._common.arrays import Tensors
 from hiddenranks._common.errors import InputError, brief
 from hiddenranks._common.settings import Settings
 from hiddenranks.envs.game import make_game
-from hiddenranks.envs.jit.structs import Array
 
 FILE_NAME = "weights.safetensors"
 CHECKPOINTS = "checkpoints"  # a run's folder of earlier weights, each named for its step
 _FORMAT = 1
-_HEADER_KEY = "hiddenranks"  # One key: the order of several would vary from save to save.
-_MOST_BYTES = 1 << 30
 
-Tensors: TypeAlias = dict[str, Array]
 Layers: TypeAlias = Annotated[
     list[Annotated[int, Field(ge=1, le=2048)]], Field(min_length=1, max_length=8)
 ]
-
-
-class NewerFormatError(InputError):
-    """The file may be whole, so nothing may replace it."""
 
 
 class _Description(Settings):
@@ -50,49 +38,6 @@ class Network(NamedTuple):
     tensors: Tensors
 
 
-def pack(
-    tensors: Mapping[str, Array], description: Mapping[str, Any], checksum: bool = False
-) -> bytes:
-    whole = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
-    if checksum:
-        description = {**description, "crc32": _checksum(whole)}
-    return safetensors.numpy.save(whole, {_HEADER_KEY: json.dumps(description)})
-
-
-def _checksum(tensors: Mapping[str, Array]) -> int:
-    total = 0
-    for name, tensor in sorted(tensors.items()):
-        total = zlib.crc32(f"{name}{tensor.dtype}{tensor.shape}".encode() + tensor.tobytes(), total)
-    return total
-
-
-def unpack(path: Path, newest_format: int) -> tuple[Tensors, dict[str, Any]]:
-    try:
-        if not path.is_file() or path.stat().st_size > _MOST_BYTES:
-            raise ValueError("it is not a file of at most 1 GB")
-        with safetensors.safe_open(path, "np") as file:
-            description = json.loads((file.metadata() or {}).get(_HEADER_KEY, "null"))
-            names = file.keys()
-            tensors = {name: file.get_tensor(name).copy() for name in names}
-    except Exception as error:  # The library has many ways to say so.
-        raise InputError(f"cannot read {path} as safetensors: {error}") from None
-    if not isinstance(description, dict):
-        raise InputError(f"{path} was not written by hiddenranks")
-    version = description.get("format")
-    if version not in range(1, newest_format + 1):
-        kind = NewerFormatError if type(version) is int and version > 0 else InputError
-        raise kind(
-            f"{path} has format {brief(version)}, and this release reads up to {newest_format}; "
-            "upgrade hiddenranks"
-        )
-    for name, tensor in tensors.items():
-        if not np.isfinite(tensor).all():
-            raise InputError(f"{path} is damaged: {name} holds NaN or infinite values")
-    if "crc32" in description and description["crc32"] != _checksum(tensors):
-        raise InputError(f"{path} is damaged: its checksum does not match")
-    return tensors, description
-
-
 def to_bytes(network: Network) -> bytes:
     description = _Description(
         format=_FORMAT,
@@ -101,7 +46,7 @@ def to_bytes(network: Network) -> bytes:
         hidden=network.hidden,
         value_hidden=network.value_hidden,
     )
-    return pack(network.tensors, description.model_dump())
+    return tensor_files.pack(network.tensors, description.model_dump())
 
 
 def read(path: Path) -> Network:
@@ -110,7 +55,7 @@ def read(path: Path) -> Network:
         if not (path / FILE_NAME).exists():
             raise InputError(f"{path} is not a run folder: it has no {FILE_NAME}")
         path = path / FILE_NAME
-    tensors, header = unpack(path, _FORMAT)
+    tensors, header = tensor_files.unpack(path, _FORMAT)
     try:
         if "observation" not in header and "metrics" in tensors:
             raise InputError(f"it is a checkpoint; give its folder or {FILE_NAME}")

@@ -8,12 +8,13 @@ from typing import Annotated
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.agents.compiled import compile_player
 from hiddenranks.agents.neural import inference
 from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import scratch
-from hiddenranks.envs.jit.structs import ACTION_WORDS, Array, Record, dtype_of
+from hiddenranks.envs.jit.structs import ACTION_WORDS, Record, dtype_of
 from hiddenranks.envs.republic.state import (
     CHALLENGE,
     CHALLENGING,

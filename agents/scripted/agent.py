@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.compiled import CompiledAgent, Player, compile_player
 from hiddenranks.envs.game import GAMES, Game
 from hiddenranks.envs.jit.decorators import kernel, named
-from hiddenranks.envs.jit.structs import Array
 
 
 class _Script(NamedTuple):

@@ -1,10 +1,11 @@
 """Republic's scripted players. All weigh actions in chips; a style says what else counts."""
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import count, scratch
 from hiddenranks.envs.jit.loops import ACTION_LIST
-from hiddenranks.envs.jit.structs import Array, Bool, Float, Int8, Record, dtype_of
+from hiddenranks.envs.jit.structs import Bool, Float, Int8, Record, dtype_of
 from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic import outlook as ahead
 from hiddenranks.envs.republic.cards import JOKERS, KNIGHT, PAY, ROWS

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import whole
 from hiddenranks.agents.base import BuiltInAgent
 from hiddenranks.agents.search import halving
@@ -17,7 +18,7 @@ from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, named
 from hiddenranks.envs.jit.intrinsics.vectors import scratch
-from hiddenranks.envs.jit.structs import Array, Record, dtype_of
+from hiddenranks.envs.jit.structs import Record, dtype_of
 
 MOST_ROLLOUTS = 1_000_000
 

@@ -8,8 +8,9 @@ from typing import Annotated
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.decorators import kernel
-from hiddenranks.envs.jit.structs import NOBODY, Array, Int64, Record, dtype_of
+from hiddenranks.envs.jit.structs import NOBODY, Int64, Record, dtype_of
 
 SLOTS = 32
 _FEWEST_WORLDS = 4  # Fewer would rank the plans worse than their prior does.

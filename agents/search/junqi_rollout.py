@@ -8,11 +8,12 @@ from typing import Annotated
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.agents.search.halving import SLOTS
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between, lowest, scratch
-from hiddenranks.envs.jit.structs import NOBODY, Array, Float, Record, dtype_of
+from hiddenranks.envs.jit.structs import NOBODY, Float, Record, dtype_of
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs import knowledge
 from hiddenranks.envs.junqi.beliefs.odds import odds

@@ -1,12 +1,13 @@
 """Republic's plans for search, and their priors. A plan is a whole turn, from card to ending."""
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.agents.search import halving
 from hiddenranks.agents.search import republic_rollout as rollout
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_below, count, least_where, lowest, scratch
 from hiddenranks.envs.jit.loops import ACTION_LIST
-from hiddenranks.envs.jit.structs import NOBODY, Array
+from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic import outlook as ahead
 from hiddenranks.envs.republic.cards import ALL_KINGS, JOKERS, KINGS_FOR, KNIGHT, PAY, ROWS

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.agents.search.halving import SLOTS
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import kernel
@@ -17,7 +18,7 @@ from hiddenranks.envs.jit.intrinsics.vectors import (
     nth,
     scratch,
 )
-from hiddenranks.envs.jit.structs import NOBODY, Array, Bool, Float, Int16, Int64, Record, dtype_of
+from hiddenranks.envs.jit.structs import NOBODY, Bool, Float, Int16, Int64, Record, dtype_of
 from hiddenranks.envs.republic import court, rules
 from hiddenranks.envs.republic import outlook as ahead
 from hiddenranks.envs.republic.cards import JOKERS, KINGS_FOR, PAY, ROWS

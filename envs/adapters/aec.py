@@ -10,12 +10,13 @@ import numpy as np
 from gymnasium import logger, spaces
 from pettingzoo import AECEnv
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import IllegalActionError, InputError, as_integer, one_of, unknown
 from hiddenranks.envs.game import OBSERVATIONS, REFEREE, Game, Observation, View, outcome
 from hiddenranks.envs.jit.decorators import Copyable, direct
 from hiddenranks.envs.jit.loops import REFUSED
 from hiddenranks.envs.jit.prng import derive_key
-from hiddenranks.envs.jit.structs import NOBODY, Array
+from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.render.screen import RENDER_FPS, RENDER_MODES, Screen
 
 ILLEGAL = ("raise", "forfeit")

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import one_of, whole
 from hiddenranks.envs.adapters.aec import ILLEGAL
 from hiddenranks.envs.adapters.thread_pool import ThreadPool
 from hiddenranks.envs.game import INT64, OBSERVATIONS, Game, Observation, action_array
 from hiddenranks.envs.jit.decorators import Copyable, direct
 from hiddenranks.envs.jit.prng import derive_key
-from hiddenranks.envs.jit.structs import Array
 
 MOST_GAMES = 1 << 20
 _MOST_THREADS = 256

@@ -9,6 +9,7 @@ from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import (
     IllegalActionError,
     InputError,
@@ -19,7 +20,6 @@ from hiddenranks._common.errors import (
 )
 from hiddenranks.envs.adapters.single_seat import Opponents, Seating, unstack
 from hiddenranks.envs.game import Observation, View, make_game
-from hiddenranks.envs.jit.structs import Array
 from hiddenranks.envs.render.screen import RENDER_FPS, RENDER_MODES, Screen
 
 Info = dict[str, Any]

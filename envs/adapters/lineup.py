@@ -6,11 +6,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import IllegalActionError, InputError, brief
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.decorators import Copyable, entry
-from hiddenranks.envs.jit.structs import NOBODY, Array
+from hiddenranks.envs.jit.structs import NOBODY
 
 CALLER = -1
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief, one_of, whole
 from hiddenranks.envs.adapters.batch import MOST_GAMES
 from hiddenranks.envs.adapters.lineup import CALLER, Agent, Lineup
@@ -14,7 +15,7 @@ from hiddenranks.envs.game import OBSERVATIONS, Game, Observation, Start, View, 
 from hiddenranks.envs.jit import prng
 from hiddenranks.envs.jit.decorators import Copyable, entry
 from hiddenranks.envs.jit.prng import derive_key
-from hiddenranks.envs.jit.structs import NOBODY, Array
+from hiddenranks.envs.jit.structs import NOBODY
 
 # One agent, several equally likely, or (agent, weight) pairs.
 Opponents: TypeAlias = Agent | Sequence[Agent | tuple[Agent, float]]

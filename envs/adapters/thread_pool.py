@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.game import Game, Observation
 from hiddenranks.envs.jit.decorators import direct, entry, kernel, named
 from hiddenranks.envs.jit.intrinsics.vectors import (
@@ -28,7 +29,6 @@ from hiddenranks.envs.jit.intrinsics.vectors import (
     swap_if,
 )
 from hiddenranks.envs.jit.loops import Loops
-from hiddenranks.envs.jit.structs import Array
 
 _OBSERVE, _RANDOM_ACTIONS, _CHECK_AND_PLAY, _PLAY = range(4)
 _JOBS = 4

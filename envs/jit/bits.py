@@ -1,9 +1,10 @@
 """Sets held as bits, in one integer or in an array of 64-bit words."""
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit import prng
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import count, lowest, nth, shift_down
-from hiddenranks.envs.jit.structs import ACTION_WORDS, Array
+from hiddenranks.envs.jit.structs import ACTION_WORDS
 
 
 @kernel

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Protocol
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, inline, kernel, named
 from hiddenranks.envs.jit.intrinsics.vectors import (
@@ -18,7 +19,7 @@ from hiddenranks.envs.jit.intrinsics.vectors import (
     scratch,
     spread_bits,
 )
-from hiddenranks.envs.jit.structs import ACTION_WORDS, NOBODY, Array, Record, dtype_of
+from hiddenranks.envs.jit.structs import ACTION_WORDS, NOBODY, Record, dtype_of
 
 REFUSED = -2
 

@@ -4,9 +4,8 @@ import functools
 from typing import Annotated, Any, TypeAlias, get_args, get_origin, get_type_hints
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+from hiddenranks._common.arrays import Array
 
 # Signed throughout: Numba turns a mix of signed and unsigned integers into floats.
 Int8: TypeAlias = Annotated[int, np.int8]

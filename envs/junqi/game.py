@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.game import Game, Start, copies_of
 from hiddenranks.envs.jit.loops import Loops
-from hiddenranks.envs.jit.structs import Array
 from hiddenranks.envs.junqi.beliefs import resample as _resample
 from hiddenranks.envs.junqi.board import ROWS, SECTORS
 from hiddenranks.envs.junqi.formats import position as _position

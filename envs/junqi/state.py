@@ -9,8 +9,8 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.structs import (
-    Array,
     Bool,
     Int8,
     Int16,

@@ -10,12 +10,13 @@ import numpy as np
 from pydantic import Field
 
 from hiddenranks._common import files
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief, one_of, whole
 from hiddenranks._common.settings import Settings, lower_keys
 from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
 from hiddenranks.envs.game import Game, Observation, make_game
 from hiddenranks.envs.jit.loops import REFUSED
-from hiddenranks.envs.jit.structs import NOBODY, Array
+from hiddenranks.envs.jit.structs import NOBODY
 
 FORMAT = 1
 

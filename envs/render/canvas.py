@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hiddenranks.envs.jit.structs import Array
+from hiddenranks._common.arrays import Array
 
 with contextlib.redirect_stdout(io.StringIO()):  # Its greeting would spoil a command's output.
     import pygame

@@ -3,9 +3,9 @@
 from importlib import import_module
 from typing import Any
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, one_of
 from hiddenranks.envs.game import Game, View
-from hiddenranks.envs.jit.structs import Array
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 RENDER_FPS = 4

@@ -1,9 +1,9 @@
 """What any player can work out: open rows, possible Kings, votes needed, standings."""
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has, without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import count, lowest
-from hiddenranks.envs.jit.structs import Array
 from hiddenranks.envs.republic.cards import ALL_KINGS, CARDS, JOKERS, KINGS_FOR, ROWS, SOLDIER
 from hiddenranks.envs.republic.state import MAX_SEATS, Public
 

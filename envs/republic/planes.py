@@ -1,5 +1,6 @@
 """Republic's raw observation: one flat vector, with seats counted from the observer."""
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import (
     BLOCK,
@@ -11,7 +12,7 @@ from hiddenranks.envs.jit.intrinsics.vectors import (
     store_word,
     units_word,
 )
-from hiddenranks.envs.jit.structs import NOBODY, Array
+from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.layout import Layout, hundreds_and_units
 from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic.cards import CARDS, PAY, ROWS

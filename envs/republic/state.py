@@ -6,9 +6,9 @@ from typing import Annotated, Literal, TypeAlias
 import numpy as np
 from pydantic import Field
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.settings import Settings
 from hiddenranks.envs.jit.structs import (
-    Array,
     Bool,
     Int8,
     Int16,

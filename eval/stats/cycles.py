@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg, optimize, special
 from scipy.sparse import csgraph
 
-from hiddenranks.envs.jit.structs import Array
+from hiddenranks._common.arrays import Array
 
 MOST_CYCLES = 20
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import stdtrit
 
-from hiddenranks.envs.jit.structs import Array
+from hiddenranks._common.arrays import Array
 
 _Z = 1.959963984540054
 

@@ -12,8 +12,8 @@ import choix
 import numpy as np
 from scipy import sparse, special
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.prng import derive_key
-from hiddenranks.envs.jit.structs import Array
 
 ELO = 400 / math.log(10)
 WHOLE = 60  # parts of a win, so that any number of seats can share one exactly

@@ -12,8 +12,8 @@ from numbers import Real
 import numpy as np
 from scipy.special import logsumexp
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief
-from hiddenranks.envs.jit.structs import Array
 
 _STAKES = 0.95 * 0.6 ** np.arange(14)  # shares of the most that could be bet without ruin
 _PRECISION = 24  # halvings

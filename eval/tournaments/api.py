@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hiddenranks._cli.flags import rule_flags
 from hiddenranks._common import folders
 from hiddenranks._common.errors import InputError, unknown, user_path
 from hiddenranks._jobs.runner import Backend
+from hiddenranks._reports.commands import rule_flags
 from hiddenranks.agents.bundle import Bundle
 from hiddenranks.envs.game import Game, make_game
 from hiddenranks.envs.records import files as record_files

@@ -7,15 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hiddenranks._common import files
+from hiddenranks._common import files, tensor_files
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, whole
-from hiddenranks._jobs.runner import Job
+from hiddenranks._jobs.job import Job
 from hiddenranks.agents.bundle import Bundle
-from hiddenranks.agents.neural import weights
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.game import Game, make_game
 from hiddenranks.envs.jit.prng import derive_key
-from hiddenranks.envs.jit.structs import Array
 from hiddenranks.eval.match import MOST_GAMES, play_deals
 from hiddenranks.eval.tournaments import entrants
 from hiddenranks.eval.tournaments.entrants import Entrant
@@ -127,7 +126,7 @@ class Contest:
             "lengths": results.lengths.astype(np.int32),
             "records": np.frombuffer(records, np.uint8),
         }
-        return weights.pack(tensors, {"format": _FORMAT}, checksum=True)
+        return tensor_files.pack(tensors, {"format": _FORMAT}, checksum=True)
 
     def _seed_of(self, index: int, span: range) -> int:
         """Built anew for each job, a user's agent must not repeat its random draws."""
@@ -135,7 +134,7 @@ class Contest:
 
     def read(self, folder: Path, span: range) -> Games:
         path, schedule = _file(folder, span), self.schedule
-        tensors, _ = weights.unpack(path, _FORMAT)
+        tensors, _ = tensor_files.unpack(path, _FORMAT)
         shape, deals = (len(span), schedule.rotations), np.arange(span.start, span.stop)
         with files.blaming(path):
             try:

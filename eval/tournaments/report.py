@@ -12,8 +12,7 @@ import numpy as np
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, user_path
 from hiddenranks._common.folders import write_json
-from hiddenranks._reports import csv_files as _csv
-from hiddenranks._reports import page
+from hiddenranks._reports import csv_files, page
 from hiddenranks.eval.tournaments.contest import Contest
 from hiddenranks.eval.tournaments.entrants import Entrant, steps_of
 
@@ -24,11 +23,11 @@ _CURVE_POINTS = 50
 
 def write_report(folder: Path, result: Mapping[str, Any], contest: Contest, kept: Path) -> None:
     write_json(folder / "results.json", result)
-    _csv.write(folder / "ratings.csv", result["ratings"], _RATING_COLUMNS)
+    csv_files.write(folder / "ratings.csv", result["ratings"], _RATING_COLUMNS)
     for name in ("pairs", "nash", "seats", "endings"):
-        _csv.write(folder / f"{name}.csv", result[name])
+        csv_files.write(folder / f"{name}.csv", result[name])
     is_ascii = all(each.label.isascii() for each in contest.field)
-    _csv.write_ready(folder / "games.csv", _GAME_COLUMNS, _game_rows(contest, kept), is_ascii)
+    csv_files.write_ready(folder / "games.csv", _GAME_COLUMNS, _game_rows(contest, kept), is_ascii)
 
     game, length = contest.game, result["length"]
     names = [row["agent"] for row in result["ratings"]]
@@ -76,7 +75,7 @@ def _game_rows(contest: Contest, kept: Path) -> Iterator[str]:
     shares = [0.0, *(1 / (1 + seat) for seat in seats)]
     middles = np.array(
         [
-            [[_csv.line([seat, label, share])[:-1] for share in shares] for label in labels]
+            [[csv_files.line([seat, label, share])[:-1] for share in shares] for label in labels]
             for seat in seats
         ],
         object,

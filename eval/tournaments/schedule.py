@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.prng import derive_key
-from hiddenranks.envs.jit.structs import Array
 
 _MOST_TABLES = 70  # in a round of more than two seats
 

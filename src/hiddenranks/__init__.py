@@ -1,13 +1,24 @@
 """Reinforcement learning for two hidden-information games, Republic and Junqi."""
 
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
+from typing import TYPE_CHECKING
 
+from hiddenranks._common.lazy import lazy_exports as _lazy_exports
+from hiddenranks._common.version import __version__ as __version__
 from hiddenranks._interrupts import quiet_in_commands as _quiet_in_commands
 from hiddenranks._registration import register as _register
 
-__version__ = "0.2.0"
+if TYPE_CHECKING:
+    from hiddenranks import agents, envs, eval, train
+else:
+    __getattr__ = _lazy_exports(
+        __name__,
+        agents="hiddenranks.agents:",
+        envs="hiddenranks.envs:",
+        eval="hiddenranks.eval:",
+        train="hiddenranks.train:",
+    )
+
 __all__ = ["agents", "envs", "eval", "train"]
 
 _parent = Path(__file__).resolve().parents[1]
@@ -16,9 +27,3 @@ if _parent.name == "src":  # In a checkout, envs/, agents/, ... sit beside src/.
 
 _quiet_in_commands()
 _register()
-
-
-def __getattr__(name: str) -> ModuleType:
-    if name in __all__:
-        return import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -7,7 +7,8 @@ from types import TracebackType
 
 def quiet_in_commands() -> None:
     """A program that only imports the package keeps its tracebacks."""
-    if _program().partition(".")[0] != "hiddenranks":
+    program = "".join(sys.orig_argv[-len(sys.argv) :][:1])  # the script, or what followed -m
+    if Path(program).stem.removeprefix("-m") != "hiddenranks":
         return
     usual = sys.excepthook
 
@@ -18,11 +19,3 @@ def quiet_in_commands() -> None:
             usual(kind, error, at)
 
     sys.excepthook = report
-
-
-def _program() -> str:
-    """The name of the script or module that Python was asked to run."""
-    if sys.argv[:1] == ["-m"] and len(sys.argv) < len(sys.orig_argv):
-        # Until the module is found, only the original arguments hold its name.
-        return sys.orig_argv[-len(sys.argv)].removeprefix("-m")
-    return Path(sys.argv[0]).name if sys.argv else ""

@@ -10,6 +10,7 @@ import pytest
 import safetensors.numpy
 
 from hiddenranks import agents
+from hiddenranks._common import tensor_files
 from hiddenranks.agents.neural import weights as _weights
 from hiddenranks.envs import InputError
 from playing import MODULES, legal, over, started
@@ -119,7 +120,7 @@ def test_weights_for_the_other_game_are_refused(trained):
 )
 def test_damaged_weights_are_refused(trained, tmp_path, change, message):
     path = shutil.copytree(trained("republic"), tmp_path / "run") / "weights.safetensors"
-    tensors, header = _weights.unpack(path, 1)
+    tensors, header = tensor_files.unpack(path, 1)
     if change == "nan":
         tensors["row.weight"][0, 0] = np.nan
     header = {"hiddenranks": json.dumps(header | (change if isinstance(change, dict) else {}))}

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from hiddenranks._cli.flags import with_ray_address
+from hiddenranks.envs import InputError
 
 RECIPE = 'game = "republic"\n[ppo]\nenvs = 16\nrollout_steps = 8\n[evaluation]\ngames = 8'
 
@@ -54,16 +54,23 @@ def test_tournament_and_sweep_report_in_words_and_in_json(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("typed", "meant"),
+    ("typed", "address", "field"),
     [
-        ("a --ray", "a --ray=local"),
-        ("--ray search:16 b", "--ray=local search:16 b"),
-        ("--ray --json", "--ray=local --json"),
-        ("--ray head:6379 a", "--ray head:6379 a"),
+        ("a b --ray", "local", ["a", "b"]),
+        ("--ray search:16 b", "local", ["search:16", "b"]),
+        ("a --ray b c", "local", ["a", "b", "c"]),
+        ("a b --ray --json", "local", ["a", "b"]),
+        ("--ray head:6379 a", "head:6379", ["a"]),
+        ("a b --ray=auto", "auto", ["a", "b"]),
+        ("a b", None, ["a", "b"]),
     ],
 )
-def test_rays_address_is_optional(typed, meant):
-    assert with_ray_address(typed.split()) == meant.split()
+def test_rays_address_is_optional(cli, monkeypatch, typed, address, field):
+    def stop(game, agents, *settings):
+        raise InputError(f"{agents} on {settings[-1]._ray}")
+
+    monkeypatch.setattr("hiddenranks.eval.tournaments.api.Plan", stop)
+    assert cli(f"tournament republic {typed}")[2] == f"Error: {field} on {address}\n"
 
 
 def test_exploit_states_a_lower_bound(cli):

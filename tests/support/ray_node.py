@@ -1,6 +1,6 @@
 """`ray start`, kept to 127.0.0.1."""
 
-from hiddenranks._jobs.ray_pool import contacting_nothing_else
+from hiddenranks._jobs.ray_internals import contacting_nothing_else
 
 if __name__ == "__main__":
     with contacting_nothing_else(loopback=True):

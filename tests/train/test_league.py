@@ -4,7 +4,7 @@ import json
 import numpy as np
 import pytest
 
-from hiddenranks.agents.neural import weights as _weights
+from hiddenranks._common import tensor_files
 from hiddenranks.envs import InputError
 from hiddenranks.envs.adapters.single_seat import StepResult
 from hiddenranks.envs.republic.features import Summary
@@ -48,7 +48,7 @@ def test_a_league_run_repeats_logs_its_anchors_and_keeps_its_size(game, tmp_path
 
 def test_a_league_resumes_with_its_snapshots_their_records_and_its_reference(game, tmp_path):
     folder = run(game, tmp_path, 2304).folder
-    saved, _ = _weights.unpack(folder / "checkpoint.safetensors", 1)
+    saved, _ = tensor_files.unpack(folder / "checkpoint.safetensors", 1)
     trainer = Trainer(load_recipe(folder / "config.toml", [], False))
     trainer.begin()
     RunFolder(folder).load(trainer)

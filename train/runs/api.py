@@ -12,9 +12,9 @@ from typing import Any
 
 import torch
 
-from hiddenranks._cli.app import progress_bar
 from hiddenranks._common.errors import InputError, brief, user_path
 from hiddenranks._common.folders import unused
+from hiddenranks._common.progress import progress_bar
 from hiddenranks._common.settings import lower_keys
 from hiddenranks.envs.game import make_game
 from hiddenranks.eval.match import Evaluation, evaluate

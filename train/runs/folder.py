@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from hiddenranks._common import files, folders
+from hiddenranks._common import files, folders, tensor_files
+from hiddenranks._common.arrays import Tensors
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.neural import weights
 from hiddenranks.eval.tournaments.entrants import steps_of
@@ -58,7 +59,7 @@ class RunFolder:
     def save(self, trainer: Trainer, metrics: Metrics) -> None:
         """The checkpoint comes first: it alone is enough to resume, and to write the rest again."""
         header = {"format": _FORMAT, **_identity(trainer)}
-        state = weights.pack(trainer.tensors() | metrics.tensors(), header, checksum=True)
+        state = tensor_files.pack(trainer.tensors() | metrics.tensors(), header, checksum=True)
         with files.replacing(self.path / _CHECKPOINT, old_to=self.path / _PREVIOUS) as file:
             file.write(state)
         self.write(weights.FILE_NAME, weights.to_bytes(trainer.network()))
@@ -107,17 +108,17 @@ class RunFolder:
                 kept.unlink()
         return metrics
 
-    def _newest_whole(self) -> tuple[weights.Tensors, dict[str, Any]]:
+    def _newest_whole(self) -> tuple[Tensors, dict[str, Any]]:
         path, previous = self.path / _CHECKPOINT, self.path / _PREVIOUS
         if not path.exists():  # Killed between two renames.
-            return weights.unpack(previous, _FORMAT)
+            return tensor_files.unpack(previous, _FORMAT)
         try:
-            return weights.unpack(path, _FORMAT)
+            return tensor_files.unpack(path, _FORMAT)
         except InputError as error:
-            if isinstance(error, weights.NewerFormatError) or not previous.exists():
+            if isinstance(error, tensor_files.NewerFormatError) or not previous.exists():
                 raise
             try:
-                saved = weights.unpack(previous, _FORMAT)
+                saved = tensor_files.unpack(previous, _FORMAT)
             except InputError as second:
                 raise InputError(f"{error}; and {second}") from None
             path.replace(self.path / _DAMAGED)

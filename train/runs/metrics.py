@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from hiddenranks._reports import csv_files as _csv
-from hiddenranks.agents.neural.weights import Tensors
-from hiddenranks.envs.jit.structs import Array
+from hiddenranks._common.arrays import Array, Tensors
+from hiddenranks._reports import csv_files
 from hiddenranks.eval.match import Evaluation
 
 COLUMNS = (
@@ -110,4 +109,4 @@ class Metrics:
 
 
 def _table(rows: Iterable[Iterable[Any]]) -> bytes:
-    return "".join(map(_csv.line, rows)).encode(errors="backslashreplace")
+    return "".join(map(csv_files.line, rows)).encode(errors="backslashreplace")

@@ -9,12 +9,12 @@ from gymnasium.spaces import Discrete
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief, suggests_keywords
 from hiddenranks.agents.loading import load_opponents
 from hiddenranks.envs.adapters.single_seat import Seating, unstack
 from hiddenranks.envs.game import Observation, make_game
 from hiddenranks.envs.jit.prng import derive_key
-from hiddenranks.envs.jit.structs import Array
 
 
 class OneBatchVecEnv(VecEnv):

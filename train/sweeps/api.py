@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hiddenranks._cli.flags import rule_flags
 from hiddenranks._common import files, folders
 from hiddenranks._common.errors import user_path
 from hiddenranks._jobs.runner import Backend
+from hiddenranks._reports.commands import rule_flags
 from hiddenranks.agents.bundle import Bundle
 from hiddenranks.eval.tournaments.api import PACKAGES
 from hiddenranks.train.sweeps.config import load_sweep

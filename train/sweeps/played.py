@@ -6,7 +6,7 @@ from typing import Any
 
 from hiddenranks._common.errors import InputError, brief
 from hiddenranks._common.folders import folder_name
-from hiddenranks._jobs.runner import Job
+from hiddenranks._jobs.job import Job
 from hiddenranks.agents.bundle import Bundle
 from hiddenranks.envs.game import make_game
 from hiddenranks.eval.tournaments import entrants

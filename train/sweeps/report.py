@@ -4,11 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hiddenranks._cli import app as console
 from hiddenranks._common import files
 from hiddenranks._common.folders import write_json
-from hiddenranks._reports import csv_files as _csv
-from hiddenranks._reports import page
+from hiddenranks._reports import csv_files, page
+from hiddenranks._reports.text import table
 from hiddenranks.eval.tournaments.report import extremes
 from hiddenranks.train.sweeps.config import describe
 
@@ -26,7 +25,7 @@ def write_report(
     keys = list(dict.fromkeys(key for case in cases for key in case["settings"]))
     heads = [{"case": case["case"], **{key: _setting(case, key) for key in keys}} for case in cases]
     rows = [head | _headline(case) for head, case in zip(heads, cases, strict=True)]
-    _csv.write(folder / "summary.csv", rows)
+    csv_files.write(folder / "summary.csv", rows)
     for name in _TABLES:
         if name in cases[0]:
             rows = [
@@ -34,7 +33,7 @@ def write_report(
                 for head, case in zip(heads, cases, strict=True)
                 for row in case[name]
             ]
-            _csv.write(folder / f"{name}.csv", rows)
+            csv_files.write(folder / f"{name}.csv", rows)
         else:  # Of an earlier sweep in this folder.
             (folder / f"{name}.csv").unlink(missing_ok=True)
 
@@ -182,7 +181,7 @@ def summary(cases: Cases) -> str:
             [case["case"], f"{case['score']:.1%}", _span(case), f"{case['fair_share']:.1%}"]
             for case in cases
         ]
-        return console.table(rows)
+        return table(rows)
     rows = [["case", "games", "length", "draws", "wins by seat, %"]]
     for case in cases:
         seats = " ".join(f"{100 * seat['share']:4.1f}" for seat in case["seats"])
@@ -193,4 +192,4 @@ def summary(cases: Cases) -> str:
             f"{case['ratings'][0]['agent']} {case['ratings'][0]['rating']:+.0f}" for case in cases
         )
         rows = [[*row, cell] for row, cell in zip(rows, ["best, Elo", *best], strict=True)]
-    return "\n".join([console.table(rows), *_warnings(cases)])
+    return "\n".join([table(rows), *_warnings(cases)])

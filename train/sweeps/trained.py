@@ -12,7 +12,7 @@ from hiddenranks._common import files
 from hiddenranks._common.errors import InputError
 from hiddenranks._common.folders import FORMAT, folder_name
 from hiddenranks._common.settings import lower_keys
-from hiddenranks._jobs.runner import Job
+from hiddenranks._jobs.job import Job
 from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.loading import load, stow
 from hiddenranks.envs.adapters.lineup import Lineup

@@ -14,8 +14,8 @@ from numba.core import cgutils, config, types
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.decorators import Function
-from hiddenranks.envs.jit.structs import Array
 
 BLOCK = 32  # bytes that a `*_block` operation writes
 WORD = 64  # bytes that `spread_bits` writes and `bits_between` reads

@@ -9,10 +9,11 @@ from typing import Annotated
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has, without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between, count, lowest, scratch
-from hiddenranks.envs.jit.structs import NOBODY, Array, Record, dtype_of
+from hiddenranks.envs.jit.structs import NOBODY, Record, dtype_of
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.board import CAMP, HEADQUARTERS, NEIGHBOURS, RAILS, ROW, TERRAIN
 from hiddenranks.envs.junqi.pieces import (

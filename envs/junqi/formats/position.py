@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from hiddenranks._common import files
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, user_path, whole
 from hiddenranks._common.settings import lower_keys
-from hiddenranks.envs.jit.structs import Array
 from hiddenranks.envs.junqi.options import Position
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, BOMB, KIND_NAMES, RED, SIDE_NAMES
 from hiddenranks.envs.junqi.rules import turn as _rules

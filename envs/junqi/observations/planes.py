@@ -1,5 +1,6 @@
 """Junqi's raw observation: planes of 12 x W, with the observer's half at the bottom."""
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics import vectors as intrinsics
 from hiddenranks.envs.jit.intrinsics.vectors import (
@@ -10,7 +11,7 @@ from hiddenranks.envs.jit.intrinsics.vectors import (
     load_word,
     store_word,
 )
-from hiddenranks.envs.jit.structs import NOBODY, Array
+from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.board import TERRAIN
 from hiddenranks.envs.junqi.pieces import ENGINEER, FLAG, HIDDEN_ARM, PAPER, RED, ROCK

@@ -1,9 +1,10 @@
 """The summary of Junqi's features: the game as a whole, as one side knows it."""
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import without_lowest
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between, lowest
-from hiddenranks.envs.jit.structs import NOBODY, Array
+from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs import knowledge
 from hiddenranks.envs.junqi.board import CAMP, HEADQUARTERS, NEIGHBOURS, TERRAIN

@@ -3,6 +3,7 @@
 The scripted players use all of it, and the features its distances.
 """
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has, without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import (
@@ -13,7 +14,7 @@ from hiddenranks.envs.jit.intrinsics.vectors import (
     nearer_block,
     scratch,
 )
-from hiddenranks.envs.jit.structs import NOBODY, Array, Record, dtype_of
+from hiddenranks.envs.jit.structs import NOBODY, Record, dtype_of
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs.knowledge import ANY_KIND, STATIONARY
 from hiddenranks.envs.junqi.board import (

@@ -7,10 +7,11 @@ from typing import Annotated
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has, without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between, dot, lowest, scratch
-from hiddenranks.envs.jit.structs import NOBODY, Array, Float, Int64, Record, dtype_of
+from hiddenranks.envs.jit.structs import NOBODY, Float, Int64, Record, dtype_of
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs import knowledge
 from hiddenranks.envs.junqi.beliefs.knowledge import ANY_KIND, OFFICERS, STATIONARY

@@ -1,9 +1,9 @@
 """J9 to J16: what follows a fight, one stage at a time, stopping for each choice."""
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between, lowest
-from hiddenranks.envs.jit.structs import Array
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs import knowledge
 from hiddenranks.envs.junqi.board import CAMPS

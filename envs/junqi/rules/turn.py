@@ -1,9 +1,10 @@
 """Junqi's turn, from the first placement to the end. Only the rules see both seats' records."""
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, kernel
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between
-from hiddenranks.envs.jit.structs import NOBODY, Array
+from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs import knowledge
 from hiddenranks.envs.junqi.board import CAMP, TERRAIN

@@ -1,20 +1,15 @@
-"""How commands speak: tables, progress bars, and errors without tracebacks."""
+"""Running a command line, with errors as messages and exit statuses."""
 
-import contextlib
 import functools
 import io
-import json
 import sys
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import typer
 
-from hiddenranks._cli.flags import with_ray_address
+from hiddenranks._cli import flags
 from hiddenranks._common.errors import InputError
-
-_LOG_SECONDS = 10  # between lines of progress where there is no terminal
 
 
 def run(callback: Callable[..., None] | None = None, /, **commands: Callable[..., None]) -> None:
@@ -30,8 +25,8 @@ def run(callback: Callable[..., None] | None = None, /, **commands: Callable[...
         rich_markup_mode=None,
     )
     for name, command in commands.items():
-        app.command(name)(_reporting_errors(command))
-    app(with_ray_address(sys.argv[1:]))
+        app.command(name, cls=flags.Command)(_reporting_errors(command))
+    app(sys.argv[1:])
 
 
 def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
@@ -61,56 +56,3 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
 
 def _notes(error: BaseException) -> str:
     return "".join(f"\n{note}" for note in getattr(error, "__notes__", []))
-
-
-def printable(text: str) -> str:
-    """Text from a shared file, without the codes that would command a terminal."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-
-def table(rows: Sequence[Sequence[str]]) -> str:
-    """Columns of text: the first to the left, the others to the right."""
-    from rich.cells import cell_len
-
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    lines = []
-    for row in rows:
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        cells = [row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]
-        lines.append("  " + "  ".join(cells).rstrip())
-    return "\n".join(lines)
-
-
-def print_json(value: dict[str, Any]) -> None:
-    print(json.dumps(value, allow_nan=False))
-
-
-@contextlib.contextmanager
-def progress_bar(title: str, shown: bool = True) -> Iterator[Callable[[float, str], None]]:
-    """Gives `show(fraction, status)`: a bar on a terminal, and else a line now and then."""
-    from rich import progress
-    from rich.console import Console
-
-    console = Console(stderr=True)
-    columns = (
-        progress.TextColumn(title, markup=False),
-        progress.BarColumn(bar_width=20),
-        progress.TaskProgressColumn(),
-        progress.TimeRemainingColumn(compact=True, elapsed_when_finished=True),
-        progress.TextColumn("{task.description}", markup=False),
-    )
-    live = shown and console.is_terminal
-    bar = progress.Progress(
-        *columns, console=console, disable=not live, refresh_per_second=4, redirect_stdout=False
-    )
-    task, logged_at = bar.add_task("", total=1), time.monotonic()
-
-    def show(fraction: float, status: str) -> None:
-        nonlocal logged_at
-        bar.update(task, completed=min(fraction, 1), description=status)
-        if shown and not live and (fraction >= 1 or time.monotonic() - logged_at >= _LOG_SECONDS):
-            logged_at = time.monotonic()
-            print(f"{title}: {min(fraction, 1):.0%}, {status}", file=sys.stderr, flush=True)
-
-    with bar if live else contextlib.nullcontext():
-        yield show

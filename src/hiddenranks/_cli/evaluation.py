@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hiddenranks._cli import app as console
 from hiddenranks._cli import flags
-from hiddenranks._cli.app import print_json, progress_bar
 from hiddenranks._cli.flags import count, parse_assignments
 from hiddenranks._common.errors import InputError, user_path
+from hiddenranks._common.progress import progress_bar
+from hiddenranks._reports.text import print_json, table
 
 if TYPE_CHECKING:
     from hiddenranks.eval.match import Evaluation
@@ -60,11 +60,11 @@ def evaluate(
     if not until_decided and (error, margin) != (None, None):
         raise InputError("--error and --margin belong to --until-decided")
 
-    from hiddenranks.eval import match as _match
+    from hiddenranks.eval import match
 
     # What a user's agent prints must not spoil the result on stdout.
     with progress_bar("Playing") as show, contextlib.redirect_stdout(sys.stderr):
-        result = _match.evaluate(
+        result = match.evaluate(
             game,
             agent,
             opponent,
@@ -109,14 +109,14 @@ def tournament(
     json: flags.Json = False,
 ) -> None:
     """Rate agents on duplicate deals, and write a report."""
-    from hiddenranks._common import folders as _folders
+    from hiddenranks._common import folders
     from hiddenranks._jobs.runner import Backend
     from hiddenranks.eval.tournaments.api import Plan, run_tournament
 
     with contextlib.redirect_stdout(sys.stderr):
         rules, backend = parse_assignments(rule), Backend(workers, ray)
         plan = Plan(game, agents, games, seed, rules, anchor, deterministic, record, backend)
-        folder = user_path(out) if out else _folders.unused(f"{plan.game.name}-tournament")
+        folder = user_path(out) if out else folders.unused(f"{plan.game.name}-tournament")
         result = run_tournament(plan, folder, progress=True)
     if json:
         print_json(result.as_dict() | {"folder": str(folder)})
@@ -139,7 +139,7 @@ def standings(result: "TournamentResult") -> str:
         [
             f"{result.game.title()}: {result.games:,} games on {result.deals:,} deals, "
             f"seed {result.seed}",
-            console.table(rows),
+            table(rows),
             *filter(None, [extremes(result.pairs)]),
             *([f"Cycle: {cycle}" for cycle in cycles] or ["No cycles found."]),
         ]

@@ -1,16 +1,19 @@
 """The flags that commands share, and their values as people type them."""
 
 import contextlib
+import itertools
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from hiddenranks._common.errors import InputError, brief
+from hiddenranks._jobs.ray_cluster import RAY_ADDRESS
 
-RAY_ADDRESS = re.compile(r"local|auto|(?!search:)(ray://)?([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
+# Faulty addresses too, so that they are refused as addresses and not as agents.
+_MEANT_AS_ADDRESS = re.compile(rf"{RAY_ADDRESS.pattern}|\w+://.*|localhost|\d+\.\d+\..*")
 
 GameName = Annotated[str, typer.Argument(metavar="GAME", help="republic or junqi.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="Decides the deals and the agents' draws.")]
@@ -43,19 +46,6 @@ RuleFlags = Annotated[
 ]
 
 
-def with_ray_address(words: list[str]) -> list[str]:
-    """Typer has no option whose value is optional."""
-    following = [*words[1:], ""]
-    return [
-        "--ray=local" if word == "--ray" and not _meant_as_address(after) else word
-        for word, after in zip(words, following, strict=False)
-    ]
-
-
-def _meant_as_address(word: str) -> bool:
-    return bool(RAY_ADDRESS.fullmatch(word) or re.match(r"\w+://|localhost$|\d+\.\d+\.", word))
-
-
 def count(text: str | int) -> int:
     """A whole number as people type it: 1000000, 1_000_000 or 1e6."""
     value = _typed(str(text))
@@ -76,11 +66,6 @@ def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
     return values
 
 
-def rule_flags(rules: Mapping[str, Any]) -> list[str]:
-    """The words that `parse_assignments` reads back."""
-    return [word for name in rules for word in ("--rule", f"{name}={str(rules[name]).lower()}")]
-
-
 def _typed(text: str) -> bool | int | float | str:
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
@@ -88,3 +73,14 @@ def _typed(text: str) -> bool | int | float | str:
         with contextlib.suppress(ValueError):
             return number(text[:100])
     return text
+
+
+class Command(TyperCommand):
+    """Typer has no flag whose value is optional, and an agent's name may follow a bare `--ray`."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        words = [
+            "--ray=local" if word == "--ray" and not _MEANT_AS_ADDRESS.fullmatch(after) else word
+            for word, after in itertools.pairwise([*args, ""])
+        ]
+        return super().parse_args(ctx, words)

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from hiddenranks._cli import app as console
 from hiddenranks._cli import flags
 from hiddenranks._common.errors import InputError, user_path
+from hiddenranks._reports.text import print_json, printable
 
 _USUAL_AGENTS = ["pretrained", "heuristic", "greedy", "random"]
 
@@ -67,10 +67,10 @@ def play(
         raise InputError(f"{len(names)} opponents do not fit a table of {made.num_seats} with you")
     room = Room(made, names, seat_among(seat, made) or 0, seed, record and user_path(record), army)
     if terminal:
-        from hiddenranks._play import terminal as _terminal
+        from hiddenranks._play import terminal as typed
 
         opponents = list(itertools.islice(itertools.cycle(room.agents), made.num_seats - 1))
-        _terminal.play(room.new_table(rules, room.seat, opponents))
+        typed.play(room.new_table(rules, room.seat, opponents))
     else:
         from hiddenranks._play.server import serve
 
@@ -118,14 +118,13 @@ def replay(
             shelf, port, not no_browser, f"#review/{game}/{'referee' if viewer is None else viewer}"
         )
     else:
-        from hiddenranks._play import terminal as _terminal
+        from hiddenranks._play import terminal as typed
 
         names = (
-            f"player_{at} is {console.printable(name)}"
-            for at, name in enumerate(review.record.agents)
+            f"player_{at} is {printable(name)}" for at, name in enumerate(review.record.agents)
         )
         print(f"Game {game}: {', '.join(names)}.")
-        _terminal.replay(review)
+        typed.replay(review)
 
 
 def _check(path: Path, json: bool) -> None:
@@ -142,7 +141,7 @@ def _check(path: Path, json: bool) -> None:
     if not games:
         raise InputError(f"{path} holds no games")
     if json:
-        console.print_json({"file": str(path), "games": games, "decisions": decisions})
+        print_json({"file": str(path), "games": games, "decisions": decisions})
     else:
         print(f"{path}: all {games:,} game{'s' * (games != 1)} replayed as recorded.")
 

@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from hiddenranks._cli import flags
-from hiddenranks._cli.app import print_json
 from hiddenranks._cli.evaluation import report
 from hiddenranks._cli.flags import Json, RuleFlags, count, parse_assignments
 from hiddenranks._common.errors import InputError
+from hiddenranks._reports.text import print_json
 
 _Minutes = Annotated[float | None, typer.Option(metavar="M", help="Train for this long.")]
 _Steps = Annotated[
@@ -51,11 +51,11 @@ def train(
             "--resume keeps the run's game, folder, seed and rules; pass only --minutes or --steps"
         )
 
-    from hiddenranks.train.runs import api as _api
+    from hiddenranks.train.runs import api as runs
 
     with contextlib.redirect_stdout(sys.stderr):  # A user's agent may print.
         if recipe is not None:
-            result = _api.train(
+            result = runs.train(
                 recipe,
                 minutes=minutes,
                 steps=steps,
@@ -65,7 +65,7 @@ def train(
                 allow_imports=allow_imports,
             )
         elif resume is not None:
-            result = _api.resume(resume, minutes=minutes, steps=steps, allow_imports=allow_imports)
+            result = runs.resume(resume, minutes=minutes, steps=steps, allow_imports=allow_imports)
     if json:
         evaluation = result.evaluation and result.evaluation.as_dict()
         print_json(
@@ -99,10 +99,10 @@ def exploit(
     json: Json = False,
 ) -> None:
     """Train a fresh best response to AGENT, for 10 minutes by default."""
-    from hiddenranks.train import exploiter as _exploit
+    from hiddenranks.train import exploiter
 
     with contextlib.redirect_stdout(sys.stderr):
-        result = _exploit.exploit(
+        result = exploiter.exploit(
             game,
             agent,
             minutes=minutes,
@@ -154,11 +154,11 @@ def sweep(
     json: Json = False,
 ) -> None:
     """Train, or just play, under a grid of settings over several seeds, and write a report."""
-    from hiddenranks.train.sweeps import api as _sweep
-    from hiddenranks.train.sweeps import report as _sweep_report
+    from hiddenranks.train.sweeps import api as sweeps
+    from hiddenranks.train.sweeps.report import summary
 
     with contextlib.redirect_stdout(sys.stderr):
-        result = _sweep.sweep(
+        result = sweeps.sweep(
             config,
             seed=seed,
             rules=parse_assignments(rule),
@@ -171,5 +171,5 @@ def sweep(
         print_json(result.as_dict() | {"folder": str(result.folder)})
     else:
         print(f"{result.game.title()}, seeds {', '.join(map(str, result.seeds))}")
-        print(_sweep_report.summary(result.cases))
+        print(summary(result.cases))
         print(f"\nThe report is {result.folder / 'report.html'}")

@@ -15,9 +15,9 @@ from typing import Any
 
 import filelock
 
-import hiddenranks
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, brief
+from hiddenranks._common.version import __version__
 
 FORMAT = 1
 _LOCK, _PLAN = ".lock", "experiment.json"
@@ -111,5 +111,5 @@ def write_json(path: Path, values: Mapping[str, Any]) -> None:
 
 
 def versions(packages: Iterable[str]) -> dict[str, str]:
-    ours = {"hiddenranks": hiddenranks.__version__, "python": platform.python_version()}
+    ours = {"hiddenranks": __version__, "python": platform.python_version()}
     return ours | {name: importlib.metadata.version(name) for name in packages}

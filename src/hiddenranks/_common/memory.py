@@ -1,14 +1,14 @@
 """Refusing what cannot fit in memory before any of it is allocated."""
 
 import contextlib
-import os
-import sys
 from pathlib import Path
 
 from hiddenranks._common.errors import InputError
 from hiddenranks._common.files import in_words
 
 _SMALL = 1 << 27  # Not worth the asking.
+# psutil reports the host's memory inside a container. These hold its own, in cgroups 2 and 1.
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def require(size: int, what: str) -> None:
@@ -21,18 +21,15 @@ def require(size: int, what: str) -> None:
 
 
 def _available() -> int:
-    limits = [sys.maxsize]
-    if sys.platform != "win32":
-        import resource
+    import psutil
 
-        page, mapped = os.sysconf("SC_PAGE_SIZE"), 0
-        limits.append(page * os.sysconf("SC_PHYS_PAGES"))
-        with contextlib.suppress(OSError):
-            mapped = page * int(Path("/proc/self/statm").read_text().split()[0])
-        for kind, used in ((resource.RLIMIT_AS, mapped), (resource.RLIMIT_DATA, 0)):
-            if (cap := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+    limits: list[int] = [psutil.virtual_memory().total]
+    if psutil.LINUX:
+        process = psutil.Process()
+        for kind, used in ((psutil.RLIMIT_AS, process.memory_info().vms), (psutil.RLIMIT_DATA, 0)):
+            if (cap := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
                 limits.append(max(cap - used, 0))
-    for container in ("memory.max", "memory/memory.limit_in_bytes"):
-        with contextlib.suppress(OSError, ValueError):
-            limits.append(int(Path("/sys/fs/cgroup", container).read_text()))
+        for path in _CONTAINER_LIMITS:
+            with contextlib.suppress(OSError, ValueError):  # There is none, or it says "max".
+                limits.append(int(Path(path).read_text()))
     return min(limits)

@@ -11,15 +11,14 @@ from typing import Any
 
 import loky
 
-from hiddenranks._jobs.runner import Job, Outcome, WorkerLost
-from hiddenranks.agents.bundle import Bundle
+from hiddenranks._jobs.job import Context, Job, Outcome, WorkerLost
 
-_bundle = Bundle()  # a worker's
+_context: Context  # a worker's
 
 
-def _start_worker(bundle: Bundle, parent: int) -> None:
-    global _bundle
-    _bundle = bundle
+def _start_worker(context: Context, parent: int) -> None:
+    global _context
+    _context = context
     os.dup2(2, 1)  # What an agent prints must not spoil the result on stdout.
     threading.Thread(target=_follow, args=(parent,), daemon=True).start()
 
@@ -32,7 +31,7 @@ def _follow(parent: int) -> None:
 
 
 def _work(job: Job) -> bytes:
-    return job.run(_bundle, job.folder)
+    return job.run(_context, job.folder)
 
 
 class LocalPool:
@@ -41,8 +40,8 @@ class LocalPool:
     loky, unlike `multiprocessing`, does not run the user's script again in each worker.
     """
 
-    def __init__(self, bundle: Bundle, workers: int) -> None:
-        self._bundle, self._workers = bundle, workers
+    def __init__(self, context: Context, workers: int) -> None:
+        self._context, self._workers = context, workers
         self._idle: list[Any] = []
         self._busy: dict[concurrent.futures.Future[bytes], tuple[Job, Any]] = {}
 
@@ -58,7 +57,7 @@ class LocalPool:
             executor.shutdown(kill_workers=True)
         with _children_ignoring_ctrl_c():
             executor = loky.ProcessPoolExecutor(
-                1, initializer=_start_worker, initargs=(self._bundle, os.getpid())
+                1, initializer=_start_worker, initargs=(self._context, os.getpid())
             )
             self._busy[executor.submit(_work, job)] = job, executor
 

@@ -2,100 +2,32 @@
 
 import concurrent.futures
 import contextlib
-import importlib.util
-import logging
-import os
-import re
-import socket
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import hiddenranks
-from hiddenranks._cli.flags import RAY_ADDRESS
 from hiddenranks._common import files
-from hiddenranks._common.errors import InputError, brief, whole
-from hiddenranks._jobs.runner import Job, Outcome, WorkerLost
-from hiddenranks.agents.bundle import Bundle
+from hiddenranks._common.errors import InputError
+from hiddenranks._common.version import __version__
+from hiddenranks._jobs.job import Context, Job, Outcome, WorkerLost
+from hiddenranks._jobs.ray_cluster import connect
+from hiddenranks._jobs.ray_internals import contacting_nothing_else
 
 _MIRROR_SECONDS = 5.0
-_LOOPBACK = re.compile(r"local|(ray://)?(localhost|127\.0\.0\.1|\[::1\]):\d+")
 
 
-def check(address: str) -> None:
-    if not RAY_ADDRESS.fullmatch(address):
-        raise InputError(
-            f"a Ray address is HOST:PORT, ray://HOST:PORT, auto or local, not {brief(address)}"
-        )
-    if importlib.util.find_spec("ray") is None:
-        raise InputError("Ray is not installed: install hiddenranks with its `ray` extra")
-
-
-@contextlib.contextmanager
-def contacting_nothing_else(loopback: bool) -> Iterator[Any]:
-    """Ray, without its habits of calling out. A node must be started inside.
-
-    With usage statistics and the dashboard both off, a head still starts an API server that asks
-    three clouds' metadata addresses where it is, and may report that statistics are off. And Ray
-    finds its own address by the route to a public DNS server, unless it is kept to loopback.
-    """
-    from unittest import mock
-
-    settings = {"RAY_USAGE_STATS_ENABLED": "0"}
-    if loopback:
-        settings["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # For its processes, on Linux too.
-    with contextlib.ExitStack() as undo:
-        undo.enter_context(mock.patch.dict(os.environ, settings))
-        import ray
-
-        undo.enter_context(mock.patch("ray._private.services.start_api_server", _no_api_server))
-        if loopback:
-            finder = "ray._private.services.node_ip_address_from_perspective"
-            undo.enter_context(mock.patch(finder, return_value="127.0.0.1"))
-        yield ray
-
-
-def _no_api_server(*arguments: Any, **options: Any) -> tuple[None, None]:
-    return None, None
-
-
-def _connect(address: str, workers: int | None) -> None:
-    host, _, port = address.removeprefix("ray://").rpartition(":")
-    try:
-        if host:  # Ray itself would go on trying for many minutes.
-            socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
-        with contacting_nothing_else(_LOOPBACK.fullmatch(address) is not None) as ray:
-            own = {"include_dashboard": False, "num_cpus": workers} if address == "local" else {}
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **own)
-    except (OSError, OverflowError, RuntimeError, ValueError) as error:
-        raise InputError(f"cannot reach Ray at {address}: {error}") from None
-
-
-@contextlib.contextmanager
-def local_ray(cpus: int | None = None) -> Iterator[None]:
-    """A Ray on 127.0.0.1 that contacts nothing else, for as long as the block lasts."""
-    check("local")
-    _connect("local", None if cpus is None else whole("cpus", cpus, 1, 4096))
-    import ray
-
-    try:
-        yield
-    finally:
-        ray.shutdown()
-
-
-def _work(job: Job, bundle: Bundle, version: str, saved: Mapping[str, bytes]) -> Iterator[Any]:
+def _work(job: Job, context: Context, version: str, saved: Mapping[str, bytes]) -> Iterator[Any]:
     """On a worker. Yields changed files of the job's folder as it goes, and then its outcome."""
-    if version != hiddenranks.__version__:
-        yield InputError(f"a Ray worker has hiddenranks {hiddenranks.__version__}, not {version}")
+    if version != __version__:
+        yield InputError(f"a Ray worker has hiddenranks {__version__}, not {version}")
         return
     with tempfile.TemporaryDirectory(prefix="hiddenranks-") as place:
         folder, sent = Path(place), dict(saved)
         _put(folder, saved)
         # Not `with`: if the job is cancelled, nothing must wait for the thread.
         running = concurrent.futures.ThreadPoolExecutor(1).submit(
-            job.run, bundle, job.folder and folder
+            job.run, context, job.folder and folder
         )
         while True:
             done, _ = concurrent.futures.wait([running], _MIRROR_SECONDS)
@@ -122,14 +54,14 @@ def _put(folder: Path, contents: Mapping[str, bytes]) -> None:
 
 
 class RayPool:
-    def __init__(self, address: str, bundle: Bundle, most_at_once: int | None) -> None:
+    def __init__(self, address: str, context: Context, most_at_once: int | None) -> None:
         with contacting_nothing_else(loopback=False) as ray:
             self._ray = ray
         self._borrowed = ray.is_initialized()
         if not self._borrowed:
-            _connect(address, most_at_once)
+            connect(address, most_at_once)
         self._task = ray.remote(num_cpus=1, max_retries=0)(_work)
-        self._bundle, self._most = ray.put(bundle), most_at_once
+        self._context, self._most = ray.put(context), most_at_once
         self._busy: dict[Any, Job] = {}
 
     def has_room(self) -> bool:
@@ -139,7 +71,7 @@ class RayPool:
 
     def submit(self, job: Job) -> None:
         saved = dict(_files_in(job.folder)) if job.folder else {}
-        self._busy[self._task.remote(job, self._bundle, hiddenranks.__version__, saved)] = job
+        self._busy[self._task.remote(job, self._context, __version__, saved)] = job
 
     def wait(self) -> list[tuple[Job, Outcome]]:
         ended = []

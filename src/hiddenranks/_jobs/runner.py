@@ -3,49 +3,18 @@
 import collections
 import contextlib
 import sys
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
 
-from hiddenranks._cli.app import progress_bar
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, brief, whole
-from hiddenranks.agents.bundle import Bundle
+from hiddenranks._common.progress import progress_bar
+from hiddenranks._jobs import ray_cluster
+from hiddenranks._jobs.job import Context, Job, Outcome, Pool, WorkerLost
+from hiddenranks._jobs.ray_pool import RayPool
 
 MOST_WORKERS = 256
 _MOST_TRIES = 5
-
-
-class Job(NamedTuple):
-    name: str
-    work: Callable[..., bytes]  # takes `argument`, and then `folder` if there is one
-    argument: Any
-    result: Path  # where what `work` returns is kept
-    size: int  # its share of the progress bar
-    folder: Path | None = None  # for work in progress, which a retry carries on
-
-    def run(self, bundle: Bundle, folder: Path | None) -> bytes:
-        with bundle.unpacked():
-            return self.work(self.argument, *([folder] if folder else []))
-
-
-class WorkerLost(Exception):
-    pass
-
-
-Outcome = bytes | BaseException
-
-
-class Pool(Protocol):
-    def has_room(self) -> bool: ...
-
-    def submit(self, job: Job) -> None: ...
-
-    def wait(self) -> list[tuple[Job, Outcome]]:
-        """The jobs that have ended, if any have within a moment."""
-
-    def close(self) -> None:
-        """Stop at once, whatever is still running."""
 
 
 class Backend:
@@ -55,16 +24,14 @@ class Backend:
             raise InputError(f"ray must be True or an address, not {brief(ray)}")
         self._ray = "local" if ray is True else ray or None
         if self._ray:
-            from hiddenranks._jobs import ray_pool as _ray
-
-            _ray.check(self._ray)
+            ray_cluster.check(self._ray)
 
     @property
     def remote(self) -> bool:
         return self._workers > 1 or self._ray is not None
 
     def finish(
-        self, jobs: Sequence[Job], bundle: Bundle, total: int, unit: str, shown: bool
+        self, jobs: Sequence[Job], context: Context, total: int, unit: str, shown: bool
     ) -> None:
         """`total` counts the jobs that were done before, too."""
         done = total - sum(job.size for job in jobs)
@@ -72,30 +39,28 @@ class Backend:
             print(f"Resuming: {done:,} of {total:,} {unit} are done.", file=sys.stderr)
         with (
             progress_bar("Training" if unit == "runs" else "Playing", shown) as show,
-            contextlib.closing(self._run(jobs, bundle)) as finished,
+            contextlib.closing(self._run(jobs, context)) as finished,
         ):
             show(done / total, f"{done:,} {unit}")
             for job in finished:
                 done += job.size
                 show(done / total, f"{done:,} {unit}")
 
-    def _run(self, jobs: Sequence[Job], bundle: Bundle) -> Generator[Job, None, None]:
+    def _run(self, jobs: Sequence[Job], context: Context) -> Generator[Job, None, None]:
         """Yields each job once its result is on the disk."""
         if not jobs or not self.remote:
             for job in jobs:
-                yield _keep(job, job.run(bundle, job.folder))
+                yield _keep(job, job.run(context, job.folder))
             return
-        with contextlib.closing(self._pool(bundle, len(jobs))) as pool:
+        with contextlib.closing(self._pool(context, len(jobs))) as pool:
             yield from _run_in(pool, jobs)
 
-    def _pool(self, bundle: Bundle, jobs: int) -> Pool:
+    def _pool(self, context: Context, jobs: int) -> Pool:
         if self._ray:
-            from hiddenranks._jobs.ray_pool import RayPool
-
-            return RayPool(self._ray, bundle, self._workers if self._workers > 1 else None)
+            return RayPool(self._ray, context, self._workers if self._workers > 1 else None)
         from hiddenranks._jobs.processes import LocalPool
 
-        return LocalPool(bundle, min(self._workers, jobs))
+        return LocalPool(context, min(self._workers, jobs))
 
 
 def _run_in(pool: Pool, jobs: Sequence[Job]) -> Iterator[Job]:

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from hiddenranks._common import files
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, whole
 from hiddenranks._play import story
 from hiddenranks.envs.game import Game, View
-from hiddenranks.envs.jit.structs import Array
 from hiddenranks.envs.records.record import GameRecord
 from hiddenranks.envs.render.screen import picture
 

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, whole
 from hiddenranks._play import story
 from hiddenranks._play.junqi.deployment import suggested
@@ -11,7 +12,6 @@ from hiddenranks.agents.loading import load
 from hiddenranks.agents.neural import advice
 from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
 from hiddenranks.envs.game import Game, View
-from hiddenranks.envs.jit.structs import Array
 from hiddenranks.envs.junqi.formats.setup import Setup
 from hiddenranks.envs.records.record import GameRecord
 from hiddenranks.eval.tournaments.entrants import Entrant, build

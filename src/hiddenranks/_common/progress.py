@@ -1,0 +1,39 @@
+"""Progress on stderr."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+_LOG_SECONDS = 10  # between lines of progress where there is no terminal
+
+
+@contextlib.contextmanager
+def progress_bar(title: str, shown: bool = True) -> Iterator[Callable[[float, str], None]]:
+    """Gives `show(fraction, status)`: a bar on a terminal, and else a line now and then."""
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = (
+        progress.TextColumn(title, markup=False),
+        progress.BarColumn(bar_width=20),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(compact=True, elapsed_when_finished=True),
+        progress.TextColumn("{task.description}", markup=False),
+    )
+    live = shown and console.is_terminal
+    bar = progress.Progress(
+        *columns, console=console, disable=not live, refresh_per_second=4, redirect_stdout=False
+    )
+    task, logged_at = bar.add_task("", total=1), time.monotonic()
+
+    def show(fraction: float, status: str) -> None:
+        nonlocal logged_at
+        bar.update(task, completed=min(fraction, 1), description=status)
+        if shown and not live and (fraction >= 1 or time.monotonic() - logged_at >= _LOG_SECONDS):
+            logged_at = time.monotonic()
+            print(f"{title}: {min(fraction, 1):.0%}, {status}", file=sys.stderr, flush=True)
+
+    with bar if live else contextlib.nullcontext():
+        yield show
