@@ -16,7 +16,8 @@ import torch
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.game import GAMES, Observation
 from hiddenranks.envs.jit.decorators import entry
-from hiddenranks.envs.jit.intrinsics.vectors import count, scratch
+from hiddenranks.envs.jit.intrinsics.integers import count
+from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.layout import ONE, put
 from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic import outlook as ahead

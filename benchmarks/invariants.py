@@ -9,7 +9,7 @@ from typing import Any
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import entry, kernel, named
-from hiddenranks.envs.jit.intrinsics.vectors import count
+from hiddenranks.envs.jit.intrinsics.integers import count
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.junqi import state as junqi
 from hiddenranks.envs.junqi.beliefs.knowledge import possible

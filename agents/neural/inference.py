@@ -16,20 +16,17 @@ from hiddenranks.agents.compiled import Player, compile_player
 from hiddenranks.agents.neural.weights import Network
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, kernel, named
-from hiddenranks.envs.jit.intrinsics.vectors import (
+from hiddenranks.envs.jit.intrinsics.dense import (
     TILE_COLUMNS,
     TILE_ROWS,
     TILE_STRIDE,
-    WORD,
     dense_tile,
     dot,
-    flat,
-    scratch,
 )
-from hiddenranks.envs.jit.structs import ACTION_WORDS, NOBODY, Record, dtype_of
+from hiddenranks.envs.jit.intrinsics.memory import flat, scratch
+from hiddenranks.envs.jit.structs import MOST_ACTIONS, NOBODY, Record, dtype_of
 from hiddenranks.envs.layout import ONE
 
-_MOST_ACTIONS = WORD * ACTION_WORDS
 # `flatten` puts these numbers before the weights, as floats.
 _TOP_ACTION, _LAYERS, _SIZES, _HEADER = 0, 1, 2, 16
 
@@ -41,7 +38,7 @@ class _Work(Record):
 
 
 class _Scores(Record):
-    scores: Annotated[Array, np.float64, _MOST_ACTIONS]
+    scores: Annotated[Array, np.float64, MOST_ACTIONS]
 
 
 _WORK, _SCORES = dtype_of(_Work), dtype_of(_Scores)
@@ -184,8 +181,8 @@ def decider(game: str) -> Callable[..., int]:
     )
 
     class Seen(Record):
-        actions: Annotated[Array, np.int16, _MOST_ACTIONS]
-        rows: Annotated[Array, np.int8, _MOST_ACTIONS, features.ActionFeature.width()]
+        actions: Annotated[Array, np.int16, MOST_ACTIONS]
+        rows: Annotated[Array, np.int8, MOST_ACTIONS, features.ActionFeature.width()]
         summaries: Annotated[Array, np.int8, 1, features.Summary.width()]
 
     seen_dtype = dtype_of(Seen)

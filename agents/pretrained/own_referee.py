@@ -13,7 +13,7 @@ from hiddenranks.agents.compiled import compile_player
 from hiddenranks.agents.neural import inference
 from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import kernel
-from hiddenranks.envs.jit.intrinsics.vectors import scratch
+from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.structs import ACTION_WORDS, Record, dtype_of
 from hiddenranks.envs.republic.state import (
     CHALLENGE,

@@ -3,7 +3,8 @@
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import kernel
-from hiddenranks.envs.jit.intrinsics.vectors import count, scratch
+from hiddenranks.envs.jit.intrinsics.integers import count
+from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.loops import ACTION_LIST
 from hiddenranks.envs.jit.structs import Bool, Float, Int8, Record, dtype_of
 from hiddenranks.envs.republic import court

@@ -17,7 +17,7 @@ from hiddenranks.agents.search import halving
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, named
-from hiddenranks.envs.jit.intrinsics.vectors import scratch
+from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.structs import Record, dtype_of
 
 MOST_ROLLOUTS = 1_000_000

@@ -8,7 +8,7 @@ from hiddenranks.agents.search import halving
 from hiddenranks.agents.search.junqi_rollout import WORTH, Plans
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import kernel
-from hiddenranks.envs.jit.intrinsics.vectors import scratch
+from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.structs import NOBODY, Record, dtype_of
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.board import CAMP, HEADQUARTERS, TERRAIN

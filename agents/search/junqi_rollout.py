@@ -12,7 +12,9 @@ from hiddenranks._common.arrays import Array
 from hiddenranks.agents.search.halving import SLOTS
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import inline, kernel
-from hiddenranks.envs.jit.intrinsics.vectors import bits_between, lowest, scratch
+from hiddenranks.envs.jit.intrinsics.integers import lowest
+from hiddenranks.envs.jit.intrinsics.memory import scratch
+from hiddenranks.envs.jit.intrinsics.vectors import bits_between
 from hiddenranks.envs.jit.structs import NOBODY, Float, Record, dtype_of
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs import knowledge

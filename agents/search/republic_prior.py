@@ -5,7 +5,9 @@ from hiddenranks.agents.search import halving
 from hiddenranks.agents.search import republic_rollout as rollout
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import kernel
-from hiddenranks.envs.jit.intrinsics.vectors import bits_below, count, least_where, lowest, scratch
+from hiddenranks.envs.jit.intrinsics.integers import count, lowest
+from hiddenranks.envs.jit.intrinsics.memory import scratch
+from hiddenranks.envs.jit.intrinsics.vectors import bits_below, least_where
 from hiddenranks.envs.jit.loops import ACTION_LIST
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.republic import court

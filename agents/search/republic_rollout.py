@@ -10,14 +10,9 @@ from hiddenranks._common.arrays import Array
 from hiddenranks.agents.search.halving import SLOTS
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import kernel
-from hiddenranks.envs.jit.intrinsics.vectors import (
-    bits_below,
-    count,
-    least_where,
-    lowest,
-    nth,
-    scratch,
-)
+from hiddenranks.envs.jit.intrinsics.integers import count, lowest, nth
+from hiddenranks.envs.jit.intrinsics.memory import scratch
+from hiddenranks.envs.jit.intrinsics.vectors import bits_below, least_where
 from hiddenranks.envs.jit.structs import NOBODY, Bool, Float, Int16, Int64, Record, dtype_of
 from hiddenranks.envs.republic import court, rules
 from hiddenranks.envs.republic import outlook as ahead

@@ -12,8 +12,9 @@ from pettingzoo import AECEnv
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import IllegalActionError, InputError, as_integer, one_of, unknown
+from hiddenranks.envs.adapters.copying import Copyable
 from hiddenranks.envs.game import OBSERVATIONS, REFEREE, Game, Observation, View, outcome
-from hiddenranks.envs.jit.decorators import Copyable, direct
+from hiddenranks.envs.jit.decorators import direct
 from hiddenranks.envs.jit.loops import REFUSED
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import NOBODY

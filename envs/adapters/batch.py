@@ -11,9 +11,10 @@ from gymnasium import spaces
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import one_of, whole
 from hiddenranks.envs.adapters.aec import ILLEGAL
+from hiddenranks.envs.adapters.copying import Copyable
 from hiddenranks.envs.adapters.thread_pool import ThreadPool
 from hiddenranks.envs.game import INT64, OBSERVATIONS, Game, Observation, action_array
-from hiddenranks.envs.jit.decorators import Copyable, direct
+from hiddenranks.envs.jit.decorators import direct
 from hiddenranks.envs.jit.prng import derive_key
 
 MOST_GAMES = 1 << 20

@@ -9,8 +9,9 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import IllegalActionError, InputError, brief
 from hiddenranks.envs.adapters.aec import Env
+from hiddenranks.envs.adapters.copying import Copyable
 from hiddenranks.envs.game import Game
-from hiddenranks.envs.jit.decorators import Copyable, entry
+from hiddenranks.envs.jit.decorators import entry
 from hiddenranks.envs.jit.structs import NOBODY
 
 CALLER = -1

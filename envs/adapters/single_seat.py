@@ -10,10 +10,11 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief, one_of, whole
 from hiddenranks.envs.adapters.batch import MOST_GAMES
+from hiddenranks.envs.adapters.copying import Copyable
 from hiddenranks.envs.adapters.lineup import CALLER, Agent, Lineup
 from hiddenranks.envs.game import OBSERVATIONS, Game, Observation, Start, View, action_array
 from hiddenranks.envs.jit import prng
-from hiddenranks.envs.jit.decorators import Copyable, entry
+from hiddenranks.envs.jit.decorators import entry
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import NOBODY
 

@@ -21,13 +21,8 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.game import Game, Observation
 from hiddenranks.envs.jit.decorators import direct, entry, kernel, named
-from hiddenranks.envs.jit.intrinsics.vectors import (
-    atomic_add,
-    atomic_load,
-    pause,
-    relocated,
-    swap_if,
-)
+from hiddenranks.envs.jit.intrinsics.atomics import atomic_add, atomic_load, pause, swap_if
+from hiddenranks.envs.jit.intrinsics.memory import relocated
 from hiddenranks.envs.jit.loops import Loops
 
 _OBSERVE, _RANDOM_ACTIONS, _CHECK_AND_PLAY, _PLAY = range(4)

@@ -3,7 +3,7 @@
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit import prng
 from hiddenranks.envs.jit.decorators import inline, kernel
-from hiddenranks.envs.jit.intrinsics.vectors import count, lowest, nth, shift_down
+from hiddenranks.envs.jit.intrinsics.integers import count, lowest, nth, shift_down
 from hiddenranks.envs.jit.structs import ACTION_WORDS
 
 

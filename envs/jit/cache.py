@@ -1,29 +1,50 @@
-"""Where compiled code is kept, and how it survives several processes, a full disk and damage."""
+"""Where compiled code is kept.
+
+Numba notices a change in a kernel's own file, and misses one in the kernels that it calls. So each
+folder is named for a hash of all the sources that its kernels can call.
+"""
 
 import atexit
-import contextlib
 import functools
 import hashlib
 import os
 import shutil
 import tempfile
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numba
 import platformdirs
-from numba.core import caching, config
+from numba import config
+
+KERNEL_PACKAGES = tuple(Path(__file__).parents[2] / name for name in ("envs", "agents"))
+
+
+def folder_for(function: Callable[..., Any]) -> str:
+    return str(_folder() / outside_hash(function.__code__.co_filename))
 
 
 @functools.cache
-def folder() -> str:
-    """A folder named after all kernel sources, since Numba misses changes in other files."""
-    digest = hashlib.sha256(f"{numba.__version__} {bool(config.BOUNDSCHECK)}".encode())
-    package = Path(__file__).parents[2]
-    for source in sorted([*package.glob("envs/**/*.py"), *package.glob("agents/**/*.py")]):
+def outside_hash(file: str) -> str:
+    """For a file outside the package, a hash of the sources beside it. For one of ours, nothing."""
+    path = Path(file)
+    ours = any(path.is_relative_to(package) for package in KERNEL_PACKAGES)
+    return "" if ours else _hash("", path.parent.glob("*.py"))
+
+
+def _hash(settings: str, sources: Iterable[Path]) -> str:
+    digest = hashlib.sha256(settings.encode())
+    for source in sorted(sources):
         digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+@functools.cache
+def _folder() -> Path:
+    sources = (source for package in KERNEL_PACKAGES for source in package.rglob("*.py"))
     root = Path(config.CACHE_DIR or platformdirs.user_cache_dir(), "hiddenranks")
-    found = root / digest.hexdigest()[:16]
+    found = root / _hash(f"{numba.__version__} {bool(config.BOUNDSCHECK)}", sources)
     try:
         found.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=found).close()
@@ -31,35 +52,9 @@ def folder() -> str:
         # Never a shared, guessable folder: whoever can write to the cache can run code.
         found = Path(tempfile.mkdtemp(prefix="hiddenranks-"))
         atexit.register(_discard, found, os.getpid())
-    return str(found)
+    return found
 
 
 def _discard(temporary: Path, owner: int) -> None:
     if os.getpid() == owner:  # Not in a forked child.
         shutil.rmtree(temporary, ignore_errors=True)
-
-
-class _Files(caching.IndexDataCacheFile):  # type: ignore[misc]
-    """Whatever goes wrong here costs one more compilation, and nothing else."""
-
-    def save(self, key: Any, data: Any) -> None:
-        # Numba numbers files in order, so two processes can give one name to different code.
-        name = self._data_name(int(hashlib.sha256(repr(key).encode()).hexdigest()[:12], 16))
-        with contextlib.suppress(OSError):
-            self._save_data(name, data)
-            self._save_index(self._load_index() | {key: name})
-
-    def load(self, key: Any) -> Any:
-        with contextlib.suppress(Exception):  # A cut-off pickle can raise almost anything.
-            return super().load(key)
-
-    def _load_index(self) -> Any:
-        with contextlib.suppress(Exception):
-            return super()._load_index()
-        return {}
-
-
-def harden(cache: Any) -> None:
-    cache._cache_file.__class__ = _Files
-    # Numba's key pickles a closure's kernels, differently each run. Folder and name say enough.
-    cache._index_key = lambda signature, codegen: (signature, codegen.magic_tuple())

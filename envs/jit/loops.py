@@ -11,15 +11,10 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, inline, kernel, named
-from hiddenranks.envs.jit.intrinsics.vectors import (
-    WORD,
-    count,
-    flat,
-    prefetch_head,
-    scratch,
-    spread_bits,
-)
-from hiddenranks.envs.jit.structs import ACTION_WORDS, NOBODY, Record, dtype_of
+from hiddenranks.envs.jit.intrinsics.integers import count
+from hiddenranks.envs.jit.intrinsics.memory import flat, prefetch_head, scratch
+from hiddenranks.envs.jit.intrinsics.vectors import spread_bits
+from hiddenranks.envs.jit.structs import ACTION_WORDS, MOST_ACTIONS, NOBODY, WORD, Record, dtype_of
 
 REFUSED = -2
 
@@ -65,7 +60,7 @@ class Features(Protocol):
 
 
 class _ActionList(Record):
-    actions: Annotated[Array, np.int16, WORD * ACTION_WORDS]
+    actions: Annotated[Array, np.int16, MOST_ACTIONS]
 
 
 ACTION_LIST = dtype_of(_ActionList)
@@ -73,7 +68,7 @@ ACTION_LIST = dtype_of(_ActionList)
 
 @kernel
 def _is_legal(legal: Array, action: int) -> bool:
-    return 0 <= action < WORD * ACTION_WORDS and bits.contains(legal, action)
+    return 0 <= action < MOST_ACTIONS and bits.contains(legal, action)
 
 
 @inline

@@ -4,7 +4,7 @@ import hashlib
 
 from hiddenranks._common.errors import InputError, as_integer, brief
 from hiddenranks.envs.jit.decorators import kernel
-from hiddenranks.envs.jit.intrinsics.vectors import shift_down
+from hiddenranks.envs.jit.intrinsics.integers import shift_down
 
 # SplitMix64's constants, as signed integers.
 _STEP = 0x9E3779B97F4A7C15 - 2**64

@@ -15,7 +15,10 @@ Int64: TypeAlias = Annotated[int, np.int64]
 Float: TypeAlias = Annotated[float, np.float32]
 Bool: TypeAlias = Annotated[bool, np.bool_]
 
-ACTION_WORDS = 6  # Both games' actions fit in a set of 6 x 64 bits.
+WORD = 64  # bits
+ACTION_WORDS = 6
+MOST_ACTIONS = WORD * ACTION_WORDS  # in any game, since the legal ones are a set of bits
+MOST_SEATS = 6
 NOBODY = -1
 
 

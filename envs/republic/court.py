@@ -3,7 +3,7 @@
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has, without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
-from hiddenranks.envs.jit.intrinsics.vectors import count, lowest
+from hiddenranks.envs.jit.intrinsics.integers import count, lowest
 from hiddenranks.envs.republic.cards import ALL_KINGS, CARDS, JOKERS, KINGS_FOR, ROWS, SOLDIER
 from hiddenranks.envs.republic.state import MAX_SEATS, Public
 

@@ -6,7 +6,8 @@ Money is counted in units of 64 chips, so the stored int8 is the number of chips
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has
 from hiddenranks.envs.jit.decorators import kernel
-from hiddenranks.envs.jit.intrinsics.vectors import count, scratch
+from hiddenranks.envs.jit.intrinsics.integers import count
+from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.layout import ONE, Layout, put
 from hiddenranks.envs.republic import court

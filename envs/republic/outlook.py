@@ -10,7 +10,8 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has, without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
-from hiddenranks.envs.jit.intrinsics.vectors import bits_below, count, least_where, lowest
+from hiddenranks.envs.jit.intrinsics.integers import count, lowest
+from hiddenranks.envs.jit.intrinsics.vectors import bits_below, least_where
 from hiddenranks.envs.jit.structs import Float, Int64, Record, dtype_of
 from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic.cards import (

@@ -2,9 +2,9 @@
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.decorators import inline, kernel
+from hiddenranks.envs.jit.intrinsics.integers import bytes_of_bits
 from hiddenranks.envs.jit.intrinsics.vectors import (
     BLOCK,
-    bytes_of_bits,
     count_from_block,
     hundreds_word,
     load_word,

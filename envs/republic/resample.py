@@ -2,7 +2,8 @@
 
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import kernel
-from hiddenranks.envs.jit.intrinsics.vectors import count, lowest, nth, wipe
+from hiddenranks.envs.jit.intrinsics.integers import count, lowest, nth
+from hiddenranks.envs.jit.intrinsics.memory import wipe
 from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic.cards import ALL_CARDS, CARDS
 from hiddenranks.envs.republic.rules import list_legal

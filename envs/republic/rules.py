@@ -5,7 +5,8 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, inline, kernel
-from hiddenranks.envs.jit.intrinsics.vectors import count, lowest, wipe
+from hiddenranks.envs.jit.intrinsics.integers import count, lowest
+from hiddenranks.envs.jit.intrinsics.memory import wipe
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic.cards import ALL_KINGS, CARDS, KINGS_FOR, PAY, ROWS, cards_in

@@ -11,7 +11,7 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import kernel
-from hiddenranks.envs.jit.intrinsics.vectors import count, lowest, nth
+from hiddenranks.envs.jit.intrinsics.integers import count, lowest, nth
 from hiddenranks.envs.jit.structs import NOBODY, Int64, Record, dtype_of
 from hiddenranks.envs.junqi.beliefs import knowledge
 from hiddenranks.envs.junqi.beliefs.knowledge import ANY_KIND, OFFICERS

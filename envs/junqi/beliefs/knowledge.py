@@ -12,7 +12,9 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has, without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
-from hiddenranks.envs.jit.intrinsics.vectors import bits_between, count, lowest, scratch
+from hiddenranks.envs.jit.intrinsics.integers import count, lowest
+from hiddenranks.envs.jit.intrinsics.memory import scratch
+from hiddenranks.envs.jit.intrinsics.vectors import bits_between
 from hiddenranks.envs.jit.structs import NOBODY, Record, dtype_of
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.board import CAMP, HEADQUARTERS, NEIGHBOURS, RAILS, ROW, TERRAIN

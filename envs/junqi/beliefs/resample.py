@@ -2,7 +2,7 @@
 
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import kernel
-from hiddenranks.envs.jit.intrinsics.vectors import scratch, wipe
+from hiddenranks.envs.jit.intrinsics.memory import scratch, wipe
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs import census, knowledge

@@ -5,7 +5,7 @@ Arms appear only relative to one another, and nothing tells colour.
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.decorators import inline, kernel
-from hiddenranks.envs.jit.intrinsics.vectors import scratch
+from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.board import (

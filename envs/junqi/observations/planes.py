@@ -2,7 +2,7 @@
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.decorators import inline, kernel
-from hiddenranks.envs.jit.intrinsics import vectors as intrinsics
+from hiddenranks.envs.jit.intrinsics import memory
 from hiddenranks.envs.jit.intrinsics.vectors import (
     BLOCK,
     equal_block,
@@ -153,10 +153,10 @@ def _write_ledger(public: Public, me: Seat, out: Array) -> None:
 
 @inline
 def prefetch(public: Public, me: Seat) -> None:
-    intrinsics.prefetch_head(me)
+    memory.prefetch_head(me)
     for post in range(0, public.rules.posts + 63, 64):
-        intrinsics.prefetch(me.kind, post)
-        intrinsics.prefetch(me.arm, post)
-        intrinsics.prefetch(me.enemy, post)
-        intrinsics.prefetch(me.marks, post)
-        intrinsics.prefetch(me.victim, post)
+        memory.prefetch(me.kind, post)
+        memory.prefetch(me.arm, post)
+        memory.prefetch(me.enemy, post)
+        memory.prefetch(me.marks, post)
+        memory.prefetch(me.victim, post)

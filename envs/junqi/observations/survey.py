@@ -6,14 +6,9 @@ The scripted players use all of it, and the features its distances.
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has, without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
-from hiddenranks.envs.jit.intrinsics.vectors import (
-    BLOCK,
-    bits_between,
-    fill_block,
-    lowest,
-    nearer_block,
-    scratch,
-)
+from hiddenranks.envs.jit.intrinsics.integers import lowest
+from hiddenranks.envs.jit.intrinsics.memory import scratch
+from hiddenranks.envs.jit.intrinsics.vectors import BLOCK, bits_between, fill_block, nearer_block
 from hiddenranks.envs.jit.structs import NOBODY, Record, dtype_of
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs.knowledge import ANY_KIND, STATIONARY

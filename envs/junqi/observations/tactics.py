@@ -10,7 +10,10 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has, without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
-from hiddenranks.envs.jit.intrinsics.vectors import bits_between, dot, lowest, scratch
+from hiddenranks.envs.jit.intrinsics.dense import dot
+from hiddenranks.envs.jit.intrinsics.integers import lowest
+from hiddenranks.envs.jit.intrinsics.memory import scratch
+from hiddenranks.envs.jit.intrinsics.vectors import bits_between
 from hiddenranks.envs.jit.structs import NOBODY, Float, Int64, Record, dtype_of
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs import knowledge

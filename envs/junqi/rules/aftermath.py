@@ -3,7 +3,8 @@
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import kernel
-from hiddenranks.envs.jit.intrinsics.vectors import bits_between, lowest
+from hiddenranks.envs.jit.intrinsics.integers import lowest
+from hiddenranks.envs.jit.intrinsics.vectors import bits_between
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs import knowledge
 from hiddenranks.envs.junqi.board import CAMPS

@@ -7,7 +7,9 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import inline, kernel
-from hiddenranks.envs.jit.intrinsics.vectors import bits_between, scratch, shift_down
+from hiddenranks.envs.jit.intrinsics.integers import shift_down
+from hiddenranks.envs.jit.intrinsics.memory import scratch
+from hiddenranks.envs.jit.intrinsics.vectors import bits_between
 from hiddenranks.envs.jit.structs import ACTION_WORDS, NOBODY, Record, dtype_of
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.board import (

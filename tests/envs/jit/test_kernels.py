@@ -11,18 +11,18 @@ from hypothesis import strategies as st
 
 from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import entry
-from hiddenranks.envs.jit.intrinsics import vectors as intrinsics
+from hiddenranks.envs.jit.intrinsics import integers, vectors
 
 
 @entry
 def nth(word, index):
-    return intrinsics.nth(word, index)
+    return integers.nth(word, index)
 
 
 @entry
 def spread_and_gather(out, start, word):
-    intrinsics.spread_bits(out, start, word)
-    return intrinsics.bits_between(out, 1, 1, 1)
+    vectors.spread_bits(out, start, word)
+    return vectors.bits_between(out, 1, 1, 1)
 
 
 @given(st.integers(-(2**63), 2**63 - 1))

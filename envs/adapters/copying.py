@@ -1,0 +1,21 @@
+"""Copying and pickling objects that hold games."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+
+class Copyable:
+    """Copies and pickles with its own writable arrays, and no `cached_property`'s compiled call."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), functools.cached_property)
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():  # Arrays may arrive read-only, or shared with a twin.
+            setattr(self, name, value.copy() if isinstance(value, np.ndarray) else value)

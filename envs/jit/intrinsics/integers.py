@@ -1,0 +1,54 @@
+"""The bits of one 64-bit integer."""
+
+from typing import Any
+
+from hiddenranks.envs.jit.intrinsics.lowering import BIT, INT, call, lowered
+from hiddenranks.envs.jit.numba_internals import CPU_FEATURES
+
+
+@lowered(lambda builder, bits: builder.ctpop(bits))
+def count(bits: int) -> int:
+    """The number of bits set."""
+    raise NotImplementedError
+
+
+@lowered(lambda builder, bits: builder.cttz(bits, BIT(0)))
+def lowest(bits: int) -> int:
+    """The position of the lowest bit set, or 64."""
+    raise NotImplementedError
+
+
+@lowered(lambda builder, bits, places: builder.lshr(bits, places))
+def shift_down(bits: int, places: int) -> int:
+    """`bits >> places`, filling with zeros whatever the sign."""
+    raise NotImplementedError
+
+
+def _nth(builder: Any, bits: Any, index: Any) -> Any:
+    if "+bmi2" in CPU_FEATURES:
+        chosen = call(builder, "llvm.x86.bmi.pdep.64", builder.shl(INT(1), index), bits)
+        return builder.cttz(chosen, BIT(0))
+    position = INT(0)
+    for width in (32, 16, 8, 4, 2, 1):  # A binary search without branches.
+        further = builder.add(position, INT(width))
+        below = builder.and_(bits, builder.sub(builder.shl(INT(1), further), INT(1)))
+        fits = builder.icmp_signed("<=", builder.ctpop(below), index)
+        position = builder.select(fits, further, position)
+    return position
+
+
+@lowered(_nth)
+def nth(bits: int, index: int) -> int:
+    """The position of the set bit that has `index` set bits below it."""
+    raise NotImplementedError
+
+
+def _bytes_of_bits(builder: Any, bits: Any) -> Any:
+    copies = builder.mul(builder.and_(bits, INT(0x7F)), INT(0x0002040810204081))
+    return builder.and_(copies, INT(0x0101010101010101))
+
+
+@lowered(_bytes_of_bits)
+def bytes_of_bits(bits: int) -> int:
+    """A word whose byte i is bit i of `bits`, for 7 bits."""
+    raise NotImplementedError

@@ -1,0 +1,93 @@
+"""Stack records, array views and prefetching, since kernels never allocate."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from hiddenranks._common.arrays import Array
+from hiddenranks.envs.jit.intrinsics.lowering import BYTE, INT, LANE, lowered
+from hiddenranks.envs.jit.intrinsics.vectors import BLOCK
+from hiddenranks.envs.jit.numba_internals import cgutils
+
+
+def _prefetch_line(builder: Any, address: Any, offset: Any) -> None:
+    pointer = builder.gep(builder.bitcast(address, BYTE.as_pointer()), [offset])
+    kind = ir.FunctionType(ir.VoidType(), [pointer.type, LANE, LANE, LANE])
+    fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(fetch, [pointer, LANE(0), LANE(3), LANE(1)])
+
+
+@lowered(lambda builder, values, at: _prefetch_line(builder, values.array.data, at))
+def prefetch(values: Array, at: int) -> None:
+    """Start to fetch this byte's cache line. Any `at` is safe."""
+
+
+def _prefetch_head(typing_context: Any, record: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        for offset in range(0, 256 if record.size > 1024 else 0, 64):
+            _prefetch_line(builder, values[0], INT(offset))
+        return context.get_dummy_value()
+
+    return types.none(record), generate
+
+
+def _scratch(typing_context: Any, dtype: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        with builder.goto_entry_block():
+            slot = builder.alloca(context.get_data_type(dtype.dtype))
+        slot.align = BLOCK
+        return slot
+
+    return dtype.dtype(dtype), generate
+
+
+def _wipe(typing_context: Any, record: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        cgutils.memset(builder, values[0], INT(record.size), 0)
+        return context.get_dummy_value()
+
+    return types.none(record), generate
+
+
+def _flat(typing_context: Any, array: Any) -> Any:
+    assert array.layout == "C", array
+    result = array.copy(ndim=1)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        given = context.make_array(array)(context, builder, values[0])
+        view = context.make_array(result)(context, builder)
+        shape, size = [given.nitems], given.itemsize
+        context.populate_array(
+            view, data=given.data, shape=shape, strides=[size], itemsize=size, meminfo=None
+        )
+        return view._getvalue()
+
+    return result(array), generate
+
+
+def _relocated(typing_context: Any, array: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        moved = context.make_array(array)(context, builder, values[0])
+        moved.data = builder.inttoptr(values[1], moved.data.type)
+        return moved._getvalue()
+
+    return array(array, types.int64), generate
+
+
+relocated: Callable[[Array, int], Array] = intrinsic(_relocated)
+"""An array of the same form at another address, which the caller must keep alive."""
+
+flat: Callable[[Array], Array] = intrinsic(_flat)
+"""A one-dimensional view, as `ravel` would give if kernels counted references."""
+
+prefetch_head: Callable[[Any], None] = intrinsic(_prefetch_head)
+"""Start to fetch a large record's first fields. The processor foresees small ones by itself."""
+
+scratch: Callable[[Any], Any] = intrinsic(_scratch)
+"""An uninitialised record of this dtype on the stack. It dies with the kernel: never return it."""
+
+wipe: Callable[[Any], None] = intrinsic(_wipe)
+"""Set every byte of a record to zero."""
