@@ -1,6 +1,7 @@
 """Agents: scripted baselines, trained networks and users' own classes, loaded by name."""
 
-from hiddenranks.agents.loading import load, names
-from hiddenranks.envs.adapters.lineup import Agent
+from hiddenranks.agents.loading import load
+from hiddenranks.agents.registry import names
+from hiddenranks.envs.adapters.protocols import Agent
 
 __all__ = ["Agent", "load", "names"]

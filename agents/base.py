@@ -8,7 +8,7 @@ from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief
 from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
 from hiddenranks.envs.adapters.batch import Batch
-from hiddenranks.envs.adapters.lineup import BatchedAgent
+from hiddenranks.envs.adapters.protocols import BatchedAgent
 from hiddenranks.envs.jit.prng import derive_key
 
 
@@ -23,7 +23,11 @@ class BuiltInAgent(BatchedAgent):
         return f"<agent {self.name}>"
 
     def act(self, env: Any) -> int:
-        """The action for the seat whose turn it is in a PettingZoo environment."""
+        """The action for the seat whose turn it is.
+
+        Args:
+            env: From `republic_v0.env` or `junqi_v0.env`, wrapped or not.
+        """
         inner = getattr(env, "unwrapped", None)
         if not isinstance(inner, Env):
             raise InputError(f"act() takes republic_v0.env() or junqi_v0.env(), not {brief(env)}")
@@ -34,7 +38,11 @@ class BuiltInAgent(BatchedAgent):
         return int(self._choose(inner._game, inner._states, FIRST_GAME, FIRST_GAME)[0])
 
     def act_batch(self, games: Batch) -> Array:
-        """An action for the acting seat of every game in a batch."""
+        """An action for the acting seat of every game.
+
+        Args:
+            games: From `republic_v0.batch` or `junqi_v0.batch`.
+        """
         if not isinstance(games, Batch):
             raise InputError(f"act_batch() takes a batch of games, not {brief(games)}")
         self._check(games._game)

@@ -9,19 +9,19 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from hiddenranks.agents.neural import weights
+from hiddenranks.agents.neural.weights import Weights
 
-_ABOARD: contextvars.ContextVar["Bundle | None"] = contextvars.ContextVar("bundle", default=None)
+_UNPACKED: contextvars.ContextVar["Bundle | None"] = contextvars.ContextVar("bundle", default=None)
 
 
-def network_called(name: str) -> weights.Network | None:
-    bundle = _ABOARD.get()
-    return bundle.networks.get(name) if bundle else None
+def bundled_weights(name: str) -> Weights | None:
+    bundle = _UNPACKED.get()
+    return bundle.weights.get(name) if bundle else None
 
 
 class Bundle:
     def __init__(self) -> None:
-        self.networks: dict[str, weights.Network] = {}  # by the name that they are loaded with
+        self.weights: dict[str, Weights] = {}  # by the name that they are loaded with
         self._sources: dict[str, bytes] = {}
 
     def add_module(self, name: str) -> None:
@@ -33,18 +33,18 @@ class Bundle:
 
     def identity(self, name: str) -> str:
         """The name, or for a network a hash of its weights: those may change under one path."""
-        if name not in self.networks:
+        if name not in self.weights:
             return name
         digest = hashlib.sha256()
-        for _, tensor in sorted(self.networks[name].tensors.items()):
+        for _, tensor in sorted(self.weights[name].tensors.items()):
             digest.update(tensor.tobytes())
         return f"weights {digest.hexdigest()[:16]}"
 
     @contextlib.contextmanager
     def unpacked(self) -> Iterator[None]:
-        """Inside, `load` finds these networks, and these modules where it finds no others."""
+        """Inside, `load` finds these weights, and these modules where it finds no others."""
         with contextlib.ExitStack() as undo:
-            undo.callback(_ABOARD.reset, _ABOARD.set(self))
+            undo.callback(_UNPACKED.reset, _UNPACKED.set(self))
             if self._sources:
                 folder = undo.enter_context(tempfile.TemporaryDirectory(prefix="hiddenranks-"))
                 for name, source in self._sources.items():

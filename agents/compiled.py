@@ -1,7 +1,6 @@
 """Agents whose whole decision is one kernel, and the loops that run it over a batch."""
 
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,20 +21,20 @@ class Player(NamedTuple):
     play_on: Callable[..., bool]
 
 
-def compile_player(game: str, kind: str, decide: Callable[..., int]) -> Player:
-    """`decide(settings, public, me, legal, dice)` gives a legal action, or NOBODY.
+def compile_player(game: type[Game], kind: str, decide: Callable[..., int]) -> Player:
+    """`decide(settings, public, me, legal, key)` gives a legal action, or NOBODY.
 
     It is handed the public record and its seat's own, so it cannot reach a secret.
     """
-    rules: Any = import_module(f"hiddenranks.envs.{game}.rules" + ".turn" * (game == "junqi"))
+    rules, owner_name = game.kernels.rules, f"{game.loops.name}_{kind}"
 
-    @named(f"{game}_{kind}", kernel)
+    @named(owner_name, kernel)
     def ask(state: Any, settings: Any, key: int) -> int:
         public, me = state.public, state.seats[state.actor]
         subkey = prng.fold_in(key, rules.information_hash(public, me))
         return decide(settings, public, me, state.legal, subkey)
 
-    @named(f"{game}_{kind}", entry)
+    @named(owner_name, entry)
     def choose(
         states: Array, which: Array, settings: Any, key: int, salts: Array, out: Array
     ) -> bool:
@@ -45,7 +44,7 @@ def compile_player(game: str, kind: str, decide: Callable[..., int]) -> Player:
                 return False
         return True
 
-    @named(f"{game}_{kind}", entry)
+    @named(owner_name, entry)
     def play_on(
         states: Array, owners: Array, owner: int, settings: Any, key: int, salts: Array
     ) -> bool:

@@ -11,21 +11,24 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import torch
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.envs.game import GAMES, Observation
+from hiddenranks.agents.neural.architecture import Architecture
+from hiddenranks.envs.encoder import Observation
 from hiddenranks.envs.jit.decorators import entry
 from hiddenranks.envs.jit.intrinsics.integers import count
 from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.layout import ONE, put
+from hiddenranks.envs.registry import GAMES
 from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic import outlook as ahead
 from hiddenranks.envs.republic.cards import JOKERS, ROWS
 from hiddenranks.eval import evaluate
-from hiddenranks.train.recipe import Recipe, load_recipe
+from hiddenranks.train.recipe import Recipe
+from hiddenranks.train.recipe_loading import load_recipe
 from hiddenranks.train.rollout_env import RolloutEnv
-from hiddenranks.train.scorer import Choices, Scorer, torch_threads
+from hiddenranks.train.scorer import Choices, Scorer, SlotDistribution
+from hiddenranks.train.torch_setup import torch_threads
 from hiddenranks.train.trainer import Trainer
 
 _PER_HAND = ROWS + 2
@@ -51,7 +54,7 @@ def _rival_hands(states: Array, out: Array) -> None:
 
 
 def _secrets(env: RolloutEnv) -> Array:
-    """In Republic the rivals' hands; in Junqi the summary of the enemy's own view."""
+    """In Republic the rivals' hands; in Junqi the summary of the enemy's own observation."""
     parts = []
     for seating, _ in env._parts:
         game, states = seating.game, seating.states
@@ -60,7 +63,7 @@ def _secrets(env: RolloutEnv) -> Array:
             _rival_hands(states, parts[-1])
         else:
             everyone = np.arange(len(states))
-            parts.append(game.observe("features", states, everyone, 1 - seating.seats)["summary"])
+            parts.append(seating.encoder.observe(states, everyone, 1 - seating.seats)["summary"])
     return np.concatenate(parts)
 
 
@@ -79,22 +82,22 @@ def _show_critic_secrets(trainer: Trainer) -> None:
         return slots, critic.values(obs["summary"]), chosen
 
     def blinded(network: Scorer) -> Any:
-        def log_probs(choices: Choices) -> torch.Tensor:
+        def distribution(choices: Choices) -> SlotDistribution:
             blind = choices._replace(summaries=choices.summaries[:, :known])
-            return Scorer.log_probs(network, blind)
+            return Scorer.distribution(network, blind)
 
-        return log_probs
+        return distribution
 
     model._last_obs = seen = with_secrets()
     width = seen["summary"].shape[1]
-    critic = Scorer(1, width, [1], scorer.value_hidden)
+    critic = Scorer(Architecture.of((1, width), [1], trainer.recipe.network.value_hidden))
     patched: Any = env, model.policy, scorer, model.reference, model.rollout_buffer
     patched[0]._observe, patched[1].forward, patched[2].values = (
         with_secrets,
         forward,
         critic.values,
     )
-    patched[2].log_probs, patched[3].log_probs = blinded(scorer), blinded(model.reference)
+    patched[2].distribution, patched[3].distribution = blinded(scorer), blinded(model.reference)
     patched[4].obs_shape = {"summary": (width,)}
     model.policy.add_module("critic", critic)
     model.policy.optimizer.add_param_group({"params": list(critic.parameters())})

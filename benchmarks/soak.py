@@ -7,6 +7,8 @@ import time
 import typing
 from typing import Any
 
+from hiddenranks.envs.encoder import Encoder
+
 os.environ["NUMBA_BOUNDSCHECK"] = "1"  # Before Numba is imported.
 
 import numpy as np
@@ -15,7 +17,7 @@ from benchmarks.invariants import CHECKS, FAULTS
 from hiddenranks import agents
 from hiddenranks._cli.flags import count
 from hiddenranks.envs.adapters.batch import Batch
-from hiddenranks.envs.game import GAMES, make_game
+from hiddenranks.envs.registry import GAMES, make_game
 
 _AT_ONCE, _STEPS, _LOOK_EVERY = 64, 2000, 100
 _MOST_GROWTH_MB = 20
@@ -57,7 +59,7 @@ def stretch(game: str, seed: int, steps: int = _STEPS) -> int:
 
 def _look(games: Batch, seen: dict[str, Any], actions: Any) -> str | None:
     space: Any = games.observation_space["observation"]
-    features = games._game.observe("features", games._states, games._all, games.seats)
+    features = Encoder(games._game, "features").observe(games._states, games._all, games.seats)
     if (seen["observation"] > space.high).any():
         return "an observation is outside its space"
     if (features["observation"].any(axis=2).sum(axis=1) != seen["action_mask"].sum(axis=1)).any():

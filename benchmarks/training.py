@@ -14,10 +14,10 @@ from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.train import train
 from hiddenranks.train.ppo import PackedPolicy, PackedPPO
 from hiddenranks.train.rollout_env import RolloutEnv
-from hiddenranks.train.runs import api as _api
+from hiddenranks.train.runs import api
 
 _PARTS = {
-    "run": (_api, "_learn"),
+    "run": (api, "learn"),
     "stepping": (RolloutEnv, "step_wait"),
     "opponents": (Lineup, "play_on"),
     "policy": (PackedPolicy, "forward"),

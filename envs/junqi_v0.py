@@ -20,7 +20,20 @@ def env(
     viewer: str | None = None,
     **rules: Any,
 ) -> Env:
-    """A PettingZoo AEC environment. `rules` are a `preset`, and options that override it."""
+    """One game of Junqi, as a PettingZoo AEC environment.
+
+    Args:
+        observation: `"planes"`, the raw state, or `"features"`, a row for each legal action.
+        illegal: `"raise"` refuses an illegal action. With `"forfeit"` it loses the game.
+        render_mode: `"ansi"`, `"rgb_array"`, `"human"` or None.
+        viewer: The agent, or `"referee"`, whose view `render()` shows. By default the agent to act,
+            or in a window `player_0`.
+        **rules: A `preset`, and options of the rulebook that override it.
+
+    Example:
+        game = junqi_v0.env(preset="classic")
+        game.reset(seed=0)
+    """
     return Env(Junqi(rules), observation, illegal, render_mode, viewer)
 
 
@@ -34,5 +47,18 @@ def batch(
     threads: int = 1,
     **rules: Any,
 ) -> Batch:
-    """Many games stepped together. `rules` are a `preset`, and options that override it."""
+    """Many games of Junqi, dealt and stepped together.
+
+    Args:
+        num_games: How many.
+        seed: Decides every deal. By default, a random one.
+        observation: `"planes"`, the raw state, or `"features"`, a row for each legal action.
+        illegal: `"raise"` refuses an illegal action. With `"forfeit"` it loses the game.
+        threads: More help only with thousands of games. They never change a result.
+        **rules: A `preset`, and options of the rulebook that override it.
+
+    Example:
+        games = junqi_v0.batch(256, seed=0)
+        rewards, done = games.step(games.random_actions())
+    """
     return Batch(Junqi(rules), num_games, seed, observation, illegal, threads)

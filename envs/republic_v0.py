@@ -19,7 +19,20 @@ def env(
     viewer: str | None = None,
     **rules: Any,
 ) -> Env:
-    """A PettingZoo AEC environment. `rules` are the rulebook's options."""
+    """One game of Republic, as a PettingZoo AEC environment.
+
+    Args:
+        observation: `"planes"`, the raw state, or `"features"`, a row for each legal action.
+        illegal: `"raise"` refuses an illegal action. With `"forfeit"` it loses the game.
+        render_mode: `"ansi"`, `"rgb_array"`, `"human"` or None.
+        viewer: The agent, or `"referee"`, whose view `render()` shows. By default the agent to act,
+            or in a window `player_0`.
+        **rules: The rulebook's options, such as `num_players=5`.
+
+    Example:
+        game = republic_v0.env(num_players=5)
+        game.reset(seed=0)
+    """
     return Env(Republic(rules), observation, illegal, render_mode, viewer)
 
 
@@ -33,5 +46,18 @@ def batch(
     threads: int = 1,
     **rules: Any,
 ) -> Batch:
-    """Many games stepped together. `rules` are the rulebook's options."""
+    """Many games of Republic, dealt and stepped together.
+
+    Args:
+        num_games: How many.
+        seed: Decides every deal. By default, a random one.
+        observation: `"planes"`, the raw state, or `"features"`, a row for each legal action.
+        illegal: `"raise"` refuses an illegal action. With `"forfeit"` it loses the game.
+        threads: More help only with thousands of games. They never change a result.
+        **rules: The rulebook's options, such as `num_players=5`.
+
+    Example:
+        games = republic_v0.batch(256, seed=0)
+        rewards, done = games.step(games.random_actions())
+    """
     return Batch(Republic(rules), num_games, seed, observation, illegal, threads)

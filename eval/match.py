@@ -10,17 +10,19 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import user_path, whole
 from hiddenranks.agents.loading import as_agent
-from hiddenranks.envs.adapters.lineup import Agent, BatchedAgent, Lineup
-from hiddenranks.envs.game import Results, make_game
+from hiddenranks.envs.adapters.lineup import Lineup
+from hiddenranks.envs.adapters.protocols import Agent, BatchedAgent
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.records import files as record_files
 from hiddenranks.envs.records.record import GameRecord
+from hiddenranks.envs.registry import make_game
+from hiddenranks.envs.results import Results, results_of
 from hiddenranks.eval.stats.intervals import interval
 from hiddenranks.eval.stats.sequential import SequentialTest, anytime_interval
 
 MOST_GAMES = 10_000_000
-GAMES = 1000
-GAMES_UNTIL_DECIDED = 1_000_000
+_GAMES = 1000
+_GAMES_UNTIL_DECIDED = 1_000_000
 _AT_ONCE = 1024
 
 AgentLike = Agent | str | os.PathLike[str]
@@ -69,21 +71,32 @@ def evaluate(
     margin: float = 0.02,
     record: str | os.PathLike[str] | None = None,
 ) -> Evaluation:
-    """Play `agent` with `opponent` in every other seat.
+    """Play one agent against another on duplicate deals: each deal in every seat.
 
-    `games`, by default 1,000, is rounded up to whole deals. `deterministic` makes networks given
-    by path take their top action. `on_progress` is told the games played and the games in all.
-    `record` is a file to add the games to.
+    Args:
+        game: The game's name.
+        agent: A name, a path, `"module:Class"` or an object with `act(env)`.
+        opponent: The same. It takes every other seat.
+        games: Rounded up to whole deals. By default 1,000, or with `until_decided` at most a
+            million.
+        seed: Decides the deals and the agents' draws.
+        rules: Options of the rulebook.
+        deterministic: Networks given by name or path take their top action, and do not sample.
+        on_progress: Is told the games played and the games in all, now and then.
+        until_decided: Stop once the agent is known to be above the fair share, below it, or even.
+        error: The most that the chance of a wrong verdict may be.
+        margin: A score this near the fair share is even.
+        record: A file to add every game to.
 
-    `until_decided` stops once the agent is known to score above the fair share, below it, or
-    within `margin` of it, with a chance of at most `error` of being wrong. `games`, then by default
-    a million, is the most that it plays.
+    Example:
+        result = evaluate("republic", "heuristic", "greedy", 4000)
+        print(result.score, result.low, result.high)
     """
     made = make_game(game, rules)
     seats = made.num_seats
     test = SequentialTest(error, margin)
     if games is None:
-        games = GAMES_UNTIL_DECIDED if until_decided else GAMES
+        games = _GAMES_UNTIL_DECIDED if until_decided else _GAMES
     deals = -(-whole("games", games, 1, MOST_GAMES) // seats)
     key = derive_key(seed, "evaluation")  # Never the deals of training with the same seed.
     # With one seed for both, a mirror match would be the same game in every rotation.
@@ -181,7 +194,7 @@ def play_deals(
                 lines.append(
                     GameRecord._played(game, start, states[at:], seated, actions)._to_line()
                 )
-        parts.append(game.results(states, which))
+        parts.append(results_of(game, states, which))
     return Results(*map(np.concatenate, zip(*parts, strict=True))), "".join(lines).encode()
 
 

@@ -12,11 +12,11 @@ import pytest
 
 from benchmarks import accidents, soak
 from hiddenranks._common import folders, tensor_files
-from hiddenranks.agents.neural import weights
+from hiddenranks.agents.neural.weights import pack_weights, read_weights
 from hiddenranks.envs import InputError, records
 from hiddenranks.eval import evaluate, tournament
 from hiddenranks.train import resume, sweep, train
-from hiddenranks.train.runs import api as _api
+from hiddenranks.train.runs import loop
 from playing import SMALL_SWEEP, TINY
 
 
@@ -55,7 +55,7 @@ def failing_write(monkeypatch):
 
         monkeypatch.setattr(os, "fsync", failing)
 
-    monkeypatch.setattr(_api, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     return arm
 
 
@@ -109,9 +109,9 @@ def test_a_newer_checkpoint_is_never_set_aside(trained, tmp_path):
 
 
 def test_nan_weights_are_refused_before_a_tournament(trained, tmp_path):
-    network = weights.read(trained("republic"))
+    network = read_weights(trained("republic"))
     network.tensors["row.weight"][0, 0] = np.nan
-    (tmp_path / "nan.safetensors").write_bytes(weights.to_bytes(network))
+    (tmp_path / "nan.safetensors").write_bytes(pack_weights(network))
     with pytest.raises(InputError, match=r"row\.weight holds NaN"):
         tournament("republic", [tmp_path / "nan.safetensors", "greedy"])
 

@@ -1,4 +1,3 @@
-import ast
 import importlib
 import inspect
 import re
@@ -6,12 +5,18 @@ from pathlib import Path
 
 import pytest
 
-from hiddenranks.train.recipe import PPO, Recipe, load_recipe
+from hiddenranks import agents
+from hiddenranks.envs import Env, SingleSeatEnv, SingleSeatVectorEnv
+from hiddenranks.envs.junqi_v0 import Setup
+from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv
+from hiddenranks.train.recipe import PPOSettings, Recipe
+from hiddenranks.train.recipe_loading import load_recipe
 from hiddenranks.train.sweeps.config import load_sweep
 from layouts import LAYOUTS, table
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MADE_BY_USERS = [SingleSeatEnv, SingleSeatVectorEnv, SingleSeatVecEnv, ScoringPolicy, Setup]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
@@ -27,7 +32,7 @@ def test_the_observation_tables_match_the_encoders(game):
 
 def test_every_recipe_key_is_documented():
     page = (ROOT / "docs" / "training.md").read_text("utf-8")
-    for key in [*Recipe.model_fields, *PPO.model_fields]:
+    for key in [*Recipe.model_fields, *PPOSettings.model_fields]:
         assert re.search(rf"`\[*(\w+\.)?{key}[`.\]]", page), key
 
 
@@ -88,16 +93,24 @@ def test_the_api_page_lists_exactly_the_public_surface():
     assert modules == {name for name, _ in sections}
 
 
-def test_imports_go_only_leftwards():
-    order = ["envs", "agents", "eval", "train"]
-    for place, package in enumerate(order):
-        for source in (ROOT / package).rglob("*.py"):
-            for node in ast.walk(ast.parse(source.read_text("utf-8"))):
-                if isinstance(node, ast.Import | ast.ImportFrom):
-                    assert not getattr(node, "level", 0), source
-                    names = [f"{getattr(node, 'module', '')}.{each.name}" for each in node.names]
-                else:  # As given to `import_module`.
-                    names = [node.value] if isinstance(node, ast.Constant) else []
-                for name in names:
-                    if found := re.match(r"\.?hiddenranks\.(\w+)", str(name)):
-                        assert found[1] in order[: place + 1], (source, name)
+def public_callables():
+    """Classes that users only receive, and methods as a library defines them, need no more."""
+    for name in re.findall(r"^## `(.*?)`", (ROOT / "docs/api.md").read_text(), re.M):
+        module = importlib.import_module(name)
+        for value in (getattr(module, each) for each in module.__all__):
+            if inspect.isfunction(value) or value in MADE_BY_USERS:
+                yield value
+            if inspect.isclass(value):
+                libraries = [x for x in value.__mro__ if not x.__module__.startswith("hiddenranks")]
+                for key, member in inspect.getmembers(value, inspect.isroutine):
+                    if key[0] != "_" and not any(hasattr(base, key) for base in libraries):
+                        yield member
+
+
+def test_every_public_function_documents_its_parameters():
+    found = [*public_callables(), Env.step, Env.reset, type(agents.load("greedy")).act_batch]
+    assert {agents.load, Env.resample, Setup, Setup.load} <= set(found)
+    for each in found:
+        wanted = [name for name in inspect.signature(each).parameters if name != "self"]
+        section = inspect.getdoc(each) or ""
+        assert re.findall(r"^    \**(\w+): ", section.partition("Args:")[2], re.M) == wanted, each

@@ -27,11 +27,11 @@ from hiddenranks._play import terminal
 from hiddenranks._play.room import Room
 from hiddenranks.agents.bundle import Bundle
 from hiddenranks.envs import InputError, records
-from hiddenranks.envs.game import make_game
 from hiddenranks.envs.junqi_v0 import Setup
+from hiddenranks.envs.registry import make_game
 from hiddenranks.eval import tournament
 from hiddenranks.train import resume
-from hiddenranks.train.recipe import load_recipe
+from hiddenranks.train.recipe_loading import load_recipe
 from hiddenranks.train.sweeps.config import load_sweep
 from hiddenranks.train.sweeps.played import PlayedCase
 from hiddenranks.train.sweeps.trained import TrainedCase

@@ -1,14 +1,16 @@
-"""Who the learner meets: the recipe's opponents, its current self, and snapshots of its past."""
+"""Who the learner meets: the recipe's opponents, its current self, and snapshots of its past.
+
+Snapshots are drawn by prioritised fictitious self-play (Vinyals and others, 2019).
+"""
 
 import numpy as np
 
 from hiddenranks._common.arrays import Array, Tensors, under
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.loading import load_opponents
-from hiddenranks.agents.neural import weights
 from hiddenranks.agents.neural.agent import NetworkAgent
-from hiddenranks.agents.neural.weights import Network
-from hiddenranks.envs.adapters.lineup import Agent
+from hiddenranks.agents.neural.weights import Weights, checked
+from hiddenranks.envs.adapters.protocols import Agent
 from hiddenranks.envs.adapters.single_seat import StepResult
 from hiddenranks.train.recipe import Recipe
 
@@ -23,44 +25,44 @@ _RETIRED = -1
 class League:
     """Opponents are numbered: the recipe's, then the current policy, then the snapshots."""
 
-    def __init__(self, recipe: Recipe, network: Network) -> None:
+    def __init__(self, recipe: Recipe, weights: Weights) -> None:
         self._settings = league = recipe.league
         self.active = bool(league.current or league.snapshots)
         only_itself = self.active and not any(recipe.opponents.values())
         fixed = [] if only_itself else load_opponents(recipe.opponents, recipe.seed)
         self._fixed = np.array([weight for _, weight in fixed])
-        self.current = NetworkAgent("the learner", network, recipe.seed)
+        self.current = NetworkAgent("the learner", weights, recipe.seed)
         places = league.size + _SPARE if league.snapshots else 0
         self._snapshots = [
-            NetworkAgent("a snapshot", network, recipe.seed + 1 + place) for place in range(places)
+            NetworkAgent("a snapshot", weights, recipe.seed + 1 + place) for place in range(places)
         ]
-        self._table = np.tile([_RETIRED, _PRIOR, _PRIOR], (places, 1))
-        self._table[:1, _TAKEN_AT] = 0
+        self._standings = np.tile([_RETIRED, _PRIOR, _PRIOR], (places, 1))
+        self._standings[:1, _TAKEN_AT] = 0
         self._agents: list[Agent] = [agent for agent, _ in fixed]
         if self.active:
             self._agents += [self.current, *self._snapshots]
 
     def opponents(self) -> list[tuple[Agent, float]]:
-        return list(zip(self._agents, self.weights().tolist(), strict=True))
+        return list(zip(self._agents, self.odds().tolist(), strict=True))
 
-    def weights(self) -> Array:
-        """The snapshots share their weight by the square of how often each beats the learner."""
+    def odds(self) -> Array:
+        """How often each is drawn. Snapshots share theirs by the square of their win rates."""
         if not self.active:
             return self._fixed
-        threat = self._threat() ** 2
-        shares = threat / max(threat.sum(), 1e-12)
+        rates = self._win_rates() ** 2
+        shares = rates / max(rates.sum(), 1e-12)
         return np.concatenate(
             [self._fixed, [self._settings.current], self._settings.snapshots * shares]
         )
 
-    def _threat(self) -> Array:
-        theirs, ours = self._table[:, _THEIR_WINS], self._table[:, _OUR_WINS]
-        threat: Array = np.maximum(theirs / (theirs + ours), 0.01)
-        return threat * self._living
+    def _win_rates(self) -> Array:
+        theirs, ours = self._standings[:, _THEIR_WINS], self._standings[:, _OUR_WINS]
+        rates: Array = np.maximum(theirs / (theirs + ours), 0.01)
+        return rates * self._living
 
     @property
     def _living(self) -> Array:
-        living: Array = self._table[:, _TAKEN_AT] != _RETIRED
+        living: Array = self._standings[:, _TAKEN_AT] != _RETIRED
         return living
 
     def record(self, finished: list[StepResult]) -> None:
@@ -68,9 +70,9 @@ class League:
         for step in finished:
             games, seats = np.nonzero(step.rivals >= first)
             places = step.rivals[games, seats] - first
-            np.add.at(self._table[:, _THEIR_WINS], places, step.all_shares[games, seats])
-            np.add.at(self._table[:, _OUR_WINS], places, step.shares[games])
-        wins = self._table[:, _THEIR_WINS:]
+            np.add.at(self._standings[:, _THEIR_WINS], places, step.all_shares[games, seats])
+            np.add.at(self._standings[:, _OUR_WINS], places, step.shares[games])
+        wins = self._standings[:, _THEIR_WINS:]
         wins *= _MEMORY / np.maximum(wins.sum(axis=1, keepdims=True), _MEMORY)
 
     def add_snapshot(self, steps: int, in_play: set[int]) -> None:
@@ -80,31 +82,39 @@ class League:
         if not free:
             return
         if self._living.sum() >= self._settings.size:
-            self._table[np.where(self._living, self._threat(), 2).argmin(), _TAKEN_AT] = _RETIRED
-        self._snapshots[free[0]]._adopt(self.current._network)
-        self._table[free[0]] = steps, _PRIOR, _PRIOR
+            self._standings[np.where(self._living, self._win_rates(), 2).argmin(), _TAKEN_AT] = (
+                _RETIRED
+            )
+        self._snapshots[free[0]]._adopt(self.current._weights)
+        self._standings[free[0]] = steps, _PRIOR, _PRIOR
 
     def members(self) -> list[dict[str, float]]:
         """The snapshots, oldest first, with the share of decisive games that each has won."""
-        threat = self._threat()
-        living = sorted(np.flatnonzero(self._living), key=lambda at: self._table[at, _TAKEN_AT])
+        rates = self._win_rates()
+        living = sorted(np.flatnonzero(self._living), key=lambda at: self._standings[at, _TAKEN_AT])
         return [
-            {"steps": int(self._table[at, _TAKEN_AT]), "beats_learner": round(threat[at].item(), 4)}
+            {
+                "steps": int(self._standings[at, _TAKEN_AT]),
+                "beats_learner": round(rates[at].item(), 4),
+            }
             for at in living
         ]
 
     def tensors(self) -> Tensors:
-        return {"table": self._table.copy()} | {
+        return {"table": self._standings.copy()} | {
             f"{place}.{name}": tensor
             for place in np.flatnonzero(self._living)
-            for name, tensor in self._snapshots[place]._network.tensors.items()
+            for name, tensor in self._snapshots[place]._weights.tensors.items()
         }
 
     def restore(self, saved: Tensors) -> None:
-        table = saved["table"].astype(np.float64)
-        if table.shape != self._table.shape or (table[:, _THEIR_WINS:].sum(axis=1) <= 0).any():
+        standings = saved["table"].astype(np.float64)
+        if (
+            standings.shape != self._standings.shape
+            or (standings[:, _THEIR_WINS:].sum(axis=1) <= 0).any()
+        ):
             raise InputError(f"its league does not fit a size of {self._settings.size}")
-        self._table = table
+        self._standings = standings
         for place in np.flatnonzero(self._living):
-            network = self.current._network._replace(tensors=under(str(place), saved))
-            self._snapshots[place]._adopt(weights.checked(network))
+            weights = self.current._weights._replace(tensors=under(str(place), saved))
+            self._snapshots[place]._adopt(checked(weights))

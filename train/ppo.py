@@ -1,4 +1,4 @@
-"""`MaskablePPO` for an `Arena`: no padding, no masks, and a pull toward a reference policy."""
+"""`MaskablePPO` for a `RolloutEnv`: no padding, no masks, and a KL penalty to a reference."""
 
 import math
 from collections.abc import Generator
@@ -8,16 +8,14 @@ import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableDictRolloutBuffer
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.torch_layers import CombinedExtractor
-from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.neural.agent import NetworkAgent
 from hiddenranks.agents.neural.inference import keep_likely, sample_packed
-from hiddenranks.train.scorer import Choices, Scorer, chances, spread
+from hiddenranks.train.sb3.base_policy import ScorerPolicy
+from hiddenranks.train.scorer import Choices, Scorer, spread
 
 DIVERGED = "training diverged to NaN; lower ppo.learning_rate or ppo.shaping"
 MEASURED = ("entropy", "policy_loss", "value_loss", "approx_kl", "clip_fraction", "reference_kl")
@@ -32,7 +30,7 @@ class Decisions(NamedTuple):
     log_probs: Array  # of the action taken, among those kept
 
 
-class PackedPolicy(MaskableActorCriticPolicy):
+class PackedPolicy(ScorerPolicy):
     """`actor` plays the rollouts: it is the scorer's compiled copy, which the caller keeps fresh.
 
     An action's gradient is in proportion to its probability, so the update leaves out those below
@@ -45,12 +43,10 @@ class PackedPolicy(MaskableActorCriticPolicy):
         self.actor, self._floor = actor, math.log(negligible) if negligible else -math.inf
         self.played: list[Decisions] = []
         self._given = [scorer]  # In a list, since torch is not ready for modules yet.
-        options["features_extractor_class"] = CombinedExtractor
-        super().__init__(*args, **options)
+        super().__init__(*args, optimizer_kwargs={"eps": 1e-5, "fused": True}, **options)
 
-    def _build(self, lr_schedule: Schedule) -> None:
-        self.scorer = self._given.pop()
-        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
+    def _make_scorer(self) -> Scorer:
+        return self._given.pop()
 
     def forward(
         self, obs: Any, deterministic: bool = False, action_masks: Any = None
@@ -59,7 +55,9 @@ class PackedPolicy(MaskableActorCriticPolicy):
         return slots, self.predict_values(obs), log_probs
 
     def sample(self, obs: Any) -> tuple[Tensor, Tensor]:
-        rows, counts, summaries = (obs[key].cpu().numpy() for key in ("rows", "counts", "summary"))
+        rows, counts, summaries = (
+            obs[name].cpu().numpy() for name in ("rows", "counts", "summary")
+        )
         slots, log_probs = np.empty(len(counts), np.int64), np.empty(len(rows))
         key = int(torch.randint(2**62, ()))
         sample_packed(self.actor._flat, rows, counts, summaries, key, slots, log_probs)
@@ -71,9 +69,6 @@ class PackedPolicy(MaskableActorCriticPolicy):
         used = keep_likely(*kept[:3], log_probs, self._floor, kept.log_probs)
         self.played.append(kept._replace(rows=kept.rows[:used].copy()))
         return torch.from_numpy(slots), torch.from_numpy(kept.log_probs)
-
-    def predict_values(self, obs: Any) -> Tensor:
-        return self.scorer.values(obs["summary"])
 
 
 class Minibatch(NamedTuple):
@@ -150,25 +145,24 @@ class PackedPPO(MaskablePPO):
 
     def _loss(self, batch: Minibatch) -> tuple[Tensor, Tensor]:
         scorer, clip = self.policy.scorer, self.clip_range(1)  # type: ignore[operator]
-        log_probs = scorer.log_probs(batch.choices)
-        policy = chances(log_probs)
-        change = log_probs.gather(1, batch.slots.unsqueeze(1)).squeeze(1) - batch.log_probs
-        ratio = change.exp()
+        policy = scorer.distribution(batch.choices)
+        log_ratio = policy.log_prob(batch.slots) - batch.log_probs
+        ratio = log_ratio.exp()
         clipped = ratio.clamp(1 - clip, 1 + clip)
         policy_loss = -torch.min(batch.advantages * ratio, batch.advantages * clipped).mean()
-        value_loss = torch.nn.functional.mse_loss(
-            scorer.values(batch.summaries)[:, 0], batch.returns
-        )
-        entropy, pull = -(policy * log_probs).sum(1).mean(), torch.zeros_like(policy_loss)
+        values = scorer.values(batch.summaries)[:, 0]
+        value_loss = torch.nn.functional.mse_loss(values, batch.returns)
+        entropy, reference_kl = policy.entropy().mean(), torch.zeros_like(policy_loss)
         if self.kl_coef:
             with torch.no_grad():
-                reference = self.reference.log_probs(batch.choices)
-            pull = (policy * (log_probs - reference)).sum(1).mean()
+                reference = self.reference.distribution(batch.choices)
+            reference_kl = policy.kl_from(reference).mean()
         loss = policy_loss + self.vf_coef * value_loss - self.ent_coef * entropy
         with torch.no_grad():
-            drift, share = (ratio - 1 - change).mean(), (ratio != clipped).float().mean()
-            measured = torch.stack([entropy, policy_loss, value_loss, drift, share, pull])
-        return loss + self.kl_coef * pull, measured
+            approx_kl = (ratio - 1 - log_ratio).mean()
+            clip_fraction = (ratio != clipped).float().mean()
+            measured = [entropy, policy_loss, value_loss, approx_kl, clip_fraction, reference_kl]
+        return loss + self.kl_coef * reference_kl, torch.stack(measured).detach()
 
     def _update_info_buffer(self, infos: Any, dones: Any = None) -> None:
-        """An `Arena` reports its games by itself."""
+        """A `RolloutEnv` reports its games by itself."""

@@ -1,11 +1,11 @@
-"""The games of a training run, as the vector environment that `LeanPPO` reads.
+"""The games of a training run, as the vector environment that `PackedPPO` reads.
 
 They may follow several sets of rules. An observation holds the legal actions' rows end to end, with
 no padding and no mask, and an action is a place among its game's rows.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -13,46 +13,39 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError
-from hiddenranks.envs.adapters.lineup import Agent
+from hiddenranks.agents.neural.architecture import widths_in
+from hiddenranks.envs.adapters.protocols import Agent
 from hiddenranks.envs.adapters.single_seat import Seating, StepResult
-from hiddenranks.envs.game import Observation
+from hiddenranks.envs.encoder import Observation
 from hiddenranks.train.recipe import Recipe
-from hiddenranks.train.sb3.vec_env import OneBatchVecEnv
+from hiddenranks.train.sb3.base_env import SeatingVecEnv
 
 
-class _Part(NamedTuple):
-    seating: Seating
-    games: slice
-
-
-class RolloutEnv(OneBatchVecEnv):
+class RolloutEnv(SeatingVecEnv):
     """It keeps the learner's actions in the games in progress, since replaying them restores those
     games exactly, and so a checkpoint need hold no engine state."""
 
     def __init__(self, recipe: Recipe, opponents: Sequence[tuple[Agent, float]]) -> None:
-        self._recipe, self._parts, first = recipe, [], 0
-        for game, scattered, count in recipe.tables():
-            seating = Seating(
-                game, opponents, count, "features", None, True, scattered, recipe.league.alike
-            )
-            self._parts.append(_Part(seating, slice(first, first + count)))
-            first += count
-        boxes = [part.seating.game.boxes("features") for part in self._parts]
-        most_rows, width = max(each["observation"].shape for each in boxes)
+        self._seed, alike = recipe.seed, recipe.league.alike
+        seatings = [
+            Seating(game, opponents, envs, "features", None, True, scattered, alike)
+            for game, scattered, envs in recipe.allotments()
+        ]
+        boxes = [seating.game.boxes("features") for seating in seatings]
+        most_rows = max(each["observation"].shape[0] for each in boxes)
         summaries = spaces.Dict({"summary": boxes[0]["summary"]})
-        super().__init__(first, summaries, spaces.Discrete(most_rows))
-        self.widths = width, boxes[0]["summary"].shape[0]
-        self._rows = np.empty((first * most_rows, width), np.int8)
-        self._legal = np.empty(first * most_rows, np.int16)
-        self._all, self._starts = np.arange(first), np.zeros(first, np.int64)
-        self._history: Array = np.zeros((first, 16), np.int16)
-        self._lengths: Array = np.zeros(first, np.int64)
-        self._infos: list[dict[str, Any]] = [{}] * first
+        super().__init__(seatings, recipe.ppo.shaping, summaries, most_rows)
+        self.widths, envs = widths_in(boxes[0]), self.num_envs
+        self._rows = np.empty((envs * most_rows, self.widths[0]), np.int8)
+        self._legal = np.empty(envs * most_rows, np.int16)
+        self._all, self._starts = np.arange(envs), np.zeros(envs, np.int64)
+        self._history: Array = np.zeros((envs, 16), np.int16)
+        self._infos: list[dict[str, Any]] = [{}] * envs
         self._finished: list[StepResult] = []
 
     def reset(self) -> Observation:
         for seating, games in self._parts:
-            seating.reset(self._recipe.seed, first_stream=games.start)
+            seating.reset(self._seed, first_stream=games.start)
         self._lengths[:], self._finished = 0, []
         return self._observe()
 
@@ -61,16 +54,7 @@ class RolloutEnv(OneBatchVecEnv):
         if self._lengths.max() >= self._history.shape[1]:
             self._history = np.pad(self._history, ((0, 0), (0, self._lengths.max() + 1)))
         self._history[self._all, self._lengths] = actions
-        self._lengths += 1
-        rewards, done = np.empty(self.num_envs, np.float32), np.zeros(self.num_envs, np.bool_)
-        for seating, games in self._parts:
-            step = seating.step(actions[games])
-            rewards[games] = step.rewards + self._recipe.ppo.shaping * step.gains
-            if len(step.finished):
-                done[games][step.finished] = True
-                self._finished.append(step)
-                seating.deal(step.finished)
-        self._lengths[done] = 0
+        rewards, done = self._play(actions, self._finished.append)
         return self._observe(), rewards, done, self._infos
 
     def _observe(self) -> Observation:
@@ -92,9 +76,9 @@ class RolloutEnv(OneBatchVecEnv):
         finished, self._finished = self._finished, []
         return finished
 
-    def weigh(self, weights: Array) -> None:
+    def mix_opponents(self, odds: Array) -> None:
         for seating, _ in self._parts:
-            seating.weigh(weights)
+            seating.mix_opponents(odds)
 
     def opponents_in_play(self) -> set[int]:
         return {each for part in self._parts for each in part.seating.opponents_in_play.tolist()}

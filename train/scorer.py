@@ -1,13 +1,12 @@
-"""The action-scoring network: one small MLP scores each legal action from its features."""
+"""The action-scoring network in torch, and the distribution that it gives."""
 
-import contextlib
-import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 
+from hiddenranks.agents.neural.architecture import Architecture, Layer
 from hiddenranks.envs.layout import ONE
 
 ILLEGAL = -1e9  # A logit. Finite, since 0 x -inf in the entropy would be NaN.
@@ -39,75 +38,62 @@ def spread(counts: Tensor) -> tuple[Tensor, Tensor]:
     return group, torch.arange(len(group), device=counts.device) - starts.index_select(0, group)
 
 
-def _layers(sizes: Sequence[int], last_gain: float) -> nn.Sequential:
-    """ReLU then linear, from each size to the next and at last to one output."""
-    layers: list[nn.Module] = []
-    for inputs, outputs in itertools.pairwise(sizes):
-        layers += [nn.ReLU(inplace=True), _linear(inputs, outputs, 2**0.5)]
-    return nn.Sequential(*layers, nn.ReLU(inplace=True), _linear(sizes[-1], 1, last_gain))
+class SlotDistribution:
+    """For each of many decisions, a distribution over its legal actions, counted in order."""
 
+    def __init__(self, logits: Tensor) -> None:
+        self.log_probs = logits.log_softmax(1)
+        self.probs = self.log_probs.softmax(1)  # `exp` takes a slow path for each illegal slot.
 
-def _linear(inputs: int, outputs: int, gain: float, bias: bool = True) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs, bias)
-    nn.init.orthogonal_(layer.weight, gain)  # type: ignore[arg-type, unused-ignore]
-    if bias:
-        nn.init.zeros_(layer.bias)
-    return layer
+    def log_prob(self, slots: Tensor) -> Tensor:
+        return self.log_probs.gather(1, slots.unsqueeze(1)).squeeze(1)
+
+    def entropy(self) -> Tensor:
+        return -(self.probs * self.log_probs).sum(1)
+
+    def kl_from(self, other: "SlotDistribution") -> Tensor:
+        return (self.probs * (self.log_probs - other.log_probs)).sum(1)
+
+    def mode(self) -> Tensor:
+        return self.log_probs.argmax(1)
+
+    def sample(self) -> Tensor:
+        running, uniform = self.probs.cumsum(1), torch.rand(len(self.probs))
+        target = uniform.to(running).clamp(max=1 - 1e-6).unsqueeze(1) * running[:, -1:]
+        return (running <= target).sum(1)
 
 
 class Scorer(nn.Module):
-    """The summary enters the scorer's first layer once a decision, and feeds the value network."""
-
-    def __init__(
-        self, row_width: int, summary_width: int, hidden: Sequence[int], value_hidden: Sequence[int]
-    ) -> None:
+    def __init__(self, layers: Architecture) -> None:
         super().__init__()
-        self.hidden, self.value_hidden = list(hidden), list(value_hidden)
-        self.row = _linear(row_width, hidden[0], 2**0.5, bias=False)
-        self.context = _linear(summary_width, hidden[0], 0.5)
-        self.score = _layers(hidden, 0.01)
-        self.summary = _linear(summary_width, value_hidden[0], 2**0.5)
-        self.value = _layers(value_hidden, 0.1)
+        # Saved weights and SB3 models hold these attributes' names.
+        self.row, self.context = _linear(layers.action), _linear(layers.context)
+        self.score = _each_after_a_relu(layers.policy)
+        self.summary = _linear(layers.summary)
+        self.value = _each_after_a_relu(layers.value)
 
-    def log_probs(self, choices: Choices) -> Tensor:
-        """(decisions, widest): the log-probability of each decision's legal actions, in order."""
+    def distribution(self, choices: Choices) -> SlotDistribution:
         context = self.context(choices.summaries.float() / ONE).index_select(0, choices.decision)
         hidden = torch.addmm(context, choices.rows.float(), self.row.weight.T, alpha=1 / ONE)
-        scores: Tensor = self.score(hidden).squeeze(1)
-        logits = scores.new_full((len(choices.summaries) * choices.widest,), ILLEGAL)
-        logits = logits.scatter(0, choices.decision * choices.widest + choices.slot, scores)
-        return logits.view(-1, choices.widest).log_softmax(1)
+        logits: Tensor = self.score(hidden).squeeze(1)
+        padded = logits.new_full((len(choices.summaries) * choices.widest,), ILLEGAL)
+        padded = padded.scatter(0, choices.decision * choices.widest + choices.slot, logits)
+        return SlotDistribution(padded.view(-1, choices.widest))
 
     def values(self, summaries: Tensor) -> Tensor:
         values: Tensor = self.value(self.summary(summaries.float() / ONE))
         return values
 
 
-def chances(log_probs: Tensor) -> Tensor:
-    """The same as `exp`, which takes a slow path for each illegal slot."""
-    return log_probs.softmax(1)
+def _each_after_a_relu(layers: Sequence[Layer]) -> nn.Sequential:
+    return nn.Sequential(
+        *(module for layer in layers for module in (nn.ReLU(inplace=True), _linear(layer)))
+    )
 
 
-def sample(log_probs: Tensor, fractions: Tensor) -> Tensor:
-    """For each decision, the slot in which a number from [0, 1) falls."""
-    running = chances(log_probs).cumsum(1)
-    target = fractions.to(running).clamp(max=1 - 1e-6).unsqueeze(1) * running[:, -1:]
-    return (running <= target).sum(1)
-
-
-def action_in(masks: Tensor, slots: Tensor) -> Tensor:
-    """The number of each decision's `slots`-th legal action; 0 where none is legal."""
-    running = masks.cumsum(1, dtype=torch.int16)
-    found = torch.searchsorted(running, slots.to(torch.int16).unsqueeze(1), right=True)
-    return found.squeeze(1) % masks.shape[1]
-
-
-@contextlib.contextmanager
-def torch_threads(threads: int) -> Iterator[None]:
-    """A network this small gains little from more threads, and crawls if one loses its core."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+def _linear(layer: Layer) -> nn.Linear:
+    linear = nn.Linear(layer.inputs, layer.outputs, layer.has_bias)
+    nn.init.orthogonal_(linear.weight, layer.gain)  # type: ignore[arg-type, unused-ignore]
+    if layer.has_bias:
+        nn.init.zeros_(linear.bias)
+    return linear

@@ -11,32 +11,18 @@ from hiddenranks._common import memory
 from hiddenranks._common.arrays import Tensors, under
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.loading import load
-from hiddenranks.agents.neural.weights import Network
+from hiddenranks.agents.neural.architecture import Architecture, feature_widths
+from hiddenranks.agents.neural.weights import Weights
 from hiddenranks.envs.adapters.lineup import Lineup
-from hiddenranks.envs.game import make_game
 from hiddenranks.envs.jit.prng import derive_key
+from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.match import Evaluation, evaluate
 from hiddenranks.train.league import League
 from hiddenranks.train.ppo import DIVERGED, PackedBuffer, PackedPolicy, PackedPPO
 from hiddenranks.train.recipe import Recipe
 from hiddenranks.train.rollout_env import RolloutEnv
 from hiddenranks.train.scorer import Scorer
-
-
-def pick_device(wanted: str) -> str:
-    present = {
-        "cuda": torch.cuda.is_available(),
-        "mps": torch.backends.mps.is_available(),
-        "cpu": True,
-    }
-    available = [name for name, found in present.items() if found]
-    if wanted == "auto":  # Apple's GPU only on request: this network is too small to pay for it.
-        return "cuda" if present["cuda"] else "cpu"
-    if wanted not in available:
-        raise InputError(
-            f"device {wanted!r} is not available here; choose from: auto, {', '.join(available)}"
-        )
-    return wanted
+from hiddenranks.train.torch_setup import pick_device
 
 
 def _require_room(recipe: Recipe, row_width: int, summary_width: int) -> None:
@@ -47,7 +33,7 @@ def _require_room(recipe: Recipe, row_width: int, summary_width: int) -> None:
     update = (
         4 * min(ppo.batch_size, samples) * (rows * sum(network.hidden) + sum(network.value_hidden))
     )
-    games = sum(count * game.state_dtype.itemsize for game, _, count in recipe.tables())
+    games = sum(count * game.state_dtype.itemsize for game, _, count in recipe.allotments())
     what = "with this ppo.envs, ppo.rollout_steps, ppo.batch_size and network, training"
     memory.require(rollout + update + games, what)
 
@@ -59,15 +45,16 @@ class Trainer:
         self.recipe, ppo = recipe, recipe.ppo
         self.device = pick_device(recipe.device)
         game = make_game(recipe.game, recipe.rules)
-        self._anchors = [load(name, recipe.seed) for name in recipe.evaluation.anchors]
+        self._eval_opponents = [load(name, recipe.seed) for name in recipe.evaluation.anchors]
         final = [load(recipe.evaluation.opponent)] if recipe.evaluation.games else []
-        Lineup(game, [*self._anchors, *final], 1)  # Refuse a bad one now, not after the training.
+        Lineup(
+            game, [*self._eval_opponents, *final], 1
+        )  # Refuse a bad one now, not after the training.
         self._reseed("initial weights")
-        boxes = game.boxes("features")
-        widths = boxes["observation"].shape[-1], boxes["summary"].shape[-1]
+        widths = feature_widths(game.name)
         _require_room(recipe, *widths)
-        self.scorer = Scorer(*widths, **recipe.network.model_dump())
-        self.league = League(recipe, self.network())
+        self.scorer = Scorer(Architecture.of(widths, **recipe.network.model_dump()))
+        self.league = League(recipe, self.weights())
         self.env = RolloutEnv(recipe, self.league.opponents())
         self.model = PackedPPO(
             PackedPolicy,
@@ -96,10 +83,10 @@ class Trainer:
     def steps(self) -> int:
         return self.model.num_timesteps
 
-    def network(self) -> Network:
+    def weights(self) -> Weights:
         """A copy of the policy as it stands."""
-        scorer = self.scorer
-        return Network(self.recipe.game, scorer.hidden, scorer.value_hidden, _arrays(scorer))
+        sizes = self.recipe.network
+        return Weights(self.recipe.game, sizes.hidden, sizes.value_hidden, _arrays(self.scorer))
 
     def begin(self) -> None:
         """Deal the games. Playing a step first compiles now, and not on the run's clock."""
@@ -113,9 +100,9 @@ class Trainer:
         self.scorer.load_state_dict(_tensors(under("network", saved)))
         self.model.reference.load_state_dict(_tensors(under("reference", saved)))
         self._load_optimizer(saved)
-        self.league.current._adopt(self.network())
+        self.league.current._adopt(self.weights())
         self.league.restore(under("league", saved))
-        self.env.weigh(self.league.weights())
+        self.env.mix_opponents(self.league.odds())
         self.model._last_obs = self.env.restore(**under("games", saved))
         self.model.num_timesteps = steps
 
@@ -132,15 +119,15 @@ class Trainer:
             if "allocate" not in str(error):
                 raise
             raise MemoryError from error
-        if not all(weights.isfinite().all() for weights in self.scorer.parameters()):
+        if not all(each.isfinite().all() for each in self.scorer.parameters()):
             raise InputError(DIVERGED)
         finished = self.env.take_finished()
         self.league.record(finished)
-        self.league.current._adopt(self.network())
+        self.league.current._adopt(self.weights())
         if self.passed(self.recipe.league.snapshot_every, before):
             self.league.add_snapshot(self.steps, self.env.opponents_in_play())
             model.reference.load_state_dict(self.scorer.state_dict())
-        self.env.weigh(self.league.weights())
+        self.env.mix_opponents(self.league.odds())
         return {
             "games": sum(len(step.shares) for step in finished),
             "wins": sum(float(step.shares.sum()) for step in finished),
@@ -152,13 +139,13 @@ class Trainer:
         """Whether the steps have reached a multiple of `interval` since they stood at `before`."""
         return self.steps // interval > before // interval
 
-    def face_anchors(self) -> list[Evaluation]:
-        """Always on the same deals, which neither training nor the closing evaluation plays."""
+    def evaluate(self) -> list[Evaluation]:
+        """Against the recipe's `evaluation.anchors`, always on deals that nothing else plays."""
         recipe, learner = self.recipe, self.league.current
         games, seed = recipe.evaluation.anchor_games, derive_key(recipe.seed, "anchors") % 2**62
         return [
-            evaluate(recipe.game, learner, anchor, games, seed=seed, rules=recipe.rules)
-            for anchor in self._anchors
+            evaluate(recipe.game, learner, opponent, games, seed=seed, rules=recipe.rules)
+            for opponent in self._eval_opponents
         ]
 
     def tensors(self) -> Tensors:
@@ -169,18 +156,18 @@ class Trainer:
             # Replaying needs the opponents as they were, and a league's change as it goes.
             "games": self.env.games(afresh=self.league.active),
         }
-        for name, weights in self.scorer.named_parameters():
-            moments = self.model.policy.optimizer.state.get(weights, {})
+        for name, parameter in self.scorer.named_parameters():
+            moments = self.model.policy.optimizer.state.get(parameter, {})
             groups[f"adam.{name}"] = {key: value.cpu().numpy() for key, value in moments.items()}
         return {f"{group}.{name}": each[name] for group, each in groups.items() for name in each}
 
     def _load_optimizer(self, saved: Tensors) -> None:
         optimizer = self.model.policy.optimizer
         state: dict[int, Any] = {}
-        for index, (name, weights) in enumerate(self.scorer.named_parameters()):
+        for index, (name, parameter) in enumerate(self.scorer.named_parameters()):
             if moments := _tensors(under(f"adam.{name}", saved)):
                 # The fused optimiser trusts these shapes with raw memory.
-                wanted = {"step": (), "exp_avg": weights.shape, "exp_avg_sq": weights.shape}
+                wanted = {"step": (), "exp_avg": parameter.shape, "exp_avg_sq": parameter.shape}
                 if {key: value.shape for key, value in moments.items()} != wanted:
                     raise InputError(f"its optimiser state does not fit {name}")
                 state[index] = moments

@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.agents.neural.agent import NetworkAgent, PretrainedAgent
+from hiddenranks.agents.neural.agent import NeuralAgent
 from hiddenranks.envs.adapters.aec import FIRST_GAME
+from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.layout import ONE
-
-Adviser = NetworkAgent | PretrainedAgent
 
 _SAMPLES = 400
 
@@ -20,7 +19,7 @@ class Choice(NamedTuple):
     chance: float
 
 
-def choices(agent: Adviser, game: Game, states: Array) -> list[Choice]:
+def choices(agent: NeuralAgent, game: Game, states: Array) -> list[Choice]:
     """Its actions, the likeliest first. Asking the agent itself shows just what it would play."""
     salts = np.arange(_SAMPLES, dtype=np.int64)
     actions, counts = np.unique(agent._choose(game, states, 0 * salts, salts), return_counts=True)
@@ -28,12 +27,12 @@ def choices(agent: Adviser, game: Game, states: Array) -> list[Choice]:
     return [Choice([action], -count / _SAMPLES) for count, action in ranked]
 
 
-def value(agent: Adviser, game: Game, states: Array) -> float:
+def value(agent: NeuralAgent, game: Game, states: Array) -> float:
     """The value network's estimate: the final reward, plus any shaping that it was trained with."""
-    network, seats = agent._network_for(game), states["actor"].astype(np.int64)
-    signal = game.observe("features", states, FIRST_GAME, seats)["summary"][0] / ONE
-    layers = ["summary", *(f"value.{2 * each + 1}" for each in range(len(network.value_hidden)))]
-    for name in layers:
-        signal = signal if name == "summary" else np.maximum(signal, 0)
-        signal = network.tensors[f"{name}.weight"] @ signal + network.tensors[f"{name}.bias"]
+    weights, seats = agent._weights_for(game), states["actor"].astype(np.int64)
+    layers, tensors = weights.architecture, weights.tensors
+    summary = Encoder(game, "features").observe(states, FIRST_GAME, seats)["summary"][0] / ONE
+    signal = layers.summary.weight(tensors) @ summary + layers.summary.bias(tensors)
+    for layer in layers.value:
+        signal = layer.weight(tensors) @ np.maximum(signal, 0) + layer.bias(tensors)
     return float(signal[0])

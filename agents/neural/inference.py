@@ -1,19 +1,21 @@
 """The action-scoring network as a kernel: opponents and loaded agents need no torch.
 
-A decision's scores do not depend on what else is in the batch.
+A decision's logits do not depend on what else is in the batch.
 """
 
 import functools
+import itertools
 import math
 from collections.abc import Callable
-from importlib import import_module
 from typing import Annotated, Any
 
 import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.agents.compiled import Player, compile_player
-from hiddenranks.agents.neural.weights import Network
+from hiddenranks.agents.neural.architecture import feature_widths
+from hiddenranks.agents.neural.weights import Weights
+from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, kernel, named
 from hiddenranks.envs.jit.intrinsics.dense import (
@@ -37,35 +39,42 @@ class _Work(Record):
     even: Annotated[Array, np.float32, TILE_ROWS * TILE_STRIDE]
 
 
-class _Scores(Record):
-    scores: Annotated[Array, np.float64, MOST_ACTIONS]
+class _Logits(Record):
+    logits: Annotated[Array, np.float64, MOST_ACTIONS]
 
 
-_WORK, _SCORES = dtype_of(_Work), dtype_of(_Scores)
+_WORK, _LOGITS = dtype_of(_Work), dtype_of(_Logits)
 
 
-def flatten(network: Network, top_action: bool) -> Array:
-    """A checked network as one array: each layer's weights by input and then its biases."""
-    tensors = network.tensors
-    sizes = [-(-size // TILE_COLUMNS) * TILE_COLUMNS for size in network.hidden]
+def flatten(weights: Weights, top_action: bool) -> Array:
+    """Checked weights as one array: each layer's weights by input, and then its biases."""
+    layers, tensors = weights.architecture, weights.tensors
+    action, context, (*middle, last) = layers.action, layers.context, layers.policy
+    sizes = [_whole_tiles(layer.inputs) for layer in layers.policy]
     header = np.zeros(_HEADER)
     header[: _SIZES + len(sizes)] = top_action, len(sizes), *sizes
-
-    def padded(name: str, *shape: int) -> Array:
-        tensor = tensors[name].T
-        out = np.zeros(shape if len(shape) == tensor.ndim else (len(tensor), *shape))
-        out[tuple(map(slice, tensor.shape))] = tensor
-        return out.ravel()
-
-    parts = [header, padded("context.weight", sizes[0]) / ONE, padded("context.bias", sizes[0])]
-    parts.append(padded("row.weight", sizes[0]) / ONE)
-    for layer in range(1, len(sizes)):
-        name = f"score.{2 * layer - 1}"
-        parts.append(padded(f"{name}.weight", sizes[layer - 1], sizes[layer]))
-        parts.append(padded(f"{name}.bias", sizes[layer]))
-    parts.append(padded(f"score.{2 * len(sizes) - 1}.weight", sizes[-1], 1))
+    parts = [
+        header,
+        _padded(context.weight(tensors).T, context.inputs, sizes[0]) / ONE,
+        _padded(context.bias(tensors), sizes[0]),
+        _padded(action.weight(tensors).T, action.inputs, sizes[0]) / ONE,
+    ]
+    for layer, (inputs, outputs) in zip(middle, itertools.pairwise(sizes), strict=True):
+        parts.append(_padded(layer.weight(tensors).T, inputs, outputs))
+        parts.append(_padded(layer.bias(tensors), outputs))
+    parts.append(_padded(last.weight(tensors).T, sizes[-1], 1))  # A softmax ignores its bias.
     with np.errstate(over="ignore"):  # The agent reports it when it plays.
         return np.concatenate(parts).astype(np.float32)
+
+
+def _whole_tiles(units: int) -> int:
+    return -(-units // TILE_COLUMNS) * TILE_COLUMNS
+
+
+def _padded(tensor: Array, *shape: int) -> Array:
+    out = np.zeros(shape)
+    out[tuple(map(slice, tensor.shape))] = tensor
+    return out.ravel()
 
 
 @kernel
@@ -86,10 +95,10 @@ def _load(out: Array, rows: Array, first: int) -> None:
 
 
 @kernel
-def score(network: Array, rows: Array, summaries: Array, out: Array) -> None:
+def write_logits(flat_weights: Array, rows: Array, summaries: Array, out: Array) -> None:
     """Each row's logit, but for a constant. `summaries` has one row."""
-    work, first_width = scratch(_WORK), int(network[_SIZES])
-    context, weights = work.context[:], network[_HEADER:]
+    work, first_width = scratch(_WORK), int(flat_weights[_SIZES])
+    context, weights = work.context[:], flat_weights[_HEADER:]
     _load(work.odd[:], summaries, 0)
     count = summaries.shape[1]
     _layer(context, work.odd[:], count, weights, weights[count * first_width :], first_width, 0)
@@ -99,9 +108,9 @@ def score(network: Array, rows: Array, summaries: Array, out: Array) -> None:
         _load(inputs, rows, first)
         _layer(outputs, inputs, rows.shape[1], row_weights, context, width, 1)
         weights = row_weights[rows.shape[1] * width :]
-        for layer in range(1, int(network[_LAYERS])):
+        for layer in range(1, int(flat_weights[_LAYERS])):
             inputs, outputs = outputs, inputs
-            count, width = width, int(network[_SIZES + layer])
+            count, width = width, int(flat_weights[_SIZES + layer])
             _layer(outputs, inputs, count, weights, weights[count * width :], width, 1)
             weights = weights[(count + 1) * width :]
         for row in range(min(TILE_ROWS, len(rows) - first)):
@@ -109,28 +118,28 @@ def score(network: Array, rows: Array, summaries: Array, out: Array) -> None:
 
 
 @kernel
-def _pick(scores: Array, top_action: bool, key: int) -> tuple[int, float]:
-    """A slot, or NOBODY if the scores overflow; and the log of the softmax's denominator."""
-    best, total, weights = 0, 0.0, scratch(_SCORES).scores
-    for slot in range(len(scores)):
-        best = slot if scores[slot] > scores[best] else best
-    for slot in range(len(scores)):
-        weights[slot] = math.exp(scores[slot] - scores[best])
-        total += weights[slot]
+def _pick(logits: Array, top_action: bool, key: int) -> tuple[int, float]:
+    """A slot, or NOBODY if the logits overflow; and the log of the softmax's denominator."""
+    best, total, odds = 0, 0.0, scratch(_LOGITS).logits
+    for slot in range(len(logits)):
+        best = slot if logits[slot] > logits[best] else best
+    for slot in range(len(logits)):
+        odds[slot] = math.exp(logits[slot] - logits[best])
+        total += odds[slot]
     if not math.isfinite(total):
         return NOBODY, 0.0
     left, slot = prng.uniform(key) * total, best
-    for each in range(0 if top_action else len(scores)):
-        left -= weights[each]
+    for each in range(0 if top_action else len(logits)):
+        left -= odds[each]
         if left < 0:
             slot = each
             break
-    return slot, scores[best] + math.log(total)
+    return slot, logits[best] + math.log(total)
 
 
 @entry
 def sample_packed(
-    network: Array,
+    flat_weights: Array,
     rows: Array,
     counts: Array,
     summaries: Array,
@@ -139,13 +148,13 @@ def sample_packed(
     log_probs: Array,
 ) -> None:
     """`_pick` for many decisions, whose rows lie end to end, and each row's log-probability."""
-    room, first = scratch(_SCORES).scores, 0
+    room, first = scratch(_LOGITS).logits, 0
     for game in range(len(counts)):
-        scores, last = room[: counts[game]], first + counts[game]
-        score(network, rows[first:last], summaries[game : game + 1], scores)
-        slots[game], normaliser = _pick(scores, False, prng.fold_in(key, game))
-        for slot in range(len(scores)):
-            log_probs[first + slot] = scores[slot] - normaliser
+        logits, last = room[: counts[game]], first + counts[game]
+        write_logits(flat_weights, rows[first:last], summaries[game : game + 1], logits)
+        slots[game], normaliser = _pick(logits, False, prng.fold_in(key, game))
+        for slot in range(len(logits)):
+            log_probs[first + slot] = logits[slot] - normaliser
         first = last
 
 
@@ -170,25 +179,23 @@ def keep_likely(
 
 
 @functools.cache
-def player(game: str) -> Player:
+def player(game: type[Game]) -> Player:
     return compile_player(game, "network", decider(game))
 
 
 @functools.cache
-def decider(game: str) -> Callable[..., int]:
-    features: Any = import_module(
-        f"hiddenranks.envs.{game}{'.observations' * (game == 'junqi')}.features"
-    )
+def decider(game: type[Game]) -> Callable[..., int]:
+    features, (action_width, summary_width) = game.kernels.features, feature_widths(game.name)
 
     class Seen(Record):
         actions: Annotated[Array, np.int16, MOST_ACTIONS]
-        rows: Annotated[Array, np.int8, MOST_ACTIONS, features.ActionFeature.width()]
-        summaries: Annotated[Array, np.int8, 1, features.Summary.width()]
+        rows: Annotated[Array, np.int8, MOST_ACTIONS, action_width]
+        summaries: Annotated[Array, np.int8, 1, summary_width]
 
     seen_dtype = dtype_of(Seen)
 
-    @named(f"{game}_network", kernel)
-    def decide(network: Array, public: Any, me: Any, legal: Array, key: int) -> int:
+    @named(f"{game.loops.name}_network", kernel)
+    def decide(flat_weights: Array, public: Any, me: Any, legal: Array, key: int) -> int:
         seen = scratch(seen_dtype)
         actions = seen.actions[: bits.list_members(legal, seen.actions)]
         if len(actions) == 1:
@@ -197,9 +204,9 @@ def decider(game: str) -> Callable[..., int]:
         flat(rows).fill(0)
         flat(summaries).fill(0)
         features.write(public, me, actions, rows, summaries[0])
-        scores = scratch(_SCORES).scores[: len(actions)]
-        score(network, rows, summaries, scores)
-        slot = _pick(scores, network[_TOP_ACTION] != 0, key)[0]
+        logits = scratch(_LOGITS).logits[: len(actions)]
+        write_logits(flat_weights, rows, summaries, logits)
+        slot = _pick(logits, flat_weights[_TOP_ACTION] != 0, key)[0]
         return NOBODY if slot == NOBODY else int(actions[slot])
 
     return decide

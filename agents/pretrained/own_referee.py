@@ -9,12 +9,14 @@ from typing import Annotated
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.agents.compiled import compile_player
+from hiddenranks.agents.compiled import Player, compile_player
 from hiddenranks.agents.neural import inference
+from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.structs import ACTION_WORDS, Record, dtype_of
+from hiddenranks.envs.republic.game import Republic
 from hiddenranks.envs.republic.state import (
     CHALLENGE,
     CHALLENGING,
@@ -33,11 +35,11 @@ class _Refereed(Record):
 
 
 _REFEREED = dtype_of(_Refereed)
-_ask_network = inference.decider("republic")
+_ask_network = inference.decider(Republic)
 
 
 @kernel
-def _decide(network: Array, public: Public, me: Seat, legal: Array, key: int) -> int:
+def _decide(flat_weights: Array, public: Public, me: Seat, legal: Array, key: int) -> int:
     if public.phase == CHALLENGING:
         return CHALLENGE  # A false challenge costs nothing (R13).
     if public.phase == DISMISSING and public.kings and not public.just_dismissed:
@@ -51,7 +53,11 @@ def _decide(network: Array, public: Public, me: Seat, legal: Array, key: int) ->
     if not public.kings:
         bits.discard(seen.legal, SETTLE)
         bits.discard(seen.legal, IMPEACH)
-    return _ask_network(network, seen.public, me, seen.legal, key)
+    return _ask_network(flat_weights, seen.public, me, seen.legal, key)
 
 
-PLAYER = compile_player("republic", "own_referee", _decide)
+_PLAYER = compile_player(Republic, "own_referee", _decide)
+
+
+def player_for(game: Game) -> Player | None:
+    return _PLAYER if isinstance(game, Republic) and game.options.challenges else None

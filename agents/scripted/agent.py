@@ -1,60 +1,49 @@
-"""The scripted baselines: each is a style, played by its game's compiled `choose`."""
+"""A scripted baseline: one style, played by its game's script."""
 
 import functools
-from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks._common.errors import InputError
 from hiddenranks.agents.compiled import CompiledAgent, Player, compile_player
-from hiddenranks.envs.game import GAMES, Game
+from hiddenranks.agents.registry import agents_of, not_offered
+from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.decorators import kernel, named
-
-
-class _Script(NamedTuple):
-    styles: dict[str, bytes]  # each is one record
-    dtype: np.dtype[Any]
-    player: Player
+from hiddenranks.envs.jit.structs import dtype_of
 
 
 @functools.cache
-def _script(game: str) -> _Script:
-    module: Any = import_module(f"hiddenranks.agents.scripted.{game}")
+def _compile(game: type[Game]) -> tuple[Player, np.dtype[Any], dict[str, bytes]]:
+    script = agents_of(game.name).script
+    assert script is not None
+    choose = script.choose
 
-    @named(game, kernel)
+    @named(game.loops.name, kernel)
     def decide(style: Array, public: Any, me: Any, legal: Array, key: int) -> int:
-        return int(module.choose(style[0], public, me, legal, key))
+        return int(choose(style[0], public, me, legal, key))
 
-    styles = {}
-    for name, values in module.STYLES.items():
-        style = np.zeros(1, module.STYLE)
+    dtype, styles = dtype_of(script.style), {}
+    for name, values in script.styles.items():
+        style = np.zeros(1, dtype)
         for field, value in values.items():
             style[field] = value
         styles[name] = style.tobytes()
-    return _Script(styles, module.STYLE, compile_player(game, "script", decide))
-
-
-def styles_of(game: str) -> list[str]:
-    return list(_script(game).styles)
+    return compile_player(game, "script", decide), dtype, styles
 
 
 class ScriptedAgent(CompiledAgent):
     mode = "scripted"
 
     def _check(self, game: Game) -> None:
-        if self.name not in _script(game.name).styles:
-            plays = " and ".join(other for other in GAMES if self.name in styles_of(other))
-            raise InputError(
-                f"{self.name!r} plays only {plays}; "
-                f"for {game.name} choose from: {', '.join(styles_of(game.name))}"
-            )
+        script = agents_of(game.name).script
+        if script is None or self.name not in script.styles:
+            raise not_offered(self.name, game)
 
     def _player(self, game: Game) -> tuple[Player, Any]:
-        script = _script(game.name)
+        player, dtype, styles = _compile(type(game))
         # A script may take notes in its style, so no two calls share one.
-        return script.player, np.frombuffer(bytearray(script.styles[self.name]), script.dtype)
+        return player, np.frombuffer(bytearray(styles[self.name]), dtype)
 
     def _in_sequence(self, settings: Any) -> Any:
         if "in_sequence" in settings.dtype.names:

@@ -6,7 +6,7 @@ from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.memory import scratch
-from hiddenranks.envs.jit.structs import NOBODY, Bool, Float, Record, dtype_of
+from hiddenranks.envs.jit.structs import NOBODY, Bool, Float, Record
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs.odds import odds
 from hiddenranks.envs.junqi.board import CAMP, FRONT_ROW, HEADQUARTERS, NEIGHBOURS, ROW, TERRAIN
@@ -66,8 +66,7 @@ class Style(Record):
     survey: maps.Survey
 
 
-STYLE = dtype_of(Style)
-STYLES = {
+STYLES: dict[str, dict[str, float]] = {
     "random": {"random": True},
     "greedy": {"greedy": True},
     "heuristic": {

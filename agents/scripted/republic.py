@@ -6,7 +6,7 @@ from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.integers import count
 from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.loops import ACTION_LIST
-from hiddenranks.envs.jit.structs import Bool, Float, Int8, Record, dtype_of
+from hiddenranks.envs.jit.structs import Bool, Float, Int8, Record
 from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic import outlook as ahead
 from hiddenranks.envs.republic.cards import JOKERS, KNIGHT, PAY, ROWS
@@ -39,9 +39,8 @@ class Style(Record):
     joker: Float  # the worth of keeping a joker
 
 
-STYLE = dtype_of(Style)
 _SOUND = {"votes": _BY_STANDINGS, "denial": 0.7, "thrift": 0.5, "joker": 24.0}
-STYLES = {
+STYLES: dict[str, dict[str, float]] = {
     "random": {"random": True},
     "greedy": {"votes": _ALWAYS_SUPPORT, "nerve": _NEVER},
     "heuristic": _SOUND,

@@ -1,18 +1,15 @@
-"""The `search` agent: it races a few plans against each other in resampled games.
-
-Each game's module proposes the plans and plays one out. The race is written once, here.
-"""
+"""The `search` agent: it tries a few plans in determinised games, by successive halving."""
 
 import functools
 from collections.abc import Callable
-from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import whole
 from hiddenranks.agents.base import BuiltInAgent
+from hiddenranks.agents.registry import SEARCH, agents_of, not_offered
 from hiddenranks.agents.search import halving
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit import bits, prng
@@ -29,48 +26,45 @@ class _Searcher(NamedTuple):
 
 
 @functools.cache
-def _searcher(game: str) -> _Searcher:
-    """Build the loop that hands a game's search the public record and its own, and no more."""
-    player: Any = import_module(f"hiddenranks.agents.search.{game}_prior")
-    model: Any = import_module(f"hiddenranks.agents.search.{game}_rollout")
-    rules: Any = import_module(f"hiddenranks.envs.{game}.rules" + ".turn" * (game == "junqi"))
-    resampler: Any = import_module(
-        f"hiddenranks.envs.{game}{'.beliefs' * (game == 'junqi')}.resample"
-    )
-    records: Any = import_module(f"hiddenranks.envs.{game}.state")
+def _searcher(game: type[Game]) -> _Searcher:
+    """Build the loop that hands an evaluator the public record and its seat's, and no more."""
+    load = agents_of(game.name).evaluator
+    assert load is not None
+    plans_record, prior, prepare, evaluate, default_rollouts = load()
+    rules, resampler = game.kernels.rules, game.kernels.resampler
+    plans_dtype = dtype_of(plans_record)
 
     class Games(Record):
-        world: records.State
-        copy: records.State
+        __annotations__ = {"world": game.state, "copy": game.state}
 
     games_dtype = dtype_of(Games)
 
     # One flat function: Numba optimises all the rules again at every level of calls above them.
-    @named(f"{game}.search", entry)
+    @named(f"{game.loops.name}.search", entry)
     def choose(states: Array, number: int, key: int, rollouts: int) -> int:
         actor, legal = states[number].actor, states[number].legal
         public, me = states[number].public, states[number].seats[actor]
         if bits.size(legal) == 1:
             return bits.any_member(legal, 0)
         subkey = prng.fold_in(key, rules.information_hash(public, me))
-        bracket, plans, games = scratch(halving.BRACKET), scratch(model.PLANS), scratch(games_dtype)
+        bracket, plans, games = scratch(halving.BRACKET), scratch(plans_dtype), scratch(games_dtype)
         bracket.survivors = 0
-        player.propose(public, me, legal, subkey, bracket, plans)
+        prior(public, me, legal, subkey, bracket, plans)
         halving.start(bracket, rollouts)
         while not halving.decided(bracket):
             for _ in range(halving.worlds_this_round(bracket)):
-                # All plans meet the same world and the same dice, so that luck cancels out.
+                # All plans meet the same world and the same key, so that chance cancels out.
                 world_key = prng.fold_in(subkey, bracket.worlds)
                 resampler.resample(games.world, public, me, True, prng.fold_in(world_key, -1))
-                model.prepare(games.world, plans, prng.fold_in(world_key, -2))
+                prepare(games.world, plans, prng.fold_in(world_key, -2))
                 for slot in bracket.order[: bracket.survivors]:
                     games.copy = games.world
-                    bracket.total[slot] += model.evaluate(games.copy, plans, slot, world_key)
+                    bracket.total[slot] += evaluate(games.copy, plans, slot, world_key)
                 bracket.worlds += 1
             halving.drop_worse_half(bracket)
         return int(bracket.action[bracket.order[0]])
 
-    return _Searcher(choose, player.ROLLOUTS)
+    return _Searcher(choose, default_rollouts)
 
 
 class SearchAgent(BuiltInAgent):
@@ -83,10 +77,11 @@ class SearchAgent(BuiltInAgent):
         self.rollouts = None if rollouts is None else whole("rollouts", rollouts, 1, MOST_ROLLOUTS)
 
     def _check(self, game: Game) -> None:
-        """It plays both games, under any options."""
+        if agents_of(game.name).evaluator is None:
+            raise not_offered(SEARCH, game)
 
     def _choose(self, game: Game, states: Array, which: Array, salts: Array) -> Array:
-        choose, default = _searcher(game.name)
+        choose, default = _searcher(type(game))
         rollouts, asked = self.rollouts or default, zip(which, salts + self._key, strict=True)
         # One call a game, so that Ctrl-C need not wait for a whole batch.
         return np.array([choose(states, *each, rollouts) for each in asked], np.int64)

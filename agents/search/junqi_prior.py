@@ -18,8 +18,6 @@ from hiddenranks.envs.junqi.pieces import HIDDEN_ARM
 from hiddenranks.envs.junqi.rules import moves
 from hiddenranks.envs.junqi.state import MOVE, PICK, REVEALED, Public, Seat
 
-ROLLOUTS = 600
-
 _ROOM = 8  # plans
 _ROOM_FOR_ONE_PIECE = 4
 _HOPELESS = 0.6  # pieces by which a prior may trail the best one
@@ -47,7 +45,7 @@ class _OwnStyle(Record):
 _OWN_STYLE = dtype_of(_OwnStyle)
 
 # The script says what a quiet move does for the position, and makes the choices that are no moves.
-_POSITIONAL = np.zeros(1, script.STYLE)
+_POSITIONAL = np.zeros(1, dtype_of(script.Style))
 _POSITIONAL["advance"], _POSITIONAL["pursuit"], _POSITIONAL["guard"] = 0.033, 0.38, 0.25
 
 

@@ -15,7 +15,7 @@ from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.integers import lowest
 from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between
-from hiddenranks.envs.jit.structs import NOBODY, Float, Record, dtype_of
+from hiddenranks.envs.jit.structs import NOBODY, Float, Record
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs import knowledge
 from hiddenranks.envs.junqi.beliefs.odds import odds
@@ -28,8 +28,7 @@ from hiddenranks.envs.junqi.board import (
     TERRAIN,
 )
 from hiddenranks.envs.junqi.pieces import FLAG, HIDDEN_ARM, MOBILE_FLAG, ROCK
-from hiddenranks.envs.junqi.rules import moves
-from hiddenranks.envs.junqi.rules import turn as rules
+from hiddenranks.envs.junqi.rules import moves, turn
 from hiddenranks.envs.junqi.state import DRAW, MOVE, PASSED, PICK, Public, Seat, State
 
 # By kind, in typical pieces.
@@ -50,9 +49,6 @@ class Plans(Record):
     source: Annotated[Array, np.int16, SLOTS]
     target: Annotated[Array, np.int16, SLOTS]
     recklessness: Float  # the chance that the enemy would take any fight on offer
-
-
-PLANS = dtype_of(Plans)
 
 
 @kernel
@@ -95,7 +91,7 @@ def evaluate(state: State, plans: Plans, slot: int, key: int) -> float:
         passed = source == NOBODY
         if passed:
             public.turn, state.actor = public.turn + 1, 1 - state.actor
-            rules.list_legal(state)
+            turn.list_legal(state)
             discount *= _FADE_AFTER_PASS
             continue
 
@@ -103,7 +99,7 @@ def evaluate(state: State, plans: Plans, slot: int, key: int) -> float:
         change = _worth(public, other, there) - _worth(public, me, source)
         me.phase, me.picked, action = MOVE, source, target
         while action != NOBODY:
-            rules.play(state, action)
+            turn.play(state, action)
             choosing = state.actor != NOBODY and state.seats[state.actor].phase != PICK
             action = bits.any_member(state.legal, subkey) if choosing else NOBODY
         change += _worth(public, me, target) - _worth(public, other, there)
@@ -115,7 +111,7 @@ def evaluate(state: State, plans: Plans, slot: int, key: int) -> float:
 @kernel
 def _result(public: Public, me: Seat) -> float:
     if public.winners == DRAW:  # It gives up a lead, or makes up a deficit.
-        return -min(max(rules.lead(public, me), -_VICTORY), _VICTORY) / 2
+        return -min(max(turn.lead(public, me), -_VICTORY), _VICTORY) / 2
     return _VICTORY if bits.has(public.winners, me.side) else -_VICTORY
 
 

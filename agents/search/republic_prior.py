@@ -25,8 +25,6 @@ from hiddenranks.envs.republic.state import (
     Seat,
 )
 
-ROLLOUTS = 4000
-
 _REPAIRS = 3  # tried for each appointment, cheapest first
 # A plan's prior is in chips, weighed much as the scripted players weigh them.
 _DENIAL = 0.6

@@ -25,7 +25,7 @@ from hiddenranks.envs.republic.state import (
     FIRST_DISMISSAL,
     IMPEACH,
     IN_FAVOUR,
-    MAX_SEATS,
+    MOST_PLAYERS,
     OPPOSE,
     SETTLE,
     SUPPORT,
@@ -62,15 +62,15 @@ class Turn(Record):
 class Models(Record):
     """What each seat may be like, judged by its public record."""
 
-    habits: Annotated[Array, np.float64, MAX_SEATS, _HABITS]  # chances
-    support: Annotated[Array, np.float64, MAX_SEATS]  # the chance of a vote in favour
-    boldness: Annotated[Array, np.float64, MAX_SEATS]  # the chance that it likes to impeach
+    habits: Annotated[Array, np.float64, MOST_PLAYERS, _HABITS]  # chances
+    support: Annotated[Array, np.float64, MOST_PLAYERS]  # the chance of a vote in favour
+    boldness: Annotated[Array, np.float64, MOST_PLAYERS]  # the chance that it likes to impeach
 
 
 class Cast(Record):
     """The models drawn for one resampled game."""
 
-    habit: Annotated[Array, np.int8, MAX_SEATS]
+    habit: Annotated[Array, np.int8, MOST_PLAYERS]
     careful: Int64  # seats, as bits
     bold: Int64
 
@@ -85,7 +85,7 @@ class Plans(Record):
     key: Int64  # to break ties
 
 
-TURN, PLANS = dtype_of(Turn), dtype_of(Plans)
+TURN = dtype_of(Turn)
 
 
 @kernel

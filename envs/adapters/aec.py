@@ -12,13 +12,17 @@ from pettingzoo import AECEnv
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import IllegalActionError, InputError, as_integer, one_of, unknown
+from hiddenranks.envs.actions import forfeit, refusal
 from hiddenranks.envs.adapters.copying import Copyable
-from hiddenranks.envs.game import OBSERVATIONS, REFEREE, Game, Observation, View, outcome
+from hiddenranks.envs.encoder import Encoder, Observation, unstack
+from hiddenranks.envs.game import REFEREE, Game, View
 from hiddenranks.envs.jit.decorators import direct
 from hiddenranks.envs.jit.loops import REFUSED
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.render.screen import RENDER_FPS, RENDER_MODES, Screen
+from hiddenranks.envs.results import outcome
+from hiddenranks.envs.starts import start_in
 
 ILLEGAL = ("raise", "forfeit")
 FIRST_GAME = np.zeros(1, np.int64)
@@ -41,7 +45,7 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
         viewer: str | None = None,
     ) -> None:
         self._game = game
-        self._observation = one_of("observation", observation, OBSERVATIONS)
+        self._encoder = Encoder(game, observation)
         self._forfeits = one_of("value of illegal", illegal, ILLEGAL) == "forfeit"
         self._screen = Screen(render_mode)
         self.metadata = {
@@ -52,13 +56,11 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
         }
         self.possible_agents = [f"player_{seat}" for seat in range(game.num_seats)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.observation_spaces = {
-            agent: game.observation_space(self._observation) for agent in self.possible_agents
-        }
+        self.observation_spaces = {agent: self._encoder.space() for agent in self.possible_agents}
         self.action_spaces: dict[str, spaces.Discrete[Any]] = {
             agent: spaces.Discrete(game.num_actions) for agent in self.possible_agents
         }
-        self._shape = game.boxes(self._observation)["observation"].shape
+        self._shape = game.boxes(self._encoder.kind)["observation"].shape
         self._num_actions = game.num_actions
         self._states = game.new_states(1)
         self._started = self._playing = False
@@ -83,16 +85,33 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
         return self._game.options.model_dump()
 
     def observation_space(self, agent: str) -> spaces.Dict:
+        """The space of `observe`.
+
+        Args:
+            agent: As in `"player_0"`.
+        """
         self._seat(agent)
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> "spaces.Discrete[Any]":
+        """The space of `step`.
+
+        Args:
+            agent: As in `"player_0"`.
+        """
         self._seat(agent)
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Deal a game. Without a seed it is the next of the run that the last seed began."""
-        game, states, start = self._game, self._states, self._game.start_in(options)
+        """Deal a game.
+
+        Args:
+            seed: Decides this deal and those after it. Without one, the deal is the next that the
+                last seed gives.
+            options: A fixed start: `deck` in Republic, and `position` or `setups` in Junqi. Other
+                keys are ignored.
+        """
+        game, states, start = self._game, self._states, start_in(self._game, options)
         if seed is not None or not self._started:
             key = derive_key(secrets.randbits(64) if seed is None else seed, "deals")
             game.loops.seed(states, key, FIRST_GAME)
@@ -120,6 +139,11 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
         self.agent_selection = self.possible_agents[states["actor"][0]]
 
     def step(self, action: Any) -> None:
+        """Play for `agent_selection`.
+
+        Args:
+            action: A legal action's number, or None once the game is over.
+        """
         if not self._playing:
             self._require_agents()
             if action is not None:
@@ -128,7 +152,7 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
             return
         number = action if type(action) in _INTEGERS else as_integer(action)
         if number is None:
-            raise self._game.refusal(self._states[0], action)
+            raise refusal(self._game, self._states[0], action)
         number = int(number)
         if not 0 <= number < self._num_actions:
             number = -1
@@ -142,8 +166,8 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
             return
         if actor == REFUSED:
             if not self._forfeits:
-                raise self._game.refusal(self._states[0], action)
-            self._game.forfeit(self._states)
+                raise refusal(self._game, self._states[0], action)
+            forfeit(self._game, self._states)
         else:
             self._actions.append(number)
         self._finish()
@@ -151,7 +175,7 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
             self.render()
 
     def _resign(self) -> None:
-        self._game.forfeit(self._states)
+        forfeit(self._game, self._states)
         self._finish()
 
     def _show_step(self) -> None:
@@ -169,6 +193,11 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
         self.agent_selection = self.agents[0]
 
     def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, Any]:
+        """The observation, reward, termination, truncation and info of `agent_selection`.
+
+        Args:
+            observe: If false, the observation is not built, and is None.
+        """
         if not self._playing:
             self._require_agents()
         agent = self.agent_selection
@@ -176,6 +205,11 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
         return seen, self._cumulative_rewards[agent], not self._playing, False, self.infos[agent]
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        """Each agent to act, until the game is over and every agent has stepped with None.
+
+        Args:
+            max_iter: Stop after this many.
+        """
         self._require_start()
         return self._agents_to_act(max_iter)
 
@@ -185,26 +219,38 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
             yield self.agent_selection
 
     def observe(self, agent: str) -> Observation:
+        """What a seat knows, as fresh arrays. The mask is empty unless that seat is to act.
+
+        Args:
+            agent: As in `"player_0"`.
+        """
         seat = self._seats.get(agent) if type(agent) is str else None
         if seat is None or not self._started:
             seat = self._seat(agent)
             self._require_start()
-        if self._observation != "planes":
+        if self._encoder.kind != "planes":
             seats = FIRST_GAME + seat
-            seen = self._game.observe(self._observation, self._states, FIRST_GAME, seats)
-            return {key: stacked[0] for key, stacked in seen.items()}
+            return unstack(self._encoder.observe(self._states, FIRST_GAME, seats), 0)
         planes, mask = np.empty(self._shape, _UINT8), np.empty(self._num_actions, _INT8)
         self._write_planes(self._states, seat, planes, mask)
         return {"observation": planes, "action_mask": mask}
 
     def view(self, agent: str) -> View:
-        """What `agent` knows as plain JSON data, or with `"referee"` what all seats know."""
+        """What a seat knows, as plain JSON data.
+
+        Args:
+            agent: As in `"player_0"`, or `"referee"` for what all seats know together.
+        """
         seat = self._seat_or_referee(agent)
         self._require_start()
         return self._game.view_from(self._states[0], seat)
 
     def render(self, agent: str | None = None) -> Any:
-        """The game as `agent` or `"referee"` sees it; by default, as the agent to act does."""
+        """Show the game in the `render_mode`.
+
+        Args:
+            agent: Whose view: as in `"player_0"`, or `"referee"`. By default the `viewer`'s.
+        """
         if self.render_mode is None:
             logger.warn("render() shows nothing without a render_mode; pass render_mode='ansi'")
             return None
@@ -223,7 +269,12 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
         }
 
     def resample(self, agent: str, seed: int) -> "Env":
-        """A copy whose hidden state is drawn afresh from what `agent` knows, and nothing else."""
+        """Determinise: a copy whose hidden state is drawn afresh from what one seat knows.
+
+        Args:
+            agent: The seat that cannot tell the copy from this game.
+            seed: Decides the draw.
+        """
         seat, key = self._seat(agent), derive_key(seed, "resampling")
         self._require_start()
         twin, loops = copy.deepcopy(self), self._game.loops

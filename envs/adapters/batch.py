@@ -10,10 +10,12 @@ from gymnasium import spaces
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import one_of, whole
+from hiddenranks.envs.actions import INT64, action_array, refusal
 from hiddenranks.envs.adapters.aec import ILLEGAL
 from hiddenranks.envs.adapters.copying import Copyable
 from hiddenranks.envs.adapters.thread_pool import ThreadPool
-from hiddenranks.envs.game import INT64, OBSERVATIONS, Game, Observation, action_array
+from hiddenranks.envs.encoder import Encoder, Observation
+from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.decorators import direct
 from hiddenranks.envs.jit.prng import derive_key
 
@@ -41,11 +43,11 @@ class Batch(Copyable):
         self._size = whole("the number of games", num_games, 1, MOST_GAMES)
         self._threads = whole("threads", threads, 1, _MOST_THREADS)
         self._game = game
-        self._observation = one_of("observation", observation, OBSERVATIONS)
+        self._encoder = Encoder(game, observation)
         self._checks = one_of("value of illegal", illegal, ILLEGAL) == "raise"
-        self.observation_space = game.observation_space(self._observation)
+        self.observation_space = self._encoder.space()
         self.action_space: spaces.Discrete[Any] = spaces.Discrete(game.num_actions)
-        game.require_room(self._observation, self._size)
+        self._encoder.require_room(self._size)
         self._states = game.new_states(self._size)
         self._all = np.arange(self._size, dtype=np.int64)
         self._rewards_shape = (self._size, game.num_seats)
@@ -69,7 +71,12 @@ class Batch(Copyable):
         return self._states["actor"].astype(np.int64)
 
     def reset(self, seed: int | None = None) -> None:
-        """Deal every game afresh: from a seed, or else the next deal of each game's run."""
+        """Deal every game afresh.
+
+        Args:
+            seed: Decides these deals and those after them. Without one, each game gets the next
+                that the last seed gives.
+        """
         if seed is not None:
             self._game.loops.seed(self._states, derive_key(seed, "deals"), self._all)
         self._game.loops.deal(self._states, self._all)
@@ -88,19 +95,22 @@ class Batch(Copyable):
     def step(self, actions: Any) -> tuple[Array, Array]:
         """Play one action in each game. Games that end restart at once.
 
-        Returns fresh arrays: rewards (games, seats) and done (games,). If any action is refused,
-        no game moves.
+        Args:
+            actions: A whole number for each game. If any is refused, no game moves.
+
+        Returns:
+            Fresh arrays: rewards (games, seats) and done (games,).
         """
         numbers = action_array(actions, self._size)
         rewards, done = np.empty(self._rewards_shape, _FLOAT32), np.empty(self._size, _BOOL)
         if self._play(numbers, self._checks, rewards, done):
             return rewards, done
         game = self._game.loops.first_illegal(self._states, self._all, numbers)
-        raise self._game.refusal(self._states[game], np.asarray(actions)[game], f"game {game}: ")
+        raise refusal(self._game, self._states[game], np.asarray(actions)[game], f"game {game}: ")
 
     @functools.cached_property
     def _seen(self) -> Observation:
-        blank = self._game.blank(self._observation, self._size)
+        blank = self._encoder.blank(self._size)
         return {key: _aligned_like(array) for key, array in blank.items()}
 
     @functools.cached_property
@@ -110,14 +120,14 @@ class Batch(Copyable):
 
     @functools.cached_property
     def _pool(self) -> ThreadPool:
-        return ThreadPool(self._game, self._observation, self._states, self._seen, self._threads)
+        return ThreadPool(self._game, self._encoder.kind, self._states, self._seen, self._threads)
 
     @functools.cached_property
     def _observe(self) -> Callable[[], Any]:
         if self._threads > 1:
             return self._pool.observe
         loops = self._game.loops
-        write = loops.planes_all if self._observation == "planes" else loops.features_all
+        write = loops.planes_all if self._encoder.kind == "planes" else loops.features_all
         keys = [key for key in ("observation", "summary", "action_mask") if key in self._seen]
         arrays = self._states, *(self._seen[key] for key in keys)
         return functools.partial(direct(write, *arrays), *arrays)

@@ -18,9 +18,13 @@ from hiddenranks._common.errors import (
     suggests_keywords,
     unknown,
 )
-from hiddenranks.envs.adapters.single_seat import Opponents, Seating, unstack
-from hiddenranks.envs.game import Observation, View, make_game
+from hiddenranks.envs.adapters.opponents import Opponents
+from hiddenranks.envs.adapters.single_seat import Seating
+from hiddenranks.envs.encoder import Observation, unstack
+from hiddenranks.envs.game import View
+from hiddenranks.envs.registry import make_game
 from hiddenranks.envs.render.screen import RENDER_FPS, RENDER_MODES, Screen
+from hiddenranks.envs.starts import start_in
 
 Info = dict[str, Any]
 
@@ -39,9 +43,20 @@ def _screen(mode: object) -> Screen:
 
 
 class SingleSeatEnv(gymnasium.Env[Any, Any]):
-    """One seat of one game. The seat rotates from game to game unless `seat` fixes it.
+    """One seat of one game, among opponents. An illegal action forfeits.
 
-    An illegal action forfeits. `skip_forced` plays the decisions that have only one answer.
+    Args:
+        game: The game's name.
+        opponent: An agent, a list of them, or `(agent, weight)` pairs. Each other seat draws one
+            for a whole game. `gymnasium.make` also takes names.
+        observation: `"planes"`, the raw state, or `"features"`, a row for each legal action.
+        seat: The learner's. By default it rotates from game to game.
+        skip_forced: Play the learner's decisions that have only one legal action.
+        render_mode: `"ansi"`, `"rgb_array"`, `"human"` or None.
+        **rules: The rulebook's options.
+
+    Example:
+        env = gymnasium.make("hiddenranks/Republic-v0", opponent="heuristic")
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
@@ -61,12 +76,19 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
         self._seating = Seating(make_game(game, rules), opponent, 1, observation, seat, skip_forced)
         self._screen = _screen(render_mode)
         self.render_mode = self._screen.mode
-        self.observation_space = self._seating.game.observation_space(self._seating.observation)
+        self.observation_space = self._seating.encoder.space()
         self.action_space = Discrete(self._seating.game.num_actions)
 
     def reset(
         self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Observation, Info]:
+        """Deal a game, and play up to the learner's first decision.
+
+        Args:
+            seed: Decides the deals and the opponents' draws from here on.
+            options: A fixed start: `deck` in Republic, and `position` or `setups` in Junqi. Other
+                keys are ignored.
+        """
         self._seating.reset(seed, options)
         super().reset(seed=as_integer(seed))
         if self.render_mode == "human":
@@ -74,6 +96,11 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
         return unstack(self._seating.observe(), 0), self._info()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
+        """Play for the learner, and then for the opponents up to its next decision.
+
+        Args:
+            action: An action's number.
+        """
         number = as_integer(action)
         if number is None:
             raise IllegalActionError(f"an action is a whole number, not {brief(action)}")
@@ -82,8 +109,13 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
         if self.render_mode == "human":
             self.render()
         over = len(step.finished) > 0
-        seen = step.last_seen if over else self._seating.observe()
-        return unstack(seen, 0), float(step.rewards[0]), over, False, self._info()
+        return (
+            unstack(self._seating.observe(), 0),
+            float(step.rewards[0]),
+            over,
+            False,
+            self._info(),
+        )
 
     def action_masks(self) -> Array:
         """Which actions are legal, as booleans."""
@@ -109,7 +141,20 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
 class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
     """Many `SingleSeatEnv`s as one batch. A game that ends restarts in the same step.
 
-    All games move at every step, so no other `autoreset_mode` is possible.
+    Args:
+        game: The game's name.
+        opponent: An agent, a list of them, or `(agent, weight)` pairs. Each other seat draws one
+            for a whole game. `gymnasium.make` also takes names.
+        num_envs: How many games are played at once.
+        observation: `"planes"`, the raw state, or `"features"`, a row for each legal action.
+        seat: The learner's. By default it rotates from game to game.
+        skip_forced: Play the learner's decisions that have only one legal action.
+        render_mode: `"ansi"`, `"rgb_array"`, `"human"` or None.
+        autoreset_mode: Only `SAME_STEP` is possible, since all games move at every step.
+        **rules: The rulebook's options.
+
+    Example:
+        envs = gymnasium.make_vec("hiddenranks/Junqi-v0", 64, opponent="greedy")
     """
 
     metadata = {**SingleSeatEnv.metadata, "autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
@@ -138,7 +183,7 @@ class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
         self.num_envs = int(num_envs)
         self._screen = _screen(render_mode)
         self.render_mode = self._screen.mode
-        self.single_observation_space = made.observation_space(self._seating.observation)
+        self.single_observation_space = self._seating.encoder.space()
         self.single_action_space = Discrete(made.num_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -146,12 +191,18 @@ class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Observation, Info]:
-        """`options["reset_mask"]` picks the games to deal afresh. By default all are."""
+        """Deal games, and play each up to its learner's first decision.
+
+        Args:
+            seed: Decides the deals and the opponents' draws from here on.
+            options: A fixed start for all games, or `reset_mask`, an array of booleans that picks
+                the games to deal afresh.
+        """
         chosen = self._reset_mask(options)
         if chosen.all():
             self._seating.reset(seed, options)
             super().reset(seed=as_integer(seed))
-        elif seed is not None or self._seating.game.start_in(options) is not None:
+        elif seed is not None or start_in(self._seating.game, options) is not None:
             raise InputError("a seed or a fixed start is for all games: leave out reset_mask")
         else:
             self._seating.masks()  # Refuses if no game has been dealt yet.
@@ -169,14 +220,20 @@ class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
         return mask.copy()
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, Info]:
+        """Play for each learner, and then for the opponents up to its next decision.
+
+        Args:
+            actions: A whole number for each game.
+        """
         step = self._seating.step(actions)
         over = np.zeros(self.num_envs, np.bool_)
         over[step.finished] = True
         finals: Info = {}
         if len(step.finished):
             last_seen = np.full(self.num_envs, None, object)
+            stacked = self._seating.observe(step.finished)
             for index, game in enumerate(step.finished):
-                last_seen[game] = unstack(step.last_seen, index)
+                last_seen[game] = unstack(stacked, index)
             finals = {
                 "final_obs": last_seen,
                 "_final_obs": over.copy(),
@@ -203,7 +260,11 @@ class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
         self._screen.close()
 
     def call(self, name: str) -> tuple[Any, ...]:
-        """Each game's `action_masks` or `render`, as `SyncVectorEnv.call` gives them."""
+        """A method's result for each game, as `SyncVectorEnv.call` gives them.
+
+        Args:
+            name: `"action_masks"` or `"render"`.
+        """
         if name not in _CALLS:
             raise AttributeError(unknown("method of the games", name, _CALLS))
         results = getattr(self, name)()

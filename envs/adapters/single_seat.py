@@ -1,27 +1,24 @@
 """One learner's seat in each of many games: the core of the Gymnasium and SB3 environments."""
 
 import secrets
-import sys
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks._common.errors import InputError, brief, one_of, whole
+from hiddenranks._common.errors import InputError, brief, whole
+from hiddenranks.envs.actions import action_array
 from hiddenranks.envs.adapters.batch import MOST_GAMES
 from hiddenranks.envs.adapters.copying import Copyable
-from hiddenranks.envs.adapters.lineup import CALLER, Agent, Lineup
-from hiddenranks.envs.game import OBSERVATIONS, Game, Observation, Start, View, action_array
-from hiddenranks.envs.jit import prng
-from hiddenranks.envs.jit.decorators import entry
+from hiddenranks.envs.adapters.lineup import CALLER, Lineup
+from hiddenranks.envs.adapters.opponents import Opponents, draw_opponents, weighted
+from hiddenranks.envs.encoder import Encoder, Observation
+from hiddenranks.envs.game import Game, Start, View
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import NOBODY
+from hiddenranks.envs.results import results_of
+from hiddenranks.envs.starts import start_in
 
-# One agent, several equally likely, or (agent, weight) pairs.
-Opponents: TypeAlias = Agent | Sequence[Agent | tuple[Agent, float]]
-
-_MOST_OPPONENTS = 1000
 _MOST_REDEALS = 1000
 
 
@@ -30,40 +27,8 @@ class StepResult(NamedTuple):
     gains: Array  # the change in the learner's lead
     finished: Array  # game numbers; the rest have an entry for each of these
     shares: Array
-    last_seen: Observation
     rivals: Array  # (finished, seats): the opponent in each seat, or CALLER
     all_shares: Array  # (finished, seats)
-
-
-@entry
-def _draw_opponents(
-    streams: Array, episodes: Array, thresholds: Array, alike: float, out: Array
-) -> None:
-    for game in range(len(streams)):
-        key = prng.fold_in(prng.fold_in(streams[game], -2), episodes[game])
-        apart = prng.uniform(prng.fold_in(key, -1)) >= alike
-        for seat in range(out.shape[1]):
-            drawn, opponent = prng.uniform(prng.fold_in(key, seat * apart)), 0
-            while opponent < len(thresholds) - 1 and drawn >= thresholds[opponent]:
-                opponent += 1
-            out[game, seat] = opponent
-
-
-def weighted(opponents: Any) -> list[tuple[Any, float]]:
-    """Any form of `Opponents`, or a mapping to weights, as (opponent, weight) pairs."""
-    if isinstance(opponents, Mapping):
-        opponents = list(opponents.items())
-    listed = opponents if isinstance(opponents, list | tuple) else [opponents]
-    whole("the number of opponents", len(listed), 1, _MOST_OPPONENTS)
-    pairs = [each if isinstance(each, tuple) and len(each) == 2 else (each, 1) for each in listed]
-    for _, weight in pairs:
-        if not (isinstance(weight, int | float | np.number) and 0 <= weight <= sys.float_info.max):
-            raise InputError(
-                f"an opponent's weight must be finite, and 0 or more, not {brief(weight)}"
-            )
-    if not any(weight for _, weight in pairs):
-        raise InputError("at least one opponent needs a weight above 0")
-    return [(opponent, float(weight)) for opponent, weight in pairs]
 
 
 class Seating(Copyable):
@@ -86,12 +51,12 @@ class Seating(Copyable):
         if not isinstance(skip_forced, bool | np.bool_):
             raise InputError(f"skip_forced must be true or false, not {brief(skip_forced)}")
         self.game = game
-        self.observation = one_of("observation", observation, OBSERVATIONS)
+        self.encoder = Encoder(game, observation)
         self._seat = None if seat is None else whole("seat", seat, 0, game.num_seats - 1)
         self._skip_forced, self._scattered = bool(skip_forced), scattered
-        agents, weights = zip(*weighted(opponents), strict=True)
-        self.weigh(np.array(weights))
-        game.require_room(self.observation, num_games)
+        agents, odds = zip(*weighted(opponents), strict=True)
+        self.mix_opponents(np.array(odds))
+        self.encoder.require_room(num_games)
         self._lineup = Lineup(game, agents, num_games)
         self._all = np.arange(num_games, dtype=np.int64)
         self.seats = np.zeros(num_games, np.int64)
@@ -105,13 +70,13 @@ class Seating(Copyable):
     def opponents_in_play(self) -> Array:
         return np.unique(self._lineup.owners)
 
-    def weigh(self, weights: Array) -> None:
-        """Set each opponent's weight, for the games dealt from now on."""
-        running = np.cumsum(weights / weights.max())
+    def mix_opponents(self, odds: Array) -> None:
+        """Set how often each opponent is drawn, relative to the others, from the next deals on."""
+        running = np.cumsum(odds / odds.max())
         self._thresholds = running / running[-1]
 
     def reset(self, seed: int | None, options: object = None, first_stream: int = 0) -> None:
-        start = self.game.start_in(options)
+        start = start_in(self.game, options)
         if seed is not None or self._first_seat is None:
             self._seed(secrets.randbits(64) if seed is None else seed, first_stream)
         self.deal(self._all, start)
@@ -138,7 +103,7 @@ class Seating(Copyable):
             rotating = (which + episodes + self._first_seat) % self.game.num_seats
             self.seats[which] = rotating if self._seat is None else self._seat
             owners = np.empty((len(which), self.game.num_seats), np.int16)
-            _draw_opponents(streams, episodes, self._thresholds, self._alike, owners)
+            draw_opponents(streams, episodes, self._thresholds, self._alike, owners)
             self._lineup.owners[which] = owners
             self._lineup.owners[which, self.seats[which]] = CALLER
             self._lineup.play_on(self._skip_forced)
@@ -159,14 +124,15 @@ class Seating(Copyable):
         rewards, shares = np.zeros(len(states), np.float32), np.zeros((0, self.game.num_seats))
         seats, rows = self.seats[finished], np.arange(len(finished))
         if len(finished):
-            results = self.game.results(states, finished)
+            results = results_of(self.game, states, finished)
             rewards[finished], shares = results.rewards[rows, seats], results.shares
-        last_seen = self.game.observe(self.observation, states, finished, seats)
         gains, rivals = self._leads() - before, self._lineup.owners[finished]
-        return StepResult(rewards, gains, finished, shares[rows, seats], last_seen, rivals, shares)
+        return StepResult(rewards, gains, finished, shares[rows, seats], rivals, shares)
 
-    def observe(self) -> Observation:
-        return self.game.observe(self.observation, self.states, self._all, self.seats)
+    def observe(self, which: Array | None = None) -> Observation:
+        """These games, by default all, as their learners see them."""
+        which = self._all if which is None else which
+        return self.encoder.observe(self.states, which, self.seats[which])
 
     def masks(self) -> Array:
         self._require_turns()
@@ -215,7 +181,3 @@ class Seating(Copyable):
         self._require_turns()
         if (self.states["actor"] == NOBODY).any():
             raise InputError("the game is over: call reset()")
-
-
-def unstack(seen: Observation, index: int) -> Observation:
-    return {key: stacked[index] for key, stacked in seen.items()}

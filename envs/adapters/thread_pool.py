@@ -19,7 +19,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.envs.game import Game, Observation
+from hiddenranks.envs.encoder import Observation
+from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.decorators import direct, entry, kernel, named
 from hiddenranks.envs.jit.intrinsics.atomics import atomic_add, atomic_load, pause, swap_if
 from hiddenranks.envs.jit.intrinsics.memory import relocated
@@ -50,8 +51,8 @@ class _Shared(NamedTuple):
 
 
 @functools.cache
-def _kernels(name: str, loops: Loops, observation: str) -> tuple[Callable[..., Any], ...]:
-    inner, outer = (named(f"{name}_{observation}", each) for each in (kernel, entry))
+def _kernels(loops: Loops, observation: str) -> tuple[Callable[..., Any], ...]:
+    inner, outer = (named(f"{loops.name}_{observation}", each) for each in (kernel, entry))
     planes_all, features_all = loops.planes_all, loops.features_all
     random_all, legal_all, play_all = loops.random_all, loops.legal_all, loops.play_all
 
@@ -173,7 +174,7 @@ class ThreadPool:
             np.empty((games, game.num_seats), np.float32),
             np.empty(games, np.bool_),
         )
-        lead, self._serve = _kernels(game.name, game.loops, observation)
+        lead, self._serve = _kernels(game.loops, observation)
         self._arrays = tuple(self._shared)
         self._lead = direct(lead, self._arrays, _OBSERVE, *self._arrays[-3:])
         self._threads, self._process = threads, -1

@@ -4,7 +4,7 @@ They hand encoders `state.public` and one seat's record and nothing else, so an 
 reach a secret. `which` is always an array of game numbers.
 """
 
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -14,49 +14,16 @@ from hiddenranks.envs.jit.decorators import entry, inline, kernel, named
 from hiddenranks.envs.jit.intrinsics.integers import count
 from hiddenranks.envs.jit.intrinsics.memory import flat, prefetch_head, scratch
 from hiddenranks.envs.jit.intrinsics.vectors import spread_bits
+from hiddenranks.envs.jit.kernels import (
+    FeatureKernels,
+    Kernels,
+    PlaneKernels,
+    ResampleKernels,
+    RuleKernels,
+)
 from hiddenranks.envs.jit.structs import ACTION_WORDS, MOST_ACTIONS, NOBODY, WORD, Record, dtype_of
 
 REFUSED = -2
-
-
-class Rules(Protocol):
-    """A game's module of rule kernels."""
-
-    def start(self, state: Any, key: int) -> None:
-        """Deal a new game under `state.rules`."""
-
-    def play(self, state: Any, action: int) -> None:
-        """Apply a legal action, and leave `actor` and `legal` ready for the next."""
-
-    def forfeit(self, state: Any) -> None:
-        """End the game as the actor's loss."""
-
-    def lead(self, public: Any, me: Any) -> int:
-        """How far a seat is ahead on material, for reward shaping."""
-
-    def information_hash(self, public: Any, me: Any) -> int:
-        """A hash of what a seat knows, from which its agent draws any randomness."""
-
-    def length(self, public: Any) -> int:
-        """The turns played."""
-
-
-class Resampler(Protocol):
-    def resample(self, out: Any, public: Any, me: Any, acting: bool, key: int) -> None:
-        """Build in `out` a whole game that this seat could not tell from the real one."""
-
-
-class Planes(Protocol):
-    def write(self, public: Any, me: Any, out: Array) -> None:
-        """Fill all of the flattened observation."""
-
-    def prefetch(self, public: Any, me: Any) -> None:
-        """Start to fetch what `write` will read, beyond the head of the state."""
-
-
-class Features(Protocol):
-    def write(self, public: Any, me: Any, actions: Array, rows: Array, summary: Array) -> None:
-        """Fill a zeroed row for each of `actions`, and the zeroed summary."""
 
 
 class _ActionList(Record):
@@ -74,6 +41,10 @@ def _is_legal(legal: Array, action: int) -> bool:
 @inline
 def _write_mask(legal: Array, acting: bool, mask: Array) -> None:
     shown = -1 if acting else 0
+    if len(mask) < WORD:  # Too short for a whole word's bytes.
+        for action in range(len(mask)):
+            mask[action] = bits.has(legal[0] & shown, action)
+        return
     whole_words, rest = len(mask) // WORD, len(mask) % WORD
     for word in range(ACTION_WORDS):
         if word < whole_words:
@@ -86,7 +57,7 @@ def _write_mask(legal: Array, acting: bool, mask: Array) -> None:
 
 @kernel
 def _write_rewards(winners: int, rewards: Array) -> None:
-    """Both rulebooks' reward: zero-sum, +1 for a sole winner, 0 when all share the win."""
+    """Every game's reward: zero-sum, +1 for a sole winner, 0 when all share the win."""
     seats = len(rewards)
     for seat in range(seats):
         share = bits.has(winners, seat) / count(winners)
@@ -99,15 +70,16 @@ class Loops:
     Those whose names end in `_all` need every game to be in progress.
     """
 
-    def __init__(
-        self, name: str, rules: Rules, planes: Planes, features: Features, resampler: Resampler
-    ) -> None:
+    def __init__(self, name: str, kernels: Kernels) -> None:
+        """`name` tells this game's compiled code from every other's in the cache."""
+        self.name = name
+        rules, planes, features, resampler = kernels
         self._add_dealing(name, rules, resampler)
         self._add_playing(name, rules)
         self._add_reading(name, rules)
         self._add_observing(name, planes, features)
 
-    def _add_dealing(self, name: str, rules: Rules, resampler: Resampler) -> None:
+    def _add_dealing(self, name: str, rules: RuleKernels, resampler: ResampleKernels) -> None:
         @named(name, entry)
         def seed(states: Array, key: int, streams: Array) -> None:
             """Give each game its own run of deals, and of random actions."""
@@ -134,7 +106,7 @@ class Loops:
 
         self.seed, self.deal, self._next_deal, self.resample = seed, deal, next_deal, resample
 
-    def _add_playing(self, name: str, rules: Rules) -> None:
+    def _add_playing(self, name: str, rules: RuleKernels) -> None:
         next_deal = self._next_deal
 
         @named(name, entry)
@@ -219,7 +191,7 @@ class Loops:
         self.first_illegal, self.legal_all = first_illegal, legal_all
         self.play_forced, self.random_all = play_forced, random_all
 
-    def _add_reading(self, name: str, rules: Rules) -> None:
+    def _add_reading(self, name: str, rules: RuleKernels) -> None:
         @named(name, entry)
         def results(states: Array, which: Array, rewards: Array, lengths: Array) -> None:
             for index in range(len(which)):
@@ -235,7 +207,7 @@ class Loops:
 
         self.results, self.leads = results, leads
 
-    def _add_observing(self, name: str, planes: Planes, features: Features) -> None:
+    def _add_observing(self, name: str, planes: PlaneKernels, features: FeatureKernels) -> None:
         @named(name, inline)
         def write_planes(state: Any, seat: int, out: Array, mask: Array) -> None:
             planes.write(state.public, state.seats[seat], flat(out))

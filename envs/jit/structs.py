@@ -1,6 +1,5 @@
 """Fixed-size records declared as annotated classes, so that mypy checks their field names."""
 
-import functools
 from typing import Annotated, Any, TypeAlias, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -18,7 +17,7 @@ Bool: TypeAlias = Annotated[bool, np.bool_]
 WORD = 64  # bits
 ACTION_WORDS = 6
 MOST_ACTIONS = WORD * ACTION_WORDS  # in any game, since the legal ones are a set of bits
-MOST_SEATS = 6
+MOST_SEATS = 6  # in any game, since winners are stored as the bits of a byte
 NOBODY = -1
 
 
@@ -26,7 +25,6 @@ class Record:
     """A field is a scalar alias, another `Record`, or `Annotated[Array, element, *shape]`."""
 
 
-@functools.cache
 def dtype_of(record: type[Record]) -> np.dtype[Any]:
     return _with_attributes(_aligned(record))
 

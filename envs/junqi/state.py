@@ -19,7 +19,6 @@ from hiddenranks.envs.jit.structs import (
     PublicRecord,
     Record,
     StateRecord,
-    dtype_of,
 )
 from hiddenranks.envs.junqi.board import MOST_POSTS
 from hiddenranks.envs.junqi.pieces import KINDS, PAPER
@@ -148,6 +147,3 @@ class State(StateRecord):
     # The rest is by post as red numbers them.
     wins: ByPost  # J11: 4 x those in attack, modulo 3, + those in defence, modulo 4
     evicted: ByPost  # J16: kind and arm, packed like a victim, of a piece about to be removed
-
-
-STATE = dtype_of(State)

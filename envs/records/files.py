@@ -15,7 +15,14 @@ MOST_LINE_BYTES = 16 << 20
 
 
 def read(path: str | os.PathLike[str]) -> Iterator[GameRecord]:
-    """Each game of a file, replayed and checked. A bad line raises after the games before it."""
+    """Each game of a file, replayed and checked. A bad line raises after the games before it.
+
+    Args:
+        path: A record file, with one game on each line.
+
+    Example:
+        rewards = [record.rewards for record in read("games.jsonl")]
+    """
     return _games(user_path(path))
 
 
@@ -47,7 +54,15 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def write(path: str | os.PathLike[str], records: GameRecord | Iterable[GameRecord]) -> int:
-    """Add games to the end of a file, new or old. Returns how many."""
+    """Add games to the end of a file, and return how many.
+
+    Args:
+        path: A record file, new or old.
+        records: One `GameRecord`, or any iterable of them.
+
+    Example:
+        write("games.jsonl", GameRecord.of(env))
+    """
     if not isinstance(records, GameRecord | Iterable):
         raise InputError(f"write() takes GameRecords, not {brief(records)}")
     found, written = user_path(path), 0

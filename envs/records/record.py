@@ -13,10 +13,15 @@ from hiddenranks._common import files
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief, one_of, whole
 from hiddenranks._common.settings import Settings, lower_keys
+from hiddenranks.envs.actions import forfeit, refusal
 from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
-from hiddenranks.envs.game import Game, Observation, make_game
+from hiddenranks.envs.encoder import Observation
+from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.loops import REFUSED
 from hiddenranks.envs.jit.structs import NOBODY
+from hiddenranks.envs.registry import make_game
+from hiddenranks.envs.results import results_of
+from hiddenranks.envs.starts import start_in
 
 FORMAT = 1
 
@@ -59,7 +64,12 @@ class GameRecord:
 
     @classmethod
     def of(cls, env: Any, agents: Sequence[str] | None = None) -> Self:
-        """The game that a PettingZoo environment has just finished."""
+        """The game that a PettingZoo environment has just finished.
+
+        Args:
+            env: From `republic_v0.env` or `junqi_v0.env`, wrapped or not.
+            agents: A name for each seat. By default `player_0` and so on.
+        """
         inner = getattr(env, "unwrapped", None)
         if not isinstance(inner, Env):
             raise InputError(f"of() takes republic_v0.env() or junqi_v0.env(), not {brief(env)}")
@@ -84,7 +94,7 @@ class GameRecord:
         agents: Sequence[str],
         actions: list[int],
     ) -> Self:
-        results = game.results(end, FIRST_GAME)
+        results = results_of(game, end, FIRST_GAME)
         return cls(
             game.name,
             game.options.model_dump(),
@@ -96,9 +106,11 @@ class GameRecord:
         )
 
     def env(self, decisions: int | None = None, **settings: Any) -> Env:
-        """The game after so many decisions; by default at its end.
+        """The game as an environment, replayed to some point.
 
-        `settings` are `observation`, `illegal`, `render_mode` and `viewer`.
+        Args:
+            decisions: How many to replay. By default all.
+            **settings: `observation`, `illegal`, `render_mode` and `viewer`, as for `env()`.
         """
         env = Env(make_game(self.game, self.rules), **settings)
         most = len(self.actions)
@@ -111,7 +123,11 @@ class GameRecord:
         return env
 
     def steps(self, observation: str = "planes") -> Iterator[Step]:
-        """Every decision in order, as for imitation learning."""
+        """Every decision in order, as for imitation learning.
+
+        Args:
+            observation: `"planes"` or `"features"`.
+        """
         env = self.env(0, observation=observation)
         for action in self.actions:
             seat = env._seat(env.agent_selection)
@@ -138,7 +154,7 @@ class GameRecord:
             game = make_game(line.game, line.rules)
         with files.blaming("start"):
             states = game.new_states(1)
-            start = game.start_in(_explicit(game, line.start))
+            start = start_in(game, _explicit(game, line.start))
             assert start is not None
             start(states, FIRST_GAME)
         begun = game.start_of(states[0])
@@ -176,25 +192,21 @@ def _explicit(game: Game, start: Mapping[str, Any]) -> dict[str, Any]:
     one_of("key", key, game.start_options)
     if not isinstance(value, list | dict):
         raise InputError(f"{key} must be written out, not {brief(value)}")
-    if key == "setups" and isinstance(value, dict):
-        if not all(isinstance(grid, str) and "\n" in grid for grid in value.values()):
-            raise InputError("each set-up must be written out as a text grid")
-        if len(value) < game.num_seats and getattr(game.options, "deployment", "") != "players":
-            raise InputError("it needs both sides' set-ups")
+    game.require_explicit(key, value)
     return start
 
 
-def _play_out(game: Game, states: Array, actions: list[int], forfeit: bool) -> None:
+def _play_out(game: Game, states: Array, actions: list[int], forfeited: bool) -> None:
     actor = 0
     for index, action in enumerate(actions):
         if actor == NOBODY:
             raise InputError(f"the game is over after {index} of its {len(actions)} actions")
         actor = game.loops.play_one(states, action if 0 <= action < game.num_actions else -1)
         if actor == REFUSED:
-            raise game.refusal(states[0], action, f"actions[{index}]: ")
-    if forfeit and actor == NOBODY:
+            raise refusal(game, states[0], action, f"actions[{index}]: ")
+    if forfeited and actor == NOBODY:
         raise InputError("it is marked as forfeited, but the game ends by itself")
-    if forfeit:
-        game.forfeit(states)
+    if forfeited:
+        forfeit(game, states)
     elif actor != NOBODY:
         raise InputError(f"the game is not over after its {len(actions)} actions")

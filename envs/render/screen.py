@@ -1,6 +1,5 @@
 """A view in one of the render modes: as text, as pixels or in a window."""
 
-from importlib import import_module
 from typing import Any
 
 from hiddenranks._common.arrays import Array
@@ -9,13 +8,6 @@ from hiddenranks.envs.game import Game, View
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 RENDER_FPS = 4
-
-
-def picture(view: View) -> Array:
-    """Height x width x RGB. It is the first call that imports pygame."""
-    module = {"junqi": "junqi.render"}.get(view["game"], view["game"])
-    pixels: Array = import_module(f"hiddenranks.envs.{module}.picture").draw(view).pixels()
-    return pixels
 
 
 class Screen:
@@ -32,9 +24,9 @@ class Screen:
         if self.mode == "ansi":
             return game.describe(view)
         if self.mode == "rgb_array":
-            return picture(view)
+            return game.picture(view)
         if not self._dismissed:
-            self._display(game.name, picture(view))
+            self._display(game.name, game.picture(view))
         return None
 
     def _display(self, title: str, pixels: Array) -> None:

@@ -5,7 +5,7 @@ from hiddenranks.envs.jit.bits import has, without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.integers import count, lowest
 from hiddenranks.envs.republic.cards import ALL_KINGS, CARDS, JOKERS, KINGS_FOR, ROWS, SOLDIER
-from hiddenranks.envs.republic.state import MAX_SEATS, Public
+from hiddenranks.envs.republic.state import MOST_PLAYERS, Public
 
 Tally = tuple[float, float, float, float]  # the chances of at least 0, 1, 2 and 3 supporters
 NO_VOTERS = (1.0, 0.0, 0.0, 0.0)
@@ -69,7 +69,7 @@ def cards_left(public: Public) -> int:
 def richest_rival(public: Public, seat: int) -> int:
     """The most chips that anyone else holds."""
     most = 0
-    for other in range(MAX_SEATS):
+    for other in range(MOST_PLAYERS):
         if other != seat:
             most = max(most, public.chips[other])
     return most

@@ -6,19 +6,18 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief, whole
 from hiddenranks._common.settings import as_count
-from hiddenranks.envs.game import Game, Start, copies_of
-from hiddenranks.envs.jit.loops import Loops
+from hiddenranks.envs.game import Game, Start, View, copies_of
+from hiddenranks.envs.jit.kernels import Kernels
 from hiddenranks.envs.jit.structs import NOBODY
-from hiddenranks.envs.republic import features as _features
-from hiddenranks.envs.republic import planes as _planes
-from hiddenranks.envs.republic import resample as _resample
-from hiddenranks.envs.republic import rules as _rules
-from hiddenranks.envs.republic import text as _text
-from hiddenranks.envs.republic import view as _sight
+from hiddenranks.envs.republic import features, planes, resample, text
+from hiddenranks.envs.republic import rules as rule_kernels
+from hiddenranks.envs.republic import view as views
 from hiddenranks.envs.republic.cards import CARDS, cards_in
-from hiddenranks.envs.republic.state import ACTIONS, ENDINGS, PHASES, STATE, Options
+from hiddenranks.envs.republic.options import Options
+from hiddenranks.envs.republic.state import ACTIONS, ENDINGS, PHASES, State
 
 _MAJORITY_SLACK = {"table": 0, "voters": 1, "with_proposer": 2}
 
@@ -26,21 +25,27 @@ _MAJORITY_SLACK = {"table": 0, "voters": 1, "with_proposer": 2}
 class Republic(Game):
     name = "republic"
     endings = ENDINGS
-    state_dtype = STATE
+    state = State
     start_options = ("deck",)
     turn_name = "turns"
     typical_decisions = 64
-    loops = Loops(name, _rules, _planes, _features, _resample)
-    view = staticmethod(_sight.view)
-    referee_view = staticmethod(_sight.referee_view)
-    describe = staticmethod(_text.describe)
-    why_illegal = staticmethod(_text.why_illegal)
+    kernels = Kernels(rule_kernels, planes, features, resample)
+    view = staticmethod(views.view)
+    referee_view = staticmethod(views.referee_view)
+    describe = staticmethod(text.describe)
+    why_illegal = staticmethod(text.why_illegal)
     options: Options
 
-    def __init__(self, rules: Mapping[str, Any]) -> None:
-        self.options = Options.parse(rules)
-        self.num_seats = self.options.num_players
-        self.num_actions = ACTIONS
+    def parse_options(self, rules: Mapping[str, Any]) -> Options:
+        return Options.parse(rules)
+
+    def sizes(self) -> tuple[int, int]:
+        return self.options.num_players, ACTIONS
+
+    def picture(self, view: View) -> Array:
+        from hiddenranks.envs.republic.picture import draw
+
+        return draw(view).pixels()
 
     def rule_values(self) -> dict[str, int]:
         values = self.options.model_dump()
@@ -49,10 +54,10 @@ class Republic(Game):
 
     def boxes(self, observation: str) -> dict[str, spaces.Box]:
         if observation == "planes":
-            return {"observation": _planes.Plane.planes_space()}
+            return {"observation": planes.Plane.planes_space()}
         return {
-            "observation": _features.ActionFeature.features_space(_features.MOST_LEGAL),
-            "summary": _features.Summary.features_space(),
+            "observation": features.ActionFeature.features_space(features.MOST_LEGAL),
+            "summary": features.Summary.features_space(),
         }
 
     def checked_start(self, option: str, value: object) -> Start:
@@ -70,7 +75,7 @@ class Republic(Game):
             raise InputError(f"{wanted}: it repeats {repeated} and lacks {missing}")
         fixed = self.new_states(1)
         fixed["deck"][0] = cards
-        _rules.start_from_deck(fixed)
+        rule_kernels.start_from_deck(fixed)
         return copies_of(fixed)
 
     def start_of(self, state: Any) -> dict[str, Any]:
@@ -90,6 +95,6 @@ class Republic(Game):
             "new_card": None if public.new_card == NOBODY else int(public.new_card),
             "fine": int(public.fine),
             "ballots": [
-                _sight.BALLOTS[ballot] for ballot in state.seats["ballot"][: self.num_seats]
+                views.BALLOTS[ballot] for ballot in state.seats["ballot"][: self.num_seats]
             ],
         }

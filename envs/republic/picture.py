@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hiddenranks.envs.game import View
 from hiddenranks.envs.render.canvas import Canvas, Colour, Point
-from hiddenranks.envs.republic import text as _text
+from hiddenranks.envs.republic import text
 from hiddenranks.envs.republic.cards import OFFICES, ORDINARY, PAY, card_name
 
 _FELT, _SHADE, _CHALK, _FAINT = (24, 84, 66), (17, 64, 51), (238, 240, 228), (140, 176, 160)
@@ -16,7 +16,7 @@ _BALLOTS = {None: "", "support": "voted for", "oppose": "voted against"}
 def draw(view: View) -> Canvas:
     canvas, seat = Canvas(960, 640, _FELT), view["seat"]
     who = "the referee" if seat is None else f"player_{seat}"
-    canvas.text(_text.status(view), (16, 20), 16, _CHALK, "midleft")
+    canvas.text(text.status(view), (16, 20), 16, _CHALK, "midleft")
     facts = f"As {who} sees it.  {view['cards_left']} cards to draw."
     canvas.text(facts, (944, 20), 12, _FAINT, "midright")
     for row, cards in enumerate(view["board"]):

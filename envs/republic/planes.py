@@ -16,7 +16,7 @@ from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.layout import Layout, hundreds_and_units
 from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic.cards import CARDS, PAY, ROWS
-from hiddenranks.envs.republic.state import MAX_SEATS, OVER, PHASES, Public, Seat
+from hiddenranks.envs.republic.state import MOST_PLAYERS, OVER, PHASES, Public, Seat
 
 _TURNS = 39  # in the longest game, which has three players
 
@@ -33,23 +33,23 @@ class Plane(Layout):
         "who appointed each card: 1 the observer, 2 the next seat, ...; 0 no one",
         6,
     )
-    STILL_IN = MAX_SEATS, "the seats still in"
-    MOVER = MAX_SEATS, "whose turn it is"
-    BALLOT = MAX_SEATS, "on the latest motion: 1 for, 2 against, 0 none or still secret", 2
-    MOTIONS = MAX_SEATS, "impeachments moved", _TURNS
-    CARRIED = MAX_SEATS, "of those, how many carried", _TURNS
-    SUPPORTS = MAX_SEATS, "votes cast in favour", _TURNS
-    OPPOSES = MAX_SEATS, "votes cast against", _TURNS
-    BACKED_ME = MAX_SEATS, "votes cast for the observer's motions", _TURNS
+    STILL_IN = MOST_PLAYERS, "the seats still in"
+    MOVER = MOST_PLAYERS, "whose turn it is"
+    BALLOT = MOST_PLAYERS, "on the latest motion: 1 for, 2 against, 0 none or still secret", 2
+    MOTIONS = MOST_PLAYERS, "impeachments moved", _TURNS
+    CARRIED = MOST_PLAYERS, "of those, how many carried", _TURNS
+    SUPPORTS = MOST_PLAYERS, "votes cast in favour", _TURNS
+    OPPOSES = MOST_PLAYERS, "votes cast against", _TURNS
+    BACKED_ME = MOST_PLAYERS, "votes cast for the observer's motions", _TURNS
     PHASE = len(PHASES), "appoint, dismiss, vote, challenge, repair, over"
     OPEN_ROWS = ROWS, "the rows that R5 leaves open"
-    CHIP_HUNDREDS = MAX_SEATS, "each seat's chips, divided by 100", 23
-    CHIP_UNITS = MAX_SEATS, "and the remainder", 99
+    CHIP_HUNDREDS = MOST_PLAYERS, "each seat's chips, divided by 100", 23
+    CHIP_UNITS = MOST_PLAYERS, "and the remainder", 99
     BONUS = 1, "the pay of the latest appointment's row", 60
     FINE_HUNDREDS = 1, "the fine not yet paid, divided by 100", 23
     FINE_UNITS = 1, "and the remainder", 99
     DECK = 1, "cards left to draw", _TURNS
-    PLAYERS = 1, "seats at the table", MAX_SEATS
+    PLAYERS = 1, "seats at the table", MOST_PLAYERS
     NEEDED = 1, "supporters that a motion needs", 3
 
 

@@ -11,7 +11,7 @@ from hiddenranks.envs.republic.state import (
     AGAINST,
     HAND,
     IN_FAVOUR,
-    MAX_SEATS,
+    MOST_PLAYERS,
     VOTING,
     Public,
     Seat,
@@ -23,7 +23,7 @@ from hiddenranks.envs.republic.state import (
 def resample(out: State, public: Public, me: Seat, acting: bool, key: int) -> None:
     """`acting` adds nothing here: who is asked is public."""
     out.rules, out.public = public.rules, public
-    for number in range(MAX_SEATS):
+    for number in range(MOST_PLAYERS):
         seat = out.seats[number]
         wipe(seat)
         seat.number, seat.ballot = number, public.ballots[number]

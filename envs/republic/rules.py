@@ -23,7 +23,7 @@ from hiddenranks.envs.republic.state import (
     IMPEACH,
     IN_FAVOUR,
     LAST_PLAYER,
-    MAX_SEATS,
+    MOST_PLAYERS,
     NO_BALLOT,
     OPPOSE,
     OVER,
@@ -67,7 +67,7 @@ def _deal(state: State) -> None:
     public.rules = state.rules
     public.kings = ALL_KINGS
     public.new_card = NOBODY
-    for number in range(MAX_SEATS):
+    for number in range(MOST_PLAYERS):
         wipe(state.seats[number])
         state.seats[number].number = number
     for number in range(public.rules.num_players):
@@ -174,7 +174,7 @@ def _settle(state: State) -> None:
 @kernel
 def _impeach(state: State) -> None:
     public = state.public
-    for seat in range(MAX_SEATS):
+    for seat in range(MOST_PLAYERS):
         public.ballots[seat] = state.seats[seat].ballot = NO_BALLOT
     public.motions[public.mover] += 1
     public.phase = VOTING
@@ -197,7 +197,7 @@ def _count_ballots(state: State) -> None:
     """R9."""
     public = state.public
     supporters = 0
-    for seat in range(MAX_SEATS):
+    for seat in range(MOST_PLAYERS):
         ballot = public.ballots[seat] = state.seats[seat].ballot
         public.opposes[seat] += ballot == AGAINST
         public.supports[seat] += ballot == IN_FAVOUR
@@ -205,7 +205,7 @@ def _count_ballots(state: State) -> None:
         supporters += ballot == IN_FAVOUR
     carried = supporters >= court.supporters_needed(public)
     public.carried[public.mover] += carried
-    for seat in range(MAX_SEATS):
+    for seat in range(MOST_PLAYERS):
         public.chips[seat] += carried * (public.ballots[seat] == IN_FAVOUR) * PAY[public.new_row]
     _close_accounts(state, 0 if carried else -2 * public.fine)
 
@@ -256,7 +256,7 @@ def _end_turn(state: State) -> None:
         _finish(public, LAST_PLAYER, public.still_in)
     elif court.cards_left(public) == 0:
         most, richest = court.richest_rival(public, NOBODY), 0
-        for seat in range(MAX_SEATS):
+        for seat in range(MOST_PLAYERS):
             richest |= (public.chips[seat] == most) << seat
         _finish(public, DECK_EMPTY, richest & public.still_in)
     else:

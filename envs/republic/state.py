@@ -1,13 +1,11 @@
-"""Republic's options, actions and state. Sets of cards and of seats are bits."""
+"""Republic's actions and state. Sets of cards and of seats are bits."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, TypeAlias
 
 import numpy as np
-from pydantic import Field
 
 from hiddenranks._common.arrays import Array
-from hiddenranks._common.settings import Settings
 from hiddenranks.envs.jit.structs import (
     Bool,
     Int8,
@@ -16,11 +14,10 @@ from hiddenranks.envs.jit.structs import (
     PublicRecord,
     Record,
     StateRecord,
-    dtype_of,
 )
 from hiddenranks.envs.republic.cards import CARDS, ROWS
 
-MAX_SEATS = 6
+MOST_PLAYERS = 6
 HAND = 5
 STARTING_CHIPS = 10
 
@@ -37,14 +34,6 @@ DECK_EMPTY, LAST_PLAYER, FORFEIT = 1, 2, 3
 NO_BALLOT, IN_FAVOUR, AGAINST = range(3)
 
 BySeat: TypeAlias = Annotated[Array, np.int8, 8]  # padded to a word
-
-
-class Options(Settings):
-    num_players: int = Field(4, ge=3, le=MAX_SEATS)
-    challenges: bool = False
-    majority: Literal["table", "voters", "with_proposer"] = "table"
-    open_ballot: bool = False
-    dismiss_new_card: bool = False
 
 
 class Rules(Record):
@@ -79,7 +68,7 @@ class Public(PublicRecord):
     carried: BySeat
     supports: BySeat
     opposes: BySeat
-    backers: Annotated[Array, np.int8, MAX_SEATS, 8]  # [mover, voter]: votes in favour
+    backers: Annotated[Array, np.int8, MOST_PLAYERS, 8]  # [mover, voter]: votes in favour
 
 
 class Seat(Record):
@@ -95,7 +84,4 @@ class State(StateRecord):
     rules: Rules
     deck: Annotated[Array, np.int8, CARDS]
     public: Public
-    seats: Annotated[Sequence[Seat], Seat, MAX_SEATS]
-
-
-STATE = dtype_of(State)
+    seats: Annotated[Sequence[Seat], Seat, MOST_PLAYERS]

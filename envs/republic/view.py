@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from hiddenranks.envs.game import View, outcome
+from hiddenranks.envs.game import View
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.republic.cards import CARDS, cards_in
 from hiddenranks.envs.republic.state import APPOINTING, ENDINGS, PHASES
+from hiddenranks.envs.results import outcome
 
 BALLOTS = (None, "support", "oppose")
 

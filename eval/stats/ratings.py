@@ -14,9 +14,10 @@ from scipy import sparse, special
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.prng import derive_key
+from hiddenranks.envs.jit.structs import MOST_SEATS
 
 ELO = 400 / math.log(10)
-WHOLE = 60  # parts of a win, so that any number of seats can share one exactly
+WHOLE = math.lcm(*range(1, MOST_SEATS + 1))  # parts of a win, so that any seats can share it
 _RESAMPLES = 1000
 _ROOM = 512  # for the wins of one deal, in parts
 

@@ -12,8 +12,9 @@ from hiddenranks._common.errors import InputError, unknown, user_path
 from hiddenranks._jobs.runner import Backend
 from hiddenranks._reports.commands import rule_flags
 from hiddenranks.agents.bundle import Bundle
-from hiddenranks.envs.game import Game, make_game
+from hiddenranks.envs.game import Game
 from hiddenranks.envs.records import files as record_files
+from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.tournaments import entrants
 from hiddenranks.eval.tournaments.contest import Contest
 from hiddenranks.eval.tournaments.entrants import Entrant
@@ -73,10 +74,25 @@ def tournament(
     record: str | os.PathLike[str] | None = None,
     progress: bool = False,
 ) -> TournamentResult:
-    """Rate agents: names, paths, classes or objects, in a list or in a dict that names them.
+    """Rate agents on duplicate deals.
 
-    `games` counts all games, and is rounded up to whole rounds. `out` is a folder for the report,
-    and to resume from; `record`, a file to add every game to.
+    Args:
+        game: The game's name.
+        agents: Names, paths, classes or objects, in a list or in a dict that names them.
+        games: In all. It is rounded up to whole rounds.
+        seed: Decides the deals, the seating and the agents' draws.
+        rules: Options of the rulebook.
+        anchor: The agent that is rated 0. By default `greedy`, or else the first.
+        deterministic: Networks given by name or path take their top action, and do not sample.
+        workers: Processes to work in. They never change a result.
+        ray: True to work on a Ray started here, or the address of a cluster.
+        out: A folder for the report, and to resume from. By default nothing is written.
+        record: A file to add every game to.
+        progress: Show a progress bar on stderr.
+
+    Example:
+        result = tournament("republic", ["greedy", "heuristic", "pretrained"])
+        print(result.ratings[0])
     """
     return run_tournament(
         Plan(

@@ -13,7 +13,7 @@ from hiddenranks._common.errors import InputError, whole
 from hiddenranks._jobs.job import Job
 from hiddenranks.agents.bundle import Bundle
 from hiddenranks.envs.adapters.lineup import Lineup
-from hiddenranks.envs.game import Game, make_game
+from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.eval.match import MOST_GAMES, play_deals
 from hiddenranks.eval.tournaments import entrants
@@ -38,7 +38,7 @@ class Games(NamedTuple):
 
 
 class Contest:
-    """It pickles without its game's compiled code, and keeps its results in `folder`."""
+    """It travels to workers by pickle. Each job's results are one file in a folder."""
 
     def __init__(
         self,
@@ -49,7 +49,7 @@ class Contest:
         deterministic: bool,
         recorded: bool = False,
     ) -> None:
-        self._name, self._rules = game.name, game.options.model_dump()
+        self.game = game
         self._deal_key = derive_key(seed, "tournament")
         self.field, self.seed = list(field), int(seed)
         self._deterministic, self._recorded = deterministic, recorded
@@ -58,14 +58,10 @@ class Contest:
         decisions = min(_DECISIONS_A_JOB.get(each.mode, _NETWORK_DECISIONS) for each in field)
         self._deals_a_job = max(decisions // game.typical_decisions // self.schedule.rotations, 1)
 
-    @property
-    def game(self) -> Game:
-        return make_game(self._name, self._rules)
-
     def identity(self, bundle: Bundle) -> dict[str, Any]:
         """All that decides the games, but for how many there are."""
         return {
-            "game": self._name,
+            "game": self.game.name,
             "rules": self.game.options.model_dump(exclude_defaults=True),
             "agents": [
                 [each.label, bundle.identity(each.source) if each.named else "an object"]

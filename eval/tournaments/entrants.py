@@ -4,7 +4,6 @@ import contextlib
 import os
 import pickle
 import random
-import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -16,12 +15,14 @@ import numpy as np
 from hiddenranks._common.errors import InputError, brief, user_path
 from hiddenranks.agents import loading
 from hiddenranks.agents.bundle import Bundle
-from hiddenranks.agents.neural.weights import CHECKPOINTS
-from hiddenranks.envs.adapters.lineup import BatchedAgent, OneAtATime
+from hiddenranks.agents.importing import construct
+from hiddenranks.agents.neural.milestones import milestones_in
+from hiddenranks.agents.sources import Kind, source_of
+from hiddenranks.envs.adapters.protocols import BatchedAgent
+from hiddenranks.envs.adapters.user_agent import OneAtATime
 from hiddenranks.envs.game import Game
 
 MOST_AGENTS = 100
-_CHECKPOINT = re.compile(r"(\d{1,18})\.safetensors")
 
 
 class Entrant(NamedTuple):
@@ -45,7 +46,7 @@ def enter(game: Game, agents: Any, bundle: Bundle, deterministic: bool) -> list[
         while unique in taken:
             unique = f"{label} ({(copies := copies + 1)})"
         if isinstance(source, str):
-            loading.stow(source, bundle)
+            loading.add_to_bundle(source, bundle)
         elif not isinstance(source, type):
             OneAtATime(source)._check(game)
             with contextlib.suppress(Exception):  # It can still play in this process.
@@ -71,7 +72,7 @@ def build(entrant: Entrant, seed: int, deterministic: bool) -> BatchedAgent:
     if isinstance(source, str):
         agent = loading.load(source, seed, deterministic=deterministic)
     elif isinstance(source, type):
-        agent = loading.construct(entrant.label, source, seed)
+        agent = construct(entrant.label, source, seed)
     elif isinstance(source, bytes):
         agent = pickle.loads(source)  # Made by `enter` in this same run, never read from a file.
     return agent if isinstance(agent, BatchedAgent) else OneAtATime(agent, entrant.label)
@@ -88,29 +89,13 @@ def _listed(agents: Any) -> Iterator[tuple[str, Any]]:
         if not isinstance(agent, str | os.PathLike):
             kind = agent if isinstance(agent, type) else type(agent)
             yield label or str(getattr(agent, "name", kind.__name__)), agent
-        elif isinstance(agent, str) and loading.is_built_in(agent):
-            yield label or agent.strip().lower(), agent.strip().lower()
-        elif isinstance(agent, str) and loading.is_import(agent):
-            yield label or agent.strip(), agent.strip()
-        elif checkpoints := checkpoints_in(user_path(agent)):
-            for steps, file in checkpoints:
+        elif (source := source_of(agent)).kind is not Kind.PATH:
+            yield label or source.text, source.text
+        elif milestones := milestones_in(user_path(agent)):
+            for steps, file in milestones:
                 yield f"{label or Path(agent).parent}@{steps}", str(file)
         else:
-            path = os.fspath(agent)  # As a Path, a folder called "greedy" is not the baseline.
-            yield label or path, f"./{path}" if loading.is_built_in(path) else path
-
-
-def checkpoints_in(folder: Path) -> list[tuple[int, Path]]:
-    if folder.name != CHECKPOINTS or not folder.is_dir():
-        return []
-    found = [(steps, each) for each in folder.iterdir() if (steps := steps_of(each)) is not None]
-    return sorted(found)
-
-
-def steps_of(path: Path) -> int | None:
-    """How long the run had trained, if this is one of its checkpoints."""
-    match = _CHECKPOINT.fullmatch(path.name)
-    return int(match[1]) if match and path.parent.name == CHECKPOINTS else None
+            yield label or os.fspath(agent), source.text
 
 
 @contextlib.contextmanager

@@ -13,8 +13,9 @@ from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, user_path
 from hiddenranks._common.folders import write_json
 from hiddenranks._reports import csv_files, page
+from hiddenranks.agents.neural.milestones import steps_of
 from hiddenranks.eval.tournaments.contest import Contest
-from hiddenranks.eval.tournaments.entrants import Entrant, steps_of
+from hiddenranks.eval.tournaments.entrants import Entrant
 
 _GAME_COLUMNS = ("game", "deal", "seat", "agent", "share", "ending", "length")
 _RATING_COLUMNS = ("agent", "rating", "low", "high", "score", "games", "mode")

@@ -6,11 +6,13 @@ def register() -> None:
     import gymnasium
     import pettingzoo
 
-    for game in ("republic", "junqi"):
+    from hiddenranks.envs.registry import GAMES
+
+    for game, listing in GAMES.items():
         name = f"hiddenranks/{game.title()}-v0"
         if name in gymnasium.registry:
             continue
-        pettingzoo.register("aec", f"hiddenranks/{game}-v0", f"hiddenranks.envs.{game}_v0:env")
+        pettingzoo.register("aec", f"hiddenranks/{game}-v0", listing.pettingzoo_entry_point)
         # No wrappers: they would hide action_masks(), and the environment checks its own calls.
         gymnasium.register(
             name,

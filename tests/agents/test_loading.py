@@ -11,7 +11,7 @@ import safetensors.numpy
 
 from hiddenranks import agents
 from hiddenranks._common import tensor_files
-from hiddenranks.agents.neural import weights as _weights
+from hiddenranks.agents.neural.weights import pack_weights, read_weights
 from hiddenranks.envs import InputError
 from playing import MODULES, legal, over, started
 
@@ -92,9 +92,9 @@ def test_a_checkpoint_is_not_taken_for_weights(trained):
 
 
 def test_scores_that_overflow_are_reported(trained, tmp_path):
-    network = _weights.read(trained("republic"))
+    network = read_weights(trained("republic"))
     huge = {name: tensor * np.float32(1e30) for name, tensor in network.tensors.items()}
-    (tmp_path / "huge").write_bytes(_weights.to_bytes(network._replace(tensors=huge)))
+    (tmp_path / "huge").write_bytes(pack_weights(network._replace(tensors=huge)))
     with pytest.raises(InputError, match="scores overflow"):
         agents.load(tmp_path / "huge").act(started("republic"))
 

@@ -8,7 +8,7 @@ import pytest
 from browsing import QUIET, a_turn, chromium, follow_hint, is_over, key, post, serving, start
 from hiddenranks._play.room import Room, Shelf
 from hiddenranks.envs import records
-from hiddenranks.envs.game import make_game
+from hiddenranks.envs.registry import make_game
 from hiddenranks.eval import evaluate, tournament
 from setups import jql
 

@@ -5,7 +5,7 @@ import pytest
 
 from browsing import serving
 from hiddenranks._play.room import MOST_TABLES, Room
-from hiddenranks.envs.game import make_game
+from hiddenranks.envs.registry import make_game
 from setups import jql
 
 httpx = pytest.importorskip("httpx")

@@ -12,7 +12,8 @@ from hiddenranks._play.republic.repairs import aids
 from hiddenranks._play.review import Review
 from hiddenranks._play.room import Room
 from hiddenranks.envs import InputError
-from hiddenranks.envs.game import make_game
+from hiddenranks.envs.encoder import Encoder
+from hiddenranks.envs.registry import make_game
 from junqi_board import duel
 from playing import MODULES, RULES, SEEDS
 
@@ -43,8 +44,8 @@ def test_a_game_can_be_typed_and_its_review_shows_what_was_seen(name, data, seed
     for _ in range(60):
         if not table.over:
             actions = greedy_move(table)
-            typed = notation.spell(table.view, actions).upper()
-            assert notation.parse(table.view, notation.words_of(typed)) == actions
+            typed = table.presenter.spell(table.view, actions).upper()
+            assert table.presenter.parse(table.view, notation.words_of(typed)) == actions
             frames += table.act(actions)
     frames += [] if table.over else table.resign()
     assert table.log == [line for frame in frames for line in frame.lines]
@@ -122,11 +123,13 @@ def test_a_hint_is_the_networks_own_and_rests_on_the_seats_knowledge(game, train
     from hiddenranks.train.scorer import Scorer
 
     table = seated(game, opponent=str(trained(game)))
-    hint, network = table.hint(), table._agents[1]._network
+    hint, network = table.hint(), table._agents[1]._weights
     table._env = table._env.resample("player_0", 1)
     assert table.hint() == hint
-    seen = table.game.observe("features", table._env._states, *[torch.zeros(1).long().numpy()] * 2)
-    scorer = Scorer(seen["observation"].shape[2], seen["summary"].shape[1], *network[1:3])
+    seen = Encoder(table.game, "features").observe(
+        table._env._states, *[torch.zeros(1).long().numpy()] * 2
+    )
+    scorer = Scorer(network.architecture)
     scorer.load_state_dict({key: torch.tensor(each) for key, each in network.tensors.items()})
     assert hint["value"] == pytest.approx(
         scorer.values(torch.tensor(seen["summary"])).item(), abs=0.006
@@ -151,4 +154,5 @@ def test_a_failing_opponent_forfeits_and_its_error_goes_only_to_the_console(caps
     "typed", ["AS lord", "as as Lord", "appoint as lord", "A♠, LORD", "as to lord"]
 )
 def test_the_ace_of_spades_is_a_card(typed):
-    assert notation.parse(seated("republic").view, notation.words_of(typed)) == [2]
+    table = seated("republic")
+    assert table.presenter.parse(table.view, notation.words_of(typed)) == [2]

@@ -10,7 +10,7 @@ from hiddenranks.envs.adapters.single_seat import StepResult
 from hiddenranks.envs.republic.features import Summary
 from hiddenranks.envs.republic.state import VOTING
 from hiddenranks.train import exploit, resume, train
-from hiddenranks.train.recipe import load_recipe
+from hiddenranks.train.recipe_loading import load_recipe
 from hiddenranks.train.runs.folder import RunFolder
 from hiddenranks.train.trainer import Trainer
 
@@ -67,21 +67,21 @@ def test_a_league_resumes_with_its_snapshots_their_records_and_its_reference(gam
 
 def test_snapshots_that_beat_the_learner_are_met_more_and_the_weakest_retires():
     league = trainer_for("junqi").league
-    first = len(league.weights()) - 7
+    first = len(league.odds()) - 7
     for steps in (10, 20):
         league.add_snapshot(steps, set())
     for place, wins in enumerate((50, 10, 90)):
         lost = (np.arange(100) < wins).astype(float)
         rivals, shares = np.tile([-1, first + place], (100, 1)), np.stack([1 - lost, lost], 1)
         league.record([StepResult(None, None, None, 1 - lost, None, rivals, shares)])
-    even, weak, strong = league.weights()[first : first + 3]
+    even, weak, strong = league.odds()[first : first + 3]
     assert weak < even < strong
     assert even + weak + strong == pytest.approx(30)
     league.add_snapshot(30, set())
     assert [member["steps"] for member in league.members()] == [0, 20, 30]
     # A retired snapshot's place is not reused while a game still needs it.
     league.add_snapshot(40, {first + 1})
-    assert league.weights()[first + 1] == 0
+    assert league.odds()[first + 1] == 0
 
 
 def test_each_seat_keeps_one_opponent_for_a_whole_game_and_all_kinds_are_met():

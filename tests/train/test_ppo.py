@@ -7,11 +7,12 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO
 
+from hiddenranks.agents.neural.architecture import Architecture
 from hiddenranks.agents.neural.inference import flatten, sample_packed
-from hiddenranks.agents.neural.weights import Network, checked
+from hiddenranks.agents.neural.weights import Weights, checked
 from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv
-from hiddenranks.train.recipe import load_recipe
-from hiddenranks.train.scorer import Choices, Scorer, spread
+from hiddenranks.train.recipe_loading import load_recipe
+from hiddenranks.train.scorer import Choices, Scorer, SlotDistribution, spread
 from hiddenranks.train.trainer import Trainer
 
 
@@ -50,9 +51,7 @@ def test_the_update_is_maskable_ppos(game, monkeypatch):
     chosen, step = [], trainer.env.step
     monkeypatch.setattr(trainer.env, "step", lambda slots: chosen.append(slots) or step(slots))
     trainer.iterate(0)
-    monkeypatch.setattr(
-        "hiddenranks.train.sb3.policy.sample", lambda *_: torch.tensor(chosen.pop(0))
-    )
+    monkeypatch.setattr(SlotDistribution, "sample", lambda *_: torch.tensor(chosen.pop(0)))
     stock.learn(128)
     assert torch.allclose(flat(trainer.scorer), flat(stock.policy.scorer), atol=1e-4)
     assert (flat(trainer.scorer) - flat(start)).abs().max() > 5e-3
@@ -64,7 +63,7 @@ def test_leaving_out_negligible_actions_keeps_the_gradient_and_drops_most_rows()
         trainer = trainer_for("republic", negligible=negligible, envs=64, batch_size=1024)
         with torch.no_grad():
             trainer.scorer.score[-1].weight.mul_(5000)
-        trainer.league.current._adopt(trainer.network())
+        trainer.league.current._adopt(trainer.weights())
         model, loss = trainer.model, trainer.model._loss
         model._loss = lambda batch, loss=loss: rows.append(len(batch.choices.rows)) or loss(batch)
         trainer.iterate(0)
@@ -78,7 +77,7 @@ def test_the_compiled_network_agrees_with_torch_and_samples_from_it(hidden):
     trainer = trainer_for("republic")
     seen = trainer.model._last_obs
     torch.manual_seed(0)
-    scorer = Scorer(*trainer.env.widths, hidden, [4])
+    scorer = Scorer(Architecture.of(trainer.env.widths, hidden, [4]))
     with torch.no_grad():
         for weights in scorer.parameters():
             weights.add_(torch.randn_like(weights) / max(weights.shape[-1], 16) ** 0.5)
@@ -87,11 +86,11 @@ def test_the_compiled_network_agrees_with_torch_and_samples_from_it(hidden):
             torch.from_numpy(seen[key]) for key in ("rows", "counts", "summary")
         )
         choices = Choices(rows, summaries, *spread(counts), int(counts.max()))
-        expected = scorer.log_probs(choices)
-    network = flatten(checked(Network("republic", hidden, [4], tensors)), False)
+        expected = scorer.distribution(choices).log_probs
+    network = flatten(checked(Weights("republic", hidden, [4], tensors)), False)
     slots, found, drawn = np.empty(8, np.int64), np.empty(len(rows)), np.zeros(choices.widest)
-    for noise in range(1500):
-        sample_packed(network, seen["rows"], seen["counts"], seen["summary"], noise, slots, found)
+    for seed in range(1500):
+        sample_packed(network, seen["rows"], seen["counts"], seen["summary"], seed, slots, found)
         drawn[slots[0]] += 1 / 1500
     assert np.allclose(found, expected[choices.decision, choices.slot], atol=1e-4)
     assert np.allclose(drawn, expected[0].exp(), atol=0.04)

@@ -5,7 +5,7 @@ import pytest
 
 import hiddenranks
 from hiddenranks.envs import InputError
-from hiddenranks.train.recipe import load_recipe
+from hiddenranks.train.recipe_loading import load_recipe
 
 CLEAN = 'game = "republic"\nsteps = 1000000\n\n[rules]\nnum_players = 5\nmajority = "voters"\n'
 
@@ -123,6 +123,6 @@ def test_a_later_preset_replaces_the_earlier_one_and_keeps_what_was_chosen(read)
 
 def test_variants_share_the_environments_by_weight(read):
     variants = "[[variants]]\nweight = 3\n[[variants]]\nrules = { num_players = 3 }"
-    tables = read(CLEAN + "[ppo]\nenvs = 102\n" + variants).tables()
+    tables = read(CLEAN + "[ppo]\nenvs = 102\n" + variants).allotments()
     assert [(game.num_seats, count) for game, _, count in tables] == [(5, 76), (3, 26)]
     assert {game.options.majority for game, _, _ in tables} == {"voters"}

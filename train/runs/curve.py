@@ -21,8 +21,8 @@ def to_png(metrics: Metrics, title: str, fair_share: float) -> bytes:
     axes.plot(played[:, STEPS], scores, ".", color="#9dbbd8", markersize=3, label="each rollout")
     label = f"training opponents, last {WINDOW} games"
     axes.plot(table[:, STEPS], running, color="#1f5f9c", label=label)
-    for index, name in enumerate(metrics.anchors):
-        mine = np.array([row for row in metrics.scores if row[2] == index]).reshape(-1, 6)
+    for index, name in enumerate(metrics.opponents):
+        mine = np.array([row for row in metrics.evaluations if row[2] == index]).reshape(-1, 6)
         label = "against " + Path(name).name.replace("$", r"\$")
         axes.plot(mine[:, 0], mine[:, 3], "o-", color=f"C{index + 1}", markersize=3, label=label)
         axes.fill_between(*mine[:, [0, 4, 5]].T, color=f"C{index + 1}", alpha=0.15, linewidth=0)

@@ -10,8 +10,8 @@ from typing import Any
 from hiddenranks._common import files, folders, tensor_files
 from hiddenranks._common.arrays import Tensors
 from hiddenranks._common.errors import InputError
-from hiddenranks.agents.neural import weights
-from hiddenranks.eval.tournaments.entrants import steps_of
+from hiddenranks.agents.neural.milestones import MILESTONES, milestone_path, milestones_in
+from hiddenranks.agents.neural.weights import WEIGHTS_FILE, pack_weights
 from hiddenranks.train.runs.event_log import EventLog
 from hiddenranks.train.runs.metrics import Metrics
 from hiddenranks.train.trainer import Trainer
@@ -51,10 +51,10 @@ class RunFolder:
     def write(self, name: str, data: bytes) -> None:
         files.write(self.path / name, data)
 
-    def keep_weights(self, trainer: Trainer) -> None:
-        (self.path / weights.CHECKPOINTS).mkdir(exist_ok=True)
-        name = f"{weights.CHECKPOINTS}/{trainer.steps:010}.safetensors"
-        self.write(name, weights.to_bytes(trainer.network()))
+    def keep_milestone(self, trainer: Trainer) -> None:
+        path = milestone_path(self.path, trainer.steps)
+        path.parent.mkdir(exist_ok=True)
+        files.write(path, pack_weights(trainer.weights()))
 
     def save(self, trainer: Trainer, metrics: Metrics) -> None:
         """The checkpoint comes first: it alone is enough to resume, and to write the rest again."""
@@ -62,10 +62,10 @@ class RunFolder:
         state = tensor_files.pack(trainer.tensors() | metrics.tensors(), header, checksum=True)
         with files.replacing(self.path / _CHECKPOINT, old_to=self.path / _PREVIOUS) as file:
             file.write(state)
-        self.write(weights.FILE_NAME, weights.to_bytes(trainer.network()))
+        self.write(WEIGHTS_FILE, pack_weights(trainer.weights()))
         self.write("metrics.csv", metrics.to_csv())
         if trainer.recipe.evaluation.anchors:
-            self.write("anchors.csv", metrics.anchors_to_csv())
+            self.write("anchors.csv", metrics.evaluations_to_csv())
         self.describe(trainer, metrics)
         self._events.log(metrics)
 
@@ -85,26 +85,26 @@ class RunFolder:
 
     def load(self, trainer: Trainer) -> Metrics:
         """Start the trainer from the checkpoint, or from nothing if the run never got that far."""
-        path, anchors = self.path / _CHECKPOINT, trainer.recipe.evaluation.anchors
+        path, opponents = self.path / _CHECKPOINT, trainer.recipe.evaluation.anchors
         if not path.exists() and not (self.path / _PREVIOUS).exists():
-            if (self.path / weights.FILE_NAME).exists():
+            if (self.path / WEIGHTS_FILE).exists():
                 raise InputError(
                     f"{self.path} has weights but no {_CHECKPOINT}, so it cannot resume"
                 )
-            return Metrics(anchors)
+            return Metrics(opponents)
         tensors, header = self._newest_whole()
         try:
             for name, value in _identity(trainer).items():
                 if header.get(name) != value:
                     raise InputError(f"the run's {name} cannot be changed")
-            metrics = Metrics(anchors, tensors)
-            metrics.anchor_scores()
+            metrics = Metrics(opponents, tensors)
+            metrics.evaluation_rows()
             trainer.restore(tensors, metrics.steps)
         except (LookupError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(f"{path} does not fit {CONFIG}: {error}") from None
         self._events = EventLog(self.path / "tensorboard", metrics.steps)
-        for kept in self.path.glob(f"{weights.CHECKPOINTS}/*"):
-            if (steps_of(kept) or 0) > metrics.steps:  # From the stretch that is done again.
+        for steps, kept in milestones_in(self.path / MILESTONES):
+            if steps > metrics.steps:  # From the stretch that is done again.
                 kept.unlink()
         return metrics
 
@@ -134,6 +134,6 @@ def _identity(trainer: Trainer) -> dict[str, Any]:
         "seed": recipe.seed,
         "rules": [
             [game.options.model_dump(exclude_defaults=True), scattered]
-            for game, scattered, _ in recipe.tables()
+            for game, scattered, _ in recipe.allotments()
         ],
     }

@@ -22,39 +22,41 @@ COLUMNS = (
     "reference_kl",
     "learning_rate",
 )
-_ANCHOR_COLUMNS = ("steps", "seconds", "anchor", "score", "low", "high")
+_EVALUATION_COLUMNS = ("steps", "seconds", "anchor", "score", "low", "high")
 STEPS, SECONDS, GAMES, WINS = range(4)
 WINDOW = 500  # games in the running score
 
 
 class Metrics:
-    def __init__(self, anchors: Sequence[str], saved: Tensors | None = None) -> None:
-        self.anchors = anchors
+    """`opponents` are the recipe's `evaluation.anchors`, which the learner meets now and then."""
+
+    def __init__(self, opponents: Sequence[str], saved: Tensors | None = None) -> None:
+        self.opponents = opponents
         self._rows: list[list[float]] = []
-        self.scores: list[list[float]] = []
+        self.evaluations: list[list[float]] = []
         if saved is not None:
             self._rows = saved["metrics"].reshape(-1, len(COLUMNS)).tolist()
-            self.scores = saved["anchors"].reshape(-1, len(_ANCHOR_COLUMNS)).tolist()
+            self.evaluations = saved["anchors"].reshape(-1, len(_EVALUATION_COLUMNS)).tolist()
 
     def tensors(self) -> Tensors:
-        return {"metrics": self.table, "anchors": np.array(self.scores, np.float64)}
+        return {"metrics": self.table, "anchors": np.array(self.evaluations, np.float64)}
 
-    def add_anchors(self, results: Sequence[Evaluation]) -> None:
+    def add_evaluations(self, results: Sequence[Evaluation]) -> None:
         for index, result in enumerate(results):
-            self.scores.append(
+            self.evaluations.append(
                 [self.steps, self.seconds, index, result.score, result.low, result.high]
             )
 
-    def anchor_scores(self) -> list[dict[str, Any]]:
+    def evaluation_rows(self) -> list[dict[str, Any]]:
         return [
             dict(
                 zip(
-                    _ANCHOR_COLUMNS,
-                    [int(steps), round(seconds, 2), self.anchors[int(index)], *rest],
+                    _EVALUATION_COLUMNS,
+                    [int(steps), round(seconds, 2), self.opponents[int(index)], *rest],
                     strict=True,
                 )
             )
-            for steps, seconds, index, *rest in self.scores
+            for steps, seconds, index, *rest in self.evaluations
         ]
 
     def add(self, **values: float) -> None:
@@ -83,9 +85,9 @@ class Metrics:
 
     def scalars_after(self, logged: int) -> list[tuple[int, float, dict[str, float]]]:
         """Steps, seconds and tagged values, for each rollout past this step."""
-        anchors: dict[float, dict[str, float]] = {}
-        for steps, _, index, score, *_ in self.scores:
-            anchors.setdefault(steps, {})[f"anchors/{self.anchors[int(index)]}"] = score
+        scores: dict[float, dict[str, float]] = {}
+        for steps, _, index, score, *_ in self.evaluations:
+            scores.setdefault(steps, {})[f"anchors/{self.opponents[int(index)]}"] = score
         found = []
         for steps, seconds, games, wins, *rest in self._rows:
             if steps > logged:
@@ -93,7 +95,7 @@ class Metrics:
                     f"ppo/{name}": at for name, at in zip(COLUMNS[WINS + 1 :], rest, strict=True)
                 }
                 tags |= {"score": wins / games} if games else {}
-                found.append((int(steps), seconds, tags | anchors.get(steps, {})))
+                found.append((int(steps), seconds, tags | scores.get(steps, {})))
         return found
 
     def to_csv(self) -> bytes:
@@ -104,8 +106,8 @@ class Metrics:
             )
         return _table(rows)
 
-    def anchors_to_csv(self) -> bytes:
-        return _table([_ANCHOR_COLUMNS, *(row.values() for row in self.anchor_scores())])
+    def evaluations_to_csv(self) -> bytes:
+        return _table([_EVALUATION_COLUMNS, *(row.values() for row in self.evaluation_rows())])
 
 
 def _table(rows: Iterable[Iterable[Any]]) -> bytes:

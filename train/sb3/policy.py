@@ -1,4 +1,7 @@
-"""The action-scoring network as a policy for sb3-contrib's `MaskablePPO`."""
+"""The action-scoring network as a policy for sb3-contrib's `MaskablePPO`.
+
+Users' saved models name `ScoringPolicy` by this module's path, so that path must keep working.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,13 +10,13 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.torch_layers import CombinedExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
 from hiddenranks._common.errors import InputError
-from hiddenranks.train.scorer import ILLEGAL, Choices, Scorer, action_in, chances, sample
+from hiddenranks.agents.neural.architecture import Architecture, widths_in
+from hiddenranks.train.sb3.base_policy import ScorerPolicy
+from hiddenranks.train.scorer import ILLEGAL, Choices, Scorer
 
 _KEYS = ("observation", "summary", "action_mask")
 _ALTERED = (
@@ -22,10 +25,19 @@ _ALTERED = (
 )
 
 
-class ScoringPolicy(MaskableActorCriticPolicy):
+class ScoringPolicy(ScorerPolicy):
     """Scores the legal actions of a `features` observation, by that observation's own mask.
 
     An `action_masks` argument can rule out more actions, but cannot allow an illegal one.
+    `MaskablePPO` passes the first three arguments, and the rest from its `policy_kwargs`.
+
+    Args:
+        observation_space: Of an environment made with `observation="features"`.
+        action_space: The environment's.
+        lr_schedule: The learning rate, by the share of training that is left.
+        hidden: The sizes of the policy's hidden layers.
+        value_hidden: The sizes of the value network's.
+        **options: For `MaskableActorCriticPolicy`, such as `optimizer_class`.
     """
 
     def __init__(
@@ -39,16 +51,10 @@ class ScoringPolicy(MaskableActorCriticPolicy):
     ) -> None:
         _check_spaces(observation_space, action_space)
         self._sizes = {"hidden": list(hidden), "value_hidden": list(value_hidden)}
-        options.setdefault("features_extractor_class", CombinedExtractor)
         super().__init__(observation_space, action_space, lr_schedule, **options)
 
-    def _build(self, lr_schedule: Schedule) -> None:
-        space: Any = self.observation_space
-        self.scorer = Scorer(
-            space["observation"].shape[-1], space["summary"].shape[-1], **self._sizes
-        )
-        settings = {"lr": lr_schedule(1), **self.optimizer_kwargs}
-        self.optimizer = self.optimizer_class(self.parameters(), **settings)
+    def _make_scorer(self) -> Scorer:
+        return Scorer(Architecture.of(widths_in(self.observation_space), **self._sizes))
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | self._sizes
@@ -57,30 +63,23 @@ class ScoringPolicy(MaskableActorCriticPolicy):
         self, obs: Any, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         self._check(obs)
-        log_probs = self.scorer.log_probs(_choices(obs, action_masks))
-        if deterministic:
-            slots = log_probs.argmax(1)
-        else:
-            slots = sample(log_probs, torch.rand(len(log_probs)))
-        chosen = log_probs.gather(1, slots.unsqueeze(1)).squeeze(1)
-        return action_in(obs["action_mask"], slots), self.predict_values(obs), chosen
+        policy = self.scorer.distribution(_choices(obs, action_masks))
+        slots = policy.mode() if deterministic else policy.sample()
+        actions = _action_in(obs["action_mask"], slots)
+        return actions, self.predict_values(obs), policy.log_prob(slots)
 
     def evaluate_actions(
         self, obs: Any, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        choices, slots = _choices(obs, action_masks), slot_of(obs["action_mask"], actions)
-        log_probs = self.scorer.log_probs(choices)
-        entropy = -(chances(log_probs) * log_probs).sum(1)
-        chosen = log_probs.gather(1, slots.unsqueeze(1)).squeeze(1)
-        return self.scorer.values(choices.summaries), chosen, entropy
-
-    def predict_values(self, obs: Any) -> Tensor:
-        return self.scorer.values(obs["summary"])
+        choices, slots = _choices(obs, action_masks), _slot_of(obs["action_mask"], actions)
+        policy = self.scorer.distribution(choices)
+        entropy = policy.entropy()
+        return self.scorer.values(choices.summaries), policy.log_prob(slots), entropy
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
         self._check(obs)
         choices, legal = _choices(obs, action_masks), obs["action_mask"].bool()
-        log_probs = self.scorer.log_probs(choices)
+        log_probs = self.scorer.distribution(choices).log_probs
         logits = log_probs.new_full(legal.shape, ILLEGAL)
         allowed = legal if action_masks is None else legal & _like(legal, action_masks)
         logits[allowed] = log_probs[choices.decision, choices.slot]
@@ -133,7 +132,14 @@ def _like(legal: Tensor, action_masks: Any) -> Tensor:
     return masks.reshape(legal.shape)
 
 
-def slot_of(masks: Tensor, actions: Tensor) -> Tensor:
+def _slot_of(masks: Tensor, actions: Tensor) -> Tensor:
     """Each action's place among the legal ones."""
     running = masks.cumsum(1, dtype=torch.int16)
     return running.gather(1, actions.long().view(-1, 1)).squeeze(1).long() - 1
+
+
+def _action_in(masks: Tensor, slots: Tensor) -> Tensor:
+    """The number of each decision's `slots`-th legal action; 0 where none is legal."""
+    running = masks.cumsum(1, dtype=torch.int16)
+    found = torch.searchsorted(running, slots.to(torch.int16).unsqueeze(1), right=True)
+    return found.squeeze(1) % masks.shape[1]

@@ -4,57 +4,43 @@ import math
 from numbers import Real
 from typing import Any
 
-import numpy as np
-from gymnasium.spaces import Discrete
-from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief, suggests_keywords
 from hiddenranks.agents.loading import load_opponents
-from hiddenranks.envs.adapters.single_seat import Seating, unstack
-from hiddenranks.envs.game import Observation, make_game
+from hiddenranks.envs.actions import action_array
+from hiddenranks.envs.adapters.single_seat import Seating, StepResult
+from hiddenranks.envs.encoder import Observation, unstack
 from hiddenranks.envs.jit.prng import derive_key
+from hiddenranks.envs.registry import make_game
+from hiddenranks.train.sb3.base_env import SeatingVecEnv
 
 
-class OneBatchVecEnv(VecEnv):
-    """What SB3 asks of a vector environment, for one that is not made of separate objects."""
-
-    render_mode = None
-    _actions: Any = None
-
-    def step_async(self, actions: Array) -> None:
-        self._actions = actions
-
-    def env_method(
-        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
-    ) -> list[Any]:
-        raise AttributeError(f"the games have no method {method_name!r}")
-
-    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
-
-    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise AttributeError(f"cannot set {attr_name!r}: the games are one batch, not objects")
-
-    def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
-
-    def close(self) -> None:
-        """There is nothing to release."""
-
-
-class SingleSeatVecEnv(OneBatchVecEnv):
+class SingleSeatVecEnv(SeatingVecEnv):
     """One learner's seat in each of `num_envs` games, so that a trajectory belongs to one seat.
 
-    `opponent` is an agent or its name, a list of them, or a mapping to weights. `shaping` adds that
-    multiple of each change in the learner's lead to its reward; `info["episode"]` and
-    `info["score"]` never include it. An illegal action forfeits.
+    An illegal action forfeits.
+
+    Args:
+        game: The game's name.
+        num_envs: How many games are played at once.
+        opponent: An agent or its name, a list of them, or a mapping of them to weights. Each
+            other seat draws one for a whole game.
+        seed: Decides the deals and the opponents' draws. By default, a random one.
+        observation: `"planes"` or `"features"`.
+        seat: The learner's. By default it rotates from game to game.
+        skip_forced: Play the learner's decisions that have only one legal action.
+        shaping: Add this multiple of each change in the learner's lead to its reward.
+            `info["episode"]` and `info["score"]` never include it.
+        **rules: The rulebook's options.
+
+    Example:
+        env = SingleSeatVecEnv("republic", 64, "greedy", observation="features")
+        MaskablePPO(ScoringPolicy, env).learn(100_000)
     """
 
     _seating: Seating
-    _shaping: float
-    _lengths: Array  # the learner's decisions in each game so far
 
     @suggests_keywords
     def __init__(
@@ -74,15 +60,17 @@ class SingleSeatVecEnv(OneBatchVecEnv):
             raise InputError(f"shaping must be a finite number, not {brief(shaping)}")
         made, opponents = make_game(game, rules), load_opponents(opponent, seed or 0)
         self._seating = Seating(made, opponents, num_envs, observation, seat, skip_forced)
-        self._shaping = float(shaping)
-        space = made.observation_space(self._seating.observation)
-        super().__init__(int(num_envs), space, Discrete(made.num_actions))
-        self._lengths = np.zeros(self.num_envs, np.int64)
+        space = self._seating.encoder.space()
+        super().__init__([self._seating], float(shaping), space, made.num_actions)
         self._seed: int | None = None
         self.seed(seed)
 
     def seed(self, seed: int | None = None) -> list[int | None]:
-        """Takes effect at the next `reset`. One seed gives every game its own run of deals."""
+        """Set the seed for the next `reset`.
+
+        Args:
+            seed: One seed gives every game its own run of deals.
+        """
         if seed is not None:
             derive_key(seed, "deals")
         self._seed = seed
@@ -99,22 +87,20 @@ class SingleSeatVecEnv(OneBatchVecEnv):
         return self._seating.observe()
 
     def step_wait(self) -> VecEnvStepReturn:
-        step = self._seating.step(self._actions)
-        self._lengths += 1
-        done = np.zeros(self.num_envs, np.bool_)
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        for index, game in enumerate(step.finished.tolist()):
-            infos[game] = {
-                "terminal_observation": unstack(step.last_seen, index),
-                "TimeLimit.truncated": False,
-                "episode": {"r": float(step.rewards[game]), "l": int(self._lengths[game])},
-                "score": float(step.shares[index]),
-                "seat": int(self._seating.seats[game]),
-            }
-        if len(step.finished):
-            done[step.finished], self._lengths[step.finished] = True, 0
-            self._seating.deal(step.finished)
-        rewards = (step.rewards + self._shaping * step.gains).astype(np.float32)
+
+        def describe(step: StepResult) -> None:
+            last_seen = self._seating.observe(step.finished)
+            for index, game in enumerate(step.finished.tolist()):
+                infos[game] = {
+                    "terminal_observation": unstack(last_seen, index),
+                    "TimeLimit.truncated": False,
+                    "episode": {"r": float(step.rewards[game]), "l": int(self._lengths[game])},
+                    "score": float(step.shares[index]),
+                    "seat": int(self._seating.seats[game]),
+                }
+
+        rewards, done = self._play(action_array(self._actions, self.num_envs), describe)
         return self._seating.observe(), rewards, done, infos
 
     def action_masks(self) -> Array:

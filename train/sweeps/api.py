@@ -47,10 +47,21 @@ def sweep(
     progress: bool = True,
     allow_imports: bool = False,
 ) -> SweepResult:
-    """Run a sweep from a TOML file, a built-in one's name, or a dict of the same shape.
+    """Train, or just play, under a grid of settings over several seeds, and write a report.
 
-    `seed` is the first seed, and `rules` are laid over the file's `[rules]`. Whatever `out` holds
-    of this sweep, or of an earlier one with some of the same cases, is not done again.
+    Args:
+        config: A TOML file, a built-in sweep's name, or a dict of the same shape.
+        seed: The first seed. By default the file's, or 0.
+        rules: Options of the rulebook, laid over the file's `[rules]`.
+        workers: Processes to work in. They never change a result.
+        ray: True to work on a Ray started here, or the address of a cluster.
+        out: A folder for the report. What it holds of this sweep, or of an earlier one with some of
+            the same cases, is not done again. By default, a new one under `runs/`.
+        progress: Show a progress bar on stderr.
+        allow_imports: Let the file import the agents that it names.
+
+    Example:
+        sweep({"game": "republic", "steps": 1e6, "grid": {"ppo.entropy": [0.01, 0.1]}})
     """
     backend, bundle, given = Backend(workers, ray), Bundle(), load_sweep(config, seed, rules)
     trusted = allow_imports or isinstance(config, Mapping)

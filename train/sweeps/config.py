@@ -15,10 +15,14 @@ from pydantic import Field
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, brief, one_of
 from hiddenranks._common.settings import Settings, lower_keys
-from hiddenranks.envs.game import GAMES, make_game
+from hiddenranks.agents.registry import CONFIGS
+from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.match import MOST_GAMES
 from hiddenranks.eval.tournaments.entrants import MOST_AGENTS
-from hiddenranks.train import recipe as recipes
+from hiddenranks.train.recipe import Recipe
+from hiddenranks.train.recipe_files import find_config, read_config
+from hiddenranks.train.recipe_layers import lay_rules_over, plain
+from hiddenranks.train.recipe_loading import named_game
 
 FORMAT = 1
 MOST_CASES, MOST_SEEDS, MOST_RUNS = 1000, 1000, 10_000
@@ -73,36 +77,34 @@ def load_sweep(
             raise InputError(f"{config.source} varies {name}, so it cannot also be set as a rule")
     if not isinstance(own := config.base.get("rules", {}), dict):
         raise InputError(f"{config.source}: rules must be a table, not {brief(own)}")
-    laid = recipes.lay_rules_over(config.game, lower_keys(own), rules)
+    laid = lay_rules_over(config.game, lower_keys(own), rules)
     return config._replace(base=config.base | {"rules": laid})
 
 
 def _read(source: str | os.PathLike[str] | Mapping[str, Any], seed: int | None) -> SweepConfig:
     if isinstance(source, Mapping):
         try:
-            text = tomli_w.dumps(recipes.plain(source, files.MOST_NESTING))
+            text = tomli_w.dumps(plain(source, files.MOST_NESTING))
         except (TypeError, ValueError, RecursionError) as error:
             raise InputError(f"a sweep holds only what a TOML file could: {error}") from None
         return _parse("sweep.toml", text, Path(), seed)
-    path = recipes.find(source, "sweep", recipes.SHIPPED / "sweeps")
+    path = find_config(source, "sweep", CONFIGS / "sweeps")
     with files.blaming(path):
-        return _parse(os.fspath(source), recipes.read_text(path), path.parent, seed)
+        return _parse(os.fspath(source), read_config(path), path.parent, seed)
 
 
 def _parse(source: str, text: str, folder: Path, first_seed: int | None) -> SweepConfig:
     values = lower_keys(files.parse_toml(text))
     files.check_format(values.pop("format", FORMAT), FORMAT)
     playing = "play" in values
-    keys = ["game", "seed", "rules"] if playing else [*recipes.Recipe.model_fields]
+    keys = ["game", "seed", "rules"] if playing else [*Recipe.model_fields]
     for key in values:
         one_of(
             "option of a sweep that only plays" if playing else "option",
             key,
             dict.fromkeys([*keys, *_OWN_KEYS]),
         )
-    if "game" not in values:
-        raise InputError(f"game is missing; it must be one of: {', '.join(GAMES)}")
-    game = one_of("game", values["game"], GAMES)
+    game = named_game(values)
     own = {key: values.pop(key) for key in _OWN_KEYS if key in values}
     own["seeds"] = _seeds(
         own.get("seeds", 1 if playing else 3), values.pop("seed", None), first_seed

@@ -8,11 +8,13 @@ from hiddenranks._common.errors import InputError, brief
 from hiddenranks._common.folders import folder_name
 from hiddenranks._jobs.job import Job
 from hiddenranks.agents.bundle import Bundle
-from hiddenranks.envs.game import make_game
+from hiddenranks.agents.neural.milestones import milestones_in
+from hiddenranks.agents.sources import source_of
+from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.tournaments import entrants
 from hiddenranks.eval.tournaments.api import anchor_among
 from hiddenranks.eval.tournaments.contest import Contest
-from hiddenranks.train import recipe as recipes
+from hiddenranks.train.recipe_layers import lay_rules_over
 from hiddenranks.train.sweeps.config import Case, SweepConfig
 
 
@@ -30,9 +32,11 @@ class PlayedCase:
         for layer in (config.base, *case.layers):
             if not isinstance(given := layer.get("rules", {}), dict):
                 raise InputError(f"rules must be a table of options and values, not {brief(given)}")
-            rules = recipes.lay_rules_over(config.game, rules, given)
+            rules = lay_rules_over(config.game, rules, given)
         self.game = make_game(config.game, rules)
-        agents = {name: recipes.located(name, config.folder, allow_imports) for name in play.agents}
+        agents = {
+            name: source_of(name).seen_from(config.folder, allow_imports) for name in play.agents
+        }
         if len(agents) < len(play.agents):
             raise InputError("play.agents names an agent twice; one alone plays against itself")
         named = {_label(name, source): source for name, source in agents.items()}
@@ -65,4 +69,4 @@ def _label(name: str, source: str) -> str:
     """As the file has it, so that no report holds this machine's folders."""
     if not Path(source).is_absolute():
         return source
-    return str(Path(name).parent) if entrants.checkpoints_in(Path(source)) else name
+    return str(Path(name).parent) if milestones_in(Path(source)) else name

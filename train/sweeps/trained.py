@@ -14,11 +14,12 @@ from hiddenranks._common.folders import FORMAT, folder_name
 from hiddenranks._common.settings import lower_keys
 from hiddenranks._jobs.job import Job
 from hiddenranks.agents.bundle import Bundle
-from hiddenranks.agents.loading import load, stow
+from hiddenranks.agents.loading import add_to_bundle, load
 from hiddenranks.envs.adapters.lineup import Lineup
-from hiddenranks.envs.game import make_game
+from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.stats.intervals import across_seeds
-from hiddenranks.train import recipe as recipes
+from hiddenranks.train.recipe import Recipe
+from hiddenranks.train.recipe_loading import recipe_in
 from hiddenranks.train.sweeps.config import Case, SweepConfig
 
 _CURVE_POINTS = 10
@@ -36,18 +37,18 @@ class TrainedCase:
 
     def __post_init__(self) -> None:
         config, layers = self.config, [self.config.base, *self.case.layers]
-        recipe = recipes.recipe_in(config.folder, layers, self.allow_imports)
+        recipe = recipe_in(config.folder, layers, self.allow_imports)
         if not recipe.evaluation.games:
             raise InputError("evaluation.games must be 1 or more: a sweep compares those scores")
         self._recipe = _with_curve(recipe, layers)
         self.game, self.size = make_game(recipe.game, recipe.rules), len(config.seeds)
         agents = [*recipe.opponents, recipe.evaluation.opponent, *recipe.evaluation.anchors]
         for agent in agents:
-            stow(agent, self.bundle)
+            add_to_bundle(agent, self.bundle)
         with self.bundle.unpacked():
             Lineup(self.game, [load(agent) for agent in agents], 1)
-        networks = [self.bundle.identity(each) for each in agents if each in self.bundle.networks]
-        self._folder = folder_name(self.case.name, [config.base, self.case.settings, networks])
+        weights = [self.bundle.identity(each) for each in agents if each in self.bundle.weights]
+        self._folder = folder_name(self.case.name, [config.base, self.case.settings, weights])
 
     def _runs(self, out: Path) -> Iterator[tuple[int, Path]]:
         return ((seed, out / "runs" / self._folder / f"seed-{seed}") for seed in self.config.seeds)
@@ -102,7 +103,7 @@ class TrainedCase:
         }
 
 
-def _with_curve(recipe: recipes.Recipe, layers: list[dict[str, Any]]) -> recipes.Recipe:
+def _with_curve(recipe: Recipe, layers: list[dict[str, Any]]) -> Recipe:
     """The final opponent is met along the way too, first among the anchors."""
     final = recipe.evaluation
     changes: dict[str, Any] = {"anchors": [*dict.fromkeys([final.opponent, *final.anchors])]}
@@ -110,13 +111,13 @@ def _with_curve(recipe: recipes.Recipe, layers: list[dict[str, Any]]) -> recipes
         steps = recipe.steps or 2_000_000 * (recipe.minutes or 1)  # A laptop's usual pace.
         changes["anchor_every"] = max(int(steps // _CURVE_POINTS), 1)
     values = recipe.model_dump()
-    return recipes.Recipe.parse(values | {"evaluation": values["evaluation"] | changes})
+    return Recipe.parse(values | {"evaluation": values["evaluation"] | changes})
 
 
 def _train(values: dict[str, Any], folder: Path) -> bytes:
     from hiddenranks.train.runs.api import train_or_resume
 
-    recipe = recipes.Recipe.parse(values)
+    recipe = Recipe.parse(values)
     result = train_or_resume(recipe, folder)
     assert result.evaluation is not None
     curve = [

@@ -12,7 +12,7 @@ from hiddenranks._common.errors import InputError, user_path, whole
 from hiddenranks._common.settings import lower_keys
 from hiddenranks.envs.junqi.options import Position
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, BOMB, KIND_NAMES, RED, SIDE_NAMES
-from hiddenranks.envs.junqi.rules import turn as _rules
+from hiddenranks.envs.junqi.rules.turn import start_from_position
 from hiddenranks.envs.junqi.state import PHASES, REVEALED, VICTIM_KIND
 
 # A snapshot holds these beside the position, and may be passed back whole.
@@ -35,7 +35,7 @@ def start_from(states: Array, start: object) -> None:
     except InputError as error:
         raise InputError(f"bad position: {error}") from None
     turn = 2 * (position.round - 1) + SIDE_NAMES.index(position.to_move)
-    _rules.start_from_position(states, pieces, turn)
+    start_from_position(states, pieces, turn)
     if reason := _already_over(position, bool(states[0].public.ending)):
         raise InputError(f"bad position: the game is already over, since {reason} (J18)")
 

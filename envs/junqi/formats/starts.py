@@ -10,11 +10,11 @@ from hiddenranks._common.errors import InputError, brief, one_of
 from hiddenranks._common.files import blaming
 from hiddenranks._common.settings import lower_keys
 from hiddenranks.envs.game import Start
-from hiddenranks.envs.junqi.formats import position as _position
+from hiddenranks.envs.junqi.formats import position
 from hiddenranks.envs.junqi.formats.setup import Setup, as_setup
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES, SIDE_NAMES
-from hiddenranks.envs.junqi.render import view as _sight
-from hiddenranks.envs.junqi.rules import turn as _rules
+from hiddenranks.envs.junqi.render import view as views
+from hiddenranks.envs.junqi.rules import turn
 
 
 def from_setups(given: object, sectors: int) -> Start:
@@ -29,13 +29,13 @@ def from_setups(given: object, sectors: int) -> Start:
                 for post, arm, kind in as_setup(value, sectors).pieces()
             ]
     pieces = np.array(rows, np.int64).reshape(-1, 4)
-    return functools.partial(_rules.start_from_setups, pieces=pieces)
+    return functools.partial(turn.start_from_setups, pieces=pieces)
 
 
 def start_of(state: Any) -> dict[str, Any]:
     if state.public.from_position:
-        seen = _position.snapshot(state)
+        seen = position.snapshot(state)
         return {"position": {key: seen[key] for key in ("pieces", "round", "to_move")}}
-    view = _sight.referee_view(state)
+    view = views.referee_view(state)
     placed = [name for side, name in enumerate(SIDE_NAMES) if state.seats[side].own_count]
     return {"setups": {name: Setup.from_view(view, name).to_text() for name in placed}}

@@ -8,6 +8,7 @@ from hiddenranks.envs.game import View
 from hiddenranks.envs.junqi.board import ROWS, column_name
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, BLUE, KIND_NAMES, SIDE_NAMES
 from hiddenranks.envs.junqi.render import text as _text
+from hiddenranks.envs.junqi.render.text import status
 from hiddenranks.envs.junqi.render.view import geometry
 from hiddenranks.envs.render.canvas import Canvas, Colour, Point, regular
 
@@ -36,7 +37,7 @@ def draw(view: View) -> Canvas:
         canvas.box(place(view["choice"]["picked"]), (_TILE[0] + 7, _TILE[1] + 7), _INK, 9, 3)
 
     who = "the referee" if seat is None else SIDE_NAMES[seat]
-    canvas.text(_text.status(view), (16, 18), 15, _INK, "midleft")
+    canvas.text(status(view), (16, 18), 15, _INK, "midleft")
     canvas.text(f"As {who} sees it.  {_text.clocks(view)}", (16, 39), 12, _INK, "midleft")
     if last:
         at = canvas.width - 16, canvas.height - 18

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from hiddenranks.envs.game import View, outcome
+from hiddenranks.envs.game import View
 from hiddenranks.envs.junqi import board
 from hiddenranks.envs.junqi import state as s
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES, RED, SIDE_NAMES
+from hiddenranks.envs.results import outcome
 
 _ARMS = (None, *ARM_NAMES, None)
 _KINDS = (None, *KIND_NAMES)

@@ -11,11 +11,12 @@ from typer.core import TyperCommand
 
 from hiddenranks._common.errors import InputError, brief
 from hiddenranks._jobs.ray_cluster import RAY_ADDRESS
+from hiddenranks.envs.registry import GAMES
 
 # Faulty addresses too, so that they are refused as addresses and not as agents.
 _MEANT_AS_ADDRESS = re.compile(rf"{RAY_ADDRESS.pattern}|\w+://.*|localhost|\d+\.\d+\..*")
 
-GameName = Annotated[str, typer.Argument(metavar="GAME", help="republic or junqi.")]
+GameName = Annotated[str, typer.Argument(metavar="GAME", help=f"{' or '.join(GAMES)}.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="Decides the deals and the agents' draws.")]
 Deterministic = Annotated[
     bool, typer.Option("--deterministic", help="Networks take their top action, not a sample.")

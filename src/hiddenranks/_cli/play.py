@@ -4,13 +4,14 @@ import importlib.util
 import itertools
 import secrets
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from hiddenranks._cli import flags
 from hiddenranks._common.errors import InputError, user_path
 from hiddenranks._reports.text import print_json, printable
+from hiddenranks.envs.registry import make_game
 
 _USUAL_AGENTS = ["pretrained", "heuristic", "greedy", "random"]
 
@@ -47,22 +48,23 @@ def play(
     no_browser: _NoBrowser = False,
 ) -> None:
     """Play against agents, in the browser or the terminal."""
+    from hiddenranks._play.registry import PRESENTERS, presenter_of
     from hiddenranks._play.room import Room, seat_among
-    from hiddenranks.envs.game import make_game
-    from hiddenranks.envs.junqi.formats.setup import as_setup
+    from hiddenranks.agents.registry import names as built_in
 
     rules = flags.parse_assignments(rule)
-    made: Any = make_game(game, rules)
+    made = make_game(game, rules)
+    presenter, army = presenter_of(made), None
     if not terminal:
         _require_web("; or pass --terminal")
-        if made.name == "junqi":  # At a table the players deploy (J4).
-            made = make_game(game, {"deployment": "players"} | rules)
-    if setup and made.name != "junqi":
-        raise InputError("--setup is for junqi")
-    army = None
+        made = make_game(game, {**presenter.page_rules, **rules})
     if setup:
-        army = as_setup(setup if setup[1:] else setup[0], made.options.arms * made.options.copies)
-    names = agents or _USUAL_AGENTS[: 1 if terminal else None]
+        if presenter.deployment is None:
+            having = [name for name, each in PRESENTERS.items() if each.deployment]
+            raise InputError(f"--setup is for {' and '.join(having)}")
+        army = presenter.deployment.read(made, setup)
+    usual = [name for name in _USUAL_AGENTS if name in built_in(made.name)]
+    names = agents or usual[: 1 if terminal else None]
     if terminal and len(names) >= made.num_seats:
         raise InputError(f"{len(names)} opponents do not fit a table of {made.num_seats} with you")
     room = Room(made, names, seat_among(seat, made) or 0, seed, record and user_path(record), army)
@@ -107,7 +109,9 @@ def replay(
     if gif:
         if user_path(gif).suffix.lower() != ".gif":
             raise InputError(f"{gif} must end in .gif")
-        review.save_gif(user_path(gif))
+        from hiddenranks._play.gif import save_gif
+
+        save_gif(review, user_path(gif))
         print(f"Wrote {len(review):,} pictures to {gif}")
     elif browser:
         _require_web("")

@@ -12,6 +12,7 @@ from hiddenranks._cli.evaluation import report
 from hiddenranks._cli.flags import Json, RuleFlags, count, parse_assignments
 from hiddenranks._common.errors import InputError
 from hiddenranks._reports.text import print_json
+from hiddenranks.envs.registry import GAMES
 
 _Minutes = Annotated[float | None, typer.Option(metavar="M", help="Train for this long.")]
 _Steps = Annotated[
@@ -21,6 +22,7 @@ _Steps = Annotated[
 _Out = Annotated[
     Path | None, typer.Option(metavar="DIR", help="A new run folder. Default: under runs/.")
 ]
+_GAMES = ", ".join(GAMES)
 _CURVE_LINES = 8
 
 
@@ -28,7 +30,7 @@ def train(
     recipe: Annotated[
         str | None,
         typer.Argument(
-            metavar="GAME|CONFIG.toml", help="republic, junqi or a recipe.", show_default=False
+            metavar="GAME|CONFIG.toml", help=f"{_GAMES} or a recipe.", show_default=False
         ),
     ] = None,
     minutes: _Minutes = None,
@@ -45,7 +47,7 @@ def train(
     """Train a PPO agent against baselines or a league of its own, then evaluate it."""
     rules = parse_assignments(rule)
     if resume is None and recipe is None:
-        raise InputError("name a game (republic, junqi) or a recipe file, or pass --resume DIR")
+        raise InputError(f"name a game ({_GAMES}) or a recipe file, or pass --resume DIR")
     if resume is not None and (recipe is not None or out is not None or seed is not None or rules):
         raise InputError(
             "--resume keeps the run's game, folder, seed and rules; pass only --minutes or --steps"

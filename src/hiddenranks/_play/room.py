@@ -1,6 +1,7 @@
 """All that one `play` or `replay` command offers: its agents, its tables and its records."""
 
 import collections
+import contextlib
 import itertools
 import secrets
 import sys
@@ -9,14 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from hiddenranks._common.errors import InputError, unknown, whole
+from hiddenranks._play.registry import presenter_of
 from hiddenranks._play.review import Review
 from hiddenranks._play.table import Table
 from hiddenranks.agents.bundle import Bundle
-from hiddenranks.envs.game import Game, make_game
+from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.junqi.formats.setup import Setup
 from hiddenranks.envs.records import files as record_files
 from hiddenranks.envs.records.record import GameRecord
+from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.tournaments.entrants import Entrant, enter
 
 MOST_TABLES = 64
@@ -66,9 +69,7 @@ class Room:
 
     def warm_up(self) -> None:
         """Compile now what any table may need, so that no move has to wait for it."""
-        variant = (
-            {"challenges": True} if self.game.name == "republic" else {"deployment": "players"}
-        )
+        variant = presenter_of(self.game).other_rules
         compiled = [each for each in self.agents.values() if each.mode != "own code"]
         for rules, agent in itertools.product(({}, variant), compiled or [_STAND_IN]):
             game = make_game(self.game.name, rules)
@@ -77,7 +78,8 @@ class Room:
             if table.arranging:
                 table.begin()
             if not table.over:
-                table.hint()
+                with contextlib.suppress(InputError):  # A game may have no network to ask.
+                    table.hint()
                 table.resign()
 
     def _keep(self, record: GameRecord) -> None:

@@ -18,16 +18,12 @@ from starlette.exceptions import HTTPException
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, whole
 from hiddenranks._common.settings import Settings
-from hiddenranks._play import story
 from hiddenranks._play.guard import Guard
-from hiddenranks._play.junqi.deployment import swapped
-from hiddenranks._play.republic.repairs import aids
+from hiddenranks._play.registry import PRESENTERS, presenter_of
 from hiddenranks._play.room import FullError, NotFoundError, Reviews, Room, Shelf
 from hiddenranks._play.table import Frame, Table
-from hiddenranks.envs.game import View, make_game
-from hiddenranks.envs.junqi.formats.setup import Setup, as_setup, is_jql
-from hiddenranks.envs.junqi.options import PRESETS
-from hiddenranks.envs.junqi.render.view import geometry
+from hiddenranks.envs.game import Game, View
+from hiddenranks.envs.jit.structs import MOST_SEATS
 
 _STATIC = Path(__file__).parent / "static"
 # Named here, since some systems' own tables call JavaScript plain text.
@@ -50,7 +46,7 @@ _STATUSES = {NotFoundError: 404, _StaleError: 409, FullError: 429}
 class _NewGame(Settings):
     rules: dict[str, Any] = Field(default_factory=dict)
     seat: int = 0
-    opponents: list[str] = Field(max_length=5)
+    opponents: list[str] = Field(max_length=MOST_SEATS - 1)
 
 
 class _Turn(Settings):
@@ -111,7 +107,7 @@ def make_app(source: Room | Shelf, port: int) -> FastAPI:
 
     @app.get("/api/lobby")
     def lobby() -> dict[str, Any]:
-        names = {"offices": story.OFFICE_WORDS, "arms": story.ARM_WORDS, "kinds": story.KIND_WORDS}
+        names = {key: words for each in PRESENTERS.values() for key, words in each.names.items()}
         if isinstance(source, Shelf):
             return {"names": names, "file": source.path.name, "records": len(source)}
         game = source.game
@@ -122,12 +118,7 @@ def make_app(source: Room | Shelf, port: int) -> FastAPI:
             "seat": source.seat,
             "rules": game.options.model_dump(),
             "options": game.options.model_json_schema()["properties"],
-            "presets": {
-                name: make_game("junqi", {"preset": name}).options.model_dump(
-                    exclude={"deployment"}
-                )
-                for name in (PRESETS if game.name == "junqi" else ())
-            },
+            "presets": presenter_of(game).presets(),
         }
 
     _add_reviews(app, source, lock)
@@ -143,7 +134,7 @@ def _add_reviews(app: FastAPI, source: Room | Shelf, lock: threading.Lock) -> No
     def review(key: str, viewer: str) -> dict[str, Any]:
         with lock:
             found = reviews.get(key, viewer)
-            facts = _facts(found.view(0), found.record.rules, found.record.agents)
+            facts = _facts(found.game, found.view(0), found.record.agents)
             return facts | {"lines": found.lines, "clock": found.clock}
 
     @app.get("/api/reviews/{key}/{viewer}/{index}")
@@ -178,7 +169,7 @@ def _add_games(app: FastAPI, room: Room, lock: threading.Lock) -> None:
     def game(key: str) -> dict[str, Any]:
         with lock:
             table = room.table(key)
-            facts = _facts(table.view, table.game.options.model_dump(), table.names)
+            facts = _facts(table.game, table.view, table.names)
             return facts | _state(table, []) | {"log": list(table.log)}
 
     @app.get("/api/games/{key}/hint")
@@ -204,52 +195,45 @@ def _add_games(app: FastAPI, room: Room, lock: threading.Lock) -> None:
     @app.post("/api/games/{key}/swap")
     def swap(key: str, body: _Body) -> dict[str, Any]:
         with current(key, asked := _Swap.parse(body)) as table:
-            table.arrange(swapped(_setup_of(table), table.seat, *asked.posts))
+            table.swap(*asked.posts)
             return _state(table, [])
 
     @app.post("/api/games/{key}/suggest")
     def suggest(key: str, body: _Body) -> dict[str, Any]:
         with current(key, asked := _Suggestion.parse(body)) as table:
-            _setup_of(table)
             table.arrange(table.suggestion(asked.mixed))
             return _state(table, [])
 
     @app.post("/api/games/{key}/load")
     def load(key: str, body: _Body) -> dict[str, Any]:
         with current(key, asked := _Upload.parse(body)) as table:
-            table.arrange(_uploaded(asked, len(_setup_of(table).rows[0]) // 5))
+            table.arrange(table.deployment.uploaded(table.game, _decoded(asked.files), asked.arms))
             return _state(table, [])
 
     @app.get("/api/games/{key}/setup")
     def grid(key: str) -> Response:
         with lock:
-            return _download("setup.txt", _setup_of(room.table(key)).to_text().encode())
+            return _download("setup.txt", room.table(key).current_setup().to_text().encode())
 
     @app.get("/api/games/{key}/setup/{sector}")
     def layout(key: str, sector: int) -> Response:
         with lock:
-            layouts = _setup_of(room.table(key)).to_jql()
+            layouts = room.table(key).current_setup().to_jql()
             data, arm = layouts[whole("sector", sector, 1, len(layouts)) - 1]
             return _download(f"setup-{sector}-{arm}.jql", data)
 
 
-def _setup_of(table: Table) -> Setup:
-    if table.setup is None:
-        raise InputError("nobody sets up in this game")
-    return table.setup
-
-
-def _uploaded(asked: _Upload, sectors: int) -> Setup:
-    """Only ever from bytes: text would be taken for a path."""
+def _decoded(uploads: list[str]) -> list[bytes]:
     try:
-        contents = [base64.b64decode(each, validate=True) for each in asked.files]
+        return [base64.b64decode(each, validate=True) for each in uploads]
     except (binascii.Error, ValueError):
         raise InputError("files must be in base64") from None
-    if len(contents) == 1 and not is_jql(contents[0]):
-        return Setup.from_text(files.decode(contents[0]))
-    return as_setup(
-        Setup.from_jql(contents * (sectors if not contents[1:] else 1), asked.arms), sectors
-    )
+
+
+def _facts(game: Game, view: View, names: list[str]) -> dict[str, Any]:
+    """What stays the same all game."""
+    rules, board = game.options.model_dump(), presenter_of(game).board(view)
+    return {"game": game.name, "rules": rules, "players": names, "board": board}
 
 
 def _download(name: str, data: bytes) -> Response:
@@ -257,14 +241,8 @@ def _download(name: str, data: bytes) -> Response:
     return Response(data, media_type="application/octet-stream", headers=headers)
 
 
-def _facts(view: View, rules: dict[str, Any], names: list[str]) -> dict[str, Any]:
-    """What stays the same all game."""
-    board = geometry(view["width"]) if view["game"] == "junqi" else None
-    return {"game": view["game"], "rules": rules, "players": names, "board": board}
-
-
 def _state(table: Table, frames: list[Frame]) -> dict[str, Any]:
-    view, legal = table.view, table.legal()
+    view, legal, presenter = table.view, table.legal(), table.presenter
     return {
         "turn": table.turn,
         "frames": [frame._asdict() for frame in frames],
@@ -272,6 +250,6 @@ def _state(table: Table, frames: list[Frame]) -> dict[str, Any]:
         "arranging": table.arranging,
         "legal": legal,
         "moves": table.moves(),
-        "aids": aids(view, legal) if view["game"] == "republic" else {},
-        "end": [story.result(view), story.reason(view)] if table.over else None,
+        "aids": presenter.aids(view, legal),
+        "end": [presenter.result(view), presenter.reason(view)] if table.over else None,
     }

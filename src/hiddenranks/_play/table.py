@@ -6,23 +6,29 @@ from typing import Any, NamedTuple
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, whole
-from hiddenranks._play import story
-from hiddenranks._play.junqi.deployment import suggested
+from hiddenranks._play.presenter import Deployment
+from hiddenranks._play.registry import presenter_of
+from hiddenranks._play.words import Words
 from hiddenranks.agents.loading import load
 from hiddenranks.agents.neural import advice
+from hiddenranks.agents.neural.agent import NeuralAgent
+from hiddenranks.agents.registry import PRETRAINED
+from hiddenranks.envs.actions import legal_actions, why_not
 from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
 from hiddenranks.envs.game import Game, View
 from hiddenranks.envs.junqi.formats.setup import Setup
 from hiddenranks.envs.records.record import GameRecord
+from hiddenranks.envs.starts import start_in
 from hiddenranks.eval.tournaments.entrants import Entrant, build
 
 PERSON = "human"
 _HINTS = 3
+_NO_SETUP = "nobody sets up in this game"
 
 
 class Frame(NamedTuple):
     view: View
-    lines: list[story.Words]
+    lines: list[Words]
 
 
 class Table:
@@ -38,6 +44,7 @@ class Table:
         setup: Setup | None = None,
     ) -> None:
         self.game, self.seat = game, whole("seat", seat, 0, game.num_seats - 1)
+        self.presenter = presenter_of(game)
         others = [each for each in range(game.num_seats) if each != self.seat]
         if len(opponents) != len(others):
             raise InputError(f"this table needs {len(others)} opponents, not {len(opponents)}")
@@ -47,15 +54,19 @@ class Table:
             agent._check(game)
         self.names = [seated[at].label if at in seated else PERSON for at in range(game.num_seats)]
         self._env, self._seed, self._on_end = Env(game), seed, on_end
-        self.log: list[story.Words] = []
+        self.log: list[Words] = []
         self.turn = 0  # Counts the person's own requests, to tell a stale one.
-        self.arranging = getattr(game.options, "deployment", None) == "players"
-        self.setup = setup or (self.suggestion() if self.arranging else None)
+        deployment = self.presenter.deployment
+        self.arranging = deployment is not None and deployment.by_players(game)
+        self.setup = setup
+        if self.arranging and not setup:
+            self.setup = self.suggestion()
         self._deal()
         self.opening = [] if self.arranging else self._opponents_play()
 
     def _deal(self) -> None:
-        fixed = {"setups": {self.game.seat_name(self.seat): self.setup}} if self.setup else None
+        setup = self.setup
+        fixed = self.deployment.reset_options(self.game, self.seat, setup) if setup else None
         self._env.reset(seed=self._seed, options=fixed)
         self.view = self._look()
 
@@ -66,12 +77,26 @@ class Table:
     def over(self) -> bool:
         return not self._env._playing
 
+    @property
+    def deployment(self) -> Deployment:
+        if self.presenter.deployment is None or not (self.setup or self.arranging):
+            raise InputError(_NO_SETUP)
+        return self.presenter.deployment
+
     def suggestion(self, mixed: bool = True) -> Setup:
-        return suggested(self.game, f"{self._seed} {self.turn}", mixed)
+        return self.deployment.suggested(self.game, f"{self._seed} {self.turn}", mixed)
+
+    def swap(self, first: int, second: int) -> None:
+        self.arrange(self.deployment.swapped(self.current_setup(), self.seat, first, second))
+
+    def current_setup(self) -> Setup:
+        if self.setup is None:
+            raise InputError(_NO_SETUP)
+        return self.setup
 
     def arrange(self, setup: Setup) -> None:
         self._require(arranging=True)
-        self.game.start_in({"setups": {self.game.seat_name(self.seat): setup}})
+        start_in(self.game, self.deployment.reset_options(self.game, self.seat, setup))
         self.setup, self.turn = setup, self.turn + 1
         self._deal()
 
@@ -81,16 +106,16 @@ class Table:
         return self._opponents_play()
 
     def legal(self) -> list[int]:
-        return [] if self.arranging else self.game.legal_actions(self._env._states[0])
+        return [] if self.arranging else legal_actions(self._env._states[0])
 
     def moves(self) -> dict[int, list[int]]:
         """Each movable piece's destinations, so that a person can look before picking."""
         if not self._picking():
             return {}
-        return {pick: self.game.legal_actions(self._after(pick)[0]) for pick in self.legal()}
+        return {pick: legal_actions(self._after(pick)[0]) for pick in self.legal()}
 
     def _picking(self) -> bool:
-        return self.game.name == "junqi" and self.view["choice"] is None
+        return self.presenter.is_picking(self.view)
 
     def _after(self, pick: int) -> Array:
         """A pick moves nothing, so it shows nothing."""
@@ -104,8 +129,8 @@ class Table:
         wanted, states = 2 if self._picking() else 1, self._env._states
         for index, action in enumerate(actions[:wanted]):
             states = self._after(actions[0]) if index else states
-            if action not in self.game.legal_actions(states[0]):
-                raise InputError(self.game.why_not(states[0], action))
+            if action not in legal_actions(states[0]):
+                raise InputError(why_not(self.game, states[0], action))
         if len(actions) != wanted:
             raise InputError(
                 "a move is a piece and a destination" if wanted == 2 else "give one action"
@@ -139,7 +164,7 @@ class Table:
         if not self.over and self.game.unseen(self._env._states[0], self.seat):
             return []
         before, self.view = self.view, self._look()
-        self.log += (lines := story.tell(before, self.view))
+        self.log += (lines := self.presenter.log(before, self.view))
         if self.over:
             self._on_end(self.record())
         return [Frame(self.view, lines)]
@@ -152,8 +177,9 @@ class Table:
     def hint(self) -> dict[str, Any]:
         """From the first opponent that is a network, or else from `pretrained`."""
         self._require(arranging=False)
-        networks = [at for at, each in self._agents.items() if isinstance(each, advice.Adviser)]
-        adviser: Any = self._agents[networks[0]] if networks else load("pretrained")
+        networks = [at for at, each in self._agents.items() if isinstance(each, NeuralAgent)]
+        adviser: Any = self._agents[networks[0]] if networks else load(PRETRAINED)
+        adviser._check(self.game)
         found = advice.choices(adviser, self.game, self._env._states)
         if self._picking():
             found = [
@@ -163,7 +189,7 @@ class Table:
             ]
         best = sorted(found, key=lambda choice: -choice.chance)[:_HINTS]
         return {
-            "agent": self.names[networks[0]] if networks else "pretrained",
+            "agent": self.names[networks[0]] if networks else PRETRAINED,
             "choices": [choice._asdict() for choice in best],
             "value": round(advice.value(adviser, self.game, self._env._states), 2),
         }

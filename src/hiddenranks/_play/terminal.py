@@ -9,11 +9,9 @@ from collections.abc import Iterable
 
 from hiddenranks._common.errors import InputError, user_path
 from hiddenranks._play import notation
-from hiddenranks._play.junqi.deployment import swapped
 from hiddenranks._play.review import Review
-from hiddenranks._play.story import Words
 from hiddenranks._play.table import Frame, Table
-from hiddenranks.envs.junqi.formats.setup import as_setup
+from hiddenranks._play.words import Words
 
 _COMMANDS = "Also: moves, hint, board, resign, quit."
 _ARRANGING = (
@@ -48,7 +46,7 @@ def play(table: Table) -> None:
 
 
 def _help(table: Table) -> str:
-    return _ARRANGING if table.arranging else f"{notation.HELP[table.game.name]}\n{_COMMANDS}"
+    return _ARRANGING if table.arranging else f"{table.presenter.help}\n{_COMMANDS}"
 
 
 def _obey(table: Table, words: list[str], line: str) -> None:
@@ -60,7 +58,7 @@ def _obey(table: Table, words: list[str], line: str) -> None:
         _arrange(table, words, line)
     elif words == ["moves"]:
         moves = [[pick, to] for pick, each in table.moves().items() for to in each]
-        names = (notation.spell(table.view, each) for each in moves or zip(table.legal()))
+        names = (table.presenter.spell(table.view, each) for each in moves or zip(table.legal()))
         print(
             textwrap.fill(", ".join(name.replace(" ", "_") for name in names), 100).replace(
                 "_", " "
@@ -69,7 +67,7 @@ def _obey(table: Table, words: list[str], line: str) -> None:
     elif words == ["hint"]:
         hint = table.hint()
         options = (
-            f"{notation.spell(table.view, each['actions'])} ({each['chance']:.0%})"
+            f"{table.presenter.spell(table.view, each['actions'])} ({each['chance']:.0%})"
             for each in hint["choices"]
         )
         print(
@@ -78,26 +76,25 @@ def _obey(table: Table, words: list[str], line: str) -> None:
     elif words == ["resign"]:
         _show(table, table.resign())
     else:
-        _show(table, table.act(notation.parse(table.view, words)))
+        _show(table, table.act(table.presenter.parse(table.view, words)))
 
 
 def _arrange(table: Table, words: list[str], line: str) -> None:
-    assert table.setup is not None
     if words == ["start"]:
         frames = table.begin()
         print(_help(table))
         _show(table, frames)
         return
     if words[0] == "save":
-        print("Saved", ", ".join(table.setup.save(_rest_of(line))))
+        print("Saved", ", ".join(table.current_setup().save(_rest_of(line))))
         return
     if words[0] == "load":
         paths = [_rest_of(line)] if os.path.isfile(user_path(_rest_of(line))) else _paths(line)
-        table.arrange(as_setup(paths if paths[1:] else paths[0], table.view["width"] // 5))
+        table.arrange(table.deployment.read(table.game, paths))
     elif words in (["new"], ["sectors"]):
         table.arrange(table.suggestion(mixed=words == ["new"]))
-    elif len(posts := notation.posts(table.view, words[words[0] == "swap" :])) == 2:
-        table.arrange(swapped(table.setup, table.seat, *posts))
+    elif len(posts := table.deployment.posts(table.view, words[words[0] == "swap" :])) == 2:
+        table.swap(*posts)
     else:
         raise InputError("name two posts to swap, or type `start`")
     _show(table, [])

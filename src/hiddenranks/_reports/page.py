@@ -2,6 +2,7 @@
 
 import dataclasses
 import io
+import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -90,7 +91,7 @@ class Shares(Block):
     @property
     def colours(self) -> dict[str, str]:
         names = dict.fromkeys(name for row in self.rows.values() for name in row)
-        return dict(zip(names, _COLOURS, strict=False))
+        return dict(zip(names, itertools.cycle(_COLOURS)))
 
 
 @dataclasses.dataclass

@@ -3,15 +3,15 @@ from pathlib import Path
 import pytest
 
 from hiddenranks import agents
-from hiddenranks.agents.neural import weights as _weights
+from hiddenranks.agents.neural.weights import read_weights
 from hiddenranks.eval import evaluate
-from hiddenranks.train.recipe import load_recipe
+from hiddenranks.train.recipe_loading import load_recipe
 
 
 def test_the_weights_are_small_and_have_the_league_recipes_shape(game):
     path = Path(agents.__file__).parent / "pretrained" / f"{game}.safetensors"
     assert path.stat().st_size < 2_000_000
-    assert _weights.read(path).hidden == load_recipe(f"{game}-league", [], False).network.hidden
+    assert read_weights(path).hidden == load_recipe(f"{game}-league", [], False).network.hidden
 
 
 @pytest.mark.parametrize(

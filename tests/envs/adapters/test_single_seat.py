@@ -5,7 +5,7 @@ import pytest
 from hiddenranks import agents
 from hiddenranks.envs import InputError, SingleSeatEnv
 from hiddenranks.envs.adapters.single_seat import Seating
-from hiddenranks.envs.game import make_game
+from hiddenranks.envs.registry import make_game
 
 DECK = {"deck": list(range(54))}
 

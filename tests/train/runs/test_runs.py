@@ -13,7 +13,7 @@ from hiddenranks.envs import InputError
 from hiddenranks.eval import evaluate
 from hiddenranks.train import resume, train
 from hiddenranks.train.rollout_env import RolloutEnv
-from hiddenranks.train.runs import api as _api
+from hiddenranks.train.runs import loop
 from hiddenranks.train.runs.folder import RunFolder
 from hiddenranks.train.trainer import Trainer
 from playing import TINY
@@ -104,7 +104,7 @@ def test_an_interrupted_run_resumes_to_the_very_same_weights(game, tmp_path, mon
 def test_a_crash_loses_only_the_time_since_the_last_checkpoint(tmp_path, monkeypatch):
     whole = run("republic", tmp_path / "whole").folder
     with monkeypatch.context() as patch:
-        patch.setattr(_api, "CHECKPOINT_SECONDS", 0)
+        patch.setattr(loop, "CHECKPOINT_SECONDS", 0)
         after_iteration(patch, 640, lambda: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             run("republic", tmp_path / "cut")

@@ -4,10 +4,10 @@ import tomllib
 
 import pytest
 
+from hiddenranks.agents.registry import CONFIGS
 from hiddenranks.envs import InputError
 from hiddenranks.eval import tournament
 from hiddenranks.train import sweep, train
-from hiddenranks.train.recipe import SHIPPED
 from hiddenranks.train.sweeps.config import load_sweep
 from playing import SMALL_SWEEP, TINY
 
@@ -93,7 +93,7 @@ def test_several_agents_play_the_tournament_of_each_rule_set(tmp_path):
     assert case["ratings"] == tournament("republic", field, 40, seed=3, rules=rules).ratings
 
 
-@pytest.mark.parametrize("path", sorted(SHIPPED.glob("sweeps/*.toml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(CONFIGS.glob("sweeps/*.toml")), ids=lambda path: path.stem)
 def test_the_shipped_sweeps_load_by_name(path):
     assert len(load_sweep(path.stem, None, None).cases) > 2
 

@@ -1,22 +1,60 @@
 """Helping a person to set a Junqi army up."""
 
 import zlib
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+from hiddenranks._common import files
 from hiddenranks._common.errors import InputError
+from hiddenranks._play.junqi.notation import posts
 from hiddenranks.agents.loading import load
 from hiddenranks.envs.adapters.aec import Env
-from hiddenranks.envs.game import Game, make_game
+from hiddenranks.envs.game import Game
 from hiddenranks.envs.junqi.board import ROWS, post_name
-from hiddenranks.envs.junqi.formats.setup import Setup
+from hiddenranks.envs.junqi.formats.jql import is_jql
+from hiddenranks.envs.junqi.formats.setup import Setup, as_setup
+from hiddenranks.envs.junqi.options import Options
+from hiddenranks.envs.registry import make_game
+
+__all__ = ["by_players", "posts", "read", "reset_options", "suggested", "swapped", "uploaded"]
+
+
+def by_players(game: Game) -> bool:
+    return _options(game).deployment == "players"
+
+
+def _options(game: Game) -> Options:
+    assert isinstance(game.options, Options)
+    return game.options
+
+
+def _sectors(game: Game) -> int:
+    return _options(game).arms * _options(game).copies
+
+
+def read(game: Game, paths: Sequence[str | Path]) -> Setup:
+    return as_setup(list(paths) if paths[1:] else paths[0], _sectors(game))
+
+
+def uploaded(game: Game, contents: list[bytes], arms: list[str] | None) -> Setup:
+    """Only ever from bytes: text would be taken for a path."""
+    if len(contents) == 1 and not is_jql(contents[0]):
+        return Setup.from_text(files.decode(contents[0]))
+    layouts = contents if contents[1:] else contents * _sectors(game)
+    return as_setup(Setup.from_jql(layouts, arms), _sectors(game))
+
+
+def reset_options(game: Game, seat: int, setup: Setup) -> dict[str, Any]:
+    return {"setups": {game.seat_name(seat): setup}}
 
 
 def suggested(game: Game, key: str, mixed: bool) -> Setup:
     """As `heuristic` would deploy: with the arms mixed, or with one in each sector."""
-    options: Any = game.options
+    options = _options(game)
     if mixed:
         return _deployed({"arms": options.arms, "copies": options.copies}, key)
-    sectors = range(options.arms * options.copies)
+    sectors = range(_sectors(game))
     return Setup.from_jql([_deployed({"arms": 1}, f"{key} {at}").to_jql()[0][0] for at in sectors])
 
 

@@ -4,6 +4,8 @@ import { button, h, range, toast } from "./dom.js";
 import { brokenRule, setupButtons } from "./setup.js";
 import { names, say, t } from "./words.js";
 
+export const seatName = (seat) => t(["red", "blue"][seat]);
+
 const SIDES = ["red", "blue"];
 const ANSWERS = ["bomb", "mine", "mobile_flag", "decline"];
 const answerName = (name) => (name === "decline" ? t(name) : say(names.kinds[name]));

@@ -3,7 +3,7 @@ import * as api from "./api.js";
 import { button, byId, h, keepingFocus, put, range, remembered, toast } from "./dom.js";
 import { rulesText } from "./rules.js";
 import { GAMES, heading } from "./scene.js";
-import { choiceName, seatName, t } from "./words.js";
+import { choiceName, t } from "./words.js";
 
 const FIRST = ["num_players", "preset", "deployment"];
 let chosen; // It outlasts a game, so that the next starts from the same choices.
@@ -17,7 +17,7 @@ export async function openLobby(lobby) {
 }
 
 function draw(lobby, unfinished) {
-  const { game, agents, options, presets } = lobby, { rules } = chosen;
+  const { game, agents, options, presets } = lobby, { rules } = chosen, { seatName } = GAMES[game];
   const seats = range(rules.num_players ?? 2);
   chosen.seat = Math.min(chosen.seat, seats.length - 1);
   const others = seats.filter((seat) => seat !== chosen.seat);
@@ -53,10 +53,10 @@ function draw(lobby, unfinished) {
       h("div", { class: "rules" }, rulesText(game, rules))),
     h("form", { class: "panel", onsubmit: start },
       FIRST.filter((name) => name in options).map(option),
-      select("seat", t("yourSeat"), seats, chosen.seat, (seat) => seatName(game, seat),
+      select("seat", t("yourSeat"), seats, chosen.seat, seatName,
         changing((seat) => (chosen.seat = seat))),
       others.map((seat) =>
-        select(`opponent-${seat}`, seats.length > 2 ? seatName(game, seat) : t("opponent"), agents,
+        select(`opponent-${seat}`, seats.length > 2 ? seatName(seat) : t("opponent"), agents,
           chosen.agents[seat] ?? agents[0], String, (name) => (chosen.agents[seat] = name))),
       h("details", { open: chosen.more, ontoggle: (event) => (chosen.more = event.target.open) },
         h("summary", {}, t("moreRules")),

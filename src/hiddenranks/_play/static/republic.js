@@ -1,6 +1,8 @@
 // Republic's table: the players, the pyramid and the hand.
 import { button, h, put, range } from "./dom.js";
-import { names, say, seatName, t } from "./words.js";
+import { names, say, t } from "./words.js";
+
+export const seatName = (seat) => t("player", { n: seat });
 
 const PAY = [60, 30, 20, 10, 6, 2];
 const VALUES = ["A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K"];
@@ -27,7 +29,7 @@ export const emblem = () => h("div", { class: "emblem", "aria-hidden": "true" },
 
 export function mount(stage, facts) {
   let picked = null, now = null;
-  const who = (view, seat) => (seat === view.seat ? t("you") : seatName("republic", seat));
+  const who = (view, seat) => (seat === view.seat ? t("you") : seatName(seat));
 
   function pick(card) {
     picked = card;

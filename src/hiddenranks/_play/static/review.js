@@ -1,8 +1,8 @@
 // Scrubbing through a finished game, from any seat's view or the referee's.
 import * as api from "./api.js";
 import { button, byId, h, keepingFocus, put, range, toast } from "./dom.js";
-import { heading, makeScene } from "./scene.js";
-import { isChinese, seatName, t } from "./words.js";
+import { GAMES, heading, makeScene } from "./scene.js";
+import { isChinese, t } from "./words.js";
 
 // `moment` is on the game's own clock, so that it means the same to every viewer.
 export async function openReview(key, viewer, moment, lobby) {
@@ -45,7 +45,7 @@ function run({ key, viewer, path, lobby }, facts, index, view) {
   }
 
   function tools() {
-    const viewers = [["referee", t("referee")], ...range(facts.players.length).map((seat) => [String(seat), seatName(facts.game, seat)])];
+    const viewers = [["referee", t("referee")], ...range(facts.players.length).map((seat) => [String(seat), GAMES[facts.game].seatName(seat)])];
     const number = { type: "number", "data-key": "game", min: 1, max: lobby.records, value: key };
     return [
       lobby.records > 1 && h("label", {}, t("gameNumber", { n: lobby.records }),

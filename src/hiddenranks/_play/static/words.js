@@ -180,6 +180,3 @@ export function t(key, parts = {}) {
 
 export const choiceName = (option, value) =>
   WORDS[`${option}=${value}`] ? t(`${option}=${value}`) : String(value);
-
-export const seatName = (game, seat) =>
-  game === "junqi" ? t(["red", "blue"][seat]) : t("player", { n: seat });

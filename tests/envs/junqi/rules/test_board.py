@@ -5,10 +5,10 @@ import pytest
 
 from hiddenranks.envs import IllegalActionError
 from hiddenranks.envs.jit.decorators import entry
-from hiddenranks.envs.junqi import board as _board
+from hiddenranks.envs.junqi import board as geometry
 from hiddenranks.envs.junqi.game import Junqi
 from hiddenranks.envs.junqi.pieces import ENGINEER, KIND_NAMES, MARSHAL
-from hiddenranks.envs.junqi.rules import moves as _moves
+from hiddenranks.envs.junqi.rules import moves
 from junqi_board import Board
 from playing import legal, started
 
@@ -31,13 +31,13 @@ SHAPES = [(1, 1), (1, 2), (3, 1), (3, 2)]
 
 @entry
 def destinations(states, post, found):
-    _moves.add_destinations(states[0].public, states[0].seats[0], post, found)
+    moves.add_destinations(states[0].public, states[0].seats[0], post, found)
 
 
 def moves_on_an_empty_board(kind):
     states, total = Junqi({"arms": 1}).new_states(1), 0
     states["public"]["rules"] = states["rules"]
-    for post in np.flatnonzero(_board.TERRAIN[0, :60] != _board.HEADQUARTERS):
+    for post in np.flatnonzero(geometry.TERRAIN[0, :60] != geometry.HEADQUARTERS):
         found = np.zeros(6, np.int64)
         states["seats"]["kind"][0, 0] = kind * (np.arange(384) == post)
         destinations(states, post, found)
@@ -46,16 +46,18 @@ def moves_on_an_empty_board(kind):
 
 
 def test_j1_the_ordinary_board_has_the_known_links_and_moves():
-    assert (_board.NEIGHBOURS[0] >= 0).sum() == 2 * 133
+    assert (geometry.NEIGHBOURS[0] >= 0).sum() == 2 * 133
     assert moves_on_an_empty_board(MARSHAL) == 446
     assert moves_on_an_empty_board(ENGINEER) == 1176
 
 
 @pytest.mark.parametrize("number", range(4))
 def test_j1_the_board_is_the_same_from_both_sides(number):
-    posts = 60 * _board.SECTORS[number]
-    terrain = _board.TERRAIN[number, :posts]
-    links = {(a, b) for a in range(posts) for b in _board.NEIGHBOURS[number, a].tolist() if b >= 0}
+    posts = 60 * geometry.SECTORS[number]
+    terrain = geometry.TERRAIN[number, :posts]
+    links = {
+        (a, b) for a in range(posts) for b in geometry.NEIGHBOURS[number, a].tolist() if b >= 0
+    }
     assert np.array_equal(terrain, terrain[::-1])
     assert links == {(posts - 1 - b, posts - 1 - a) for a, b in links}
     assert np.bincount(terrain)[2:].tolist() == [posts // 6, posts // 15]
@@ -99,7 +101,7 @@ def test_j4_set_ups_obey_the_limits(deployment, arms, copies):
             row, column = divmod(piece["post"], width)
             depth = row - 6 if piece["side"] == "red" else 5 - row
             assert depth >= {"flag": 5, "mine": 4, "bomb": 1}.get(piece["kind"], 0)
-            assert not _board.is_camp(row, column)
+            assert not geometry.is_camp(row, column)
             assert piece["kind"] != "flag" or column % 5 in (1, 3)
             assert not piece["revealed"]
 

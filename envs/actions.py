@@ -1,0 +1,54 @@
+"""Users' actions: checking their form, and saying why one is refused."""
+
+from typing import Any
+
+import numpy as np
+
+from hiddenranks._common.arrays import Array
+from hiddenranks._common.errors import IllegalActionError, InputError, as_integer, brief
+from hiddenranks.envs.game import Game
+
+INT64 = np.dtype(np.int64)
+
+
+def action_array(actions: Any, count: int) -> Array:
+    """A user's actions as `count` int64s that a kernel can take. They may yet be illegal."""
+    if type(actions) is not np.ndarray:
+        try:
+            actions = np.asarray(actions)
+        except (TypeError, ValueError, RuntimeError):
+            raise InputError(f"actions must be an array, not {brief(actions)}") from None
+    given: Array = actions
+    if given.shape != (count,):
+        raise InputError(f"actions must have shape ({count},), not {given.shape}")
+    if given.dtype is INT64 and given.flags.carray:
+        return given
+    if given.dtype.kind not in "iu":
+        raise IllegalActionError(f"actions must be whole numbers, not {given.dtype}")
+    return given.astype(np.int64)
+
+
+def legal_actions(state: Any) -> list[int]:
+    flags = np.unpackbits(state["legal"].astype("<i8").view(np.uint8), bitorder="little")
+    return np.flatnonzero(flags).tolist()
+
+
+def why_not(game: Game, state: Any, action: object) -> str:
+    if (number := as_integer(action)) is None:
+        return "an action is a whole number"
+    if not 0 <= number < game.num_actions:
+        return f"actions run from 0 to {game.num_actions - 1}"
+    return game.why_illegal(state["public"], state["seats"][state["actor"]], number)
+
+
+def refusal(game: Game, state: Any, action: object, where: str = "") -> IllegalActionError:
+    """The error for an action that the actor of `state` may not play."""
+    return IllegalActionError(
+        f"{where}player_{state['actor']} cannot play {brief(action)}: "
+        f"{why_not(game, state, action)}. Legal actions: {legal_actions(state)}"
+    )
+
+
+def forfeit(game: Game, states: Array) -> None:
+    """End the first game as its actor's loss."""
+    game.loops.play(states, np.zeros(1, np.int64), np.full(1, -1, np.int64))

@@ -1,0 +1,49 @@
+"""What the adapters ask of an agent. It is here since they seat opponents, and know no agent."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from hiddenranks._common.arrays import Array
+from hiddenranks.envs.game import Game
+from hiddenranks.envs.jit.structs import NOBODY
+
+
+class Agent(Protocol):
+    """Anything that can choose for the seat whose turn it is."""
+
+    def act(self, env: Any) -> int:
+        """The action for the seat whose turn it is.
+
+        Args:
+            env: A PettingZoo environment. Read only what `env.agent_selection` may know.
+        """
+
+
+class BatchedAgent:
+    """A built-in agent, which plays many games without an environment for each."""
+
+    name: str
+    mode: str  # how it picks actions, for reports
+
+    def _check(self, game: Game) -> None:
+        """Refuse a game that this agent cannot play."""
+        raise NotImplementedError
+
+    def _choose(self, game: Game, states: Array, which: Array, salts: Array) -> Array:
+        """A legal action for the actor of each of these games, whose salt is added to its key."""
+        raise NotImplementedError
+
+    def _play_on(self, game: Game, states: Array, owners: Array, owner: int, salts: Array) -> None:
+        """Make at least one decision in each game that waits for `owner`."""
+        self._decide(game, states, waiting_for(states, owners, owner), salts)
+
+    def _decide(self, game: Game, states: Array, which: Array, salts: Array) -> Array:
+        actions = self._choose(game, states, which, salts[which])
+        game.loops.play(states, which, actions)
+        return actions
+
+
+def waiting_for(states: Array, owners: Array, owner: int) -> Array:
+    actors = states["actor"]
+    return np.flatnonzero((actors != NOBODY) & (owners[np.arange(len(states)), actors] == owner))

@@ -1,0 +1,56 @@
+"""A game's observations of one kind: their space, and arrays of them."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from hiddenranks._common import memory
+from hiddenranks._common.arrays import Array
+from hiddenranks._common.errors import one_of
+from hiddenranks.envs.game import Game
+
+OBSERVATIONS = ("planes", "features")
+
+Observation = dict[str, Array]
+
+
+class Encoder:
+    def __init__(self, game: Game, kind: object) -> None:
+        self._game, self.kind = game, one_of("observation", kind, OBSERVATIONS)
+
+    def space(self) -> spaces.Dict:
+        """A new one each time, since a space has a random generator of its own."""
+        mask = spaces.Box(0, 1, (self._game.num_actions,), np.int8)
+        return spaces.Dict({**self._game.boxes(self.kind), "action_mask": mask})
+
+    @functools.cached_property
+    def _forms(self) -> dict[str, tuple[Any, Any]]:
+        return {key: (box.shape, box.dtype) for key, box in self.space().items()}
+
+    def require_room(self, count: int) -> None:
+        """For this many games with an observation each."""
+        size = sum(math.prod(shape) for shape, _ in self._forms.values())
+        each = self._game.state_dtype.itemsize + size
+        memory.require(count * each, f"{count:,} games with their observations")
+
+    def blank(self, count: int) -> Observation:
+        """Unfilled arrays for `count` observations."""
+        forms = self._forms.items()
+        return {key: np.empty((count, *shape), dtype) for key, (shape, dtype) in forms}
+
+    def observe(self, states: Array, which: Array, seats: Array) -> Observation:
+        """Fresh, stacked observations: game `which[i]` as `seats[i]` sees it."""
+        seen, loops = self.blank(len(which)), self._game.loops
+        rows, masks = seen["observation"], seen["action_mask"]
+        if self.kind == "planes":
+            loops.planes(states, which, seats, rows, masks)
+        else:
+            loops.features(states, which, seats, rows, seen["summary"], masks)
+        return seen
+
+
+def unstack(seen: Observation, index: int) -> Observation:
+    return {key: stacked[index] for key, stacked in seen.items()}

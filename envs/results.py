@@ -1,0 +1,33 @@
+"""How games came out."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hiddenranks._common.arrays import Array
+from hiddenranks.envs.game import Game
+
+
+class Results(NamedTuple):
+    rewards: Array  # (games, seats)
+    shares: Array  # (games, seats): 1 for a sole winner, split evenly in a draw or shared win
+    endings: Array  # indices into `Game.endings`
+    lengths: Array  # turns
+
+
+def results_of(game: Game, states: Array, which: Array) -> Results:
+    """These games must all be finished."""
+    rewards, lengths = np.empty((len(which), game.num_seats)), np.empty(len(which), np.int64)
+    game.loops.results(states, which, rewards, lengths)
+    won = states["public"]["winners"][which, None] >> np.arange(game.num_seats) & 1
+    shares = won / won.sum(axis=1, keepdims=True)
+    return Results(rewards, shares, states["public"]["ending"][which] - 1, lengths)
+
+
+def outcome(public: Any, endings: tuple[str, ...], seats: int) -> dict[str, Any]:
+    """The `ending` and `winners` of a view or snapshot."""
+    ending, winners = int(public.ending), int(public.winners)
+    return {
+        "ending": endings[ending - 1] if ending else None,
+        "winners": [seat for seat in range(seats) if winners >> seat & 1],
+    }

@@ -1,0 +1,30 @@
+"""Fixed starts, as `reset(options=...)` gives them."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+
+from hiddenranks._common.errors import InputError, brief, unknown
+from hiddenranks.envs.game import Game, Start
+from hiddenranks.envs.registry import GAMES
+
+
+def start_in(game: Game, options: object) -> Start | None:
+    """The start that these options fix, or None. Other keys are ignored."""
+    if options is None:
+        return None
+    if not isinstance(options, Mapping):
+        raise InputError(f"options must be a dict, not {brief(options)}")
+    given, ours = [], game.start_options
+    for key, value in options.items():
+        if key in ours:
+            given += [] if value is None else [(key, value)]
+        elif get_close_matches(str(key).lower()[:80], ours, 1, 0.75) or _starts_any_game(key):
+            # PettingZoo requires unknown options to pass, but a typo must not deal at random.
+            raise InputError(unknown(f"{game.name} reset option", key, ours))
+    if len(given) > 1:
+        raise InputError(f"give {' or '.join(ours)}, not both")
+    return game.checked_start(*given[0]) if given else None
+
+
+def _starts_any_game(key: object) -> bool:
+    return any(key in listing.load().start_options for listing in GAMES.values())

@@ -1,0 +1,38 @@
+"""A review as an animated picture."""
+
+from pathlib import Path
+
+import numpy as np
+
+from hiddenranks._common import files
+from hiddenranks._common.errors import InputError
+from hiddenranks._play.review import Review
+
+_MOST_PICTURES = 3000
+_PICTURE_MS, _LAST_PICTURE_MS = 500, 3000
+
+
+def save_gif(review: Review, path: Path) -> None:
+    """Frame by frame and only what changed, since Pillow would hold them all in memory."""
+    from PIL import GifImagePlugin, Image, ImageChops
+
+    if len(review) > _MOST_PICTURES:
+        raise InputError(f"a GIF holds at most {_MOST_PICTURES:,} pictures, not {len(review):,}")
+    samples = [
+        review.game.picture(review.view(at)) for at in (0, len(review) // 2, len(review) - 1)
+    ]
+    palette = Image.fromarray(np.vstack(samples)).quantize(255, Image.Quantize.MAXCOVERAGE)
+    with files.replacing(path) as file:
+        before = None
+        for index in range(len(review)):
+            image = Image.fromarray(review.game.picture(review.view(index)))
+            area = (0, 0, *image.size)
+            if before is not None:
+                area = ImageChops.difference(image, before).getbbox() or (0, 0, 1, 1)
+            part = image.crop(area).quantize(palette=palette, dither=Image.Dither.NONE)
+            if before is None:
+                file.writelines(GifImagePlugin.getheader(part, None, {"loop": 0})[0])
+            wait = _PICTURE_MS if index < len(review) - 1 else _LAST_PICTURE_MS
+            file.writelines(GifImagePlugin.getdata(part, area[:2], duration=wait, disposal=1))
+            before = image
+        file.write(b";")

@@ -1,0 +1,41 @@
+"""Junqi behind the table's interface."""
+
+from typing import Any, ClassVar
+
+from hiddenranks._play.junqi import deployment, notation, story
+from hiddenranks._play.presenter import Presenter
+from hiddenranks._play.words import Words
+from hiddenranks.envs.game import View
+from hiddenranks.envs.junqi.options import PRESETS, Options
+from hiddenranks.envs.junqi.render.view import geometry
+
+
+class JunqiPresenter(Presenter):
+    help = notation.HELP
+    reasons = story.REASONS
+    shared_win = Words("The game is drawn.", "和棋。")
+    deployment: ClassVar = deployment
+    names: ClassVar = {"arms": story.ARM_WORDS, "kinds": story.KIND_WORDS}
+    page_rules: ClassVar = {"deployment": "players"}  # as at a real table (J4)
+    other_rules: ClassVar = page_rules
+    parse = staticmethod(notation.parse)
+    spell = staticmethod(notation.spell)
+    events = staticmethod(story.events)
+    reason_parts = staticmethod(story.reason_parts)
+    who = staticmethod(story.who_is)
+
+    def is_picking(self, view: View) -> bool:
+        return view["choice"] is None
+
+    def is_halfway(self, view: View) -> bool:
+        return view["choice"] is not None and view["choice"]["phase"] in ("move", "place")
+
+    def clock(self, view: View, moments: int) -> int:
+        return int(view["moves"])
+
+    def board(self, view: View) -> dict[str, Any]:
+        return geometry(view["width"])
+
+    def presets(self) -> dict[str, dict[str, Any]]:
+        options = {name: Options.parse({"preset": name}) for name in PRESETS}
+        return {name: each.model_dump(exclude={*self.page_rules}) for name, each in options.items()}

@@ -1,0 +1,103 @@
+"""The description of a game at a person's table. The terminal and the page know no other."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+from hiddenranks._play.words import Words, joined
+from hiddenranks.envs.game import Game, View
+from hiddenranks.envs.junqi.formats.setup import Setup
+
+_WON = Words("{who} won.", "{who}获胜。")
+_FORFEIT = Words("{loser} gave the game up.", "{loser}认输了。")
+
+
+class Deployment(Protocol):
+    """For a game whose players may set their armies up. A module of functions meets it."""
+
+    def by_players(self, game: Game) -> bool:
+        """Whether setting up is part of the game under these rules."""
+
+    def suggested(self, game: Game, key: str, mixed: bool) -> Setup: ...
+
+    def swapped(self, setup: Setup, seat: int, first: int, second: int) -> Setup: ...
+
+    def read(self, game: Game, paths: Sequence[str | Path]) -> Setup: ...
+
+    def uploaded(self, game: Game, contents: list[bytes], arms: list[str] | None) -> Setup: ...
+
+    def posts(self, view: View, words: list[str]) -> list[int]:
+        """The posts that a person typed."""
+
+    def reset_options(self, game: Game, seat: int, setup: Setup) -> dict[str, Any]: ...
+
+
+class Presenter(ABC):
+    """It is given only views, so it can tell a person nothing that their seat does not know."""
+
+    help: ClassVar[str]  # how to type a move
+    reasons: ClassVar[Mapping[str, Words]]  # by ending, but for a forfeit
+    shared_win: ClassVar[Words] = Words("{who} shared the win.", "{who}并列获胜。")
+    deployment: ClassVar[Deployment | None] = None
+    # For the page.
+    names: ClassVar[Mapping[str, Mapping[str, Words]]] = {}  # lists of the game's own terms
+    page_rules: ClassVar[Mapping[str, Any]] = {}  # in place of the rulebook's defaults
+    other_rules: ClassVar[Mapping[str, Any]] = {}  # under which agents need more code compiled
+
+    @abstractmethod
+    def parse(self, view: View, words: list[str]) -> list[int]:
+        """The actions that a person typed."""
+
+    @abstractmethod
+    def spell(self, view: View, actions: Sequence[int]) -> str:
+        """The reverse."""
+
+    @abstractmethod
+    def events(self, before: View, after: View) -> Iterable[Words]:
+        """What happened between two views."""
+
+    @abstractmethod
+    def reason_parts(self, view: View) -> dict[str, Words | int]:
+        """What fills in the reason for an ending: at least `loser`, for a forfeit."""
+
+    @abstractmethod
+    def who(self, view: View, seat: int) -> Words:
+        """A seat, as the log names it."""
+
+    def is_picking(self, view: View) -> bool:
+        """Whether the next decision only picks a piece, so that a move is it and the one after."""
+        return False
+
+    def is_halfway(self, view: View) -> bool:
+        """Whether a review passes over this moment."""
+        return False
+
+    def clock(self, view: View, moments: int) -> int:
+        """A count that is the same for every viewer. `moments` came before this one."""
+        return moments
+
+    def board(self, view: View) -> dict[str, Any] | None:
+        """What the page draws once a game."""
+        return None
+
+    def aids(self, view: View, legal: list[int]) -> dict[str, Any]:
+        """Arithmetic that the page does for the person."""
+        return {}
+
+    def presets(self) -> dict[str, dict[str, Any]]:
+        """The rules that each preset sets, for the lobby."""
+        return {}
+
+    def log(self, before: View, after: View) -> list[Words]:
+        lines = [] if after["ending"] == "forfeit" else list(self.events(before, after))
+        return [*lines, self.reason(after), self.result(after)] if after["ending"] else lines
+
+    def reason(self, view: View) -> Words:
+        words = _FORFEIT if view["ending"] == "forfeit" else self.reasons[view["ending"]]
+        return words.sentence(**self.reason_parts(view))
+
+    def result(self, view: View) -> Words:
+        winners = [self.who(view, seat) for seat in view["winners"]]
+        words = _WON if len(winners) == 1 else self.shared_win
+        return words.sentence(who=joined(winners))

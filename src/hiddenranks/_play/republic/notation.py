@@ -1,0 +1,57 @@
+"""Republic's actions as people type them: `9h lord`, `dismiss 3s`."""
+
+import re
+from collections.abc import Sequence
+
+from hiddenranks._common.errors import InputError, brief, one_of
+from hiddenranks.envs.game import View
+from hiddenranks.envs.republic.cards import CARDS, OFFICES, ORDINARY, card_name
+from hiddenranks.envs.republic.state import FIRST_DISMISSAL, SETTLE
+
+_ANSWERS = ("settle", "impeach", "support", "oppose", "challenge", "pass")
+_BALLOTS = {"yes": "support", "for": "support", "no": "oppose", "against": "oppose"}
+_OFFICES = [office.lower() for office in OFFICES]
+_CARDS = {card_name(card).lower(): card for card in range(CARDS)}
+
+
+HELP = (
+    "Appoint with a card and an office: `9h lord`, `10s soldier`, `joker king`.\n"
+    "Dismiss with the card, as in `3d`. Then: settle, impeach, support, oppose, challenge, pass."
+)
+
+
+def spell(view: View, actions: Sequence[int]) -> str:
+    if (action := actions[0]) >= SETTLE:
+        return _ANSWERS[action - SETTLE]
+    if action >= FIRST_DISMISSAL:
+        return f"dismiss {card_name(action - FIRST_DISMISSAL)}"
+    card, row = divmod(action, len(OFFICES))
+    return f"{card_name(card)} {_OFFICES[row]}"
+
+
+def parse(view: View, words: list[str]) -> list[int]:
+    return [_action(view, words)]
+
+
+def _action(view: View, words: list[str]) -> int:
+    words = words[1:] if words[0] in ("appoint", "dismiss", "vote") and words[1:] else words
+    if len(words) == 1 and (answer := _BALLOTS.get(words[0], words[0])) in _ANSWERS:
+        return SETTLE + _ANSWERS.index(answer)
+    if len(words) == 2:
+        card = _card(words[0], view["hands"][view["seat"]])
+        return len(OFFICES) * card + _OFFICES.index(one_of("office", words[1], _OFFICES))
+    if len(words) > 2:
+        raise InputError("give one decision at a time")
+    seated = [card for row in view["board"] for card in row if card != view["new_card"]]
+    card = _card(words[0], seated)
+    if view["phase"] == "appoint":
+        raise InputError(f"name an office too, as in `{words[0]} soldier`")
+    return FIRST_DISMISSAL + card
+
+
+def _card(word: str, at_hand: list[int]) -> int:
+    if word == "joker":
+        return next((card for card in at_hand if card >= ORDINARY), ORDINARY)
+    if (name := re.sub(r"^t(?=.$)", "10", word)) not in _CARDS:
+        raise InputError(f"{brief(word)} is no card or command; type `help`")
+    return _CARDS[name]

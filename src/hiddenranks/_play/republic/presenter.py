@@ -1,0 +1,19 @@
+"""Republic behind the table's interface."""
+
+from typing import ClassVar
+
+from hiddenranks._play.presenter import Presenter
+from hiddenranks._play.republic import notation, repairs, story
+
+
+class RepublicPresenter(Presenter):
+    help = notation.HELP
+    reasons = story.REASONS
+    names: ClassVar = {"offices": story.OFFICE_WORDS}
+    other_rules: ClassVar = {"challenges": True}
+    parse = staticmethod(notation.parse)
+    spell = staticmethod(notation.spell)
+    events = staticmethod(story.events)
+    reason_parts = staticmethod(story.reason_parts)
+    who = staticmethod(story.who_is)
+    aids = staticmethod(repairs.aids)

@@ -1,0 +1,44 @@
+"""Laying one set of a recipe's values over another."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from hiddenranks._common.errors import InputError, user_path
+from hiddenranks._common.settings import lower_keys
+from hiddenranks.envs.registry import make_game
+
+_MERGED = ("rules", "network", "ppo", "league", "evaluation")  # The rest are replaced whole.
+
+
+def lay_over(game: str, base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+    budgets = [key for key in ("minutes", "steps") if layer.get(key) is not None]
+    if len(budgets) > 1:
+        raise InputError("give minutes or steps, not both")
+    merged: dict[str, Any] = base | ({"minutes": None, "steps": None} if budgets else {})
+    for key, value in layer.items():
+        if key in _MERGED and isinstance(value, Mapping) and isinstance(merged[key], dict):
+            laid = lay_rules_over(game, merged[key], value) if key == "rules" else None
+            merged[key] = merged[key] | lower_keys(value) if laid is None else laid
+        elif value is not None:
+            merged[key] = value
+    return merged
+
+
+def lay_rules_over(game: str, base: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
+    """A new preset replaces the old one's values, and leaves what was chosen beyond them."""
+    layer = lower_keys(layer)
+    if "preset" in layer and "preset" in base:
+        usual = make_game(game, {"preset": base["preset"]}).options.model_dump()
+        base = {name: value for name, value in base.items() if usual.get(name) != value}
+    return base | layer
+
+
+def plain(value: Any, depth: int = 3) -> Any:
+    """Settings from Python, with each path as the text that a file would hold."""
+    if isinstance(value, Mapping) and depth:
+        return {plain(key): plain(each, depth - 1) for key, each in value.items()}
+    if isinstance(value, list | tuple) and depth:
+        return [plain(each, depth - 1) for each in value]
+    # Absolute, so that a folder called "greedy" is not taken for the baseline.
+    return str(user_path(value).absolute()) if isinstance(value, os.PathLike) else value
