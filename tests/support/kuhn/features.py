@@ -1,0 +1,19 @@
+from hiddenranks.envs.jit.decorators import kernel
+from hiddenranks.envs.layout import Layout, put
+
+
+class ActionFeature(Layout):
+    ACTION = 2, "pass or bet"
+
+
+class Summary(Layout):
+    CARD = 3, "the observer's card"
+    FACING_A_BET = 1, "someone has bet"
+
+
+@kernel
+def write(public, me, actions, rows, summary):
+    for slot in range(len(actions)):
+        put(rows[slot], ActionFeature.ACTION + actions[slot], 1.0)
+    put(summary, Summary.CARD + me.card, 1.0)
+    put(summary, Summary.FACING_A_BET, 1.0 * (public.bets != 0))

@@ -1,0 +1,28 @@
+from hiddenranks._common.errors import one_of
+from hiddenranks._play.presenter import Presenter
+from hiddenranks._play.words import YOU, Words
+from kuhn.state import ACTIONS
+
+
+class KuhnPresenter(Presenter):
+    help = "Type pass or bet."
+    reasons = {  # noqa: RUF012
+        "showdown": Words("The higher card won.", "牌大者胜。"),
+        "fold": Words("{loser} folded.", "{loser}弃牌。"),
+    }
+
+    def parse(self, view, words):
+        return [ACTIONS.index(one_of("action", words[0], ACTIONS))]
+
+    def spell(self, view, actions):
+        return ACTIONS[actions[0]]
+
+    def events(self, before, after):
+        who = self.who(after, (after["first"] + len(before["actions"])) % 2)
+        yield Words("{who}: {what}.", "{who} {what}。").sentence(who=who, what=after["actions"][-1])
+
+    def reason_parts(self, view):
+        return {"loser": self.who(view, 1 - view["winners"][0])}
+
+    def who(self, view, seat):
+        return YOU if seat == view["seat"] else Words(f"player {seat}", f"{seat} 号玩家")
