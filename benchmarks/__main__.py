@@ -1,4 +1,4 @@
-"""Measure us and the peers in one run. Prints tables, and writes JSON and a chart."""
+"""Measure us and the peers in one run. Prints tables and targets, and writes JSON and a chart."""
 
 import argparse
 import importlib.metadata
@@ -110,6 +110,7 @@ def main() -> None:
             f"## {title}\n\n{table}" for title, table in report.tables(results).items()
         )
         text += "\n\n" + ", ".join(f"{name} {value}" for name, value in results["machine"].items())
+        text += f"\n\nTargets:\n{report.targets(results)}"
     print(text)
     print(f"JSON and a chart are in {options.out}", file=sys.stderr)
 

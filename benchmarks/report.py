@@ -1,10 +1,15 @@
-"""The results as Markdown tables and as a chart."""
+"""The results as Markdown tables for the manual, as a chart, and against our targets.
+
+Several measurements time the same work. A rate is printed once, and its repeats as ratios.
+"""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 Results = dict[str, Any]
+
+_TIMED_BESIDE_A_PEER = ("Republic, planes", "Junqi, planes")
 
 
 def _rate(value: float | None) -> str:
@@ -21,44 +26,70 @@ def _rate(value: float | None) -> str:
 
 def _table(header: str, rows: Iterable[Sequence[object]]) -> str:
     names = header.split(" | ")
-    lines = [names, ["---"] * len(names), *rows]
-    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+    lines = ["| " + " | ".join(map(str, line)) + " |" for line in (names, *rows)]
+    return "\n".join([lines[0], "|---" * len(names) + "|", *lines[1:]])
+
+
+def _times(ratio: float) -> str:
+    return f"{ratio:.{2 if ratio < 10 else 1}f}x"
+
+
+def _beside_peers(results: Results) -> list[dict[str, Any]]:
+    return [row for row in results["ratios"] if "threads" not in row["measure"]]
+
+
+def _peer_rate(peer: str, results: Results) -> str:
+    """A peer that was timed beside both games gets the range of its two rates."""
+    rates = sorted(row["theirs"] for row in results["ratios"] if row["beside"] == peer)
+    return " to ".join(dict.fromkeys(map(_rate, rates)))
 
 
 def _ratios(results: Results) -> str:
     return _table(
-        "measure | ours | beside | theirs | ratio | target | aim | bytes, ours : theirs",
+        "measure | our rate | peer | its rate | ratio | observation bytes, ours : its",
         (
             (
                 row["measure"],
                 _rate(row["ours"]),
                 row["beside"],
-                _rate(row["theirs"]),
-                f"**{row['ratio']:.{2 if row['ratio'] < 10 else 1}f}x**",
-                f"{row['target']}x" + ("" if row["ratio"] >= row["target"] else ", missed"),
-                f"{row['aim']}x",
+                _peer_rate(row["beside"], results),
+                f"**{_times(row['ratio'])}**",
                 f"{row['our_bytes']:,} : {row['their_bytes']:,}" if "our_bytes" in row else "",
             )
-            for row in results["ratios"]
+            for row in _beside_peers(results)
         ),
     )
 
 
 def _routes(results: Results) -> str:
-    rows = [row for row in results["ratios"] if "routes" in row]
+    peers = {row["beside"]: row["routes"] for row in results["ratios"] if "routes" in row}
     return _table(
-        " | ".join(["observation and mask by", *(row["beside"] for row in rows)]),
-        ((route, *(_rate(row["routes"][route]) for row in rows)) for route in rows[0]["routes"]),
+        " | ".join(["observation and mask by", *peers]),
+        (
+            (route, *(f"{rates[route] / max(rates.values()):.0%}" for rates in peers.values()))
+            for route in next(iter(peers.values()))
+        ),
+    )
+
+
+def _threads(results: Results) -> str:
+    return _table(
+        "measure | decisions/s | speed-up over one thread",
+        (
+            (row["measure"], _rate(row["ours"]), _times(row["ratio"]))
+            for row in results["ratios"]
+            if "threads" in row["measure"]
+        ),
     )
 
 
 def _variants(results: Results) -> str:
     return _table(
-        "batch of 256 | decisions/s | moves/s | bytes | encoding, ns | a fill, ns | fills",
+        "batch of 256 | decisions/s | moves/s | bytes | encoding, ns | fill, ns | encoding / fill",
         (
             (
                 name,
-                _rate(row["decisions"]),
+                "see above" if name in _TIMED_BESIDE_A_PEER else _rate(row["decisions"]),
                 _rate(row["moves"]),
                 f"{row['bytes']:,}",
                 f"{row['encode_ns']:,.0f}",
@@ -86,13 +117,13 @@ def _training(results: Results) -> str:
 
 def _growth(results: Results) -> str:
     return _table(
-        "game | state bytes | games | ns a decision | states and buffers, MB",
+        "game | state bytes | games | relative time a decision | states and buffers, MB",
         (
             (
                 game.title(),
                 f"{row['state_bytes']:,}",
                 f"{row['games']:,}",
-                f"{row['ns']:,.0f}",
+                _times(row["ns"] / rows[0]["ns"]),
                 f"{row['megabytes']:,.1f}",
             )
             for game, rows in results["growth"].items()
@@ -117,18 +148,27 @@ def tables(results: Results) -> dict[str, str]:
     return {
         "Against the peers": _ratios(results),
         "OpenSpiel's routes": _routes(results),
+        "Threads": _threads(results),
         "Encoders, boards and players": _variants(results),
         "Where training time goes": _training(results),
-        "Growth": _growth(results),
+        "Batch size and memory": _growth(results),
         "Start-up": _start_up(results),
     }
+
+
+def targets(results: Results) -> str:
+    return "\n".join(
+        f"{'met' if row['ratio'] >= row['target'] else 'MISSED'}: {row['measure']} is "
+        f"{_times(row['ratio'])}, for a target of {row['target']}x and an aim of {row['aim']}x"
+        for row in results["ratios"]
+    )
 
 
 def draw(results: Results, path: Path) -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter
 
-    rows = [row for row in results["ratios"] if "threads" not in row["measure"]][::-1]
+    rows = _beside_peers(results)[::-1]
     figure = Figure(figsize=(9, 4.2), dpi=110, layout="constrained")
     axes = figure.subplots()
     for place, row in enumerate(rows):

@@ -17,6 +17,7 @@ _TABLES: list[tuple[str, dict[str, Any]]] = [
     ("junqi", {"deployment": "players", "preset": "double"}),
 ]
 _MOVES = 200
+_TARGET_MS = 200
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -27,7 +28,7 @@ def _post(address: str, body: dict[str, Any]) -> Any:
 
 
 def waits(address: str, rules: dict[str, Any]) -> list[float]:
-    dice, times = random.Random(0), list[float]()
+    rng, times = random.Random(0), list[float]()
     opponents = ["pretrained"] * (rules.get("num_players", 2) - 1)
     while len(times) < _MOVES:
         state = _post(f"{address}api/games", {"rules": rules, "opponents": opponents})
@@ -35,9 +36,9 @@ def waits(address: str, rules: dict[str, Any]) -> list[float]:
         while not state["end"]:
             what, body = "begin", {"turn": state["turn"]}
             if not state["arranging"]:
-                pick = dice.choice(state["legal"])
+                pick = rng.choice(state["legal"])
                 then = state["moves"].get(str(pick))
-                what, body["actions"] = "actions", [pick, dice.choice(then)] if then else [pick]
+                what, body["actions"] = "actions", [pick, rng.choice(then)] if then else [pick]
             began = time.perf_counter()
             state = _post(f"{game}/{what}", body)
             times.append(1000 * (time.perf_counter() - began))
@@ -45,7 +46,8 @@ def waits(address: str, rules: dict[str, Any]) -> list[float]:
 
 
 def main() -> None:
-    print("| table | median ms | longest ms | target 200 ms |\n|---|---|---|---|")
+    print("| game and rules | median ms | longest ms |\n|---|---|---|")
+    longest = 0.0
     for game, rules in _TABLES:
         line = [sys.executable, "-m", "hiddenranks", "play", game, "--no-browser"]
         with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as server:
@@ -55,8 +57,10 @@ def main() -> None:
             finally:
                 server.terminate()
         name = ", ".join([game, *(f"`{key}={value}`".lower() for key, value in rules.items())])
-        met = "met" if max(times) < 200 else "missed"
-        print(f"| {name} | {np.median(times):.0f} | {max(times):.0f} | {met} |", flush=True)
+        print(f"| {name} | {np.median(times):.0f} | {max(times):.0f} |", flush=True)
+        longest = max(longest, *times)
+    met = "met" if longest < _TARGET_MS else "MISSED"
+    print(f"\nTargets:\n{met}: the longest wait is {longest:.0f} ms, for a target of {_TARGET_MS}")
 
 
 if __name__ == "__main__":

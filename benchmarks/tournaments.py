@@ -17,6 +17,8 @@ _TIMED = [
     ("junqi random greedy heuristic hider", 5000),
     ("junqi heuristic hider", 5000),
 ]
+_TARGET_SECONDS = 10
+_TARGET_SPEED_UP = 1.6  # with two workers
 
 
 class Cost(NamedTuple):
@@ -42,19 +44,28 @@ def cost(field: str, games: int, workers: int = 1) -> Cost:
 def main() -> None:
     for field in (_REPUBLIC, "junqi random greedy"):
         cost(field, 1)  # Compile.
-    print("| tournament | games | seconds, one worker | target 10 s |\n|---|---|---|---|")
+    print("| tournament | games | seconds, one worker |\n|---|---|---|")
     costs = {}
     for field, games in _TIMED:
         costs[field] = found = cost(field, games)
-        met = "met" if found.seconds < 10 else "missed"
-        print(f"| `{field}` | {games:,} | {found.seconds:.1f} | {met} |", flush=True)
+        print(f"| `{field}` | {games:,} | {found.seconds:.1f} |", flush=True)
     short, long, shared = costs[_REPUBLIC], cost(_REPUBLIC, 10**6), cost(_REPUBLIC, 10**6, 2)
+    speed_up = long.seconds / shared.seconds
     print(
-        f"\nA million games of the first: {long.seconds:.1f} s, and {shared.seconds:.1f} s "
-        f"with two workers: {long.seconds / shared.seconds:.2f} times as fast (target 1.6).\n"
-        f"Peak memory: {short.peak_mb:.1f} MB, and {long.peak_mb:.1f} MB at ten times the games, "
-        f"whose results grow from {short.kept_mb:.1f} MB to {long.kept_mb:.1f} MB."
+        "\n| the first tournament | measured |\n|---|---|\n"
+        f"| a million games, one worker | {long.seconds:.1f} s |\n"
+        f"| a million games, two workers | {shared.seconds:.1f} s, {speed_up:.2f}x as fast |\n"
+        f"| peak memory, 100,000 games | {short.peak_mb:.0f} MB |\n"
+        f"| peak memory, a million games | {long.peak_mb:.0f} MB |\n"
+        f"| results on disk, 100,000 games | {short.kept_mb:.1f} MB |\n"
+        f"| results on disk, a million games | {long.kept_mb:.1f} MB |"
     )
+    print("\nTargets:")
+    for field, found in costs.items():
+        met = "met" if found.seconds < _TARGET_SECONDS else "MISSED"
+        print(f"{met}: {field} takes {found.seconds:.1f} s, for a target of {_TARGET_SECONDS}")
+    met = "met" if speed_up >= _TARGET_SPEED_UP else "MISSED"
+    print(f"{met}: two workers are {speed_up:.2f}x as fast, for a target of {_TARGET_SPEED_UP}x")
 
 
 if __name__ == "__main__":
