@@ -86,6 +86,6 @@ class Junqi(Game):
             return {"observation": planes.Plane.planes_space(ROWS, self._width)}
         # A position may crowd the board, so there is a row for every post.
         return {
-            "observation": features.ActionFeature.features_space(ROWS * self._width),
+            "observation": features.Feature.features_space(ROWS * self._width),
             "summary": summary.Summary.features_space(),
         }

@@ -43,7 +43,7 @@ from hiddenranks.envs.republic.state import (
 MOST_LEGAL = 41  # Dismissing any of 39 cards, settling or impeaching; appointments offer 36.
 
 
-class ActionFeature(Layout):
+class Feature(Layout):
     TYPE = 8, "appoint, dismiss, settle, impeach, support, oppose, challenge, pass"
     JOKER = 1, "the card is a joker"
     PAY = 1, "the pay of the card's row; for other actions, the turn's bonus"
@@ -53,20 +53,29 @@ class ActionFeature(Layout):
     VALUE_COMMON = 1, "Knights and Soldiers of its value / 2"
     FINE = 1, "* the turn's whole fine after this action and the cheapest repair"
     NET = 1, "* the change in chips on settling; for support, the bonus if it carries"
-    NET_FINE = 1, "* the same / 16 chips, for small differences"
-    REGRET = 1, "* how far that falls short of the best legal action / 16 chips"
+    NET_FINE = 1, "* `net` on a finer scale: / 16 chips"
+    REGRET = 1, "* the best legal action's `net` less this one's, / 16 chips"
     BROKE = 1, "* settling would bankrupt the observer"
-    BROKE_IF_FAILED = 1, "* a failed impeachment would"
+    BROKE_IF_FAILED = 1, "* a failed impeachment would bankrupt the observer"
     LEAD = 1, "* the observer's lead over the richest rival after settling"
     DISMISSALS = 1, "* cards still to dismiss / 4"
-    KINGS = 1, "* possible Kings after the repair, square root / 4"
+    KINGS = 1, "* the square root of the number of possible Kings after the repair, / 4"
     OPEN_ROWS = ROWS - 1, "* the rows then open, King to Knight"
     OWN_NET = ROWS, "* the remaining hand's best net pay in each row, as a share of its pay"
-    OWN_CARDS = 1, "* its cards that are possible Kings, or Queens or Lords under one / 2"
-    OWN_BEST = 1, "* its best net pay in the open rows / 32 chips"
+    OWN_CARDS = (
+        1,
+        "* cards left in hand that could then be King, Queen or Lord with no dismissal / 2",
+    )
+    OWN_BEST = 1, "* the remaining hand's best net pay in the open rows / 32 chips"
     NEXT_BEST = 1, "* the next player's expected best net pay over unseen cards / 32 chips"
-    UNSEEN_RICH = 3, "* unseen cards that would then fit as King, Queen, Lord / 4"
-    ROW_ROOM = ROWS - 1, "* each row's cards then, less those of the row below it, / 2"
+    UNSEEN_RICH = (
+        3,
+        "* unseen cards that could then be King, Queen and Lord with no dismissal, each / 4",
+    )
+    ROW_ROOM = (
+        ROWS - 1,
+        "* for King to Knight, the cards then in that row less those in the row below, / 2",
+    )
 
 
 class Summary(Layout):
@@ -75,10 +84,10 @@ class Summary(Layout):
     CHALLENGES = 1, "the `challenges` option"
     DECK = 1, "cards left to draw / 32"
     TURNS_LEFT = 1, "the observer's turns still to begin / 8"
-    LAST_TURN = 1, "none is left"
+    LAST_TURN = 1, "the observer has no turn still to begin"
     PLAYERS = 1, "players still in / 4"
     CHIPS = 1, "the observer's chips / 128"
-    CHIPS_FINE = 1, "the same / 16, for small amounts"
+    CHIPS_FINE = 1, "`chips` on a finer scale: / 16"
     LEAD = 1, "its lead over the richest rival"
     MEAN_LEAD = 1, "its lead over the mean rival still in"
     WIDE_LEAD = 1, "its lead over the richest rival / 256"
@@ -104,7 +113,7 @@ class Summary(Layout):
     BACKING = 1, "their votes for the observer's motions, less those against, / 4"
     IN_FAVOUR = 1, "public ballots for this motion / 2"
     AGAINST = 1, "public ballots against it / 2"
-    KINGS = 1, "* possible Kings, square root / 4"
+    KINGS = 1, "* the square root of the number of possible Kings, / 4"
     BEST_NET = 1, "* the best `net` among the legal actions / 32 chips"
     OWN_NET = BISHOP, "* that action's `own_net` for King, Queen and Lord"
     OWN_CARDS = 1, "* its `own_cards`"
@@ -128,56 +137,46 @@ def write(public: Public, me: Seat, actions: Array, rows: Array, summary: Array)
     best = rows[0]
     for index in range(len(actions)):
         _foresee(public, me, board, actions[index], rows[index])
-        best = rows[index] if _promise(rows[index]) > _promise(best) else best
+        best = rows[index] if _merit(rows[index]) > _merit(best) else best
     for index in range(len(actions)):
-        put(
-            rows[index],
-            ActionFeature.REGRET,
-            (best[ActionFeature.NET] - rows[index, ActionFeature.NET]) / 16,
-        )
-    put(summary, Summary.BEST_NET, best[ActionFeature.NET] / 32)
+        put(rows[index], Feature.REGRET, (best[Feature.NET] - rows[index, Feature.NET]) / 16)
+    put(summary, Summary.BEST_NET, best[Feature.NET] / 32)
     for row in range(BISHOP):
-        summary[Summary.OWN_NET + row] = best[ActionFeature.OWN_NET + row]
+        summary[Summary.OWN_NET + row] = best[Feature.OWN_NET + row]
     summary[Summary.OWN_CARDS], summary[Summary.OWN_BEST] = (
-        best[ActionFeature.OWN_CARDS],
-        best[ActionFeature.OWN_BEST],
+        best[Feature.OWN_CARDS],
+        best[Feature.OWN_BEST],
     )
-    summary[Summary.NEXT_BEST] = best[ActionFeature.NEXT_BEST]
+    summary[Summary.NEXT_BEST] = best[Feature.NEXT_BEST]
 
 
 @kernel
-def _promise(row: Array) -> int:
+def _merit(row: Array) -> int:
     """Net pay, with ties going to the action that leaves most to the hand and least to others."""
-    return int(
-        1024 * row[ActionFeature.NET] + row[ActionFeature.OWN_BEST] - row[ActionFeature.NEXT_BEST]
-    )
+    return int(1024 * row[Feature.NET] + row[Feature.OWN_BEST] - row[Feature.NEXT_BEST])
 
 
 @kernel
 def _name_action(public: Public, action: int, out: Array) -> None:
     if action >= SETTLE:
-        out[ActionFeature.TYPE + 2 + action - SETTLE] = ONE
-        out[ActionFeature.PAY] = PAY[public.new_row]
+        out[Feature.TYPE + 2 + action - SETTLE] = ONE
+        out[Feature.PAY] = PAY[public.new_row]
         return
     rows, dismissal = public.rows, action >= FIRST_DISMISSAL
     card = action - FIRST_DISMISSAL if dismissal else action // ROWS
-    out[ActionFeature.TYPE + int(dismissal)] = ONE
-    out[ActionFeature.PAY] = PAY[court.row_of(rows, card) if dismissal else action % ROWS]
+    out[Feature.TYPE + int(dismissal)] = ONE
+    out[Feature.PAY] = PAY[court.row_of(rows, card) if dismissal else action % ROWS]
     if card >= ORDINARY:
-        out[ActionFeature.JOKER] = ONE
+        out[Feature.JOKER] = ONE
         return
     suit = KINGS_FOR[card, QUEEN] | KINGS_FOR[card, KNIGHT]
     value = KINGS_FOR[card, LORD]
     adjacent = KINGS_FOR[card, QUEEN] | KINGS_FOR[card, BISHOP]
     royal = value & (rows[KING] | rows[LORD]) | adjacent & (rows[QUEEN] | rows[BISHOP])
-    put(out, ActionFeature.SUIT_ROYAL, count(suit & (rows[KING] | rows[QUEEN] | rows[KNIGHT])) / 2)
-    put(
-        out,
-        ActionFeature.SUIT_COMMON,
-        count(suit & (rows[LORD] | rows[BISHOP] | rows[SOLDIER])) / 4,
-    )
-    put(out, ActionFeature.VALUE_ROYAL, count(royal) / 2)
-    put(out, ActionFeature.VALUE_COMMON, count(value & (rows[KNIGHT] | rows[SOLDIER])) / 2)
+    put(out, Feature.SUIT_ROYAL, count(suit & (rows[KING] | rows[QUEEN] | rows[KNIGHT])) / 2)
+    put(out, Feature.SUIT_COMMON, count(suit & (rows[LORD] | rows[BISHOP] | rows[SOLDIER])) / 4)
+    put(out, Feature.VALUE_ROYAL, count(royal) / 2)
+    put(out, Feature.VALUE_COMMON, count(value & (rows[KNIGHT] | rows[SOLDIER])) / 2)
 
 
 @kernel
@@ -191,33 +190,33 @@ def _foresee(public: Public, me: Seat, board: ahead.Board, action: int, out: Arr
     ahead.assess(outlook, public, me, hand)
     net = 0 if action == IMPEACH else bonus - fine
     _put_net(out, net, chips - rival)
-    put(out, ActionFeature.FINE, fine / ONE)
-    out[ActionFeature.BROKE] = ONE * (chips + net < 0)
-    out[ActionFeature.BROKE_IF_FAILED] = ONE * (chips < 2 * fine)
-    put(out, ActionFeature.DISMISSALS, outlook.dismissals / 4)
-    put(out, ActionFeature.KINGS, outlook.kings**0.5 / 4)
+    put(out, Feature.FINE, fine / ONE)
+    out[Feature.BROKE] = ONE * (chips + net < 0)
+    out[Feature.BROKE_IF_FAILED] = ONE * (chips < 2 * fine)
+    put(out, Feature.DISMISSALS, outlook.dismissals / 4)
+    put(out, Feature.KINGS, outlook.kings**0.5 / 4)
     for row in range(ROWS - 1):
-        out[ActionFeature.OPEN_ROWS + row] = ONE * has(outlook.open_rows, row)
+        out[Feature.OPEN_ROWS + row] = ONE * has(outlook.open_rows, row)
     for row in range(ROWS):
-        put(out, ActionFeature.OWN_NET + row, max(outlook.own_net[row] / PAY[row], -1.0))
+        put(out, Feature.OWN_NET + row, max(outlook.own_net[row] / PAY[row], -1.0))
     unseen, rich = ahead.unseen_cards(public, me), 0
     for row in range(BISHOP):
         fitting = ahead.fitting_cards(outlook.board, row)
-        put(out, ActionFeature.UNSEEN_RICH + row, count(fitting & unseen) / 4)
+        put(out, Feature.UNSEEN_RICH + row, count(fitting & unseen) / 4)
         rich |= fitting
-    put(out, ActionFeature.OWN_CARDS, count(rich & hand) / 2)
+    put(out, Feature.OWN_CARDS, count(rich & hand) / 2)
     for row in range(ROWS - 1):
         room = count(outlook.board.rows[row]) - count(outlook.board.rows[row + 1])
-        put(out, ActionFeature.ROW_ROOM + row, room / 2)
-    put(out, ActionFeature.OWN_BEST, outlook.own_best / 32)
-    put(out, ActionFeature.NEXT_BEST, outlook.next_best / 32)
+        put(out, Feature.ROW_ROOM + row, room / 2)
+    put(out, Feature.OWN_BEST, outlook.own_best / 32)
+    put(out, Feature.NEXT_BEST, outlook.next_best / 32)
 
 
 @kernel
 def _put_net(out: Array, net: int, lead: int) -> None:
-    put(out, ActionFeature.NET, net / ONE)
-    put(out, ActionFeature.NET_FINE, net / 16)
-    put(out, ActionFeature.LEAD, (lead + net) / ONE)
+    put(out, Feature.NET, net / ONE)
+    put(out, Feature.NET_FINE, net / 16)
+    put(out, Feature.LEAD, (lead + net) / ONE)
 
 
 @kernel

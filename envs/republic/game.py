@@ -56,7 +56,7 @@ class Republic(Game):
         if observation == "planes":
             return {"observation": planes.Plane.planes_space()}
         return {
-            "observation": features.ActionFeature.features_space(features.MOST_LEGAL),
+            "observation": features.Feature.features_space(features.MOST_LEGAL),
             "summary": features.Summary.features_space(),
         }
 

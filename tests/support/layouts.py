@@ -7,11 +7,11 @@ from hiddenranks.envs.republic import features as republic_features
 from hiddenranks.envs.republic import planes as republic_planes
 
 LAYOUTS = {
-    "republic": [republic_planes.Plane, republic_features.ActionFeature, republic_features.Summary],
+    "republic": [republic_planes.Plane, republic_features.Feature, republic_features.Summary],
     "junqi": [
         junqi_planes.Plane,
         junqi_planes.Ledger,
-        junqi_features.ActionFeature,
+        junqi_features.Feature,
         junqi_summary.Summary,
     ],
 }

@@ -46,7 +46,12 @@ class Plane(Layout):
     TARGET = 2, "where they ended: 1 no fight, 2 attacker won, 3 defender won, 4 both died", 4
     PICKED = 1, "the piece whose destination the observer must name"
     LEDGER = 1, "numbers that belong to no post: see below", 255
-    DECISION = 1, "all posts: 0 pick or wait, 1 move, 2 place, 3 to 7 the choices in J9's order", 7
+    DECISION = (
+        1,
+        "all posts: 0 pick or wait, 1 move, 2 place, 3 promote, 4 offer of a conversion, 5 "
+        "convert, 6 demote, 7 last stand",
+        7,
+    )
     MY_MOVE = 1, "all posts: the next move is the observer's"
     ODD_ROUND = 1, "all posts: the next move falls in an odd round"
     CLOCK = 2, "all posts: J17's moves left for the observer, then the enemy; at most 255", 255
@@ -55,9 +60,12 @@ class Plane(Layout):
 
 class Ledger(Layout):
     LOSSES = 3 * FLAG, "the observer's pieces killed in fights, by arm and then kind; modulo 256"
-    CONVERTED = 3, "the arms that await a new marshal (J12)"
+    CONVERTED = 3, "the arms that have converted, and cannot again until they gain a marshal (J12)"
     MADE_MOBILE_FLAG = 3, "the arms that have used their mobile flag"
-    SUBJECT = 3, "the arm and kind to place or choose among, and what the chosen piece becomes"
+    SUBJECT = (
+        3,
+        "the arm and the kind of the piece to place or choose, then the kind that it will become",
+    )
     ENEMIES_LOST = 1, "enemy pieces gone from the board; at most 255"
     DEPLOYING = 1, "the set-up is not finished"
     IDLE = 4, "J17's counts, the observer's and then the enemy's, as hundreds and remainder"

@@ -37,22 +37,38 @@ class Summary(Layout):
     ODD_ROUND = 1, "it falls in an odd round"
     CLOCKS = 2, "J17's moves left for the observer, then the enemy, / 10"
     TIMES_OUT_FIRST = 1, "without a fight the observer's clock ends the game"
-    URGENCY = 2, "1 / the moves left of the side that times out first: the observer, the enemy"
+    URGENCY = (
+        2,
+        "1 / the moves left on the clock that runs out first: in the first place if that is "
+        "the observer's, and else in the second",
+    )
     IDLE_DRAWS = 1, "`idle_result` is a draw"
     ONE_ARM = 1, "`arms` is 1"
     MOVES = 1, "moves made / (4 x a side's army)"
     PIECES = 2, "the observer's pieces, then the enemy's, as shares of an army"
-    LEAD = 1, "the difference / 16"
-    MOVERS = 2, "the pieces that can move, likewise; the enemy's as estimated"
+    LEAD = 1, "the observer's pieces less the enemy's, / 16"
+    MOVERS = (
+        2,
+        "the observer's pieces that can move, then an estimate of the enemy's, as shares of "
+        "an army",
+    )
     MOVER_LEAD = 1, "their difference over their sum, x 2"
     ENGINEERS = 1, "the observer's engineers, as a share of the usual number"
     MOBILE_FLAGS = 1, "its mobile flags / 2"
     RANK = 1, "the mean rank of its ranked pieces that can move, from 0 to 1"
-    SCARCEST = 1, "its smallest arm's share of those, x 3"
-    MIXING = 1, "the share of those that a piece of the arm that they beat could avenge"
+    SCARCEST = 1, "the share of those ranked pieces that belong to its smallest arm, x 3"
+    MIXING = (
+        1,
+        "the share of those ranked pieces that a friendly piece of the arm that they beat "
+        "could avenge",
+    )
     FLAGS = 2, "its flags, then the enemy's as estimated, as shares of the usual number"
     LAST_FLAG = 1, "it has one flag"
-    FLAG_COVER = 2, "the share of the posts beside its flags that hold its mines; its other pieces"
+    FLAG_COVER = (
+        2,
+        "the share of the posts beside its flags that hold its mines, then the share that "
+        "hold its movable pieces",
+    )
     FLAG_THREATS = 1, "the share of its flags that an enemy reaches"
     SUSPECTED_FLAGS = 1, "enemy pieces that may be flags, as a share of the headquarters"
     ENEMIES_KNOWN = 1, "enemies whose arm is public / 8"
@@ -63,11 +79,14 @@ class Summary(Layout):
     HOME_GAP = 1, "the distance from the observer's flags to the nearest enemy / 8"
     FLAG_GAP = 1, "from a suspected enemy flag to its nearest piece that can move / 8"
     ENEMY_ATTACKS = 1, "the share of the enemy's moves that were attacks"
-    DOUBT = 1, "how often an enemy piece that passed up a fight could have won it, from 0 to 1"
+    DOUBT = (
+        1,
+        "an estimate of how often an enemy piece that declined a fight would have won it by arms",
+    )
     CAN_ATTACK = 1, "a legal action is, or leads to, an attack"
     BEST_TRADE = 1, "the best `trade` + `peril` among those"
     BEST_FLAG = 1, "the best `flag` among those"
-    BEST_ESCAPE = 1, "the most `peril` that a quiet move sheds"
+    BEST_ESCAPE = 1, "the most by which a quiet move lowers a piece's `peril`"
 
 
 @kernel

@@ -5,7 +5,7 @@ from hypothesis import given
 
 from hiddenranks import agents
 from hiddenranks.envs.republic.cards import PAY, office
-from hiddenranks.envs.republic.features import ActionFeature
+from hiddenranks.envs.republic.features import Feature
 from hiddenranks.envs.republic.planes import Plane
 from playing import RULES, SEEDS, legal, over, part, play, quick_agents, same, started
 from republic_table import (
@@ -75,7 +75,7 @@ def test_features_price_each_appointment_like_a_search_over_kings(rules, seed):
     for action in legal(env):
         card, row = divmod(action, 6)
         nets.append(PAY[row] - cheapest_fine(board, card, row, rules["dismiss_new_card"]))
-    assert rows[: len(nets), ActionFeature.NET].tolist() == np.clip(nets, -127, 127).tolist()
+    assert rows[: len(nets), Feature.NET].tolist() == np.clip(nets, -127, 127).tolist()
     assert nets[legal(env).index(player.act(env))] == max(nets)
 
 

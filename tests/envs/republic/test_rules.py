@@ -4,7 +4,7 @@ import pytest
 from hiddenranks import agents
 from hiddenranks.envs import IllegalActionError
 from hiddenranks.envs.republic.cards import KINGS_FOR, PAY, cards_in, office
-from hiddenranks.envs.republic.features import ActionFeature, Summary
+from hiddenranks.envs.republic.features import Feature, Summary
 from hiddenranks.envs.republic.planes import Plane
 from playing import legal, over, part, play, same, started
 from republic_table import (
@@ -238,7 +238,7 @@ def test_r12_nothing_shown_tells_whether_the_board_is_consistent():
     env = dealt("3h", challenges=True)
     assert not part(env.observe("player_0")["observation"], Plane.KINGS).any()
     seen = contradiction(challenges=True, observation="features").observe("player_1")
-    for layout, values in ((ActionFeature, seen["observation"].T), (Summary, seen["summary"])):
+    for layout, values in ((Feature, seen["observation"].T), (Summary, seen["summary"])):
         starred = [each for each in layout if each.meaning.startswith("*")]
         assert starred
         assert not any(part(values, each).any() for each in starred)

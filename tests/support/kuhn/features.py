@@ -2,7 +2,7 @@ from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.layout import Layout, put
 
 
-class ActionFeature(Layout):
+class Feature(Layout):
     ACTION = 2, "pass or bet"
 
 
@@ -14,6 +14,6 @@ class Summary(Layout):
 @kernel
 def write(public, me, actions, rows, summary):
     for slot in range(len(actions)):
-        put(rows[slot], ActionFeature.ACTION + actions[slot], 1.0)
+        put(rows[slot], Feature.ACTION + actions[slot], 1.0)
     put(summary, Summary.CARD + me.card, 1.0)
     put(summary, Summary.FACING_A_BET, 1.0 * (public.bets != 0))

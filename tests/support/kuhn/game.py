@@ -37,7 +37,7 @@ class Kuhn(Game):
         if observation == "planes":
             return {"observation": planes.Plane.planes_space()}
         return {
-            "observation": features.ActionFeature.features_space(len(ACTIONS)),
+            "observation": features.Feature.features_space(len(ACTIONS)),
             "summary": features.Summary.features_space(),
         }
 

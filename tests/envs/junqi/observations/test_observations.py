@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 
 from hiddenranks import agents
-from hiddenranks.envs.junqi.observations.features import ActionFeature
+from hiddenranks.envs.junqi.observations.features import Feature
 from hiddenranks.envs.junqi.observations.planes import Ledger, Plane
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES, SIDE_NAMES
 from junqi_board import BLUE_FRONT, RED_FRONT, Board, duel
@@ -71,7 +71,7 @@ def test_features_use_what_a_fight_has_shown():
     for place in ((5, 1), (4, 0)):
         env = copy.deepcopy(board).point(place).env
         row = env.last()[0]["observation"][legal(env).index(5 * 15)]
-        chances.append((row[ActionFeature.WIN] / 64, row[ActionFeature.LOSS] / 64))
+        chances.append((row[Feature.WIN] / 64, row[Feature.LOSS] / 64))
     assert chances[0] == pytest.approx((0, 1), abs=0.02)
     assert chances[1][0] > 0.9
 
