@@ -1,7 +1,7 @@
 """From a name, a file and changes to a whole `Recipe`, with the game's default beneath them."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,21 +29,15 @@ def load_recipe(
             if sweeps := sorted(values.keys() & {"seeds", "grid", "cases", "play"}):
                 raise InputError(f"{sweeps[0]} belongs to a sweep: run it with `hiddenranks sweep`")
             _resolve(values, [])  # On its own first, so that its faults are blamed on the file.
-            values = _with_agents(
-                values, lambda name: source_of(name).seen_from(path.parent, allow_imports)
-            )
+            values = _with_agents(values, path.parent, allow_imports)
     resolved = _resolve(values, [plain(layer) for layer in changes]).model_dump()
-    return Recipe.parse(
-        _with_agents(resolved, lambda name: source_of(name).seen_from(Path(), True))
-    )
+    return Recipe.parse(_with_agents(resolved, Path(), allow_imports=True))
 
 
 def recipe_in(folder: Path, layers: Sequence[dict[str, Any]], allow_imports: bool) -> Recipe:
     """From layers that all come from one file in `folder`. The first names the game."""
     values = _resolve(layers[0], layers[1:]).model_dump()
-    return Recipe.parse(
-        _with_agents(values, lambda name: source_of(name).seen_from(folder, allow_imports))
-    )
+    return Recipe.parse(_with_agents(values, folder, allow_imports))
 
 
 def _resolve(values: dict[str, Any], changes: Sequence[dict[str, Any]]) -> Recipe:
@@ -63,8 +57,12 @@ def _resolve(values: dict[str, Any], changes: Sequence[dict[str, Any]]) -> Recip
     return recipe
 
 
-def _with_agents(values: dict[str, Any], rename: Callable[[str], str]) -> dict[str, Any]:
-    """Valid values, with each agent that they name renamed."""
+def _with_agents(values: dict[str, Any], folder: Path, allow_imports: bool) -> dict[str, Any]:
+    """Valid values from a file in `folder`, with each agent named as it is from anywhere."""
+
+    def rename(agent: str) -> str:
+        return source_of(agent).seen_from(folder, allow_imports)
+
     values = dict(values)
     if "opponents" in values:
         opponents: dict[str, float] = {}
