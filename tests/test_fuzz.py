@@ -26,6 +26,7 @@ from hiddenranks._common import tensor_files
 from hiddenranks._play import terminal
 from hiddenranks._play.room import Room
 from hiddenranks.agents.bundle import Bundle
+from hiddenranks.agents.neural.weights import read_weights
 from hiddenranks.envs import InputError, records
 from hiddenranks.envs.junqi_v0 import Setup
 from hiddenranks.envs.registry import make_game
@@ -35,7 +36,7 @@ from hiddenranks.train.recipe_loading import load_recipe
 from hiddenranks.train.sweeps.config import load_sweep
 from hiddenranks.train.sweeps.played import PlayedCase
 from hiddenranks.train.sweeps.trained import TrainedCase
-from playing import MODULES, started
+from playing import MODULES, legal, started
 
 GOLDEN = Path(__file__).parent / "golden"
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "40"))
@@ -120,16 +121,38 @@ def play_on(env):
     return env.render()
 
 
+def junqi_from(**options):
+    env = started("junqi", options=options)
+    start = env.snapshot()["pieces"]
+    play_on(env)
+    return {piece["post"]: f"{piece['arm']} {piece['kind']}" for piece in start}
+
+
+def plays_legally(path):
+    env = started("republic")
+    assert agents.load(path).act(env) in legal(env)
+    return read_weights(path).hidden
+
+
+def lengths_of_games(path):
+    return [len(record.actions) for record in records.read(path)]
+
+
+def case_names(path):
+    return [each.case.name for each in plan_sweep(path)]
+
+
+# Each sample's reader, and what it gives for the sample itself.
 READERS = {
-    "republic-run/config.toml": lambda path: load_recipe(path, [], False),
-    "sweep/sweep.toml": plan_sweep,
-    "played-sweep/sweep.toml": plan_sweep,
-    "republic.jsonl": lambda path: list(records.read(path)),
-    "junqi.jsonl": lambda path: list(records.read(path)),
-    "junqi-position.json": lambda path: play_on(started("junqi", options={"position": path})),
-    "junqi-setup.txt": lambda path: play_on(started("junqi", options={"setups": {"red": path}})),
-    "junqi-setup.jql": Setup.load,
-    "republic-run/weights.safetensors": lambda path: agents.load(path).act(started("republic")) + 1,
+    "republic-run/config.toml": (lambda path: load_recipe(path, [], False).ppo.envs, 4),
+    "sweep/sweep.toml": (case_names, ["ppo.entropy=0.1"]),
+    "played-sweep/sweep.toml": (case_names, ["three, challenges=true"]),
+    "republic.jsonl": (lengths_of_games, [173]),
+    "junqi.jsonl": (lengths_of_games, [469]),
+    "junqi-position.json": (lambda path: junqi_from(position=path).get(1), "rock flag"),
+    "junqi-setup.txt": (lambda path: junqi_from(setups={"red": path}).get(134), "paper marshal"),
+    "junqi-setup.jql": (lambda path: Setup.load(path).rows[2][4], ("rock", "marshal")),
+    "republic-run/weights.safetensors": (plays_legally, [4]),
 }
 
 
@@ -142,11 +165,14 @@ def scratch(tmp_path_factory):
 @fuzzing
 @given(data=st.data())
 def test_a_mangled_file_is_read_or_refused(sample, scratch, data):
-    path = scratch / Path(sample).name
+    path, (read, expected) = scratch / Path(sample).name, READERS[sample]
     path.write_bytes(content := mangled(data, GOLDEN / sample))
     with contextlib.suppress(InputError):
-        READERS[sample](path)
+        read(path)
     assert path.read_bytes() == content
+    # A refusal must be for the damage, and must not outlast it.
+    shutil.copy(GOLDEN / sample, path)
+    assert read(path) == expected
 
 
 @functools.cache
@@ -158,16 +184,18 @@ def golden_ratings():
 @given(data=st.data())
 def test_a_mangled_tournament_folder_is_refused_or_gives_the_same_ratings(scratch, data):
     out = shutil.copytree(GOLDEN / "tournament", scratch / "tournament", dirs_exist_ok=True)
-    path = data.draw(st.sampled_from([out / "experiment.json", *(out / "jobs").iterdir()]))
-    change = (
-        mangled
-        if path.suffix == ".json"
-        else lambda data, path: with_bytes_mangled(data, path.read_bytes())
-    )
-    path.write_bytes(change(data, path))
-    with contextlib.suppress(InputError):
-        ratings = tournament("republic", ["greedy", "heuristic"], 40, out=out).ratings
-        assert [row["rating"] for row in ratings] == [row["rating"] for row in golden_ratings()]
+    plan = out / "experiment.json"
+    path = data.draw(st.sampled_from([plan, *(out / "jobs").iterdir()]))
+    original = path.read_bytes()
+    path.write_bytes(mangled(data, path) if path == plan else with_bytes_mangled(data, original))
+    play = functools.partial(tournament, "republic", ["greedy", "heuristic"], 40, out=out)
+    try:
+        ratings = play().ratings
+    except InputError:
+        assert path == plan, "a damaged job is played again"
+        path.write_bytes(original)
+        ratings = play().ratings
+    assert [row["rating"] for row in ratings] == [row["rating"] for row in golden_ratings()]
 
 
 @slow_fuzzing
@@ -175,9 +203,17 @@ def test_a_mangled_tournament_folder_is_refused_or_gives_the_same_ratings(scratc
 def test_a_mangled_checkpoint_is_resumed_or_refused(scratch, data):
     shutil.rmtree(scratch / "run", ignore_errors=True)
     run = shutil.copytree(GOLDEN / "republic-run", scratch / "run")
-    (run / "checkpoint.safetensors").write_bytes(mangled(data, run / "checkpoint.safetensors"))
-    with contextlib.suppress(InputError):
+    path = run / "checkpoint.safetensors"
+    original, content = path.read_bytes(), mangled(data, path)
+    path.write_bytes(content)
+    try:
         assert resume(run, steps=320, progress=False).steps >= 320
+    except InputError:
+        assert path.read_bytes() == content
+        path.write_bytes(original)
+        assert resume(run, steps=320, progress=False).steps == 320
+        history = (GOLDEN / "republic-run" / "metrics.csv").read_text()
+        assert (run / "metrics.csv").read_text().startswith(history)
 
 
 def sample_start(name):
@@ -243,6 +279,9 @@ def test_a_batch_takes_any_value(name, data, illegal):
         except InputError:
             assert games._states.tobytes() == before
         assert CHECKS[name](games._states) == CHECKS[name](envs._seating.states) == 0
+    before = games._states.tobytes()
+    games.step(games.random_actions())
+    assert games._states.tobytes() != before
 
 
 @pytest.mark.parametrize("name", MODULES)
@@ -266,3 +305,7 @@ def test_the_terminal_takes_any_line(name, data):
                 terminal._obey(table, words, " ".join(line))
         except InputError:
             assert table._env.snapshot() == before
+    if table.arranging:
+        terminal._obey(table, ["start"], "start")
+    terminal._obey(table, ["resign"], "resign")
+    assert table.over

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -89,7 +90,12 @@ def test_a_format_1_run_resumes_with_its_history(game, tmp_path):
 
 def test_a_format_1_recipe_trains(tmp_path):
     recipe = GOLDEN / "republic-run" / "config.toml"
-    assert train(recipe, out=tmp_path, progress=False).steps == 256
+    result = train(recipe, out=tmp_path, progress=False)
+    assert (result.steps, [row["steps"] for row in result.anchors]) == (256, [128, 256])
+    now, then = (tomllib.loads(path.read_text()) for path in (tmp_path / "config.toml", recipe))
+    assert_holds(now, then)
+    assert len(json.loads((tmp_path / "run.json").read_text())["league"]) == 2
+    assert len({path.read_bytes() for path in (tmp_path / "checkpoints").iterdir()}) == 4
 
 
 def test_a_format_1_record_replays_to_its_end(game):

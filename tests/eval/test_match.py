@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hiddenranks import agents
-from hiddenranks.envs import IllegalActionError, InputError
+from hiddenranks.envs import IllegalActionError, InputError, records
 from hiddenranks.eval import evaluate
 from hiddenranks.eval.stats.intervals import interval
 from playing import legal
@@ -61,11 +61,15 @@ def test_it_says_whether_actions_were_sampled(trained):
     assert (top.sampled, top.agent_mode, top.opponent_mode) == (False, "top action", "scripted")
 
 
-def test_a_users_agent_cannot_move_the_real_game_and_is_named_if_it_errs():
+def test_a_users_agent_cannot_move_the_real_game_and_is_named_if_it_errs(tmp_path):
+    class Honest:
+        def act(self, env):
+            return legal(env)[0]
+
     class Meddler:
         def act(self, env):
             action = legal(env)[0]
-            env.step(action)
+            env.step(legal(env)[-1])
             return action
 
     class Cheat:
@@ -76,11 +80,14 @@ def test_a_users_agent_cannot_move_the_real_game_and_is_named_if_it_errs():
         def act(self, env):
             return 1 // 0
 
-    with pytest.raises(
-        InputError, match=r"Broken raised ZeroDivisionError.*test_evaluate.py, line"
-    ):
+    with pytest.raises(InputError, match=r"Broken raised ZeroDivisionError.*test_match.py, line"):
         evaluate("republic", "greedy", Broken(), 4)
-    assert evaluate("republic", Meddler(), "greedy", 4).games == 4
+    played = []
+    for agent in (Honest(), Meddler()):
+        path = tmp_path / type(agent).__name__
+        assert evaluate("republic", agent, "greedy", 4, record=path).games == 4
+        played.append([game.actions for game in records.read(path)])
+    assert played[0] == played[1]
     with pytest.raises(IllegalActionError, match="agent Cheat: player_0 cannot play 383"):
         evaluate("republic", Cheat(), "greedy", 4)
 

@@ -53,7 +53,8 @@ def test_a_game_can_be_typed_and_its_review_shows_what_was_seen(name, data, seed
     review = Review(table.record(), seat)
     reviewed = [(review.view(index), lines) for index, lines in enumerate(review.lines)]
     assert reviewed[-len(frames) :][1:] == frames[1:]
-    assert len(Review(table.record(), None)) > 0
+    referees = Review(table.record(), None)
+    assert referees.view(len(referees) - 1) == table._env.view("referee")
 
 
 def at_position(board):

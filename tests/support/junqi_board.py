@@ -41,6 +41,12 @@ class Board:
             self.env.step(self._turned(row * self.width + column))
         return self
 
+    def all_revealed(self):
+        """The starting position again, with every piece's arm known to both sides."""
+        pieces = [piece | {"revealed": True} for piece in self.position["pieces"]]
+        self.env.reset(options={"position": self.position | {"pieces": pieces}})
+        return self
+
     def attack(self):
         return self.point(RED_FRONT, BLUE_FRONT)
 

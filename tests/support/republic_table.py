@@ -1,7 +1,8 @@
 """Republic positions in the game's own words."""
 
+from hiddenranks import agents
 from hiddenranks.envs.republic.cards import card_name
-from playing import started
+from playing import legal, over, started
 
 KING, QUEEN, LORD, BISHOP, KNIGHT, SOLDIER = range(6)
 SETTLE, IMPEACH, SUPPORT, OPPOSE, CHALLENGE, PASS = range(378, 384)
@@ -30,3 +31,18 @@ def chips(env):
 
 def board(env):
     return [[card_name(card) for card in row] for row in env.snapshot()["board"]]
+
+
+def about_to_impeach(condition, topped_up=False, **rules):
+    """The first moment of random play at which the mover may impeach, and `condition` holds."""
+    env, random = started("republic", **rules), agents.load("random")
+    for _ in range(20_000):
+        if over(env):
+            env.reset()
+        elif IMPEACH in legal(env) and condition(env.snapshot()):
+            return env
+        else:
+            if topped_up:  # So that random players last to the end of the deck.
+                env._states["public"]["chips"][:, : len(env.agents)] = 1000
+            env.step(random.act(env))
+    raise AssertionError("random play never got there")

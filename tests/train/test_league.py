@@ -6,6 +6,7 @@ import pytest
 
 from hiddenranks._common import tensor_files
 from hiddenranks.envs import InputError
+from hiddenranks.envs.adapters.lineup import CALLER
 from hiddenranks.envs.adapters.single_seat import StepResult
 from hiddenranks.envs.republic.features import Summary
 from hiddenranks.envs.republic.state import VOTING
@@ -73,7 +74,7 @@ def test_snapshots_that_beat_the_learner_are_met_more_and_the_weakest_retires():
     for place, wins in enumerate((50, 10, 90)):
         lost = (np.arange(100) < wins).astype(float)
         rivals, shares = np.tile([-1, first + place], (100, 1)), np.stack([1 - lost, lost], 1)
-        league.record([StepResult(None, None, None, 1 - lost, None, rivals, shares)])
+        league.record([StepResult(None, None, None, 1 - lost, rivals, shares)])
     even, weak, strong = league.odds()[first : first + 3]
     assert weak < even < strong
     assert even + weak + strong == pytest.approx(30)
@@ -82,6 +83,93 @@ def test_snapshots_that_beat_the_learner_are_met_more_and_the_weakest_retires():
     # A retired snapshot's place is not reused while a game still needs it.
     league.add_snapshot(40, {first + 1})
     assert league.odds()[first + 1] == 0
+
+
+SCRIPT, FIRST_SNAPSHOT = 0, 5  # after the recipe's four scripts and the current policy
+
+
+def record(league, place, *, won=0, lost=0, neither=0):
+    """Games at a table of three: the learner, the snapshot in this place, and a script."""
+    shares = np.repeat(np.eye(3), [won, lost, neither], axis=0)
+    rivals = np.tile([CALLER, FIRST_SNAPSHOT + place, SCRIPT], (len(shares), 1))
+    league.record([StepResult(None, None, None, shares[:, 0], rivals, shares)])
+
+
+def win_rates(league):
+    return {member["steps"]: member["beats_learner"] for member in league.members()}
+
+
+def test_snapshots_share_their_weight_by_the_square_of_their_win_rates():
+    """A rate is of the games that the snapshot or the learner won, after a prior of 10 each."""
+    league = trainer_for("republic").league
+    league.add_snapshot(1, set())
+    record(league, 0, won=70, lost=10, neither=50)
+    record(league, 1, won=30, lost=50)
+    assert win_rates(league) == {0: 0.2, 1: 0.6}
+    assert league.odds()[FIRST_SNAPSHOT:] == pytest.approx([3, 27, 0, 0, 0, 0, 0])
+
+
+def test_a_snapshot_that_always_loses_keeps_a_win_rate_of_one_in_a_hundred():
+    league = trainer_for("republic").league
+    record(league, 0, won=1980)
+    assert win_rates(league) == {0: 0.01}
+
+
+def test_all_earlier_games_together_count_as_2000():
+    league = trainer_for("republic").league
+    record(league, 0, won=9990, lost=9990)
+    record(league, 0, lost=2000)
+    assert win_rates(league) == {0: 0.75}
+
+
+def test_a_snapshot_in_a_retired_ones_place_starts_from_the_prior():
+    league = trainer_for("republic", {"league": {"size": 1}}).league
+    record(league, 0, won=80)
+    for steps in (1, 2):
+        league.add_snapshot(steps, set())
+    assert league.odds()[FIRST_SNAPSHOT] == 30
+    assert win_rates(league) == {2: 0.5}
+
+
+def test_the_policy_is_frozen_at_each_interval_as_a_snapshot_and_as_the_reference():
+    trainer, saved = trainer_for("republic"), []
+    for _ in range(3):  # of 256 steps each
+        trainer.iterate(0)
+        saved.append(trainer.tensors())
+    early, due, later = saved
+    assert np.array_equal(early["reference.row.weight"], early["league.0.row.weight"])
+    for name in ("reference.row.weight", "league.1.row.weight"):
+        assert np.array_equal(later[name], due["network.row.weight"])
+        assert not np.array_equal(later[name], later["network.row.weight"])
+
+
+def test_training_records_who_wins():
+    changes = {"opponents": {}, "league": {"current": 0, "snapshot_every": 10**6}}
+    trainer, games = trainer_for("junqi", changes, {"variants": [{"rules": {"idle_limit": 1}}]}), []
+    for _ in range(4):
+        games.append(trainer.iterate(0))
+    played, won = (sum(each[key] for each in games) for key in ("games", "wins"))
+    assert played > 50
+    assert (
+        win_rates(trainer.league) == {0: round((10 + played - won) / (20 + played), 4)} != {0: 0.5}
+    )
+
+
+def test_with_alike_at_1_one_opponent_fills_all_the_other_seats():
+    kinds = []
+    for alike in (0, 1):
+        seating = trainer_for("republic", {"league": {"alike": alike}}).env._parts[0].seating
+        kinds.append({len(set(table) - {CALLER}) for table in seating._lineup.owners.tolist()})
+    assert (max(kinds[0]), kinds[1]) == (3, {1})
+
+
+def test_a_resumed_league_goes_on_from_the_next_deals():
+    trainer, resumed = trainer_for("republic"), trainer_for("republic")
+    trainer.iterate(0)
+    resumed.restore(trainer.tensors(), trainer.steps)
+    before, after = (each.env.games(afresh=False) for each in (trainer, resumed))
+    assert np.array_equal(after["episodes"], before["episodes"] + 1)
+    assert not after["lengths"].any()
 
 
 def test_each_seat_keeps_one_opponent_for_a_whole_game_and_all_kinds_are_met():
@@ -140,10 +228,13 @@ def test_entropy_anneals_over_the_run():
 
 def test_a_league_needs_no_script(tmp_path):
     settings = SMALL | {"opponents": {}}
-    assert (
-        train("republic-league", steps=256, out=tmp_path, settings=settings, progress=False).steps
-        == 256
-    )
+    result = train("republic-league", steps=256, out=tmp_path, settings=settings, progress=False)
+    assert result.steps == 256
+    trainer = Trainer(load_recipe(tmp_path / "config.toml", [], False))
+    trainer.begin()
+    drawn = [(agent.name, weight) for agent, weight in trainer.league.opponents() if weight]
+    assert drawn == [("the learner", 35), ("a snapshot", 30)]
+    assert trainer.env.opponents_in_play() == {CALLER, 0, 1}
 
 
 def test_only_junqi_has_scattered_starts(tmp_path):

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
+from torch.distributions import Categorical, kl_divergence
 
 from hiddenranks.agents.neural.architecture import Architecture
 from hiddenranks.agents.neural.inference import flatten, sample_packed
 from hiddenranks.agents.neural.weights import Weights, checked
 from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv
+from hiddenranks.train.ppo import MEASURED
 from hiddenranks.train.recipe_loading import load_recipe
 from hiddenranks.train.scorer import Choices, Scorer, SlotDistribution, spread
 from hiddenranks.train.trainer import Trainer
@@ -28,8 +30,22 @@ def flat(scorer):
     return torch.cat([weights.detach().flatten() for weights in scorer.parameters()])
 
 
-def test_the_update_is_maskable_ppos(game, monkeypatch):
-    trainer = trainer_for(game, epochs=3, negligible=0, clip=0.02)
+def minibatches_of(trainer):
+    """A list that fills with each minibatch that the trainer learns from."""
+    batches, loss = [], trainer.model._loss
+    trainer.model._loss = lambda batch: batches.append(batch) or loss(batch)
+    return batches
+
+
+UNUSUAL = {"gamma": 0.9, "value_weight": 20, "max_grad_norm": 0.01, "learning_rate": 0.02}
+
+
+@pytest.mark.parametrize(
+    ("game", "changes", "progress"),
+    [("republic", {}, 0), ("junqi", {}, 0), ("republic", UNUSUAL, 0.5)],
+)
+def test_the_update_is_maskable_ppos(game, changes, progress, monkeypatch):
+    trainer = trainer_for(game, epochs=3, negligible=0, clip=0.02, **changes)
     ppo, start = trainer.recipe.ppo, copy.deepcopy(trainer.scorer)
     options = {"observation": "features", "skip_forced": True, "shaping": 0.01}
     stock = MaskablePPO(
@@ -38,10 +54,14 @@ def test_the_update_is_maskable_ppos(game, monkeypatch):
         n_steps=16,
         batch_size=128,
         n_epochs=3,
-        learning_rate=ppo.learning_rate,
+        learning_rate=np.interp(
+            progress, [0, 1], [ppo.learning_rate, ppo.final_learning_rate]
+        ).item(),
         gamma=ppo.gamma,
         gae_lambda=ppo.gae_lambda,
-        ent_coef=ppo.entropy,
+        ent_coef=np.interp(progress, [0, 1], [ppo.entropy, ppo.final_entropy]).item(),
+        vf_coef=ppo.value_weight,
+        max_grad_norm=ppo.max_grad_norm,
         clip_range=0.02,
         policy_kwargs=trainer.recipe.network.model_dump(),
         seed=0,
@@ -50,11 +70,60 @@ def test_the_update_is_maskable_ppos(game, monkeypatch):
     stock.policy.scorer.load_state_dict(start.state_dict())
     chosen, step = [], trainer.env.step
     monkeypatch.setattr(trainer.env, "step", lambda slots: chosen.append(slots) or step(slots))
-    trainer.iterate(0)
+    trainer.iterate(progress)
     monkeypatch.setattr(SlotDistribution, "sample", lambda *_: torch.tensor(chosen.pop(0)))
     stock.learn(128)
     assert torch.allclose(flat(trainer.scorer), flat(stock.policy.scorer), atol=1e-4)
     assert (flat(trainer.scorer) - flat(start)).abs().max() > 5e-3
+
+
+def test_the_loss_and_its_logged_terms_follow_their_definitions():
+    weights = {"value_weight": 0.7, "entropy": 0.1, "kl": 0.3}
+    trainer = trainer_for("republic", epochs=4, learning_rate=0.02, negligible=0, **weights)
+    scorer, start, batches = trainer.scorer, copy.deepcopy(trainer.scorer), minibatches_of(trainer)
+    trainer.iterate(0)
+    batch = batches[0]
+    new, old = (
+        Categorical(logits=each.distribution(batch.choices).log_probs) for each in (scorer, start)
+    )
+    ratio = (new.log_prob(batch.slots) - old.log_prob(batch.slots)).exp()
+    assert ratio.min() < 0.8 < 1.2 < ratio.max()
+    surrogate = torch.min(ratio * batch.advantages, ratio.clamp(0.8, 1.2) * batch.advantages)
+    terms = {
+        "policy_loss": -surrogate,
+        "value_loss": (scorer.values(batch.choices.summaries).flatten() - batch.returns) ** 2,
+        "entropy": new.entropy(),
+        "reference_kl": kl_divergence(new, old),
+        "approx_kl": ratio - 1 - ratio.log(),
+        "clip_fraction": ((ratio - 1).abs() > 0.2).float(),
+    }
+    means = {name: term.mean().item() for name, term in terms.items()}
+    loss, logged = trainer.model._loss(batch)
+    assert dict(zip(MEASURED, logged.tolist(), strict=True)) == pytest.approx(means, abs=1e-4)
+    factors = {"policy_loss": 1, "value_loss": 0.7, "entropy": -0.1, "reference_kl": 0.3}
+    total = sum(factor * means[name] for name, factor in factors.items())
+    assert loss.item() == pytest.approx(total, abs=1e-4)
+
+
+def test_each_epoch_takes_every_decision_once_in_a_new_order():
+    trainer = trainer_for("republic", epochs=2, batch_size=32)
+    batches = minibatches_of(trainer)
+    trainer.iterate(0)
+    assert [len(batch.returns) for batch in batches] == [32] * 8
+    first, second = torch.cat([batch.returns for batch in batches]).view(2, 128).tolist()
+    assert sorted(first) == sorted(second) == sorted(trainer.model.rollout_buffer.returns.flat)
+    assert set(first[:32]) != set(second[:32])
+
+
+def test_each_rollout_samples_with_its_own_random_numbers():
+    trainer, actions = trainer_for("republic", final_learning_rate=0), []
+    start = flat(trainer.scorer)
+    for _ in range(2):
+        trainer.begin()
+        trainer.iterate(1)
+        actions.append(trainer.model.rollout_buffer.actions.copy())
+    assert torch.equal(flat(trainer.scorer), start)  # The same policy, on the same deals.
+    assert (actions[0] != actions[1]).mean() > 0.5
 
 
 def test_leaving_out_negligible_actions_keeps_the_gradient_and_drops_most_rows():

@@ -12,7 +12,18 @@ from hiddenranks.agents.search.agent import SearchAgent
 from hiddenranks.eval import evaluate
 from junqi_board import BLUE_FRONT, Board, duel
 from playing import MODULES, RULES, SEEDS, legal, over, play, started
-from republic_table import BISHOP, IMPEACH, KNIGHT, SETTLE, SOLDIER, appoint, dealt
+from republic_table import (
+    BISHOP,
+    IMPEACH,
+    KNIGHT,
+    OPPOSE,
+    SETTLE,
+    SOLDIER,
+    SUPPORT,
+    about_to_impeach,
+    appoint,
+    dealt,
+)
 
 
 @pytest.mark.parametrize("name", MODULES)
@@ -57,17 +68,35 @@ def test_it_acts_alike_alone_and_in_a_batch_and_its_seed_matters(game):
 
 
 @pytest.mark.parametrize(
-    ("name", "opponent", "games", "target"),
+    ("name", "rules", "opponent", "games", "target"),
     [
-        ("republic", "greedy", 200, 0.38),
-        ("republic", "opposer", 200, 0.32),
-        ("junqi", "greedy", 10, 0.9),
-        ("junqi", "heuristic", 16, 0.6),
+        ("republic", {}, "greedy", 200, 0.38),
+        ("republic", {}, "opposer", 200, 0.32),
+        ("junqi", {}, "greedy", 10, 0.9),
+        ("junqi", {}, "heuristic", 16, 0.6),
+        # Its own quick score, with no rollouts, is the hardest script: it beats those above too.
+        ("junqi", {"arms": 1}, "search:1", 100, 0.58),
     ],
 )
-def test_a_small_budget_beats_the_scripts(name, opponent, games, target):
+def test_a_small_budget_beats_the_scripts(name, rules, opponent, games, target):
     rollouts = 500 if name == "republic" else 100
-    assert evaluate(name, SearchAgent(0, rollouts), opponent, games).score >= target
+    assert evaluate(name, SearchAgent(0, rollouts), opponent, games, rules=rules).score >= target
+
+
+@pytest.mark.parametrize(
+    ("chips", "vote"), [([50, 0, 101, 100], SUPPORT), ([103, 0, 0, 100], OPPOSE)]
+)
+def test_in_republic_its_rollouts_find_the_casting_vote_that_wins_the_game(chips, vote):
+    """`chips` are the mover's, a supporter's, an opposer's and its own."""
+
+    def last_turn_with_a_bonus_of_2(seen):
+        return not seen["deck"] and seen["new_card"] in seen["board"][SOLDIER]
+
+    env = about_to_impeach(last_turn_with_a_bonus_of_2, topped_up=True, open_ballot=True)
+    env._states["public"]["chips"][:, :4] = np.roll(chips, env.snapshot()["actor"])
+    seat = play(env, IMPEACH, SUPPORT, OPPOSE).snapshot()["actor"]
+    assert SearchAgent(0, 50).act(env) == vote
+    assert play(env, vote).snapshot()["winners"] == [seat]
 
 
 @pytest.mark.parametrize(("record", "ending"), [("supports", IMPEACH), ("opposes", SETTLE)])

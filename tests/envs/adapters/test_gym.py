@@ -35,6 +35,9 @@ def test_sb3_makes_the_environment_from_its_name(game):
     assert make_vec_env(name, 2, seed=0).reset()["action_mask"].any(axis=1).all()
     model = MaskablePPO("MultiInputPolicy", name, n_steps=8, batch_size=8, n_epochs=1, seed=0)
     assert model.learn(8).num_timesteps == 8
+    buffer = model.rollout_buffer
+    assert np.array_equal(buffer.action_masks, buffer.observations["action_mask"])
+    assert np.take_along_axis(buffer.action_masks, buffer.actions.astype(int), axis=1).all()
 
 
 @pytest.mark.filterwarnings("ignore:.*render_mode")

@@ -44,3 +44,12 @@ def test_alike_tables_and_huge_weights(alike, expected):
     rivals = seating._lineup.owners[:, 1:]
     assert rivals.mean() == pytest.approx(0.5, abs=0.04)
     assert (rivals.min(axis=1) == rivals.max(axis=1)).mean() == pytest.approx(expected, abs=0.04)
+
+
+def test_each_game_at_a_table_draws_its_opponents_anew():
+    opponents = [(agents.load("greedy"), 3), (agents.load("opposer"), 1)]
+    seating, drawn = Seating(make_game("republic"), opponents, 1, "planes", 0, False), []
+    for game in range(400):
+        seating.reset(None if game else 0)
+        drawn.append(seating._lineup.owners[0, 1:].copy())
+    assert np.mean(drawn, axis=0) == pytest.approx([0.25] * 3, abs=0.07)

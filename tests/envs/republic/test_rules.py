@@ -21,6 +21,7 @@ from republic_table import (
     SETTLE,
     SOLDIER,
     SUPPORT,
+    about_to_impeach,
     appoint,
     board,
     chips,
@@ -112,6 +113,12 @@ def test_r5_a_row_opens_only_above_a_longer_one_and_jokers_count():
     assert len(legal(env)) == 12
 
 
+def test_r5_a_row_that_dismissals_left_longer_than_the_one_below_is_closed():
+    env = play(contradiction(), dismiss("3h"), SETTLE)
+    assert board(env)[KNIGHT:] == [["9h"], []]
+    assert {action % 6 for action in legal(env)} == {SOLDIER, BISHOP}
+
+
 def test_r6_a_consistent_appointment_pays_and_ends_the_turn():
     env = play(dealt("3h 9s"), appoint("3h", SOLDIER), appoint("9s", KNIGHT))
     assert chips(env) == [12, 16, 10, 10]
@@ -168,6 +175,22 @@ def test_r9_majorities(majority, needed):
             assert chips(env)[1] == (10 if supporters >= enough else 6)
 
 
+def test_r9_a_majority_counts_only_the_players_still_in():
+    env = about_to_impeach(lambda seen: sum(seen["out"]) == 1, num_players=5)
+    before = env.snapshot()
+    play(env, IMPEACH, SUPPORT, SUPPORT, OPPOSE)
+    gains = np.subtract(chips(env), before["chips"])
+    assert (gains[before["actor"]], np.count_nonzero(gains > 0)) == (0, 2)
+
+
+def test_r9_the_movers_ballot_on_an_earlier_motion_is_not_counted():
+    env = play(dealt("3h 9h 5h"), appoint("3h", SOLDIER), appoint("9h", KNIGHT), dismiss("3h"))
+    play(env, IMPEACH, SUPPORT, OPPOSE, OPPOSE)
+    play(env, appoint("5h", SOLDIER), dismiss("9h"), IMPEACH, SUPPORT, OPPOSE, OPPOSE)
+    seen = env.snapshot()
+    assert (seen["chips"], seen["out"][2]) == ([12, 6, 0, 10], True)
+
+
 def ruin(**rules):
     """Seat 2, with 10 chips, has dismissed a Knight (6)."""
     env = dealt("3h 9s 5c", **rules)
@@ -197,6 +220,11 @@ def test_r10_exactly_zero_is_still_in():
     assert (seen["chips"][3], seen["out"][3]) == (10 + 2 - 12, False)
 
 
+def test_r10_a_bankrupt_has_no_share_in_the_win_after_a_forfeit():
+    env = play(ruin(illegal="forfeit"), IMPEACH, OPPOSE, OPPOSE, OPPOSE)
+    assert play(env, PASS).snapshot()["winners"] == [0, 1]
+
+
 def test_r11_every_card_drawn_earns_its_turn_and_the_richest_share_the_win():
     greedy, shared = agents.load("greedy"), 0
     for seed in range(60):
@@ -211,6 +239,15 @@ def test_r11_every_card_drawn_earns_its_turn_and_the_richest_share_the_win():
         assert list(env.rewards.values()) == pytest.approx(expected)
         shared += len(winners) > 1
     assert shared
+
+
+def test_r11_a_bankrupt_does_not_tie_with_players_still_in_who_have_nothing():
+    env = about_to_impeach(lambda seen: not seen["deck"], topped_up=True)
+    mover = env.snapshot()["actor"]
+    env._states["public"]["chips"] = 0
+    seen = play(env, IMPEACH, OPPOSE, OPPOSE, OPPOSE).snapshot()
+    assert (seen["ending"], seen["chips"]) == ("deck", [0, 0, 0, 0])
+    assert seen["winners"] == [seat for seat in range(4) if seat != mover]
 
 
 def test_r11_the_last_player_in_wins_at_once():
@@ -229,6 +266,11 @@ def test_r12_settling_is_always_legal_and_impeaching_needs_a_dismissal():
     play(env, SETTLE, PASS, PASS, PASS, appoint("9s", KNIGHT))
     assert legal(env) == legal(contradiction(challenges=True)) == [dismiss("3h"), SETTLE]
     assert legal(play(env, dismiss("3h"))) == [SETTLE, IMPEACH]
+
+
+def test_r12_a_dismissal_in_an_earlier_turn_is_no_ground_to_impeach():
+    env = play(contradiction(challenges=True), dismiss("3h"), SETTLE, PASS, PASS, PASS)
+    assert legal(play(env, appoint("Kc", SOLDIER))) == [dismiss("9h"), SETTLE]
 
 
 def test_r12_nothing_shown_tells_whether_the_board_is_consistent():
@@ -259,6 +301,13 @@ def test_r13_the_next_mover_answers_for_an_unchallenged_contradiction():
     assert chips(env) == [12, 16, 10, 10]
     play(env, appoint("Kc", SOLDIER), SETTLE, CHALLENGE)
     assert (env.agent_selection, env.snapshot()["phase"]) == ("player_2", "repair")
+
+
+def test_r13_no_one_is_asked_to_challenge_a_bankrupt():
+    env = play(contradiction(challenges=True), SETTLE, PASS, PASS, PASS)
+    play(env, appoint("Kc", SOLDIER), dismiss("9h"), IMPEACH, OPPOSE, OPPOSE, OPPOSE)
+    seen = env.snapshot()
+    assert (seen["out"][2], seen["phase"], seen["actor"]) == (True, "appoint", 3)
 
 
 def test_r14_a_repair_costs_twice_the_fine_and_cannot_be_impeached():

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from scipy.stats import mstats
 
 from benchmarks import calibration
@@ -14,6 +15,7 @@ from hiddenranks.eval import evaluate
 from hiddenranks.eval.stats.cycles import cycles, nash
 from hiddenranks.eval.stats.intervals import Running, across_seeds, interval
 from hiddenranks.eval.stats.ratings import ELO, WHOLE, Deals, rate
+from hiddenranks.eval.stats.sequential import SequentialTest, anytime_interval
 from hiddenranks.eval.tournaments.schedule import Schedule
 
 ROCK_PAPER_SCISSORS = np.array([[0.5, 0.9, 0.1], [0.1, 0.5, 0.9], [0.9, 0.1, 0.5]])
@@ -37,6 +39,49 @@ def test_pairs_meet_equally_often_and_sit_in_every_order():
     assert set(pairs.values()) == {1200}
     follows = np.bincount((6 * tables + np.roll(tables, 1, axis=1)).ravel())
     assert np.allclose(follows[follows > 0], 400, rtol=0.15)
+
+
+def test_in_a_field_too_large_to_list_pairs_meet_equally_often_on_average():
+    schedule = Schedule(12, 4, 24_000, 0)
+    tables = schedule.tables(np.arange(schedule.deals)).tolist()
+    pairs = collections.Counter(p for t in tables for p in itertools.combinations(sorted(t), 2))
+    assert list(pairs.values()) == pytest.approx([6000 * 6 / 66] * 66, rel=0.3)
+
+
+def test_the_seed_decides_the_order_of_seating():
+    first, again, other = (Schedule(4, 4, 400, seed).tables(np.arange(100)) for seed in (0, 0, 1))
+    assert np.array_equal(first, again)
+    assert (first == other).mean() == pytest.approx(1 / 4, abs=0.1)
+
+
+def duels(agents, *results):
+    """Deals of two games, from rows of (agent, opponent, the agent's wins, how many such deals)."""
+    deals = Deals(agents, 2)
+    for agent, opponent, wins, count in results:
+        parts = WHOLE * np.array([wins, 2 - wins])
+        deals.add(np.tile([agent, opponent], (count, 1)), np.tile(parts, (count, 1)))
+    return deals
+
+
+def test_400_points_mean_winning_ten_times_as_often():
+    ratings = rate(duels(2, (0, 1, 2, 10_000), (0, 1, 0, 1000)), 1, 0, 2)[0]
+    assert ratings.value == pytest.approx([400, 0], abs=0.1)
+
+
+@pytest.mark.parametrize("agents", [2, 3, 6])
+def test_the_prior_is_one_drawn_game_for_each_agent_in_a_field_of_any_size(agents):
+    unbeaten = duels(agents, *[(0, other, 2, 5) for other in range(1, agents)])
+    odds = (10 * (agents - 1) + 0.5) / 0.5
+    assert rate(unbeaten, 1, 0, 2)[0].value[0] == pytest.approx(ELO * np.log(odds))
+
+
+def test_bootstrap_intervals_widen_as_students_t_would_for_the_agent_with_fewest_deals():
+    shares = rate(duels(3, (0, 1, 2, 4), (0, 1, 0, 2), (0, 2, 1, 500)), 0, 0, 2000)[1]
+    rng = np.random.default_rng(0)
+    won, lost = (2 * rng.gamma(n, size=10**5) + rng.gamma(0.5, size=10**5) for n in (4, 2))
+    tail = stats.norm.cdf(stats.t.ppf(0.025, 5) * (6 / 5) ** 0.5)
+    expected = np.quantile(won / (won + lost), [tail, 1 - tail])
+    assert (shares.low[0, 1], shares.high[0, 1]) == pytest.approx(expected, abs=0.05)
 
 
 def test_ratings_are_choixs_on_the_elo_scale():
@@ -77,6 +122,29 @@ def test_a_sequential_verdict_is_seldom_wrong(seats, score, wrong):
     assert found["covered"] >= 0.95
 
 
+def test_looking_after_every_toss_of_a_fair_coin_keeps_the_error_rate():
+    """Exactly: `going[heads]` is the chance of that many heads with no verdict yet."""
+    test, going = SequentialTest(0.05, 0), np.ones(1)
+    for tosses in range(1, 301):
+        going = np.convolve(going, [0.5, 0.5])
+        for heads in np.flatnonzero(going)[[0, -1]]:  # Only the extremes can be newly decided.
+            going[heads] *= test.verdict(1.0 * (np.arange(tosses) < heads), 0.5) is None
+    assert 0 < 1 - going.sum() <= 0.05
+
+
+@pytest.mark.parametrize(("wins", "verdict"), [(10_000, "even"), (10_150, None), (9850, None)])
+def test_even_needs_both_ends_of_the_margin_ruled_out(wins, verdict):
+    scores = (np.arange(20_000) < wins).astype(float)
+    assert SequentialTest(0.05, 0.015).verdict(scores, 0.5) == verdict
+
+
+def test_the_anytime_interval_holds_what_a_test_at_5_percent_does_not_rule_out():
+    scores = np.random.default_rng(0).binomial(4, 0.3, 200) / 4
+    (low, high), test = anytime_interval(scores), SequentialTest(0.05, 0)
+    verdicts = [test.verdict(scores, end + step) for end in (low, high) for step in (-1e-4, 1e-4)]
+    assert verdicts == ["better", None, None, "worse"]
+
+
 @pytest.mark.parametrize(
     ("agent", "games", "verdict", "most"),
     [
@@ -108,6 +176,18 @@ def test_cycles_are_found_once_each_and_in_order():
     assert cycles(np.triu(np.ones((4, 4), bool), 1)) == []
 
 
+def test_the_shortest_cycles_come_first():
+    beats = np.zeros((7, 7), bool)
+    beats[range(7), [1, 2, 3, 0, 5, 6, 4]] = True
+    assert cycles(beats) == [[4, 5, 6], [0, 1, 2, 3]]
+
+
+def test_for_nash_averaging_two_agents_that_never_met_are_even():
+    weights, scores = nash(np.array([[0.5, np.nan, 0.8], [np.nan, 0.5, 0.6], [0.2, 0.4, 0.5]]))
+    assert weights == pytest.approx([0.5, 0.5, 0], abs=1e-4)
+    assert scores == pytest.approx([0.5, 0.5, 0.3], abs=1e-4)
+
+
 def test_nash_averaging_ignores_copies_and_weak_agents():
     field = [0, 1, 2, 2, 2]
     shares = np.full((6, 6), 0.5)
@@ -136,8 +216,35 @@ def test_across_seeds_gives_the_interquartile_mean():
     assert calibration.seed_coverage(5, 500, skewed=False) > 0.9
 
 
+def test_across_seeds_gives_tukey_and_mclaughlins_interval():
+    scores = np.array([0.99, 0.41, 0.52, 0.45, 0.47, 0.44, 0.53, 0.0])
+    winsorised, kept = np.array([0.44, 0.44, 0.44, 0.45, 0.47, 0.52, 0.52, 0.52]), 4
+    error = np.sqrt(((winsorised - winsorised.mean()) ** 2).sum() / (kept * (kept - 1)))
+    expected = stats.t.interval(0.95, kept - 1, 0.47, error)
+    assert across_seeds(scores, np.zeros(8))[1:] == pytest.approx(expected)
+
+
+@given(st.lists(st.integers(0, 4), min_size=2, max_size=30).filter(np.ptp))
+def test_the_interval_is_wilsons_with_students_t(wins):
+    """Each end lies t standard errors from the mean, with the error that it would have itself."""
+    scores = np.array(wins) / 4
+    mean, t = scores.mean(), stats.t.ppf(0.975, len(scores) - 1)
+    flips = mean * (1 - mean) / stats.sem(scores) ** 2
+    ends = np.array(interval(scores))
+    assert (ends - mean) / np.sqrt(ends * (1 - ends) / flips) == pytest.approx([-t, t])
+
+
 def test_running_means_agree_with_kept_samples():
     samples, running = np.random.default_rng(0).random(100), Running()
     running.add(samples[:30])
     running.add(samples[30:])
     assert list(running.as_share().values()) == pytest.approx([samples.mean(), *interval(samples)])
+
+
+def test_a_running_mean_has_students_interval():
+    samples, running = np.array([31.0, 34, 12, 34, 25]), Running()
+    running.add(samples[:1])
+    assert running.as_mean() == {"mean": 31, "low": None, "high": None}
+    running.add(samples[1:])
+    low, high = stats.ttest_1samp(samples, 0).confidence_interval(0.95)
+    assert running.as_mean() == pytest.approx({"mean": 27.2, "low": low, "high": high})

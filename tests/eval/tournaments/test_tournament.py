@@ -14,6 +14,8 @@ import own_agents
 from hiddenranks import agents
 from hiddenranks.envs import InputError, records
 from hiddenranks.eval import tournament
+from hiddenranks.eval.stats.cycles import cycles
+from hiddenranks.eval.stats.intervals import interval
 
 FIELD = ["random", "greedy", "heuristic"]
 
@@ -52,6 +54,24 @@ def test_the_matrix_counts_each_winner_against_each_other_seat(tmp_path):
             wins[one] += share * sum(row["agent"] == other for row in table)
     expected = wins["greedy"] / sum(wins.values())
     assert result.matrix["greedy"]["heuristic"] == pytest.approx(expected, abs=1e-4)
+
+
+def test_seat_effects_and_draws_take_a_whole_deal_as_one_sample(tmp_path):
+    result = tournament("republic", ["greedy", "opposer"], 200, out=tmp_path)
+    shares = np.reshape([float(row["share"]) for row in rows(tmp_path / "games.csv")], (50, 4, 4))
+    assert (shares == 0.5).any()
+    by_game = [*shares.transpose(2, 0, 1), shares.max(axis=2) < 1]
+    for found, games in zip([*result.seats, result.draws], by_game, strict=True):
+        expected = games.mean(), *interval(games.mean(axis=1))
+        assert (found["share"], found["low"], found["high"]) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_cycle_that_is_only_luck_is_not_reported():
+    equals = dict.fromkeys("abcdefghij", "greedy")
+    result = tournament("republic", equals, 2000)
+    ahead = [[a != b and result.matrix[a][b] > 0.5 for b in equals] for a in equals]
+    assert cycles(np.array(ahead))
+    assert result.cycles == []
 
 
 def test_each_deal_is_played_in_every_rotation_and_recording_changes_nothing(game, tmp_path):
@@ -188,7 +208,9 @@ def test_names_stay_text_in_the_page_and_in_spreadsheets(tmp_path):
 def test_an_agent_that_cannot_be_pickled_plays_in_this_process_only():
     agent = own_agents.Seeded()
     agent.lock = threading.Lock()
-    assert tournament("republic", [agent, "greedy"], 4).games == 4
+    result = tournament("republic", [agent, "greedy"], 4)
+    assert result.games == 4
+    assert result.ratings == tournament("republic", [own_agents.Seeded(), "greedy"], 4).ratings
     with pytest.raises(InputError, match="Seeded cannot be pickled"):
         tournament("republic", [agent, "greedy"], 4, workers=2)
 

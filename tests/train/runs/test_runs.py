@@ -4,10 +4,12 @@ import os
 import shutil
 import signal
 import tomllib
+from pathlib import Path
 
 import pytest
 import torch
 
+from hiddenranks import agents
 from hiddenranks._common.folders import unused
 from hiddenranks.envs import InputError
 from hiddenranks.eval import evaluate
@@ -192,4 +194,13 @@ def test_a_checkpoint_that_does_not_fit_is_refused_and_kept(trained, tmp_path, e
 
 def test_an_earlier_run_can_be_an_opponent(trained, tmp_path):
     settings = SETTINGS | {"opponents": {trained("republic"): 1, "greedy": 1}}
-    assert run("republic", tmp_path, steps=256, settings=settings).steps == 256
+    assert run("republic", tmp_path / "first", steps=256, settings=settings).steps == 256
+    # Training is repeatable, so equal weights mean that the opponents played alike.
+    strong = shutil.copytree(trained("republic"), tmp_path / "strong")
+    shipped = Path(agents.__file__).parent / "pretrained" / "republic.safetensors"
+    shutil.copy(shipped, strong / "weights.safetensors")
+    for out, opponent in (("by path", strong), ("by name", "pretrained")):
+        settings = SETTINGS | {"opponents": {opponent: 1, "greedy": 1}}
+        run("republic", tmp_path / out, steps=256, settings=settings)
+    assert weights(tmp_path / "by path") == weights(tmp_path / "by name")
+    assert weights(tmp_path / "by path") != weights(tmp_path / "first")

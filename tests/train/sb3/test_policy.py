@@ -1,5 +1,7 @@
 """`ScoringPolicy` behind wrappers, and with masks of the user's own."""
 
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -14,8 +16,8 @@ def games(kind=SingleSeatVecEnv):
     return kind("republic", 8, seed=0, observation="features", skip_forced=True)
 
 
-def model_for(env):
-    return MaskablePPO(ScoringPolicy, env, n_steps=8, batch_size=64, seed=0, device="cpu")
+def model_for(env, n_steps=8):
+    return MaskablePPO(ScoringPolicy, env, n_steps=n_steps, batch_size=64, seed=0, device="cpu")
 
 
 def test_stacked_frames_are_refused():
@@ -33,7 +35,24 @@ def test_normalised_observations_are_refused(keys):
 
 
 def test_normalised_rewards_are_fine():
-    assert model_for(VecNormalize(games(), norm_obs=False)).learn(64).num_timesteps == 64
+    plain = model_for(games(), 32).learn(256).rollout_buffer
+    model = model_for(VecNormalize(games(), norm_obs=False), 32)
+    start = copy.deepcopy(model.policy.state_dict())
+    scaled = model.learn(256).rollout_buffer
+    assert model.num_timesteps == 256
+    assert np.array_equal(scaled.actions, plain.actions)
+    assert np.array_equal(np.sign(scaled.rewards), np.sign(plain.rewards))
+    assert np.abs(scaled.rewards).max() > 2 * np.abs(plain.rewards).max() > 0
+    for name in ("scorer.row.weight", "scorer.summary.weight"):  # the actor's and the critic's
+        assert not torch.equal(model.policy.state_dict()[name], start[name])
+
+
+def test_a_deterministic_action_is_the_most_probable_one():
+    model = model_for(games())
+    seen = model.env.reset()
+    probs = model.policy.get_distribution(model.policy.obs_to_tensor(seen)[0]).distribution.probs
+    actions = model.predict(seen, deterministic=True)[0]
+    assert torch.equal(probs[range(8), actions], probs.max(1).values)
 
 
 class WithoutTheFirstAction(SingleSeatVecEnv):

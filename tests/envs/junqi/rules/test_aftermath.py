@@ -40,9 +40,10 @@ def test_j10_the_rank_directly_below_must_rise():
     assert board.side == "blue"
 
 
-def test_j10_a_lower_rank_may_be_declined():
+@pytest.mark.parametrize("winner", ["colonel", "general"])
+def test_j10_a_lower_rank_may_be_declined(winner):
     others = {A: "red rock captain", B: "red rock lieutenant"}
-    board = duel("rock general", "rock engineer", others).attack()
+    board = duel(f"rock {winner}", "rock engineer", others).attack()
     assert (board.places(), board.options()) == ({A}, {DECLINE})
     assert board.choose(DECLINE)[A] == "red rock captain"
 
@@ -72,6 +73,11 @@ def test_j11_counter_promotion(winner, loser, risen):
     assert board[BLUE_FRONT] == f"red rock {risen}"
 
 
+def test_j11_a_win_over_a_mobile_flag_is_not_by_arms():
+    board = duel("rock major", "scissors mobile_flag", round=2, counter_promotion=True).attack()
+    assert board[BLUE_FRONT] == "red rock major"
+
+
 def test_j11_every_third_attacking_win_not_by_arms():
     victims = ["rock captain", "scissors captain", "paper flag", "rock captain"]
     pieces = {(6, column): f"blue {victim}" for column, victim in enumerate(victims, 1)}
@@ -87,6 +93,15 @@ def test_j11_every_fourth_defending_win():
     for column in range(1, 5):
         ranks.append(board.point((6, column), (6, 0)).wait()[6, 0].split()[-1])
     assert ranks == ["major", "major", "major", "colonel"]
+
+
+def test_j11_attacking_and_defending_wins_are_counted_apart():
+    pieces = {(6, column): "blue rock captain" for column in range(1, 6)}
+    board = Board({RED_FRONT: "red rock major"} | pieces, veteran_promotion=True)
+    board.point((6, 0), (6, 1)).point((6, 2), (6, 1))
+    board.point((6, 1), (6, 3)).point((6, 4), (6, 3))
+    assert board[6, 3] == "red rock major"
+    assert board.point((6, 3), (6, 5))[6, 5] == "red rock colonel"
 
 
 CONVERTED = "marshal general major_general brigadier colonel major captain lieutenant engineer"
@@ -138,6 +153,9 @@ def test_j14_every_second_death_of_a_rank_demotes_the_next_above():
     board.wait().point((6, 2), (6, 0))
     assert (board.phase, board.places(), board.options()) == ("demote", {A}, set())
     assert board.point(A)[A] == "red paper major"
+    assert board.wait().point((6, 3), (6, 0)).side == "blue"
+    board.wait().point((6, 4), (6, 0))
+    assert board.point(A)[A] == "red paper captain"
 
 
 def test_j14_engineers_do_not_count():
@@ -155,6 +173,11 @@ def test_j15_an_arm_without_a_flag_makes_bombs_and_earns_nothing():
         "paper major", "rock major", others, last_stand=True, counter_promotion=True
     ).attack()
     assert (board.side, board[BLUE_FRONT]) == ("blue", "red paper major")
+
+
+def test_j15_the_bomb_is_made_of_an_officer_and_never_of_an_engineer():
+    others = {A: "red paper engineer", B: "red paper colonel"}
+    assert duel("paper bomb", "rock major", others, last_stand=True).attack().places() == {B}
 
 
 def test_j15_losing_the_flag_itself_makes_no_bomb():
@@ -175,6 +198,12 @@ def test_j16_leaving_resets_the_count_and_all_covers_officers_but_not_mines():
     board.wait(4).point(RED_CAMP, (6, 6)).wait().point((6, 6), RED_CAMP).wait(3)
     assert board[RED_CAMP]
     assert (board.wait()[RED_CAMP], board[9, 8]) == (None, "red rock mine")
+
+
+def test_j16_a_turn_with_a_fight_counts_once():
+    board = duel("rock bomb", "rock major", {RED_CAMP: "red rock mobile_flag"}).attack()
+    assert board.wait(3)[RED_CAMP] == "red rock mobile_flag"
+    assert board.wait()[RED_CAMP] is None
 
 
 def test_j16_removal_waits_for_the_defenders_choices():

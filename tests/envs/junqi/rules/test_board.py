@@ -8,6 +8,7 @@ from hiddenranks.envs.jit.decorators import entry
 from hiddenranks.envs.junqi import board as geometry
 from hiddenranks.envs.junqi.game import Junqi
 from hiddenranks.envs.junqi.pieces import ENGINEER, KIND_NAMES, MARSHAL
+from hiddenranks.envs.junqi.render.picture import _board
 from hiddenranks.envs.junqi.rules import moves
 from junqi_board import Board
 from playing import legal, started
@@ -123,6 +124,16 @@ def test_j4_players_place_in_order_red_first():
     assert (env.agent_selection, env.snapshot()["phase"]) == ("player_0", "pick")
 
 
+def test_j4_players_may_use_every_free_post_within_the_limits():
+    env = started("junqi", deployment="players", arms=1)
+    free = {post for post in range(30, 60) if not _board.is_camp(*divmod(post, 5))}
+    limits = {"flag": {56, 58}, "mine": set(range(50, 60)), "bomb": set(range(35, 60))}
+    for kind in collections.Counter(ARMY).elements():
+        assert set(legal(env)) == free & limits.get(kind, free), kind
+        free.remove(post := legal(env)[0])
+        env.step(post)
+
+
 def test_j4_random_set_ups_are_uniform():
     env, flags, marshals = started("junqi", arms=1), collections.Counter(), collections.Counter()
     for _ in range(2000):
@@ -146,6 +157,13 @@ def test_j5_only_an_engineer_turns_corners():
         assert ((1, 12) in reached) == (kind == "engineer")
 
 
+@pytest.mark.parametrize("revealed", [False, True])
+def test_j5_an_engineer_passes_no_piece(revealed):
+    pieces = {(8, 0): "red rock engineer", (6, 0): "blue paper major", (10, 0): "red rock mine"}
+    board = Board(pieces).all_revealed() if revealed else Board(pieces)
+    assert board.point((8, 0)).places() == {(6, 0), (7, 0), (9, 0), (7, 1), (8, 1), (9, 1)}
+
+
 def test_j6_flags_mines_and_pieces_in_headquarters_never_move():
     stuck = {
         (8, 0): "red rock mine",
@@ -160,6 +178,14 @@ def test_j6_a_camp_shelters_its_piece():
     board = Board({(5, 0): "red rock marshal", (4, 1): "blue rock captain"}).point((5, 0))
     with pytest.raises(IllegalActionError, match=r"b8 is in a camp.*J6"):
         board.point((4, 1))
+
+
+@pytest.mark.parametrize("revealed", [False, True])
+def test_j6_a_piece_whose_only_way_out_is_an_occupied_camp_cannot_be_picked(revealed):
+    pieces = {(10, 0): "red rock mine", (10, 1): "red rock major", (10, 2): "red rock mine"}
+    assert Board(pieces).places() == {(10, 1), (11, 4)}
+    board = Board(pieces | {(9, 1): "blue paper captain"})
+    assert (board.all_revealed() if revealed else board).places() == {(11, 4)}
 
 
 def test_blue_numbers_the_posts_from_its_own_side():

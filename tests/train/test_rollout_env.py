@@ -1,0 +1,29 @@
+"""The games of a training run, when its recipe has several variants."""
+
+import numpy as np
+
+from hiddenranks import agents
+from hiddenranks.train.recipe_loading import load_recipe
+from hiddenranks.train.rollout_env import RolloutEnv
+
+
+def env_for(*variants):
+    changes = {"ppo": {"envs": 16, "shaping": 0}, "variants": [{"rules": v} for v in variants]}
+    return RolloutEnv(load_recipe("republic", [changes], False), [(agents.load("greedy"), 1)])
+
+
+def test_every_game_of_every_variant_has_a_deal_of_its_own():
+    env = env_for({}, {"open_ballot": True})
+    env.reset()
+    decks = np.concatenate([part.seating.states["deck"] for part in env._parts])
+    assert len(np.unique(decks, axis=0)) == 16
+
+
+def test_an_episode_ends_in_the_game_that_is_rewarded():
+    env, endings = env_for({"num_players": 3}, {"num_players": 6}), np.zeros(16)
+    env.reset()
+    for _ in range(40):
+        _, rewards, done, _ = env.step(np.zeros(16, np.int64))
+        assert np.array_equal(done, rewards != 0)
+        endings += done
+    assert endings.all()
