@@ -53,6 +53,12 @@ def _own_referee(game: Game) -> Player | None:
     return own_referee.player_for(game)
 
 
+def _no_idle_draws(game: Game) -> Player | None:
+    from hiddenranks.agents.pretrained import no_idle_draws
+
+    return no_idle_draws.player_for(game)
+
+
 def _junqi_evaluator() -> Evaluator:
     from hiddenranks.agents.search import junqi_prior as prior
     from hiddenranks.agents.search import junqi_rollout as rollout
@@ -71,7 +77,7 @@ AGENTS = {
     "junqi": GameAgents(
         Script(junqi.Style, junqi.STYLES, junqi.choose),
         _junqi_evaluator,
-        Pretrained(_WEIGHTS / "junqi.safetensors"),
+        Pretrained(_WEIGHTS / "junqi.safetensors", _no_idle_draws),
         CONFIGS / "junqi.toml",
         CONFIGS / "junqi-exploiter.toml",
     ),

@@ -172,10 +172,13 @@ def move_worth(
 @kernel
 def time_pressure(public: Public, me: Seat) -> float:
     """J17: from 0, when the clock is no worry, to 1, when this move must be an attack."""
-    wants_draw = public.rules.idle_draws and me.own_count < me.enemy_count
-    if wants_draw or not seat.times_out_first(public, me):
+    if public.rules.idle_draws and me.own_count < me.enemy_count:  # A draw suits it.
         return 0.0
-    return 1 / seat.clock(public, me.side)
+    if seat.times_out_first(public, me):
+        return 1 / seat.clock(public, me.side)
+    if public.rules.idle_draws:  # The enemy's clock would cost it the win too.
+        return 1 / max(seat.clock(public, 1 - me.side), 1)
+    return 0.0
 
 
 @inline

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from pathlib import Path
 
 import numpy as np
 
@@ -23,6 +24,11 @@ CASES = {
     },
 }
 
+# Where the idle clock draws, the agents of 0.2.0 let it run out. Its games there are kept as
+# actions, and its agents are held to what they did under the other rules.
+_ACTIONS_FILE = Path(__file__).parents[1] / "golden" / "junqi-classic-actions.bin"
+CLASSIC_ACTIONS = np.fromfile(_ACTIONS_FILE, np.uint8).astype(np.int64).reshape(-1, 4)
+
 STYLES = {
     "republic": ["random", "greedy", "heuristic", "impeacher", "opposer"],
     "junqi": ["random", "greedy", "heuristic", "hider"],
@@ -36,6 +42,8 @@ def fingerprint(game, observation, rules):
     for step in range(900):
         seen = games.observe()
         actions = games.random_actions() if step % 7 == 0 else players[step % 2].act_batch(games)
+        if rules.get("preset") == "classic":
+            actions = CLASSIC_ACTIONS[step]
         arrays = [games.seats, *(seen[key] for key in sorted(seen)), actions, *games.step(actions)]
         for array in arrays:
             digest.update(f"{array.dtype}{array.shape}".encode() + np.ascontiguousarray(array).data)
@@ -53,8 +61,9 @@ def fingerprints(game):
 def agent_fingerprint(game, name, steps, **options):
     """The agent is asked for every seat. Random actions now and then lead it into every phase."""
     agent, digest = agents.load(name, seed=3, **options), hashlib.sha256()
+    without_draws = {"idle_result": "loss"} if game == "junqi" else {}
     for rules in CASES[game].values():
-        games = MODULES[game].batch(2, seed=2, **rules)
+        games = MODULES[game].batch(2, seed=2, **rules | without_draws)
         for step in range(steps):
             digest.update((actions := agent.act_batch(games)).astype("<i8").data)
             games.step(actions if step % 5 else games.random_actions())

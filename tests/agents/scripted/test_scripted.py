@@ -139,3 +139,20 @@ def test_junqis_heuristic_deploys_sensibly_and_differently_each_game():
     assert not in_headquarters[:, 12:57].any()  # No bomb, and no officer above lieutenant.
     for flags, mines in zip(placed[:, :3], placed[:, 3:12], strict=True):
         assert sum(np.isin(np.abs(mine - flags), (1, 15)).any() for mine in mines) >= 7
+
+
+@pytest.mark.parametrize("name", ["greedy", "heuristic", "hider", "search:16", "pretrained"])
+@pytest.mark.parametrize("first_to_run_out", [0, 1])
+def test_no_junqi_agent_that_is_ahead_lets_either_clock_draw_the_game(name, first_to_run_out):
+    for seed in range(6):
+        env = started("junqi", seed, idle_result="draw")
+        state, agent = env._states[0], agents.load(name, seed)
+        state.seats[0].enemy_count -= 30
+        state.public.idle[:] = 9 - first_to_run_out, 9
+        for _ in ("pick", "move"):
+            env.step(agent.act(env))
+        assert state.public.attacks[0] == 1
+
+
+def test_the_junqi_heuristic_beats_random_when_idleness_draws():
+    assert evaluate("junqi", "heuristic", "random", 40, rules={"idle_result": "draw"}).score > 0.85
