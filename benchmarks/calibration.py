@@ -23,6 +23,12 @@ FIELDS = [
     (4, [0, 50, 150], 2000),
     (4, [0, 30, 60, 100, 200, -300], 2000),
     (6, list(range(0, 300, 25)), 3000),
+    # Sparse: most pairs meet once or never.
+    (2, list(range(0, 4000, 200)), 380),
+    (2, list(range(0, 2100, 70)), 870),
+    (4, list(range(0, 1500, 125)), 400),
+    (4, list(range(0, 800, 20)), 400),
+    (6, list(range(0, 600, 10)), 720),
 ]
 
 
@@ -84,7 +90,10 @@ def main() -> None:
     print("| seats | true ratings | games | intervals that cover |\n|---|---|---|---|")
     for seats, truth, games in FIELDS:
         covered = rating_coverage(seats, truth, games, trials)
-        print(f"| {seats} | {', '.join(map(str, truth))} | {games:,} | {covered:.1%} |", flush=True)
+        shown = ", ".join(map(str, truth))
+        if len(truth) > 6:
+            shown = f"{len(truth)} agents, from {truth[0]:,} to {truth[-1]:,}"
+        print(f"| {seats} | {shown} | {games:,} | {covered:.1%} |", flush=True)
     print("\n| seats | true score | better | worse | even | interval covers | mean games |")
     print("|---" * 7 + "|")
     for seats, score in [(2, 0.5), (2, 0.52), (2, 0.6), (4, 0.23), (4, 0.25), (4, 0.27), (4, 0.35)]:

@@ -1,4 +1,4 @@
-"""What one number an agent cannot say: cycles, and a ranking that allows for them."""
+"""Cycles and Nash averaging (Balduzzi and others, 2018): what a single rating hides."""
 
 from typing import Any
 
@@ -33,17 +33,16 @@ def nash(shares: Array) -> tuple[Array, Array]:
     """The mixture of agents that none beats, and each agent's score against it.
 
     Of several such mixtures it is the one with the most entropy, so copies share their weight.
-    Two agents that never met count as even.
     """
-    edges, count = np.nan_to_num(shares - 0.5), len(shares)
+    edges, count = shares - 0.5, len(shares)
     corners: list[Any] = [
         optimize.linprog(-goal, edges, np.zeros(count), np.ones((1, count)), [1]).x
         for goal in np.eye(count)
     ]
     inside = np.mean(corners, axis=0)
-    weights = inside if np.ptp(corners, axis=0).max() < 1e-9 else _most_entropy(edges, inside)
-    weights = np.maximum(weights, 0) / np.maximum(weights, 0).sum()
-    return weights.round(6), (0.5 + edges @ weights).round(6)
+    mixture = inside if np.ptp(corners, axis=0).max() < 1e-9 else _most_entropy(edges, inside)
+    mixture = np.maximum(mixture, 0) / np.maximum(mixture, 0).sum()
+    return mixture.round(6) + 0.0, (0.5 + edges @ mixture).round(6) + 0.0  # Never -0.0.
 
 
 def _most_entropy(edges: Array, inside: Array) -> Array:
@@ -66,5 +65,5 @@ def _most_entropy(edges: Array, inside: Array) -> Array:
         constraints=[optimize.LinearConstraint(limits @ free, ub=-limits @ inside)],
         tol=1e-14,
     )
-    weights: Array = inside + free @ best.x
-    return weights if (limits @ weights).max() < 1e-7 else inside
+    mixture: Array = inside + free @ best.x
+    return mixture if (limits @ mixture).max() < 1e-7 else inside

@@ -19,6 +19,7 @@ from hiddenranks.envs.jit.structs import MOST_SEATS
 ELO = 400 / math.log(10)
 WHOLE = math.lcm(*range(1, MOST_SEATS + 1))  # parts of a win, so that any seats can share it
 _RESAMPLES = 1000
+_PRIOR_ROUNDS = 50
 _ROOM = 512  # for the wins of one deal, in parts
 
 
@@ -59,15 +60,12 @@ class Deals:
 def rate(deals: Deals, anchor: int, seed: int, resamples: int = _RESAMPLES) -> tuple[Estimate, ...]:
     """Elo ratings, and each agent's share of the wins that it or one other took.
 
-    The bootstrap is Bayesian: deals get exponential weights, beside one imaginary drawn game for
-    each agent. That keeps a rating finite, and its interval open, when an agent never loses.
+    The bootstrap is Bayesian: deals get exponential weights, beside the prior's imaginary games.
     """
     agents = deals.agents
     counts, matrix, dealt = deals.comparisons()
-    others = 1 - np.eye(agents)
-    prior = (deals.seats - 1) / (agents - 1) / 2
     wins = (matrix @ counts).reshape(agents, agents)
-    strengths = _fit(wins + prior * others, None, 1e-9)
+    prior, strengths = _prior_and_strengths(wins, deals.seats)
     with np.errstate(invalid="ignore"):
         shares = wins / (wins + wins.T)
 
@@ -76,21 +74,65 @@ def rate(deals: Deals, anchor: int, seed: int, resamples: int = _RESAMPLES) -> t
     drawn_shares = np.empty((resamples, agents, agents), np.float32)
     for draw in range(resamples):
         weighted = (matrix @ rng.standard_gamma(counts)).reshape(agents, agents)
-        imagined = np.maximum(rng.standard_gamma(prior, wins.shape), 1e-4 * prior)
-        drawn_strengths[draw] = _fit(weighted + imagined * others, strengths, 1e-3)
+        imagined = np.maximum(rng.standard_gamma(prior), 1e-4 * prior)
+        drawn_strengths[draw] = _fit(weighted + imagined, strengths, 1e-3)
         weighted += rng.standard_gamma(0.5, wins.shape)
         drawn_shares[draw] = weighted / (weighted + weighted.T)
 
-    # Percentiles are too narrow on few deals: widen them as Student's t would.
-    fewest = max(dealt.min(), 2)
-    reach = math.sqrt(fewest / (fewest - 1)) * float(special.stdtrit(fewest - 1, 0.025))
-    tail, best = float(special.ndtr(reach)), ELO * (strengths - strengths[anchor])
+    # A lopsided game tells little, so an agent's evidence is counted in even games.
+    evidence = np.minimum(dealt, 4 * _information(wins, strengths).sum(axis=1) / (deals.seats - 1))
+    best = ELO * (strengths - strengths[anchor])
     ratings = ELO * (drawn_strengths - drawn_strengths[:, [anchor]])
-    low = _around(shares, drawn_shares, tail)[0]
-    return (
-        Estimate(best, *_around(best, ratings, tail)),
-        Estimate(shares, low, 1 - low.T),
-    )
+    ends = [
+        _around(best[agent], ratings[:, agent], min(evidence[agent], evidence[anchor]))
+        for agent in range(agents)
+    ]
+    low = _around(shares, drawn_shares, dealt.min())[0]
+    return Estimate(best, *np.transpose(ends)), Estimate(shares, low, 1 - low.T)
+
+
+def expected_shares(ratings: Array) -> Array:
+    """Of each agent against each other, as these Elo ratings predict."""
+    shares: Array = special.expit((ratings[:, None] - ratings) / ELO)
+    return shares
+
+
+def _information(wins: Array, strengths: Array) -> Array:
+    """Fisher's, in each pair's games, about the gap between the two."""
+    shares = expected_shares(ELO * strengths)
+    information: Array = (wins + wins.T) * shares * shares.T
+    return information
+
+
+def _prior_and_strengths(wins: Array, seats: int) -> tuple[Array, Array]:
+    """Imaginary drawn games, about one for each agent, and the strengths with those added.
+
+    They keep a rating finite, and its interval open, when an agent never loses. Spread evenly they
+    would pull a wide field together. So they go to each pair by its leverage, as in Firth's (1993)
+    correction for bias: most to the pairs that met and are close, and on which a rating hangs.
+    """
+    agents = len(wins)
+    even = (seats - 1) / (agents - 1) / 2 * (1 - np.eye(agents))
+    size = max(even.sum() / (agents - 1), 1)  # The leverages add up to agents - 1 each way.
+    prior, strengths = even, _fit(wins + even, None, 1e-6)
+    for _ in range(_PRIOR_ROUNDS):
+        information = _information(wins + 1e-3 * even, strengths)
+        spread = np.linalg.pinv(np.diag(information.sum(axis=1)) - information, hermitian=True)
+        gap_variances = spread.diagonal()[:, None] + spread.diagonal() - 2 * spread
+        prior = size / 2 * information * np.maximum(gap_variances, 0)
+        before, strengths = strengths, _fit(wins + prior, strengths, 1e-6)
+        if np.abs(strengths - before).max() < 1e-4:
+            break
+    return prior, _fit(wins + prior, strengths, 1e-9)
+
+
+def _around(value: Array, draws: Array, samples: float) -> tuple[Array, Array]:
+    """Percentiles are too narrow on few samples: widen them as Student's t would."""
+    samples = max(samples, 2)
+    reach = math.sqrt(samples / (samples - 1)) * float(special.stdtrit(samples - 1, 0.025))
+    tail = float(special.ndtr(reach))
+    low, high = np.quantile(draws, [tail, 1 - tail], axis=0)
+    return np.minimum(low, value), np.maximum(high, value)
 
 
 def _fit(wins: Array, start: Array | None, tolerance: float) -> Array:
@@ -98,8 +140,3 @@ def _fit(wins: Array, start: Array | None, tolerance: float) -> Array:
         wins, initial_params=start, max_iter=100_000, tol=tolerance
     )
     return strengths
-
-
-def _around(value: Array, draws: Array, tail: float) -> tuple[Array, Array]:
-    low, high = np.quantile(draws, [tail, 1 - tail], axis=0)
-    return np.minimum(low, value), np.maximum(high, value)

@@ -7,7 +7,7 @@ import numpy as np
 
 from hiddenranks.eval.stats.cycles import cycles, nash
 from hiddenranks.eval.stats.intervals import Running
-from hiddenranks.eval.stats.ratings import WHOLE, Deals, rate
+from hiddenranks.eval.stats.ratings import WHOLE, Deals, expected_shares, rate
 from hiddenranks.eval.tournaments.contest import Contest, Games
 
 
@@ -68,9 +68,11 @@ class Tally:
     def of_the_agents(self, anchor: int) -> dict[str, Any]:
         field = self._contest.field
         ratings, shares = rate(self._deals, anchor, self._contest.seed)
-        weights, averages = nash(shares.value)
+        # Two agents with no win to compare are taken to stand as their ratings do.
+        unknown = np.isnan(shares.value)
+        mixture, averages = nash(np.where(unknown, expected_shares(ratings.value), shares.value))
         order = np.argsort(-ratings.value.round(6), kind="stable").tolist()
-        by_nash = sorted(order, key=lambda agent: (-averages[agent].round(5), -weights[agent]))
+        by_nash = sorted(order, key=lambda agent: (-averages[agent].round(5), -mixture[agent]))
         names = [each.label for each in field]
         return {
             "anchor": names[anchor],
@@ -98,7 +100,7 @@ class Tally:
             ],
             "cycles": [[names[agent] for agent in cycle] for cycle in cycles(shares.low > 0.5)],
             "nash": [
-                {"agent": names[at], "score": float(averages[at]), "weight": float(weights[at])}
+                {"agent": names[at], "score": float(averages[at]), "weight": float(mixture[at])}
                 for at in by_nash
             ],
         }

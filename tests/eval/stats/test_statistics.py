@@ -69,10 +69,16 @@ def test_400_points_mean_winning_ten_times_as_often():
 
 
 @pytest.mark.parametrize("agents", [2, 3, 6])
-def test_the_prior_is_one_drawn_game_for_each_agent_in_a_field_of_any_size(agents):
+def test_a_pair_on_which_a_rating_hangs_gets_one_drawn_game_in_a_field_of_any_size(agents):
     unbeaten = duels(agents, *[(0, other, 2, 5) for other in range(1, agents)])
-    odds = (10 * (agents - 1) + 0.5) / 0.5
-    assert rate(unbeaten, 1, 0, 2)[0].value[0] == pytest.approx(ELO * np.log(odds))
+    assert rate(unbeaten, 1, 0, 2)[0].value[0] == pytest.approx(ELO * np.log(10.5 / 0.5), abs=0.5)
+
+
+def test_the_prior_does_not_pull_a_long_chain_together():
+    """Each agent met only its neighbours, and won three games in four against the next."""
+    chain = duels(30, *[(at, at + 1, wins, 10) for at in range(29) for wins in (1, 2)])
+    ratings = rate(chain, 29, 0, 200)[0]
+    assert ratings.low[0] < 29 * ELO * np.log(3) < ratings.high[0]
 
 
 def test_bootstrap_intervals_widen_as_students_t_would_for_the_agent_with_fewest_deals():
@@ -182,12 +188,6 @@ def test_the_shortest_cycles_come_first():
     assert cycles(beats) == [[4, 5, 6], [0, 1, 2, 3]]
 
 
-def test_for_nash_averaging_two_agents_that_never_met_are_even():
-    weights, scores = nash(np.array([[0.5, np.nan, 0.8], [np.nan, 0.5, 0.6], [0.2, 0.4, 0.5]]))
-    assert weights == pytest.approx([0.5, 0.5, 0], abs=1e-4)
-    assert scores == pytest.approx([0.5, 0.5, 0.3], abs=1e-4)
-
-
 def test_nash_averaging_ignores_copies_and_weak_agents():
     field = [0, 1, 2, 2, 2]
     shares = np.full((6, 6), 0.5)
@@ -201,7 +201,7 @@ def test_nash_averaging_ignores_copies_and_weak_agents():
 @given(st.integers(2, 7), st.integers(0, 2**32), st.sampled_from([2, 4, 1000]))
 def test_no_agent_beats_the_nash_mixture(agents, seed, grain):
     upper = np.triu(np.random.default_rng(seed).integers(0, grain + 1, (agents, agents)), 1) / grain
-    weights, scores = nash(upper + np.tril(1 - upper.T, -1) + np.diag([np.nan] * agents))
+    weights, scores = nash(upper + np.tril(1 - upper.T, -1) + np.eye(agents) / 2)
     assert weights.sum() == pytest.approx(1, abs=1e-4)
     assert scores.max() == pytest.approx(0.5, abs=1e-5)
 
