@@ -22,6 +22,10 @@ class BuiltInAgent(BatchedAgent):
     def __repr__(self) -> str:
         return f"<agent {self.name}>"
 
+    def _content(self) -> object:
+        """All that decides how it plays."""
+        return self.name, self.mode, self._key
+
     def act(self, env: Any) -> int:
         """The action for the seat whose turn it is.
 

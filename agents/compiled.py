@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks._common.errors import InputError
+from hiddenranks._common.errors import AgentError
 from hiddenranks.agents.base import BuiltInAgent
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit import prng
@@ -81,4 +81,4 @@ class CompiledAgent(BuiltInAgent):
 
     def _require(self, found: bool) -> None:
         if not found:
-            raise InputError(f"the weights in {self.name} are damaged: their scores overflow")
+            raise AgentError(f"the weights in {self.name} are damaged: their scores overflow")

@@ -12,12 +12,16 @@ from hiddenranks._common.errors import InputError
 
 
 def import_agent(name: str, seed: int) -> Any:
+    return construct(name, import_factory(name), seed)
+
+
+def import_factory(name: str) -> Any:
     module, attributes = name.split(":")
     with _loading(name), _current_folder_importable():
         factory: Any = import_module(module)
         for attribute in attributes.split("."):
             factory = getattr(factory, attribute)
-    return construct(name, factory, seed)
+    return factory
 
 
 def construct(name: str, factory: Any, seed: int) -> Any:

@@ -1,13 +1,14 @@
 """Turning a name, a run folder or `module:Class` into an agent."""
 
 import os
+from collections.abc import Iterable
 from typing import Any
 
-from hiddenranks._common.errors import InputError, brief, unknown, user_path
+from hiddenranks._common.errors import InputError, brief, unknown, user_path, warn_ignored
 from hiddenranks.agents.base import BuiltInAgent
 from hiddenranks.agents.bundle import Bundle, bundled_weights
-from hiddenranks.agents.importing import import_agent
-from hiddenranks.agents.neural.agent import NetworkAgent
+from hiddenranks.agents.importing import import_agent, import_factory
+from hiddenranks.agents.neural.agent import TOP_ACTION, NetworkAgent
 from hiddenranks.agents.neural.weights import read_weights
 from hiddenranks.agents.pretrained.agent import PretrainedAgent
 from hiddenranks.agents.registry import PRETRAINED, SEARCH, names
@@ -58,7 +59,7 @@ def add_to_bundle(agent: str, bundle: Bundle) -> None:
     """Add what another machine needs in order to load this name."""
     kind, text = source_of(agent)
     if kind is Kind.IMPORT:
-        load(text)
+        import_factory(text)
         bundle.add_module(text.partition(":")[0])
     elif kind is Kind.PATH and text not in bundle.weights:
         bundle.weights[text] = load(text)._weights
@@ -74,3 +75,13 @@ def as_agent(agent: Any, seed: int, deterministic: bool = False) -> Agent:
 def load_opponents(opponents: Any, seed: int) -> list[tuple[Agent, float]]:
     """One opponent, a list of them or a mapping to weights, as names or agents."""
     return [(as_agent(opponent, seed), weight) for opponent, weight in weighted(opponents)]
+
+
+def warn_if_none_samples(loaded: Iterable[Any]) -> None:
+    """For `deterministic`, with the agents that were loaded under it."""
+    if not any(getattr(each, "mode", None) == TOP_ACTION for each in loaded):
+        warn_ignored(
+            "deterministic",
+            "it is for networks given by name or path; load others with "
+            "agents.load(..., deterministic=True)",
+        )

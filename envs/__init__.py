@@ -2,7 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from hiddenranks._common.errors import IllegalActionError, InputError
+from hiddenranks._common.errors import (
+    AgentError,
+    DivergenceError,
+    FaultError,
+    FolderLockedError,
+    IllegalActionError,
+    InputError,
+    WorkerError,
+)
 from hiddenranks._common.lazy import lazy_exports
 
 if TYPE_CHECKING:
@@ -23,12 +31,17 @@ else:
     )
 
 __all__ = [
+    "AgentError",
     "Batch",
+    "DivergenceError",
     "Env",
+    "FaultError",
+    "FolderLockedError",
     "IllegalActionError",
     "InputError",
     "SingleSeatEnv",
     "SingleSeatVectorEnv",
+    "WorkerError",
     "junqi_v0",
     "records",
     "republic_v0",

@@ -11,6 +11,13 @@ from hiddenranks.envs.game import Game
 INT64 = np.dtype(np.int64)
 
 
+def action_number(action: Any) -> int | None:
+    """A whole number, or an array of just one, as a model gives for a batch of one. Else None."""
+    if isinstance(action, np.ndarray) and action.size == 1:
+        action = action.reshape(())[()]
+    return as_integer(action)
+
+
 def action_array(actions: Any, count: int) -> Array:
     """A user's actions as `count` int64s that a kernel can take. They may yet be illegal."""
     if type(actions) is not np.ndarray:
@@ -20,7 +27,9 @@ def action_array(actions: Any, count: int) -> Array:
             raise InputError(f"actions must be an array, not {brief(actions)}") from None
     given: Array = actions
     if given.shape != (count,):
-        raise InputError(f"actions must have shape ({count},), not {given.shape}")
+        if given.shape != (count, 1):
+            raise InputError(f"actions must have shape ({count},), not {given.shape}")
+        given = given[:, 0]
     if given.dtype is INT64 and given.flags.carray:
         return given
     if given.dtype.kind not in "iu":
@@ -34,7 +43,7 @@ def legal_actions(state: Any) -> list[int]:
 
 
 def why_not(game: Game, state: Any, action: object) -> str:
-    if (number := as_integer(action)) is None:
+    if (number := action_number(action)) is None:
         return "an action is a whole number"
     if not 0 <= number < game.num_actions:
         return f"actions run from 0 to {game.num_actions - 1}"

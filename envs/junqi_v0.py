@@ -8,7 +8,7 @@ from hiddenranks.envs.adapters.batch import Batch
 from hiddenranks.envs.junqi.formats.setup import Setup
 from hiddenranks.envs.junqi.game import Junqi
 
-__all__ = ["Setup", "batch", "env"]
+__all__ = ["Setup", "batch", "env", "raw_env"]
 
 
 @suggests_keywords
@@ -35,6 +35,9 @@ def env(
         game.reset(seed=0)
     """
     return Env(Junqi(rules), observation, illegal, render_mode, viewer)
+
+
+raw_env = env  # PettingZoo's name for an environment without wrappers, and ours needs none.
 
 
 @suggests_keywords

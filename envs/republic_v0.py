@@ -7,7 +7,7 @@ from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.adapters.batch import Batch
 from hiddenranks.envs.republic.game import Republic
 
-__all__ = ["batch", "env"]
+__all__ = ["batch", "env", "raw_env"]
 
 
 @suggests_keywords
@@ -34,6 +34,9 @@ def env(
         game.reset(seed=0)
     """
     return Env(Republic(rules), observation, illegal, render_mode, viewer)
+
+
+raw_env = env  # PettingZoo's name for an environment without wrappers, and ours needs none.
 
 
 @suggests_keywords

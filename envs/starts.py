@@ -1,8 +1,9 @@
 """Fixed starts, as `reset(options=...)` gives them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief, unknown
 from hiddenranks.envs.game import Game, Start
 from hiddenranks.envs.registry import GAMES
@@ -28,3 +29,17 @@ def start_in(game: Game, options: object) -> Start | None:
 
 def _starts_any_game(key: object) -> bool:
     return any(key in listing.load().start_options for listing in GAMES.values())
+
+
+def starts_in(game: Game, options: Sequence[object]) -> Start | None:
+    """The same for a batch, with each game's own options."""
+    if all(each is options[0] for each in options):
+        return start_in(game, options[0])
+    starts = [start_in(game, each) for each in options]
+
+    def start(states: Array, which: Array) -> None:
+        for index, number in enumerate(which.tolist()):
+            if own := starts[number]:
+                own(states, which[index : index + 1])
+
+    return start if any(starts) else None

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks._common.errors import user_path, whole
-from hiddenranks.agents.loading import as_agent
+from hiddenranks._common.errors import user_path, warn_ignored, whole
+from hiddenranks.agents.loading import as_agent, warn_if_none_samples
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.adapters.protocols import Agent, BatchedAgent
 from hiddenranks.envs.jit.prng import derive_key
@@ -95,6 +95,8 @@ def evaluate(
     made = make_game(game, rules)
     seats = made.num_seats
     test = SequentialTest(error, margin)
+    if not until_decided and (error, margin) != (0.05, 0.02):
+        warn_ignored("error" if error != 0.05 else "margin", "it needs until_decided=True")
     if games is None:
         games = _GAMES_UNTIL_DECIDED if until_decided else _GAMES
     deals = -(-whole("games", games, 1, MOST_GAMES) // seats)
@@ -104,6 +106,10 @@ def evaluate(
         as_agent(each, 2 * int(seed) + role, deterministic)
         for role, each in enumerate((agent, opponent))
     ]
+    if deterministic:
+        warn_if_none_samples(
+            [each for each in players if each is not agent and each is not opponent]
+        )
     # A user's agent may remember things, so it sees one whole game after another.
     at_once = _AT_ONCE if all(isinstance(each, BatchedAgent) for each in players) else 1
     lineup = Lineup(made, players, min(at_once, deals * seats))

@@ -1,5 +1,8 @@
+import contextlib
+import errno
 import os
 import sys
+from pathlib import Path
 
 # Before Numba is imported, here or in a child process.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
@@ -61,3 +64,31 @@ def trained(tmp_path_factory):
         return folders[game]
 
     return folder
+
+
+@pytest.fixture
+def held_open(monkeypatch):
+    """Inside it, a file of this name can be neither written nor replaced, as on Windows."""
+
+    @contextlib.contextmanager
+    def holding(name):
+        opener, replace = Path.open, Path.replace
+
+        def refuse_if(held):
+            if held:
+                raise PermissionError(errno.EACCES, "Permission denied")
+
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                Path,
+                "open",
+                lambda at, mode="r", *a, **k: (
+                    refuse_if(at.name == name and mode[0] != "r") or opener(at, mode, *a, **k)
+                ),
+            )
+            patch.setattr(
+                Path, "replace", lambda at, to: refuse_if(to.name == name) or replace(at, to)
+            )
+            yield
+
+    return holding

@@ -141,3 +141,15 @@ def assert_holds(now, then):
 def test_a_checkpoint_with_a_checksum_resumes(tmp_path):
     run = shutil.copytree(next(GOLDEN.glob("sweep/runs/*/seed-0")), tmp_path / "run")
     assert resume(run, steps=192, progress=False).anchors[0]["steps"] == 64
+
+
+def test_a_format_2_run_resumes_with_its_history_and_its_opponent(tmp_path):
+    run = shutil.copytree(GOLDEN / "format-2-run", tmp_path / "run")
+    before = (run / "metrics.csv").read_text()
+    (run / "metrics.csv").unlink()
+    assert [row["steps"] for row in resume(run, steps=320, progress=False).anchors] == [
+        128,
+        256,
+        320,
+    ]
+    assert (run / "metrics.csv").read_text().startswith(before)

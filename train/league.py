@@ -12,7 +12,7 @@ from hiddenranks.agents.neural.agent import NetworkAgent
 from hiddenranks.agents.neural.weights import Weights, checked
 from hiddenranks.envs.adapters.protocols import Agent
 from hiddenranks.envs.adapters.single_seat import StepResult
-from hiddenranks.train.recipe import Recipe
+from hiddenranks.train.recipe import LeagueSettings, Recipe
 
 _SPARE = 4  # places for retired snapshots, which stay until their games have ended
 _MEMORY = 2000.0  # decisive games: older ones fade
@@ -22,17 +22,20 @@ _TAKEN_AT, _THEIR_WINS, _OUR_WINS = range(3)
 _RETIRED = -1
 
 
+def snapshot_places(league: LeagueSettings) -> int:
+    return league.size + _SPARE if league.snapshots else 0
+
+
 class League:
     """Opponents are numbered: the recipe's, then the current policy, then the snapshots."""
 
     def __init__(self, recipe: Recipe, weights: Weights) -> None:
         self._settings = league = recipe.league
-        self.active = bool(league.current or league.snapshots)
-        only_itself = self.active and not any(recipe.opponents.values())
-        fixed = [] if only_itself else load_opponents(recipe.opponents, recipe.seed)
+        self.active = recipe.has_league
+        fixed = [] if recipe.only_self_play else load_opponents(recipe.opponents, recipe.seed)
         self._fixed = np.array([weight for _, weight in fixed])
         self.current = NetworkAgent("the learner", weights, recipe.seed)
-        places = league.size + _SPARE if league.snapshots else 0
+        places = snapshot_places(league)
         self._snapshots = [
             NetworkAgent("a snapshot", weights, recipe.seed + 1 + place) for place in range(places)
         ]

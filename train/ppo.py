@@ -11,7 +11,7 @@ from sb3_contrib.common.maskable.buffers import MaskableDictRolloutBuffer
 from torch import Tensor
 
 from hiddenranks._common.arrays import Array
-from hiddenranks._common.errors import InputError
+from hiddenranks._common.errors import DivergenceError
 from hiddenranks.agents.neural.agent import NetworkAgent
 from hiddenranks.agents.neural.inference import keep_likely, sample_packed
 from hiddenranks.train.sb3.base_policy import ScorerPolicy
@@ -43,7 +43,7 @@ class PackedPolicy(ScorerPolicy):
         self.actor, self._floor = actor, math.log(negligible) if negligible else -math.inf
         self.played: list[Decisions] = []
         self._given = [scorer]  # In a list, since torch is not ready for modules yet.
-        super().__init__(*args, optimizer_kwargs={"eps": 1e-5, "fused": True}, **options)
+        super().__init__(*args, **options)
 
     def _make_scorer(self) -> Scorer:
         return self._given.pop()
@@ -62,7 +62,7 @@ class PackedPolicy(ScorerPolicy):
         key = int(torch.randint(2**62, ()))
         sample_packed(self.actor._flat, rows, counts, summaries, key, slots, log_probs)
         if slots.min() < 0:
-            raise InputError(DIVERGED)
+            raise DivergenceError(DIVERGED)
         kept = Decisions(
             rows.copy(), counts.copy(), slots.copy(), np.empty(len(counts), np.float32)
         )
@@ -136,9 +136,7 @@ class PackedPPO(MaskablePPO):
                 loss, measured = self._loss(batch)
                 optimizer.zero_grad()
                 loss.backward()  # type: ignore[no-untyped-call, unused-ignore]
-                torch.nn.utils.clip_grad_norm_(
-                    self.policy.parameters(), self.max_grad_norm, foreach=True
-                )
+                torch.nn.utils.clip_grad_norm_(self.policy.parameters(), self.max_grad_norm)
                 optimizer.step()
                 figures.append(measured)
         self.measured = dict(zip(MEASURED, torch.stack(figures).mean(0).tolist(), strict=True))

@@ -110,5 +110,18 @@ class Recipe(Settings):
             allotments.append(Allotment(game, variant.scattered, int(count)))
         return allotments
 
+    def agents(self) -> list[str]:
+        """Those that a run loads."""
+        final = [self.evaluation.opponent] if self.evaluation.games else []
+        return [*([] if self.only_self_play else self.opponents), *final, *self.evaluation.anchors]
+
+    @property
+    def has_league(self) -> bool:
+        return bool(self.league.current or self.league.snapshots)
+
+    @property
+    def only_self_play(self) -> bool:
+        return self.has_league and not any(self.opponents.values())
+
     def to_toml(self) -> str:
         return tomli_w.dumps(self.model_dump(exclude_none=True))

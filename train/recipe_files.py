@@ -25,3 +25,9 @@ def find_config(source: object, what: str, folder: Path) -> Path:
 
 def read_config(path: Path) -> str:
     return files.read_text(path, _MOST_BYTES)
+
+
+def require_readable(text: str, what: str) -> None:
+    """For a file that we will write, and may have to read."""
+    if len(text.encode(errors="replace")) > _MOST_BYTES:
+        raise InputError(f"a {what} is at most {files.in_words(_MOST_BYTES)} as a file")

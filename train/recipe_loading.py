@@ -12,7 +12,7 @@ from hiddenranks.agents.registry import CONFIGS, agents_of
 from hiddenranks.agents.sources import source_of
 from hiddenranks.envs.registry import GAMES, game_name, make_game
 from hiddenranks.train.recipe import FORMAT, Recipe
-from hiddenranks.train.recipe_files import find_config, read_config
+from hiddenranks.train.recipe_files import find_config, read_config, require_readable
 from hiddenranks.train.recipe_layers import lay_over, plain
 
 
@@ -31,13 +31,19 @@ def load_recipe(
             _resolve(values, [])  # On its own first, so that its faults are blamed on the file.
             values = _with_agents(values, path.parent, allow_imports)
     resolved = _resolve(values, [plain(layer) for layer in changes]).model_dump()
-    return Recipe.parse(_with_agents(resolved, Path(), allow_imports=True))
+    return _located(resolved, Path(), allow_imports=True)
 
 
 def recipe_in(folder: Path, layers: Sequence[dict[str, Any]], allow_imports: bool) -> Recipe:
     """From layers that all come from one file in `folder`. The first names the game."""
     values = _resolve(layers[0], layers[1:]).model_dump()
-    return Recipe.parse(_with_agents(values, folder, allow_imports))
+    return _located(values, folder, allow_imports)
+
+
+def _located(values: dict[str, Any], folder: Path, allow_imports: bool) -> Recipe:
+    recipe = Recipe.parse(_with_agents(values, folder, allow_imports))
+    require_readable(recipe.to_toml(), "recipe")
+    return recipe
 
 
 def _resolve(values: dict[str, Any], changes: Sequence[dict[str, Any]]) -> Recipe:

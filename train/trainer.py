@@ -1,6 +1,7 @@
 """`MaskablePPO`, one rollout and update at a time, with all that a checkpoint must hold."""
 
 import copy
+import math
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ import torch
 from stable_baselines3.common.logger import Logger
 
 from hiddenranks._common import memory
-from hiddenranks._common.arrays import Tensors, under
-from hiddenranks._common.errors import InputError
+from hiddenranks._common.arrays import Tensors, first_not_finite, under
+from hiddenranks._common.errors import DivergenceError, InputError
 from hiddenranks.agents.loading import load
 from hiddenranks.agents.neural.architecture import Architecture, feature_widths
 from hiddenranks.agents.neural.weights import Weights
@@ -17,7 +18,7 @@ from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.match import Evaluation, evaluate
-from hiddenranks.train.league import League
+from hiddenranks.train.league import League, snapshot_places
 from hiddenranks.train.ppo import DIVERGED, PackedBuffer, PackedPolicy, PackedPPO
 from hiddenranks.train.recipe import Recipe
 from hiddenranks.train.rollout_env import RolloutEnv
@@ -25,17 +26,33 @@ from hiddenranks.train.scorer import Scorer
 from hiddenranks.train.torch_setup import pick_device
 
 
-def _require_room(recipe: Recipe, row_width: int, summary_width: int) -> None:
+def _require_room(recipe: Recipe, layers: Architecture) -> None:
     """A low estimate, so that nothing that fits is refused."""
     ppo, network, rows = recipe.ppo, recipe.network, 4  # likely actions in a decision
+    row_width, summary_width = layers.action.inputs, layers.summary.inputs
     samples = ppo.envs * ppo.rollout_steps
     rollout = samples * (2 * rows * row_width + summary_width + 100)
     update = (
         4 * min(ppo.batch_size, samples) * (rows * sum(network.hidden) + sum(network.value_hidden))
     )
     games = sum(count * game.state_dtype.itemsize for game, _, count in recipe.allotments())
-    what = "with this ppo.envs, ppo.rollout_steps, ppo.batch_size and network, training"
-    memory.require(rollout + update + games, what)
+    parameters = sum(math.prod(shape) for shape in layers.shapes().values())
+    # The learner, its reference and Adam's two moments; the snapshots that a checkpoint will hold.
+    saved = 4 + _snapshots_to_come(recipe)
+    compiled = snapshot_places(recipe.league) * sum(x.inputs * x.outputs for x in layers.policy)
+    networks = 4 * (2 * saved * parameters + compiled)  # Saving makes a copy.
+    what = "with this ppo.envs, ppo.rollout_steps, ppo.batch_size, network and league, training"
+    memory.require(rollout + update + games + networks, what)
+
+
+def _snapshots_to_come(recipe: Recipe) -> int:
+    league = recipe.league
+    if not league.snapshots:
+        return 0
+    if recipe.steps is None:
+        return league.size
+    every = max(league.snapshot_every, recipe.ppo.envs * recipe.ppo.rollout_steps)
+    return min(league.size, 1 + recipe.steps // every)
 
 
 class Trainer:
@@ -51,9 +68,9 @@ class Trainer:
             game, [*self._eval_opponents, *final], 1
         )  # Refuse a bad one now, not after the training.
         self._reseed("initial weights")
-        widths = feature_widths(game.name)
-        _require_room(recipe, *widths)
-        self.scorer = Scorer(Architecture.of(widths, **recipe.network.model_dump()))
+        layers = Architecture.of(feature_widths(game.name), **recipe.network.model_dump())
+        _require_room(recipe, layers)
+        self.scorer = Scorer(layers)
         self.league = League(recipe, self.weights())
         self.env = RolloutEnv(recipe, self.league.opponents())
         self.model = PackedPPO(
@@ -72,6 +89,8 @@ class Trainer:
                 "scorer": self.scorer,
                 "actor": self.league.current,
                 "negligible": ppo.negligible,
+                # Torch fuses Adam on these in every version that we take, and on others only later.
+                "optimizer_kwargs": {"eps": 1e-5, "fused": self.device in ("cpu", "cuda")},
             },
             device=self.device,
         )
@@ -92,11 +111,15 @@ class Trainer:
         """Deal the games. Playing a step first compiles now, and not on the run's clock."""
         self.env.reset()
         self.env.step(np.zeros(self.env.num_envs, np.int64))
-        self.model._last_obs = self.env.reset()
+        self.model._last_obs = seen = self.env.reset()
+        self.model.policy.sample({name: torch.from_numpy(each) for name, each in seen.items()})
+        self.model.policy.played.clear()
         self.model._last_episode_starts = np.zeros(self.env.num_envs, np.bool_)
 
     def restore(self, saved: Tensors, steps: int) -> None:
         """After `begin`, take the network, league and games up where `tensors` left them."""
+        if name := first_not_finite(saved):
+            raise InputError(f"{name} holds NaN or infinite values")
         self.scorer.load_state_dict(_tensors(under("network", saved)))
         self.model.reference.load_state_dict(_tensors(under("reference", saved)))
         self._load_optimizer(saved)
@@ -120,7 +143,7 @@ class Trainer:
                 raise
             raise MemoryError from error
         if not all(each.isfinite().all() for each in self.scorer.parameters()):
-            raise InputError(DIVERGED)
+            raise DivergenceError(DIVERGED)
         finished = self.env.take_finished()
         self.league.record(finished)
         self.league.current._adopt(self.weights())
@@ -159,7 +182,10 @@ class Trainer:
         for name, parameter in self.scorer.named_parameters():
             moments = self.model.policy.optimizer.state.get(parameter, {})
             groups[f"adam.{name}"] = {key: value.cpu().numpy() for key, value in moments.items()}
-        return {f"{group}.{name}": each[name] for group, each in groups.items() for name in each}
+        tensors = {f"{group}.{name}": each[name] for group, each in groups.items() for name in each}
+        if first_not_finite(tensors):  # `restore` would refuse it.
+            raise DivergenceError(DIVERGED)
+        return tensors
 
     def _load_optimizer(self, saved: Tensors) -> None:
         optimizer = self.model.policy.optimizer

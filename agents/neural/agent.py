@@ -8,13 +8,15 @@ from hiddenranks.agents.neural import inference
 from hiddenranks.agents.neural.weights import Weights
 from hiddenranks.envs.game import Game
 
+TOP_ACTION = "top action"
+
 
 class NeuralAgent(CompiledAgent):
     """It samples from its network's policy, or if `deterministic` takes the top action."""
 
     def __init__(self, name: str, seed: int, deterministic: bool) -> None:
         super().__init__(name, seed)
-        self.mode, self._deterministic = "top action" if deterministic else "sampled", deterministic
+        self.mode, self._deterministic = TOP_ACTION if deterministic else "sampled", deterministic
 
     def _weights_for(self, game: Game) -> Weights:
         raise NotImplementedError
@@ -27,6 +29,9 @@ class NetworkAgent(NeuralAgent):
 
     def _adopt(self, weights: Weights) -> None:
         self._weights, self._flat = weights, inference.flatten(weights, self._deterministic)
+
+    def _content(self) -> object:
+        return sorted(self._weights.tensors.items()), self.mode, self._key
 
     def _check(self, game: Game) -> None:
         if game.name != self._weights.game:

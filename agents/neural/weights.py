@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from hiddenranks._common import tensor_files
-from hiddenranks._common.arrays import Tensors
+from hiddenranks._common.arrays import Tensors, first_not_finite
 from hiddenranks._common.errors import InputError, brief
 from hiddenranks._common.settings import Settings
 from hiddenranks.agents.neural.architecture import Architecture, LayerSizes, feature_widths
@@ -12,6 +12,7 @@ from hiddenranks.envs.registry import game_name
 
 WEIGHTS_FILE = "weights.safetensors"
 _FORMAT = 1
+_MOST_BYTES = 1 << 30  # The largest network takes under a third of it.
 
 
 class _Description(Settings):
@@ -50,9 +51,9 @@ def read_weights(path: Path) -> Weights:
         if not (path / WEIGHTS_FILE).exists():
             raise InputError(f"{path} is not a run folder: it has no {WEIGHTS_FILE}")
         path = path / WEIGHTS_FILE
-    tensors, header = tensor_files.unpack(path, _FORMAT)
+    tensors, header = tensor_files.unpack(path, 2, _MOST_BYTES)  # a checkpoint's, to say so
     try:
-        if "observation" not in header and "metrics" in tensors:
+        if "observation" not in header and "seed" in header:
             raise InputError(f"it is a checkpoint; give its folder or {WEIGHTS_FILE}")
         described = _Description.parse(header)
         game = game_name(described.game)
@@ -70,4 +71,6 @@ def checked(weights: Weights) -> Weights:
             raise InputError(f"the shape of {brief(name)} is {found}, not {wanted.get(name)}")
         if weights.tensors[name].dtype.kind != "f":
             raise InputError(f"{name} holds {weights.tensors[name].dtype}, not floats")
+    if faulty := first_not_finite(weights.tensors):
+        raise InputError(f"{faulty} holds NaN or infinite values")
     return weights

@@ -11,8 +11,8 @@ from gymnasium import logger, spaces
 from pettingzoo import AECEnv
 
 from hiddenranks._common.arrays import Array
-from hiddenranks._common.errors import IllegalActionError, InputError, as_integer, one_of, unknown
-from hiddenranks.envs.actions import forfeit, refusal
+from hiddenranks._common.errors import IllegalActionError, InputError, one_of, unknown
+from hiddenranks.envs.actions import action_number, forfeit, refusal
 from hiddenranks.envs.adapters.copying import Copyable
 from hiddenranks.envs.encoder import Encoder, Observation, unstack
 from hiddenranks.envs.game import REFEREE, Game, View
@@ -142,15 +142,17 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
         """Play for `agent_selection`.
 
         Args:
-            action: A legal action's number, or None once the game is over.
+            action: A legal action's number. None once the agent is terminated or truncated, whether
+                by the game or by a wrapper.
         """
-        if not self._playing:
-            self._require_agents()
-            if action is not None:
-                raise IllegalActionError("when an agent is dead, the only valid action is None")
-            self._was_dead_step(action)
+        if (
+            not self._playing
+            or self.truncations[self.agent_selection]
+            or self.terminations[self.agent_selection]
+        ):
+            self._retire(action)
             return
-        number = action if type(action) in _INTEGERS else as_integer(action)
+        number = action if type(action) in _INTEGERS else action_number(action)
         if number is None:
             raise refusal(self._game, self._states[0], action)
         number = int(number)
@@ -173,6 +175,16 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
         self._finish()
         if self._watched:
             self.render()
+
+    def _retire(self, action: Any) -> None:
+        self._require_agents()
+        if action is not None:
+            raise IllegalActionError("when an agent is dead, the only valid action is None")
+        if self._playing:  # A wrapper has ended it, and no game can go on without one of its seats.
+            self._playing = False
+            for agent in self.agents:
+                self.truncations[agent] = self.truncations[agent] or not self.terminations[agent]
+        self._was_dead_step(action)
 
     def _resign(self) -> None:
         forfeit(self._game, self._states)
@@ -202,7 +214,8 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
             self._require_agents()
         agent = self.agent_selection
         seen = self.observe(agent) if observe else None
-        return seen, self._cumulative_rewards[agent], not self._playing, False, self.infos[agent]
+        ended, cut_short = self.terminations[agent], self.truncations[agent]
+        return seen, self._cumulative_rewards[agent], ended, cut_short, self.infos[agent]
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         """Each agent to act, until the game is over and every agent has stepped with None.

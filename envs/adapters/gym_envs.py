@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium.spaces import Discrete
+from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
@@ -18,6 +19,7 @@ from hiddenranks._common.errors import (
     suggests_keywords,
     unknown,
 )
+from hiddenranks.envs.actions import action_number
 from hiddenranks.envs.adapters.opponents import Opponents
 from hiddenranks.envs.adapters.single_seat import Seating
 from hiddenranks.envs.encoder import Observation, unstack
@@ -42,7 +44,26 @@ def _screen(mode: object) -> Screen:
         raise RenderModeError(str(error)) from None
 
 
-class SingleSeatEnv(gymnasium.Env[Any, Any]):
+class _Seeded:
+    """Keeps the deals true to Gymnasium's `np_random` and `np_random_seed`."""
+
+    _seating: Seating
+    _np_random: np.random.Generator | None
+    _np_random_seed: int | None
+    _dealing_by: object = None  # the generator that the deals were last seeded beside
+
+    def _deal(self: Any, seed: int | None, options: object) -> None:
+        chosen = seed
+        if seed is None and self.np_random is not self._dealing_by:
+            assigned = self.np_random_seed < 0
+            chosen = int(self.np_random.integers(2**63)) if assigned else self.np_random_seed
+        self._seating.reset(chosen, start_in(self._seating.game, options))
+        if seed is not None:
+            self._np_random, self._np_random_seed = seeding.np_random(as_integer(seed))
+        self._dealing_by = self.np_random
+
+
+class SingleSeatEnv(_Seeded, gymnasium.Env[Any, Any]):
     """One seat of one game, among opponents. An illegal action forfeits.
 
     Args:
@@ -85,12 +106,12 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
         """Deal a game, and play up to the learner's first decision.
 
         Args:
-            seed: Decides the deals and the opponents' draws from here on.
+            seed: Decides the deals and the opponents' draws from here on. If none has been given,
+                `np_random_seed` tells the one that was drawn.
             options: A fixed start: `deck` in Republic, and `position` or `setups` in Junqi. Other
                 keys are ignored.
         """
-        self._seating.reset(seed, options)
-        super().reset(seed=as_integer(seed))
+        self._deal(seed, options)
         if self.render_mode == "human":
             self.render()
         return unstack(self._seating.observe(), 0), self._info()
@@ -101,7 +122,7 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
         Args:
             action: An action's number.
         """
-        number = as_integer(action)
+        number = action_number(action)
         if number is None:
             raise IllegalActionError(f"an action is a whole number, not {brief(action)}")
         in_range = 0 <= number < self._seating.game.num_actions
@@ -138,7 +159,7 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
         return {"seat": int(self._seating.seats[0])}
 
 
-class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
+class SingleSeatVectorEnv(_Seeded, VectorEnv[Any, Any, Any]):
     """Many `SingleSeatEnv`s as one batch. A game that ends restarts in the same step.
 
     Args:
@@ -194,14 +215,14 @@ class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
         """Deal games, and play each up to its learner's first decision.
 
         Args:
-            seed: Decides the deals and the opponents' draws from here on.
+            seed: Decides the deals and the opponents' draws from here on. If none has been given,
+                `np_random_seed` tells the one that was drawn.
             options: A fixed start for all games, or `reset_mask`, an array of booleans that picks
                 the games to deal afresh.
         """
         chosen = self._reset_mask(options)
         if chosen.all():
-            self._seating.reset(seed, options)
-            super().reset(seed=as_integer(seed))
+            self._deal(seed, options)
         elif seed is not None or start_in(self._seating.game, options) is not None:
             raise InputError("a seed or a fixed start is for all games: leave out reset_mask")
         else:

@@ -17,7 +17,6 @@ from hiddenranks.envs.game import Game, Start, View
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.results import results_of
-from hiddenranks.envs.starts import start_in
 
 _MOST_REDEALS = 1000
 
@@ -75,8 +74,7 @@ class Seating(Copyable):
         running = np.cumsum(odds / odds.max())
         self._thresholds = running / running[-1]
 
-    def reset(self, seed: int | None, options: object = None, first_stream: int = 0) -> None:
-        start = start_in(self.game, options)
+    def reset(self, seed: int | None, start: Start | None = None, first_stream: int = 0) -> None:
         if seed is not None or self._first_seat is None:
             self._seed(secrets.randbits(64) if seed is None else seed, first_stream)
         self.deal(self._all, start)

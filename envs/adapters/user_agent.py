@@ -5,7 +5,13 @@ import traceback
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks._common.errors import IllegalActionError, InputError, brief
+from hiddenranks._common.errors import (
+    AgentError,
+    IllegalActionError,
+    IllegalAgentActionError,
+    InputError,
+    brief,
+)
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.adapters.protocols import Agent, BatchedAgent
 from hiddenranks.envs.game import Game
@@ -34,8 +40,8 @@ class OneAtATime(BatchedAgent):
             try:
                 self._env.step(action)
             except IllegalActionError as error:
-                raise IllegalActionError(f"agent {self.name}: {error}") from None
-            actions[index] = action
+                raise IllegalAgentActionError(f"agent {self.name}: {error}") from None
+            actions[index] = self._env._actions[-1]
         return actions
 
     def _ask(self) -> int:
@@ -43,7 +49,7 @@ class OneAtATime(BatchedAgent):
             return self._agent.act(self._env)
         except (Exception, SystemExit) as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
-            raise InputError(
+            raise AgentError(
                 f"agent {self.name} raised {type(error).__name__}: {error} "
                 f"({place.filename}, line {place.lineno})"
             ) from error

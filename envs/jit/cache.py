@@ -5,11 +5,13 @@ folder is named for a hash of all the sources that its kernels can call.
 """
 
 import atexit
+import contextlib
 import functools
 import hashlib
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -19,6 +21,7 @@ import platformdirs
 from numba import config
 
 KERNEL_PACKAGES = tuple(Path(__file__).parents[2] / name for name in ("envs", "agents"))
+_MOST_KEPT, _KEPT_SECONDS = 8, 30 * 24 * 3600
 
 
 def folder_for(function: Callable[..., Any]) -> str:
@@ -48,11 +51,23 @@ def _folder() -> Path:
     try:
         found.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=found).close()
+        found.touch()
     except OSError:
         # Never a shared, guessable folder: whoever can write to the cache can run code.
         found = Path(tempfile.mkdtemp(prefix="hiddenranks-"))
         atexit.register(_discard, found, os.getpid())
+    else:
+        prune(root)
     return found
+
+
+def prune(root: Path) -> None:
+    """Remove old versions' code. A few stay, since several may be installed side by side."""
+    with contextlib.suppress(OSError):  # Another process may be pruning too.
+        used = {each: each.stat().st_mtime for each in root.glob("[0-9a-f]" * 16)}
+        for rank, folder in enumerate(sorted(used, key=used.__getitem__, reverse=True)):
+            if rank >= _MOST_KEPT or time.time() - used[folder] > _KEPT_SECONDS:
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def _discard(temporary: Path, owner: int) -> None:

@@ -1,13 +1,13 @@
 """The `@kernel` and `@entry` decorators: how this package compiles with Numba."""
 
 import functools
-import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 
-from hiddenranks._common.errors import InputError
+from hiddenranks._common import interruptible
+from hiddenranks._common.errors import InputError, notify
 from hiddenranks.envs.jit import cache, numba_internals
 
 if numba.config.DISABLE_JIT:  # Kernels use machine instructions that have no Python form.
@@ -49,13 +49,13 @@ def direct(compiled: Any, *examples: Any) -> Callable[..., Any]:
 
 @functools.cache
 def _say_once() -> None:
-    notice = "hiddenranks: compiling game code for this machine; later runs reuse it."
-    print(notice, file=sys.stderr, flush=True)
+    notify("compiling game code for this machine; later runs reuse it.")
 
 
-def _explain_the_wait(function: Callable[..., Any]) -> None:
+def _before_compiling(function: Callable[..., Any]) -> None:
+    interruptible.stop_if_abandoned()
     if (function.__module__ or "").startswith("hiddenranks."):
         _say_once()
 
 
-numba_internals.on_compile(_explain_the_wait)
+numba_internals.on_compile(_before_compiling)

@@ -9,6 +9,9 @@ import numba
 from numba import config, types
 from numba.core import caching, cgutils, compiler, compiler_machinery, event, ir, typed_passes
 from numba.core.codegen import get_host_cpu_features
+from numba.core.compiler_lock import global_compiler_lock
+
+from hiddenranks._common import interruptible
 
 __all__ = ["CPU_FEATURES", "cgutils", "compile_entry", "compile_kernel", "on_compile"]
 
@@ -18,8 +21,21 @@ CPU_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else confi
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def compile_entry(function: Callable[..., Any], folder: str, **options: Any) -> Any:
-    """A dispatcher that keeps its code in `folder`."""
+def compile_entry(function: Callable[..., Any], folder: str) -> Any:
+    """A dispatcher that keeps its code in `folder`. Ctrl-C need not wait for it to compile."""
+    compiled = _dispatcher(function, folder)
+    compile_now = compiled.compile
+
+    def compile_aside(signature: Any) -> Any:
+        if signature in compiled.overloads or global_compiler_lock.is_locked():  # by this thread
+            return compile_now(signature)
+        return interruptible.call(lambda: compile_now(signature))
+
+    compiled.compile = compile_aside
+    return compiled
+
+
+def _dispatcher(function: Callable[..., Any], folder: str, **options: Any) -> Any:
     users_folder, config.CACHE_DIR = config.CACHE_DIR, folder
     try:
         compiled = numba.njit(function, cache=True, pipeline_class=_Compiler, **_OPTIONS, **options)
@@ -32,8 +48,8 @@ def compile_entry(function: Callable[..., Any], folder: str, **options: Any) -> 
 
 
 def compile_kernel(function: Callable[..., Any], folder: str, **options: Any) -> Any:
-    """The same without a wrapper for Python, which saves compiling one."""
-    compiled = compile_entry(function, folder, no_cpython_wrapper=True, **options)
+    """A dispatcher without a wrapper for Python, which saves compiling one."""
+    compiled = _dispatcher(function, folder, no_cpython_wrapper=True, **options)
     # Numba would compile a copy for every integer width and literal that callers pass.
     template_for = compiled.get_call_template
     compiled.get_call_template = lambda args, kws: template_for(tuple(map(_widen, args)), kws)

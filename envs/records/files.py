@@ -98,6 +98,8 @@ def prepare(path: Path) -> None:
 
 def append(path: Path, lines: bytes) -> None:
     """All of these lines or, on a full disk, none."""
+    if len(lines) > MOST_LINE_BYTES and max(map(len, lines.splitlines())) >= MOST_LINE_BYTES:
+        raise InputError(f"a record is at most {files.in_words(MOST_LINE_BYTES)}")
     with path.open("ab", buffering=0) as file:
         size, left = file.seek(0, os.SEEK_END), memoryview(lines)
         try:

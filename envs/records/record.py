@@ -74,7 +74,7 @@ class GameRecord:
         if not isinstance(inner, Env):
             raise InputError(f"of() takes republic_v0.env() or junqi_v0.env(), not {brief(env)}")
         inner._require_start()
-        if inner._playing:
+        if inner._states["actor"][0] != NOBODY:
             raise InputError("a record holds a whole game, and this one is not over")
         if inner._opening is None:
             raise InputError("this game was resampled midway, so its start is unknown")

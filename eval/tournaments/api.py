@@ -12,12 +12,14 @@ from hiddenranks._common.errors import InputError, unknown, user_path
 from hiddenranks._jobs.runner import Backend
 from hiddenranks._reports.commands import rule_flags
 from hiddenranks.agents.bundle import Bundle
+from hiddenranks.agents.loading import warn_if_none_samples
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.records import files as record_files
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.tournaments import entrants
 from hiddenranks.eval.tournaments.contest import Contest
 from hiddenranks.eval.tournaments.entrants import Entrant
+from hiddenranks.eval.tournaments.resuming import require_same_agents
 
 PACKAGES = ("numpy", "numba", "scipy", "choix")
 
@@ -73,6 +75,7 @@ def tournament(
     out: str | os.PathLike[str] | None = None,
     record: str | os.PathLike[str] | None = None,
     progress: bool = False,
+    allow_mixing: bool = False,
 ) -> TournamentResult:
     """Rate agents on duplicate deals.
 
@@ -89,6 +92,8 @@ def tournament(
         out: A folder for the report, and to resume from. By default nothing is written.
         record: A file to add every game to.
         progress: Show a progress bar on stderr.
+        allow_mixing: Resume although an agent has changed under its name, or cannot be compared
+            with the one that played the games in `out`.
 
     Example:
         result = tournament("republic", ["greedy", "heuristic", "pretrained"])
@@ -100,6 +105,7 @@ def tournament(
         ),
         None if out is None else user_path(out),
         progress,
+        allow_mixing,
     )
 
 
@@ -122,6 +128,8 @@ class Plan:
         field = entrants.enter(self.game, agents, self.bundle, deterministic)
         if len(field) < 2:
             raise InputError(f"a tournament needs at least two agents, not {len(field)}")
+        if deterministic:
+            warn_if_none_samples(each for each in field if each.named)
         if backend.remote:
             entrants.require_portable(field)
         self.anchor = anchor_among(field, anchor)
@@ -130,9 +138,15 @@ class Plan:
         self.command = _command(self.game, self.contest, self.anchor, deterministic)
 
 
-def run_tournament(plan: Plan, out: Path | None, progress: bool) -> TournamentResult:
+def run_tournament(
+    plan: Plan, out: Path | None, progress: bool, allow_mixing: bool
+) -> TournamentResult:
     contest = plan.contest
-    with folders.experiment(out, {"kind": "tournament", **contest.identity(plan.bundle)}) as folder:
+    with folders.experiment(
+        out,
+        {"kind": "tournament", **contest.identity()},
+        agents=lambda begun: require_same_agents(out or Path(), begun, contest.field, allow_mixing),
+    ) as folder:
         if plan.record:
             record_files.prepare(plan.record)
         kept = folder / "jobs"

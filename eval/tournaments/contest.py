@@ -11,7 +11,6 @@ from hiddenranks._common import files, tensor_files
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, whole
 from hiddenranks._jobs.job import Job
-from hiddenranks.agents.bundle import Bundle
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.prng import derive_key
@@ -58,15 +57,12 @@ class Contest:
         decisions = min(_DECISIONS_A_JOB.get(each.mode, _NETWORK_DECISIONS) for each in field)
         self._deals_a_job = max(decisions // game.typical_decisions // self.schedule.rotations, 1)
 
-    def identity(self, bundle: Bundle) -> dict[str, Any]:
+    def identity(self) -> dict[str, Any]:
         """All that decides the games, but for how many there are."""
         return {
             "game": self.game.name,
             "rules": self.game.options.model_dump(exclude_defaults=True),
-            "agents": [
-                [each.label, bundle.identity(each.source) if each.named else "an object"]
-                for each in self.field
-            ],
+            "agents": [[each.label, each.identity] for each in self.field],
             "seed": self.seed,
             "deterministic": self._deterministic,
         }

@@ -15,7 +15,8 @@ import numpy as np
 from hiddenranks._common.errors import InputError, brief, user_path
 from hiddenranks.agents import loading
 from hiddenranks.agents.bundle import Bundle
-from hiddenranks.agents.importing import construct
+from hiddenranks.agents.identity import digest
+from hiddenranks.agents.importing import construct, import_factory
 from hiddenranks.agents.neural.milestones import milestones_in
 from hiddenranks.agents.sources import Kind, source_of
 from hiddenranks.envs.adapters.protocols import BatchedAgent
@@ -29,6 +30,7 @@ class Entrant(NamedTuple):
     label: str
     source: Any  # what `load` takes, a class, a pickled agent, or one that cannot be pickled
     mode: str
+    identity: str | None = None  # by its content; None if that cannot be told
 
     @property
     def named(self) -> bool:
@@ -45,6 +47,7 @@ def enter(game: Game, agents: Any, bundle: Bundle, deterministic: bool) -> list[
         taken, unique, copies = {each.label for each in entrants}, label, 1
         while unique in taken:
             unique = f"{label} ({(copies := copies + 1)})"
+        given = source
         if isinstance(source, str):
             loading.add_to_bundle(source, bundle)
         elif not isinstance(source, type):
@@ -54,8 +57,31 @@ def enter(game: Game, agents: Any, bundle: Bundle, deterministic: bool) -> list[
         with bundle.unpacked():
             agent = build(Entrant(unique, source, ""), 0, deterministic)
         agent._check(game)
-        entrants.append(Entrant(unique, source, agent.mode))
+        entrants.append(Entrant(unique, source, agent.mode, _identity(given, bundle)))
     return entrants
+
+
+def _identity(agent: Any, bundle: Bundle) -> str | None:
+    if isinstance(agent, str) and source_of(agent).kind is not Kind.IMPORT:
+        return bundle.identity(agent)
+    if not isinstance(agent, str | type):
+        return (found := digest(agent)) and f"object {found}"
+    factory = import_factory(agent) if isinstance(agent, str) else agent
+    # What it builds tells more, such as the weights that it loads, unless that is never the same.
+    built = set()
+    for _ in range(2):
+        with seeded_globals(0):
+            built.add(digest(construct("", factory, 0)))
+    return (
+        found := digest([factory, built.pop() if len(built) == 1 else None])
+    ) and f"class {found}"
+
+
+def identity_in_format_1(entrant: Entrant) -> str | None:
+    """Folders of release 0.2.0 know a class only by its name, and an object not at all."""
+    if not entrant.named:
+        return "an object"
+    return entrant.source if source_of(entrant.source).kind is Kind.IMPORT else entrant.identity
 
 
 def require_portable(entrants: Sequence[Entrant]) -> None:

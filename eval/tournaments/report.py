@@ -2,17 +2,16 @@
 
 import collections
 import csv
-import io
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hiddenranks._common import files
-from hiddenranks._common.errors import InputError, user_path
+from hiddenranks._common.errors import user_path
 from hiddenranks._common.folders import write_json
 from hiddenranks._reports import csv_files, page
+from hiddenranks._reports.report_files import ReportFiles
 from hiddenranks.agents.neural.milestones import steps_of
 from hiddenranks.eval.tournaments.contest import Contest
 from hiddenranks.eval.tournaments.entrants import Entrant
@@ -23,17 +22,21 @@ _CURVE_POINTS = 50
 
 
 def write_report(folder: Path, result: Mapping[str, Any], contest: Contest, kept: Path) -> None:
-    write_json(folder / "results.json", result)
-    csv_files.write(folder / "ratings.csv", result["ratings"], _RATING_COLUMNS)
+    out = ReportFiles(folder)
+    out.write(write_json, "results.json", result)
+    out.write(csv_files.write, "ratings.csv", result["ratings"], _RATING_COLUMNS)
     for name in ("pairs", "nash", "seats", "endings"):
-        csv_files.write(folder / f"{name}.csv", result[name])
+        out.write(csv_files.write, f"{name}.csv", result[name])
     is_ascii = all(each.label.isascii() for each in contest.field)
-    csv_files.write_ready(folder / "games.csv", _GAME_COLUMNS, _game_rows(contest, kept), is_ascii)
+    out.write(
+        csv_files.write_ready, "games.csv", _GAME_COLUMNS, _game_rows(contest, kept), is_ascii
+    )
 
     game, length = contest.game, result["length"]
     names = [row["agent"] for row in result["ratings"]]
-    page.write(
-        folder / "report.html",
+    out.write(
+        page.write,
+        "report.html",
         f"{result['game'].title()} tournament",
         f"{len(names)} agents, {result['games']:,} games on {result['deals']:,} deals. "
         f"A game lasts {length['mean']:.1f} {game.turn_name} on average, from {length['min']} to "
@@ -109,7 +112,7 @@ def _ratings(result: Mapping[str, Any], seats: int) -> page.Intervals:
         )
         for row in result["ratings"]
     ]
-    return page.Intervals("Ratings", note, rows, 0, "{:+,.0f}")
+    return page.Intervals("Ratings", note, rows, 0, "{:+z,.0f}")
 
 
 def extremes(pairs: Sequence[Mapping[str, Any]]) -> str:
@@ -189,13 +192,13 @@ def _curves(
 def _training_curve(run: Path) -> list[tuple[float, float, None, None]]:
     """From a run folder's metrics. A report does without them if they cannot be read."""
     try:
-        text = files.read_text(run / "metrics.csv", 1 << 28)
-        rows = [row for row in csv.DictReader(io.StringIO(text)) if row["score"]]
-        table = np.array([[row["steps"], row["games"], row["score"]] for row in rows], float)
+        with (run / "metrics.csv").open(encoding="utf-8-sig", newline="") as file:
+            rows = (row for row in csv.DictReader(file) if row["score"])
+            table = np.fromiter(((x["steps"], x["games"], x["score"]) for x in rows), (float, 3))
         parts = np.array_split(table, min(_CURVE_POINTS, len(table)))
         return [
             (part[-1, 0], float(np.average(part[:, 2], weights=part[:, 1])), None, None)
             for part in parts
         ]
-    except (InputError, KeyError, ValueError, ZeroDivisionError, csv.Error):
+    except (OSError, TypeError, KeyError, ValueError, ZeroDivisionError, csv.Error):
         return []

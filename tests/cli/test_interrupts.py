@@ -1,6 +1,7 @@
 """Ctrl-C during a command's imports."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -41,3 +42,19 @@ def test_a_users_program_keeps_its_traceback(tmp_path):
 
 def test_other_faults_keep_their_traceback(tmp_path):
     assert "ZeroDivisionError" in errors_of(["-m", "hiddenranks"], tmp_path, "gymnasium", "1 / 0")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_during_a_compile_ends_the_command_cleanly(number, tmp_path):
+    line = [sys.executable, "-m", "hiddenranks", "eval", "republic", "search", "greedy"]
+    with subprocess.Popen(
+        line,
+        env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as command:
+        assert "compiling" in command.stderr.readline()
+        command.send_signal(number)
+        assert command.stderr.read().strip().endswith("Interrupted.")
+    assert command.returncode == 130

@@ -117,3 +117,10 @@ def test_the_interval_never_claims_certainty():
     assert interval(np.ones(1)) == (0, 1)
     assert interval(np.ones(100)) == pytest.approx((0.963, 1), abs=0.001)
     assert interval(np.zeros(100)) == pytest.approx((0, 0.037), abs=0.001)
+
+
+@pytest.mark.parametrize("keyword", [{"error": 0.01}, {"margin": 0.1}, {"deterministic": True}])
+def test_a_keyword_that_can_have_no_effect_warns(keyword):
+    with pytest.warns(UserWarning, match=f"{next(iter(keyword))} is ignored") as caught:
+        evaluate("republic", agents.load("pretrained"), "greedy", 4, **keyword)
+    assert caught[0].filename == __file__

@@ -111,3 +111,9 @@ def test_ray_never_started_the_server_that_calls_out(cluster):
 def test_an_address_with_no_cluster_is_refused(run):
     line = f"tournament republic greedy random --ray 127.0.0.1:{free_port()}"
     assert "cannot reach Ray at 127.0.0.1" in run(line)
+
+
+def test_a_client_address_without_the_client_says_what_to_install(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "grpc", None)
+    status, _, errors = cli("tournament republic greedy random --ray ray://127.0.0.1:10001")
+    assert (status, "install ray[client]" in errors) == (2, True)

@@ -8,12 +8,15 @@ from hypothesis import strategies as st
 
 from hiddenranks import agents
 from hiddenranks._play import notation
+from hiddenranks._play.gif import save_gif
 from hiddenranks._play.republic.repairs import aids
 from hiddenranks._play.review import Review
 from hiddenranks._play.room import Room
-from hiddenranks.envs import InputError
+from hiddenranks.envs import InputError, records
 from hiddenranks.envs.encoder import Encoder
+from hiddenranks.envs.junqi.game import Junqi
 from hiddenranks.envs.registry import make_game
+from hiddenranks.eval import evaluate
 from junqi_board import duel
 from playing import MODULES, RULES, SEEDS
 
@@ -51,7 +54,7 @@ def test_a_game_can_be_typed_and_its_review_shows_what_was_seen(name, data, seed
     assert table.log == [line for frame in frames for line in frame.lines]
     assert not any("{" in line.en + line.zh for line in table.log)
     review = Review(table.record(), seat)
-    reviewed = [(review.view(index), lines) for index, lines in enumerate(review.lines)]
+    reviewed = [(review.view(index), review.lines(index)) for index in range(len(review))]
     assert reviewed[-len(frames) :][1:] == frames[1:]
     referees = Review(table.record(), None)
     assert referees.view(len(referees) - 1) == table._env.view("referee")
@@ -157,3 +160,17 @@ def test_a_failing_opponent_forfeits_and_its_error_goes_only_to_the_console(caps
 def test_the_ace_of_spades_is_a_card(typed):
     table = seated("republic")
     assert table.presenter.parse(table.view, notation.words_of(typed)) == [2]
+
+
+def test_looking_back_makes_only_the_views_that_it_shows(tmp_path, monkeypatch):
+    path, rules = tmp_path / "long.jsonl", {"idle_limit": 1000, "idle_result": "draw"}
+    evaluate("junqi", "hider", "hider", 1, rules=rules, record=path)
+    record, views, view_from = next(records.read(path)), [], Junqi.view_from
+    monkeypatch.setattr(Junqi, "view_from", lambda *given: views.append(1) or view_from(*given))
+    review = Review(record, 0)
+    with pytest.raises(InputError, match="at most 3,000 pictures"):
+        save_gif(review, tmp_path / "long.gif")
+    assert (views, "moments" in vars(review)) == ([], False)
+    assert review.lines(2500)
+    assert len(views) == 2
+    assert review.view(2500) == record.env(review.moments[2500].played).view("player_0")

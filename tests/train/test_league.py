@@ -49,7 +49,7 @@ def test_a_league_run_repeats_logs_its_anchors_and_keeps_its_size(game, tmp_path
 
 def test_a_league_resumes_with_its_snapshots_their_records_and_its_reference(game, tmp_path):
     folder = run(game, tmp_path, 2304).folder
-    saved, _ = tensor_files.unpack(folder / "checkpoint.safetensors", 1)
+    saved, _ = tensor_files.unpack(folder / "checkpoint.safetensors", 2)
     trainer = Trainer(load_recipe(folder / "config.toml", [], False))
     trainer.begin()
     RunFolder(folder).load(trainer)

@@ -1,22 +1,24 @@
 """Starting and resuming a training run."""
 
+import contextlib
 import dataclasses
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from hiddenranks._common.errors import InputError, brief, user_path
 from hiddenranks._common.folders import unused
 from hiddenranks._common.settings import lower_keys
-from hiddenranks.envs.registry import make_game
+from hiddenranks.agents.bundle import Bundle
 from hiddenranks.eval.match import Evaluation, evaluate
 from hiddenranks.train.recipe import Recipe
 from hiddenranks.train.recipe_loading import load_recipe
-from hiddenranks.train.runs.curve import to_png
+from hiddenranks.train.runs import opponent_copies
 from hiddenranks.train.runs.folder import CONFIG, RunFolder
 from hiddenranks.train.runs.loop import fraction_done, learn
-from hiddenranks.train.runs.stopping import Interrupted, deferred_stop
+from hiddenranks.train.runs.saver import Saver
+from hiddenranks.train.runs.stopping import Interrupted, Stop
 from hiddenranks.train.torch_setup import own_torch
 from hiddenranks.train.trainer import Trainer
 
@@ -70,13 +72,12 @@ def train(
     resolved = load_recipe(recipe, changes, allow_imports)
     if out is not None:
         RunFolder(user_path(out)).require_empty()
-    with own_torch(resolved):
-        trainer = _ready_trainer(resolved)
+    with _ready(resolved, None) as (trainer, bundle):
         folder = RunFolder(unused(resolved.game) if out is None else user_path(out))
         with folder.locked():
             folder.require_empty()
             folder.write(CONFIG, resolved.to_toml().encode())
-            return _run(trainer, folder, progress)
+            return _run(trainer, bundle, folder, progress)
 
 
 def resume(
@@ -100,31 +101,34 @@ def resume(
     if not os.path.isfile(run.path / CONFIG):
         raise InputError(f"{run.path} is not a run folder: it has no {CONFIG}")
     recipe = load_recipe(run.path / CONFIG, [{"minutes": minutes, "steps": steps}], allow_imports)
-    with own_torch(recipe), run.locked():
-        return _run(_ready_trainer(recipe), run, progress, minutes is not None or steps is not None)
+    with run.locked(), _ready(recipe, run.path) as (trainer, bundle):
+        return _run(trainer, bundle, run, progress, minutes is not None or steps is not None)
 
 
 def train_or_resume(recipe: Recipe, path: Path) -> TrainingResult:
     """For a sweep, whose folders each belong to one recipe."""
     folder = RunFolder(path)
-    with own_torch(recipe), folder.locked(patience=5):  # A killed sweep's worker may linger.
-        trainer = _ready_trainer(recipe)
+    # A killed sweep's worker may linger.
+    with folder.locked(patience=5), _ready(recipe, path) as (trainer, bundle):
         folder.write(CONFIG, recipe.to_toml().encode())
-        return _run(trainer, folder, progress=False)
+        return _run(trainer, bundle, folder, progress=False)
 
 
-def _ready_trainer(recipe: Recipe) -> Trainer:
+@contextlib.contextmanager
+def _ready(recipe: Recipe, run: Path | None) -> Iterator[tuple[Trainer, Bundle]]:
     """Whatever the recipe can get wrong fails here, before a folder is touched."""
-    trainer = Trainer(recipe)
-    trainer.begin()
-    return trainer
+    bundle = opponent_copies.gather(recipe, run)
+    with own_torch(recipe), bundle.unpacked():
+        trainer = Trainer(recipe)
+        trainer.begin()
+        yield trainer, bundle
 
 
 def _run(
-    trainer: Trainer, folder: RunFolder, progress: bool, new_budget: bool = False
+    trainer: Trainer, bundle: Bundle, folder: RunFolder, progress: bool, new_budget: bool = False
 ) -> TrainingResult:
-    recipe = trainer.recipe
-    metrics = folder.load(trainer)
+    recipe, saver = trainer.recipe, Saver(folder.path, trainer)
+    metrics, evaluation = saver.metrics, None
     if new_budget:
         if fraction_done(recipe, metrics) >= 1:
             raise InputError(
@@ -132,20 +136,20 @@ def _run(
                 f"{metrics.seconds / 60:.2f} minutes; give a larger total to train it further"
             )
         folder.write(CONFIG, recipe.to_toml().encode())
-    with deferred_stop() as stop:
-        learn(trainer, folder, metrics, stop, progress)
-        fair_share = 1 / make_game(recipe.game, recipe.rules).num_seats
-        folder.write("curve.png", to_png(metrics, recipe.game.title(), fair_share))
-    if stop.is_set():
+    opponent_copies.keep(bundle, folder.path)
+    with Stop() as stop:
+        learn(trainer, saver, stop, progress)
+        if recipe.evaluation.games:
+            evaluation = stop.unless_requested(lambda: _closing_evaluation(recipe, folder.path))
+        if evaluation:
+            saver.describe(evaluation=evaluation.as_dict())
+    if stop.requested:
         raise Interrupted(f"saved at step {metrics.steps}; carry on with --resume {folder.path}")
-
-    evaluation = None
-    if recipe.evaluation.games:
-        opponent, games = recipe.evaluation.opponent, recipe.evaluation.games
-        evaluation = evaluate(
-            recipe.game, folder.path, opponent, games, seed=recipe.seed, rules=recipe.rules
-        )
-        folder.describe(trainer, metrics, evaluation=evaluation.as_dict())
     return TrainingResult(
         folder.path, metrics.steps, metrics.seconds, evaluation, metrics.evaluation_rows()
     )
+
+
+def _closing_evaluation(recipe: Recipe, run: Path) -> Evaluation:
+    opponent, games = recipe.evaluation.opponent, recipe.evaluation.games
+    return evaluate(recipe.game, run, opponent, games, seed=recipe.seed, rules=recipe.rules)

@@ -1,42 +1,49 @@
 """The training loop: updates, and the evaluations and saves between them."""
 
-import threading
 import time
 
 from hiddenranks._common.progress import progress_bar
 from hiddenranks.train.recipe import Recipe
-from hiddenranks.train.runs.folder import RunFolder
 from hiddenranks.train.runs.metrics import Metrics
+from hiddenranks.train.runs.saver import Saver
+from hiddenranks.train.runs.stopping import Stop
 from hiddenranks.train.trainer import Trainer
 
 CHECKPOINT_SECONDS = 10.0
 
 
-def learn(
-    trainer: Trainer, folder: RunFolder, metrics: Metrics, stop: threading.Event, progress: bool
-) -> None:
-    recipe = trainer.recipe
-    folder.save(trainer, metrics)
+def learn(trainer: Trainer, saver: Saver, stop: Stop, progress: bool) -> None:
+    recipe, metrics = trainer.recipe, saver.metrics
+
+    def evaluate_if_due() -> None:
+        if metrics.evaluation_due:
+            results = stop.unless_requested(trainer.evaluate)
+            if results is not None:
+                metrics.add_evaluations(results)
+
+    saver.begin()
+    evaluate_if_due()
     saved_at = now = time.monotonic()
     started = now - metrics.seconds
     with progress_bar(f"Training {recipe.game}", progress) as show:
-        while (done := fraction_done(recipe, metrics)) < 1 and not stop.is_set():
+        while (done := fraction_done(recipe, metrics)) < 1 and not stop.requested:
             before = trainer.steps
             measured = trainer.iterate(done)
             took, now = time.monotonic() - now, time.monotonic()
             metrics.add(steps=trainer.steps, seconds=now - started, **measured)
             reached = min(fraction_done(recipe, metrics), 1)
             if int(reached * recipe.checkpoints) > int(done * recipe.checkpoints):
-                folder.keep_milestone(trainer)
-            if reached == 1 or trainer.passed(recipe.evaluation.anchor_every, before):
-                metrics.add_evaluations(trainer.evaluate())
+                saver.keep_milestone()
+            passed = trainer.passed(recipe.evaluation.anchor_every, before)
+            metrics.evaluation_due = reached == 1 or passed
+            evaluate_if_due()
             if now + took - saved_at >= CHECKPOINT_SECONDS:  # The next chance would be late.
-                folder.save(trainer, metrics)
+                saver.save()
                 saved_at = now
             score = metrics.running_score()
             shown = "no game finished yet" if score is None else f"score {score:.1%}"
-            show(fraction_done(recipe, metrics), f"{metrics.steps:,} steps, {shown}")
-    folder.save(trainer, metrics)
+            show(reached, f"{metrics.steps:,} steps, {shown}")
+    saver.finish()
 
 
 def fraction_done(recipe: Recipe, metrics: Metrics) -> float:

@@ -1,13 +1,16 @@
-"""What a run measured, one row for each rollout."""
+"""What a run has measured: a row for each rollout, and one for each evaluation on the way."""
 
-from collections.abc import Iterable, Sequence
+import collections
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hiddenranks._common.arrays import Array, Tensors
-from hiddenranks._reports import csv_files
+from hiddenranks._common.arrays import Tensors
 from hiddenranks.eval.match import Evaluation
+from hiddenranks.train.runs.csv_mirror import CsvMirror
+from hiddenranks.train.runs.row_log import RowLog
 
 COLUMNS = (
     "steps",
@@ -27,88 +30,87 @@ STEPS, SECONDS, GAMES, WINS = range(4)
 WINDOW = 500  # games in the running score
 
 
+_RECENT = 2000  # rollouts, at most, in the running score
+
+
 class Metrics:
     """`opponents` are the recipe's `evaluation.anchors`, which the learner meets now and then."""
 
-    def __init__(self, opponents: Sequence[str], saved: Tensors | None = None) -> None:
+    def __init__(self, folder: Path, opponents: Sequence[str]) -> None:
         self.opponents = opponents
-        self._rows: list[list[float]] = []
-        self.evaluations: list[list[float]] = []
-        if saved is not None:
-            self._rows = saved["metrics"].reshape(-1, len(COLUMNS)).tolist()
-            self.evaluations = saved["anchors"].reshape(-1, len(_EVALUATION_COLUMNS)).tolist()
-
-    def tensors(self) -> Tensors:
-        return {"metrics": self.table, "anchors": np.array(self.evaluations, np.float64)}
-
-    def add_evaluations(self, results: Sequence[Evaluation]) -> None:
-        for index, result in enumerate(results):
-            self.evaluations.append(
-                [self.steps, self.seconds, index, result.score, result.low, result.high]
-            )
-
-    def evaluation_rows(self) -> list[dict[str, Any]]:
-        return [
-            dict(
-                zip(
-                    _EVALUATION_COLUMNS,
-                    [int(steps), round(seconds, 2), self.opponents[int(index)], *rest],
-                    strict=True,
-                )
-            )
-            for steps, seconds, index, *rest in self.evaluations
-        ]
+        self.rollouts = RowLog(folder / "metrics.bin", COLUMNS)
+        self.evaluations = RowLog(folder / "anchors.bin", _EVALUATION_COLUMNS)
+        self.steps, self.seconds = 0, 0.0
+        self.evaluation_due = False  # A stop may come between a rollout and its evaluation.
+        self._recent: collections.deque[Sequence[float]] = collections.deque(maxlen=_RECENT)
 
     def add(self, **values: float) -> None:
-        self._rows.append([values[column] for column in COLUMNS])
+        self._add([values[column] for column in COLUMNS])
 
-    @property
-    def table(self) -> Array:
-        return np.array(self._rows, np.float64).reshape(-1, len(COLUMNS))
+    def _add(self, row: Sequence[float]) -> None:
+        self.rollouts.add(row)
+        self._recent.append(row)
+        self.steps, self.seconds = int(row[STEPS]), row[SECONDS]
 
-    @property
-    def steps(self) -> int:
-        return int(self._rows[-1][STEPS]) if self._rows else 0
+    def add_evaluations(self, results: Sequence[Evaluation]) -> None:
+        for index, each in enumerate(results):
+            self.evaluations.add([self.steps, self.seconds, index, each.score, each.low, each.high])
+        self.evaluation_due = False
 
-    @property
-    def seconds(self) -> float:
-        return self._rows[-1][SECONDS] if self._rows else 0.0
+    def save(self) -> Tensors:
+        """Write the new rows, and give what a checkpoint needs in order to return to here."""
+        self.rollouts.save()
+        self.evaluations.save()
+        marks = [*self.rollouts.mark, *self.evaluations.mark]
+        return {
+            "progress": np.array([self.steps, self.evaluation_due, *marks], np.int64),
+            "seconds": np.array(self.seconds),
+        }
 
-    def running_score(self, rows: int | None = None) -> float | None:
-        """The share of wins in the latest games of the first `rows` rollouts. Never shaped."""
+    def restore(self, saved: Tensors) -> list[RowLog]:
+        """Take our own tensors out of a checkpoint's. Returns the logs that have been lost."""
+        if "metrics" in saved:  # A checkpoint of format 1 holds the rows themselves.
+            for row in saved.pop("metrics").reshape(-1, len(COLUMNS)).tolist():
+                self._add(row)
+            evaluations = saved.pop("anchors").reshape(-1, len(_EVALUATION_COLUMNS))
+            for row in evaluations.tolist():
+                self._evaluation_cells(row)  # It must name one of the opponents.
+                self.evaluations.add(row)
+            return []
+        self.steps, due, *marks = saved.pop("progress").tolist()
+        self.seconds = float(saved.pop("seconds"))
+        logs = {self.rollouts: marks[:2], self.evaluations: marks[2:]}
+        lost = [log for log, mark in logs.items() if not log.return_to(*mark)]
+        self.evaluation_due = bool(due) or self.evaluations in lost
+        self._recent.extend(self.rollouts.read(max(self.rollouts.saved - _RECENT, 0)).tolist())
+        self.evaluation_rows()  # Each must name one of the opponents.
+        return lost
+
+    def running_score(self) -> float | None:
+        """The share of wins in the latest games. Never shaped."""
         games = wins = 0.0
-        for index in reversed(range(len(self._rows) if rows is None else rows)):
-            games, wins = games + self._rows[index][GAMES], wins + self._rows[index][WINS]
+        for row in reversed(self._recent):
+            games, wins = games + row[GAMES], wins + row[WINS]
             if games >= WINDOW:
                 break
         return wins / games if games else None
 
-    def scalars_after(self, logged: int) -> list[tuple[int, float, dict[str, float]]]:
-        """Steps, seconds and tagged values, for each rollout past this step."""
-        scores: dict[float, dict[str, float]] = {}
-        for steps, _, index, score, *_ in self.evaluations:
-            scores.setdefault(steps, {})[f"anchors/{self.opponents[int(index)]}"] = score
-        found = []
-        for steps, seconds, games, wins, *rest in self._rows:
-            if steps > logged:
-                tags = {
-                    f"ppo/{name}": at for name, at in zip(COLUMNS[WINS + 1 :], rest, strict=True)
-                }
-                tags |= {"score": wins / games} if games else {}
-                found.append((int(steps), seconds, tags | scores.get(steps, {})))
-        return found
+    def evaluation_rows(self) -> list[dict[str, Any]]:
+        """The saved rows of `anchors.csv`."""
+        rows = map(self._evaluation_cells, self.evaluations.read().tolist())
+        return [dict(zip(_EVALUATION_COLUMNS, row, strict=True)) for row in rows]
 
-    def to_csv(self) -> bytes:
-        rows: list[Any] = [[*COLUMNS[:WINS], "score", *COLUMNS[WINS + 1 :]]]
-        for steps, seconds, games, wins, *rest in self._rows:
-            rows.append(
-                [int(steps), round(seconds, 2), int(games), wins / games if games else "", *rest]
-            )
-        return _table(rows)
+    def _evaluation_cells(self, row: list[float]) -> list[Any]:
+        steps, seconds, index, *rest = row
+        return [int(steps), round(seconds, 2), self.opponents[int(index)], *rest]
 
-    def evaluations_to_csv(self) -> bytes:
-        return _table([_EVALUATION_COLUMNS, *(row.values() for row in self.evaluation_rows())])
+    def csv_mirrors(self) -> list[CsvMirror]:
+        header = [*COLUMNS[:WINS], "score", *COLUMNS[WINS + 1 :]]
+        evaluations = CsvMirror(self.evaluations, _EVALUATION_COLUMNS, self._evaluation_cells)
+        rollouts = CsvMirror(self.rollouts, header, _rollout_cells)
+        return [rollouts, evaluations] if self.opponents else [rollouts]
 
 
-def _table(rows: Iterable[Iterable[Any]]) -> bytes:
-    return "".join(map(csv_files.line, rows)).encode(errors="backslashreplace")
+def _rollout_cells(row: list[float]) -> list[Any]:
+    steps, seconds, games, wins, *rest = row
+    return [int(steps), round(seconds, 2), int(games), wins / games if games else "", *rest]

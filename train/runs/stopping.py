@@ -1,30 +1,51 @@
 """Stopping a run without losing any of it."""
 
-import contextlib
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable
+from typing import Self, TypeVar
+
+Result = TypeVar("Result")
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C, raised once the run is saved."""
+    """Ctrl-C or SIGTERM, raised once the run is saved."""
 
 
-@contextlib.contextmanager
-def deferred_stop() -> Iterator[threading.Event]:
-    """Let Ctrl-C or SIGTERM wait for the update in progress. A second one does not wait."""
-    stop = threading.Event()
+class _StopNow(KeyboardInterrupt):
+    pass
 
-    def request(number: int, frame: object) -> None:
-        if stop.is_set():
-            raise KeyboardInterrupt
-        stop.set()
 
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
-    before = {number: signal.signal(number, request) for number in numbers}
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
+class Stop:
+    """While it is entered, a first Ctrl-C or SIGTERM only sets `requested`. A second raises."""
+
+    def __init__(self) -> None:
+        self.requested = self._at_once = False
+
+    def __enter__(self) -> Self:
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+        self._before = {number: signal.signal(number, self._request) for number in numbers}
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for number, handler in self._before.items():
             signal.signal(number, handler)
+
+    def _request(self, number: int, frame: object) -> None:
+        if self.requested:
+            raise KeyboardInterrupt
+        self.requested = True
+        if self._at_once:
+            raise _StopNow
+
+    def unless_requested(self, work: Callable[[], Result]) -> Result | None:
+        """For work that can be done again, and so need not be waited for. None if it was cut."""
+        try:
+            try:
+                self._at_once = True
+                return None if self.requested else work()
+            finally:
+                self._at_once = False
+        except _StopNow:
+            return None

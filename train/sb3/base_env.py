@@ -24,7 +24,7 @@ class SeatingVecEnv(VecEnv):
     `shaping` adds that multiple of each change in the learner's lead to its reward.
     """
 
-    render_mode = None
+    render_mode: str | None = None
     _actions: Any = None
 
     def __init__(

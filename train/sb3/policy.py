@@ -3,17 +3,19 @@
 Users' saved models name `ScoringPolicy` by this module's path, so that path must keep working.
 """
 
+import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from stable_baselines3.common.torch_layers import CombinedExtractor
 from stable_baselines3.common.type_aliases import Schedule
-from torch import Tensor
+from torch import Tensor, nn
 
-from hiddenranks._common.errors import InputError
+from hiddenranks._common.errors import IgnoredWarning, InputError, warn_ignored
 from hiddenranks.agents.neural.architecture import Architecture, widths_in
 from hiddenranks.train.sb3.base_policy import ScorerPolicy
 from hiddenranks.train.scorer import ILLEGAL, Choices, Scorer
@@ -23,6 +25,18 @@ _ALTERED = (
     "ScoringPolicy needs the game's own observations, but {}. Leave out wrappers that change "
     "them, such as VecFrameStack, or give VecNormalize norm_obs=False"
 )
+
+_OWN = "for a network of your own, use MultiInputPolicy"
+# SB3's keywords that shape networks which this policy does not have, and their harmless values.
+_IGNORED: dict[str, tuple[list[Any], str]] = {
+    "net_arch": ([], "give the layers' sizes as hidden and value_hidden"),
+    "activation_fn": ([nn.ReLU], f"the layers that hidden sizes always use ReLU; {_OWN}"),
+    "ortho_init": ([True], f"its initial weights are always orthogonal; {_OWN}"),
+    "features_extractor_class": ([CombinedExtractor], f"hidden sizes its only layers; {_OWN}"),
+    "features_extractor_kwargs": ([{}], f"hidden sizes its only layers; {_OWN}"),
+    "share_features_extractor": ([True], "the hidden and value_hidden layers share nothing"),
+    "normalize_images": ([True], f"its observations are not images; {_OWN}"),
+}
 
 
 class ScoringPolicy(ScorerPolicy):
@@ -37,7 +51,8 @@ class ScoringPolicy(ScorerPolicy):
         lr_schedule: The learning rate, by the share of training that is left.
         hidden: The sizes of the policy's hidden layers.
         value_hidden: The sizes of the value network's.
-        **options: For `MaskableActorCriticPolicy`, such as `optimizer_class`.
+        **options: For `MaskableActorCriticPolicy`, such as `optimizer_class`. Those that shape
+            SB3's own networks, such as `net_arch`, are ignored with a warning.
     """
 
     def __init__(
@@ -50,14 +65,30 @@ class ScoringPolicy(ScorerPolicy):
         **options: Any,
     ) -> None:
         _check_spaces(observation_space, action_space)
+        for keyword, (usual, advice) in _IGNORED.items():
+            if options.pop(keyword, None) not in (None, *usual):
+                warn_ignored(f"ScoringPolicy's {keyword}", advice)
         self._sizes = {"hidden": list(hidden), "value_hidden": list(value_hidden)}
         super().__init__(observation_space, action_space, lr_schedule, **options)
+
+    @classmethod
+    def load(cls, path: str, device: torch.device | str = "auto") -> Self:
+        """Read a policy that `save` wrote. The file is a pickle, so load only one that you trust.
+
+        Args:
+            path: The file.
+            device: For torch.
+        """
+        with warnings.catch_warnings():  # Release 0.2.0 saved SB3's defaults for ignored keywords.
+            warnings.simplefilter("ignore", IgnoredWarning)
+            return super().load(path, device)
 
     def _make_scorer(self) -> Scorer:
         return Scorer(Architecture.of(widths_in(self.observation_space), **self._sizes))
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | self._sizes
+        usual = super()._get_constructor_parameters()
+        return {key: usual[key] for key in usual.keys() - _IGNORED.keys()} | self._sizes
 
     def forward(
         self, obs: Any, deterministic: bool = False, action_masks: Any = None

@@ -14,6 +14,8 @@ from hiddenranks.envs.adapters.single_seat import Seating, StepResult
 from hiddenranks.envs.encoder import Observation, unstack
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.registry import make_game
+from hiddenranks.envs.render.screen import RENDER_FPS, RENDER_MODES, Screen
+from hiddenranks.envs.starts import starts_in
 from hiddenranks.train.sb3.base_env import SeatingVecEnv
 
 
@@ -33,6 +35,8 @@ class SingleSeatVecEnv(SeatingVecEnv):
         skip_forced: Play the learner's decisions that have only one legal action.
         shaping: Add this multiple of each change in the learner's lead to its reward.
             `info["episode"]` and `info["score"]` never include it.
+        render_mode: `"ansi"`, `"rgb_array"`, `"human"` or None. Games are shown as their learners
+            see them, and a window shows the first.
         **rules: The rulebook's options.
 
     Example:
@@ -41,6 +45,7 @@ class SingleSeatVecEnv(SeatingVecEnv):
     """
 
     _seating: Seating
+    _screen: Screen
 
     @suggests_keywords
     def __init__(
@@ -54,6 +59,7 @@ class SingleSeatVecEnv(SeatingVecEnv):
         seat: int | None = None,
         skip_forced: bool = False,
         shaping: float = 0.0,
+        render_mode: str | None = None,
         **rules: Any,
     ) -> None:
         if not isinstance(shaping, Real) or not math.isfinite(shaping):
@@ -61,7 +67,10 @@ class SingleSeatVecEnv(SeatingVecEnv):
         made, opponents = make_game(game, rules), load_opponents(opponent, seed or 0)
         self._seating = Seating(made, opponents, num_envs, observation, seat, skip_forced)
         space = self._seating.encoder.space()
+        self._screen = Screen(render_mode)
+        self.render_mode = self._screen.mode
         super().__init__([self._seating], float(shaping), space, made.num_actions)
+        self.metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}
         self._seed: int | None = None
         self.seed(seed)
 
@@ -77,11 +86,9 @@ class SingleSeatVecEnv(SeatingVecEnv):
         return [seed] * self.num_envs
 
     def reset(self) -> Observation:
-        options = self._options[0]
-        if any(other is not options and other != options for other in self._options):
-            raise InputError("the games of one vector environment share their reset options")
+        options = self._options
         self._reset_options()
-        self._seating.reset(self._seed, options)
+        self._seating.reset(self._seed, starts_in(self._seating.game, options))
         self._seed = None
         self._lengths[:] = 0
         return self._seating.observe()
@@ -110,7 +117,32 @@ class SingleSeatVecEnv(SeatingVecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
+        if method_name == "render":
+            return self._render(list(self._get_indices(indices)))
         if method_name != "action_masks":
             return super().env_method(method_name)
         masks = self.action_masks()
         return list(masks if indices is None else masks[list(self._get_indices(indices))])
+
+    def get_images(self) -> list[Array]:
+        """A picture of each game, which `render` tiles and `VecVideoRecorder` records."""
+        return [self._seating.game.picture(self._seating.view(at)) for at in range(self.num_envs)]
+
+    def render(self, mode: str | None = None) -> Any:
+        """All the games as one picture, or with `"ansi"` as one text.
+
+        Args:
+            mode: SB3's. Leave it out.
+        """
+        if self.render_mode == "ansi" and mode in (None, "ansi"):
+            return "\n\n".join(self.env_method("render"))
+        return super().render(mode)
+
+    def _render(self, games: list[int]) -> list[Any]:
+        shown = {None: 0, "human": 1}.get(self.render_mode, len(games))
+        seating = self._seating
+        frames = [self._screen.show(seating.game, seating.view(at)) for at in games[:shown]]
+        return frames + [None] * (len(games) - len(frames))
+
+    def close(self) -> None:
+        self._screen.close()

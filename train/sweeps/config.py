@@ -20,7 +20,7 @@ from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.match import MOST_GAMES
 from hiddenranks.eval.tournaments.entrants import MOST_AGENTS
 from hiddenranks.train.recipe import Recipe
-from hiddenranks.train.recipe_files import find_config, read_config
+from hiddenranks.train.recipe_files import find_config, read_config, require_readable
 from hiddenranks.train.recipe_layers import lay_rules_over, plain
 from hiddenranks.train.recipe_loading import named_game
 
@@ -87,6 +87,7 @@ def _read(source: str | os.PathLike[str] | Mapping[str, Any], seed: int | None) 
             text = tomli_w.dumps(plain(source, files.MOST_NESTING))
         except (TypeError, ValueError, RecursionError) as error:
             raise InputError(f"a sweep holds only what a TOML file could: {error}") from None
+        require_readable(text, "sweep")
         return _parse("sweep.toml", text, Path(), seed)
     path = find_config(source, "sweep", CONFIGS / "sweeps")
     with files.blaming(path):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hiddenranks._common.errors import InputError, brief
-from hiddenranks._common.folders import folder_name
+from hiddenranks._common.folders import adopt, folder_name
 from hiddenranks._jobs.job import Job
 from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.neural.milestones import milestones_in
@@ -45,10 +45,14 @@ class PlayedCase:
         contests = [
             Contest(self.game, field, play.games, seed, play.deterministic) for seed in config.seeds
         ]
-        self._contests = {folder_name(case.name, each.identity(bundle)): each for each in contests}
+        self._contests = {folder_name(case.name, each.identity()): each for each in contests}
+        self._agents_in_format_1 = [[x.label, entrants.identity_in_format_1(x)] for x in field]
         self.size = sum(each.schedule.games for each in contests)
 
     def jobs_left(self, out: Path) -> list[Job]:
+        for name, contest in self._contests.items():
+            identity = contest.identity() | {"agents": self._agents_in_format_1}
+            adopt(out / "jobs" / folder_name(self.case.name, identity), out / "jobs" / name)
         return [
             job._replace(name=f"{self.case.name}, {job.name}")
             for name, contest in self._contests.items()

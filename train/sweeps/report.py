@@ -7,6 +7,7 @@ from typing import Any
 from hiddenranks._common import files
 from hiddenranks._common.folders import write_json
 from hiddenranks._reports import csv_files, page
+from hiddenranks._reports.report_files import ReportFiles
 from hiddenranks._reports.text import table
 from hiddenranks.eval.tournaments.report import extremes
 from hiddenranks.train.sweeps.config import describe
@@ -20,12 +21,13 @@ def write_report(
     folder: Path, result: Mapping[str, Any], grid: Mapping[str, list[Any]], turn_name: str
 ) -> None:
     cases, trained = result["cases"], result["kind"] == "train"
-    write_json(folder / "results.json", result)
-    files.write(folder / "sweep.toml", result["config"].encode())
+    out = ReportFiles(folder)
+    out.write(write_json, "results.json", result)
+    out.write(files.write, "sweep.toml", result["config"].encode())
     keys = list(dict.fromkeys(key for case in cases for key in case["settings"]))
     heads = [{"case": case["case"], **{key: _setting(case, key) for key in keys}} for case in cases]
     rows = [head | _headline(case) for head, case in zip(heads, cases, strict=True)]
-    csv_files.write(folder / "summary.csv", rows)
+    out.write(csv_files.write, "summary.csv", rows)
     for name in _TABLES:
         if name in cases[0]:
             rows = [
@@ -33,9 +35,9 @@ def write_report(
                 for head, case in zip(heads, cases, strict=True)
                 for row in case[name]
             ]
-            csv_files.write(folder / f"{name}.csv", rows)
+            out.write(csv_files.write, f"{name}.csv", rows)
         else:  # Of an earlier sweep in this folder.
-            (folder / f"{name}.csv").unlink(missing_ok=True)
+            out.write(Path.unlink, f"{name}.csv", True)
 
     if trained:
         blocks = list(_training(cases, result["seeds"], grid))
@@ -48,7 +50,7 @@ def write_report(
     }
     blocks += [_seats(cases, trained), page.Shares("How games ended", "", endings)]
     title = f"{result['game'].title()} sweep"
-    page.write(folder / "report.html", title, f"{summary} All intervals are 95%.", blocks, result)
+    out.write(page.write, "report.html", title, f"{summary} All intervals are 95%.", blocks, result)
 
 
 def _setting(case: Mapping[str, Any], key: str) -> Any:
@@ -122,7 +124,7 @@ def _playing(cases: Cases, turn_name: str) -> Iterator[page.Block]:
             for case in cases
             for row in case["ratings"]
         ]
-        yield page.Intervals("Ratings", note, rows, 0, "{:+,.0f}")
+        yield page.Intervals("Ratings", note, rows, 0, "{:+z,.0f}")
         cycles = [
             f"{case['case']}: {' beats '.join([*cycle, cycle[0]])}"
             for case in cases
@@ -142,7 +144,7 @@ def _playing(cases: Cases, turn_name: str) -> Iterator[page.Block]:
         f"The first mover: {first}", note, each(lambda case: case["seats"][0]), fair
     )
     lengths = each(lambda case: case["length"], "mean")
-    yield page.Intervals("Length", f"The mean, in {turn_name}.", lengths, None, "{:,.1f}")
+    yield page.Intervals("Length", f"The mean, in {turn_name}.", lengths, None, "{:z,.1f}")
     yield page.Intervals("Draws and shared wins", "", each(lambda case: case["draws"]), 0)
 
 
@@ -189,7 +191,7 @@ def summary(cases: Cases) -> str:
         rows.append([case["case"], f"{case['games']:,}", f"{length:.1f}", f"{draws:.1%}", seats])
     if "ratings" in cases[0]:
         best = (
-            f"{case['ratings'][0]['agent']} {case['ratings'][0]['rating']:+.0f}" for case in cases
+            f"{case['ratings'][0]['agent']} {case['ratings'][0]['rating']:+z.0f}" for case in cases
         )
         rows = [[*row, cell] for row, cell in zip(rows, ["best, Elo", *best], strict=True)]
     return "\n".join([table(rows), *_warnings(cases)])

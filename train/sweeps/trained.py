@@ -10,20 +10,23 @@ import numpy as np
 
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError
-from hiddenranks._common.folders import FORMAT, folder_name
+from hiddenranks._common.folders import FORMAT, adopt, folder_name
 from hiddenranks._common.settings import lower_keys
 from hiddenranks._jobs.job import Job
 from hiddenranks.agents.bundle import Bundle
+from hiddenranks.agents.identity import digest
+from hiddenranks.agents.importing import import_factory
 from hiddenranks.agents.loading import add_to_bundle, load
+from hiddenranks.agents.sources import Kind, source_of
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.stats.intervals import across_seeds
 from hiddenranks.train.recipe import Recipe
 from hiddenranks.train.recipe_loading import recipe_in
+from hiddenranks.train.runs.folder import LOGS
 from hiddenranks.train.sweeps.config import Case, SweepConfig
 
 _CURVE_POINTS = 10
-_MOST_BYTES = 1 << 26
 
 
 @dataclasses.dataclass
@@ -48,7 +51,10 @@ class TrainedCase:
         with self.bundle.unpacked():
             Lineup(self.game, [load(agent) for agent in agents], 1)
         weights = [self.bundle.identity(each) for each in agents if each in self.bundle.weights]
-        self._folder = folder_name(self.case.name, [config.base, self.case.settings, weights])
+        code = [digest(import_factory(x)) for x in agents if source_of(x).kind is Kind.IMPORT]
+        content = [config.base, self.case.settings]
+        self._folder = folder_name(self.case.name, [*content, weights + code])
+        self._folder_in_format_1 = folder_name(self.case.name, [*content, weights])
 
     def _runs(self, out: Path) -> Iterator[tuple[int, Path]]:
         return ((seed, out / "runs" / self._folder / f"seed-{seed}") for seed in self.config.seeds)
@@ -57,6 +63,8 @@ class TrainedCase:
         return out / "jobs" / self._folder / f"seed-{seed}.json"
 
     def jobs_left(self, out: Path) -> list[Job]:
+        for part in (out / "runs", out / "jobs"):
+            adopt(part / self._folder_in_format_1, part / self._folder)
         return [
             Job(
                 f"{self.case.name}, seed {seed}",
@@ -65,6 +73,7 @@ class TrainedCase:
                 self._result_file(out, seed),
                 1,
                 folder,
+                LOGS,
             )
             for seed, folder in self._runs(out)
             if _finished(self._result_file(out, seed)) is None
@@ -132,7 +141,7 @@ def _train(values: dict[str, Any], folder: Path) -> bytes:
 def _finished(path: Path) -> dict[str, Any] | None:
     """None for a result that is missing or damaged: the run's folder gives it again."""
     try:
-        result = files.parse_json(files.read_text(path, _MOST_BYTES))
+        result = files.parse_json(files.read_text(path, None))
         final, curve = result["evaluation"], np.array(result["curve"], float)
         numbers = [result["steps"], *(final[key] for key in ("score", "low", "high", "games"))]
         numbers += [*final["by_seat"], *final["endings"].values(), *curve.ravel()]

@@ -1,5 +1,7 @@
 """A set-up as a grid of text, with two characters for each post."""
 
+import unicodedata
+
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, brief
 from hiddenranks.envs.junqi.formats.cells import MOST_BYTES, Cell, Rows
@@ -13,15 +15,18 @@ _CELLS: dict[str, Cell] = {
 }
 _CODES = {cell: code for code, cell in _CELLS.items()}
 _EMPTY = (".", "..", "()", "-")
-_SEPARATORS = str.maketrans(',;|="', "     ")
+# A Chinese input method types these for a full stop and a comma, and normalising leaves them be.
+_PUNCTUATION = str.maketrans(',;|="、。', "      .")
 
 
 def read(text: str) -> Rows:
     if not isinstance(text, str) or len(text) > MOST_BYTES:
         raise InputError(f"a grid is text of at most 64 KB, not {brief(text)}")
     rows = []
-    for number, line in enumerate(text.lstrip("\ufeff").splitlines(), 1):
-        words = line.partition("#")[0].upper().translate(_SEPARATORS).split()
+    for number, line in enumerate(
+        unicodedata.normalize("NFKC", text).lstrip("\ufeff").splitlines(), 1
+    ):
+        words = line.partition("#")[0].upper().translate(_PUNCTUATION).split()
         with files.blaming(f"line {number}"):
             if words[:1] == ["FORMAT"]:
                 version = " ".join(words[1:])[:20]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from hiddenranks._common import files
-from hiddenranks._common.errors import InputError, brief, one_of, user_path
+from hiddenranks._common.errors import InputError, brief, one_of, user_path, warn_ignored
 from hiddenranks.envs.junqi.board import FRONT_ROW, ROWS, SECTORS
 from hiddenranks.envs.junqi.formats import grid, jql
 from hiddenranks.envs.junqi.formats.cells import (
@@ -50,6 +50,8 @@ class Setup:
             data = files.read_bytes(found, MOST_BYTES)
             if jql.is_jql(data) or found.suffix.lower() == ".jql":
                 return cls.from_jql([data], [arm])
+            if one_of("arm", arm, ARM_NAMES) != "rock":
+                warn_ignored("arm", "a grid names each piece's arm itself")
             return cls.from_text(files.decode(data))
 
     @classmethod

@@ -1,15 +1,20 @@
 """Running a command line, with errors as messages and exit statuses."""
 
+import contextlib
 import functools
 import io
+import os
+import signal
 import sys
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import typer
 
 from hiddenranks._cli import flags
-from hiddenranks._common.errors import InputError
+from hiddenranks._common import interruptible
+from hiddenranks._common.errors import FaultError, IgnoredWarning, InputError, notify
 
 
 def run(callback: Callable[..., None] | None = None, /, **commands: Callable[..., None]) -> None:
@@ -33,9 +38,13 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def guarded(**options: Any) -> None:
         try:
-            return command(**options)
+            with _sigterm_as_ctrl_c(), _plain_warnings():
+                return command(**options)
         except InputError as error:
-            message, status = f"Error: {error}{_notes(error)}", 2
+            message, status = (
+                f"Error: {error}{_notes(error)}",
+                1 if isinstance(error, FaultError) else 2,
+            )
         except BrokenPipeError:
             raise  # Typer ends quietly.
         except OSError as error:
@@ -48,10 +57,39 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
             )
         except KeyboardInterrupt as stop:
             message, status = f"Interrupted: {stop}" if stop.args else "Interrupted.", 130
-        print(message, file=sys.stderr)
+        print(message, file=sys.stderr, flush=True)
+        if interruptible.abandoned():  # Python would wait for it to end.
+            sys.stdout.flush()
+            os._exit(status)
         raise typer.Exit(status)
 
     return guarded
+
+
+@contextlib.contextmanager
+def _sigterm_as_ctrl_c() -> Iterator[None]:
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+@contextlib.contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Ours are about flags, and a line of our source would not help."""
+    usual = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+        if category is IgnoredWarning:
+            notify(f"warning: {message}")
+        else:
+            usual(message, category, *place, **more)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", IgnoredWarning)
+        warnings.showwarning = show
+        yield
 
 
 def _notes(error: BaseException) -> str:

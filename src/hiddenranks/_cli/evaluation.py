@@ -106,6 +106,9 @@ def tournament(
     rule: flags.RuleFlags = None,
     deterministic: flags.Deterministic = False,
     record: flags.RecordFile = None,
+    allow_mixing: Annotated[
+        bool, typer.Option("--allow-mixing", help="Resume although an agent has changed.")
+    ] = False,
     json: flags.Json = False,
 ) -> None:
     """Rate agents on duplicate deals, and write a report."""
@@ -117,7 +120,7 @@ def tournament(
         rules, backend = parse_assignments(rule), Backend(workers, ray)
         plan = Plan(game, agents, games, seed, rules, anchor, deterministic, record, backend)
         folder = user_path(out) if out else folders.unused(f"{plan.game.name}-tournament")
-        result = run_tournament(plan, folder, progress=True)
+        result = run_tournament(plan, folder, progress=True, allow_mixing=allow_mixing)
     if json:
         print_json(result.as_dict() | {"folder": str(folder)})
     else:
@@ -131,9 +134,9 @@ def standings(result: "TournamentResult") -> str:
     rows = [["agent", "Elo", "95% interval", "score", "Nash score", "weight"]]
     for row in result.ratings:
         name = row["agent"]
-        span = "anchor" if name == result.anchor else f"{row['low']:+.0f} to {row['high']:+.0f}"
+        span = "anchor" if name == result.anchor else f"{row['low']:+z.0f} to {row['high']:+z.0f}"
         shares = row["score"], nash[name]["score"], nash[name]["weight"]
-        rows.append([name, f"{row['rating']:+.0f}", span, *(f"{each:.1%}" for each in shares)])
+        rows.append([name, f"{row['rating']:+z.0f}", span, *(f"{each:.1%}" for each in shares)])
     cycles = [" > ".join([*cycle, cycle[0]]) for cycle in result.cycles]
     return "\n".join(
         [

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import re
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -58,7 +59,7 @@ def count(text: str | int) -> int:
 def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for assignment in assignments or []:
-        name, equals, text = assignment.partition("=")
+        name, equals, text = unicodedata.normalize("NFKC", assignment).partition("=")
         if not equals:
             raise InputError(
                 f"--rule takes NAME=VALUE, as in num_players=5, not {brief(assignment)}"

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from hiddenranks._cli import flags
-from hiddenranks._common.errors import InputError, user_path
+from hiddenranks._common.errors import InputError, folded, user_path, warn_ignored
 from hiddenranks._reports.text import print_json, printable
 from hiddenranks.envs.registry import make_game
 
@@ -20,7 +20,7 @@ _NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Only print the p
 
 
 def _seed(text: str | int) -> int:
-    return secrets.randbits(60) if str(text).strip().lower() == "random" else flags.count(text)
+    return secrets.randbits(60) if folded(str(text)) == "random" else flags.count(text)
 
 
 def play(
@@ -55,6 +55,8 @@ def play(
     rules = flags.parse_assignments(rule)
     made = make_game(game, rules)
     presenter, army = presenter_of(made), None
+    if terminal and (port or no_browser):
+        warn_ignored("--port" if port else "--no-browser", "it is for the page, not --terminal")
     if not terminal:
         _require_web("; or pass --terminal")
         made = make_game(game, {**presenter.page_rules, **rules})
@@ -98,6 +100,10 @@ def replay(
     browser = browser or no_browser
     if check + browser + bool(gif) > 1 or (json and not check):
         raise InputError("give one of --check, --browser and --gif; --json belongs to --check")
+    if port and not browser:
+        warn_ignored("--port", "it needs --browser")
+    if check and (game, seat) != (1, "referee"):
+        warn_ignored("--game" if game != 1 else "--seat", "--check verifies the whole file")
     if check:
         _check(user_path(file), json)
         return

@@ -2,6 +2,7 @@
 
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -14,3 +15,7 @@ def under(prefix: str, tensors: Tensors) -> Tensors:
     return {
         name.removeprefix(start): value for name, value in tensors.items() if name.startswith(start)
     }
+
+
+def first_not_finite(tensors: Tensors) -> str | None:
+    return next((name for name, each in tensors.items() if not np.isfinite(each).all()), None)

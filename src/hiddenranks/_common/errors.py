@@ -6,6 +6,9 @@ import inspect
 import operator
 import os
 import reprlib
+import sys
+import unicodedata
+import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -17,11 +20,42 @@ Result = TypeVar("Result")
 
 
 class InputError(ValueError):
-    """A value or file was refused, and nothing was changed."""
+    """A value or file was refused, and nothing was changed. But see `FaultError`."""
 
 
 class IllegalActionError(InputError):
     """The action is not legal now. The game is untouched."""
+
+
+class FaultError(InputError):
+    """The input was accepted, and the work could not be done. What was saved is whole.
+
+    It is an `InputError` only so that code which catches those goes on catching it.
+    """
+
+
+class DivergenceError(FaultError):
+    """Training reached NaN or infinite numbers. The run keeps its last good checkpoint."""
+
+
+class FolderLockedError(FaultError):
+    """Another process is working in the folder."""
+
+
+class WorkerError(FaultError):
+    """Workers kept dying, or a Ray cluster could not be reached or could not run the job."""
+
+
+class AgentError(FaultError):
+    """An agent failed in its turn: it raised, chose an illegal action, or its logits overflowed."""
+
+
+class IllegalAgentActionError(AgentError, IllegalActionError):
+    pass
+
+
+class IgnoredWarning(UserWarning):
+    pass
 
 
 class UnknownOptionError(InputError):
@@ -52,6 +86,24 @@ def unknown(what: str, value: object, choices: Iterable[str]) -> str:
     return f"unknown {what} {brief(value)}{hint}; choose from: {', '.join(names)}"
 
 
+def notify(message: str) -> None:
+    """Tell of something that does not stop the work. A `warning` could, under `-W error`."""
+    print(f"hiddenranks: {message}", file=sys.stderr, flush=True)
+
+
+def warn_ignored(keyword: str, advice: str) -> None:
+    """For an argument that is accepted and has no effect. The warning points at the user's call."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("hiddenranks."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(f"{keyword} is ignored: {advice}", IgnoredWarning, stacklevel=level)
+
+
+def folded(text: str) -> str:
+    """A name without the differences of letter case and width, or the space around it."""
+    return unicodedata.normalize("NFKC", text).strip().lower()
+
+
 def suggests_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """For a function that takes `**rules`: an unknown one may be its own keyword, misspelt."""
 
@@ -76,10 +128,10 @@ def suggests_keywords(function: Callable[Arguments, Result]) -> Callable[Argumen
 
 
 def one_of(what: str, value: object, choices: Iterable[str]) -> str:
-    """`value` as one of the lower-case `choices`, whatever its letter case."""
+    """`value` as one of the lower-case `choices`, whatever its letter case and width."""
     names = list(choices)
-    if isinstance(value, str) and value.strip().lower() in names:
-        return value.strip().lower()
+    if isinstance(value, str) and folded(value) in names:
+        return folded(value)
     raise InputError(unknown(what, value, names))
 
 

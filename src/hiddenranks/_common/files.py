@@ -2,30 +2,35 @@
 
 import codecs
 import contextlib
+import errno
+import itertools
 import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from hiddenranks._common.errors import InputError, brief
+from hiddenranks._common.errors import FaultError, InputError, brief, notify
 
 MOST_NESTING = 32
 
 
-def read_bytes(path: Path, most: int) -> bytes:
-    """Errors leave the path out, for the caller to add with `blaming`."""
+def read_bytes(path: Path, most: int | None) -> bytes:
+    """Errors leave the path out, for the caller to add with `blaming`.
+
+    A file that we write ourselves has no `most`, or we could write one that we then refuse.
+    """
     try:
         with path.open("rb") as file:
-            data = file.read(most + 1)
+            data = file.read(-1 if most is None else most + 1)
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from None
-    if len(data) > most:
+    if most is not None and len(data) > most:
         raise InputError(f"such a file is at most {in_words(most)}")
     return data
 
 
-def read_text(path: Path, most: int) -> str:
+def read_text(path: Path, most: int | None) -> str:
     return decode(read_bytes(path, most))
 
 
@@ -120,7 +125,17 @@ def blaming(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        kind = type(error) if isinstance(error, FaultError) else InputError
+        raise kind(f"{place}: {error}") from None
+
+
+@contextlib.contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """An error in writing names no file by itself."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 @contextlib.contextmanager
@@ -129,15 +144,14 @@ def replacing(path: Path, old_to: Path | None = None) -> Iterator[IO[bytes]]:
     path = path.resolve() if path.is_symlink() else path
     partial = path.with_name(f".{path.name}.partial")
     try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if old_to and path.exists():
-            path.replace(old_to)
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
+        with naming(path):
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            if old_to and path.exists():
+                path.replace(old_to)
+            partial.replace(path)
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
@@ -146,3 +160,35 @@ def replacing(path: Path, old_to: Path | None = None) -> Iterator[IO[bytes]]:
 def write(path: Path, data: bytes) -> None:
     with replacing(path) as file:
         file.write(data)
+
+
+def keep_aside(path: Path) -> Path:
+    """Rename `a.csv` to `a.kept-1.csv`, or to the first such name that is free."""
+    names = (path.with_suffix(f".kept-{number}{path.suffix}") for number in itertools.count(1))
+    return path.rename(next(name for name in names if not os.path.lexists(name)))
+
+
+class DerivedFiles:
+    """Files that can be made again from others. One that cannot be written stops nothing."""
+
+    def __init__(self, when: str) -> None:
+        """`when` says when another try will come."""
+        self._when = when
+        self.stale: set[Path] = set()
+
+    @contextlib.contextmanager
+    def writing(self, path: Path) -> Iterator[Path]:
+        try:
+            with naming(path):
+                yield path
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):  # Then nothing else is safe either.
+                raise
+            if path not in self.stale:
+                notify(
+                    f"warning: cannot write {path} ({error.strerror}); is it open in another "
+                    f"program? It will be written {self._when}."
+                )
+            self.stale.add(path)
+        else:
+            self.stale.discard(path)

@@ -9,14 +9,14 @@ import platform
 import re
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import filelock
 
 from hiddenranks._common import files
-from hiddenranks._common.errors import InputError, brief
+from hiddenranks._common.errors import FolderLockedError, InputError, brief
 from hiddenranks._common.version import __version__
 
 FORMAT = 1
@@ -57,7 +57,7 @@ def locked(path: Path, doing: str, patience: float = 0) -> Iterator[None]:
     try:
         lock.acquire()
     except filelock.Timeout:
-        raise InputError(f"another process is {doing} in {path}") from None
+        raise FolderLockedError(f"another process is {doing} in {path}") from None
     try:
         yield
     finally:
@@ -65,8 +65,13 @@ def locked(path: Path, doing: str, patience: float = 0) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def experiment(path: Path | None, plan: Mapping[str, Any]) -> Iterator[Path]:
-    """The folder of this plan: empty, or begun with the same one. With None, a temporary one."""
+def experiment(
+    path: Path | None, plan: Mapping[str, Any], **checks: Callable[[Any], None]
+) -> Iterator[Path]:
+    """The folder of this plan: empty, or begun with the same one. With None, a temporary one.
+
+    A key that has one of the `checks` need not be equal: the check is given its earlier value.
+    """
     if path is None:
         with tempfile.TemporaryDirectory(prefix="hiddenranks-") as place:
             yield Path(place)
@@ -75,9 +80,8 @@ def experiment(path: Path | None, plan: Mapping[str, Any]) -> Iterator[Path]:
         require_empty(path)
     with locked(path, "working"):
         if (path / _PLAN).exists():
-            _require_same(path, json.loads(json.dumps(plan)))
-        else:
-            write_json(path / _PLAN, {"format": FORMAT, **plan})
+            _require_same(path, json.loads(json.dumps(plan)), checks)
+        write_json(path / _PLAN, {"format": FORMAT, **plan})
         advice = f"finished jobs are kept: run the same command with --out {path} to carry on"
         try:
             yield path
@@ -88,22 +92,28 @@ def experiment(path: Path | None, plan: Mapping[str, Any]) -> Iterator[Path]:
             raise
 
 
-def _require_same(path: Path, plan: Mapping[str, Any]) -> None:
+def _require_same(
+    path: Path, plan: Mapping[str, Any], checks: Mapping[str, Callable[[Any], None]]
+) -> None:
     with files.blaming(path / _PLAN):
-        begun = files.parse_json(files.read_text(path / _PLAN, 1 << 20))
+        begun = files.parse_json(files.read_text(path / _PLAN, None))
         if not isinstance(begun, dict):
             raise InputError("it is damaged")
         files.check_format(begun.get("format"), FORMAT)
     for key, value in plan.items():
-        if (was := begun.get(key)) != value:
-            if isinstance(was, list) and isinstance(value, list) and len(was) == len(value):
-                was, value = next(
-                    pair for pair in zip(was, value, strict=True) if pair[0] != pair[1]
-                )
+        if key not in checks and (was := begun.get(key)) != value:
             raise InputError(
                 f"{path} holds an experiment with other {key}: {brief(was)}, not {brief(value)}; "
                 "choose another --out"
             )
+    for key, check in checks.items():
+        check(begun.get(key))
+
+
+def adopt(old: Path, new: Path) -> None:
+    """Take over what an earlier release kept under another name."""
+    if old.exists() and not new.exists():
+        old.rename(new)
 
 
 def write_json(path: Path, values: Mapping[str, Any]) -> None:

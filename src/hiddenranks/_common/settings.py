@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic.fields import FieldInfo
 
-from hiddenranks._common.errors import InputError, UnknownOptionError, brief
+from hiddenranks._common.errors import InputError, UnknownOptionError, brief, folded
 
 _MOST_PROBLEMS = 5
 _LENGTHS = {"too_short": ("at least", "min_length"), "too_long": ("at most", "max_length")}
@@ -53,7 +53,7 @@ class Settings(BaseModel):
 def lower_keys(values: Mapping[Any, Any]) -> dict[str, Any]:
     lowered: dict[str, Any] = {}
     for key, value in values.items():
-        name = str(key).strip().lower()
+        name = folded(str(key))
         if name in lowered:
             raise InputError(f"{brief(name)} is given twice")
         lowered[name] = value
@@ -67,7 +67,7 @@ def _tidy_value(value: Any, field: FieldInfo) -> Any:
     if get_origin(kind) is Literal:
         if isinstance(value, bool):  # True == 1, so it would pass for a choice of numbers.
             return str(value)
-        return value.strip().lower() if isinstance(value, str) else value
+        return folded(value) if isinstance(value, str) else value
     if isinstance(value, list | tuple):
         element = next(iter(get_args(kind)), None)
         counts = get_origin(kind) is list and int in (element, *get_args(element))

@@ -19,6 +19,7 @@ class Job(NamedTuple):
     result: Path  # where what `work` returns is kept
     size: int  # its share of the progress bar
     folder: Path | None = None  # for work in progress, which a retry carries on
+    logs: tuple[str, ...] = ()  # patterns for the files there that grow at their end
 
     def run(self, context: Context, folder: Path | None) -> bytes:
         with context.unpacked():

@@ -7,7 +7,7 @@ import re
 import socket
 from collections.abc import Iterator
 
-from hiddenranks._common.errors import InputError, brief, whole
+from hiddenranks._common.errors import InputError, WorkerError, brief, whole
 from hiddenranks._jobs.ray_internals import contacting_nothing_else
 
 RAY_ADDRESS = re.compile(r"local|auto|(?!search:)(ray://)?([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
@@ -21,6 +21,10 @@ def check(address: str) -> None:
         )
     if importlib.util.find_spec("ray") is None:
         raise InputError("Ray is not installed: install hiddenranks with its `ray` extra")
+    if address.startswith("ray://") and importlib.util.find_spec("grpc") is None:
+        raise InputError(
+            "a ray:// address needs Ray Client: install ray[client], or our `ray` extra"
+        )
 
 
 def connect(address: str, workers: int | None) -> None:
@@ -32,7 +36,7 @@ def connect(address: str, workers: int | None) -> None:
             own = {"include_dashboard": False, "num_cpus": workers} if address == "local" else {}
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **own)
     except (OSError, OverflowError, RuntimeError, ValueError) as error:
-        raise InputError(f"cannot reach Ray at {address}: {error}") from None
+        raise WorkerError(f"cannot reach Ray at {address}: {error}") from None
 
 
 @contextlib.contextmanager

@@ -1,56 +1,62 @@
-"""Workers on a Ray cluster. They share no disk with us: files travel with the jobs."""
+"""Workers on a Ray cluster. They share no disk with us: files travel with the jobs.
+
+It uses only plain tasks and actors, since Ray Client has no streaming generators.
+"""
 
 import concurrent.futures
-import contextlib
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from hiddenranks._common import files
-from hiddenranks._common.errors import InputError
+from hiddenranks._common.errors import WorkerError
 from hiddenranks._common.version import __version__
 from hiddenranks._jobs.job import Context, Job, Outcome, WorkerLost
+from hiddenranks._jobs.mirror import Change, Receiver, Sender
 from hiddenranks._jobs.ray_cluster import connect
 from hiddenranks._jobs.ray_internals import contacting_nothing_else
 
 _MIRROR_SECONDS = 5.0
 
+News = tuple[dict[str, Change], Outcome | None]
 
-def _work(job: Job, context: Context, version: str, saved: Mapping[str, bytes]) -> Iterator[Any]:
-    """On a worker. Yields changed files of the job's folder as it goes, and then its outcome."""
+
+def _outcome(job: Job, context: Context, version: str, folder: Path | None) -> Outcome:
     if version != __version__:
-        yield InputError(f"a Ray worker has hiddenranks {__version__}, not {version}")
-        return
-    with tempfile.TemporaryDirectory(prefix="hiddenranks-") as place:
-        folder, sent = Path(place), dict(saved)
-        _put(folder, saved)
-        # Not `with`: if the job is cancelled, nothing must wait for the thread.
-        running = concurrent.futures.ThreadPoolExecutor(1).submit(
-            job.run, context, job.folder and folder
-        )
-        while True:
-            done, _ = concurrent.futures.wait([running], _MIRROR_SECONDS)
-            changed = {name: data for name, data in _files_in(folder) if sent.get(name) != data}
-            if changed:
-                sent |= changed
-                yield changed
-            if done:
-                yield running.exception() or running.result()
-                return
+        return WorkerError(f"a Ray worker has hiddenranks {__version__}, not {version}")
+    try:
+        return job.run(context, folder)
+    except Exception as error:
+        return error
 
 
-def _files_in(folder: Path) -> Iterator[tuple[str, bytes]]:
-    for path in sorted(folder.rglob("[!.]*")):
-        with contextlib.suppress(OSError):  # A folder, or a file that has just been replaced.
-            yield path.relative_to(folder).as_posix(), path.read_bytes()
+def _work(job: Job, context: Context, version: str) -> News:
+    return {}, _outcome(job, context, version, None)
 
 
-def _put(folder: Path, contents: Mapping[str, bytes]) -> None:
-    # A run can start again from its recipe alone, and can do nothing without it.
-    for name in sorted(contents, key=lambda name: (not name.endswith(".toml"), "/" in name, name)):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        files.write(folder / name, contents[name])
+class _FolderWorker:
+    """Does a job that has a folder, and is asked for that folder's changes as it goes."""
+
+    def start(self, job: Job, context: Context, version: str, saved: Mapping[str, Change]) -> News:
+        self._place = tempfile.TemporaryDirectory(prefix="hiddenranks-")
+        folder = Path(self._place.name)
+        Receiver(folder, job.logs).apply(saved)
+        self._sender = Sender(folder, job.logs)
+        thread = concurrent.futures.ThreadPoolExecutor(1)
+        self._running = thread.submit(_outcome, job, context, version, folder)
+        return self.poll()
+
+    def poll(self) -> News:
+        if not concurrent.futures.wait([self._running], _MIRROR_SECONDS).done:
+            return self._sender.changes(), None
+        with self._place:
+            return self._sender.changes(), self._running.exception() or self._running.result()
+
+
+class _Busy(NamedTuple):
+    job: Job
+    actor: Any = None
+    copy: Receiver | None = None
 
 
 class RayPool:
@@ -61,8 +67,9 @@ class RayPool:
         if not self._borrowed:
             connect(address, most_at_once)
         self._task = ray.remote(num_cpus=1, max_retries=0)(_work)
+        self._actor = ray.remote(num_cpus=1)(_FolderWorker)
         self._context, self._most = ray.put(context), most_at_once
-        self._busy: dict[Any, Job] = {}
+        self._busy: dict[Any, _Busy] = {}
 
     def has_room(self) -> bool:
         """Beyond the cluster's size, so that none of it idles and an autoscaler sees the demand."""
@@ -70,31 +77,49 @@ class RayPool:
         return len(self._busy) < most
 
     def submit(self, job: Job) -> None:
-        saved = dict(_files_in(job.folder)) if job.folder else {}
-        self._busy[self._task.remote(job, self._context, __version__, saved)] = job
+        if job.folder is None:
+            self._busy[self._task.remote(job, self._context, __version__)] = _Busy(job)
+            return
+        actor, saved = self._actor.remote(), Sender(job.folder, ()).changes()
+        news = actor.start.remote(job, self._context, __version__, saved)
+        self._busy[news] = _Busy(job, actor, Receiver(job.folder, job.logs))
 
     def wait(self) -> list[tuple[Job, Outcome]]:
         ended = []
-        for stream in self._ray.wait(list(self._busy), timeout=0.2)[0] if self._busy else []:
-            message, job = self._next(stream), self._busy[stream]
-            if not isinstance(message, dict):
-                ended.append((self._busy.pop(stream), message))
-            elif job.folder:
-                _put(job.folder, message)
+        for news in self._ray.wait(list(self._busy), timeout=0.2)[0] if self._busy else []:
+            busy, (changes, outcome) = self._busy[news], self._get(news)
+            if busy.copy:
+                busy.copy.apply(changes)
+            del self._busy[news]
+            if outcome is None:
+                self._busy[busy.actor.poll.remote()] = busy
+                continue
+            if busy.copy:
+                self._ray.kill(busy.actor)
+            ended.append((busy.job, outcome))
         return ended
 
-    def _next(self, stream: Any) -> Any:
+    def _get(self, news: Any) -> News:
         errors = self._ray.exceptions
         try:
-            return self._ray.get(next(stream))
+            found: News = self._ray.get(news)
         except (errors.RayTaskError, errors.RaySystemError) as error:
-            cause = str(error).strip().splitlines()[-1]
-            return InputError(f"a Ray worker cannot run the job ({cause}); is hiddenranks on it?")
-        except (errors.RayError, StopIteration) as error:
-            return WorkerLost(type(error).__name__)
+            return {}, _cannot_run(error)
+        except errors.RayError as error:
+            failed_to_start = getattr(error, "actor_init_failed", False)
+            return {}, _cannot_run(error) if failed_to_start else WorkerLost(type(error).__name__)
+        return found
 
     def close(self) -> None:
-        for stream in self._busy:
-            self._ray.cancel(stream, force=True)
+        for news, busy in self._busy.items():
+            if busy.copy:
+                self._ray.kill(busy.actor)
+            else:
+                self._ray.cancel(news, force=True)
         if not self._borrowed:
             self._ray.shutdown()
+
+
+def _cannot_run(error: Exception) -> WorkerError:
+    cause = str(error).strip().splitlines()[-1]
+    return WorkerError(f"a Ray worker cannot run the job ({cause}); is hiddenranks on it?")

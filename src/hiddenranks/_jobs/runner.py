@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 
 from hiddenranks._common import files
-from hiddenranks._common.errors import InputError, brief, whole
+from hiddenranks._common.errors import InputError, WorkerError, brief, whole
 from hiddenranks._common.progress import progress_bar
 from hiddenranks._jobs import ray_cluster
 from hiddenranks._jobs.job import Context, Job, Outcome, Pool, WorkerLost
@@ -79,7 +79,7 @@ def _run_in(pool: Pool, jobs: Sequence[Job]) -> Iterator[Job]:
             else:
                 losses[job.result] += 1
                 if losses[job.result] == _MOST_TRIES:
-                    raise InputError(
+                    raise WorkerError(
                         f"{_MOST_TRIES} workers in a row died on {job.name} ({outcome}); "
                         "an agent may be crashing or running out of memory"
                     )

@@ -16,8 +16,11 @@ def save_gif(review: Review, path: Path) -> None:
     """Frame by frame and only what changed, since Pillow would hold them all in memory."""
     from PIL import GifImagePlugin, Image, ImageChops
 
-    if len(review) > _MOST_PICTURES:
-        raise InputError(f"a GIF holds at most {_MOST_PICTURES:,} pictures, not {len(review):,}")
+    if review.is_longer_than(_MOST_PICTURES):
+        raise InputError(
+            f"a GIF holds at most {_MOST_PICTURES:,} pictures, and this game of "
+            f"{len(review.record.actions):,} decisions has more"
+        )
     samples = [
         review.game.picture(review.view(at)) for at in (0, len(review) // 2, len(review) - 1)
     ]

@@ -34,7 +34,7 @@ class Deployment(Protocol):
 
 
 class Presenter(ABC):
-    """It is given only views, so it can tell a person nothing that their seat does not know."""
+    """In play it is given only views, so it cannot tell a person what their seat does not know."""
 
     help: ClassVar[str]  # how to type a move
     reasons: ClassVar[Mapping[str, Words]]  # by ending, but for a forfeit
@@ -69,11 +69,11 @@ class Presenter(ABC):
         """Whether the next decision only picks a piece, so that a move is it and the one after."""
         return False
 
-    def is_halfway(self, view: View) -> bool:
-        """Whether a review passes over this moment."""
+    def is_halfway(self, state: Any, seat: int | None) -> bool:
+        """Whether a review, from this seat or the referee's, passes over this moment."""
         return False
 
-    def clock(self, view: View, moments: int) -> int:
+    def clock(self, state: Any, moments: int) -> int:
         """A count that is the same for every viewer. `moments` came before this one."""
         return moments
 

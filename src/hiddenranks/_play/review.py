@@ -1,5 +1,10 @@
 """A finished game, a moment at a time, as one seat or the referee saw it."""
 
+import functools
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from hiddenranks._common.arrays import Array
@@ -9,46 +14,63 @@ from hiddenranks._play.words import Words
 from hiddenranks.envs.game import Game, View
 from hiddenranks.envs.records.record import GameRecord
 
+_KEYFRAME = 512  # decisions from one kept state to the next
+
+
+class Moment(NamedTuple):
+    played: int  # decisions before it
+    clock: int  # the same for every viewer, to find one moment in another's
+
 
 class Review:
-    """It keeps where each moment lies, and replays to get there: views are large."""
+    """Views are large and slow to make, so it makes only those that are asked for."""
 
     def __init__(self, record: GameRecord, seat: int | None) -> None:
         self.record, self._seat = record, seat
         env = record.env(0)
         self.game: Game = env._game
         self._presenter = presenter_of(self.game)
-        self._opening, self._stops = env._states.copy(), list[int]()
-        self.lines: list[list[Words]] = []
-        self.clock: list[int] = []  # the same for every viewer, to find one moment in another's
-        view = None
-        for played, action in enumerate([*record.actions, None]):
-            if action is None and record.forfeit:
-                view = self._note(view, env._states, played)
-                env._resign()
-                played += 1
-            view = self._note(view, env._states, played)
-            if action is not None:
-                env.step(action)
+        # A forfeit is what an illegal action does.
+        self._actions = np.array(record.actions + [-1] * record.forfeit, np.int64)
+        self._keyframes = [env._states.copy()]
+        self.view = functools.lru_cache(4)(self._view)
+        self.lines = functools.lru_cache(1024)(self._lines)
 
-    def _note(self, before: View | None, states: Array, played: int) -> View | None:
-        if not states[0].public.ending and self.game.unseen(states[0], self._seat):
-            return before
-        view = self.game.view_from(states[0], self._seat)
-        if self._presenter.is_halfway(view) and not view["ending"]:
-            return before
-        self.lines.append(self._presenter.log(before, view) if before else [])
-        self.clock.append(self._presenter.clock(view, len(self._stops)))
-        self._stops.append(played)
-        return view
+    def _find_moments(self) -> Iterator[Moment]:
+        states, only = self._keyframes[0].copy(), np.zeros(1, np.int64)
+        state, found = states[0], 0
+        for played in range(len(self._actions) + 1):
+            if played == len(self._actions) or not (
+                self.game.unseen(state, self._seat) or self._presenter.is_halfway(state, self._seat)
+            ):
+                yield Moment(played, self._presenter.clock(state, found))
+                found += 1
+            action = self._actions[played : played + 1]
+            self.game.loops.play(states, only[: len(action)], action)
+
+    @functools.cached_property
+    def moments(self) -> list[Moment]:
+        return list(self._find_moments())
 
     def __len__(self) -> int:
-        return len(self._stops)
+        return len(self.moments)
 
-    def view(self, index: int) -> View:
-        played = self._stops[whole("the moment", index, 0, len(self) - 1)]
-        # One past the last action is a forfeit, which is what an illegal action does.
-        actions = np.array([*self.record.actions, -1][:played], np.int64)
-        states = self._opening.copy()
+    def is_longer_than(self, moments: int) -> bool:
+        """It replays no further than that."""
+        return next(itertools.islice(self._find_moments(), moments, None), None) is not None
+
+    def _view(self, index: int) -> View:
+        played = self.moments[whole("the moment", index, 0, len(self) - 1)].played
+        while (last := len(self._keyframes) - 1) < played // _KEYFRAME:
+            self._keyframes.append(self._states_after(last, (last + 1) * _KEYFRAME))
+        return self.game.view_from(self._states_after(played // _KEYFRAME, played)[0], self._seat)
+
+    def _states_after(self, keyframe: int, played: int) -> Array:
+        states = self._keyframes[keyframe].copy()
+        actions = self._actions[keyframe * _KEYFRAME : played]
         self.game.loops.play(states, np.zeros_like(actions), actions)
-        return self.game.view_from(states[0], self._seat)
+        return states
+
+    def _lines(self, index: int) -> list[Words]:
+        """What happened between the moment before and this one."""
+        return self._presenter.log(self.view(index - 1), self.view(index)) if index else []

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hiddenranks._common.errors import InputError, unknown, whole
+from hiddenranks._common.errors import InputError, folded, unknown, whole
 from hiddenranks._play.registry import presenter_of
 from hiddenranks._play.review import Review
 from hiddenranks._play.table import Table
@@ -151,6 +151,6 @@ def seat_among(name: str, game: Game, referee: bool = False) -> int | None:
     seats: dict[str, int | None] = {str(seat): seat for seat in range(game.num_seats)}
     seats |= {colour: seat for seat, colour in enumerate(game.seat_names)}
     seats |= {"referee": None} if referee else {}
-    if (key := name.strip().lower().removeprefix("player_")) not in seats:
+    if (key := folded(name).removeprefix("player_")) not in seats:
         raise InputError(unknown("seat", name, seats))
     return seats[key]

@@ -33,6 +33,7 @@ _TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
+_LOGGED_MOMENTS = 200  # in a review's log, up to the one shown
 _BEAT = 0.04  # Seconds. Replies to moves come on the beat, so a quick secret choice adds no time.
 
 
@@ -131,16 +132,25 @@ def _add_reviews(app: FastAPI, source: Room | Shelf, lock: threading.Lock) -> No
     reviews = Reviews(source)
 
     @app.get("/api/reviews/{key}/{viewer}")
-    def review(key: str, viewer: str) -> dict[str, Any]:
+    def review(key: str, viewer: str, lines: bool = True) -> dict[str, Any]:
         with lock:
             found = reviews.get(key, viewer)
             facts = _facts(found.game, found.view(0), found.record.agents)
-            return facts | {"lines": found.lines, "clock": found.clock}
+            facts["clock"] = [moment.clock for moment in found.moments]
+            return facts | ({"lines": list(map(found.lines, range(len(found))))} if lines else {})
 
     @app.get("/api/reviews/{key}/{viewer}/{index}")
     def moment(key: str, viewer: str, index: int) -> View:
         with lock:
             return reviews.get(key, viewer).view(index)
+
+    @app.get("/api/reviews/{key}/{viewer}/{index}/log")
+    def log(key: str, viewer: str, index: int) -> list[Any]:
+        with lock:
+            found = reviews.get(key, viewer)
+            last = whole("the moment", index, 0, len(found) - 1)
+            shown = range(max(last - _LOGGED_MOMENTS, 0), last + 1)
+            return [line for at in shown for line in found.lines(at)]
 
     @app.get("/api/records/{key}")
     def record(key: str) -> Response:

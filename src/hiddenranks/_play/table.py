@@ -191,7 +191,7 @@ class Table:
         return {
             "agent": self.names[networks[0]] if networks else PRETRAINED,
             "choices": [choice._asdict() for choice in best],
-            "value": round(advice.value(adviser, self.game, self._env._states), 2),
+            "value": round(advice.value(adviser, self.game, self._env._states), 2) + 0.0,
         }
 
     def _require(self, arranging: bool) -> None:

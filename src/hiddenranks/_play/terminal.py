@@ -7,7 +7,7 @@ import sys
 import textwrap
 from collections.abc import Iterable
 
-from hiddenranks._common.errors import InputError, user_path
+from hiddenranks._common.errors import InputError, folded, user_path
 from hiddenranks._play import notation
 from hiddenranks._play.review import Review
 from hiddenranks._play.table import Frame, Table
@@ -71,7 +71,7 @@ def _obey(table: Table, words: list[str], line: str) -> None:
             for each in hint["choices"]
         )
         print(
-            f"{hint['agent']} would play {', '.join(options)}; its value is {hint['value']:+.2f}."
+            f"{hint['agent']} would play {', '.join(options)}; its value is {hint['value']:+z.2f}."
         )
     elif words == ["resign"]:
         _show(table, table.resign())
@@ -131,8 +131,8 @@ def _show(table: Table, frames: list[Frame]) -> None:
 def replay(review: Review) -> None:
     """On a terminal, a moment for each Enter. In a pipe, the whole log between first and last."""
     stepping = sys.stdin.isatty() and sys.stdout.isatty()
-    for index, lines in enumerate(review.lines):
-        _tell(lines)
+    for index in range(len(review)):
+        _tell(review.lines(index))
         if stepping or index in (0, len(review) - 1):
             print(f"\n{review.game.describe(review.view(index))}\n")
         if stepping and index < len(review) - 1:
@@ -140,6 +140,6 @@ def replay(review: Review) -> None:
                 answer = input(f"{index + 1}/{len(review)}. Enter: next; e: to the end; q: quit > ")
             except EOFError:
                 return
-            if answer.strip().lower() in ("q", "quit"):
+            if folded(answer) in ("q", "quit"):
                 return
-            stepping = answer.strip().lower() not in ("e", "end")
+            stepping = folded(answer) not in ("e", "end")

@@ -29,7 +29,7 @@ def text(value: str) -> str:
 
 def _cell(value: Any) -> Any:
     if isinstance(value, float):
-        return f"{value:.6g}"
+        return f"{value:z.6g}"
     if isinstance(value, bool | list | dict):
         return json.dumps(value)
     return text(value) if isinstance(value, str) else value

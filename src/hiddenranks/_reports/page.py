@@ -44,7 +44,7 @@ class Lines(Block):
 class Intervals(Block):
     rows: Sequence[Interval]
     reference: float | None
-    form: str = "{:.1%}"
+    form: str = "{:z.1%}"
 
     def __post_init__(self) -> None:
         ends = [
@@ -64,7 +64,7 @@ class HeatMap(Block):
     values: Sequence[Sequence[float | None]]
     centre: float | Sequence[float]  # the value, or each row's, that gets no colour
     tips: Sequence[Sequence[str]] | None = None
-    form: str = "{:.1%}"
+    form: str = "{:z.1%}"
 
     def __post_init__(self) -> None:
         centre = self.centre

@@ -3,13 +3,14 @@
 import os
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hiddenranks.envs.jit import bits
+from hiddenranks.envs.jit import bits, cache
 from hiddenranks.envs.jit.decorators import entry
 from hiddenranks.envs.jit.intrinsics import integers, vectors
 
@@ -97,3 +98,13 @@ def test_it_refuses_to_run_with_the_compiler_off(arguments, tmp_path):
     if arguments[0] == "-m":
         assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert not list(tmp_path.iterdir())
+
+
+def test_old_compile_caches_are_removed_and_nothing_else(tmp_path):
+    names = [f"{day:016x}" for day in range(12)]
+    for day, name in enumerate([*names, "notes"]):
+        (tmp_path / name).mkdir()
+        os.utime(tmp_path / name, (0, time.time() - 24 * 3600 * day))
+    os.utime(tmp_path / names[3], (0, 0))
+    cache.prune(tmp_path)
+    assert sorted(x.name for x in tmp_path.iterdir()) == [*names[:3], *names[4:9], "notes"]

@@ -235,3 +235,12 @@ def test_bad_input_is_refused_before_anything_is_written(changes, message, tmp_p
     with pytest.raises(InputError, match=message):
         tournament(**{"game": "republic", "agents": FIELD, "out": tmp_path / "out"} | changes)
     assert not list(tmp_path.iterdir())
+
+
+def test_no_figure_is_shown_as_minus_zero(tmp_path):
+    from hiddenranks._cli.evaluation import standings
+
+    result = tournament("republic", FIELD, 24, out=tmp_path)
+    result.ratings[0].update(rating=-0.3, low=-0.4)
+    assert not re.search(r"-0(?![.\d])", standings(result))
+    assert "-0.0," not in (tmp_path / "results.json").read_text()

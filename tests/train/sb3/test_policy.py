@@ -94,3 +94,19 @@ def test_a_mask_cannot_allow_an_illegal_action_or_rule_out_all():
         model.predict(seen, action_masks=~legal)
     with pytest.raises(InputError, match="must have shape"):
         model.predict(seen, action_masks=legal[:, :5])
+
+
+@pytest.mark.parametrize(
+    "keyword", [{"net_arch": [64]}, {"activation_fn": torch.nn.Tanh}, {"ortho_init": False}]
+)
+def test_a_keyword_that_is_ignored_warns(keyword):
+    with pytest.warns(UserWarning, match=f"{next(iter(keyword))} is ignored: .*(hidden|own)"):
+        MaskablePPO(ScoringPolicy, games(), policy_kwargs=keyword)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_saved_policy_loads_without_a_warning(tmp_path):
+    policy = model_for(games()).policy
+    policy.save(tmp_path / "policy")
+    loaded = ScoringPolicy.load(tmp_path / "policy")
+    assert torch.equal(loaded.scorer.row.weight, policy.scorer.row.weight)

@@ -8,6 +8,7 @@ from hiddenranks._play.words import Words
 from hiddenranks.envs.game import View
 from hiddenranks.envs.junqi.options import PRESETS, Options
 from hiddenranks.envs.junqi.render.view import geometry
+from hiddenranks.envs.junqi.state import MOVE, PLACE
 
 
 class JunqiPresenter(Presenter):
@@ -17,7 +18,7 @@ class JunqiPresenter(Presenter):
     deployment: ClassVar = deployment
     names: ClassVar = {"arms": story.ARM_WORDS, "kinds": story.KIND_WORDS}
     page_rules: ClassVar = {"deployment": "players"}  # as at a real table (J4)
-    other_rules: ClassVar = page_rules
+    other_rules: ClassVar = page_rules | {"idle_result": "draw"}
     parse = staticmethod(notation.parse)
     spell = staticmethod(notation.spell)
     events = staticmethod(story.events)
@@ -27,11 +28,11 @@ class JunqiPresenter(Presenter):
     def is_picking(self, view: View) -> bool:
         return view["choice"] is None
 
-    def is_halfway(self, view: View) -> bool:
-        return view["choice"] is not None and view["choice"]["phase"] in ("move", "place")
+    def is_halfway(self, state: Any, seat: int | None) -> bool:
+        return seat is not None and state.seats[seat].phase in (MOVE, PLACE)
 
-    def clock(self, view: View, moments: int) -> int:
-        return int(view["moves"])
+    def clock(self, state: Any, moments: int) -> int:
+        return int(state.public.moves)
 
     def board(self, view: View) -> dict[str, Any]:
         return geometry(view["width"])

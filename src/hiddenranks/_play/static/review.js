@@ -7,14 +7,16 @@ import { isChinese, t } from "./words.js";
 // `moment` is on the game's own clock, so that it means the same to every viewer.
 export async function openReview(key, viewer, moment, lobby) {
   const path = `reviews/${key}/${viewer}`;
-  const facts = await api.get(path);
+  const facts = await api.get(`${path}?lines=false`);
   const index = Math.max(facts.clock.findLastIndex((at) => at <= Number(moment)), 0);
-  const view = await api.get(`${path}/${index}`);
-  return () => run({ key, viewer, path, lobby }, facts, index, view);
+  const [view, log] = await fetchMoment(path, index);
+  return () => run({ key, viewer, path, lobby }, facts, index, view, log);
 }
 
-function run({ key, viewer, path, lobby }, facts, index, view) {
-  const scene = makeScene(facts), last = facts.lines.length - 1;
+const fetchMoment = (path, index) => Promise.all([api.get(`${path}/${index}`), api.get(`${path}/${index}/log`)]);
+
+function run({ key, viewer, path, lobby }, facts, index, view, log) {
+  const scene = makeScene(facts), last = facts.clock.length - 1;
   const slider = h("input", { type: "range", "data-key": "moment", max: last, value: index, oninput: () => go(Number(slider.value)) });
   const [steps, counter] = [h("div", { class: "buttons" }), h("span", { id: "counter" })];
   put(scene.prompt, h("div", { class: "scrub" }, slider, counter), steps);
@@ -28,7 +30,7 @@ function run({ key, viewer, path, lobby }, facts, index, view) {
     try {
       while (index !== wanted && !closed) {
         const next = wanted;
-        [view, index] = [await api.get(`${path}/${next}`), next];
+        [[view, log], index] = [await fetchMoment(path, next), next];
         redraw();
       }
       if (!closed) history.replaceState(null, "", address(key, viewer));
@@ -78,7 +80,7 @@ function run({ key, viewer, path, lobby }, facts, index, view) {
       toggle.firstChild.data = t(timer ? "pause" : "autoplay");
       scene.table.show(view, null);
       put(scene.info, scene.table.info(view));
-      scene.showLog(facts.lines.slice(0, index + 1).flat());
+      scene.showLog(log);
     });
   }
 

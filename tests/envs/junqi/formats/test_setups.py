@@ -128,3 +128,10 @@ def test_a_position_file_reads_the_same_however_it_is_saved(save, tmp_path):
         started("junqi", options={"position": tmp_path / "a.json"}).snapshot()
         == board.env.snapshot()
     )
+
+
+def test_a_grid_typed_with_a_chinese_input_method_reads_like_a_plain_one():
+    setup = Setup.from_view(started("junqi").view("player_0"))
+    wide = {code: code + 0xFEE0 for code in range(0x21, 0x7F)} | {0x20: 0x3000}
+    for text in (setup.to_text(), setup.to_text().replace(".", "。").replace(" ", "、").lower()):
+        assert Setup.from_text(text.translate(wide)) == setup

@@ -6,9 +6,9 @@ import pytest
 from hiddenranks.envs import IllegalActionError
 from hiddenranks.envs.jit.decorators import entry
 from hiddenranks.envs.junqi import board as geometry
+from hiddenranks.envs.junqi.board import is_camp
 from hiddenranks.envs.junqi.game import Junqi
 from hiddenranks.envs.junqi.pieces import ENGINEER, KIND_NAMES, MARSHAL
-from hiddenranks.envs.junqi.render.picture import _board
 from hiddenranks.envs.junqi.rules import moves
 from junqi_board import Board
 from playing import legal, started
@@ -126,7 +126,7 @@ def test_j4_players_place_in_order_red_first():
 
 def test_j4_players_may_use_every_free_post_within_the_limits():
     env = started("junqi", deployment="players", arms=1)
-    free = {post for post in range(30, 60) if not _board.is_camp(*divmod(post, 5))}
+    free = {post for post in range(30, 60) if not is_camp(*divmod(post, 5))}
     limits = {"flag": {56, 58}, "mine": set(range(50, 60)), "bomb": set(range(35, 60))}
     for kind in collections.Counter(ARMY).elements():
         assert set(legal(env)) == free & limits.get(kind, free), kind

@@ -1,0 +1,92 @@
+"""Knowing an agent by its content, in any process and under any name.
+
+A pickle will not do: it holds addresses, and the order of a set.
+"""
+
+import hashlib
+import sys
+import types
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from hiddenranks.agents.bundle import module_source
+
+_PLAIN = (type(None), bool, int, float, complex, str, bytes, range, type(...))
+# Of a class: what Python and libraries note there, and where it was written.
+_INCIDENTAL = {"__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "_abc_impl"}
+
+
+def digest(value: object) -> str | None:
+    """None for what cannot be looked into, such as a lock or a connection."""
+    try:
+        return _Walk().digest(value).hex()[:16]
+    except Exception:  # Users' classes refuse in their own ways.
+        return None
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self._met: dict[int, tuple[object, bytes]] = {}  # It holds them, so that no id is reused.
+
+    def digest(self, value: Any) -> bytes:
+        if type(value) in _PLAIN:
+            return hashlib.sha256(value if type(value) is bytes else repr(value).encode()).digest()
+        if id(value) not in self._met:
+            self._met[id(value)] = value, b"itself"
+            parts = b"".join(map(self.digest, self._parts(value)))
+            self._met[id(value)] = value, hashlib.sha256(parts).digest()
+        return self._met[id(value)][1]
+
+    def _parts(self, value: Any) -> Iterator[Any]:
+        kind, torch = type(value), sys.modules.get("torch")
+        yield kind.__name__
+        if kind in (list, tuple):
+            yield from value
+        elif kind in (dict, types.MappingProxyType):
+            yield from value.items()
+        elif kind in (set, frozenset):
+            yield from sorted(map(self.digest, value))
+        elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            yield from (str(value.dtype), value.shape, value.tobytes())
+        elif torch and isinstance(value, torch.Tensor):
+            yield value.detach().cpu().double().numpy()
+        elif isinstance(value, types.ModuleType):
+            yield from (value.__name__, module_source(value.__name__))
+        elif isinstance(value, type | types.FunctionType):
+            yield from _definition(value)
+        elif isinstance(value, types.CodeType):
+            yield from (value.co_code, value.co_consts, value.co_names)
+        elif isinstance(value, staticmethod | classmethod):
+            yield value.__func__
+        elif isinstance(value, property):
+            yield value.fget
+        elif callable(content := getattr(kind, "_content", None)):  # a built-in agent
+            yield content(value)
+        elif isinstance(recipe := value.__reduce_ex__(4), str):
+            yield recipe
+        else:
+            yield from (list(part) if isinstance(part, Iterator) else part for part in recipe)
+
+
+def _definition(value: Any) -> Iterator[Any]:
+    """By its module's text. A script's or a notebook's is no guide, so there by its own code."""
+    yield from (value.__module__, value.__qualname__)
+    if value.__module__ != "__main__" and "<" not in value.__qualname__:
+        yield module_source(value.__module__)
+    elif isinstance(value, type):
+        yield value.__bases__
+        yield {name: vars(value)[name] for name in sorted(vars(value).keys() - _INCIDENTAL)}
+    else:
+        yield from (value.__code__, value.__defaults__, value.__kwdefaults__)
+        yield [cell.cell_contents for cell in value.__closure__ or ()]
+        named = sorted({*_names_in(value.__code__)} & value.__globals__.keys())
+        yield [value.__globals__[name] for name in named]
+
+
+def _names_in(code: types.CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in code.co_consts:
+        if isinstance(inner, types.CodeType):
+            yield from _names_in(inner)

@@ -1,0 +1,47 @@
+"""A CSV file that follows a `RowLog`, by adding the lines that it lacks."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import IO, Any
+
+from hiddenranks._common import files
+from hiddenranks._common.arrays import Array
+from hiddenranks._reports import csv_files
+from hiddenranks.train.runs.row_log import RowLog
+
+_BLOCK = 1 << 20
+
+
+class CsvMirror:
+    def __init__(
+        self, log: RowLog, header: Sequence[str], cells: Callable[[list[float]], Iterable[Any]]
+    ) -> None:
+        self.path, self._log, self._cells = log.path.with_suffix(".csv"), log, cells
+        self._header = csv_files.line(header).encode()
+        self._rows, self._size = 0, -1  # of the file as we left it
+
+    def update(self) -> None:
+        """A file that someone else has changed, or a kill has cut off, is written again whole."""
+        with self.path.open("a+b") as file:  # This fails at once while a spreadsheet has it.
+            rows = self._rows if file.tell() == self._size else self._rows_in(file)
+            self._size = -1
+            if rows is not None:
+                file.writelines(map(self._lines, self._log.chunks(rows)))
+        if rows is None:
+            with files.replacing(self.path) as whole:
+                whole.write(self._header)
+                whole.writelines(map(self._lines, self._log.chunks()))
+        self._rows, self._size = self._log.saved, self.path.stat().st_size
+
+    def _rows_in(self, file: IO[bytes]) -> int | None:
+        """How many of the log's rows the file holds, or None if it holds something else."""
+        file.seek(0)
+        if file.read(len(self._header)) != self._header:
+            return None
+        rows = sum(block.count(b"\n") for block in iter(lambda: file.read(_BLOCK), b""))
+        last = self._lines(self._log.read(rows - 1, rows)) if rows else self._header
+        file.seek(max(file.tell() - len(last), 0))
+        return rows if last and file.read() == last else None
+
+    def _lines(self, rows: Array) -> bytes:
+        text = "".join(csv_files.line(self._cells(row)) for row in rows.tolist())
+        return text.encode(errors="backslashreplace")
