@@ -8,7 +8,6 @@ import collections
 import math
 from typing import NamedTuple
 
-import choix
 import numpy as np
 from scipy import sparse, special
 
@@ -19,7 +18,7 @@ from hiddenranks.envs.jit.structs import MOST_SEATS
 ELO = 400 / math.log(10)
 WHOLE = math.lcm(*range(1, MOST_SEATS + 1))  # parts of a win, so that any seats can share it
 _RESAMPLES = 1000
-_PRIOR_ROUNDS = 50
+_PRIOR_ROUNDS, _MOST_STEPS = 50, 200
 _ROOM = 512  # for the wins of one deal, in parts
 
 
@@ -136,7 +135,28 @@ def _around(value: Array, draws: Array, samples: float) -> tuple[Array, Array]:
 
 
 def _fit(wins: Array, start: Array | None, tolerance: float) -> Array:
-    strengths: Array = choix.ilsr_pairwise_dense(
-        wins, initial_params=start, max_iter=100_000, tol=tolerance
-    )
+    """Maximum likelihood, by Newton's method.
+
+    The usual fixed-point iterations, such as choix's, can take minutes on a wide, sparse field.
+    """
+    strengths = np.zeros(len(wins)) if start is None else start
+    games, likelihood = wins + wins.T, _log_likelihood(wins, strengths)
+    for _ in range(_MOST_STEPS):
+        shares = expected_shares(ELO * strengths)
+        information = games * shares * shares.T
+        # The constant pins the mean, which the games leave free.
+        curvature = np.diag(information.sum(axis=1) + 1e-12) - information + 1 / len(wins)
+        step = np.linalg.solve(curvature, (wins - games * shares).sum(axis=1))
+        step /= max(np.abs(step).max() / 4, 1)
+        while (reached := _log_likelihood(wins, strengths + step)) < likelihood and np.abs(
+            step
+        ).max() > tolerance:
+            step /= 2
+        strengths, likelihood = strengths + step, reached
+        if np.abs(step).max() <= tolerance:
+            break
     return strengths
+
+
+def _log_likelihood(wins: Array, strengths: Array) -> float:
+    return float((wins * special.log_expit(strengths[:, None] - strengths)).sum())
