@@ -2,6 +2,7 @@
 
 from hiddenranks.agents.loading import load
 from hiddenranks.agents.registry import names
+from hiddenranks.agents.saving import save
 from hiddenranks.envs.adapters.protocols import Agent
 
-__all__ = ["Agent", "load", "names"]
+__all__ = ["Agent", "load", "names", "save"]

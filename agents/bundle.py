@@ -3,23 +3,30 @@
 import contextlib
 import contextvars
 import hashlib
+import os
+import pickle
 import site
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from hiddenranks.agents.neural.weights import Weights
+import cloudpickle
 
-_UNPACKED: contextvars.ContextVar["Bundle | None"] = contextvars.ContextVar("bundle", default=None)
+from hiddenranks._common import files
+from hiddenranks.agents.importing import UNIMPORTABLE
+from hiddenranks.agents.neural.weights import SCORER, AnyWeights
 
-
+MODULES = "modules"  # the folder, in a run's, for its copies of the user's modules
+_UNPACKED = contextvars.ContextVar[tuple["Bundle", ...]]("bundles", default=())
 _SEEN: dict[str, bytes] = {}  # A module outlives the temporary folder that it was imported from.
 
 
-def bundled_weights(name: str) -> Weights | None:
-    bundle = _UNPACKED.get()
-    return bundle.weights.get(name) if bundle else None
+def bundled(name: str) -> Any:
+    """The weights or the object that goes by this name, if any."""
+    found = ((bundle.weights | bundle.objects).get(name) for bundle in _UNPACKED.get())
+    return next((each for each in found if each is not None), None)
 
 
 def users_file(module: str) -> Path | None:
@@ -46,8 +53,42 @@ def module_file(agent: str) -> str:
 
 class Bundle:
     def __init__(self) -> None:
-        self.weights: dict[str, Weights] = {}  # by the name that they are loaded with
+        self.weights: dict[str, AnyWeights] = {}  # by the name that they are loaded with
         self.modules: dict[str, bytes] = {}
+        self.objects: dict[str, Any] = {}  # agents that stay in this process, by a stand-in name
+        self._classes: dict[str, bytes] = {}
+
+    def add_class(self, name: str) -> None:
+        """Take along what an imported `"module:Class"` needs."""
+        if (kind := UNIMPORTABLE.get(name)) is None:
+            self.add_module(name.partition(":")[0])
+            return
+        with contextlib.suppress(Exception):  # It can still be used in this process.
+            self._classes[name] = cloudpickle.dumps(kind)
+        if kind.__module__ == "__main__" and not name.startswith("__main__:"):
+            self.modules[module_file(name)] = module_source("__main__") or b""
+
+    def add_copy(self, name: str, run: Path) -> None:
+        """Fall back on a run's copy of the module of `"module:Class"`, if it has one."""
+        copy = run / MODULES / module_file(name)
+        if ":" in name and copy.stem.isidentifier() and copy.is_file():
+            self.modules[copy.name] = copy.read_bytes()
+
+    def keep_modules(self, run: Path) -> None:
+        for name, source in self.modules.items():
+            (run / MODULES).mkdir(exist_ok=True)
+            files.write(run / MODULES / name, source)
+
+    def name_for(self, agent: Any) -> Any:
+        """A name or path as it is, and for an object a name by which `load` finds it inside."""
+        if isinstance(agent, str | os.PathLike):
+            return agent
+        name = next((name for name, each in self.objects.items() if each is agent), None)
+        if name is None:
+            name = f"<{getattr(agent, 'name', type(agent).__name__)}>"
+            name += "'" * sum(each.startswith(name) for each in self.objects)
+            self.objects[name] = agent
+        return name
 
     def add_module(self, name: str) -> None:
         """Take along an imported module that is one file of the user's. Packages get installed."""
@@ -62,13 +103,17 @@ class Bundle:
         digest = hashlib.sha256()
         for _, tensor in sorted(self.weights[name].tensors.items()):
             digest.update(tensor.tobytes())
+        if ":" in (design := self.weights[name].design).name:
+            digest.update(self.modules.get(module_file(design.name), b""))
+        if design.name != SCORER:
+            digest.update(repr(design[1:3]).encode())
         return f"weights {digest.hexdigest()[:16]}"
 
     @contextlib.contextmanager
     def unpacked(self) -> Iterator[None]:
         """Inside, `load` finds these weights, and these modules where it finds no others."""
         with contextlib.ExitStack() as undo:
-            undo.callback(_UNPACKED.reset, _UNPACKED.set(self))
+            undo.callback(_UNPACKED.reset, _UNPACKED.set((*_UNPACKED.get(), self)))
             if self.modules:
                 _SEEN.update(self.modules)
                 folder = undo.enter_context(tempfile.TemporaryDirectory(prefix="hiddenranks-"))
@@ -76,4 +121,6 @@ class Bundle:
                     Path(folder, name).write_bytes(source)
                 sys.path.append(folder)
                 undo.callback(sys.path.remove, folder)
+            for name in self._classes.keys() - UNIMPORTABLE.keys():
+                UNIMPORTABLE[name] = pickle.loads(self._classes[name])  # never from a file
             yield

@@ -1,4 +1,4 @@
-"""Making an agent from a user's class, which is trusted code."""
+"""Finding and building a user's classes, which are trusted code."""
 
 import contextlib
 import inspect
@@ -10,27 +10,49 @@ from typing import Any
 
 from hiddenranks._common.errors import InputError
 
-
-def import_agent(name: str, seed: int) -> Any:
-    return construct(name, import_factory(name), seed)
+# Classes that a caller has handed us, and that no module holds under their names.
+UNIMPORTABLE: dict[str, type] = {}
 
 
 def import_factory(name: str) -> Any:
-    module, attributes = name.split(":")
-    with _loading(name), _current_folder_importable():
+    if name in UNIMPORTABLE:
+        return UNIMPORTABLE[name]
+    module, _, attributes = name.partition(":")
+    with loading(name), _current_folder_importable():
+        if "<" in attributes or (
+            module == "__main__" and not hasattr(sys.modules[module], attributes.split(".")[0])
+        ):
+            raise ImportError(
+                "it was defined in a script, a notebook or a function; define it in a module"
+            )
         factory: Any = import_module(module)
         for attribute in attributes.split("."):
             factory = getattr(factory, attribute)
     return factory
 
 
+def name_of(kind: type) -> str:
+    """One by which `import_factory` finds this class here, and if possible anywhere."""
+    module = kind.__module__
+    script = Path(getattr(sys.modules.get(module), "__file__", None) or "")
+    # A script without the usual guard would do all its work again if it were imported.
+    if (
+        module == "__main__"
+        and script.stem.isidentifier()
+        and script.is_file()
+        and b"__main__" in script.read_bytes()
+    ):
+        module = script.stem
+    name = f"{module}:{kind.__qualname__}"
+    if kind.__module__ == "__main__" or "<" in name or module not in sys.modules:
+        UNIMPORTABLE[name] = kind
+    return name
+
+
 def construct(name: str, factory: Any, seed: int) -> Any:
-    with _loading(name):
+    with loading(f"agent {name}"):
         takes_seed = "seed" in inspect.signature(factory).parameters
-        agent = factory(seed=seed) if takes_seed else factory()
-    if not callable(getattr(agent, "act", None)):
-        raise InputError(f"agent {name} has no act(env) method")
-    return agent
+        return factory(seed=seed) if takes_seed else factory()
 
 
 @contextlib.contextmanager
@@ -46,8 +68,8 @@ def _current_folder_importable() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _loading(name: str) -> Iterator[None]:
+def loading(what: str) -> Iterator[None]:
     try:
         yield
     except (Exception, SystemExit) as error:
-        raise InputError(f"cannot load agent {name}: {type(error).__name__}: {error}") from error
+        raise InputError(f"cannot load {what}: {type(error).__name__}: {error}") from error

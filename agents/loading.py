@@ -1,51 +1,59 @@
-"""Turning a name, a run folder or `module:Class` into an agent."""
+"""Turning a name, a file, a class or a network into an agent."""
 
 import os
+import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from hiddenranks._common.errors import InputError, brief, unknown, user_path, warn_ignored
 from hiddenranks.agents.base import BuiltInAgent
-from hiddenranks.agents.bundle import Bundle, bundled_weights
-from hiddenranks.agents.importing import import_agent, import_factory
-from hiddenranks.agents.neural.agent import TOP_ACTION, NetworkAgent
-from hiddenranks.agents.neural.weights import read_weights
+from hiddenranks.agents.bundle import Bundle, bundled
+from hiddenranks.agents.importing import construct, import_factory
+from hiddenranks.agents.neural.agent import TOP_ACTION, ScorerAgent
+from hiddenranks.agents.neural.milestones import steps_of
+from hiddenranks.agents.neural.weights import AnyWeights, Weights, read_weights
 from hiddenranks.agents.pretrained.agent import PretrainedAgent
 from hiddenranks.agents.registry import PRETRAINED, SEARCH, names
 from hiddenranks.agents.scripted.agent import ScriptedAgent
 from hiddenranks.agents.search.agent import SearchAgent
-from hiddenranks.agents.sources import Kind, source_of
+from hiddenranks.agents.sources import Kind, require_trust, source_of
 from hiddenranks.envs.adapters.opponents import weighted
 from hiddenranks.envs.adapters.protocols import Agent
+from hiddenranks.envs.adapters.user_agent import can_act
 from hiddenranks.envs.jit.prng import derive_key
 
 
-def load(agent: str | os.PathLike[str], seed: int = 0, *, deterministic: bool = False) -> Any:
+def load(
+    agent: Any, seed: int = 0, *, deterministic: bool = False, allow_imports: bool = False
+) -> Any:
     """An agent with `act(env)`.
 
     Args:
         agent: A name from `names()`, a run folder, a weights file or `"module:Class"`.
-            `"search:500"` sets the rollouts a decision. Loading a class runs its module.
+            `"search:500"` sets the rollouts a decision. Loading a class runs its module. Or a torch
+            network, or an SB3 model or policy. An agent is returned as it is.
         seed: Decides the agent's random draws. A class is given `seed=` if it takes one.
         deterministic: A network takes its top action, and does not sample.
+        allow_imports: Let a weights file import the class that it names.
 
     Example:
         action = load("heuristic").act(env)
     """
     derive_key(seed, "agent")
     if not isinstance(agent, str | os.PathLike):
-        raise InputError(f"an agent is loaded from a name or a path, not {brief(agent)}")
+        return from_object(agent, None, seed, deterministic)
     kind, text = source_of(agent)
     if kind is Kind.BUILT_IN:
         return _built_in(text, seed, deterministic)
     if kind is Kind.IMPORT:
-        return import_agent(text, seed)
-    if bundled := bundled_weights(text):
-        return NetworkAgent(text, bundled, seed, deterministic)
-    if not text or not os.path.exists(path := user_path(text)):
-        problem = unknown("agent", text, names())
-        raise InputError(f"{problem}; or give a run folder that exists, or my_module:MyAgent")
-    return NetworkAgent(str(path), read_weights(path), seed, deterministic)
+        return from_object(construct(text, import_factory(text), seed), text, seed, deterministic)
+    if (found := bundled(text)) is None:
+        found = _read(text, allow_imports)
+        text = str(user_path(text))
+    if isinstance(found, AnyWeights):
+        return from_weights(text, found, seed, deterministic)
+    return from_object(found, text, seed, deterministic)
 
 
 def _built_in(text: str, seed: int, deterministic: bool) -> BuiltInAgent:
@@ -55,26 +63,92 @@ def _built_in(text: str, seed: int, deterministic: bool) -> BuiltInAgent:
     return PretrainedAgent(seed, deterministic) if name == PRETRAINED else ScriptedAgent(name, seed)
 
 
-def add_to_bundle(agent: str, bundle: Bundle) -> None:
+def _read(text: str, allow_imports: bool) -> AnyWeights:
+    if text.startswith("<") and not os.path.exists(text):
+        raise InputError(f"agent {text} was given as an object, which only that program had")
+    if not text or not os.path.exists(path := user_path(text)):
+        problem = unknown("agent", text, names())
+        raise InputError(f"{problem}; or give a run folder that exists, or my_module:MyAgent")
+    if path.suffix.lower() == ".zip" and path.is_file():
+        raise InputError(
+            f"{path} is SB3's own file, a pickle; load it with SB3 and pass the model, or name a "
+            "function that does as my_module:my_function"
+        )
+    run = path if path.is_dir() else path.absolute().parents[steps_of(path) is not None]
+    return trusted(read_weights(path), path, run, allow_imports)
+
+
+def trusted(weights: AnyWeights, path: Path, run: Path, allow_imports: bool) -> AnyWeights:
+    """The same weights, with their class imported if they name one and that is allowed."""
+    if ":" in (name := weights.design.name):
+        require_trust(f"{path}, which names the class {brief(name)},", allow_imports)
+        copies = Bundle()
+        copies.add_copy(name, run)
+        with copies.unpacked():
+            import_factory(name)
+    return weights
+
+
+def from_weights(name: str, weights: AnyWeights, seed: int, deterministic: bool = False) -> Any:
+    if isinstance(weights, Weights):
+        return ScorerAgent(name, weights, seed, deterministic)
+    from hiddenranks.agents.networks.agent import StoredAgent
+
+    return StoredAgent(name, weights, seed, deterministic)
+
+
+def from_object(agent: Any, name: str | None, seed: int, deterministic: bool) -> Any:
+    if (network := network_in(agent)) is not None:
+        from hiddenranks.agents.networks.agent import TorchAgent
+
+        return TorchAgent(name or type(agent).__name__, network, seed, deterministic)
+    if can_act(agent):
+        return agent
+    if name:
+        raise InputError(f"agent {name} has no act(env) method")
+    raise InputError(
+        "an agent is loaded from a name or a path, or is a network or an object with act(env), "
+        f"not {brief(agent)}"
+    )
+
+
+def network_in(agent: Any) -> Any:
+    """The torch module of a network or of an SB3 object. None for all else, agents included."""
+    torch, sb3 = sys.modules.get("torch"), sys.modules.get("stable_baselines3.common.policies")
+    if torch is None or can_act(agent):
+        return None
+    if (
+        sb3
+        and isinstance(getattr(agent, "policy", agent), sb3.BasePolicy)
+        and hasattr(agent, "predict")
+    ):
+        from hiddenranks.agents.networks import sb3 as adapter
+
+        return adapter.network_in(agent)
+    return agent if isinstance(agent, torch.nn.Module) else None
+
+
+def add_to_bundle(agent: str, bundle: Bundle, allow_imports: bool) -> None:
     """Add what another machine needs in order to load this name."""
     kind, text = source_of(agent)
     if kind is Kind.IMPORT:
         import_factory(text)
-        bundle.add_module(text.partition(":")[0])
-    elif kind is Kind.PATH and text not in bundle.weights:
-        bundle.weights[text] = load(text)._weights
+        bundle.add_class(text)
+    elif kind is Kind.PATH and text not in bundle.objects:
+        if text not in bundle.weights:
+            bundle.weights[text] = bundled(text) or _read(text, allow_imports)
+        if ":" in (name := bundle.weights[text].design.name):
+            bundle.add_class(name)
 
 
-def as_agent(agent: Any, seed: int, deterministic: bool = False) -> Agent:
-    """Load a name or path, and pass an agent through."""
-    named = isinstance(agent, str | os.PathLike)
-    loaded: Agent = load(agent, seed, deterministic=deterministic) if named else agent
-    return loaded
-
-
-def load_opponents(opponents: Any, seed: int) -> list[tuple[Agent, float]]:
-    """One opponent, a list of them or a mapping to weights, as names or agents."""
-    return [(as_agent(opponent, seed), weight) for opponent, weight in weighted(opponents)]
+def load_opponents(
+    opponents: Any, seed: int, allow_imports: bool = False
+) -> list[tuple[Agent, float]]:
+    """One opponent, a list of them or a mapping to weights, in any form that `load` takes."""
+    return [
+        (load(each, seed, allow_imports=allow_imports), weight)
+        for each, weight in weighted(opponents)
+    ]
 
 
 def warn_if_none_samples(loaded: Iterable[Any]) -> None:
@@ -82,6 +156,5 @@ def warn_if_none_samples(loaded: Iterable[Any]) -> None:
     if not any(getattr(each, "mode", None) == TOP_ACTION for each in loaded):
         warn_ignored(
             "deterministic",
-            "it is for networks given by name or path; load others with "
-            "agents.load(..., deterministic=True)",
+            "it is for networks that are not yet loaded; use agents.load(..., deterministic=True)",
         )

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hiddenranks._common.errors import InputError
-from hiddenranks.agents.compiled import Player
+from hiddenranks.agents.pretrained.help import Help
 from hiddenranks.agents.scripted import junqi, republic
 from hiddenranks.agents.scripted.script import Script
 from hiddenranks.agents.search.evaluator import Evaluator
@@ -19,8 +19,8 @@ _WEIGHTS = Path(__file__).parent / "pretrained"
 
 class Pretrained(NamedTuple):
     weights: Path
-    # For rules under which the network needs help, the player that gives it. Else None.
-    helped: Callable[[Game], Player | None] = lambda game: None
+    # None under the rules that the network can play by itself.
+    helped: Callable[[Game], Help | None] = lambda game: None
 
 
 class GameAgents(NamedTuple):
@@ -47,16 +47,16 @@ def _republic_evaluator() -> Evaluator:
     return Evaluator(rollout.Plans, prior.propose, rollout.prepare, rollout.evaluate, 4000)
 
 
-def _own_referee(game: Game) -> Player | None:
+def _own_referee(game: Game) -> Help | None:
     from hiddenranks.agents.pretrained import own_referee
 
-    return own_referee.player_for(game)
+    return own_referee.help_for(game)
 
 
-def _no_idle_draws(game: Game) -> Player | None:
+def _no_idle_draws(game: Game) -> Help | None:
     from hiddenranks.agents.pretrained import no_idle_draws
 
-    return no_idle_draws.player_for(game)
+    return no_idle_draws.help_for(game)
 
 
 def _junqi_evaluator() -> Evaluator:

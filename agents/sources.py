@@ -19,17 +19,22 @@ class Kind(enum.Enum):
     PATH = enum.auto()
 
 
+def require_trust(what: str, allow_imports: bool) -> None:
+    if not allow_imports:
+        raise InputError(
+            f"loading {what} would run its code; if you trust it, pass --allow-imports "
+            "(allow_imports=True in Python)"
+        )
+
+
 class Source(NamedTuple):
     kind: Kind
     text: str  # one spelling of it, which `source_of` reads as the same source
 
     def seen_from(self, folder: Path, allow_imports: bool) -> str:
         """For a name in a file in `folder`: a spelling that means the same anywhere."""
-        if self.kind is Kind.IMPORT and not allow_imports:
-            raise InputError(
-                f"loading agent {self.text} would run its code; if you trust it, pass "
-                "--allow-imports (allow_imports=True in Python)"
-            )
+        if self.kind is Kind.IMPORT:
+            require_trust(f"agent {self.text}", allow_imports)
         if self.kind is Kind.PATH and os.path.exists(path := folder / user_path(self.text)):
             return str(path.resolve())
         return self.text

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.agents.neural.architecture import Architecture
+from hiddenranks.agents.networks.scorer import Choices, Scorer, SlotDistribution
 from hiddenranks.envs.encoder import Observation
 from hiddenranks.envs.jit.decorators import entry
 from hiddenranks.envs.jit.intrinsics.integers import count
@@ -27,7 +27,6 @@ from hiddenranks.eval import evaluate
 from hiddenranks.train.recipe import Recipe
 from hiddenranks.train.recipe_loading import load_recipe
 from hiddenranks.train.rollout_env import RolloutEnv
-from hiddenranks.train.scorer import Choices, Scorer, SlotDistribution
 from hiddenranks.train.torch_setup import torch_threads
 from hiddenranks.train.trainer import Trainer
 
@@ -69,11 +68,12 @@ def _secrets(env: RolloutEnv) -> Array:
 
 def _show_critic_secrets(trainer: Trainer) -> None:
     """Append the secrets to each summary, and cut them off again for all but a new critic."""
-    env, model, scorer = trainer.env, trainer.model, trainer.scorer
+    parts: Any = trainer.env, trainer.model, trainer.network
+    env, model, scorer = parts
     known, observe = env.widths[1], env._observe
 
     def with_secrets() -> Observation:
-        seen = observe()
+        seen: Observation = observe()
         return seen | {"summary": np.hstack([seen["summary"], _secrets(env)])}
 
     def forward(obs: Any, action_masks: None) -> Any:
@@ -90,7 +90,9 @@ def _show_critic_secrets(trainer: Trainer) -> None:
 
     model._last_obs = seen = with_secrets()
     width = seen["summary"].shape[1]
-    critic = Scorer(Architecture.of((1, width), [1], trainer.recipe.network.value_hidden))
+    critic = Scorer(
+        seen | {"observation": seen["rows"]}, None, [1], trainer.recipe.network.value_hidden
+    )
     patched: Any = env, model.policy, scorer, model.reference, model.rollout_buffer
     patched[0]._observe, patched[1].forward, patched[2].values = (
         with_secrets,

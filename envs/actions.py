@@ -1,5 +1,6 @@
 """Users' actions: checking their form, and saying why one is refused."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from hiddenranks._common.errors import IllegalActionError, InputError, as_intege
 from hiddenranks.envs.game import Game
 
 INT64 = np.dtype(np.int64)
+ILLEGAL = ("raise", "forfeit")  # what an illegal action may do
 
 
 def action_number(action: Any) -> int | None:
@@ -37,9 +39,35 @@ def action_array(actions: Any, count: int) -> Array:
     return given.astype(np.int64)
 
 
+def whole_numbers(values: Any) -> Array | None:
+    """As int64s, in any shape. None if they are something else."""
+    try:
+        array = np.asarray(values)
+    except (TypeError, ValueError, RuntimeError):
+        return None
+    return array.astype(np.int64) if array.dtype.kind in "iu" or not array.size else None
+
+
+def chosen_games(choice: Any, count: int, what: str, by_number: bool) -> Array:
+    """The numbers of the games that a user picks with booleans or, if allowed, with numbers."""
+    with contextlib.suppress(TypeError, ValueError, RuntimeError):
+        if (flags := np.asarray(choice)).dtype == np.bool_ and flags.shape == (count,):
+            return np.flatnonzero(flags)
+    numbers = whole_numbers(choice) if by_number else None
+    if numbers is None or numbers.ndim != 1 or ((numbers < 0) | (numbers >= count)).any():
+        other = f"a list of numbers from 0 to {count - 1}, or " * by_number
+        raise InputError(f"{what} must be {other}{count} booleans, not {brief(choice)}")
+    return numbers
+
+
 def legal_actions(state: Any) -> list[int]:
     flags = np.unpackbits(state["legal"].astype("<i8").view(np.uint8), bitorder="little")
     return np.flatnonzero(flags).tolist()
+
+
+def legal_masks(game: Game, states: Array, which: Array | slice) -> Array:
+    words = states["legal"][which].astype("<i8").view(np.uint8)
+    return np.unpackbits(words, axis=1, count=game.num_actions, bitorder="little").view(np.bool_)
 
 
 def why_not(game: Game, state: Any, action: object) -> str:

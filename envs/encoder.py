@@ -27,29 +27,47 @@ class Encoder:
         return spaces.Dict({**self._game.boxes(self.kind), "action_mask": mask})
 
     @functools.cached_property
-    def _forms(self) -> dict[str, tuple[Any, Any]]:
+    def forms(self) -> dict[str, tuple[Any, Any]]:
+        """The shape and type of each array."""
         return {key: (box.shape, box.dtype) for key, box in self.space().items()}
+
+    @functools.cached_property
+    def size(self) -> int:
+        """The bytes of one observation."""
+        return sum(math.prod(shape) for shape, _ in self.forms.values())
 
     def require_room(self, count: int) -> None:
         """For this many games with an observation each."""
-        size = sum(math.prod(shape) for shape, _ in self._forms.values())
-        each = self._game.state_dtype.itemsize + size
+        each = self._game.state_dtype.itemsize + self.size
         memory.require(count * each, f"{count:,} games with their observations")
 
     def blank(self, count: int) -> Observation:
         """Unfilled arrays for `count` observations."""
-        forms = self._forms.items()
+        forms = self.forms.items()
         return {key: np.empty((count, *shape), dtype) for key, (shape, dtype) in forms}
 
     def observe(self, states: Array, which: Array, seats: Array) -> Observation:
         """Fresh, stacked observations: game `which[i]` as `seats[i]` sees it."""
-        seen, loops = self.blank(len(which)), self._game.loops
-        rows, masks = seen["observation"], seen["action_mask"]
+        return self.write(states, which, seats, self.blank(len(which)))
+
+    def write(self, states: Array, which: Array, seats: Array, seen: Observation) -> Observation:
+        loops, rows, masks = self._game.loops, seen["observation"], seen["action_mask"]
         if self.kind == "planes":
             loops.planes(states, which, seats, rows, masks)
         else:
             loops.features(states, which, seats, rows, seen["summary"], masks)
         return seen
+
+    def referee_planes(self, states: Array, seats: Array) -> Array:
+        """Fresh, stacked arrays of all that is known about each game, counted from its seat."""
+        which, raw = np.arange(len(states)), self if self.kind == "planes" else self._of_planes
+        return self._game.referee_planes(
+            states, seats, lambda at: raw.observe(states, which, at)["observation"]
+        )
+
+    @functools.cached_property
+    def _of_planes(self) -> "Encoder":
+        return Encoder(self._game, "planes")
 
 
 def unstack(seen: Observation, index: int) -> Observation:

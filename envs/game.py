@@ -11,12 +11,15 @@ from gymnasium import spaces
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, whole
 from hiddenranks._common.settings import Settings
+from hiddenranks.envs import ids
 from hiddenranks.envs.jit import cache
 from hiddenranks.envs.jit.kernels import Kernels
 from hiddenranks.envs.jit.loops import Loops
+from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import MOST_ACTIONS, MOST_SEATS, NOBODY, StateRecord, dtype_of
 
 REFEREE = "referee"
+_OWN_FIELDS = ("stream", "episode", "random_actions", "id")
 
 View = dict[str, Any]
 Start = Callable[[Array, Array], None]  # restarts these states' games `which`
@@ -101,6 +104,18 @@ class Game(ABC):
     def why_illegal(self, public: Any, me: Any, action: int) -> str:
         """The rule that an action within range breaks."""
 
+    def state_space(self) -> spaces.Box:
+        """Of `referee_planes`."""
+        high = np.concatenate([self.boxes("planes")["observation"].high] * self.num_seats)
+        return spaces.Box(np.zeros_like(high), high, dtype=np.uint8)
+
+    def referee_planes(
+        self, states: Array, seats: Array, planes: Callable[[Array], Array]
+    ) -> Array:
+        """What all seats know together, counted from `seats`. `planes` gives any seats' own."""
+        turns = range(self.num_seats)
+        return np.concatenate([planes((seats + turn) % self.num_seats) for turn in turns], axis=1)
+
     def unseen(self, state: Any, seat: int | None) -> bool:
         """Whether showing `seat` this moment would tell it that a secret decision is being made."""
         return False
@@ -126,14 +141,34 @@ class Game(ABC):
         for name, value in self.rule_values().items():
             states["rules"][name] = value
         states["actor"] = NOBODY
+        self.loops.identify(states, ids.new_key())
         return states
+
+    def blank_states(self, count: int) -> Array:
+        """Unfilled. `np.empty` would take microseconds to look through the fields."""
+        dtype = self.state_dtype
+        return np.ndarray(count, dtype, np.empty(count * dtype.itemsize, np.uint8))
+
+    def copies(self, states: Array, which: Array) -> Array:
+        """They keep their ids. NumPy would copy a field at a time."""
+        out = self.blank_states(len(which))
+        self.loops.copy(states, which, out)
+        return out
+
+    def worlds(self, states: Array, seat: int, count: int, seed: object) -> Array:
+        """Determinisations of the first game, from what `seat` knows."""
+        key, out = derive_key(seed, "resampling"), np.zeros(count, self.state_dtype)
+        self.loops.seed(out, key, np.arange(count))  # The old run of deals would tell this one.
+        self.loops.resample(states, seat, key, out)
+        self.loops.identify(out, ids.new_key())
+        return out
 
 
 def copies_of(fixed: Array) -> Start:
     """Begin every game as `fixed[0]`. Each keeps its own run of deals."""
 
     def start(states: Array, which: Array) -> None:
-        kept = {name: states[name][which] for name in ("stream", "episode", "random_actions")}
+        kept = {name: states[name][which] for name in _OWN_FIELDS}
         states[which] = fixed
         for name, values in kept.items():
             states[name][which] = values

@@ -48,6 +48,8 @@ def batch(
     observation: str = "planes",
     illegal: str = "raise",
     threads: int = 1,
+    autoreset: bool = True,
+    skip_forced: bool = False,
     **rules: Any,
 ) -> Batch:
     """Many games of Junqi, dealt and stepped together.
@@ -58,10 +60,14 @@ def batch(
         observation: `"planes"`, the raw state, or `"features"`, a row for each legal action.
         illegal: `"raise"` refuses an illegal action. With `"forfeit"` it loses the game.
         threads: More help only with thousands of games. They never change a result.
+        autoreset: A game that ends restarts in the same step. If false, it stays as it ended.
+        skip_forced: Play the decisions that have only one legal action, without asking.
         **rules: A `preset`, and options of the rulebook that override it.
 
     Example:
         games = junqi_v0.batch(256, seed=0)
         rewards, done = games.step(games.random_actions())
     """
-    return Batch(Junqi(rules), num_games, seed, observation, illegal, threads)
+    return Batch(
+        Junqi(rules), num_games, seed, observation, illegal, threads, autoreset, skip_forced
+    )

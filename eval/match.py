@@ -9,9 +9,9 @@ import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import user_path, warn_ignored, whole
-from hiddenranks.agents.loading import as_agent, warn_if_none_samples
+from hiddenranks.agents.loading import load, warn_if_none_samples
 from hiddenranks.envs.adapters.lineup import Lineup
-from hiddenranks.envs.adapters.protocols import Agent, BatchedAgent
+from hiddenranks.envs.adapters.user_agent import seated
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.records import files as record_files
 from hiddenranks.envs.records.record import GameRecord
@@ -24,8 +24,6 @@ MOST_GAMES = 10_000_000
 _GAMES = 1000
 _GAMES_UNTIL_DECIDED = 1_000_000
 _AT_ONCE = 1024
-
-AgentLike = Agent | str | os.PathLike[str]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,8 +56,8 @@ class Evaluation:
 
 def evaluate(
     game: str,
-    agent: AgentLike,
-    opponent: AgentLike,
+    agent: Any,
+    opponent: Any,
     games: int | None = None,
     *,
     seed: int = 0,
@@ -70,23 +68,25 @@ def evaluate(
     error: float = 0.05,
     margin: float = 0.02,
     record: str | os.PathLike[str] | None = None,
+    allow_imports: bool = False,
 ) -> Evaluation:
     """Play one agent against another on duplicate deals: each deal in every seat.
 
     Args:
         game: The game's name.
-        agent: A name, a path, `"module:Class"` or an object with `act(env)`.
+        agent: Anything that `agents.load` takes.
         opponent: The same. It takes every other seat.
         games: Rounded up to whole deals. By default 1,000, or with `until_decided` at most a
             million.
         seed: Decides the deals and the agents' draws.
         rules: Options of the rulebook.
-        deterministic: Networks given by name or path take their top action, and do not sample.
+        deterministic: Networks that are not yet loaded take their top action, and do not sample.
         on_progress: Is told the games played and the games in all, now and then.
         until_decided: Stop once the agent is known to be above the fair share, below it, or even.
         error: The most that the chance of a wrong verdict may be.
         margin: A score this near the fair share is even.
         record: A file to add every game to.
+        allow_imports: Let a weights file import the class that it names.
 
     Example:
         result = evaluate("republic", "heuristic", "greedy", 4000)
@@ -103,15 +103,15 @@ def evaluate(
     key = derive_key(seed, "evaluation")  # Never the deals of training with the same seed.
     # With one seed for both, a mirror match would be the same game in every rotation.
     players = [
-        as_agent(each, 2 * int(seed) + role, deterministic)
+        load(each, 2 * int(seed) + role, deterministic=deterministic, allow_imports=allow_imports)
         for role, each in enumerate((agent, opponent))
     ]
     if deterministic:
         warn_if_none_samples(
             [each for each in players if each is not agent and each is not opponent]
         )
-    # A user's agent may remember things, so it sees one whole game after another.
-    at_once = _AT_ONCE if all(isinstance(each, BatchedAgent) for each in players) else 1
+    players = [seated(each) for each in players]
+    at_once = 1 if any(each.one_game_at_a_time for each in players) else _AT_ONCE
     lineup = Lineup(made, players, min(at_once, deals * seats))
     names = [_name(agent), _name(opponent)]
     if record is not None:
@@ -145,10 +145,7 @@ def evaluate(
     by_deal = shares.reshape(deals, seats)
     scores = by_deal.mean(axis=1)
     low, high = anytime_interval(scores) if until_decided else interval(scores)
-    modes = [
-        getattr(each, "mode", "") if isinstance(each, BatchedAgent) else "own code"
-        for each in players
-    ]
+    modes = [each.mode for each in players]
     return Evaluation(
         score=float(scores.mean()),
         low=low,
@@ -204,7 +201,7 @@ def play_deals(
     return Results(*map(np.concatenate, zip(*parts, strict=True))), "".join(lines).encode()
 
 
-def _name(agent: AgentLike) -> str:
+def _name(agent: Any) -> str:
     if isinstance(agent, str | os.PathLike):
         return os.fspath(agent)
     return str(getattr(agent, "name", type(agent).__name__))

@@ -108,7 +108,7 @@ def mangled(data, path):
 def plan_sweep(path):
     config = load_sweep(path, None, None)
     return [
-        (PlayedCase if config.play else TrainedCase)(each, config, Bundle(), False)
+        (PlayedCase if config.play else TrainedCase)(each, config, Bundle(), False, False)
         for each in config.cases
     ]
 

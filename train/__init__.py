@@ -6,6 +6,7 @@ from hiddenranks._common.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from hiddenranks.train.exploiter import ExploitResult, exploit
+    from hiddenranks.train.imitation.api import ImitationResult, imitate
     from hiddenranks.train.runs.api import TrainingResult, resume, train
     from hiddenranks.train.sb3.policy import ScoringPolicy
     from hiddenranks.train.sb3.vec_env import SingleSeatVecEnv
@@ -18,6 +19,8 @@ else:
         train="hiddenranks.train.runs.api:train",
         ExploitResult="hiddenranks.train.exploiter:ExploitResult",
         exploit="hiddenranks.train.exploiter:exploit",
+        ImitationResult="hiddenranks.train.imitation.api:ImitationResult",
+        imitate="hiddenranks.train.imitation.api:imitate",
         ScoringPolicy="hiddenranks.train.sb3.policy:ScoringPolicy",
         SweepResult="hiddenranks.train.sweeps.api:SweepResult",
         sweep="hiddenranks.train.sweeps.api:sweep",
@@ -26,11 +29,13 @@ else:
 
 __all__ = [
     "ExploitResult",
+    "ImitationResult",
     "ScoringPolicy",
     "SingleSeatVecEnv",
     "SweepResult",
     "TrainingResult",
     "exploit",
+    "imitate",
     "resume",
     "sweep",
     "train",

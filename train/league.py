@@ -7,9 +7,8 @@ import numpy as np
 
 from hiddenranks._common.arrays import Array, Tensors, under
 from hiddenranks._common.errors import InputError
-from hiddenranks.agents.loading import load_opponents
-from hiddenranks.agents.neural.agent import NetworkAgent
-from hiddenranks.agents.neural.weights import Weights, checked
+from hiddenranks.agents.loading import from_weights, load_opponents
+from hiddenranks.agents.neural.weights import AnyWeights, checked
 from hiddenranks.envs.adapters.protocols import Agent
 from hiddenranks.envs.adapters.single_seat import StepResult
 from hiddenranks.train.recipe import LeagueSettings, Recipe
@@ -29,15 +28,15 @@ def snapshot_places(league: LeagueSettings) -> int:
 class League:
     """Opponents are numbered: the recipe's, then the current policy, then the snapshots."""
 
-    def __init__(self, recipe: Recipe, weights: Weights) -> None:
+    def __init__(self, recipe: Recipe, weights: AnyWeights) -> None:
         self._settings = league = recipe.league
         self.active = recipe.has_league
         fixed = [] if recipe.only_self_play else load_opponents(recipe.opponents, recipe.seed)
         self._fixed = np.array([weight for _, weight in fixed])
-        self.current = NetworkAgent("the learner", weights, recipe.seed)
+        self.current = from_weights("the learner", weights, recipe.seed)
         places = snapshot_places(league)
         self._snapshots = [
-            NetworkAgent("a snapshot", weights, recipe.seed + 1 + place) for place in range(places)
+            from_weights("a snapshot", weights, recipe.seed + 1 + place) for place in range(places)
         ]
         self._standings = np.tile([_RETIRED, _PRIOR, _PRIOR], (places, 1))
         self._standings[:1, _TAKEN_AT] = 0

@@ -1,15 +1,16 @@
 """A training recipe's settings, and their limits."""
 
-from typing import Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 import tomli_w
-from pydantic import Field, model_validator
+from pydantic import Field, create_model, model_validator
 
 from hiddenranks._common import files
-from hiddenranks._common.errors import InputError
+from hiddenranks._common.errors import InputError, folded
 from hiddenranks._common.settings import Settings
 from hiddenranks.agents.neural.architecture import LayerSizes
+from hiddenranks.agents.neural.weights import SCORER, Design, design_for
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.match import MOST_GAMES
@@ -19,9 +20,25 @@ FORMAT = 1
 _MOST_SAMPLES = 1 << 20  # in one rollout
 
 
-class NetworkSettings(Settings):
+class _NetworkSettings(Settings):
     hidden: LayerSizes
     value_hidden: LayerSizes
+    options: dict[str, Any] | None = None
+    critic: Literal["state"] | None = None
+
+    @property
+    def name(self) -> str | None:
+        """The key `class`, which is one of Python's own words."""
+        name: str | None = getattr(self, "class")
+        return name
+
+
+if TYPE_CHECKING:
+    NetworkSettings = _NetworkSettings
+else:
+    NetworkSettings = create_model(
+        "NetworkSettings", __base__=_NetworkSettings, **{"class": (str | None, None)}
+    )
 
 
 class PPOSettings(Settings):
@@ -88,6 +105,7 @@ class Recipe(Settings):
     steps: int | None = Field(None, ge=1, le=10**15)
     device: Literal["auto", "cpu", "cuda", "mps"]
     threads: int = Field(ge=1, le=256)
+    init: str | None = None
     rules: dict[str, Any]
     opponents: dict[str, float]
     network: NetworkSettings
@@ -110,6 +128,15 @@ class Recipe(Settings):
             allotments.append(Allotment(game, variant.scattered, int(count)))
         return allotments
 
+    def design(self) -> Design:
+        network, name = self.network, (self.network.name or SCORER).strip()
+        name, options = name if ":" in name else folded(name), network.options or {}
+        if name == SCORER:
+            if options:
+                raise InputError("the scorer has no network.options; give network.hidden")
+            options = {"hidden": network.hidden, "value_hidden": network.value_hidden}
+        return design_for(name, options, make_game(self.game, self.rules))
+
     def agents(self) -> list[str]:
         """Those that a run loads."""
         final = [self.evaluation.opponent] if self.evaluation.games else []
@@ -124,4 +151,7 @@ class Recipe(Settings):
         return self.has_league and not any(self.opponents.values())
 
     def to_toml(self) -> str:
-        return tomli_w.dumps(self.model_dump(exclude_none=True))
+        try:
+            return tomli_w.dumps(self.model_dump(exclude_none=True))
+        except TypeError as error:
+            raise InputError(f"a recipe holds only what a TOML file could: {error}") from None

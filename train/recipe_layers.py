@@ -8,7 +8,7 @@ from hiddenranks._common.errors import InputError, user_path
 from hiddenranks._common.settings import lower_keys
 from hiddenranks.envs.registry import make_game
 
-_MERGED = ("rules", "network", "ppo", "league", "evaluation")  # The rest are replaced whole.
+_MERGED = ("rules", "ppo", "league", "evaluation")  # The rest are replaced whole.
 
 
 def lay_over(game: str, base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
@@ -17,12 +17,26 @@ def lay_over(game: str, base: dict[str, Any], layer: dict[str, Any]) -> dict[str
         raise InputError("give minutes or steps, not both")
     merged: dict[str, Any] = base | ({"minutes": None, "steps": None} if budgets else {})
     for key, value in layer.items():
-        if key in _MERGED and isinstance(value, Mapping) and isinstance(merged[key], dict):
+        if key == "network" and isinstance(value, Mapping) and isinstance(merged[key], dict):
+            merged[key] = _lay_network_over(merged[key], lower_keys(value))
+        elif key in _MERGED and isinstance(value, Mapping) and isinstance(merged[key], dict):
             laid = lay_rules_over(game, merged[key], value) if key == "rules" else None
             merged[key] = merged[key] | lower_keys(value) if laid is None else laid
         elif value is not None:
             merged[key] = value
     return merged
+
+
+def _lay_network_over(base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+    """Options belong to their class. A sweep names single ones, as `options.width`."""
+    same_class = base.get("class") in (None, layer.get("class", base.get("class")))
+    options = (same_class and base.get("options")) or {}
+    given = layer.pop("options", None) or {}
+    if not (isinstance(options, dict) and isinstance(given, Mapping)):
+        raise InputError("network.options must be a table of names and values")
+    single = {key: layer.pop(key) for key in [*layer] if key.startswith("options.")}
+    options = options | dict(given) | {key.partition(".")[2]: single[key] for key in single}
+    return base | layer | {"options": options or None}
 
 
 def lay_rules_over(game: str, base: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:

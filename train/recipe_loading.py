@@ -1,15 +1,17 @@
 """From a name, a file and changes to a whole `Recipe`, with the game's default beneath them."""
 
+import functools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from hiddenranks._common import files
-from hiddenranks._common.errors import InputError, one_of
+from hiddenranks._common.errors import InputError, folded, one_of
 from hiddenranks._common.settings import lower_keys
+from hiddenranks.agents.neural.weights import SCORER
 from hiddenranks.agents.registry import CONFIGS, agents_of
-from hiddenranks.agents.sources import source_of
+from hiddenranks.agents.sources import require_trust, source_of
 from hiddenranks.envs.registry import GAMES, game_name, make_game
 from hiddenranks.train.recipe import FORMAT, Recipe
 from hiddenranks.train.recipe_files import find_config, read_config, require_readable
@@ -55,12 +57,24 @@ def _resolve(values: dict[str, Any], changes: Sequence[dict[str, Any]]) -> Recip
     if any(game_name(layer.get("game", game)) != game for layer in changes):
         raise InputError(f"the recipe is for {game}, and its game cannot be changed")
     merged = {"rules": {}, **_default_recipe(game)}
-    for layer in (values, *changes):
+    chosen = functools.reduce(functools.partial(lay_over, game), (values, *changes), merged)
+    for layer in (*_gentler_defaults(chosen), values, *changes):
         merged = lay_over(game, merged, layer)
     rules = make_game(game, merged["rules"]).options.model_dump()
     recipe = Recipe.parse(merged | {"game": game, "rules": rules})
     recipe.allotments()
+    recipe.design()
     return recipe
+
+
+def _gentler_defaults(values: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """A game's default recipe is tuned for the scorer, from random weights."""
+    name = values["network"].get("class") if isinstance(values["network"], dict) else None
+    other = isinstance(name, str) and folded(name) != SCORER
+    if other:
+        yield {"ppo": {"envs": 256, "batch_size": 512, "learning_rate": 2e-3}}
+    if values.get("init"):
+        yield {"ppo": {"learning_rate": 3e-4 if other else 1e-3, "final_learning_rate": 3e-5}}
 
 
 def _with_agents(values: dict[str, Any], folder: Path, allow_imports: bool) -> dict[str, Any]:
@@ -70,6 +84,10 @@ def _with_agents(values: dict[str, Any], folder: Path, allow_imports: bool) -> d
         return source_of(agent).seen_from(folder, allow_imports)
 
     values = dict(values)
+    if values.get("init"):
+        values["init"] = rename(values["init"])
+    if ":" in (name := lower_keys(values.get("network", {})).get("class") or ""):
+        require_trust(f"network {name}", allow_imports)
     if "opponents" in values:
         opponents: dict[str, float] = {}
         for agent, weight in values["opponents"].items():

@@ -1,132 +1,158 @@
 """`MaskablePPO`, one rollout and update at a time, with all that a checkpoint must hold."""
 
 import copy
-import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
 from stable_baselines3.common.logger import Logger
 
-from hiddenranks._common import memory
-from hiddenranks._common.arrays import Tensors, first_not_finite, under
+from hiddenranks._common.arrays import Tensors, first_nan, under
 from hiddenranks._common.errors import DivergenceError, InputError
+from hiddenranks.agents.importing import loading
 from hiddenranks.agents.loading import load
-from hiddenranks.agents.neural.architecture import Architecture, feature_widths
-from hiddenranks.agents.neural.weights import Weights
+from hiddenranks.agents.networks import building, contract, runner
+from hiddenranks.agents.neural.agent import NeuralAgent
+from hiddenranks.agents.neural.weights import SCORER, AnyWeights, require_storable
 from hiddenranks.envs.adapters.lineup import Lineup
+from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.match import Evaluation, evaluate
-from hiddenranks.train.league import League, snapshot_places
-from hiddenranks.train.ppo import DIVERGED, PackedBuffer, PackedPolicy, PackedPPO
+from hiddenranks.train.league import League
+from hiddenranks.train.learners import footprint
+from hiddenranks.train.learners.critic import StateCritic
+from hiddenranks.train.learners.network import NetworkPolicy, NetworkPPO, NumbersBuffer
+from hiddenranks.train.learners.packed import PackedBuffer, PackedPolicy, PackedPPO
+from hiddenranks.train.ppo import DIVERGED, LeaguePPO
 from hiddenranks.train.recipe import Recipe
-from hiddenranks.train.rollout_env import RolloutEnv
-from hiddenranks.train.scorer import Scorer
+from hiddenranks.train.rollout_env import PackedEnv, RolloutEnv
 from hiddenranks.train.torch_setup import pick_device
-
-
-def _require_room(recipe: Recipe, layers: Architecture) -> None:
-    """A low estimate, so that nothing that fits is refused."""
-    ppo, network, rows = recipe.ppo, recipe.network, 4  # likely actions in a decision
-    row_width, summary_width = layers.action.inputs, layers.summary.inputs
-    samples = ppo.envs * ppo.rollout_steps
-    rollout = samples * (2 * rows * row_width + summary_width + 100)
-    update = (
-        4 * min(ppo.batch_size, samples) * (rows * sum(network.hidden) + sum(network.value_hidden))
-    )
-    games = sum(count * game.state_dtype.itemsize for game, _, count in recipe.allotments())
-    parameters = sum(math.prod(shape) for shape in layers.shapes().values())
-    # The learner, its reference and Adam's two moments; the snapshots that a checkpoint will hold.
-    saved = 4 + _snapshots_to_come(recipe)
-    compiled = snapshot_places(recipe.league) * sum(x.inputs * x.outputs for x in layers.policy)
-    networks = 4 * (2 * saved * parameters + compiled)  # Saving makes a copy.
-    what = "with this ppo.envs, ppo.rollout_steps, ppo.batch_size, network and league, training"
-    memory.require(rollout + update + games + networks, what)
-
-
-def _snapshots_to_come(recipe: Recipe) -> int:
-    league = recipe.league
-    if not league.snapshots:
-        return 0
-    if recipe.steps is None:
-        return league.size
-    every = max(league.snapshot_every, recipe.ppo.envs * recipe.ppo.rollout_steps)
-    return min(league.size, 1 + recipe.steps // every)
 
 
 class Trainer:
     """It reseeds torch's generator, so the caller should fork that first."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe, ppo = recipe, recipe.ppo
-        self.device = pick_device(recipe.device)
+    def __init__(self, recipe: Recipe, start: AnyWeights | None = None) -> None:
+        self.recipe, self.device = recipe, pick_device(recipe.device)
         game = make_game(recipe.game, recipe.rules)
         self._eval_opponents = [load(name, recipe.seed) for name in recipe.evaluation.anchors]
         final = [load(recipe.evaluation.opponent)] if recipe.evaluation.games else []
-        Lineup(
-            game, [*self._eval_opponents, *final], 1
-        )  # Refuse a bad one now, not after the training.
+        Lineup(game, [*self._eval_opponents, *final], 1)  # Refuse a bad one before the training.
         self._reseed("initial weights")
-        layers = Architecture.of(feature_widths(game.name), **recipe.network.model_dump())
-        _require_room(recipe, layers)
-        self.scorer = Scorer(layers)
+        self._design = recipe.design()
+        compiled = self._design.name == SCORER and not recipe.network.critic
+        if self._design.name == SCORER:
+            footprint.require_room_for_scorer(recipe)
+        self.network = building.new_network(self._design, start, recipe.init)
+        at_once = {} if compiled else self._try_network()
         self.league = League(recipe, self.weights())
-        self.env = RolloutEnv(recipe, self.league.opponents())
-        self.model = PackedPPO(
-            PackedPolicy,
-            self.env,
-            n_steps=ppo.rollout_steps,
-            batch_size=ppo.batch_size,
-            n_epochs=ppo.epochs,
-            gamma=ppo.gamma,
-            gae_lambda=ppo.gae_lambda,
-            clip_range=ppo.clip,
-            vf_coef=ppo.value_weight,
-            max_grad_norm=ppo.max_grad_norm,
-            rollout_buffer_class=PackedBuffer,
-            policy_kwargs={
-                "scorer": self.scorer,
-                "actor": self.league.current,
-                "negligible": ppo.negligible,
-                # Torch fuses Adam on these in every version that we take, and on others only later.
-                "optimizer_kwargs": {"eps": 1e-5, "fused": self.device in ("cpu", "cuda")},
-            },
-            device=self.device,
-        )
-        self.model.kl_coef = ppo.kl
-        self.model.reference = copy.deepcopy(self.scorer)
+        for agent, _ in self.league.opponents():
+            if isinstance(agent, NeuralAgent):
+                agent._move_to(self.device)
+        self.env, self.model = self._packed_learner() if compiled else self._learner(at_once)
+        self.model.kl_coef = recipe.ppo.kl
+        self.model.reference = copy.deepcopy(self.network).eval()
         self.model.set_logger(Logger(None, []))
+
+    def _try_network(self) -> dict[int, int]:
+        """On every board of the recipe. Returns the size of a pass for each."""
+        recipe, network, trials = self.recipe, self.network, {}
+        kind, games = contract.observation_of(network), [each.game for each in recipe.allotments()]
+        for game in [make_game(recipe.game, recipe.rules), *games]:
+            building.require_fit(f"network {self._design.name}", network, game)
+            if game.num_actions not in trials:
+                trials[game.num_actions] = runner.try_out(network, game, Encoder(game, kind))
+        size = sum(each.nbytes for each in building.tensors_of(network).values())
+        require_storable(size)
+        steps = recipe.ppo.rollout_steps if contract.memory_size(network) else 1
+        one_pass = max(
+            x.activations * min(x.at_once * steps, recipe.ppo.batch_size) for x in trials.values()
+        )
+        footprint.require_room_for_network(recipe, kind, size, one_pass)
+        runner.try_learning(network, games[0], Encoder(games[0], kind))
+        return {game.num_actions: trials[game.num_actions].at_once for game in games}
+
+    def _packed_learner(self) -> tuple[RolloutEnv, LeaguePPO]:
+        env = PackedEnv(self.recipe, self.league.opponents())
+        given = {
+            "scorer": self.network,
+            "actor": self.league.current,
+            "negligible": self.recipe.ppo.negligible,
+        }
+        return env, PackedPPO(
+            PackedPolicy, env, rollout_buffer_class=PackedBuffer, **self._options(given)
+        )
+
+    def _learner(self, at_once: dict[int, int]) -> tuple[RolloutEnv, LeaguePPO]:
+        recipe, network = self.recipe, self.network
+        env = RolloutEnv(recipe, self.league.opponents(), contract.observation_of(network))
+        critic = None
+        if recipe.network.critic:
+            with loading("the critic"):
+                make = getattr(network, "make_critic", StateCritic)
+                critic = make(make_game(recipe.game, recipe.rules).state_space())
+        options = self._options({"network": network, "critic": critic})
+        model = NetworkPPO(NetworkPolicy, env, rollout_buffer_class=NumbersBuffer, **options)
+        model.prepare(at_once)
+        return env, model
+
+    def _options(self, for_policy: dict[str, Any]) -> dict[str, Any]:
+        ppo = self.recipe.ppo
+        # Torch fuses Adam on these in every version that we take, and on others only later.
+        adam = {"eps": 1e-5, "fused": self.device in ("cpu", "cuda")}
+        return {
+            "n_steps": ppo.rollout_steps,
+            "batch_size": ppo.batch_size,
+            "n_epochs": ppo.epochs,
+            "gamma": ppo.gamma,
+            "gae_lambda": ppo.gae_lambda,
+            "clip_range": ppo.clip,
+            "vf_coef": ppo.value_weight,
+            "max_grad_norm": ppo.max_grad_norm,
+            "policy_kwargs": for_policy | {"optimizer_kwargs": adam},
+            "device": self.device,
+        }
 
     @property
     def steps(self) -> int:
         return self.model.num_timesteps
 
-    def weights(self) -> Weights:
+    def weights(self) -> AnyWeights:
         """A copy of the policy as it stands."""
-        sizes = self.recipe.network
-        return Weights(self.recipe.game, sizes.hidden, sizes.value_hidden, _arrays(self.scorer))
+        return building.weights_of(self.network, self._design)
+
+    def _learning(self) -> dict[str, torch.nn.Module]:
+        """The modules that the optimiser has, in its order."""
+        critic = getattr(self.model.policy, "critic", None)
+        return {"network": self.network} | ({} if critic is None else {"critic": critic})
+
+    def _parameters(self) -> Iterator[tuple[str, torch.nn.Parameter]]:
+        for group, module in self._learning().items():
+            yield from module.named_parameters("" if group == "network" else "critic:")
 
     def begin(self) -> None:
         """Deal the games. Playing a step first compiles now, and not on the run's clock."""
         self.env.reset()
-        self.env.step(np.zeros(self.env.num_envs, np.int64))
-        self.model._last_obs = seen = self.env.reset()
-        self.model.policy.sample({name: torch.from_numpy(each) for name, each in seen.items()})
-        self.model.policy.played.clear()
+        self.env.step(self.env.first_actions())
+        self.model._last_obs = self.env.reset()
+        self.model.warm_up()
         self.model._last_episode_starts = np.zeros(self.env.num_envs, np.bool_)
 
     def restore(self, saved: Tensors, steps: int) -> None:
         """After `begin`, take the network, league and games up where `tensors` left them."""
-        if name := first_not_finite(saved):
-            raise InputError(f"{name} holds NaN or infinite values")
-        self.scorer.load_state_dict(_tensors(under("network", saved)))
+        if name := first_nan(saved):
+            raise InputError(f"{name} holds NaN")
+        for group, module in self._learning().items():
+            module.load_state_dict(_tensors(under(group, saved)))
         self.model.reference.load_state_dict(_tensors(under("reference", saved)))
         self._load_optimizer(saved)
         self.league.current._adopt(self.weights())
         self.league.restore(under("league", saved))
         self.env.mix_opponents(self.league.odds())
         self.model._last_obs = self.env.restore(**under("games", saved))
+        self.model.restore(under("learner", saved))
         self.model.num_timesteps = steps
 
     def iterate(self, progress: float) -> dict[str, float]:
@@ -142,14 +168,14 @@ class Trainer:
             if "allocate" not in str(error):
                 raise
             raise MemoryError from error
-        if not all(each.isfinite().all() for each in self.scorer.parameters()):
+        if not all(each.isfinite().all() for each in model.policy.parameters()):
             raise DivergenceError(DIVERGED)
         finished = self.env.take_finished()
         self.league.record(finished)
         self.league.current._adopt(self.weights())
         if self.passed(self.recipe.league.snapshot_every, before):
             self.league.add_snapshot(self.steps, self.env.opponents_in_play())
-            model.reference.load_state_dict(self.scorer.state_dict())
+            model.reference.load_state_dict(self.network.state_dict())
         self.env.mix_opponents(self.league.odds())
         return {
             "games": sum(len(step.shares) for step in finished),
@@ -173,24 +199,25 @@ class Trainer:
 
     def tensors(self) -> Tensors:
         groups = {
-            "network": _arrays(self.scorer),
-            "reference": _arrays(self.model.reference),
+            **{group: building.tensors_of(module) for group, module in self._learning().items()},
+            "reference": building.tensors_of(self.model.reference),
+            "learner": self.model.tensors(afresh=self.league.active),
             "league": self.league.tensors(),
             # Replaying needs the opponents as they were, and a league's change as it goes.
             "games": self.env.games(afresh=self.league.active),
         }
-        for name, parameter in self.scorer.named_parameters():
+        for name, parameter in self._parameters():
             moments = self.model.policy.optimizer.state.get(parameter, {})
             groups[f"adam.{name}"] = {key: value.cpu().numpy() for key, value in moments.items()}
         tensors = {f"{group}.{name}": each[name] for group, each in groups.items() for name in each}
-        if first_not_finite(tensors):  # `restore` would refuse it.
+        if first_nan(tensors):  # `restore` would refuse it.
             raise DivergenceError(DIVERGED)
         return tensors
 
     def _load_optimizer(self, saved: Tensors) -> None:
         optimizer = self.model.policy.optimizer
         state: dict[int, Any] = {}
-        for index, (name, parameter) in enumerate(self.scorer.named_parameters()):
+        for index, (name, parameter) in enumerate(self._parameters()):
             if moments := _tensors(under(f"adam.{name}", saved)):
                 # The fused optimiser trusts these shapes with raw memory.
                 wanted = {"step": (), "exp_avg": parameter.shape, "exp_avg_sq": parameter.shape}
@@ -201,10 +228,6 @@ class Trainer:
 
     def _reseed(self, purpose: str) -> None:
         torch.default_generator.manual_seed(derive_key(self.recipe.seed, purpose) % 2**63)
-
-
-def _arrays(scorer: Scorer) -> Tensors:
-    return {name: tensor.cpu().numpy().copy() for name, tensor in scorer.state_dict().items()}
 
 
 def _tensors(arrays: Tensors) -> dict[str, torch.Tensor]:

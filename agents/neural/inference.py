@@ -26,6 +26,7 @@ from hiddenranks.envs.jit.intrinsics.dense import (
     dot,
 )
 from hiddenranks.envs.jit.intrinsics.memory import flat, scratch
+from hiddenranks.envs.jit.loops import ACTION_LIST
 from hiddenranks.envs.jit.structs import MOST_ACTIONS, NOBODY, Record, dtype_of
 from hiddenranks.envs.layout import ONE
 
@@ -156,6 +157,31 @@ def sample_packed(
         for slot in range(len(logits)):
             log_probs[first + slot] = logits[slot] - normaliser
         first = last
+
+
+@entry
+def sample_legal(
+    logits: Array,
+    legal: Array,
+    keys: Array,
+    hashes: Array,
+    top_action: bool,
+    actions: Array,
+    log_probs: Array,
+) -> None:
+    """`_pick` for a torch network's logits, keyed as a compiled agent's. Overflow gives NaN.
+
+    A decision with one legal action has no row of logits.
+    """
+    listed, room, row = scratch(ACTION_LIST).actions, scratch(_LOGITS).logits, 0
+    for game in range(len(legal)):
+        count = bits.list_members(legal[game], listed)
+        for slot in range(count):
+            room[slot] = logits[row, listed[slot]] if count > 1 else 0
+        row += count > 1
+        slot, normaliser = _pick(room[:count], top_action, prng.fold_in(keys[game], hashes[game]))
+        actions[game] = listed[max(slot, 0)]
+        log_probs[game] = math.nan if slot == NOBODY else room[slot] - normaliser
 
 
 @entry

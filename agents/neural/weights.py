@@ -1,18 +1,23 @@
 """A network's weights, and their file."""
 
+import json
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from hiddenranks._common import tensor_files
-from hiddenranks._common.arrays import Tensors, first_not_finite
+from hiddenranks._common.arrays import Tensors, first_nan, first_not_finite
 from hiddenranks._common.errors import InputError, brief
+from hiddenranks._common.files import in_words
 from hiddenranks._common.settings import Settings
 from hiddenranks.agents.neural.architecture import Architecture, LayerSizes, feature_widths
+from hiddenranks.envs.game import Game
 from hiddenranks.envs.registry import game_name
 
 WEIGHTS_FILE = "weights.safetensors"
-_FORMAT = 1
-_MOST_BYTES = 1 << 30  # The largest network takes under a third of it.
+SCORER = "scorer"
+_FORMAT = 2  # A scorer's file stays at 1, which names no class.
+_MOST_BYTES = 1 << 30
 
 
 class _Description(Settings):
@@ -23,7 +28,48 @@ class _Description(Settings):
     value_hidden: LayerSizes
 
 
+class _ModuleDescription(Settings):
+    format: int
+    game: str
+    observation: Literal["planes_v0", "features_v0"]
+    network: str
+    options: dict[str, Any]
+    rules: dict[str, Any]
+    crc32: int | None = None
+
+
+class Design(NamedTuple):
+    """All that it takes to build a network."""
+
+    game: str
+    name: str  # of a built-in class, or "module:Class"
+    options: dict[str, Any]
+    rules: dict[str, Any]  # that decide its spaces
+
+
+def design_for(name: str, options: Mapping[str, Any], game: Game) -> Design:
+    try:
+        stored = json.loads(json.dumps(dict(options), allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"a network's options must be JSON data: {error}") from None
+    return Design(game.name, name, stored, game.options.model_dump(exclude_defaults=True))
+
+
+class ModuleWeights(NamedTuple):
+    """Of any network but the scorer."""
+
+    design: Design
+    observation: str
+    tensors: Tensors
+
+    @property
+    def game(self) -> str:
+        return self.design.game
+
+
 class Weights(NamedTuple):
+    """Of the scorer."""
+
     game: str
     hidden: list[int]
     value_hidden: list[int]
@@ -33,28 +79,50 @@ class Weights(NamedTuple):
     def architecture(self) -> Architecture:
         return Architecture.of(feature_widths(self.game), self.hidden, self.value_hidden)
 
-
-def pack_weights(weights: Weights) -> bytes:
-    description = _Description(
-        format=_FORMAT,
-        game=weights.game,
-        observation="features_v0",
-        hidden=weights.hidden,
-        value_hidden=weights.value_hidden,
-    )
-    return tensor_files.pack(weights.tensors, description.model_dump())
+    @property
+    def design(self) -> Design:
+        return Design(
+            self.game, SCORER, {"hidden": self.hidden, "value_hidden": self.value_hidden}, {}
+        )
 
 
-def read_weights(path: Path) -> Weights:
-    """From a weights file or a run folder."""
+AnyWeights: TypeAlias = Weights | ModuleWeights
+Kept = TypeVar("Kept", bound=AnyWeights)
+
+
+def pack_weights(weights: AnyWeights) -> bytes:
+    require_storable(sum(each.nbytes for each in weights.tensors.values()))
+    if isinstance(weights, Weights):
+        about = {"format": 1, "game": weights.game, "observation": "features_v0"}
+        return tensor_files.pack(weights.tensors, about | weights.design.options)
+    game, name, options, rules = weights.design
+    about = {"format": _FORMAT, "game": game, "observation": f"{weights.observation}_v0"}
+    about |= {"network": name, "options": options, "rules": rules}
+    return tensor_files.pack(weights.tensors, about, checksum=True)
+
+
+def require_storable(size: int) -> None:
+    if size > _MOST_BYTES - (_MOST_BYTES >> 10):  # The rest is for the header.
+        raise InputError(
+            f"a weights file is at most {in_words(_MOST_BYTES)}, and this network takes "
+            f"{in_words(size)}"
+        )
+
+
+def read_weights(path: Path) -> AnyWeights:
+    """From a weights file or a run folder. It imports nothing."""
     if path.is_dir():
         if not (path / WEIGHTS_FILE).exists():
             raise InputError(f"{path} is not a run folder: it has no {WEIGHTS_FILE}")
         path = path / WEIGHTS_FILE
-    tensors, header = tensor_files.unpack(path, 2, _MOST_BYTES)  # a checkpoint's, to say so
+    tensors, header = tensor_files.unpack(path, _FORMAT, _MOST_BYTES)
     try:
         if "observation" not in header and "seed" in header:
             raise InputError(f"it is a checkpoint; give its folder or {WEIGHTS_FILE}")
+        if header["format"] > 1:
+            about = _ModuleDescription.parse(header)
+            design = Design(game_name(about.game), about.network, about.options, about.rules)
+            return checked(ModuleWeights(design, about.observation.removesuffix("_v0"), tensors))
         described = _Description.parse(header)
         game = game_name(described.game)
         return checked(Weights(game, described.hidden, described.value_hidden, tensors))
@@ -62,8 +130,14 @@ def read_weights(path: Path) -> Weights:
         raise InputError(f"{path} does not hold a usable network: {error}") from None
 
 
-def checked(weights: Weights) -> Weights:
-    """Kernels trust these shapes."""
+def checked(weights: Kept) -> Kept:
+    """Kernels trust a scorer's shapes. Torch checks any other network's."""
+    if not isinstance(weights, Weights):
+        if weights.design.name == SCORER:
+            raise InputError("a scorer's weights have format 1")
+        if faulty := first_nan(weights.tensors):  # An attention mask may hold -inf.
+            raise InputError(f"{faulty} holds NaN")
+        return weights
     wanted = weights.architecture.shapes()
     for name in sorted(wanted.keys() | weights.tensors.keys()):
         found = weights.tensors[name].shape if name in weights.tensors else None

@@ -2,27 +2,47 @@
 
 import functools
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.agents.compiled import Player
 from hiddenranks.agents.neural import inference
-from hiddenranks.agents.neural.agent import NeuralAgent
+from hiddenranks.agents.neural.agent import CompiledScorer
 from hiddenranks.agents.neural.weights import Weights, read_weights
 from hiddenranks.agents.registry import PRETRAINED, Pretrained, agents_of, not_offered
 from hiddenranks.envs.game import Game
+from hiddenranks.envs.registry import GAMES, make_game
+
+if TYPE_CHECKING:
+    from torch import nn
 
 
-class PretrainedAgent(NeuralAgent):
+class PretrainedAgent(CompiledScorer):
     def __init__(self, seed: int, deterministic: bool) -> None:
         super().__init__(PRETRAINED, seed, deterministic)
+
+    def network(self, game: str | None = None) -> "nn.Module":
+        from hiddenranks.agents.networks.building import rebuild
+        from hiddenranks.agents.networks.scorer import ScorerForEachGame
+
+        if game is not None:
+            return rebuild(self._weights_for(make_game(game)), self.name).eval()
+        games = [each for each in GAMES if agents_of(each).pretrained]
+        return ScorerForEachGame({each: self.network(each) for each in games}).eval()
+
+    def _as_shown(self, game: Game, states: Array, which: Array) -> Array:
+        shown = game.copies(states, which)
+        if helped := _shipped_for(game).helped(game):
+            helped.disguise_all(shown)
+        return shown
 
     def _check(self, game: Game) -> None:
         self._weights_for(game)
 
     def _player(self, game: Game) -> tuple[Player, Any]:
         shipped = _shipped_for(game)
-        player = shipped.helped(game) or inference.player(type(game))
+        helped = shipped.helped(game)
+        player = helped.player if helped else inference.player(type(game))
         return player, _flat(shipped.weights, self._deterministic)
 
     def _weights_for(self, game: Game) -> Weights:
@@ -35,7 +55,11 @@ def _shipped_for(game: Game) -> Pretrained:
     return shipped
 
 
-_read = functools.cache(read_weights)
+@functools.cache
+def _read(path: Path) -> Weights:
+    weights = read_weights(path)
+    assert isinstance(weights, Weights)
+    return weights
 
 
 @functools.cache

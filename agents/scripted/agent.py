@@ -8,6 +8,7 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks.agents.compiled import CompiledAgent, Player, compile_player
 from hiddenranks.agents.registry import agents_of, not_offered
+from hiddenranks.envs.actions import legal_masks
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.decorators import kernel, named
 from hiddenranks.envs.jit.structs import dtype_of
@@ -44,6 +45,13 @@ class ScriptedAgent(CompiledAgent):
         player, dtype, styles = _compile(type(game))
         # A script may take notes in its style, so no two calls share one.
         return player, np.frombuffer(bytearray(styles[self.name]), dtype)
+
+    def _policy(self, game: Game, states: Array, which: Array) -> Array:
+        if self.name != "random":
+            return super()._policy(game, states, which)
+        masks = legal_masks(game, states, which)
+        uniform: Array = masks / masks.sum(axis=1, keepdims=True)
+        return uniform
 
     def _in_sequence(self, settings: Any) -> Any:
         if "in_sequence" in settings.dtype.names:

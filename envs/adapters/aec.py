@@ -1,6 +1,5 @@
 """The PettingZoo AEC environment for any game."""
 
-import copy
 import functools
 import secrets
 from collections.abc import Callable, Iterator, Mapping
@@ -11,9 +10,11 @@ from gymnasium import logger, spaces
 from pettingzoo import AECEnv
 
 from hiddenranks._common.arrays import Array
-from hiddenranks._common.errors import IllegalActionError, InputError, one_of, unknown
-from hiddenranks.envs.actions import action_number, forfeit, refusal
-from hiddenranks.envs.adapters.copying import Copyable
+from hiddenranks._common.errors import IllegalActionError, InputError, one_of, unknown, whole
+from hiddenranks.envs import ids
+from hiddenranks.envs.actions import ILLEGAL, action_number, forfeit, refusal
+from hiddenranks.envs.adapters.batch import MOST_GAMES, Batch
+from hiddenranks.envs.adapters.copying import HoldsGames
 from hiddenranks.envs.encoder import Encoder, Observation, unstack
 from hiddenranks.envs.game import REFEREE, Game, View
 from hiddenranks.envs.jit.decorators import direct
@@ -24,13 +25,12 @@ from hiddenranks.envs.render.screen import RENDER_FPS, RENDER_MODES, Screen
 from hiddenranks.envs.results import outcome
 from hiddenranks.envs.starts import start_in
 
-ILLEGAL = ("raise", "forfeit")
 FIRST_GAME = np.zeros(1, np.int64)
 _UINT8, _INT8 = np.dtype(np.uint8), np.dtype(np.int8)
 _INTEGERS = (int, np.int64)
 
 
-class Env(Copyable, AECEnv):  # type: ignore[misc]
+class Env(HoldsGames, AECEnv):  # type: ignore[misc]
     """One game, a decision at a time. Make one with `republic_v0.env` or `junqi_v0.env`.
 
     It checks its own calls, so it needs none of PettingZoo's wrappers.
@@ -119,6 +119,7 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
             game.loops.deal(states, FIRST_GAME)
         else:
             start(states, FIRST_GAME)
+            game.loops.identify(states, ids.new_key())
         self._adopt(states)
         self._opening = states.data.tobytes()
         if self._watched:
@@ -137,6 +138,8 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
         self.truncations = self.terminations.copy()
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
         self.agent_selection = self.possible_agents[states["actor"][0]]
+        if states["actor"][0] == NOBODY:
+            self._finish()
 
     def step(self, action: Any) -> None:
         """Play for `agent_selection`.
@@ -281,6 +284,45 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
             **outcome(state["public"], self._game.endings, self._game.num_seats),
         }
 
+    def state(self) -> Array:
+        """The referee's array, secrets included, for a central critic. Never show it to a policy.
+
+        Seats are counted from the one to act, or at the end from the first.
+        """
+        self._require_start()
+        seats = np.maximum(self._states["actor"], FIRST_GAME)
+        planes: Array = self._encoder.referee_planes(self._states, seats)[0]
+        return planes
+
+    @functools.cached_property
+    def state_space(self) -> spaces.Box:
+        return self._game.state_space()
+
+    @property
+    def game_id(self) -> int:
+        """Tells this game from every other, copies included, and says nothing else about it."""
+        self._require_start()
+        return int(self._states["id"][0])
+
+    def clone(self) -> "Env":
+        """The same game, secrets included, to be played on separately. It shares our spaces."""
+        states = self._game.blank_states(1)
+        self._clone(self._states, ids.new_key(), states)
+        return self._twin(states)
+
+    def _twin(self, states: Array) -> "Env":
+        twin = object.__new__(type(self))
+        twin.__dict__ = self.__dict__.copy()
+        twin._states, twin._actions = states, self._actions.copy()
+        if self._screen.mode == "human":
+            twin._screen = Screen("human")
+        if self._started:
+            twin.agents, twin.rewards = self.agents.copy(), self.rewards.copy()
+            twin._cumulative_rewards = self._cumulative_rewards.copy()
+            twin.terminations, twin.truncations = self.terminations.copy(), self.truncations.copy()
+            twin.infos = {agent: {**info} for agent, info in self.infos.items()}
+        return twin
+
     def resample(self, agent: str, seed: int) -> "Env":
         """Determinise: a copy whose hidden state is drawn afresh from what one seat knows.
 
@@ -288,13 +330,26 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
             agent: The seat that cannot tell the copy from this game.
             seed: Decides the draw.
         """
-        seat, key = self._seat(agent), derive_key(seed, "resampling")
+        seat = self._seat(agent)
         self._require_start()
-        twin, loops = copy.deepcopy(self), self._game.loops
-        twin._states, twin._opening, twin._actions = self._game.new_states(1), None, []
-        loops.seed(twin._states, key, FIRST_GAME)  # The old run of deals would tell this one.
-        loops.resample(self._states, seat, key, twin._states)
+        twin = self._twin(self._game.worlds(self._states, seat, 1, seed))
+        twin._opening, twin._actions = None, []
         return twin
+
+    def worlds(self, agent: str, count: int, seed: int | None = None) -> Batch:
+        """Many of what `resample` gives, as a batch without autoreset.
+
+        Args:
+            agent: The seat that cannot tell any of them from this game.
+            count: How many.
+            seed: Decides the draws. By default, a random one.
+        """
+        seat, count = self._seat(agent), whole("the number of worlds", count, 1, MOST_GAMES)
+        self._require_start()
+        self._encoder.require_room(count)
+        seed = secrets.randbits(64) if seed is None else seed
+        states = self._game.worlds(self._states, seat, count, seed)
+        return Batch._of(self._game, self._encoder, states, not self._forfeits)
 
     def close(self) -> None:
         self._screen.close()
@@ -320,6 +375,10 @@ class Env(Copyable, AECEnv):  # type: ignore[misc]
     def _write_planes(self) -> Callable[[Array, int, Array, Array], None]:
         examples = np.empty(self._shape, _UINT8), np.empty(1, _INT8)
         return direct(self._game.loops.planes_one, self._states, 0, *examples)
+
+    @functools.cached_property
+    def _clone(self) -> Callable[[Array, int, Array], None]:
+        return direct(self._game.loops.clone, self._states, 0, self._states)
 
     def _require_agents(self) -> None:
         self._require_start()

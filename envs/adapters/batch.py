@@ -2,29 +2,41 @@
 
 import functools
 import secrets
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from gymnasium import spaces
 
 from hiddenranks._common.arrays import Array
-from hiddenranks._common.errors import one_of, whole
-from hiddenranks.envs.actions import INT64, action_array, refusal
-from hiddenranks.envs.adapters.aec import ILLEGAL
-from hiddenranks.envs.adapters.copying import Copyable
+from hiddenranks._common.errors import InputError, brief, one_of, true_or_false, whole
+from hiddenranks.envs import ids
+from hiddenranks.envs.actions import (
+    ILLEGAL,
+    INT64,
+    action_array,
+    chosen_games,
+    refusal,
+    whole_numbers,
+)
+from hiddenranks.envs.adapters.copying import HoldsGames
 from hiddenranks.envs.adapters.thread_pool import ThreadPool
 from hiddenranks.envs.encoder import Encoder, Observation
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.decorators import direct
 from hiddenranks.envs.jit.prng import derive_key
+from hiddenranks.envs.jit.structs import NOBODY
+from hiddenranks.envs.starts import start_in
+
+if TYPE_CHECKING:
+    from hiddenranks.envs.adapters.aec import Env
 
 MOST_GAMES = 1 << 20
 _MOST_THREADS = 256
 _FLOAT32, _BOOL = np.dtype(np.float32), np.dtype(np.bool_)
 
 
-class Batch(Copyable):
+class Batch(HoldsGames):
     """Games that advance one decision each a step. Make one with `republic_v0.batch` or
     `junqi_v0.batch`.
 
@@ -39,19 +51,45 @@ class Batch(Copyable):
         observation: str = "planes",
         illegal: str = "raise",
         threads: int = 1,
+        autoreset: bool = True,
+        skip_forced: bool = False,
     ) -> None:
-        self._size = whole("the number of games", num_games, 1, MOST_GAMES)
+        size, encoder = (
+            whole("the number of games", num_games, 1, MOST_GAMES),
+            Encoder(game, observation),
+        )
         self._threads = whole("threads", threads, 1, _MOST_THREADS)
-        self._game = game
-        self._encoder = Encoder(game, observation)
-        self._checks = one_of("value of illegal", illegal, ILLEGAL) == "raise"
-        self.observation_space = self._encoder.space()
-        self.action_space: spaces.Discrete[Any] = spaces.Discrete(game.num_actions)
-        self._encoder.require_room(self._size)
-        self._states = game.new_states(self._size)
-        self._all = np.arange(self._size, dtype=np.int64)
-        self._rewards_shape = (self._size, game.num_seats)
+        self._autoreset = true_or_false("autoreset", autoreset)
+        self._skip_forced = true_or_false("skip_forced", skip_forced)
+        checks = one_of("value of illegal", illegal, ILLEGAL) == "raise"
+        encoder.require_room(size)
+        self._hold(game, encoder, game.new_states(size), checks)
         self.reset(secrets.randbits(64) if seed is None else seed)
+
+    @classmethod
+    def _of(cls, game: Game, encoder: Encoder, states: Array, checks: bool = True) -> Self:
+        """Games that are under way, without autoreset."""
+        batch = object.__new__(cls)
+        batch._threads, batch._autoreset, batch._skip_forced = 1, False, False
+        batch._hold(game, encoder, states, checks)
+        return batch
+
+    def _hold(self, game: Game, encoder: Encoder, states: Array, checks: bool) -> None:
+        self._game, self._encoder, self._states, self._checks = game, encoder, states, checks
+        self._size, self._all = len(states), np.arange(len(states), dtype=np.int64)
+        self._rewards_shape = (self._size, game.num_seats)
+
+    @functools.cached_property
+    def observation_space(self) -> spaces.Dict:
+        return self._encoder.space()
+
+    @functools.cached_property
+    def action_space(self) -> "spaces.Discrete[Any]":
+        return spaces.Discrete(self._game.num_actions)
+
+    @functools.cached_property
+    def state_space(self) -> spaces.Box:
+        return self._game.state_space()
 
     def __len__(self) -> int:
         return self._size
@@ -67,39 +105,133 @@ class Batch(Copyable):
 
     @property
     def seats(self) -> Array:
-        """The seat to act in each game."""
+        """The seat to act in each game, or -1 in a finished one."""
         return self._states["actor"].astype(np.int64)
 
-    def reset(self, seed: int | None = None) -> None:
-        """Deal every game afresh.
+    @property
+    def done(self) -> Array:
+        """Which games are finished. With autoreset, none ever is."""
+        finished: Array = self._states["actor"] == NOBODY
+        return finished
+
+    @property
+    def ids(self) -> Array:
+        """Each game's id, which tells it from every other and says nothing else about it."""
+        return self._states["id"].copy()
+
+    def reset(
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None, where: Any = None
+    ) -> None:
+        """Deal games afresh.
 
         Args:
             seed: Decides these deals and those after them. Without one, each game gets the next
-                that the last seed gives.
+                that its last seed gives.
+            options: A fixed start: `deck` in Republic, and `position` or `setups` in Junqi. It
+                holds for this deal only.
+            where: A boolean for each game: whether to deal it. By default, all.
         """
+        loops, start = self._game.loops, start_in(self._game, options)
+        which = self._all if where is None else chosen_games(where, self._size, "where", False)
+        states = self._states if where is None else self._game.copies(self._states, which)
+        every = self._all[: len(which)]
         if seed is not None:
-            self._game.loops.seed(self._states, derive_key(seed, "deals"), self._all)
-        self._game.loops.deal(self._states, self._all)
+            loops.seed(states, derive_key(seed, "deals"), which)
+        if start is None:
+            loops.deal(states, every)
+        else:
+            start(states, every)
+            loops.identify(states, ids.new_key())
+        if self._skip_forced:
+            loops.skip_opening(states, every, np.empty_like(states[:1]))
+        if where is not None:
+            as_bytes = f"V{states.itemsize}"  # Or NumPy would copy a field at a time.
+            self._states.view(as_bytes)[which] = states.view(as_bytes)
 
-    def observe(self) -> Observation:
-        """Each game as its actor sees it. The next call overwrites these arrays."""
+    def observe(self, seats: Any = None) -> Observation:
+        """Each game as a seat sees it. A mask is empty unless that seat is to act.
+
+        Args:
+            seats: One seat, or one for each game, and then the arrays are fresh. By default the
+                actors, and then the next such call overwrites the arrays. A finished game has no
+                actor, and is shown from seat 0.
+        """
+        if seats is not None:
+            return self._encoder.observe(self._states, self._all, self._viewers(seats))
         self._observe()
         return self._shown.copy()
 
+    def state(self, seats: Any = None) -> Array:
+        """The referee's arrays, secrets included, for a central critic.
+
+        Args:
+            seats: Whom the other seats are counted from, as for `observe`.
+        """
+        viewers = self._viewers(self.seats if seats is None else seats)
+        return self._encoder.referee_planes(self._states, viewers)
+
+    def _viewers(self, seats: Any) -> Array:
+        last = self.num_seats - 1
+        if (given := whole_numbers(seats)) is None or given.shape not in ((), (self._size,)):
+            raise InputError(
+                f"seats must be a whole number, or {self._size} of them, not {brief(seats)}"
+            )
+        viewers = np.where((given == NOBODY) & self.done, 0, given)
+        for seat in viewers[(viewers < 0) | (viewers > last)][:1]:
+            whole("a seat", seat, 0, last)
+        return viewers
+
+    def take(self, games: Any) -> "Batch":
+        """A new batch of exact copies, with this one's options.
+
+        Args:
+            games: Their numbers, which may repeat, or a boolean for each game.
+        """
+        which = chosen_games(games, self._size, "games", True)
+        self._encoder.require_room(whole("the number of games", len(which), 0, MOST_GAMES))
+        batch = self._of(
+            self._game, self._encoder, self._game.copies(self._states, which), self._checks
+        )
+        batch._autoreset, batch._skip_forced = self._autoreset, self._skip_forced
+        self._game.loops.identify(batch._states, ids.new_key())
+        return batch
+
+    def env(self, game: int, *, render_mode: str | None = "ansi") -> "Env":
+        """A copy of one game, as a PettingZoo environment.
+
+        Args:
+            game: Its number.
+            render_mode: As for `env()`.
+        """
+        which = self._all[[whole("the game's number", game, 0, self._size - 1)]]
+        env = self._blank_env.clone()
+        env.render_mode = render_mode
+        env._adopt(self._game.copies(self._states, which))
+        self._game.loops.identify(env._states, ids.new_key())
+        return env
+
+    @functools.cached_property
+    def _blank_env(self) -> "Env":
+        from hiddenranks.envs.adapters.aec import Env  # Each of the two can make the other.
+
+        return Env(self._game, self._encoder.kind, "raise" if self._checks else "forfeit")
+
     def random_actions(self) -> Array:
-        """A uniformly drawn legal action for each game."""
+        """A uniformly drawn legal action for each game, and 0 for a finished one."""
         actions = np.empty(self._size, INT64)
         self._random_actions(actions)
         return actions
 
     def step(self, actions: Any) -> tuple[Array, Array]:
-        """Play one action in each game. Games that end restart at once.
+        """Play one action in each game. With autoreset, games that end restart at once.
 
         Args:
-            actions: A whole number for each game. If any is refused, no game moves.
+            actions: A whole number for each game. If any is refused, no game moves. A finished
+                game's is ignored.
 
         Returns:
-            Fresh arrays: rewards (games, seats) and done (games,).
+            Fresh arrays: rewards (games, seats) and done (games,). Without autoreset a game pays
+            once, and stays done.
         """
         numbers = action_array(actions, self._size)
         rewards, done = np.empty(self._rewards_shape, _FLOAT32), np.empty(self._size, _BOOL)
@@ -141,12 +273,38 @@ class Batch(Copyable):
 
     @functools.cached_property
     def _play(self) -> Callable[[Array, bool, Array, Array], bool]:
+        if self._skip_forced or not self._autoreset:
+            return functools.partial(
+                _play_with_options,
+                self._game,
+                self._states,
+                self._all,
+                self._autoreset,
+                self._skip_forced,
+            )
         if self._threads > 1:
             return self._pool.play
         examples = self._all, True, np.empty((0, 0), _FLOAT32), np.empty(0, _BOOL)
         return functools.partial(
             direct(self._game.loops.play_all, self._states, *examples), self._states
         )
+
+
+def _play_with_options(
+    game: Game,
+    states: Array,
+    every: Array,
+    restart: bool,
+    skip: bool,
+    actions: Array,
+    check: bool,
+    rewards: Array,
+    done: Array,
+) -> bool:
+    if check and game.loops.first_illegal(states, every, actions) >= 0:
+        return False
+    game.loops.step(states, actions, restart, skip, rewards, done)
+    return True
 
 
 def _aligned_like(array: Array) -> Array:

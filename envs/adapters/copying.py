@@ -5,6 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
+from hiddenranks.envs import ids
+from hiddenranks.envs.game import Game
+
 
 class Copyable:
     """Copies and pickles with its own writable arrays, and no `cached_property`'s compiled call."""
@@ -19,3 +23,14 @@ class Copyable:
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():  # Arrays may arrive read-only, or shared with a twin.
             setattr(self, name, value.copy() if isinstance(value, np.ndarray) else value)
+
+
+class HoldsGames(Copyable):
+    """A copy's games get ids of their own."""
+
+    _game: Game
+    _states: Array
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._game.loops.identify(self._states, ids.new_key())

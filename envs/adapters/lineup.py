@@ -1,13 +1,15 @@
 """Agents seated at a batch's games, playing until the caller's turn or the end."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from hiddenranks._common.arrays import Array
+from hiddenranks.envs import ids
 from hiddenranks.envs.adapters.copying import Copyable
 from hiddenranks.envs.adapters.protocols import Agent, BatchedAgent, waiting_for
-from hiddenranks.envs.adapters.user_agent import OneAtATime
+from hiddenranks.envs.adapters.user_agent import seated
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.decorators import entry
 from hiddenranks.envs.jit.structs import NOBODY
@@ -29,9 +31,8 @@ class Lineup(Copyable):
 
     def __init__(self, game: Game, agents: Sequence[Agent | BatchedAgent], num_games: int) -> None:
         self.game = game
-        self._agents = [
-            each if isinstance(each, BatchedAgent) else OneAtATime(each) for each in agents
-        ]
+        self._agents = [seated(each) for each in agents]
+        self._remembering = [each for each in self._agents if each.remembers]
         for agent in self._agents:
             agent._check(game)
         self.states = game.new_states(num_games)
@@ -64,7 +65,14 @@ class Lineup(Copyable):
 
     def _awaited(self, flags: Array) -> Array:
         _list_awaited(self.states, self.owners, flags)
+        if self._remembering and not flags.any():
+            for agent in self._remembering:
+                agent._forget(self.states["id"][self.finished()])
         return flags.nonzero()[0]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.game.loops.identify(self.states, ids.new_key())
 
     def finished(self) -> Array:
         return np.flatnonzero(self.states["actor"] == NOBODY)

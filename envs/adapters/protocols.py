@@ -10,7 +10,10 @@ from hiddenranks.envs.jit.structs import NOBODY
 
 
 class Agent(Protocol):
-    """Anything that can choose for the seat whose turn it is."""
+    """Anything that can choose for the seat whose turn it is.
+
+    If it also has `act_batch(games)`, that is handed a `Batch` of the games that wait for it.
+    """
 
     def act(self, env: Any) -> int:
         """The action for the seat whose turn it is.
@@ -25,6 +28,8 @@ class BatchedAgent:
 
     name: str
     mode: str  # how it picks actions, for reports
+    one_game_at_a_time = False  # It may remember things, and cannot tell games apart.
+    remembers = False  # Then it wants to be told when to `_forget`.
 
     def _check(self, game: Game) -> None:
         """Refuse a game that this agent cannot play."""
@@ -33,6 +38,9 @@ class BatchedAgent:
     def _choose(self, game: Game, states: Array, which: Array, salts: Array) -> Array:
         """A legal action for the actor of each of these games, whose salt is added to its key."""
         raise NotImplementedError
+
+    def _forget(self, ids: Array) -> None:
+        """These games are over."""
 
     def _play_on(self, game: Game, states: Array, owners: Array, owner: int, salts: Array) -> None:
         """Make at least one decision in each game that waits for `owner`."""

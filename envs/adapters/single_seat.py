@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks._common.errors import InputError, brief, whole
-from hiddenranks.envs.actions import action_array
+from hiddenranks._common.errors import InputError, true_or_false, whole
+from hiddenranks.envs.actions import action_array, legal_masks
 from hiddenranks.envs.adapters.batch import MOST_GAMES
 from hiddenranks.envs.adapters.copying import Copyable
 from hiddenranks.envs.adapters.lineup import CALLER, Lineup
@@ -47,12 +47,10 @@ class Seating(Copyable):
         """`alike` is the chance that one draw fills all the other seats."""
         self._alike = alike
         num_games = whole("the number of games", num_games, 1, MOST_GAMES)
-        if not isinstance(skip_forced, bool | np.bool_):
-            raise InputError(f"skip_forced must be true or false, not {brief(skip_forced)}")
         self.game = game
         self.encoder = Encoder(game, observation)
         self._seat = None if seat is None else whole("seat", seat, 0, game.num_seats - 1)
-        self._skip_forced, self._scattered = bool(skip_forced), scattered
+        self._skip_forced, self._scattered = true_or_false("skip_forced", skip_forced), scattered
         agents, odds = zip(*weighted(opponents), strict=True)
         self.mix_opponents(np.array(odds))
         self.encoder.require_room(num_games)
@@ -134,9 +132,7 @@ class Seating(Copyable):
 
     def masks(self) -> Array:
         self._require_turns()
-        words = self.states["legal"].astype("<i8").view(np.uint8)
-        flags = np.unpackbits(words, axis=1, count=self.game.num_actions, bitorder="little")
-        return flags.view(np.bool_)
+        return legal_masks(self.game, self.states, slice(None))
 
     def view(self, number: int) -> View:
         self._require_start()

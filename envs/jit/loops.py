@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from hiddenranks._common.arrays import Array
+from hiddenranks.envs.ids import game_id
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, inline, kernel, named
 from hiddenranks.envs.jit.intrinsics.integers import count
@@ -67,7 +68,7 @@ def _write_rewards(winners: int, rewards: Array) -> None:
 class Loops:
     """One game's entry points. Each compiles on its first call.
 
-    Those whose names end in `_all` need every game to be in progress.
+    `play_all` and `legal_all` need every game to be in progress.
     """
 
     def __init__(self, name: str, kernels: Kernels) -> None:
@@ -75,7 +76,9 @@ class Loops:
         self.name = name
         rules, planes, features, resampler = kernels
         self._add_dealing(name, rules, resampler)
+        self._add_copying(name)
         self._add_playing(name, rules)
+        self._add_stepping(name, rules)
         self._add_reading(name, rules)
         self._add_observing(name, planes, features)
 
@@ -92,6 +95,7 @@ class Loops:
         @named(name, kernel)
         def next_deal(state: Any) -> None:
             state.episode += 1
+            state.id = game_id(state.id, -1)
             rules.start(state, prng.fold_in(state.stream, state.episode))
 
         @named(name, entry)
@@ -101,10 +105,31 @@ class Loops:
 
         @named(name, entry)
         def resample(states: Array, seat: int, key: int, out: Array) -> None:
-            state = states[0]
-            resampler.resample(out[0], state.public, state.seats[seat], seat == state.actor, key)
+            """Fill `out` with worlds of the first game."""
+            public, me, acting = states[0].public, states[0].seats[seat], seat == states[0].actor
+            for world in range(len(out)):
+                subkey = prng.fold_in(key, world) if world else key
+                resampler.resample(out[world], public, me, acting, subkey)
 
         self.seed, self.deal, self._next_deal, self.resample = seed, deal, next_deal, resample
+
+    def _add_copying(self, name: str) -> None:
+        @named(name, entry)
+        def copy(states: Array, which: Array, out: Array) -> None:
+            for index in range(len(which)):
+                out[index] = states[which[index]]
+
+        @named(name, entry)
+        def identify(states: Array, key: int) -> None:
+            for game in range(len(states)):
+                states[game].id = game_id(key, game)
+
+        @named(name, entry)
+        def clone(states: Array, key: int, out: Array) -> None:
+            out[0] = states[0]
+            out[0].id = game_id(key, 0)
+
+        self.copy, self.identify, self.clone = copy, identify, clone
 
     def _add_playing(self, name: str, rules: RuleKernels) -> None:
         next_deal = self._next_deal
@@ -121,7 +146,8 @@ class Loops:
         @named(name, entry)
         def first_illegal(states: Array, which: Array, actions: Array) -> int:
             for index in range(len(which)):
-                if not _is_legal(states[which[index]].legal, actions[index]):
+                state = states[which[index]]
+                if state.actor != NOBODY and not _is_legal(state.legal, actions[index]):
                     return index
             return -1
 
@@ -183,13 +209,55 @@ class Loops:
             for game in range(len(states)):
                 state = states[game]
                 state.random_actions += 1
-                actions[game] = bits.any_member(
-                    state.legal, prng.fold_in(state.stream, state.random_actions)
-                )
+                key = prng.fold_in(state.stream, state.random_actions)
+                actions[game] = 0 if state.actor == NOBODY else bits.any_member(state.legal, key)
 
         self.play_one, self.play, self.play_all = play_one, play, play_all
         self.first_illegal, self.legal_all = first_illegal, legal_all
         self.play_forced, self.random_all = play_forced, random_all
+
+    def _add_stepping(self, name: str, rules: RuleKernels) -> None:
+        next_deal = self._next_deal
+
+        @named(name, kernel)
+        def skip_forced(state: Any) -> None:
+            while state.actor != NOBODY and bits.size(state.legal) == 1:
+                rules.play(state, bits.any_member(state.legal, 0))
+
+        @named(name, entry)
+        def step(
+            states: Array, actions: Array, restart: bool, skip: bool, rewards: Array, done: Array
+        ) -> None:
+            """`play_all` with a batch's other options. Finished games stay, and pay nothing."""
+            flat(rewards).fill(0)
+            for game in range(len(states)):
+                state, done[game] = states[game], True
+                if state.actor == NOBODY:
+                    continue
+                if _is_legal(state.legal, actions[game]):
+                    rules.play(state, actions[game])
+                else:
+                    rules.forfeit(state)
+                if skip:
+                    skip_forced(state)
+                done[game] = state.actor == NOBODY
+                if done[game]:
+                    _write_rewards(state.public.winners, rewards[game])
+                while restart and state.actor == NOBODY:
+                    next_deal(state)
+                    if skip:
+                        skip_forced(state)
+
+        @named(name, entry)
+        def skip_opening(states: Array, which: Array, spare: Array) -> None:
+            """A game with no choice at all is left, so that a step can pay for it."""
+            for game in which:
+                spare[0] = states[game]
+                skip_forced(spare[0])
+                if spare[0].actor != NOBODY:
+                    states[game] = spare[0]
+
+        self.step, self.skip_opening = step, skip_opening
 
     def _add_reading(self, name: str, rules: RuleKernels) -> None:
         @named(name, entry)
@@ -205,7 +273,15 @@ class Loops:
                 state = states[game]
                 out[game] = rules.lead(state.public, state.seats[seats[game]])
 
-        self.results, self.leads = results, leads
+        @named(name, entry)
+        def decisions(states: Array, which: Array, hashes: Array, choices: Array) -> None:
+            """Of each actor: a hash of its information state, and how many actions it has."""
+            for index in range(len(which)):
+                state = states[which[index]]
+                hashes[index] = rules.information_hash(state.public, state.seats[state.actor])
+                choices[index] = bits.size(state.legal)
+
+        self.results, self.leads, self.decisions = results, leads, decisions
 
     def _add_observing(self, name: str, planes: PlaneKernels, features: FeatureKernels) -> None:
         @named(name, inline)
@@ -228,8 +304,8 @@ class Loops:
             for game in range(len(states)):
                 following = states[min(game + 1, last)]
                 prefetch_head(states[min(game + 3, last)])
-                planes.prefetch(following.public, following.seats[following.actor])
-                write_planes(states[game], states[game].actor, out[game], masks[game])
+                planes.prefetch(following.public, following.seats[max(following.actor, 0)])
+                write_planes(states[game], max(states[game].actor, 0), out[game], masks[game])
 
         @named(name, kernel)
         def write_features(state: Any, seat: int, rows: Array, summary: Array, mask: Array) -> None:
@@ -251,7 +327,7 @@ class Loops:
         def features_all(states: Array, rows: Array, summaries: Array, masks: Array) -> None:
             for game in range(len(states)):
                 state = states[game]
-                write_features(state, state.actor, rows[game], summaries[game], masks[game])
+                write_features(state, max(state.actor, 0), rows[game], summaries[game], masks[game])
 
         @named(name, entry)
         def features_packed(

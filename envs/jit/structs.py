@@ -67,4 +67,5 @@ class StateRecord(Record):
     stream: Int64  # with `episode`, decides the deal
     episode: Int64
     random_actions: Int64  # a counter that keys them, apart from the deals
+    id: Int64  # tells this game from every other, and plays no part in it
     actor: Int8  # NOBODY once the game is over

@@ -1,6 +1,6 @@
 """Junqi behind the common game interface."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -89,3 +89,9 @@ class Junqi(Game):
             "observation": features.Feature.features_space(ROWS * self._width),
             "summary": summary.Summary.features_space(),
         }
+
+    def referee_planes(
+        self, states: Array, seats: Array, planes: Callable[[Array], Array]
+    ) -> Array:
+        """The enemy's planes are turned round, so that a post is in one place in all."""
+        return np.concatenate([planes(seats), planes(1 - seats)[:, :, ::-1, ::-1]], axis=1)

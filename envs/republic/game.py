@@ -1,6 +1,6 @@
 """Republic behind the common game interface."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from hiddenranks._common.settings import as_count
 from hiddenranks.envs.game import Game, Start, View, copies_of
 from hiddenranks.envs.jit.kernels import Kernels
 from hiddenranks.envs.jit.structs import NOBODY
-from hiddenranks.envs.republic import features, planes, resample, text
+from hiddenranks.envs.republic import features, planes, resample, secrets, text
 from hiddenranks.envs.republic import rules as rule_kernels
 from hiddenranks.envs.republic import view as views
 from hiddenranks.envs.republic.cards import CARDS, cards_in
@@ -59,6 +59,15 @@ class Republic(Game):
             "observation": features.Feature.features_space(features.MOST_LEGAL),
             "summary": features.Summary.features_space(),
         }
+
+    def state_space(self) -> spaces.Box:
+        high = np.concatenate([part.planes_space().high for part in (planes.Plane, secrets.Secret)])
+        return spaces.Box(np.zeros_like(high), high, dtype=np.uint8)
+
+    def referee_planes(
+        self, states: Array, seats: Array, planes: Callable[[Array], Array]
+    ) -> Array:
+        return np.hstack([planes(seats), secrets.write(states, seats, self.num_seats)])
 
     def checked_start(self, option: str, value: object) -> Start:
         deck = value.tolist() if isinstance(value, np.ndarray) else value

@@ -21,7 +21,7 @@ from hiddenranks.eval.tournaments.contest import Contest
 from hiddenranks.eval.tournaments.entrants import Entrant
 from hiddenranks.eval.tournaments.resuming import require_same_agents
 
-PACKAGES = ("numpy", "numba", "scipy", "choix")
+PACKAGES = ("numpy", "numba", "scipy")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,17 +76,18 @@ def tournament(
     record: str | os.PathLike[str] | None = None,
     progress: bool = False,
     allow_mixing: bool = False,
+    allow_imports: bool = False,
 ) -> TournamentResult:
     """Rate agents on duplicate deals.
 
     Args:
         game: The game's name.
-        agents: Names, paths, classes or objects, in a list or in a dict that names them.
+        agents: Classes, or what `agents.load` takes, in a list or in a dict that names them.
         games: In all. It is rounded up to whole rounds.
         seed: Decides the deals, the seating and the agents' draws.
         rules: Options of the rulebook.
         anchor: The agent that is rated 0. By default `greedy`, or else the first.
-        deterministic: Networks given by name or path take their top action, and do not sample.
+        deterministic: Networks that are not yet loaded take their top action, and do not sample.
         workers: Processes to work in. They never change a result.
         ray: True to work on a Ray started here, or the address of a cluster.
         out: A folder for the report, and to resume from. By default nothing is written.
@@ -94,6 +95,7 @@ def tournament(
         progress: Show a progress bar on stderr.
         allow_mixing: Resume although an agent has changed under its name, or cannot be compared
             with the one that played the games in `out`.
+        allow_imports: Let a weights file import the class that it names.
 
     Example:
         result = tournament("republic", ["greedy", "heuristic", "pretrained"])
@@ -101,7 +103,16 @@ def tournament(
     """
     return run_tournament(
         Plan(
-            game, agents, games, seed, rules, anchor, deterministic, record, Backend(workers, ray)
+            game,
+            agents,
+            games,
+            seed,
+            rules,
+            anchor,
+            deterministic,
+            record,
+            Backend(workers, ray),
+            allow_imports,
         ),
         None if out is None else user_path(out),
         progress,
@@ -123,19 +134,21 @@ class Plan:
         deterministic: bool,
         record: str | os.PathLike[str] | None,
         backend: Backend,
+        allow_imports: bool,
     ) -> None:
         self.game, self.bundle, self.backend = make_game(game, rules), Bundle(), backend
-        field = entrants.enter(self.game, agents, self.bundle, deterministic)
+        field = entrants.enter(self.game, agents, self.bundle, deterministic, allow_imports)
         if len(field) < 2:
             raise InputError(f"a tournament needs at least two agents, not {len(field)}")
         if deterministic:
-            warn_if_none_samples(each for each in field if each.named)
+            warn_if_none_samples(field)
         if backend.remote:
             entrants.require_portable(field)
         self.anchor = anchor_among(field, anchor)
         self.record = None if record is None else user_path(record)
         self.contest = Contest(self.game, field, games, seed, deterministic, record is not None)
         self.command = _command(self.game, self.contest, self.anchor, deterministic)
+        self.command += " --allow-imports" * allow_imports
 
 
 def run_tournament(

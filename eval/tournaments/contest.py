@@ -1,6 +1,5 @@
 """The games of a tournament, cut into jobs that play the same wherever and whenever they run."""
 
-import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,8 +20,8 @@ from hiddenranks.eval.tournaments.schedule import Schedule
 
 _FORMAT = 1
 # A job takes from a few tenths of a second to a few seconds.
-_DECISIONS_A_JOB = {"scripted": 1 << 18, "search": 1 << 10, "own code": 1 << 11}
-_NETWORK_DECISIONS = 1 << 17
+_DECISIONS_A_JOB = {"scripted": 1 << 18, "search": 1 << 10}
+_BATCHED_DECISIONS, _SINGLE_DECISIONS = 1 << 17, 1 << 11
 
 
 class Games(NamedTuple):
@@ -54,7 +53,12 @@ class Contest:
         self._deterministic, self._recorded = deterministic, recorded
         games = whole("games", games, 1, MOST_GAMES)
         self.schedule = Schedule(len(field), game.num_seats, games, self.seed)
-        decisions = min(_DECISIONS_A_JOB.get(each.mode, _NETWORK_DECISIONS) for each in field)
+        decisions = min(
+            _SINGLE_DECISIONS
+            if each.one_game_at_a_time
+            else _DECISIONS_A_JOB.get(each.mode, _BATCHED_DECISIONS)
+            for each in field
+        )
         self._deals_a_job = max(decisions // game.typical_decisions // self.schedule.rotations, 1)
 
     def identity(self) -> dict[str, Any]:
@@ -99,11 +103,10 @@ class Contest:
                 entrants.build(each, seed, self._deterministic)
                 for each, seed in zip(self.field, seeds, strict=True)
             ]
-        own_code = any(each.mode == "own code" for each in self.field)
-        # A user's agent may remember things, so it sees one whole game after another.
-        lineup = Lineup(game, agents, 1 if own_code else len(owners))
+        singly = any(each.one_game_at_a_time for each in agents)
+        lineup = Lineup(game, agents, 1 if singly else len(owners))
         labels = [each.label for each in self.field] if self._recorded else None
-        with entrants.seeded_globals(seeds[0]) if own_code else contextlib.nullcontext():
+        with entrants.seeded_globals(seeds[0]):
             results, records = play_deals(
                 lineup,
                 self._deal_key,

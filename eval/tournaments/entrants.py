@@ -20,7 +20,7 @@ from hiddenranks.agents.importing import construct, import_factory
 from hiddenranks.agents.neural.milestones import milestones_in
 from hiddenranks.agents.sources import Kind, source_of
 from hiddenranks.envs.adapters.protocols import BatchedAgent
-from hiddenranks.envs.adapters.user_agent import OneAtATime
+from hiddenranks.envs.adapters.user_agent import UserAgent, seated
 from hiddenranks.envs.game import Game
 
 MOST_AGENTS = 100
@@ -30,6 +30,7 @@ class Entrant(NamedTuple):
     label: str
     source: Any  # what `load` takes, a class, a pickled agent, or one that cannot be pickled
     mode: str
+    one_game_at_a_time: bool = False
     identity: str | None = None  # by its content; None if that cannot be told
 
     @property
@@ -37,7 +38,9 @@ class Entrant(NamedTuple):
         return isinstance(self.source, str)
 
 
-def enter(game: Game, agents: Any, bundle: Bundle, deterministic: bool) -> list[Entrant]:
+def enter(
+    game: Game, agents: Any, bundle: Bundle, deterministic: bool, allow_imports: bool = False
+) -> list[Entrant]:
     """Load each agent once, so that a bad one is refused before any game."""
     listed = list(_listed(agents))
     if len(listed) > MOST_AGENTS:
@@ -49,15 +52,23 @@ def enter(game: Game, agents: Any, bundle: Bundle, deterministic: bool) -> list[
             unique = f"{label} ({(copies := copies + 1)})"
         given = source
         if isinstance(source, str):
-            loading.add_to_bundle(source, bundle)
+            loading.add_to_bundle(source, bundle, allow_imports)
         elif not isinstance(source, type):
-            OneAtATime(source)._check(game)
+            if (network := loading.network_in(source)) is None:
+                UserAgent(source)._check(game)
+            else:  # An SB3 model holds environments and files, and its network none.
+                source, given = network, loading.load(network)
+            bundle.add_module(type(source).__module__)
             with contextlib.suppress(Exception):  # It can still play in this process.
                 source = cloudpickle.dumps(source)
+        else:
+            bundle.add_module(source.__module__)
         with bundle.unpacked():
             agent = build(Entrant(unique, source, ""), 0, deterministic)
         agent._check(game)
-        entrants.append(Entrant(unique, source, agent.mode, _identity(given, bundle)))
+        entrants.append(
+            Entrant(unique, source, agent.mode, agent.one_game_at_a_time, _identity(given, bundle))
+        )
     return entrants
 
 
@@ -101,7 +112,7 @@ def build(entrant: Entrant, seed: int, deterministic: bool) -> BatchedAgent:
         agent = construct(entrant.label, source, seed)
     elif isinstance(source, bytes):
         agent = pickle.loads(source)  # Made by `enter` in this same run, never read from a file.
-    return agent if isinstance(agent, BatchedAgent) else OneAtATime(agent, entrant.label)
+    return seated(loading.from_object(agent, entrant.label, seed, deterministic), entrant.label)
 
 
 def _listed(agents: Any) -> Iterator[tuple[str, Any]]:
@@ -126,7 +137,10 @@ def _listed(agents: Any) -> Iterator[tuple[str, Any]]:
 
 @contextlib.contextmanager
 def seeded_globals(seed: int) -> Iterator[None]:
-    """Seed the generators that a user's agent may draw on, and leave them as they were."""
+    """Seed the generators that a user's agent may draw on, and leave them as they were.
+
+    Torch also gets one thread: its sums would differ with their number, and workers would crowd.
+    """
     torch = sys.modules.get("torch")
     with contextlib.ExitStack() as undo:
         undo.callback(random.setstate, random.getstate())
@@ -136,4 +150,6 @@ def seeded_globals(seed: int) -> Iterator[None]:
         if torch:
             undo.enter_context(torch.random.fork_rng(devices=[]))
             torch.default_generator.manual_seed(seed)
+            undo.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
         yield

@@ -8,7 +8,7 @@ from hiddenranks import __version__
 from hiddenranks._cli.app import run
 from hiddenranks._cli.evaluation import evaluate, tournament
 from hiddenranks._cli.play import play, replay
-from hiddenranks._cli.training import exploit, sweep, train
+from hiddenranks._cli.training import exploit, imitate, sweep, train
 
 
 def _show_version(asked: bool) -> None:
@@ -29,6 +29,7 @@ def main() -> None:
     run(
         _hiddenranks,
         train=train,
+        imitate=imitate,
         eval=evaluate,
         tournament=tournament,
         exploit=exploit,

@@ -6,14 +6,23 @@ from hiddenranks.agents.loading import load_opponents
 from hiddenranks.envs import SingleSeatEnv, SingleSeatVectorEnv
 
 
-def single_seat(game: str, opponent: Any = "greedy", **options: Any) -> SingleSeatEnv:
-    return SingleSeatEnv(game, load_opponents(opponent, seed=0), **options)
+def single_seat(
+    game: str, opponent: Any = "greedy", *, allow_imports: bool = False, **options: Any
+) -> SingleSeatEnv:
+    return SingleSeatEnv(game, load_opponents(opponent, 0, allow_imports), **options)
 
 
 def vector(
-    game: str, num_envs: int, opponent: Any = "greedy", **options: Any
+    game: str,
+    num_envs: int,
+    opponent: Any = "greedy",
+    *,
+    allow_imports: bool = False,
+    **options: Any,
 ) -> SingleSeatVectorEnv:
-    return SingleSeatVectorEnv(game, load_opponents(opponent, seed=0), num_envs, **options)
+    return SingleSeatVectorEnv(
+        game, load_opponents(opponent, 0, allow_imports), num_envs, **options
+    )
 
 
 # Gymnasium looks here for the render modes before it builds an environment.

@@ -124,7 +124,7 @@ def test_the_aids_give_the_fine_that_the_rules_then_charge():
 def test_a_hint_is_the_networks_own_and_rests_on_the_seats_knowledge(game, trained):
     import torch
 
-    from hiddenranks.train.scorer import Scorer
+    from hiddenranks.agents.networks.scorer import Scorer
 
     table = seated(game, opponent=str(trained(game)))
     hint, network = table.hint(), table._agents[1]._weights

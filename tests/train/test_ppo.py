@@ -8,13 +8,12 @@ import torch
 from sb3_contrib import MaskablePPO
 from torch.distributions import Categorical, kl_divergence
 
-from hiddenranks.agents.neural.architecture import Architecture
+from hiddenranks.agents.networks.scorer import Choices, Scorer, SlotDistribution, spread
 from hiddenranks.agents.neural.inference import flatten, sample_packed
 from hiddenranks.agents.neural.weights import Weights, checked
 from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv
 from hiddenranks.train.ppo import MEASURED
 from hiddenranks.train.recipe_loading import load_recipe
-from hiddenranks.train.scorer import Choices, Scorer, SlotDistribution, spread
 from hiddenranks.train.trainer import Trainer
 
 
@@ -46,7 +45,7 @@ UNUSUAL = {"gamma": 0.9, "value_weight": 20, "max_grad_norm": 0.01, "learning_ra
 )
 def test_the_update_is_maskable_ppos(game, changes, progress, monkeypatch):
     trainer = trainer_for(game, epochs=3, negligible=0, clip=0.02, **changes)
-    ppo, start = trainer.recipe.ppo, copy.deepcopy(trainer.scorer)
+    ppo, start = trainer.recipe.ppo, copy.deepcopy(trainer.network)
     options = {"observation": "features", "skip_forced": True, "shaping": 0.01}
     stock = MaskablePPO(
         ScoringPolicy,
@@ -73,14 +72,18 @@ def test_the_update_is_maskable_ppos(game, changes, progress, monkeypatch):
     trainer.iterate(progress)
     monkeypatch.setattr(SlotDistribution, "sample", lambda *_: torch.tensor(chosen.pop(0)))
     stock.learn(128)
-    assert torch.allclose(flat(trainer.scorer), flat(stock.policy.scorer), atol=1e-4)
-    assert (flat(trainer.scorer) - flat(start)).abs().max() > 5e-3
+    assert torch.allclose(flat(trainer.network), flat(stock.policy.scorer), atol=1e-4)
+    assert (flat(trainer.network) - flat(start)).abs().max() > 5e-3
 
 
 def test_the_loss_and_its_logged_terms_follow_their_definitions():
     weights = {"value_weight": 0.7, "entropy": 0.1, "kl": 0.3}
     trainer = trainer_for("republic", epochs=4, learning_rate=0.02, negligible=0, **weights)
-    scorer, start, batches = trainer.scorer, copy.deepcopy(trainer.scorer), minibatches_of(trainer)
+    scorer, start, batches = (
+        trainer.network,
+        copy.deepcopy(trainer.network),
+        minibatches_of(trainer),
+    )
     trainer.iterate(0)
     batch = batches[0]
     new, old = (
@@ -117,12 +120,12 @@ def test_each_epoch_takes_every_decision_once_in_a_new_order():
 
 def test_each_rollout_samples_with_its_own_random_numbers():
     trainer, actions = trainer_for("republic", final_learning_rate=0), []
-    start = flat(trainer.scorer)
+    start = flat(trainer.network)
     for _ in range(2):
         trainer.begin()
         trainer.iterate(1)
         actions.append(trainer.model.rollout_buffer.actions.copy())
-    assert torch.equal(flat(trainer.scorer), start)  # The same policy, on the same deals.
+    assert torch.equal(flat(trainer.network), start)  # The same policy, on the same deals.
     assert (actions[0] != actions[1]).mean() > 0.5
 
 
@@ -131,12 +134,12 @@ def test_leaving_out_negligible_actions_keeps_the_gradient_and_drops_most_rows()
     for negligible in (0, 0.002):
         trainer = trainer_for("republic", negligible=negligible, envs=64, batch_size=1024)
         with torch.no_grad():
-            trainer.scorer.score[-1].weight.mul_(5000)
+            trainer.network.score[-1].weight.mul_(5000)
         trainer.league.current._adopt(trainer.weights())
         model, loss = trainer.model, trainer.model._loss
         model._loss = lambda batch, loss=loss: rows.append(len(batch.choices.rows)) or loss(batch)
         trainer.iterate(0)
-        gradients.append(trainer.scorer.row.weight.grad.flatten())
+        gradients.append(trainer.network.row.weight.grad.flatten())
     assert torch.cosine_similarity(*gradients, dim=0) > 0.99
     assert rows[1] < rows[0] / 2
 
@@ -146,7 +149,7 @@ def test_the_compiled_network_agrees_with_torch_and_samples_from_it(hidden):
     trainer = trainer_for("republic")
     seen = trainer.model._last_obs
     torch.manual_seed(0)
-    scorer = Scorer(Architecture.of(trainer.env.widths, hidden, [4]))
+    scorer = Scorer(trainer.env._parts[0].seating.encoder.space(), None, hidden, [4])
     with torch.no_grad():
         for weights in scorer.parameters():
             weights.add_(torch.randn_like(weights) / max(weights.shape[-1], 16) ** 0.5)

@@ -4,12 +4,12 @@ import numpy as np
 
 from hiddenranks import agents
 from hiddenranks.train.recipe_loading import load_recipe
-from hiddenranks.train.rollout_env import RolloutEnv
+from hiddenranks.train.rollout_env import PackedEnv
 
 
 def env_for(*variants):
     changes = {"ppo": {"envs": 16, "shaping": 0}, "variants": [{"rules": v} for v in variants]}
-    return RolloutEnv(load_recipe("republic", [changes], False), [(agents.load("greedy"), 1)])
+    return PackedEnv(load_recipe("republic", [changes], False), [(agents.load("greedy"), 1)])
 
 
 def test_every_game_of_every_variant_has_a_deal_of_its_own():

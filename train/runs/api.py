@@ -7,17 +7,19 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from hiddenranks._common.errors import InputError, brief, user_path
+from hiddenranks._common.errors import InputError, user_path
 from hiddenranks._common.folders import unused
-from hiddenranks._common.settings import lower_keys
 from hiddenranks.agents.bundle import Bundle
+from hiddenranks.agents.loading import load
 from hiddenranks.eval.match import Evaluation, evaluate
 from hiddenranks.train.recipe import Recipe
 from hiddenranks.train.recipe_loading import load_recipe
 from hiddenranks.train.runs import opponent_copies
+from hiddenranks.train.runs.checkpoints import Checkpoints
 from hiddenranks.train.runs.folder import CONFIG, RunFolder
 from hiddenranks.train.runs.loop import fraction_done, learn
 from hiddenranks.train.runs.saver import Saver
+from hiddenranks.train.runs.starting import initial_weights, layers_of, with_init
 from hiddenranks.train.runs.stopping import Interrupted, Stop
 from hiddenranks.train.torch_setup import own_torch
 from hiddenranks.train.trainer import Trainer
@@ -47,6 +49,8 @@ def train(
     settings: Mapping[str, Any] | None = None,
     progress: bool = True,
     allow_imports: bool = False,
+    network: Any = None,
+    init: Any = None,
 ) -> TrainingResult:
     """Train a new agent with PPO, and then evaluate it.
 
@@ -59,20 +63,25 @@ def train(
         rules: Options of the rulebook, laid over the recipe's.
         settings: Changes to any part of the recipe, as in `{"ppo": {"entropy": 0.05}}`.
         progress: Show a progress bar on stderr.
-        allow_imports: Let the recipe's file import the agents that it names.
+        allow_imports: Let the recipe's file, and weights files, import the classes that they name.
+        network: A `torch.nn.Module` class, `"module:Class"`, or a built-in network's name. By
+            default the recipe's.
+        init: A network to start from, in any form that `agents.load` takes.
 
     Example:
         result = train("republic", minutes=2)
         agent = agents.load(result.folder)
     """
-    if not isinstance(settings, Mapping | None):
-        raise InputError(f"settings must be a dict shaped like a recipe, not {brief(settings)}")
-    given = {"minutes": minutes, "steps": steps, "seed": seed, "rules": rules}
-    changes = [lower_keys(settings or {}), given]
-    resolved = load_recipe(recipe, changes, allow_imports)
+    bundle = Bundle()
+    changes = layers_of(
+        settings, network, bundle, minutes=minutes, steps=steps, seed=seed, rules=rules, init=init
+    )
+    resolved = with_init(
+        lambda more: load_recipe(recipe, [*changes, *more], allow_imports), bundle, allow_imports
+    )
     if out is not None:
         RunFolder(user_path(out)).require_empty()
-    with _ready(resolved, None) as (trainer, bundle):
+    with _ready(resolved, None, bundle, allow_imports) as trainer:
         folder = RunFolder(unused(resolved.game) if out is None else user_path(out))
         with folder.locked():
             folder.require_empty()
@@ -95,13 +104,13 @@ def resume(
         minutes: A new total for the whole run. By default it uses up the budget that it had.
         steps: Or a new total in decisions.
         progress: Show a progress bar on stderr.
-        allow_imports: Let the run's recipe import the agents that it names.
+        allow_imports: Let the run's files import the classes that they name.
     """
     run = RunFolder(user_path(folder))
     if not os.path.isfile(run.path / CONFIG):
         raise InputError(f"{run.path} is not a run folder: it has no {CONFIG}")
     recipe = load_recipe(run.path / CONFIG, [{"minutes": minutes, "steps": steps}], allow_imports)
-    with run.locked(), _ready(recipe, run.path) as (trainer, bundle):
+    with run.locked(), _ready(recipe, run.path, bundle := Bundle(), allow_imports) as trainer:
         return _run(trainer, bundle, run, progress, minutes is not None or steps is not None)
 
 
@@ -109,19 +118,23 @@ def train_or_resume(recipe: Recipe, path: Path) -> TrainingResult:
     """For a sweep, whose folders each belong to one recipe."""
     folder = RunFolder(path)
     # A killed sweep's worker may linger.
-    with folder.locked(patience=5), _ready(recipe, path) as (trainer, bundle):
+    with folder.locked(patience=5), _ready(recipe, path, bundle := Bundle(), False) as trainer:
         folder.write(CONFIG, recipe.to_toml().encode())
         return _run(trainer, bundle, folder, progress=False)
 
 
 @contextlib.contextmanager
-def _ready(recipe: Recipe, run: Path | None) -> Iterator[tuple[Trainer, Bundle]]:
+def _ready(
+    recipe: Recipe, run: Path | None, bundle: Bundle, allow_imports: bool
+) -> Iterator[Trainer]:
     """Whatever the recipe can get wrong fails here, before a folder is touched."""
-    bundle = opponent_copies.gather(recipe, run)
+    opponent_copies.gather(recipe, run, bundle, allow_imports)
+    begun = run is not None and Checkpoints(run).exist()
+    start = None if begun else initial_weights(recipe, bundle, allow_imports)
     with own_torch(recipe), bundle.unpacked():
-        trainer = Trainer(recipe)
+        trainer = Trainer(recipe, start)
         trainer.begin()
-        yield trainer, bundle
+        yield trainer
 
 
 def _run(
@@ -136,7 +149,7 @@ def _run(
                 f"{metrics.seconds / 60:.2f} minutes; give a larger total to train it further"
             )
         folder.write(CONFIG, recipe.to_toml().encode())
-    opponent_copies.keep(bundle, folder.path)
+    opponent_copies.keep(recipe, bundle, folder.path)
     with Stop() as stop:
         learn(trainer, saver, stop, progress)
         if recipe.evaluation.games:
@@ -152,4 +165,5 @@ def _run(
 
 def _closing_evaluation(recipe: Recipe, run: Path) -> Evaluation:
     opponent, games = recipe.evaluation.opponent, recipe.evaluation.games
-    return evaluate(recipe.game, run, opponent, games, seed=recipe.seed, rules=recipe.rules)
+    learner = load(run, 2 * recipe.seed, allow_imports=True)  # Its class is the recipe's.
+    return evaluate(recipe.game, learner, opponent, games, seed=recipe.seed, rules=recipe.rules)

@@ -1,11 +1,12 @@
-"""A run's own copies of the agents that its recipe names, so that it can resume anywhere."""
+"""A run's own copies of what its recipe names, so that it can resume anywhere."""
 
 from pathlib import Path, PureWindowsPath
 
 from hiddenranks._common import files
 from hiddenranks._common.folders import folder_name
-from hiddenranks.agents.bundle import Bundle, module_file
-from hiddenranks.agents.loading import add_to_bundle
+from hiddenranks.agents.bundle import Bundle, bundled
+from hiddenranks.agents.importing import import_factory
+from hiddenranks.agents.loading import add_to_bundle, trusted
 from hiddenranks.agents.neural.weights import pack_weights, read_weights
 from hiddenranks.agents.sources import Kind, source_of
 from hiddenranks.train.recipe import Recipe
@@ -13,32 +14,37 @@ from hiddenranks.train.recipe import Recipe
 _FOLDER = "opponents"
 
 
-def gather(recipe: Recipe, run: Path | None) -> Bundle:
+def gather(recipe: Recipe, run: Path | None, bundle: Bundle, allow_imports: bool) -> None:
     """From the run's copies where it has them, so that an opponent never changes midway.
 
     A module is the exception, since its user may have mended it: its copy is only a fallback.
     """
-    bundle, agents = Bundle(), recipe.agents()
-    for kind, text in map(source_of, agents if run else []):
-        assert run is not None
-        if kind is Kind.PATH and (copy := _weights_copy(run, text)).exists():
-            bundle.weights[text] = read_weights(copy)
-        elif kind is Kind.IMPORT and (copy := run / _FOLDER / module_file(text)).exists():
-            bundle.modules[copy.name] = copy.read_bytes()
+    agents, network = recipe.agents(), recipe.design().name
+    if run:
+        bundle.add_copy(network, run)
+        for kind, text in map(source_of, agents):
+            if kind is Kind.IMPORT:
+                bundle.add_copy(text, run)
+            elif (
+                kind is Kind.PATH
+                and not bundled(text)
+                and (copy := _weights_copy(run, text)).exists()
+            ):
+                bundle.weights[text] = trusted(read_weights(copy), copy, run, allow_imports)
     with bundle.unpacked():
         for agent in agents:
-            add_to_bundle(agent, bundle)
-    return bundle
+            add_to_bundle(agent, bundle, allow_imports)
+        if ":" in network:
+            import_factory(network)
+            bundle.add_class(network)
 
 
-def keep(bundle: Bundle, run: Path) -> None:
-    contents = {run / _FOLDER / name: source for name, source in bundle.modules.items()}
-    for name, weights in bundle.weights.items():
+def keep(recipe: Recipe, bundle: Bundle, run: Path) -> None:
+    bundle.keep_modules(run)
+    for name in bundle.weights.keys() & recipe.agents():
         if not (copy := _weights_copy(run, name)).exists():
-            contents[copy] = pack_weights(weights)
-    for path, data in contents.items():
-        path.parent.mkdir(exist_ok=True)
-        files.write(path, data)
+            copy.parent.mkdir(exist_ok=True)
+            files.write(copy, pack_weights(bundle.weights[name]))
 
 
 def _weights_copy(run: Path, name: str) -> Path:

@@ -7,7 +7,7 @@ from stable_baselines3.common.torch_layers import CombinedExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from hiddenranks.train.scorer import Scorer
+from hiddenranks.agents.networks.scorer import Scorer
 
 
 class ScorerPolicy(MaskableActorCriticPolicy):

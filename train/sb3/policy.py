@@ -16,9 +16,8 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from hiddenranks._common.errors import IgnoredWarning, InputError, warn_ignored
-from hiddenranks.agents.neural.architecture import Architecture, widths_in
+from hiddenranks.agents.networks.scorer import ILLEGAL, Choices, Scorer
 from hiddenranks.train.sb3.base_policy import ScorerPolicy
-from hiddenranks.train.scorer import ILLEGAL, Choices, Scorer
 
 _KEYS = ("observation", "summary", "action_mask")
 _ALTERED = (
@@ -84,7 +83,7 @@ class ScoringPolicy(ScorerPolicy):
             return super().load(path, device)
 
     def _make_scorer(self) -> Scorer:
-        return Scorer(Architecture.of(widths_in(self.observation_space), **self._sizes))
+        return Scorer(self.observation_space, self.action_space, **self._sizes)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         usual = super()._get_constructor_parameters()

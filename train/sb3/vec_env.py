@@ -37,6 +37,7 @@ class SingleSeatVecEnv(SeatingVecEnv):
             `info["episode"]` and `info["score"]` never include it.
         render_mode: `"ansi"`, `"rgb_array"`, `"human"` or None. Games are shown as their learners
             see them, and a window shows the first.
+        allow_imports: Let an opponent's weights file import the class that it names.
         **rules: The rulebook's options.
 
     Example:
@@ -60,11 +61,12 @@ class SingleSeatVecEnv(SeatingVecEnv):
         skip_forced: bool = False,
         shaping: float = 0.0,
         render_mode: str | None = None,
+        allow_imports: bool = False,
         **rules: Any,
     ) -> None:
         if not isinstance(shaping, Real) or not math.isfinite(shaping):
             raise InputError(f"shaping must be a finite number, not {brief(shaping)}")
-        made, opponents = make_game(game, rules), load_opponents(opponent, seed or 0)
+        made, opponents = make_game(game, rules), load_opponents(opponent, seed or 0, allow_imports)
         self._seating = Seating(made, opponents, num_envs, observation, seat, skip_forced)
         space = self._seating.encoder.space()
         self._screen = Screen(render_mode)

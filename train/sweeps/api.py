@@ -58,7 +58,7 @@ def sweep(
         out: A folder for the report. What it holds of this sweep, or of an earlier one with some of
             the same cases, is not done again. By default, a new one under `runs/`.
         progress: Show a progress bar on stderr.
-        allow_imports: Let the file import the agents that it names.
+        allow_imports: Let the file and the weights files in it import the classes that they name.
 
     Example:
         sweep({"game": "republic", "steps": 1e6, "grid": {"ppo.entropy": [0.01, 0.1]}})
@@ -68,7 +68,11 @@ def sweep(
     cases: list[PlayedCase | TrainedCase] = []
     for case in given.cases:
         with files.blaming(f"{given.source}, case {case.name}" if case.settings else given.source):
-            cases.append((PlayedCase if given.play else TrainedCase)(case, given, bundle, trusted))
+            cases.append(
+                (PlayedCase if given.play else TrainedCase)(
+                    case, given, bundle, trusted, allow_imports
+                )
+            )
 
     folder = folders.unused(f"{given.game}-sweep") if out is None else user_path(out)
     with folders.experiment(folder, {"kind": "sweep", "game": given.game}):

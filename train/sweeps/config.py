@@ -171,6 +171,9 @@ class _Keys:
             if not isinstance(inner, dict):
                 yield head, value
                 continue
+            if head == "network" and isinstance(options := inner.get("options"), dict):
+                inner = {name: each for name, each in inner.items() if name != "options"}
+                inner |= {f"options.{name}": each for name, each in options.items()}
             for name, each in inner.items():  # An opponent's name may be a path.
                 yield f"{head}.{name if head == 'opponents' else name.strip().lower()}", each
 

@@ -24,7 +24,7 @@ class PlayedCase:
     unit = "games"
 
     def __init__(
-        self, case: Case, config: SweepConfig, bundle: Bundle, allow_imports: bool
+        self, case: Case, config: SweepConfig, bundle: Bundle, trusted: bool, allow_imports: bool
     ) -> None:
         assert config.play is not None
         self.case, play = case, config.play
@@ -34,13 +34,11 @@ class PlayedCase:
                 raise InputError(f"rules must be a table of options and values, not {brief(given)}")
             rules = lay_rules_over(config.game, rules, given)
         self.game = make_game(config.game, rules)
-        agents = {
-            name: source_of(name).seen_from(config.folder, allow_imports) for name in play.agents
-        }
+        agents = {name: source_of(name).seen_from(config.folder, trusted) for name in play.agents}
         if len(agents) < len(play.agents):
             raise InputError("play.agents names an agent twice; one alone plays against itself")
         named = {_label(name, source): source for name, source in agents.items()}
-        field = entrants.enter(self.game, named, bundle, play.deterministic)
+        field = entrants.enter(self.game, named, bundle, play.deterministic, allow_imports)
         self._anchor = anchor_among(field, play.anchor)
         contests = [
             Contest(self.game, field, play.games, seed, play.deterministic) for seed in config.seeds

@@ -17,13 +17,18 @@ from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.identity import digest
 from hiddenranks.agents.importing import import_factory
 from hiddenranks.agents.loading import add_to_bundle, load
+from hiddenranks.agents.neural.weights import SCORER, Design
 from hiddenranks.agents.sources import Kind, source_of
 from hiddenranks.envs.adapters.lineup import Lineup
+from hiddenranks.envs.encoder import Encoder
+from hiddenranks.envs.game import Game
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.stats.intervals import across_seeds
+from hiddenranks.eval.tournaments.entrants import seeded_globals
 from hiddenranks.train.recipe import Recipe
 from hiddenranks.train.recipe_loading import recipe_in
 from hiddenranks.train.runs.folder import LOGS
+from hiddenranks.train.runs.starting import with_init
 from hiddenranks.train.sweeps.config import Case, SweepConfig
 
 _CURVE_POINTS = 10
@@ -34,24 +39,32 @@ class TrainedCase:
     case: Case
     config: SweepConfig
     bundle: Bundle
+    trusted: bool  # the sweep's own text
     allow_imports: bool
 
     unit = "runs"
 
     def __post_init__(self) -> None:
         config, layers = self.config, [self.config.base, *self.case.layers]
-        recipe = recipe_in(config.folder, layers, self.allow_imports)
+        recipe = with_init(
+            lambda more: recipe_in(config.folder, [*layers, *more], self.trusted),
+            self.bundle,
+            self.allow_imports,
+        )
         if not recipe.evaluation.games:
             raise InputError("evaluation.games must be 1 or more: a sweep compares those scores")
         self._recipe = _with_curve(recipe, layers)
         self.game, self.size = make_game(recipe.game, recipe.rules), len(config.seeds)
         agents = [*recipe.opponents, recipe.evaluation.opponent, *recipe.evaluation.anchors]
         for agent in agents:
-            add_to_bundle(agent, self.bundle)
+            add_to_bundle(agent, self.bundle, self.allow_imports)
         with self.bundle.unpacked():
             Lineup(self.game, [load(agent) for agent in agents], 1)
+        agents += [recipe.init] if recipe.init else []
         weights = [self.bundle.identity(each) for each in agents if each in self.bundle.weights]
         code = [digest(import_factory(x)) for x in agents if source_of(x).kind is Kind.IMPORT]
+        if (design := recipe.design()).name != SCORER:
+            code += [_tried(design, self.game, self.bundle)]
         content = [config.base, self.case.settings]
         self._folder = folder_name(self.case.name, [*content, weights + code])
         self._folder_in_format_1 = folder_name(self.case.name, [*content, weights])
@@ -110,6 +123,18 @@ class TrainedCase:
                 if (count := sum(each["endings"].get(name, 0) for each in evaluations))
             ],
         }
+
+
+def _tried(design: Design, game: Game, bundle: Bundle) -> str | None:
+    """Refuse a bad network before any case has run. Returns its class's identity."""
+    from hiddenranks.agents.networks import building, contract, runner
+
+    with seeded_globals(0):
+        network = building.build(design)
+        runner.try_out(network, game, Encoder(game, contract.observation_of(network)))
+    if ":" in design.name:
+        bundle.add_class(design.name)
+    return digest(type(network))
 
 
 def _with_curve(recipe: Recipe, layers: list[dict[str, Any]]) -> Recipe:

@@ -54,6 +54,7 @@ def evaluate(
     rule: flags.RuleFlags = None,
     deterministic: flags.Deterministic = False,
     record: flags.RecordFile = None,
+    allow_imports: flags.AllowImports = False,
     json: flags.Json = False,
 ) -> None:
     """Score AGENT against OPPONENT, playing each deal in every seat."""
@@ -77,6 +78,7 @@ def evaluate(
             error=0.05 if error is None else error,
             margin=0.02 if margin is None else margin,
             record=record,
+            allow_imports=allow_imports,
         )
     if json:
         print_json(result.as_dict())
@@ -109,6 +111,7 @@ def tournament(
     allow_mixing: Annotated[
         bool, typer.Option("--allow-mixing", help="Resume although an agent has changed.")
     ] = False,
+    allow_imports: flags.AllowImports = False,
     json: flags.Json = False,
 ) -> None:
     """Rate agents on duplicate deals, and write a report."""
@@ -118,7 +121,9 @@ def tournament(
 
     with contextlib.redirect_stdout(sys.stderr):
         rules, backend = parse_assignments(rule), Backend(workers, ray)
-        plan = Plan(game, agents, games, seed, rules, anchor, deterministic, record, backend)
+        plan = Plan(
+            game, agents, games, seed, rules, anchor, deterministic, record, backend, allow_imports
+        )
         folder = user_path(out) if out else folders.unused(f"{plan.game.name}-tournament")
         result = run_tournament(plan, folder, progress=True, allow_mixing=allow_mixing)
     if json:

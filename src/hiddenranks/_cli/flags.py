@@ -39,7 +39,7 @@ ExperimentFolder = Annotated[
     ),
 ]
 AllowImports = Annotated[
-    bool, typer.Option("--allow-imports", help="Let a file import the agents that it names.")
+    bool, typer.Option("--allow-imports", help="Let a file import the classes that it names.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 RuleFlags = Annotated[

@@ -46,6 +46,7 @@ def play(
     record: flags.RecordFile = None,
     port: _Port = 0,
     no_browser: _NoBrowser = False,
+    allow_imports: flags.AllowImports = False,
 ) -> None:
     """Play against agents, in the browser or the terminal."""
     from hiddenranks._play.registry import PRESENTERS, presenter_of
@@ -69,7 +70,15 @@ def play(
     names = agents or usual[: 1 if terminal else None]
     if terminal and len(names) >= made.num_seats:
         raise InputError(f"{len(names)} opponents do not fit a table of {made.num_seats} with you")
-    room = Room(made, names, seat_among(seat, made) or 0, seed, record and user_path(record), army)
+    room = Room(
+        made,
+        names,
+        seat_among(seat, made) or 0,
+        seed,
+        record and user_path(record),
+        army,
+        allow_imports,
+    )
     if terminal:
         from hiddenranks._play import terminal as typed
 

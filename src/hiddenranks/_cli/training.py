@@ -1,4 +1,4 @@
-"""`hiddenranks train`, `exploit` and `sweep`."""
+"""`hiddenranks train`, `imitate`, `exploit` and `sweep`."""
 
 import contextlib
 import sys
@@ -22,6 +22,13 @@ _Steps = Annotated[
 _Out = Annotated[
     Path | None, typer.Option(metavar="DIR", help="A new run folder. Default: under runs/.")
 ]
+_Network = Annotated[
+    str | None,
+    typer.Option(metavar="CLASS", help="scorer, conv, cards, recurrent or my_module:MyNet."),
+]
+_Init = Annotated[
+    str | None, typer.Option(metavar="AGENT", help="Start from this network's weights.")
+]
 _GAMES = ", ".join(GAMES)
 _CURVE_LINES = 8
 
@@ -41,6 +48,8 @@ def train(
         int | None, typer.Option(metavar="N", help="Default: the recipe's, or 0.")
     ] = None,
     rule: RuleFlags = None,
+    network: _Network = None,
+    init: _Init = None,
     allow_imports: flags.AllowImports = False,
     json: Json = False,
 ) -> None:
@@ -48,9 +57,10 @@ def train(
     rules = parse_assignments(rule)
     if resume is None and recipe is None:
         raise InputError(f"name a game ({_GAMES}) or a recipe file, or pass --resume DIR")
-    if resume is not None and (recipe is not None or out is not None or seed is not None or rules):
+    if resume is not None and (rules or {recipe, out, seed, network, init} != {None}):
         raise InputError(
-            "--resume keeps the run's game, folder, seed and rules; pass only --minutes or --steps"
+            "--resume keeps the run's game, folder, seed, rules and network; pass only --minutes "
+            "or --steps"
         )
 
     from hiddenranks.train.runs import api as runs
@@ -64,6 +74,8 @@ def train(
                 out=out,
                 seed=seed,
                 rules=rules,
+                network=network,
+                init=init,
                 allow_imports=allow_imports,
             )
         elif resume is not None:
@@ -85,6 +97,49 @@ def train(
         print(f"\n{report(result.evaluation)}")
 
 
+def imitate(
+    game: flags.GameName,
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="An agent, or a record file.")],
+    network: _Network = None,
+    init: _Init = None,
+    minutes: _Minutes = None,
+    steps: _Steps = None,
+    out: _Out = None,
+    player: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Of a record file, only this agent's seats.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Default: 0.")] = None,
+    rule: RuleFlags = None,
+    allow_imports: flags.AllowImports = False,
+    json: Json = False,
+) -> None:
+    """Clone an agent, or recorded games, into a network, for 2 minutes by default."""
+    from hiddenranks.train.imitation import api as imitation
+
+    with contextlib.redirect_stdout(sys.stderr):
+        result = imitation.imitate(
+            game,
+            source,
+            network=network,
+            init=init,
+            minutes=minutes,
+            steps=steps,
+            out=out,
+            seed=seed,
+            rules=parse_assignments(rule),
+            player=player,
+            allow_imports=allow_imports,
+        )
+    if json:
+        print_json(result.as_dict())
+        return
+    print(f"Trained on {result.steps:,} decisions in {result.seconds:.0f} s, into {result.folder}")
+    print(
+        f"Held-out agreement: {result.agreement:.1%} of {result.held_out:,} decisions, where "
+        f"guessing would get {result.chance:.1%}."
+    )
+
+
 def exploit(
     game: flags.GameName,
     agent: Annotated[
@@ -98,6 +153,9 @@ def exploit(
     out: _Out = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Decides all randomness.")] = 0,
     rule: RuleFlags = None,
+    network: _Network = None,
+    init: _Init = None,
+    allow_imports: flags.AllowImports = False,
     json: Json = False,
 ) -> None:
     """Train a fresh best response to AGENT, for 10 minutes by default."""
@@ -113,6 +171,9 @@ def exploit(
             out=out,
             seed=seed,
             rules=parse_assignments(rule),
+            network=network,
+            init=init,
+            allow_imports=allow_imports,
         )
     final = result.evaluation
     if json:

@@ -19,3 +19,7 @@ def under(prefix: str, tensors: Tensors) -> Tensors:
 
 def first_not_finite(tensors: Tensors) -> str | None:
     return next((name for name, each in tensors.items() if not np.isfinite(each).all()), None)
+
+
+def first_nan(tensors: Tensors) -> str | None:
+    return next((name for name, each in tensors.items() if np.isnan(each).any()), None)

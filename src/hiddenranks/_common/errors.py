@@ -152,6 +152,12 @@ def whole(what: str, value: object, low: int, high: int) -> int:
     return number
 
 
+def true_or_false(what: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{what} must be true or false, not {brief(value)}")
+    return bool(value)
+
+
 def user_path(path: object) -> Path:
     """A path as a user typed it, with `~` expanded."""
     text = os.fspath(path) if isinstance(path, str | os.PathLike) else None

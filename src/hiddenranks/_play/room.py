@@ -46,11 +46,15 @@ class Room:
         seed: int,
         record: Path | None = None,
         setup: Setup | None = None,
+        allow_imports: bool = False,
     ) -> None:
         derive_key(seed, "deals")
         self.game, self.seat = game, whole("seat", seat, 0, game.num_seats - 1)
         self._bundle, self._seed, self._record, self._setup = Bundle(), seed, record, setup
-        self.agents = {each.label: each for each in enter(game, list(agents), self._bundle, False)}
+        self.agents = {
+            each.label: each
+            for each in enter(game, list(agents), self._bundle, False, allow_imports)
+        }
         self._tables: dict[str, Table] = {}
         if record:
             record_files.prepare(record)
@@ -73,8 +77,11 @@ class Room:
         compiled = [each for each in self.agents.values() if each.mode != "own code"]
         for rules, agent in itertools.product(({}, variant), compiled or [_STAND_IN]):
             game = make_game(self.game.name, rules)
-            with self._bundle.unpacked():
-                table = Table(game, 1, [agent] * (game.num_seats - 1), 0, lambda record: None)
+            try:
+                with self._bundle.unpacked():
+                    table = Table(game, 1, [agent] * (game.num_seats - 1), 0, lambda record: None)
+            except InputError:  # A network may be for another board.
+                continue
             if table.arranging:
                 table.begin()
             if not table.over:

@@ -175,9 +175,16 @@ class Table:
         return GameRecord.of(self._env, self.names)
 
     def hint(self) -> dict[str, Any]:
-        """From the first opponent that is a network, or else from `pretrained`."""
+        """From the first opponent that is a network, or else from `pretrained`.
+
+        A recurrent one has no memory of this seat's game.
+        """
         self._require(arranging=False)
-        networks = [at for at, each in self._agents.items() if isinstance(each, NeuralAgent)]
+        networks = [
+            at
+            for at, each in self._agents.items()
+            if isinstance(each, NeuralAgent) and not each.remembers
+        ]
         adviser: Any = self._agents[networks[0]] if networks else load(PRETRAINED)
         adviser._check(self.game)
         found = advice.choices(adviser, self.game, self._env._states)
@@ -191,7 +198,7 @@ class Table:
         return {
             "agent": self.names[networks[0]] if networks else PRETRAINED,
             "choices": [choice._asdict() for choice in best],
-            "value": round(advice.value(adviser, self.game, self._env._states), 2) + 0.0,
+            "value": round(float(adviser.value(self._env)), 2) + 0.0,
         }
 
     def _require(self, arranging: bool) -> None:

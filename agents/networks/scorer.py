@@ -1,12 +1,12 @@
 """The action-scoring network in torch, and the distribution that it gives."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 
-from hiddenranks.agents.neural.architecture import Architecture, Layer
+from hiddenranks.agents.neural.architecture import Architecture, Layer, feature_widths, widths_in
 from hiddenranks.envs.layout import ONE
 
 ILLEGAL = -1e9  # A logit. Finite, since 0 x -inf in the entropy would be NaN.
@@ -45,6 +45,11 @@ class SlotDistribution:
         self.log_probs = logits.log_softmax(1)
         self.probs = self.log_probs.softmax(1)  # `exp` takes a slow path for each illegal slot.
 
+    @classmethod
+    def masked(cls, logits: Tensor, masks: Tensor) -> Self:
+        """Where a mask is 0, the logit may be anything."""
+        return cls(torch.where(masks != 0, logits.float().clamp(min=ILLEGAL / 2), ILLEGAL))
+
     def log_prob(self, slots: Tensor) -> Tensor:
         return self.log_probs.gather(1, slots.unsqueeze(1)).squeeze(1)
 
@@ -64,18 +69,45 @@ class SlotDistribution:
 
 
 class Scorer(nn.Module):
-    def __init__(self, layers: Architecture) -> None:
+    """The default network. In play and in training, kernels take the place of `forward`."""
+
+    observation, any_size = "features", True
+
+    def __init__(
+        self,
+        observation_space: Any,
+        action_space: Any,
+        hidden: Sequence[int] = (32, 32),
+        value_hidden: Sequence[int] = (64, 64),
+    ) -> None:
         super().__init__()
+        self.sizes = list(hidden), list(value_hidden)
+        layers = Architecture.of(widths_in(observation_space), hidden, value_hidden)
         # Saved weights and SB3 models hold these attributes' names.
         self.row, self.context = _linear(layers.action), _linear(layers.context)
         self.score = _each_after_a_relu(layers.policy)
         self.summary = _linear(layers.summary)
         self.value = _each_after_a_relu(layers.value)
 
-    def distribution(self, choices: Choices) -> SlotDistribution:
+    def forward(self, observation: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
+        legal, summaries = observation["action_mask"] != 0, observation["summary"]
+        if torch.compiler.is_compiling():  # An exported graph's shapes cannot depend on a mask.
+            context = self.context(summaries.float() / ONE).unsqueeze(1)
+            by_row = self.score(self.row(observation["observation"].float() / ONE) + context)
+            logits = by_row.squeeze(2).gather(1, (legal.cumsum(1) - 1).clamp(min=0)) * legal
+        else:
+            packed = self._logits(Choices.of(observation))
+            logits = packed.new_zeros(legal.shape).masked_scatter(legal, packed)
+        return logits, self.values(summaries).squeeze(1)
+
+    def _logits(self, choices: Choices) -> Tensor:
         context = self.context(choices.summaries.float() / ONE).index_select(0, choices.decision)
         hidden = torch.addmm(context, choices.rows.float(), self.row.weight.T, alpha=1 / ONE)
         logits: Tensor = self.score(hidden).squeeze(1)
+        return logits
+
+    def distribution(self, choices: Choices) -> SlotDistribution:
+        logits = self._logits(choices)
         padded = logits.new_full((len(choices.summaries) * choices.widest,), ILLEGAL)
         padded = padded.scatter(0, choices.decision * choices.widest + choices.slot, logits)
         return SlotDistribution(padded.view(-1, choices.widest))
@@ -83,6 +115,16 @@ class Scorer(nn.Module):
     def values(self, summaries: Tensor) -> Tensor:
         values: Tensor = self.value(self.summary(summaries.float() / ONE))
         return values
+
+
+class ScorerForEachGame(nn.ModuleDict):
+    """`pretrained`'s networks, by game. It tells the games apart by their features' widths."""
+
+    observation, any_size = "features", True
+
+    def forward(self, observation: Mapping[str, Tensor]) -> Any:
+        widths = widths_in(observation)
+        return next(self[game] for game in self if feature_widths(game) == widths)(observation)
 
 
 def _each_after_a_relu(layers: Sequence[Layer]) -> nn.Sequential:

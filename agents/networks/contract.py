@@ -1,0 +1,73 @@
+"""What a network must take and return, and calling one so that any breach is named."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from hiddenranks._common.errors import AgentError, brief, one_of, whole
+from hiddenranks.envs.adapters.user_agent import users_code
+from hiddenranks.envs.encoder import OBSERVATIONS
+
+_MOST_MEMORY = 1 << 16
+
+
+class Outputs(NamedTuple):
+    logits: Tensor
+    values: Tensor
+    memory: Tensor  # with no columns, if the network has none
+
+
+def observation_of(network: object) -> str:
+    return one_of("observation", getattr(network, "observation", "planes"), OBSERVATIONS)
+
+
+def memory_size(network: nn.Module) -> int:
+    return whole("memory_size", getattr(network, "memory_size", None) or 0, 0, _MOST_MEMORY)
+
+
+def device_of(network: nn.Module) -> torch.device:
+    first = next(network.parameters(), None)
+    return (next(network.buffers(), torch.empty(0)) if first is None else first).device
+
+
+def call(network: nn.Module, seen: Mapping[str, Tensor], memory: Tensor) -> Outputs:
+    name, (count, remembered) = f"network {type(network).__name__}", memory.shape
+    with users_code(name):
+        try:
+            answer: Any = network(dict(seen), memory) if remembered else network(dict(seen))
+        except RuntimeError as error:  # Torch has no other class for it on the CPU.
+            raise MemoryError if "allocate" in str(error) else error from None
+    wanted = {"logits": tuple(seen["action_mask"].shape), "values": (count,)}
+    wanted |= {"memory": (count, remembered)} if remembered else {}
+    if not isinstance(answer, tuple | list) or len(answer) != len(wanted):
+        found = (
+            f"{len(answer)} values" if isinstance(answer, tuple | list) else type(answer).__name__
+        )
+        raise AgentError(f"{name} must return ({', '.join(wanted)}), not {found}")
+    for (what, shape), tensor in zip(wanted.items(), answer, strict=True):
+        if not isinstance(tensor, Tensor) or not tensor.is_floating_point():
+            found = str(tensor.dtype) if isinstance(tensor, Tensor) else brief(tensor)
+            raise AgentError(f"{name} must return {what} as a tensor of floats, not {found}")
+        if tensor.shape != shape:
+            raise AgentError(
+                f"{name} must return {what} of shape {shape} for {count} observations, not "
+                f"{tuple(tensor.shape)}"
+            )
+    return Outputs(answer[0], answer[1], answer[2] if remembered else memory)
+
+
+def call_in_sequence(
+    network: nn.Module, seen: Mapping[str, Tensor], memory: Tensor, starts: Tensor
+) -> Outputs:
+    """Over `starts.shape` = (steps, seats) decisions, flattened. Memory is wiped at each start."""
+    if not memory.shape[1]:
+        return call(network, seen, memory.new_zeros(starts.numel(), 0))
+    steps, seats = [], starts.shape[1]
+    for step, starting in enumerate(starts):
+        now = {key: each[step * seats : (step + 1) * seats] for key, each in seen.items()}
+        steps.append(call(network, now, torch.where(starting[:, None], 0, memory)))
+        memory = steps[-1].memory
+    logits, values, _ = zip(*steps, strict=True)
+    return Outputs(torch.cat(logits), torch.cat(values), memory)

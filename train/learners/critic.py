@@ -1,0 +1,38 @@
+"""A central critic: it values a game from `state()`, and nothing of it reaches the policy."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from torch import Tensor, nn
+
+STATE = "state"
+
+
+class StateCritic(nn.Module):
+    """Convolutional for a board, so that it fits every board, and otherwise an MLP."""
+
+    def __init__(self, state_space: Any) -> None:
+        super().__init__()
+        inputs, *board = state_space.shape
+        body: list[nn.Module] = [nn.Linear(inputs, 128), nn.ReLU()]
+        if board:
+            body = [nn.Conv2d(inputs, 16, 1), nn.ReLU(), nn.Conv2d(16, 32, 3, 2, 1), nn.ReLU()]
+            body += [nn.AdaptiveAvgPool2d((2, 2)), nn.Flatten()]
+        self.layers = nn.Sequential(*body, nn.Linear(128, 64), nn.ReLU(), nn.Linear(64, 1))
+
+    def forward(self, state: Tensor) -> Tensor:
+        values: Tensor = self.layers(state.float().log1p()).squeeze(1)
+        return values
+
+
+class WithCritic(nn.Module):
+    """A network whose values are the critic's, so that a rollout takes one call for both."""
+
+    def __init__(self, network: nn.Module, critic: nn.Module) -> None:
+        super().__init__()
+        self.network, self.critic = network, critic
+
+    def forward(self, observation: Mapping[str, Tensor], *memory: Tensor) -> tuple[Tensor, ...]:
+        seen = {key: each for key, each in observation.items() if key != STATE}
+        logits, _, *remembered = self.network(seen, *memory)
+        return logits, self.critic(observation[STATE]), *remembered
