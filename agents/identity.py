@@ -11,11 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from hiddenranks.agents.bundle import module_source
+from hiddenranks.agents.bundle import module_source, users_file
+from hiddenranks.agents.importing import is_importable
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, type(...))
 # Of a class: what Python and libraries note there, and where it was written.
 _INCIDENTAL = {"__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "_abc_impl"}
+_HEAP_TYPE = 1 << 9  # the flag of a class that is not Python's own
 
 
 def digest(value: object) -> str | None:
@@ -73,7 +75,15 @@ class _Walk:
 def _definition(value: Any) -> Iterator[Any]:
     """By its module's text. A script's or a notebook's is no guide, so there by its own code."""
     yield from (value.__module__, value.__qualname__)
-    if value.__module__ != "__main__" and "<" not in value.__qualname__:
+    in_a_library = (
+        value.__module__ not in ("__main__", "builtins", None)
+        and users_file(value.__module__) is None
+    )
+    if (
+        is_importable(value)
+        or in_a_library
+        or not getattr(value, "__flags__", _HEAP_TYPE) & _HEAP_TYPE
+    ):
         yield module_source(value.__module__)
     elif isinstance(value, type):
         yield value.__bases__

@@ -44,9 +44,17 @@ def name_of(kind: type) -> str:
     ):
         module = script.stem
     name = f"{module}:{kind.__qualname__}"
-    if kind.__module__ == "__main__" or "<" in name or module not in sys.modules:
+    if not is_importable(kind):
         UNIMPORTABLE[name] = kind
     return name
+
+
+def is_importable(definition: Any) -> bool:
+    """Whether another process would find this class or function under its name."""
+    found: Any = sys.modules.get(definition.__module__)
+    for attribute in definition.__qualname__.split("."):
+        found = getattr(found, attribute, None)
+    return found is definition and definition.__module__ != "__main__"
 
 
 def construct(name: str, factory: Any, seed: int) -> Any:

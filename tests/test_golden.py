@@ -11,6 +11,7 @@ from safetensors.numpy import load_file
 from sb3_contrib import MaskablePPO
 
 from fingerprints import agent_fingerprints, fingerprints, match_fingerprints
+from hiddenranks import agents
 from hiddenranks.envs import records
 from hiddenranks.envs.junqi_v0 import Setup
 from hiddenranks.eval import evaluate, tournament
@@ -153,3 +154,13 @@ def test_a_format_2_run_resumes_with_its_history_and_its_opponent(tmp_path):
         320,
     ]
     assert (run / "metrics.csv").read_text().startswith(before)
+
+
+def test_format_2_weights_answer_as_they_did(game):
+    """They also hold the built-in networks to their layers."""
+    env = started(game)
+    for path in GOLDEN.glob(f"networks/{game}-*.safetensors"):
+        agent, then = agents.load(path), json.loads(path.with_suffix(".json").read_text())
+        assert agent.value(env) == pytest.approx(then["value"], abs=1e-5)
+        assert agent.policy(env).max() == pytest.approx(then["top"], abs=1e-5)
+    assert path

@@ -6,6 +6,7 @@ from typing import Any
 
 from hiddenranks._common.errors import InputError, user_path
 from hiddenranks._common.settings import lower_keys
+from hiddenranks.agents.importing import name_of
 from hiddenranks.envs.registry import make_game
 
 _MERGED = ("rules", "ppo", "league", "evaluation")  # The rest are replaced whole.
@@ -49,10 +50,12 @@ def lay_rules_over(game: str, base: dict[str, Any], layer: Mapping[str, Any]) ->
 
 
 def plain(value: Any, depth: int = 3) -> Any:
-    """Settings from Python, with each path as the text that a file would hold."""
+    """Settings from Python, with each path and class as the text that a file would hold."""
     if isinstance(value, Mapping) and depth:
         return {plain(key): plain(each, depth - 1) for key, each in value.items()}
     if isinstance(value, list | tuple) and depth:
         return [plain(each, depth - 1) for each in value]
+    if isinstance(value, type):
+        return name_of(value)
     # Absolute, so that a folder called "greedy" is not taken for the baseline.
     return str(user_path(value).absolute()) if isinstance(value, os.PathLike) else value

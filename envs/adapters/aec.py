@@ -315,7 +315,7 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         twin.__dict__ = self.__dict__.copy()
         twin._states, twin._actions = states, self._actions.copy()
         if self._screen.mode == "human":
-            twin._screen = Screen("human")
+            twin._screen, twin._watched = Screen("human"), False  # A search must not draw.
         if self._started:
             twin.agents, twin.rewards = self.agents.copy(), self.rewards.copy()
             twin._cumulative_rewards = self._cumulative_rewards.copy()

@@ -31,6 +31,12 @@ class HoldsGames(Copyable):
     _game: Game
     _states: Array
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without them, so that equal games give equal bytes."""
+        states = self._game.copies(self._states, np.arange(len(self._states)))
+        states["id"] = 0
+        return super().__getstate__() | {"_states": states}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         self._game.loops.identify(self._states, ids.new_key())

@@ -1,12 +1,10 @@
 """Agents seated at a batch's games, playing until the caller's turn or the end."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.envs import ids
 from hiddenranks.envs.adapters.copying import Copyable
 from hiddenranks.envs.adapters.protocols import Agent, BatchedAgent, waiting_for
 from hiddenranks.envs.adapters.user_agent import seated
@@ -69,10 +67,6 @@ class Lineup(Copyable):
             for agent in self._remembering:
                 agent._forget(self.states["id"][self.finished()])
         return flags.nonzero()[0]
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        self.game.loops.identify(self.states, ids.new_key())
 
     def finished(self) -> Array:
         return np.flatnonzero(self.states["actor"] == NOBODY)

@@ -107,7 +107,7 @@ def test_weights_for_the_other_game_are_refused(trained):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "has format 2, and this release reads up to 1"),
+        ({"format": 3}, "has format 3, and this release reads up to 2"),
         ({"hidden": [8]}, "does not hold a usable network"),
         ({"hidden": [10**9]}, "hidden"),
         ({"game": "chess"}, "unknown game 'chess'"),

@@ -12,6 +12,7 @@ from hiddenranks._play.gif import save_gif
 from hiddenranks._play.republic.repairs import aids
 from hiddenranks._play.review import Review
 from hiddenranks._play.room import Room
+from hiddenranks.agents.networks.building import rebuild
 from hiddenranks.envs import InputError, records
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.junqi.game import Junqi
@@ -124,8 +125,6 @@ def test_the_aids_give_the_fine_that_the_rules_then_charge():
 def test_a_hint_is_the_networks_own_and_rests_on_the_seats_knowledge(game, trained):
     import torch
 
-    from hiddenranks.agents.networks.scorer import Scorer
-
     table = seated(game, opponent=str(trained(game)))
     hint, network = table.hint(), table._agents[1]._weights
     table._env = table._env.resample("player_0", 1)
@@ -133,7 +132,7 @@ def test_a_hint_is_the_networks_own_and_rests_on_the_seats_knowledge(game, train
     seen = Encoder(table.game, "features").observe(
         table._env._states, *[torch.zeros(1).long().numpy()] * 2
     )
-    scorer = Scorer(network.architecture)
+    scorer = rebuild(network, "")
     scorer.load_state_dict({key: torch.tensor(each) for key, each in network.tensors.items()})
     assert hint["value"] == pytest.approx(
         scorer.values(torch.tensor(seen["summary"])).item(), abs=0.006

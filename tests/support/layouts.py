@@ -5,9 +5,15 @@ from hiddenranks.envs.junqi.observations import planes as junqi_planes
 from hiddenranks.envs.junqi.observations import summary as junqi_summary
 from hiddenranks.envs.republic import features as republic_features
 from hiddenranks.envs.republic import planes as republic_planes
+from hiddenranks.envs.republic.secrets import Secret
 
 LAYOUTS = {
-    "republic": [republic_planes.Plane, republic_features.Feature, republic_features.Summary],
+    "republic": [
+        republic_planes.Plane,
+        republic_features.Feature,
+        republic_features.Summary,
+        Secret,
+    ],
     "junqi": [
         junqi_planes.Plane,
         junqi_planes.Ledger,

@@ -12,7 +12,7 @@ from hiddenranks.envs.republic.features import Summary
 from hiddenranks.envs.republic.state import VOTING
 from hiddenranks.train import exploit, resume, train
 from hiddenranks.train.recipe_loading import load_recipe
-from hiddenranks.train.runs.folder import RunFolder
+from hiddenranks.train.runs.saver import Saver
 from hiddenranks.train.trainer import Trainer
 
 SMALL = {
@@ -52,7 +52,7 @@ def test_a_league_resumes_with_its_snapshots_their_records_and_its_reference(gam
     saved, _ = tensor_files.unpack(folder / "checkpoint.safetensors", 2)
     trainer = Trainer(load_recipe(folder / "config.toml", [], False))
     trainer.begin()
-    RunFolder(folder).load(trainer)
+    Saver(folder, trainer)
     restored = trainer.tensors()
     kept = [name for name in saved if name.startswith(("league", "reference", "network", "adam"))]
     assert sum(name.endswith("row.weight") for name in kept if name.startswith("league")) == 3

@@ -62,7 +62,7 @@ def test_the_update_is_maskable_ppos(game, changes, progress, monkeypatch):
         vf_coef=ppo.value_weight,
         max_grad_norm=ppo.max_grad_norm,
         clip_range=0.02,
-        policy_kwargs=trainer.recipe.network.model_dump(),
+        policy_kwargs=trainer.recipe.design().options,
         seed=0,
         device="cpu",
     )

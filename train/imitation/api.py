@@ -1,5 +1,6 @@
 """Cloning an agent, or recorded games, into a network."""
 
+import contextlib
 import dataclasses
 import itertools
 import os
@@ -192,7 +193,12 @@ class _Cloning:
     def run(self, folder: Path, progress: bool) -> ImitationResult:
         recipe, steps, done = self._recipe, 0, 0.0
         started = saved_at = now = time.monotonic()
-        with Stop() as stop, progress_bar(f"Imitating in {recipe.game}", progress) as show:
+        with (
+            Stop() as stop,
+            progress_bar(f"Imitating in {recipe.game}", progress) as show,
+            contextlib.ExitStack() as at_the_end,
+        ):
+            at_the_end.callback(self._save, folder)  # A bad line may come late in a file.
             while done < 1 and not stop.requested:
                 decisions, loss = self._student.learn(self._classroom, done)
                 steps, now = steps + decisions, time.monotonic()
@@ -205,7 +211,6 @@ class _Cloning:
                     saved_at = now
                     self._save(folder)
                 show(min(done, 1), f"{steps:,} decisions, cross-entropy {loss:.2f}")
-            self._save(folder)
         if stop.requested:
             raise Interrupted(f"saved after {steps:,} decisions; carry on with --init {folder}")
         game = self._game

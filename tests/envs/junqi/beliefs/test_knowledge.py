@@ -112,9 +112,7 @@ def test_a_sample_never_depends_on_the_hidden_state(rules, seed, style, length):
     for agent in env.possible_agents:
         # Another world that the agent cannot tell from this one gives the same sample, to the byte.
         elsewhere = env.resample(agent, 1)
-        assert pickle.dumps(elsewhere.resample(agent, 2)._states) == pickle.dumps(
-            env.resample(agent, 2)._states
-        )
+        assert pickle.dumps(elsewhere.resample(agent, 2)) == pickle.dumps(env.resample(agent, 2))
 
 
 @given(seed=SEEDS, length=st.integers(0, 400), copies=st.sampled_from([1, 2]))
