@@ -58,6 +58,12 @@ def is_importable(definition: Any) -> bool:
 
 
 def construct(name: str, factory: Any, seed: int) -> Any:
+    if (
+        isinstance(factory, type)
+        and hasattr(factory, "forward")
+        and not {"act", "act_batch"} & {*dir(factory)}
+    ):
+        raise InputError(f"{name} is a network's class: give one that is built, or a trained run")
     with loading(f"agent {name}"):
         takes_seed = "seed" in inspect.signature(factory).parameters
         return factory(seed=seed) if takes_seed else factory()

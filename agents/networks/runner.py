@@ -72,7 +72,8 @@ def evaluating(network: nn.Module) -> Iterator[None]:
     """Its owner may be training it, with some of its parts frozen."""
     training = [each for each in network.modules() if each.training] if network.training else []
     if training:
-        network.eval()
+        with contextlib.suppress(NotImplementedError):  # An exported network has only one mode.
+            network.eval()
     try:
         yield
     finally:

@@ -102,7 +102,9 @@ def test_the_loss_and_its_logged_terms_follow_their_definitions():
     }
     means = {name: term.mean().item() for name, term in terms.items()}
     loss, logged = trainer.model._loss(batch)
-    assert dict(zip(MEASURED, logged.tolist(), strict=True)) == pytest.approx(means, abs=1e-4)
+    assert dict(zip(MEASURED, logged.tolist(), strict=True)) == pytest.approx(
+        means, rel=1e-4, abs=2e-6
+    )
     factors = {"policy_loss": 1, "value_loss": 0.7, "entropy": -0.1, "reference_kl": 0.3}
     total = sum(factor * means[name] for name, factor in factors.items())
     assert loss.item() == pytest.approx(total, abs=1e-4)

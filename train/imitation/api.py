@@ -151,7 +151,9 @@ def _record_file(source: Any) -> Path | None:
     """Any file that is not weights, whose header's length ends in zero bytes."""
     if not isinstance(source, str | os.PathLike) or source_of(source).kind is not Kind.PATH:
         return None
-    if not (path := user_path(source)).is_file() or path.suffix.lower() in (".safetensors", ".zip"):
+    if (path := user_path(source)).suffix.lower() == ".jsonl":
+        return path
+    if not path.is_file() or path.suffix.lower() in (".safetensors", ".zip"):
         return None
     with path.open("rb") as file:
         return None if file.read(9)[4:] == b"\0\0\0\0{" else path

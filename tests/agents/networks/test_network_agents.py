@@ -188,7 +188,8 @@ def test_an_exported_network_gives_the_agents_probabilities(name, network, tmp_p
     torch.export.save(
         torch.export.export(module, tuple(few), dynamic_shapes=sizes), tmp_path / "a.pt2"
     )
-    logits, values, *_ = torch.export.load(tmp_path / "a.pt2").module()(*inputs)
+    exported = torch.export.load(tmp_path / "a.pt2").module()
+    logits, values, *_ = exported(*inputs)
     assert masked_softmax(logits, inputs[0]) == pytest.approx(agent.policy(games), abs=1e-5)
     assert values.tolist() == pytest.approx(agent.value(games), abs=1e-5)
 
