@@ -103,7 +103,11 @@ def public_callables():
             if inspect.isclass(value):
                 libraries = [x for x in value.__mro__ if not x.__module__.startswith("hiddenranks")]
                 for key, member in inspect.getmembers(value, inspect.isroutine):
-                    if key[0] != "_" and not any(hasattr(base, key) for base in libraries):
+                    if (
+                        key[0] != "_"
+                        and callable(member)
+                        and not any(hasattr(base, key) for base in libraries)
+                    ):
                         yield member
 
 

@@ -102,6 +102,17 @@ def test_a_sweep_on_ray_brings_its_runs_home(cluster, run, tmp_path):
     assert [each.read_bytes() for each in far] == [each.read_bytes() for each in near]
 
 
+def test_a_users_network_travels_to_ray(cluster, run, tmp_path):
+    shutil.copy(SUPPORT / "own_networks.py", tmp_path / "my_nets.py")
+    config = SMALL_SWEEP.replace("seeds = 2", "seeds = 1").replace("[0.01, 0.1]", "[0.1]")
+    (tmp_path / "sweep.toml").write_text(f'{config}network.class = "my_nets:Remembering"')
+    assert run(f"sweep sweep.toml --out far --allow-imports --ray {cluster[0]}")["cases"]
+    (tmp_path / "my_nets.py").unlink()
+    (folder,) = tmp_path.glob("far/runs/*/*")
+    line = f"tournament republic {folder} random --games 40 --allow-imports"
+    assert run(f"{line} --ray {cluster[0]}")["ratings"] == run(line)["ratings"]
+
+
 def test_ray_never_started_the_server_that_calls_out(cluster):
     logs = Path(cluster[1]["RAY_TMPDIR"], "ray", "session_latest", "logs")
     assert (logs / "gcs_server.out").exists()

@@ -48,9 +48,9 @@ def page(browser):
 def sit(page):
     with contextlib.ExitStack() as stack:
 
-        def sit(game, *agents, record=None, **choices):
+        def sit(game, *agents, record=None, seed=0, **choices):
             rules = {"deployment": "players"} if game == "junqi" else {}
-            room = Room(make_game(game, rules), agents, 0, 0, record)
+            room = Room(make_game(game, rules), agents, 0, seed, record)
             page.goto(stack.enter_context(serving(room)))
             start(page, **choices)
             return next(iter(room._tables.values()))
@@ -95,7 +95,9 @@ def reloads_whole(page):
 @pytest.mark.parametrize("challenges", [False, True])
 def test_a_whole_game_of_republic_by_clicking(page, sit, tmp_path, challenges):
     replies, path = overhear(page), tmp_path / "games.jsonl"
-    table = sit("republic", "impeacher", record=path, num_players=3, seat=1, challenges=challenges)
+    table = sit(
+        "republic", "impeacher", record=path, seed=1, num_players=3, seat=1, challenges=challenges
+    )
     phases = set()
     while not is_over(page):
         phases.add(table.view["phase"])
