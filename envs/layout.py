@@ -47,6 +47,17 @@ def put(features: Array, index: int, value: float) -> None:
     features[index] = int(min(max(value * ONE, -127.0), 127.0) + 128.5) - 128
 
 
+def as_features(values: Array) -> Array:
+    """What `put` would store, for tables that are made before compiling."""
+    return ((np.clip(values * ONE, -127, 127) + 128.5).astype(int) - 128).astype(np.int8)
+
+
+@kernel
+def put_steps(features: Array, index: int, steps: int) -> None:
+    """`put` for `steps / ONE`, which needs no rounding."""
+    features[index] = min(max(steps, -127), 127)
+
+
 @kernel
 def hundreds_and_units(number: int) -> tuple[int, int]:
     """`divmod(number, 100)` for 0 to 40,000, by the multiplication that needs no sign."""

@@ -12,6 +12,7 @@ ROWS = 12
 FRONT_ROW = 6
 SECTORS = (1, 2, 3, 6)  # A board's number is its place here.
 MOST_POSTS = 64 * ACTION_WORDS  # 360, padded to whole words
+OFF_BOARD = MOST_POSTS - 1  # Stands for no post where a table is read without a test for NOBODY.
 
 ROAD, RAILWAY, CAMP, HEADQUARTERS = range(4)
 
@@ -83,6 +84,39 @@ LINKED, CAMPS, HEADQUARTERS_POSTS = (
     np.packbits(posts, axis=-1, bitorder="little").view("<i8").astype(np.int64)
     for posts in (_linked, TERRAIN == CAMP, TERRAIN == HEADQUARTERS)
 )
+
+# And in forms that need no branches. STEPS[board, direction] is from a post's number to the next's.
+STEPS = np.array([[5 * size * down + across for down, across in DIRECTIONS] for size in SECTORS])
+UNLINKED = np.where(_linked, 0, 127).astype(np.int8)  # [board, direction, post]
+ROADS = np.full((*_SHAPE, 8), OFF_BOARD, np.int16)  # links but rails; only a camp has over four
+RAIL_ENDS = np.zeros((*_SHAPE, 4), np.int16)  # the last post by rail in each direction, or itself
+CAMP_LIST = np.zeros((len(SECTORS), 10 * max(SECTORS)), np.int16)  # ten to a sector
+# RAIL_TOURS[board, direction]: each railway line that runs that way, and OFF_BOARD after each.
+RAIL_TOURS = np.full((len(SECTORS), 4, 25 * max(SECTORS)), OFF_BOARD, np.int16)
+TOUR_LENGTHS = np.zeros((len(SECTORS), 4), np.int64)
+
+
+def _list_routes(board: int, posts: int) -> None:
+    camps = np.flatnonzero(TERRAIN[board] == CAMP)
+    CAMP_LIST[board, : len(camps)] = camps
+    rails, neighbours = RAILS[board].tolist(), NEIGHBOURS[board].tolist()
+    tours: list[list[int]] = [[], [], [], []]
+    for post in range(posts):
+        roads = [there for there in neighbours[post] if there not in (NOBODY, *rails[post])]
+        ROADS[board, post, : len(roads)] = roads
+        for direction, tour in enumerate(tours):
+            line = [post]
+            while rails[line[-1]][direction] != NOBODY:
+                line.append(rails[line[-1]][direction])
+            RAIL_ENDS[board, post, direction] = line[-1]
+            if len(line) > 1 and rails[post][direction ^ 1] == NOBODY:
+                tour += [*line, OFF_BOARD]
+    for direction, tour in enumerate(tours):
+        RAIL_TOURS[board, direction, : len(tour)], TOUR_LENGTHS[board, direction] = tour, len(tour)
+
+
+for _board, _sectors in enumerate(SECTORS):
+    _list_routes(_board, ROWS * 5 * _sectors)
 
 
 def post_name(post: int, width: int) -> str:

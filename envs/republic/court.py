@@ -4,8 +4,16 @@ from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has, without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.integers import count, lowest
-from hiddenranks.envs.republic.cards import ALL_KINGS, CARDS, JOKERS, KINGS_FOR, ROWS, SOLDIER
-from hiddenranks.envs.republic.state import MOST_PLAYERS, Public
+from hiddenranks.envs.republic.cards import (
+    ALL_CARDS,
+    ALL_KINGS,
+    CARDS,
+    JOKERS,
+    KINGS_FOR,
+    ROWS,
+    SOLDIER,
+)
+from hiddenranks.envs.republic.state import MOST_PLAYERS, Public, Seat
 
 Tally = tuple[float, float, float, float]  # the chances of at least 0, 1, 2 and 3 supporters
 NO_VOTERS = (1.0, 0.0, 0.0, 0.0)
@@ -48,6 +56,13 @@ def row_of(rows: Array, card: int) -> int:
 
 
 @kernel
+def appointment(action: int) -> tuple[int, int]:
+    """Its card and row: `divmod(action, ROWS)`, by the multiplication that needs no sign."""
+    card = action * 171 >> 10
+    return card, action - ROWS * card
+
+
+@kernel
 def next_seat(public: Public, seat: int) -> int:
     """R4: the next player still in, going up the seats and wrapping round."""
     later = public.still_in >> (seat + 1) << (seat + 1)
@@ -66,6 +81,11 @@ def cards_left(public: Public) -> int:
 
 
 @kernel
+def unseen_cards(public: Public, me: Seat) -> int:
+    return ALL_CARDS & ~(me.hand | public.dismissed | on_board(public.rows))
+
+
+@kernel
 def richest_rival(public: Public, seat: int) -> int:
     """The most chips that anyone else holds."""
     most = 0
@@ -80,9 +100,8 @@ def turns_left(public: Public, seat: int) -> int:
     """The turns that a player has still to begin, if no one goes bankrupt."""
     if not has(public.still_in, seat):
         return 0
-    wait, other = 1, next_seat(public, public.mover)
-    while other != seat:
-        wait, other = wait + 1, next_seat(public, other)
+    in_order = (public.still_in | public.still_in << 8) >> (public.mover + 1)
+    wait = count(in_order & (2 << (seat - public.mover - 1 & 7)) - 1)
     players = count(public.still_in)
     return (cards_left(public) + players - wait) // players
 

@@ -3,15 +3,19 @@
 Money is counted in units of 64 chips, so the stored int8 is the number of chips.
 """
 
+from collections.abc import Sequence
+from typing import Annotated
+
+import numpy as np
+
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has
-from hiddenranks.envs.jit.decorators import kernel
-from hiddenranks.envs.jit.intrinsics.integers import count
+from hiddenranks.envs.jit.decorators import inline, kernel
+from hiddenranks.envs.jit.intrinsics.integers import choose, count
 from hiddenranks.envs.jit.intrinsics.memory import scratch
-from hiddenranks.envs.jit.structs import NOBODY
-from hiddenranks.envs.layout import ONE, Layout, put
+from hiddenranks.envs.jit.structs import NOBODY, Record, dtype_of
+from hiddenranks.envs.layout import ONE, Layout, as_features, put, put_steps
 from hiddenranks.envs.republic import court
-from hiddenranks.envs.republic import outlook as ahead
 from hiddenranks.envs.republic.cards import (
     BISHOP,
     JOKERS,
@@ -25,6 +29,7 @@ from hiddenranks.envs.republic.cards import (
     ROWS,
     SOLDIER,
 )
+from hiddenranks.envs.republic.lookahead import offers, repairs
 from hiddenranks.envs.republic.state import (
     AGAINST,
     APPOINTING,
@@ -121,6 +126,17 @@ class Summary(Layout):
     NEXT_BEST = 1, "* its `next_best`"
 
 
+class _Foresight(Record):
+    repairs: Annotated[Sequence[repairs.Repair], repairs.Repair, MOST_LEGAL]
+    rows: Annotated[Array, np.int64, ROWS]
+
+
+_FORESIGHT = dtype_of(_Foresight)
+_KINGS = as_features(np.sqrt(np.arange(offers.PLACES + 1)) / 4)  # by their number
+# _OWN_NET[row, the fine in pairs of chips]
+_OWN_NET = as_features(np.maximum((PAY[:, None] - 2 * np.arange(256)) / PAY[:, None], -1))
+
+
 @kernel
 def write(public: Public, me: Seat, actions: Array, rows: Array, summary: Array) -> None:
     _summarise(public, me, summary)
@@ -129,24 +145,27 @@ def write(public: Public, me: Seat, actions: Array, rows: Array, summary: Array)
     # R12: with challenges, nothing may tell whether a board is consistent.
     if public.rules.challenges:
         return
-    put(summary, Summary.KINGS, count(public.kings) ** 0.5 / 4)
+    summary[Summary.KINGS] = _KINGS[count(public.kings)]
     if len(actions) == 0:
         return
-    board = scratch(ahead.BOARD)
-    ahead.read_board(public, board)
-    best = rows[0]
+    lead = public.chips[me.number] - court.richest_rival(public, me.number)
+    if public.phase == VOTING:
+        for index in range(len(actions)):
+            _put_net(rows[index], PAY[public.new_row] * (actions[index] == SUPPORT), lead)
+    else:
+        _foresee(public, me, actions, lead, rows)
+    first, most = 0, _merit(rows[0])
+    for index in range(1, len(actions)):
+        merit = _merit(rows[index])
+        first, most = choose(merit > most, index, first), max(merit, most)
+    best = rows[first]
     for index in range(len(actions)):
-        _foresee(public, me, board, actions[index], rows[index])
-        best = rows[index] if _merit(rows[index]) > _merit(best) else best
-    for index in range(len(actions)):
-        put(rows[index], Feature.REGRET, (best[Feature.NET] - rows[index, Feature.NET]) / 16)
-    put(summary, Summary.BEST_NET, best[Feature.NET] / 32)
+        put_steps(rows[index], Feature.REGRET, 4 * (best[Feature.NET] - rows[index, Feature.NET]))
+    put_steps(summary, Summary.BEST_NET, 2 * best[Feature.NET])
     for row in range(BISHOP):
         summary[Summary.OWN_NET + row] = best[Feature.OWN_NET + row]
-    summary[Summary.OWN_CARDS], summary[Summary.OWN_BEST] = (
-        best[Feature.OWN_CARDS],
-        best[Feature.OWN_BEST],
-    )
+    summary[Summary.OWN_CARDS] = best[Feature.OWN_CARDS]
+    summary[Summary.OWN_BEST] = best[Feature.OWN_BEST]
     summary[Summary.NEXT_BEST] = best[Feature.NEXT_BEST]
 
 
@@ -173,50 +192,62 @@ def _name_action(public: Public, action: int, out: Array) -> None:
     value = KINGS_FOR[card, LORD]
     adjacent = KINGS_FOR[card, QUEEN] | KINGS_FOR[card, BISHOP]
     royal = value & (rows[KING] | rows[LORD]) | adjacent & (rows[QUEEN] | rows[BISHOP])
-    put(out, Feature.SUIT_ROYAL, count(suit & (rows[KING] | rows[QUEEN] | rows[KNIGHT])) / 2)
-    put(out, Feature.SUIT_COMMON, count(suit & (rows[LORD] | rows[BISHOP] | rows[SOLDIER])) / 4)
-    put(out, Feature.VALUE_ROYAL, count(royal) / 2)
-    put(out, Feature.VALUE_COMMON, count(value & (rows[KNIGHT] | rows[SOLDIER])) / 2)
+    royal_suit = suit & (rows[KING] | rows[QUEEN] | rows[KNIGHT])
+    common_suit = suit & (rows[LORD] | rows[BISHOP] | rows[SOLDIER])
+    put_steps(out, Feature.SUIT_ROYAL, ONE // 2 * count(royal_suit))
+    put_steps(out, Feature.SUIT_COMMON, ONE // 4 * count(common_suit))
+    put_steps(out, Feature.VALUE_ROYAL, ONE // 2 * count(royal))
+    put_steps(out, Feature.VALUE_COMMON, ONE // 2 * count(value & (rows[KNIGHT] | rows[SOLDIER])))
 
 
 @kernel
-def _foresee(public: Public, me: Seat, board: ahead.Board, action: int, out: Array) -> None:
-    chips, rival = public.chips[me.number], court.richest_rival(public, me.number)
-    if public.phase == VOTING:
-        _put_net(out, PAY[public.new_row] if action == SUPPORT else 0, chips - rival)
-        return
-    outlook = scratch(ahead.OUTLOOK)
-    fine, bonus, hand = ahead.imagine_action(outlook, board, public, me, action)
-    ahead.assess(outlook, public, me, hand)
-    net = 0 if action == IMPEACH else bonus - fine
-    _put_net(out, net, chips - rival)
-    put(out, Feature.FINE, fine / ONE)
-    out[Feature.BROKE] = ONE * (chips + net < 0)
-    out[Feature.BROKE_IF_FAILED] = ONE * (chips < 2 * fine)
-    put(out, Feature.DISMISSALS, outlook.dismissals / 4)
-    put(out, Feature.KINGS, outlook.kings**0.5 / 4)
-    for row in range(ROWS - 1):
-        out[Feature.OPEN_ROWS + row] = ONE * has(outlook.open_rows, row)
+def _foresee(public: Public, me: Seat, actions: Array, lead: int, rows: Array) -> None:
+    board, ahead, offered = scratch(repairs.BOARD), scratch(_FORESIGHT), scratch(offers.OFFERS)
+    chips, unseen = public.chips[me.number], court.unseen_cards(public, me)
+    repairs.read_board(public, board)
+    # In a loop of its own, so that the processor can work on several actions at once.
+    for index in range(len(actions)):
+        repairs.plan(public, board, actions[index], ahead.repairs[index])
+    for index in range(len(actions)):
+        repair, out = ahead.repairs[index], rows[index]
+        net = choose(actions[index] == IMPEACH, 0, PAY[repair.row] - repair.fine)
+        _put_net(out, net, lead)
+        put_steps(out, Feature.FINE, repair.fine)
+        out[Feature.BROKE] = ONE * (chips + net < 0)
+        out[Feature.BROKE_IF_FAILED] = ONE * (chips < 2 * repair.fine)
+        put_steps(out, Feature.DISMISSALS, ONE // 4 * count(repair.gone))
+
+        repairs.rows_after(public, repair, ahead.rows)
+        open_rows, hand = court.open_rows(ahead.rows), me.hand & ~(1 << repair.card)
+        for row in range(ROWS - 1):
+            out[Feature.OPEN_ROWS + row] = ONE * has(open_rows, row)
+            room = count(ahead.rows[row]) - count(ahead.rows[row + 1])
+            put_steps(out, Feature.ROW_ROOM + row, ONE // 2 * room)
+        offers.appraise(repairs.fines_after(board, repair), open_rows, hand, unseen, offered)
+        _put_offers(out, offered, hand, unseen)
+        if court.cards_left(public):
+            put(out, Feature.NEXT_BEST, offered.next_best / 32)
+
+
+@inline
+def _put_offers(out: Array, offered: offers.Offers, hand: int, unseen: int) -> None:
+    out[Feature.KINGS] = _KINGS[count(offered.fitting[KING])]
     for row in range(ROWS):
-        put(out, Feature.OWN_NET + row, max(outlook.own_net[row] / PAY[row], -1.0))
-    unseen, rich = ahead.unseen_cards(public, me), 0
+        out[Feature.OWN_NET + row] = _OWN_NET[row, offered.own_fines[row]]
+    rich = 0
     for row in range(BISHOP):
-        fitting = ahead.fitting_cards(outlook.board, row)
-        put(out, Feature.UNSEEN_RICH + row, count(fitting & unseen) / 4)
-        rich |= fitting
-    put(out, Feature.OWN_CARDS, count(rich & hand) / 2)
-    for row in range(ROWS - 1):
-        room = count(outlook.board.rows[row]) - count(outlook.board.rows[row + 1])
-        put(out, Feature.ROW_ROOM + row, room / 2)
-    put(out, Feature.OWN_BEST, outlook.own_best / 32)
-    put(out, Feature.NEXT_BEST, outlook.next_best / 32)
+        fitting = count(offered.fitting[row] & offers.places_of(unseen))
+        put_steps(out, Feature.UNSEEN_RICH + row, ONE // 4 * fitting)
+        rich |= offered.fitting[row]
+    put_steps(out, Feature.OWN_CARDS, ONE // 2 * count(rich & offers.places_of(hand)))
+    put_steps(out, Feature.OWN_BEST, ONE // 32 * offered.own_best)
 
 
 @kernel
 def _put_net(out: Array, net: int, lead: int) -> None:
-    put(out, Feature.NET, net / ONE)
-    put(out, Feature.NET_FINE, net / 16)
-    put(out, Feature.LEAD, (lead + net) / ONE)
+    put_steps(out, Feature.NET, net)
+    put_steps(out, Feature.NET_FINE, ONE // 16 * net)
+    put_steps(out, Feature.LEAD, lead + net)
 
 
 @kernel
@@ -250,7 +281,7 @@ def _summarise(public: Public, me: Seat, out: Array) -> None:
         put(out, Summary.ROW_SIZES + row, count(public.rows[row]) / 4)
         out[Summary.JOKERS_PLACED] += PAY[row] * count(public.rows[row] & JOKERS)
     put(out, Summary.JOKERS, count(me.hand & JOKERS) / 1)
-    put(out, Summary.JOKERS_UNSEEN, count(JOKERS & ahead.unseen_cards(public, me)) / 2)
+    put(out, Summary.JOKERS_UNSEEN, count(JOKERS & court.unseen_cards(public, me)) / 2)
 
     rivals = their_chips = in_favour = against = votes = motions = backing = ahead_of_me = poor = 0
     rates = 0.0

@@ -1,6 +1,6 @@
 """What an action would cost and leave behind, worked out from the public record and one hand.
 
-The features and the scripted players share this arithmetic.
+The scripted players and the search share this arithmetic.
 """
 
 from typing import Annotated
@@ -9,13 +9,14 @@ import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has, without_lowest
-from hiddenranks.envs.jit.decorators import inline, kernel
-from hiddenranks.envs.jit.intrinsics.integers import count, lowest
+from hiddenranks.envs.jit.decorators import kernel
+from hiddenranks.envs.jit.intrinsics.integers import lowest
+from hiddenranks.envs.jit.intrinsics.lanes import convert, load, minimum, rearranging
+from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.intrinsics.vectors import bits_below, least_where
 from hiddenranks.envs.jit.structs import Float, Int64, Record, dtype_of
 from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic.cards import (
-    ALL_CARDS,
     ALL_KINGS,
     JOKERS,
     KINGS_FOR,
@@ -23,11 +24,12 @@ from hiddenranks.envs.republic.cards import (
     PAY,
     ROWS,
 )
+from hiddenranks.envs.republic.lookahead import offers
 from hiddenranks.envs.republic.state import APPOINTING, FIRST_DISMISSAL, SETTLE, Public, Seat
 
 _LANES = 64  # Kings, padded so that loops over them become whole vectors
 _NEVER = 8192  # more than any fine
-_LEVELS = int(PAY[0]) // 2 + 1  # Every pay is even.
+_in_places = rearranging(offers.CARD_AT.tolist())
 
 # _CLASH[card, row, king] is 1 where that King would have the card dismissed from that row.
 _CLASH = (1 - (KINGS_FOR[:, :, None] >> np.arange(_LANES) & 1)).astype(np.int16)
@@ -45,11 +47,7 @@ class Outlook(Record):
     """A consistent board, as the observer and the next player would find it."""
 
     board: Board
-    earning: Annotated[Array, np.int64, _LEVELS]  # the cards that can net 2 x index
     own_net: Annotated[Array, np.int64, ROWS]  # by row: the hand's best net pay, were it open
-    kings: Int64
-    open_rows: Int64
-    dismissals: Int64
     own_best: Int64  # in the open rows
     next_best: Float  # the next player's expected best net pay
 
@@ -113,7 +111,6 @@ def imagine_action(
     elif action < SETTLE:
         fine += remove(after, 1 << (action - FIRST_DISMISSAL))
     gone = clashing(after, cheapest_repair(after, public, card, row)[1])
-    outlook.dismissals = count(gone)
     return fine + remove(after, gone), PAY[row], me.hand & ~(1 << card)
 
 
@@ -133,58 +130,11 @@ def remove(board: Board, gone: int) -> int:
 @kernel
 def assess(outlook: Outlook, public: Public, me: Seat, hand: int) -> None:
     """Fill in what the imagined board offers `hand`, and a hand of cards that `me` has not seen."""
-    board = outlook.board
-    outlook.open_rows = court.open_rows(board.rows)
-    outlook.kings = count(bits_below(board.fines, 1))
-    outlook.own_best = -_NEVER
+    offered, pairs = scratch(offers.OFFERS), load(outlook.board.fines, 0, _LANES) >> 1
+    fines = _in_places(convert(minimum(pairs, offers.NEVER), np.uint8))
+    open_rows = court.open_rows(outlook.board.rows)
+    offers.appraise(fines, open_rows, hand, court.unseen_cards(public, me), offered)
     for row in range(ROWS):
-        outlook.own_net[row] = PAY[row] - _least_fine(board, hand, row)
-        if has(outlook.open_rows, row):
-            outlook.own_best = max(outlook.own_best, outlook.own_net[row])
-    unseen = unseen_cards(public, me)
-    outlook.next_best = _expected_best(outlook, unseen) if court.cards_left(public) else 0.0
-
-
-@kernel
-def unseen_cards(public: Public, me: Seat) -> int:
-    return ALL_CARDS & ~(me.hand | public.dismissed | court.on_board(public.rows))
-
-
-@inline
-def fitting_cards(board: Board, row: int) -> int:
-    """The ordinary cards that a consistent board would take in this row with no fine."""
-    kings, cards = bits_below(board.fines, 1), 0
-    while kings:
-        cards |= KINGS_FOR[lowest(kings), row]
-        kings = without_lowest(kings)
-    return cards
-
-
-@inline
-def _least_fine(board: Board, hand: int, row: int) -> int:
-    kings = 0
-    while hand:
-        kings |= KINGS_FOR[lowest(hand), row]
-        hand = without_lowest(hand)
-    return least_where(board.fines, kings)
-
-
-@kernel
-def _expected_best(outlook: Outlook, unseen: int) -> float:
-    """The mean of the best net pay, or zero, among six cards drawn from `unseen` with return."""
-    top_row = lowest(outlook.open_rows)
-    top = PAY[top_row] // 2
-    for level in range(top + 1):
-        outlook.earning[level] = 0
-    for row in range(top_row, ROWS):
-        kings = bits_below(outlook.board.fines, PAY[row]) * has(outlook.open_rows, row)
-        while kings:
-            king, kings = lowest(kings), without_lowest(kings)
-            outlook.earning[(PAY[row] - outlook.board.fines[king]) >> 1] |= KINGS_FOR[king, row]
-    expected, earners, each = 0.0, JOKERS, 1 / max(count(unseen), 1)
-    for level in range(top, 0, -1):
-        earners |= outlook.earning[level]
-        miss = 1 - count(earners & unseen) * each
-        three_misses = miss * miss * miss
-        expected += 2 * (1 - three_misses * three_misses)
-    return expected
+        outlook.own_net[row] = PAY[row] - 2 * offered.own_fines[row]
+    outlook.own_best = offered.own_best
+    outlook.next_best = offered.next_best if court.cards_left(public) else 0.0

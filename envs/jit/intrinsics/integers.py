@@ -18,9 +18,27 @@ def lowest(bits: int) -> int:
     raise NotImplementedError
 
 
+@lowered(lambda builder, bits: builder.sub(INT(63), builder.ctlz(bits, BIT(0))))
+def highest(bits: int) -> int:
+    """The position of the highest bit set, or -1."""
+    raise NotImplementedError
+
+
 @lowered(lambda builder, bits, places: builder.lshr(bits, places))
 def shift_down(bits: int, places: int) -> int:
     """`bits >> places`, filling with zeros whatever the sign."""
+    raise NotImplementedError
+
+
+def _choose(builder: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+    choice = builder.select(builder.icmp_signed("!=", condition, INT(0)), chosen, otherwise)
+    choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+    return choice
+
+
+@lowered(_choose)
+def choose(condition: int, chosen: int, otherwise: int) -> int:
+    """`chosen if condition else otherwise`, without a branch for the processor to guess."""
     raise NotImplementedError
 
 

@@ -185,19 +185,3 @@ def _count_from_block(
 @lowered(_count_from_block)
 def count_from_block(out: Array, start: int, values: Array, at: int, first: int, size: int) -> None:
     """Renumber 32 places on a ring, numbered from 1, so that `first + 1` is 1. Zeros stay."""
-
-
-def _nearer_block(
-    builder: Any, out: ArrayValue, at: Any, rows: ArrayValue, columns: ArrayValue, post: Any
-) -> None:
-    distance = ir.VectorType(BYTE, BLOCK)(None)
-    for axis in (rows, columns):
-        origin = _splat(builder, builder.zext(builder.load(axis.element(post)), INT), BLOCK)
-        gap = builder.sub(axis.load(at, BLOCK), origin)
-        distance = builder.add(distance, call(builder, f"llvm.abs.v{BLOCK}i8", gap, BIT(0)))
-    out.store(at, call(builder, f"llvm.umin.v{BLOCK}i8", out.load(at, BLOCK), distance))
-
-
-@lowered(_nearer_block)
-def nearer_block(out: Array, at: int, rows: Array, columns: Array, post: int) -> None:
-    """Lower `out[at + i]` to that place's distance from `post` in rows plus columns, for 32."""

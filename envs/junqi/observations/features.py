@@ -3,19 +3,24 @@
 Arms appear only relative to one another, and nothing tells colour.
 """
 
+import numpy as np
+
 from hiddenranks._common.arrays import Array
+from hiddenranks.envs.jit.bits import has
 from hiddenranks.envs.jit.decorators import inline, kernel
+from hiddenranks.envs.jit.intrinsics.integers import choose, highest, lowest
+from hiddenranks.envs.jit.intrinsics.lanes import load, store
 from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.board import CAMP, HEADQUARTERS, NEIGHBOURS, RAILWAY, ROW, ROWS, TERRAIN
+from hiddenranks.envs.junqi.observations import destinations, tactics
 from hiddenranks.envs.junqi.observations import survey as maps
-from hiddenranks.envs.junqi.observations import tactics
+from hiddenranks.envs.junqi.observations.destinations import Destinations
 from hiddenranks.envs.junqi.observations.summary import Summary, distance, summarise
 from hiddenranks.envs.junqi.observations.survey import Survey
 from hiddenranks.envs.junqi.observations.tactics import Departure, Tactics
-from hiddenranks.envs.junqi.pieces import ENGINEER, HIDDEN_ARM, MARSHAL
-from hiddenranks.envs.junqi.rules import moves
+from hiddenranks.envs.junqi.pieces import ENGINEER, HIDDEN_ARM, KINDS, MARSHAL, PAPER, ROCK
 from hiddenranks.envs.junqi.state import (
     CAMP_TURN,
     CAMP_TURNS,
@@ -105,57 +110,80 @@ class Feature(Layout):
     NEARER_HOME = 1, "the distance that it gains on its own flags / 4"
 
 
+# The features that depend on a piece's kind alone, from `rank` on, and likewise on its post.
+_KIND_FEATURES, _POST_FEATURES = 1 + Feature.KIND.size, 1 + Feature.TERRAIN.size
+_BY_KIND = np.zeros((KINDS, _KIND_FEATURES), np.int8)
+_BY_KIND[ENGINEER : MARSHAL + 1, 0] = np.arange(MARSHAL) * ONE // (MARSHAL - ENGINEER)
+_BY_KIND[[ENGINEER, *range(MARSHAL + 1, KINDS)], range(1, _KIND_FEATURES)] = ONE
+_advance = (ROWS - 1 - ROW.astype(int)) * ONE // (ROWS - 1)
+_terrains = [ONE * (each == TERRAIN) for each in (RAILWAY, CAMP, HEADQUARTERS)]
+_BY_POST = np.stack([_advance, *_terrains], axis=-1).astype(np.int8)
+
+
 @kernel
 def write(public: Public, me: Seat, actions: Array, rows: Array, summary: Array) -> None:
-    survey, reach, found = scratch(maps.SURVEY), scratch(tactics.TACTICS), scratch(moves.POSTS)
+    survey, reach = scratch(maps.SURVEY), scratch(tactics.TACTICS)
+    found, left = scratch(destinations.DESTINATIONS), scratch(tactics.DEPARTURE)
     maps.measure(public, me, survey)
     if seat.times_out_first(public, me) and seat.clock(public, me.side) <= _PRESSED:
         maps.aim_at_sitting_targets(public, me, survey)
     tactics.survey(public, me, reach)
     summarise(public, me, survey, reach, summary)
-    ranked = max(seat.owned(me, ENGINEER, MARSHAL), 1)
+    plenty, can_attack, best_trade, best_flag, best_escape = _plenty(me), 0, -128, 0, 0
     for index in range(len(actions)):
         action, row = actions[index], rows[index]
         if action >= public.rules.posts:
             row[Feature.OPTION + action - public.rules.posts] = ONE
             continue
         post = me.picked if me.phase == MOVE else action
-        _describe_piece(public, me, survey, reach, post, ranked, row)
+        _describe_piece(public, me, survey, reach, post, plenty, row)
         if me.phase > MOVE:
             _count_comrades(public, me, post, row)
             continue
-        found.list[0] = action
-        count = moves.list_destinations(public, me, post, found) if me.phase == PICK else 1
-        _describe_moves(public, me, survey, reach, post, found.list[:count], row)
-        if row[Feature.ATTACK]:
-            trade = row[Feature.TRADE] + row[Feature.PERIL]
-            if not summary[Summary.CAN_ATTACK] or trade > summary[Summary.BEST_TRADE]:
-                summary[Summary.CAN_ATTACK], summary[Summary.BEST_TRADE] = ONE, min(trade, 127)
-            summary[Summary.BEST_FLAG] = max(summary[Summary.BEST_FLAG], row[Feature.FLAG])
-        escape = row[Feature.QUIET] * (row[Feature.PERIL] + row[Feature.SAFETY] - ONE) // ONE
-        summary[Summary.BEST_ESCAPE] = max(summary[Summary.BEST_ESCAPE], escape)
+        tactics.depart(public, me, reach, post, left)
+        if me.phase == PICK:
+            destinations.list_all(public, me, reach, post, found)
+        else:
+            destinations.list_one(public, me, post, action, found)
+            row[Feature.STUCK] = ONE * (TERRAIN[public.rules.board, action] == HEADQUARTERS)
+        if found.attack_count:
+            _describe_attacks(public, me, survey, reach, left, found, row)
+            can_attack, best_flag = ONE, max(best_flag, row[Feature.FLAG])
+            best_trade = max(best_trade, row[Feature.TRADE] + row[Feature.PERIL])
+        if found.quiet_count:
+            _describe_quiet_moves(public, me, survey, reach, left, found, row)
+            best_escape = max(best_escape, row[Feature.PERIL] + row[Feature.SAFETY] - ONE)
+    summary[Summary.CAN_ATTACK], summary[Summary.BEST_FLAG] = can_attack, best_flag
+    summary[Summary.BEST_TRADE] = min(best_trade, 127) if can_attack else 0
+    summary[Summary.BEST_ESCAPE] = best_escape
+
+
+@inline
+def _plenty(me: Seat) -> int:
+    """The feature for each arm, as the bytes of one word."""
+    ranked, word = max(seat.owned(me, ENGINEER, MARSHAL), 1), 0
+    for arm in range(ROCK, PAPER + 1):
+        comrades = 0
+        for rank in range(ENGINEER, MARSHAL + 1):
+            comrades += me.army[arm, rank]
+        word |= int(ONE * comrades / ranked) << 8 * arm
+    return word
 
 
 @inline
 def _describe_piece(
-    public: Public, me: Seat, survey: Survey, reach: Tactics, post: int, ranked: int, out: Array
+    public: Public, me: Seat, survey: Survey, reach: Tactics, post: int, plenty: int, out: Array
 ) -> None:
-    placing, terrain = me.phase == PLACE, TERRAIN[public.rules.board, post]
+    placing, board, marks = me.phase == PLACE, public.rules.board, me.marks[post]
     kind = me.subject_kind if placing else me.kind[post]
     arm = me.subject_arm if placing else me.arm[post]
-    out[Feature.RANK] = (kind <= MARSHAL) * (kind - ENGINEER) * ONE // (MARSHAL - ENGINEER)
-    out[Feature.KIND + max(kind - MARSHAL, 0)] = ONE * (not seat.is_officer(kind))
-    marks, comrades = me.marks[post], 0
+    store(out, Feature.RANK, load(_BY_KIND[kind], 0, _KIND_FEATURES))
+    store(out, Feature.ADVANCE, load(_BY_POST[board, post], 0, _POST_FEATURES))
     out[Feature.REVEALED] = ONE * (marks & REVEALED != 0)
     out[Feature.MOVED] = ONE * (marks & MOVED != 0)
     out[Feature.CAMP_TURNS] = (marks & CAMP_TURNS) * ONE // (2 * CAMP_TURN)
-    for rank in range(ENGINEER, MARSHAL + 1):
-        comrades += me.army[arm, rank]
-    out[Feature.PLENTY] = int(ONE * comrades / ranked)
-    out[Feature.ADVANCE] = (ROWS - 1 - ROW[public.rules.board, post]) * ONE // (ROWS - 1)
-    for each in range(RAILWAY, HEADQUARTERS + 1):
-        out[Feature.TERRAIN + each - RAILWAY] = ONE * (terrain == each)
-    foes, friends = reach.foes[post] * (terrain != CAMP), reach.friends[post]
+    out[Feature.PLENTY] = plenty >> 8 * arm
+    foes, friends = choose(TERRAIN[board, post] == CAMP, 0, reach.foes[post]), reach.friends[post]
     out[Feature.THREATS + 0] = int(ONE * tactics.risk(foes, arm))
     out[Feature.THREATS + 1] = int(ONE * tactics.risk(foes, seat.prey(arm)))
     out[Feature.THREATS + 2] = int(ONE * tactics.risk(foes, seat.predator(arm)))
@@ -176,86 +204,105 @@ def _count_comrades(public: Public, me: Seat, post: int, out: Array) -> None:
 
 
 @kernel
-def _merge_attack(
+def _describe_attacks(
     public: Public,
     me: Seat,
     survey: Survey,
     reach: Tactics,
     left: Departure,
-    target: int,
+    found: Destinations,
     out: Array,
 ) -> None:
-    """Add an attack to a row, which keeps the one with the best trade."""
+    """The row keeps the attack with the best trade, and of several that on the lowest post."""
     attack, source, arm = scratch(tactics.ATTACK), left.source, me.arm[left.source]
-    tactics.weigh(public, me, reach, source, target, attack)
-    foes, friends = tactics.arrive(public, reach, left, target)
-    exposure = tactics.exposure(public, foes, friends, arm, me.kind[source])
-    trade = int(ONE * (attack.win * (1 - exposure) - attack.loss))
-    if not out[Feature.ATTACK] or trade > out[Feature.TRADE]:
-        out[Feature.ATTACK], out[Feature.TRADE] = ONE, trade
-        put(out, Feature.WIN, attack.win)
-        put(out, Feature.LOSS, attack.loss)
-        put(out, Feature.MINE, attack.mine)
-        put(out, Feature.TARGET_RANK, attack.rank)
-        put(out, Feature.MENACE, attack.menace)
-        put(out, Feature.EXPOSED, tactics.risk(foes, seat.predator(arm)))
-        put(out, Feature.EXPOSED + 1, tactics.risk(foes, arm))
-        out[Feature.KNOWN] = ONE * (me.enemy[target] != HIDDEN_ARM)
-        out[Feature.BACKED] = ONE * tactics.has_mover(friends, seat.prey(arm))
-        out[Feature.STUCK] = ONE * (TERRAIN[public.rules.board, target] == HEADQUARTERS)
-    out[Feature.FLAG] = max(out[Feature.FLAG], int(attack.flag * ONE))
-    siege = int(ONE * (1 - attack.loss) / max(survey.to_flag[target], 1))
-    out[Feature.SIEGE] = max(out[Feature.SIEGE], siege)
-    out[Feature.INTRUDER] = max(out[Feature.INTRUDER], ONE - distance(survey.to_home[target]))
+    best, flag, siege, intruder = (-128, 0), 0, 0, 0
+    for target in found.attacks[: found.attack_count]:
+        tactics.weigh(public, me, reach, source, target, attack)
+        foes, friends = tactics.arrive(public, reach, left, target)
+        exposure = tactics.exposure(public, foes, friends, arm, me.kind[source])
+        trade = int(ONE * (attack.win * (1 - exposure) - attack.loss))
+        if (trade, -target) > best:
+            best, out[Feature.TRADE] = (trade, -target), trade
+            put(out, Feature.WIN, attack.win)
+            put(out, Feature.LOSS, attack.loss)
+            put(out, Feature.MINE, attack.mine)
+            put(out, Feature.TARGET_RANK, attack.rank)
+            put(out, Feature.MENACE, attack.menace)
+            put(out, Feature.EXPOSED, tactics.risk(foes, seat.predator(arm)))
+            put(out, Feature.EXPOSED + 1, tactics.risk(foes, arm))
+            out[Feature.KNOWN] = ONE * (me.enemy[target] != HIDDEN_ARM)
+            out[Feature.BACKED] = ONE * tactics.has_mover(friends, seat.prey(arm))
+            out[Feature.STUCK] = ONE * (TERRAIN[public.rules.board, target] == HEADQUARTERS)
+        flag = max(flag, int(attack.flag * ONE))
+        siege = max(siege, int(ONE * (1 - attack.loss) / max(survey.to_flag[target], 1)))
+        intruder = max(intruder, ONE - distance(survey.to_home[target]))
+    out[Feature.ATTACK], out[Feature.FLAG] = ONE, flag
+    out[Feature.SIEGE], out[Feature.INTRUDER] = siege, intruder
 
 
-@kernel
-def _describe_moves(
+@inline
+def _describe_quiet_moves(
     public: Public,
     me: Seat,
     survey: Survey,
     reach: Tactics,
-    source: int,
-    targets: Array,
+    left: Departure,
+    found: Destinations,
     out: Array,
 ) -> None:
-    """Of the moves that are no attack, the row keeps the best of each feature."""
-    left, arm, board = scratch(tactics.DEPARTURE), me.arm[source], public.rules.board
-    tactics.depart(public, me, reach, source, left)
-    wariness = 1.0 if me.marks[source] & REVEALED else 0.5
-    quiet = camp = defend = False
-    safety = hunt = block = breach = 0.0
-    fewest = nearest = to_flag = to_home = maps.FAR
-    most = furthest = 0
-    for target in targets:
-        if me.enemy[target]:
-            _merge_attack(public, me, survey, reach, left, target, out)
-            continue
+    """The row keeps the best of each feature. A set of bits collects the values that occur."""
+    board, source, arm = public.rules.board, left.source, me.arm[left.source]
+    terrains = crowds = to_enemy = to_flag = to_home = contested = friends = 0
+    for index in range(found.quiet_count):
+        target, heading = found.quiet[index], found.headings[index]
+        crowd = tactics.crowd(reach.foes[target] + left.foes[heading])
+        friends |= reach.friends[target] | left.friends[heading]
+        terrains |= 1 << TERRAIN[board, target]
+        crowds |= 1 << crowd
+        to_enemy |= 1 << survey.to_enemy[target]
+        to_flag |= 1 << survey.to_flag[target]
+        to_home |= 1 << survey.to_home[target]
+        contested |= (crowd > 0) << survey.to_home[target]
+    fewest = choose(has(terrains, CAMP), 0, lowest(crowds))
+    out[Feature.QUIET], out[Feature.CAMP] = ONE, ONE * has(terrains, CAMP)
+    out[Feature.DEFEND] = ONE * tactics.has_ward(friends, seat.predator(arm))
+    out[Feature.BLOCK] = ONE // 2 * (has(to_home, 1) + has(contested, 1))
+    out[Feature.SECLUSION] = ONE - min(fewest, 3) * ONE // 2
+    out[Feature.ENGAGED] = min(highest(crowds), 3) * ONE // 2
+    out[Feature.NEARER_ENEMY] = _gain(survey.to_enemy[source] - lowest(to_enemy))
+    out[Feature.FURTHER] = _gain(highest(to_enemy) - survey.to_enemy[source])
+    out[Feature.NEARER_FLAG] = _gain(survey.to_flag[source] - lowest(to_flag))
+    out[Feature.NEARER_HOME] = _gain(survey.to_home[source] - lowest(to_home))
+    out[Feature.SAFETY] = ONE
+    # Most pieces have a safe post to go to and nothing to go after, so no exposure matters.
+    if fewest | tactics.has_target(friends, seat.prey(arm)) | has(to_flag, 1):
+        _describe_exposures(public, me, survey, reach, left, found, out)
+
+
+@kernel
+def _describe_exposures(
+    public: Public,
+    me: Seat,
+    survey: Survey,
+    reach: Tactics,
+    left: Departure,
+    found: Destinations,
+    out: Array,
+) -> None:
+    arm, kind = me.arm[left.source], me.kind[left.source]
+    wariness = 0.5 + 0.5 * (me.marks[left.source] & REVEALED)
+    safety = hunt = breach = 0
+    for target in found.quiet[: found.quiet_count]:
         foes, friends = tactics.arrive(public, reach, left, target)
-        sheltered, crowd = TERRAIN[board, target] == CAMP, tactics.crowd(foes)
-        exposure = tactics.exposure(public, foes * (not sheltered), friends, arm, me.kind[source])
-        quiet, camp, safety = True, camp | sheltered, max(safety, 1 - exposure)
-        hunt = max(hunt, tactics.has_target(friends, seat.prey(arm)) * (1 - wariness * exposure))
-        defend |= tactics.has_ward(friends, seat.predator(arm))
-        block = max(block, (survey.to_home[target] == 1) * (1.0 if crowd else 0.5))
-        breach = max(breach, (survey.to_flag[target] == 1) * (1 - wariness * exposure))
-        fewest, most = min(fewest, crowd * (not sheltered)), max(most, crowd)
-        nearest = min(nearest, survey.to_enemy[target])
-        furthest = max(furthest, survey.to_enemy[target])
-        to_flag = min(to_flag, survey.to_flag[target])
-        to_home = min(to_home, survey.to_home[target])
-    if me.phase == MOVE:
-        out[Feature.STUCK] = ONE * (TERRAIN[board, targets[0]] == HEADQUARTERS)
-    if quiet:
-        out[Feature.QUIET], out[Feature.CAMP], out[Feature.DEFEND] = (ONE, ONE * camp, ONE * defend)
-        out[Feature.SAFETY], out[Feature.HUNT] = int(ONE * safety), int(ONE * hunt)
-        out[Feature.BLOCK], out[Feature.BREACH] = int(ONE * block), int(ONE * breach)
-        out[Feature.SECLUSION] = ONE - min(fewest, 3) * ONE // 2
-        out[Feature.ENGAGED] = min(most, 3) * ONE // 2
-        out[Feature.NEARER_ENEMY] = _gain(survey.to_enemy[source] - nearest)
-        out[Feature.FURTHER] = _gain(furthest - survey.to_enemy[source])
-        out[Feature.NEARER_FLAG] = _gain(survey.to_flag[source] - to_flag)
-        out[Feature.NEARER_HOME] = _gain(survey.to_home[source] - to_home)
+        foes = choose(TERRAIN[public.rules.board, target] == CAMP, 0, foes)
+        exposure = tactics.exposure(public, foes, friends, arm, kind)
+        safety, daring = (
+            max(safety, int(ONE * (1 - exposure))),
+            int(ONE * (1 - wariness * exposure)),
+        )
+        hunt = max(hunt, choose(tactics.has_target(friends, seat.prey(arm)), daring, 0))
+        breach = max(breach, choose(survey.to_flag[target] == 1, daring, 0))
+    out[Feature.SAFETY], out[Feature.HUNT], out[Feature.BREACH] = safety, hunt, breach
 
 
 @kernel

@@ -1,14 +1,33 @@
 """The summary of Junqi's features: the game as a whole, as one side knows it."""
 
+import numpy as np
+
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import without_lowest
 from hiddenranks.envs.jit.decorators import kernel
-from hiddenranks.envs.jit.intrinsics.integers import lowest
-from hiddenranks.envs.jit.intrinsics.vectors import bits_between
+from hiddenranks.envs.jit.intrinsics.integers import count, lowest
+from hiddenranks.envs.jit.intrinsics.lanes import (
+    add_up,
+    convert,
+    least,
+    load,
+    minimum,
+    packed,
+    repeated,
+    where,
+)
+from hiddenranks.envs.jit.intrinsics.vectors import BLOCK, bits_between
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs import knowledge
-from hiddenranks.envs.junqi.board import CAMP, HEADQUARTERS, NEIGHBOURS, TERRAIN
+from hiddenranks.envs.junqi.board import (
+    CAMP,
+    CAMPS,
+    HEADQUARTERS,
+    HEADQUARTERS_POSTS,
+    NEIGHBOURS,
+    TERRAIN,
+)
 from hiddenranks.envs.junqi.observations import tactics
 from hiddenranks.envs.junqi.observations.survey import Survey
 from hiddenranks.envs.junqi.observations.tactics import Tactics
@@ -99,6 +118,7 @@ def summarise(public: Public, me: Seat, survey: Survey, reach: Tactics, out: Arr
     """All but the last four, which the rows supply."""
     _write_counts(public, me, reach, out)
     _write_own_pieces(public, me, survey, reach, out)
+    _write_flags_and_peril(public, me, reach, out)
     _write_enemies(public, me, survey, reach, out)
 
 
@@ -126,7 +146,7 @@ def _write_counts(public: Public, me: Seat, reach: Tactics, out: Array) -> None:
     put(out, Summary.FLAGS, seat.flags(me) / sectors)
     put(out, Summary.FLAGS + 1, max(me.alive[FLAG], 1.0) / sectors)
     out[Summary.LAST_FLAG] = ONE * (seat.flags(me) == 1)
-    put(out, Summary.SUSPECTED_FLAGS, reach.suspected_flags / (2 * sectors))
+    put(out, Summary.SUSPECTED_FLAGS, reach.guesses.suspected_flags / (2 * sectors))
     put(out, Summary.ENEMY_ATTACKS, (public.attacks[1 - me.side] + 1) / (public.moves / 2 + 3))
     put(out, Summary.DOUBT, knowledge.doubt(me))
 
@@ -134,33 +154,24 @@ def _write_counts(public: Public, me: Seat, reach: Tactics, out: Array) -> None:
 @kernel
 def _write_own_pieces(public: Public, me: Seat, survey: Survey, reach: Tactics, out: Array) -> None:
     board, army = public.rules.board, 25 * public.rules.arms * public.rules.copies
-    movers = ranked = ranks = by_arm = backed = known = contact = threatened = 0
-    beside = mines = guards = 0
-    flag_gap, peril = _FURTHEST, 0.0
-    for word in range(words(public)):
-        ours = bits_between(me.kind, word, ENGINEER, FLAG)
-        while ours:
-            post, ours = 64 * word + lowest(ours), without_lowest(ours)
-            kind, arm, terrain = me.kind[post], me.arm[post], TERRAIN[board, post]
-            foes, friends = reach.foes[post] * (terrain != CAMP), reach.friends[post]
-            contact += foes != 0
-            if kind == FLAG:
-                threatened += foes != 0
-                for there in NEIGHBOURS[board, post]:
-                    if there != NOBODY:
-                        beside += 1
-                        mines += me.kind[there] == MINE
-                        guards += 0 < me.kind[there] < MINE
-            if kind >= MINE or terrain == HEADQUARTERS:
-                continue
-            movers, flag_gap = movers + 1, min(flag_gap, survey.to_flag[post])
-            if kind <= MARSHAL:
-                ranked, ranks = ranked + 1, ranks + kind - ENGINEER
-                by_arm += 1 << 16 * arm
-                backed += tactics.has_mover(friends, seat.prey(arm))
-            if me.marks[post] & REVEALED:
-                known += 1
-                peril += tactics.exposure(public, foes, friends, arm, kind)
+    movers = ranked = ranks = by_arm = backed = contact = 0
+    flag_gaps = repeated(_FURTHEST, np.int8, BLOCK)
+    for start in range(0, public.rules.posts, BLOCK):
+        kinds, arms = load(me.kind, start, BLOCK), load(me.arm, start, BLOCK)
+        terrain = load(TERRAIN[board], start, BLOCK)
+        unsheltered = packed((kinds != 0) & (terrain != CAMP))
+        contact += count(unsheltered & packed(load(reach.foes, start, BLOCK) != 0))
+        moving = (kinds != 0) & (kinds < MINE) & (terrain != HEADQUARTERS)
+        movers += count(packed(moving))
+        flag_gaps = minimum(flag_gaps, where(moving, load(survey.to_flag, start, BLOCK), _FURTHEST))
+        ranking = moving & (kinds <= MARSHAL)
+        ranked += count(packed(ranking))
+        ranks = add_up(ranks, convert(where(ranking, kinds - ENGINEER, 0), np.int16))
+        for arm in range(ROCK, PAPER + 1):
+            by_arm += count(packed(ranking) & packed(arms == arm)) << 16 * arm
+        prey = where(arms == PAPER, ROCK, arms + 1)
+        avenged = tactics.have_movers(load(reach.friends, start, BLOCK), prey)
+        backed += count(packed(ranking) & avenged)
     scarcest, ranked = ranked, max(ranked, 1)
     for arm in range(ROCK, PAPER + 1):
         scarcest = min(scarcest, by_arm >> 16 * arm & 0xFFFF)
@@ -171,29 +182,54 @@ def _write_own_pieces(public: Public, me: Seat, survey: Survey, reach: Tactics, 
     put(out, Summary.RANK, ranks / (ranked * (MARSHAL - ENGINEER)))
     put(out, Summary.SCARCEST, 3 * scarcest / ranked)
     put(out, Summary.MIXING, backed / ranked)
+    put(out, Summary.CONTACT, contact / 8)
+    out[Summary.FLAG_GAP] = distance(least(flag_gaps))
+
+
+@kernel
+def _write_flags_and_peril(public: Public, me: Seat, reach: Tactics, out: Array) -> None:
+    board = public.rules.board
+    beside = mines = guards = threatened = known = 0
+    peril = 0.0
+    for word in range(words(public)):
+        flags = bits_between(me.kind, word, FLAG, FLAG)
+        while flags:
+            post, flags = 64 * word + lowest(flags), without_lowest(flags)
+            threatened += (reach.foes[post] != 0) & (TERRAIN[board, post] != CAMP)
+            for there in NEIGHBOURS[board, post]:
+                if there == NOBODY:
+                    break
+                beside += 1
+                mines += me.kind[there] == MINE
+                guards += (me.kind[there] > 0) & (me.kind[there] < MINE)
+        revealed = packed(load(me.marks, 64 * word, 64) & REVEALED != 0)
+        revealed &= bits_between(me.kind, word, ENGINEER, MOBILE_FLAG)
+        revealed &= ~HEADQUARTERS_POSTS[board, word]
+        known += count(revealed)
+        revealed &= ~CAMPS[board, word]
+        while revealed:
+            post, revealed = 64 * word + lowest(revealed), without_lowest(revealed)
+            foes, friends = reach.foes[post], reach.friends[post]
+            peril += tactics.exposure(public, foes, friends, me.arm[post], me.kind[post])
     put(out, Summary.FLAG_COVER, mines / max(beside, 1))
     put(out, Summary.FLAG_COVER + 1, guards / max(beside, 1))
     put(out, Summary.FLAG_THREATS, threatened / max(seat.flags(me), 1))
     put(out, Summary.OWN_KNOWN, known / 8)
     put(out, Summary.PERIL, peril / 2)
-    put(out, Summary.CONTACT, contact / 8)
-    out[Summary.FLAG_GAP] = distance(flag_gap)
 
 
 @kernel
 def _write_enemies(public: Public, me: Seat, survey: Survey, reach: Tactics, out: Array) -> None:
-    known, hunted, home_gap = 0, 0, _FURTHEST
-    for word in range(words(public)):
-        enemies = bits_between(me.enemy, word, ROCK, HIDDEN_ARM)
-        while enemies:
-            post, enemies = 64 * word + lowest(enemies), without_lowest(enemies)
-            if not reach.adds[post]:  # It cannot move.
-                continue
-            home_gap = min(home_gap, survey.to_home[post])
-            if me.enemy[post] != HIDDEN_ARM:
-                known += 1
-                reached = tactics.has_mover(reach.friends[post], seat.predator(me.enemy[post]))
-                hunted += reached and TERRAIN[public.rules.board, post] != CAMP
+    known, hunted, home_gaps = 0, 0, repeated(_FURTHEST, np.int8, BLOCK)
+    for start in range(0, public.rules.posts, BLOCK):
+        moving, arms = load(reach.as_foe, start, BLOCK) != 0, load(me.enemy, start, BLOCK)
+        home_gaps = minimum(home_gaps, where(moving, load(survey.to_home, start, BLOCK), _FURTHEST))
+        revealed = packed(moving) & packed(arms != HIDDEN_ARM)
+        known += count(revealed)
+        predators = where(arms <= ROCK, PAPER, arms - 1)
+        reached = tactics.have_movers(load(reach.friends, start, BLOCK), predators)
+        unsheltered = packed(load(TERRAIN[public.rules.board], start, BLOCK) != CAMP)
+        hunted += count(revealed & reached & unsheltered)
     put(out, Summary.ENEMIES_KNOWN, known / 8)
     put(out, Summary.HUNTED, hunted / 2)
-    out[Summary.HOME_GAP] = distance(home_gap)
+    out[Summary.HOME_GAP] = distance(least(home_gaps))

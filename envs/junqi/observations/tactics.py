@@ -8,28 +8,45 @@ from typing import Annotated
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.envs.jit.bits import has, without_lowest
+from hiddenranks.envs.jit.bits import without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.dense import dot
-from hiddenranks.envs.jit.intrinsics.integers import lowest
+from hiddenranks.envs.jit.intrinsics.integers import choose, lowest
+from hiddenranks.envs.jit.intrinsics.lanes import (
+    Lanes,
+    add_up,
+    convert,
+    load,
+    packed,
+    repeated,
+    store,
+    unpacked,
+    where,
+)
 from hiddenranks.envs.jit.intrinsics.memory import scratch
-from hiddenranks.envs.jit.intrinsics.vectors import bits_between
+from hiddenranks.envs.jit.intrinsics.vectors import BLOCK, bits_between
 from hiddenranks.envs.jit.structs import NOBODY, Float, Int64, Record, dtype_of
 from hiddenranks.envs.junqi import seat
-from hiddenranks.envs.junqi.beliefs import knowledge
-from hiddenranks.envs.junqi.beliefs.knowledge import ANY_KIND, OFFICERS, STATIONARY
+from hiddenranks.envs.junqi.beliefs.knowledge import ANY_KIND, STATIONARY
 from hiddenranks.envs.junqi.beliefs.odds import CHANCES
 from hiddenranks.envs.junqi.board import (
     CAMP,
+    CAMP_LIST,
+    CAMPS,
     COLUMN,
     HEADQUARTERS,
     MOST_POSTS,
-    NEIGHBOURS,
+    OFF_BOARD,
+    RAIL_TOURS,
     RAILS,
-    RAILWAY,
+    ROADS,
     ROW,
+    STEPS,
     TERRAIN,
+    TOUR_LENGTHS,
 )
+from hiddenranks.envs.junqi.observations import guesses
+from hiddenranks.envs.junqi.observations.guesses import RANKED, Guesses
 from hiddenranks.envs.junqi.pieces import (
     ENGINEER,
     FLAG,
@@ -41,28 +58,43 @@ from hiddenranks.envs.junqi.pieces import (
     ROCK,
 )
 from hiddenranks.envs.junqi.rules.moves import words
-from hiddenranks.envs.junqi.state import REVEALED, Public, Seat
+from hiddenranks.envs.junqi.state import REVEALED, ByPost, Public, Seat
 
 # Bytes of `foes`, the first two by arm: enemies that surely can attack there, the chances of the
-# others in _PARTS, and how many those others are.
-_SURE, _LIKELY, _UNSURE, _PARTS = -ROCK, 3 - ROCK, 6, 20
+# others in _PARTS, how many those others are, and how many there are in all.
+_SURE, _LIKELY, _UNSURE, _CROWD, _PARTS = -ROCK, 3 - ROCK, 6, 7, 20
 # Half-bytes of `friends`, all by arm: our ranked pieces that can move there, our revealed ones that
 # a piece there would back up, and the revealed enemies that it could attack.
 _MOVERS, _WARDS, _TARGETS = -ROCK, 3 - ROCK, 6 - ROCK
+_OURS = (1 << 4 * (_TARGETS + ROCK)) - 1
 
 # _AT_LEAST_ONE[enemies, the sum of their chances]
 _each = np.arange(256) / _PARTS / np.maximum(np.arange(16), 1)[:, None]
 _AT_LEAST_ONE = (1 - np.maximum(1 - _each, 0) ** np.arange(16)[:, None]).astype(np.float32)
+_CERTAIN = 255  # No real sum is so high.
+_AT_LEAST_ONE[:, _CERTAIN] = 1
+
+# Tables stand in for tests where the compiler would branch, and the processor often guess wrong.
+_ANY = np.minimum(np.arange(16.0), 1)  # by a count
+_CAN_LEAVE = 1.0 * (np.arange(4) != HEADQUARTERS)  # by terrain
+
+ASIDE = 4  # any direction but the four of the railways
+_KIND_LANES, _ARM_LANES = 16, PAPER + 1
+_RANKS = np.array([(kind - ENGINEER) * (RANKED >> kind & 1) for kind in range(_KIND_LANES)], float)
 
 
 class Tactics(Record):
     foes: Annotated[Array, np.int64, MOST_POSTS]
     friends: Annotated[Array, np.int64, MOST_POSTS]
-    adds: Annotated[Array, np.int64, MOST_POSTS]  # what the piece on a post adds where it reaches
-    flag_share: Float  # of the enemy pieces that may be flags, and are not sure to be
-    mine_share: Float  # likewise, of those that are no flags
+    # What the piece on a post adds to each, where it reaches.
+    as_foe: Annotated[Array, np.int64, MOST_POSTS]
+    as_friend: Annotated[Array, np.int64, MOST_POSTS]
+    # [direction, post]: the first piece by rail that way, or OFF_BOARD.
+    next_piece: Annotated[Array, np.int16, 4, MOST_POSTS]
+    occupied: ByPost
+    prior: Annotated[Array, np.float32, _KIND_LANES]  # the seat's, padded
+    guesses: Guesses
     movers: Float  # enemy pieces that can move
-    suspected_flags: Int64
 
 
 class Departure(Record):
@@ -70,8 +102,8 @@ class Departure(Record):
 
     source: Int64
     adds: Int64
-    foes: Annotated[Array, np.int64, 5]  # by the direction of its move; the last is for any other
-    friends: Annotated[Array, np.int64, 5]
+    foes: Annotated[Array, np.int64, ASIDE + 1]  # by the direction of its move
+    friends: Annotated[Array, np.int64, ASIDE + 1]
 
 
 class Attack(Record):
@@ -86,7 +118,7 @@ class Attack(Record):
 
 
 class _KindProbs(Record):
-    by_kind: Annotated[Array, np.float32, 16]
+    by_kind: Annotated[Array, np.float32, _KIND_LANES]
 
 
 TACTICS, DEPARTURE, ATTACK, _KIND_PROBS = map(dtype_of, (Tactics, Departure, Attack, _KindProbs))
@@ -96,110 +128,114 @@ _CHANCES = np.ascontiguousarray(np.pad(CHANCES.swapaxes(3, 4), [(0, 0)] * 4 + [(
 
 @kernel
 def survey(public: Public, me: Seat, out: Tactics) -> None:
-    board = public.rules.board
-    for post in range(public.rules.posts):
-        out.foes[post] = out.friends[post] = 0
-    _share_out(public, me, out)
-    out.movers = 0
+    """A piece counts at each post that it would reach, engineers' corners apart, were it empty."""
+    nothing, nowhere = repeated(0, np.int64, BLOCK), repeated(OFF_BOARD, np.int16, BLOCK)
+    for start in range(0, public.rules.posts, BLOCK):
+        for counts in (out.foes, out.friends, out.as_foe, out.as_friend):
+            store(counts, start, nothing)
+        for direction in range(4):
+            store(out.next_piece[direction], start, nowhere)
+        store(out.occupied, start, load(me.kind, start, BLOCK) | load(me.enemy, start, BLOCK))
+    out.foes[OFF_BOARD] = out.friends[OFF_BOARD] = 0
+    out.as_foe[OFF_BOARD] = out.as_friend[OFF_BOARD] = 0
+    out.occupied[OFF_BOARD] = True  # Nothing passes from one line of a tour to the next.
+    for kind in range(_KIND_LANES):
+        out.prior[kind] = me.prior[min(kind, FLAG)]
+    guesses.classify(public, me, out.guesses)
+    _add_pieces(public, me, out)
+    _spread_from_camps(public, out)
+    _spread_by_rail(public.rules.board, out)
+
+
+@inline
+def _add_pieces(public: Public, me: Seat, out: Tactics) -> None:
+    board, movers = public.rules.board, np.float32(0)
     for word in range(words(public)):
         enemies = bits_between(me.enemy, word, ROCK, HIDDEN_ARM)
         while enemies:
             post, enemies = 64 * word + lowest(enemies), without_lowest(enemies)
-            out.adds[post] = _as_foe(public, me, out, post)
-            _spread(board, me, post, out.foes, out.adds[post])
-            ranked = me.suspects[post] & (OFFICERS | 1 << ENGINEER)
-            if me.enemy[post] != HIDDEN_ARM and ranked and TERRAIN[board, post] != CAMP:
-                _spread(board, me, post, out.friends, 1 << 4 * (_TARGETS + me.enemy[post]))
-        ours = bits_between(me.kind, word, ENGINEER, FLAG)
-        while ours:
-            post, ours = 64 * word + lowest(ours), without_lowest(ours)
-            ranked, terrain, arm = me.kind[post] <= MARSHAL, TERRAIN[board, post], me.arm[post]
-            ward = me.marks[post] & REVEALED != 0 and terrain != CAMP
-            adds = (terrain != HEADQUARTERS) << 4 * (_MOVERS + arm) | ward << 4 * (_WARDS + arm)
-            out.adds[post] = adds * ranked
-            _spread(board, me, post, out.friends, out.adds[post])
-
-
-@kernel
-def _share_out(public: Public, me: Seat, out: Tactics) -> None:
-    """The flags and mines thought to be left are shared among the pieces that may be them."""
-    sure_flags = sure_mines = flags = mines = both = 0
-    for post in range(public.rules.posts):
-        kinds = me.suspects[post] & ANY_KIND
-        sure_flags += kinds == 1 << FLAG
-        sure_mines += kinds == 1 << MINE
-        flags += has(kinds, FLAG)
-        mines += has(kinds, MINE)
-        both += has(kinds, FLAG) & has(kinds, MINE)
-    out.suspected_flags = flags
-    flags_left = max(me.alive[FLAG], 1.0) - sure_flags
-    out.flag_share = min(max(flags_left / max(flags - sure_flags, 1), 0.02), 0.98)
-    room = max(mines - sure_mines - out.flag_share * both, 1.0)
-    out.mine_share = min(max((me.alive[MINE] - sure_mines) / room, 0.05), 0.95)
+            guesses.guess_arm(public, me, out.guesses, post)
+            kind_class = out.guesses.kind_class[post]
+            mobile = 1 - out.guesses.flag[kind_class] - out.guesses.mine[kind_class]
+            mobile *= _CAN_LEAVE[TERRAIN[board, post]]
+            movers = np.float32(movers + mobile)
+            out.as_foe[post] = adds = _as_foe(me, out.guesses, post, mobile)
+            _spread_by_road(board, post, out.foes, adds)
+        targets = bits_between(me.enemy, word, ROCK, PAPER) & ~CAMPS[board, word]
+        while targets:
+            post, targets = 64 * word + lowest(targets), without_lowest(targets)
+            adds = (me.suspects[post] & RANKED != 0) << 4 * (_TARGETS + me.enemy[post])
+            out.as_friend[post] = adds
+            _spread_by_road(board, post, out.friends, adds)
+        ranked = bits_between(me.kind, word, ENGINEER, MARSHAL)
+        while ranked:
+            post, ranked = 64 * word + lowest(ranked), without_lowest(ranked)
+            terrain, arm = TERRAIN[board, post], me.arm[post]
+            ward = (me.marks[post] & REVEALED != 0) & (terrain != CAMP)
+            adds = ((terrain != HEADQUARTERS) | ward << 4 * (_WARDS - _MOVERS)) << 4 * (
+                _MOVERS + arm
+            )
+            out.as_friend[post] = adds
+            _spread_by_road(board, post, out.friends, adds)
+    out.movers = movers
 
 
 @inline
-def _stationary(me: Seat, maps: Tactics, post: int) -> tuple[float, float]:
-    """An enemy piece's chances of being a flag and a mine."""
-    kinds = me.suspects[post] & ANY_KIND
-    flag = 1.0 if kinds == 1 << FLAG else maps.flag_share * has(kinds, FLAG)
-    if not has(kinds, MINE):
-        return flag, 0.0
-    if not kinds & (OFFICERS | 1 << ENGINEER):
-        return flag, 1 - flag
-    if me.victim[post]:  # A mine would always have won, an officer about half of the time.
-        return flag, 2 * maps.mine_share / (1 + maps.mine_share)
-    return flag, (1 - flag) * maps.mine_share
+def _as_foe(me: Seat, guessed: Guesses, post: int, mobile: float) -> int:
+    arms = convert(load(guessed.arms[guessed.arm_class[post]].of, 0, _ARM_LANES), np.float64)
+    parts = convert(convert(_PARTS * mobile * arms + 0.5, np.int32), np.int8)
+    unsure, sure = (
+        packed(parts) << 8 * _LIKELY | 1 << 8 * _UNSURE,
+        1 << 8 * (_SURE + me.enemy[post]),
+    )
+    adds = choose((mobile > 0.99) & (me.enemy[post] != HIDDEN_ARM), sure, unsure)
+    return choose(mobile < 0.01, 0, adds | 1 << 8 * _CROWD)
 
 
 @inline
-def _as_foe(public: Public, me: Seat, maps: Tactics, post: int) -> int:
-    flag, mine = _stationary(me, maps, post)
-    mobile = (1 - flag - mine) * (TERRAIN[public.rules.board, post] != HEADQUARTERS)
-    maps.movers += mobile
-    if mobile < 0.01:
-        return 0
-    if mobile > 0.99 and me.enemy[post] != HIDDEN_ARM:
-        return 1 << 8 * (_SURE + int(me.enemy[post]))
-    arms, adds = scratch(knowledge.ARMS), 1 << 8 * _UNSURE
-    knowledge.guess_arm(public, me, post, arms)
-    for arm in range(ROCK, PAPER + 1):
-        adds |= int(_PARTS * mobile * arms.of[arm] + 0.5) << 8 * (_LIKELY + arm)
-    return adds
+def _spread_by_road(board: int, post: int, counts: Array, adds: int) -> None:
+    for road in range(4):
+        counts[ROADS[board, post, road]] += adds
 
 
 @inline
-def _spread(board: int, me: Seat, post: int, counts: Array, adds: int) -> None:
-    """Add to each post that a piece here would reach, engineers' corners apart, were it empty."""
-    if not adds:
-        return
-    for there in NEIGHBOURS[board, post]:
-        if there == NOBODY:
-            break
-        counts[there] += adds
-    if TERRAIN[board, post] == RAILWAY:
-        for direction in range(4):
-            there = RAILS[board, post, direction]
-            while there != NOBODY and seat.is_empty(me, there):
-                there = RAILS[board, there, direction]
-                if there != NOBODY:
-                    counts[there] += adds
+def _spread_from_camps(public: Public, out: Tactics) -> None:
+    """Along their diagonals, the roads that `_spread_by_road` leaves."""
+    board = public.rules.board
+    for camp in CAMP_LIST[board, : 2 * public.rules.width]:
+        foe, friend = out.as_foe[camp], out.as_friend[camp]
+        for direction in range(4, 8):
+            out.foes[camp + STEPS[board, direction]] += foe
+            out.friends[camp + STEPS[board, direction]] += friend
+
+
+@inline
+def _spread_by_rail(board: int, out: Tactics) -> None:
+    """Go along each line both ways. The last piece passed reaches every post up to the next."""
+    for direction in range(4):
+        passed, behind = OFF_BOARD, out.next_piece[direction ^ 1]
+        for post in RAIL_TOURS[board, direction, : TOUR_LENGTHS[board, direction]]:
+            out.foes[post] += out.as_foe[passed]
+            out.friends[post] += out.as_friend[passed]
+            behind[post] = passed
+            passed = choose(out.occupied[post], post, passed)
 
 
 @inline
 def depart(public: Public, me: Seat, maps: Tactics, source: int, out: Departure) -> None:
-    board = public.rules.board
-    out.source, out.adds = source, maps.adds[source]
-    for direction in range(5):
-        out.foes[direction] = out.friends[direction] = 0
-    if TERRAIN[board, source] == RAILWAY:
-        for direction in range(4):
-            behind = RAILS[board, source, direction ^ 1]
-            while behind != NOBODY and seat.is_empty(me, behind):
-                behind = RAILS[board, behind, direction ^ 1]
-            if behind != NOBODY and RAILS[board, source, direction] != NOBODY:
-                out.foes[direction] = maps.adds[behind] * (me.enemy[behind] != 0)
-                out.friends[direction] = maps.adds[behind] * (me.enemy[behind] == 0)
+    out.source, out.adds = source, maps.as_friend[source]
+    for direction in range(4):
+        by_rail = RAILS[public.rules.board, source, direction] != NOBODY
+        behind = choose(by_rail, maps.next_piece[direction ^ 1, source], OFF_BOARD)
+        out.foes[direction] = maps.as_foe[behind]
+        out.friends[direction] = maps.as_friend[behind] & _OURS
+    out.foes[ASIDE] = out.friends[ASIDE] = 0
+
+
+@inline
+def heading(rows: int, columns: int) -> int:
+    """The direction of a move by so many rows and columns, or ASIDE."""
+    return choose(columns == 0, rows > 0, choose(rows == 0, 2 + (columns > 0), ASIDE))
 
 
 @inline
@@ -208,30 +244,42 @@ def arrive(public: Public, maps: Tactics, left: Departure, target: int) -> tuple
     board = public.rules.board
     rows = ROW[board, target] - ROW[board, left.source]
     columns = COLUMN[board, target] - COLUMN[board, left.source]
-    direction = (rows > 0) + 0 if columns == 0 else 2 + (columns > 0) if rows == 0 else 4
+    direction = heading(rows, columns)
     # Round a corner, an engineer was never counted. In line with it but blocked, it may not be.
     friends, linked = maps.friends[target], abs(rows) + abs(columns) <= 2
     present = friends | friends >> 1 | friends >> 2 | friends >> 3
-    friends -= (linked | (direction < 4)) * (left.adds & present)
+    friends -= (linked | (direction != ASIDE)) * (left.adds & present)
     return maps.foes[target] + left.foes[direction], friends + left.friends[direction]
 
 
 @inline
 def risk(foes: int, arm: int) -> float:
     """The chance that an enemy of this arm is among `foes`."""
-    unsure = _AT_LEAST_ONE[foes >> 8 * _UNSURE & 15, foes >> 8 * (_LIKELY + arm) & 255]
-    return 1.0 if foes >> 8 * (_SURE + arm) & 255 else float(unsure)
+    parts = choose(foes >> 8 * (_SURE + arm) & 255, _CERTAIN, foes >> 8 * (_LIKELY + arm) & 255)
+    return np.float64(_AT_LEAST_ONE[foes >> 8 * _UNSURE & 15, parts])
 
 
 @inline
 def crowd(foes: int) -> int:
     """How many enemies there are in `foes`."""
-    return (foes & 255) + (foes >> 8 & 255) + (foes >> 16 & 255) + (foes >> 8 * _UNSURE & 15)
+    return foes >> 8 * _CROWD
 
 
 @inline
 def has_mover(friends: int, arm: int) -> bool:
     return friends >> 4 * (_MOVERS + arm) & 15 != 0
+
+
+@inline
+def have_movers(friends: Lanes, arms: Lanes) -> int:
+    """`has_mover` for many posts, as bits."""
+    return packed(friends >> convert(4 * (_MOVERS + arms), np.int64) & 15 != 0)
+
+
+@inline
+def _avenged(friends: int, arm: int) -> float:
+    """`has_mover`, as 0 or 1."""
+    return float(_ANY[friends >> 4 * (_MOVERS + arm) & 15])
 
 
 @inline
@@ -248,35 +296,32 @@ def has_target(friends: int, arm: int) -> bool:
 def exposure(public: Public, foes: int, friends: int, arm: int, kind: int) -> float:
     """The pieces that we can expect to be down, as each side in turn avenges a piece of ours."""
     prey, predator = seat.prey(arm), seat.predator(arm)
-    outranked = risk(foes, arm) * (MARSHAL - min(kind, MARSHAL)) / MARSHAL
+    by_own_arm = risk(foes, arm)
+    outranked = by_own_arm * (MARSHAL - min(kind, MARSHAL)) / MARSHAL
     if public.rules.arms == 1:
-        return outranked * (1 - 0.5 * has_mover(friends, arm))
-    third = risk(foes, arm) * (1 - has_mover(friends, predator) * (1 - risk(foes, prey)))
-    by_arms = risk(foes, predator) * (1 - has_mover(friends, prey) * (1 - third))
-    return max(by_arms, 0.5 * outranked * (not has_mover(friends, predator)))
+        return outranked * (1 - 0.5 * _avenged(friends, arm))
+    third = by_own_arm * (1 - _avenged(friends, predator) * (1 - risk(foes, prey)))
+    by_arms = risk(foes, predator) * (1 - _avenged(friends, prey) * (1 - third))
+    return max(by_arms, 0.5 * outranked * (1 - _avenged(friends, predator)))
 
 
 @kernel
 def weigh(public: Public, me: Seat, maps: Tactics, source: int, target: int, out: Attack) -> None:
-    arms, kinds = scratch(knowledge.ARMS), me.suspects[target] & ANY_KIND
-    knowledge.guess_arm(public, me, target, arms)
-    out.flag, out.mine = _stationary(me, maps, target)
-    total = ranks = 1e-9
-    movers = kinds & ~STATIONARY
-    while movers:
-        kind, movers = lowest(movers), without_lowest(movers)
-        total += me.prior[kind]
-        ranks += me.prior[kind] * (kind <= MARSHAL) * (kind - ENGINEER)
-    each, kind_probs = (1 - out.flag - out.mine) / total, scratch(_KIND_PROBS).by_kind
-    for kind in range(len(kind_probs)):
-        kind_probs[kind] = me.prior[min(kind, FLAG)] * has(kinds, kind) * each
-    kind_probs[FLAG], kind_probs[MINE] = out.flag, out.mine
+    guessed, kind_probs = maps.guesses, scratch(_KIND_PROBS).by_kind
+    arms, kind_class = guessed.arms[guessed.arm_class[target]], guessed.kind_class[target]
+    out.flag, out.mine = guessed.flag[kind_class], guessed.mine[kind_class]
+    movers = unpacked(me.suspects[target] & ANY_KIND & ~STATIONARY, _KIND_LANES)
+    weights = convert(where(movers, load(maps.prior, 0, _KIND_LANES), 0), np.float64)
+    each = (1 - out.flag - out.mine) / add_up(1e-9, weights)
+    ranks = add_up(1e-9, weights * load(_RANKS, 0, _KIND_LANES))
     out.rank = ranks * each / (MARSHAL - ENGINEER)
+    probs = where(unpacked(1 << FLAG, _KIND_LANES), out.flag, convert(weights * each, np.float32))
+    store(kind_probs, 0, where(unpacked(1 << MINE, _KIND_LANES), out.mine, probs))
     win = loss = menace = 0.0
     for arm in range(ROCK, PAPER + 1):
         against = seat.arm_against(me.arm[source], arm)
         chances = _CHANCES[seat.fight_conditions(public), against, me.kind[source]]
-        win += arms.of[arm] * dot(kind_probs, chances[0], len(kind_probs))
-        loss += arms.of[arm] * dot(kind_probs, chances[1], len(kind_probs))
-        menace += arms.of[arm] * has_ward(maps.friends[target], seat.prey(arm))
+        win += arms.of[arm] * dot(kind_probs, chances[0], _KIND_LANES)
+        loss += arms.of[arm] * dot(kind_probs, chances[1], _KIND_LANES)
+        menace += arms.of[arm] * _ANY[maps.friends[target] >> 4 * (_WARDS + seat.prey(arm)) & 15]
     out.win, out.loss, out.menace = win, loss, menace
