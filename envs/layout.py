@@ -49,7 +49,8 @@ def put(features: Array, index: int, value: float) -> None:
 
 def as_features(values: Array) -> Array:
     """What `put` would store, for tables that are made before compiling."""
-    return ((np.clip(values * ONE, -127, 127) + 128.5).astype(int) - 128).astype(np.int8)
+    steps: Array = (np.clip(values * ONE, -127, 127) + 128.5).astype(int) - 128
+    return steps.astype(np.int8)
 
 
 @kernel

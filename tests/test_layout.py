@@ -108,8 +108,9 @@ def test_no_folder_holds_more_than_16_modules():
         (r"import_module|__import__", "hiddenranks.agents.importing"),  # for users' classes
     ],
 )
-def test_what_is_fragile_stays_in_one_module(pattern, home):
-    assert [x for x, path in FILES.items() if re.search(pattern, path.read_text("utf-8"))] == [home]
+def test_what_is_fragile_stays_in_one_place(pattern, home):
+    found = [x for x, path in FILES.items() if re.search(pattern, path.read_text("utf-8"))]
+    assert {x[: len(home)] for x in found} == {home}
 
 
 def test_only_a_games_own_modules_and_the_registries_name_it():

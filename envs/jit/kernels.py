@@ -4,6 +4,8 @@ from typing import Any, NamedTuple, Protocol
 
 from hiddenranks._common.arrays import Array
 
+BRANCHES = 8
+
 
 class RuleKernels(Protocol):
     def start(self, state: Any, key: int) -> None:
@@ -11,6 +13,9 @@ class RuleKernels(Protocol):
 
     def play(self, state: Any, action: int) -> None:
         """Apply a legal action, and leave `actor` and `legal` ready for the next."""
+
+    def branch(self, state: Any, action: int) -> int:
+        """A guess, below BRANCHES, at which way `play` will go. It affects only the speed."""
 
     def forfeit(self, state: Any) -> None:
         """End the game as the actor's loss."""

@@ -16,6 +16,7 @@ from hiddenranks.envs.jit.intrinsics.integers import count
 from hiddenranks.envs.jit.intrinsics.memory import flat, prefetch_head, scratch
 from hiddenranks.envs.jit.intrinsics.vectors import spread_bits
 from hiddenranks.envs.jit.kernels import (
+    BRANCHES,
     FeatureKernels,
     Kernels,
     PlaneKernels,
@@ -25,13 +26,19 @@ from hiddenranks.envs.jit.kernels import (
 from hiddenranks.envs.jit.structs import ACTION_WORDS, MOST_ACTIONS, NOBODY, WORD, Record, dtype_of
 
 REFUSED = -2
+_QUEUED = 256  # games at a time
 
 
 class _ActionList(Record):
     actions: Annotated[Array, np.int16, MOST_ACTIONS]
 
 
-ACTION_LIST = dtype_of(_ActionList)
+class _Queues(Record):
+    games: Annotated[Array, np.int32, BRANCHES, _QUEUED]
+    lengths: Annotated[Array, np.int64, BRANCHES]
+
+
+ACTION_LIST, _QUEUES = dtype_of(_ActionList), dtype_of(_Queues)
 
 
 @kernel
@@ -168,6 +175,18 @@ class Loops:
                     return False
             return True
 
+        @named(name, inline)
+        def play_and_restart(state: Any, action: int, checked: bool, rewards: Array) -> bool:
+            if checked or _is_legal(state.legal, action):
+                rules.play(state, action)
+            else:
+                rules.forfeit(state)
+            if state.actor != NOBODY:
+                return False
+            _write_rewards(state.public.winners, rewards)
+            next_deal(state)
+            return True
+
         @named(name, entry)
         def play_all(
             states: Array, actions: Array, check: bool, rewards: Array, done: Array
@@ -179,17 +198,23 @@ class Loops:
             if check and not legal_all(states, actions):
                 return False
             flat(rewards).fill(0)
-            for game in range(len(states)):
-                prefetch_head(states[min(game + 2, len(states) - 1)])
-                state, action = states[game], actions[game]
-                if _is_legal(state.legal, action):
-                    rules.play(state, action)
-                else:
-                    rules.forfeit(state)
-                done[game] = state.actor == NOBODY
-                if state.actor == NOBODY:
-                    _write_rewards(state.public.winners, rewards[game])
-                    next_deal(state)
+            # Games that take the same branch are played in a row, so the processor predicts it.
+            queues, last = scratch(_QUEUES), len(states) - 1
+            for first in range(0, len(states), _QUEUED):
+                queues.lengths.fill(0)
+                for game in range(first, min(first + _QUEUED, len(states))):
+                    branch = rules.branch(
+                        states[game], min(max(actions[game], 0), MOST_ACTIONS - 1)
+                    )
+                    queues.games[branch, queues.lengths[branch]] = game
+                    queues.lengths[branch] += 1
+                for branch in range(BRANCHES):
+                    for place in range(queues.lengths[branch]):
+                        game = queues.games[branch, place]
+                        prefetch_head(states[min(game + 2, last)])
+                        done[game] = play_and_restart(
+                            states[game], actions[game], check, rewards[game]
+                        )
             return True
 
         @named(name, entry)
@@ -209,7 +234,9 @@ class Loops:
             for game in range(len(states)):
                 state = states[game]
                 state.random_actions += 1
-                key = prng.fold_in(state.stream, state.random_actions)
+                actions[game] = prng.fold_in(state.stream, state.random_actions)
+            for game in range(len(states)):  # Two short loops overlap better than a long one.
+                state, key = states[game], actions[game]
                 actions[game] = 0 if state.actor == NOBODY else bits.any_member(state.legal, key)
 
         self.play_one, self.play, self.play_all = play_one, play, play_all

@@ -1,14 +1,16 @@
 """What any player can work out: open rows, possible Kings, votes needed, standings."""
 
+import numpy as np
+
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has, without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.integers import count, lowest
+from hiddenranks.envs.jit.structs import WORD
 from hiddenranks.envs.republic.cards import (
     ALL_CARDS,
     ALL_KINGS,
     CARDS,
-    JOKERS,
     KINGS_FOR,
     ROWS,
     SOLDIER,
@@ -18,25 +20,38 @@ from hiddenranks.envs.republic.state import MOST_PLAYERS, Public, Seat
 Tally = tuple[float, float, float, float]  # the chances of at least 0, 1, 2 and 3 supporters
 NO_VOTERS = (1.0, 0.0, 0.0, 0.0)
 
+# _KINGS_BY_ROW[row, card] is KINGS_FOR[card, row]. The lowest card of an empty set fits any King.
+_KINGS_BY_ROW = np.full((ROWS, WORD + 1), ALL_KINGS)
+_KINGS_BY_ROW[:, :CARDS] = KINGS_FOR.T
+_AT_A_TIME = np.array([1, 1, 1, 2, 3, 4])  # cards of each row. A steady count is predictable.
+
 
 @inline
 def possible_kings(rows: Array) -> int:
     """R3: the cards that, taken as King, give every card on the board the office of its row."""
-    kings, cards = ALL_KINGS, on_board(rows)
-    while cards:
-        for _ in range(4):  # A steady count is predictable. A joker, which fits any King, pads it.
-            card = lowest(cards | JOKERS)
-            kings &= KINGS_FOR[card, row_of(rows, card)]
+    kings = ALL_KINGS
+    for row in range(ROWS):
+        cards = rows[row]
+        for _ in range(_AT_A_TIME[row]):
+            kings &= _KINGS_BY_ROW[row, lowest(cards)]
+            cards = without_lowest(cards)
+        while cards:
+            kings &= _KINGS_BY_ROW[row, lowest(cards)]
             cards = without_lowest(cards)
     return kings
 
 
 @kernel
+def is_open(rows: Array, row: int) -> bool:
+    """R5: the Soldiers' row, and each with fewer cards than the one below it."""
+    return row == SOLDIER or count(rows[row]) < count(rows[row + 1])
+
+
+@kernel
 def open_rows(rows: Array) -> int:
-    """R5: the Soldiers', and each row with fewer cards than the one below it."""
-    found = 1 << SOLDIER
-    for row in range(SOLDIER):
-        found |= (count(rows[row]) < count(rows[row + 1])) << row
+    found = 0
+    for row in range(ROWS):
+        found |= is_open(rows, row) << row
     return found
 
 
@@ -72,7 +87,7 @@ def next_seat(public: Public, seat: int) -> int:
 @kernel
 def supporters_needed(public: Public) -> int:
     """R9: half of the players that `majority` counts, rounded up."""
-    return (count(public.still_in) - public.rules.majority_slack + 1) // 2
+    return (count(public.still_in) - public.rules.majority_slack + 1) >> 1
 
 
 @kernel

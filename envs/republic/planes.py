@@ -1,24 +1,40 @@
 """Republic's raw observation: one flat vector, with seats counted from the observer."""
 
+import numpy as np
+
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.decorators import inline, kernel
-from hiddenranks.envs.jit.intrinsics.integers import bytes_of_bits
+from hiddenranks.envs.jit.intrinsics.lanes import load, store
 from hiddenranks.envs.jit.intrinsics.vectors import (
     BLOCK,
     count_from_block,
     hundreds_word,
     load_word,
+    reorder_word,
     spread_bits,
     store_word,
     units_word,
 )
-from hiddenranks.envs.jit.structs import NOBODY
+from hiddenranks.envs.jit.structs import NOBODY, WORD
 from hiddenranks.envs.layout import Layout, hundreds_and_units
 from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic.cards import CARDS, PAY, ROWS
 from hiddenranks.envs.republic.state import MOST_PLAYERS, OVER, PHASES, Public, Seat
 
 _TURNS = 39  # in the longest game, which has three players
+
+# _TURNED[seats, observer] orders a byte for each seat so that the observer's comes first. The rest
+# are copies of the last byte, which no seat has and so is zero.
+_seats, _observers, _places = np.ogrid[: MOST_PLAYERS + 1, :MOST_PLAYERS, :8]
+_TURNED = np.where(_places < _seats, (_observers + _places) % np.maximum(_seats, 1), 7).astype(
+    np.int8
+)
+_SEAT_BYTES = (np.arange(1 << MOST_PLAYERS)[:, None] >> np.arange(8) & 1).astype(
+    np.int8
+)  # by a set
+_LONE_ONE = (np.arange(2 * WORD + 1) == WORD).astype(
+    np.uint8
+)  # A window on it is one-hot, or empty.
 
 
 class Plane(Layout):
@@ -62,24 +78,27 @@ def write(public: Public, me: Seat, out: Array) -> None:
         spread_bits(out, Plane.BOARD + CARDS * row, public.rows[row])
     spread_bits(out, Plane.DISMISSED, public.dismissed)
     spread_bits(out, Plane.JUST_DISMISSED, public.just_dismissed)
-    spread_bits(out, Plane.NEW_CARD, 0 if public.new_card == NOBODY else 1 << public.new_card)
+    store(out, Plane.NEW_CARD, load(_LONE_ONE, WORD - public.new_card, WORD))
     spread_bits(out, Plane.KINGS, 0 if public.rules.challenges else public.kings)
     for card in (0, CARDS - BLOCK):
         count_from_block(out, Plane.APPOINTED_BY + card, public.appointed_by, card, observer, seats)
 
-    mover = 0 if public.phase == OVER else 1 << 8 * public.mover
-    store_word(out, Plane.STILL_IN, _turned(bytes_of_bits(public.still_in), seats, observer))
-    store_word(out, Plane.MOVER, _turned(mover, seats, observer))
-    store_word(out, Plane.BALLOT, _turned(load_word(public.ballots), seats, observer) | me.ballot)
-    store_word(out, Plane.MOTIONS, _turned(load_word(public.motions), seats, observer))
-    store_word(out, Plane.CARRIED, _turned(load_word(public.carried), seats, observer))
-    store_word(out, Plane.SUPPORTS, _turned(load_word(public.supports), seats, observer))
-    store_word(out, Plane.OPPOSES, _turned(load_word(public.opposes), seats, observer))
-    store_word(out, Plane.BACKED_ME, _turned(load_word(public.backers[observer]), seats, observer))
+    turned = load_word(_TURNED[seats, observer])
+    mover = (public.phase != OVER) << public.mover
+    _put_by_seat(out, Plane.STILL_IN, _SEAT_BYTES[public.still_in], turned)
+    _put_by_seat(out, Plane.MOVER, _SEAT_BYTES[mover], turned)
+    store_word(out, Plane.BALLOT, reorder_word(load_word(public.ballots), turned) | me.ballot)
+    _put_by_seat(out, Plane.MOTIONS, public.motions, turned)
+    _put_by_seat(out, Plane.CARRIED, public.carried, turned)
+    _put_by_seat(out, Plane.SUPPORTS, public.supports, turned)
+    _put_by_seat(out, Plane.OPPOSES, public.opposes, turned)
+    _put_by_seat(out, Plane.BACKED_ME, public.backers[observer], turned)
     store_word(out, Plane.PHASE, 1 << 8 * public.phase)
-    store_word(out, Plane.OPEN_ROWS, bytes_of_bits(court.open_rows(public.rows)))
-    store_word(out, Plane.CHIP_HUNDREDS, _turned(hundreds_word(public.chips), seats, observer))
-    store_word(out, Plane.CHIP_UNITS, _turned(units_word(public.chips), seats, observer))
+    for row in range(ROWS):
+        out[Plane.OPEN_ROWS + row] = court.is_open(public.rows, row)
+    hundreds, units = hundreds_word(public.chips), units_word(public.chips)
+    store_word(out, Plane.CHIP_HUNDREDS, reorder_word(hundreds, turned))
+    store_word(out, Plane.CHIP_UNITS, reorder_word(units, turned))
     out[Plane.BONUS] = PAY[public.new_row] * (public.new_card != NOBODY)
     out[Plane.FINE_HUNDREDS], out[Plane.FINE_UNITS] = hundreds_and_units(public.fine)
     out[Plane.DECK] = court.cards_left(public)
@@ -87,10 +106,9 @@ def write(public: Public, me: Seat, out: Array) -> None:
     out[Plane.NEEDED] = court.supporters_needed(public)
 
 
-@kernel
-def _turned(word: int, seats: int, observer: int) -> int:
-    """A byte for each seat, turned so that the observer's comes first."""
-    return (word >> 8 * observer | word << 8 * (seats - observer)) & ((1 << 8 * seats) - 1)
+@inline
+def _put_by_seat(out: Array, start: int, values: Array, turned: int) -> None:
+    store_word(out, start, reorder_word(load_word(values), turned))
 
 
 @kernel

@@ -7,10 +7,12 @@ from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, inline, kernel
 from hiddenranks.envs.jit.intrinsics.integers import count, lowest
 from hiddenranks.envs.jit.intrinsics.memory import wipe
+from hiddenranks.envs.jit.kernels import BRANCHES
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic.cards import ALL_KINGS, CARDS, KINGS_FOR, PAY, ROWS, cards_in
 from hiddenranks.envs.republic.state import (
+    ACTIONS,
     AGAINST,
     APPOINTING,
     CHALLENGE,
@@ -43,12 +45,19 @@ _KING_ROW_ACTIONS = np.array(
     [sum(1 << ROWS * card for card in cards_in(cards)) for cards in range(256)]
 )
 
+# The branches of `play`, by action. Appointments and votes have a second, which ends the turn.
+_FIRSTS = 0, FIRST_DISMISSAL, SETTLE, IMPEACH, SUPPORT, CHALLENGE, ACTIONS
+_BRANCHES = np.repeat(np.array([0, 2, 3, 4, 5, 7], np.int8), np.diff(_FIRSTS))
+_KINGS_BY_ACTION = np.append(KINGS_FOR, np.zeros(ACTIONS - FIRST_DISMISSAL, np.int64))
+
 
 @kernel
 def start(state: State, key: int) -> None:
     deck = state.deck
+    for card in range(CARDS):  # By itself, this loop is vectorised.
+        deck[card] = prng.randint(prng.fold_in(key, card), card + 1)
     for card in range(CARDS):
-        place = prng.randint(prng.fold_in(key, card), card + 1)
+        place = deck[card]
         deck[card] = deck[place]
         deck[place] = card
     _deal(state)
@@ -83,7 +92,8 @@ def _deal(state: State) -> None:
 def play(state: State, action: int) -> None:
     public = state.public
     if action < FIRST_DISMISSAL:
-        _appoint(state, action // ROWS, action % ROWS)
+        card, row = court.appointment(action)
+        _appoint(state, card, row)
     elif action < SETTLE:
         _dismiss(public, action - FIRST_DISMISSAL)
     elif action == SETTLE:
@@ -95,6 +105,14 @@ def play(state: State, action: int) -> None:
     else:
         _answer_challenge(state, action == CHALLENGE)
     list_legal(state)
+
+
+@inline
+def branch(state: State, action: int) -> int:
+    public = state.public
+    settles = public.kings & _KINGS_BY_ACTION[action] != 0
+    last_vote = (public.phase == VOTING) & (court.next_seat(public, public.asked) == public.mover)
+    return int(_BRANCHES[action] + (settles | last_vote)) & (BRANCHES - 1)
 
 
 @inline

@@ -52,7 +52,8 @@ def prefetch(public, me):
     pass
 
 
-forfeit, lead, information_hash, length = (
+branch, forfeit, lead, information_hash, length = (
+    rules.branch,
     rules.forfeit,
     rules.lead,
     rules.information_hash,

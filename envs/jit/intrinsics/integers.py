@@ -59,14 +59,3 @@ def _nth(builder: Any, bits: Any, index: Any) -> Any:
 def nth(bits: int, index: int) -> int:
     """The position of the set bit that has `index` set bits below it."""
     raise NotImplementedError
-
-
-def _bytes_of_bits(builder: Any, bits: Any) -> Any:
-    copies = builder.mul(builder.and_(bits, INT(0x7F)), INT(0x0002040810204081))
-    return builder.and_(copies, INT(0x0101010101010101))
-
-
-@lowered(_bytes_of_bits)
-def bytes_of_bits(bits: int) -> int:
-    """A word whose byte i is bit i of `bits`, for 7 bits."""
-    raise NotImplementedError

@@ -10,13 +10,14 @@ from hiddenranks.envs.jit.intrinsics.lowering import (
     BIT,
     BYTE,
     INT,
+    LANE,
     SHORT,
     ArrayValue,
     call,
     lowered,
     shuffle,
 )
-from hiddenranks.envs.jit.numba_internals import cgutils
+from hiddenranks.envs.jit.numba_internals import CPU_FEATURES, cgutils
 from hiddenranks.envs.jit.structs import WORD
 
 BLOCK = 32  # bytes that a `*_block` operation writes
@@ -34,6 +35,28 @@ def _as_bytes(builder: Any, flags: Any) -> Any:
 @lowered(lambda builder, values: builder.bitcast(values.load(INT(0), 8), INT))
 def load_word(values: Array) -> int:
     """The first 8 bytes as one integer, the first byte lowest."""
+    raise NotImplementedError
+
+
+def _reorder_word(builder: Any, word: Any, order: Any) -> Any:
+    if "+ssse3" in CPU_FEATURES:
+        pair, block = ir.VectorType(INT, 2), ir.VectorType(BYTE, 16)
+        both = [builder.insert_element(pair(None), each, LANE(0)) for each in (word, order)]
+        moved = call(
+            builder, "llvm.x86.ssse3.pshuf.b.128", *(builder.bitcast(each, block) for each in both)
+        )
+        return builder.extract_element(builder.bitcast(moved, pair), LANE(0))
+    values, places = (builder.bitcast(each, ir.VectorType(BYTE, 8)) for each in (word, order))
+    moved = values
+    for lane in map(LANE, range(8)):
+        value = builder.extract_element(values, builder.extract_element(places, lane))
+        moved = builder.insert_element(moved, value, lane)
+    return builder.bitcast(moved, INT)
+
+
+@lowered(_reorder_word)
+def reorder_word(word: int, order: int) -> int:
+    """Byte i of the result is the byte of `word` that byte i of `order` numbers, from 0 to 7."""
     raise NotImplementedError
 
 
@@ -106,10 +129,16 @@ def _opaque_ones(builder: Any) -> Any:
     if name not in builder.module.globals:
         ones = ir.GlobalVariable(builder.module, block, name)
         ones.initializer, ones.linkage = block([1] * BLOCK), "linkonce"
-    return builder.load(builder.module.globals[name])
+    loaded = builder.load(builder.module.globals[name])
+    loaded.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return loaded
 
 
 def _spread_bits(builder: Any, out: ArrayValue, start: Any, bits: Any) -> None:
+    if "+avx512bw" in CPU_FEATURES:  # It has an instruction for just this.
+        flags = builder.bitcast(bits, ir.VectorType(BIT, WORD))
+        out.store(start, builder.zext(flags, ir.VectorType(BYTE, WORD)))
+        return
     block = ir.VectorType(BYTE, BLOCK)
     copies = shuffle(builder, builder.bitcast(bits, ir.VectorType(INT, 1)), [0] * 4)
     ones = _opaque_ones(builder)

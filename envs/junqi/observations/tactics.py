@@ -177,7 +177,7 @@ def _add_pieces(public: Public, me: Seat, out: Tactics) -> None:
             )
             out.as_friend[post] = adds
             _spread_by_road(board, post, out.friends, adds)
-    out.movers = movers
+    out.movers = float(movers)
 
 
 @inline

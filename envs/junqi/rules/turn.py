@@ -270,6 +270,12 @@ def _finish(state: State, ending: int, winners: int) -> None:
 
 
 @kernel
+def branch(state: State, action: int) -> int:
+    """Always the same: its states are large, and are fetched faster in order."""
+    return 0
+
+
+@kernel
 def forfeit(state: State) -> None:
     _finish(state, FORFEIT, 1 << (1 - state.actor))
     bits.clear(state.legal)

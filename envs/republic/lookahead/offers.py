@@ -25,7 +25,19 @@ from hiddenranks.envs.jit.intrinsics.lanes import (
     where,
 )
 from hiddenranks.envs.jit.structs import Float, Int64, Record, dtype_of
-from hiddenranks.envs.republic.cards import BISHOP, CARDS, JOKERS, KING, KNIGHT, LORD, ORDINARY, PAY, QUEEN, ROWS, SOLDIER
+from hiddenranks.envs.republic.cards import (
+    BISHOP,
+    CARDS,
+    JOKERS,
+    KING,
+    KNIGHT,
+    LORD,
+    ORDINARY,
+    PAY,
+    QUEEN,
+    ROWS,
+    SOLDIER,
+)
 
 PLACES, _SUIT = 64, 16
 NEVER = 255  # the fine in the places that hold no card

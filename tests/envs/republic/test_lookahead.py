@@ -10,6 +10,7 @@ from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.republic import outlook
 from hiddenranks.envs.republic.cards import BISHOP, CARDS, ORDINARY, PAY, ROWS, SOLDIER, office
 from hiddenranks.envs.republic.lookahead import offers, repairs
+from hiddenranks.envs.republic.lookahead.offers import PLACES
 from hiddenranks.envs.republic.state import SUPPORT
 
 OFFICES = np.array([[office(card, king) for king in range(ORDINARY)] for card in range(ORDINARY)])
@@ -22,7 +23,7 @@ def as_bits(members):
 
 @entry
 def appraise(fines, open_rows, hand, unseen, out):
-    offers.appraise(load(fines, 0, offers.PLACES), open_rows, hand, unseen, out[0])
+    offers.appraise(load(fines, 0, PLACES), open_rows, hand, unseen, out[0])
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -52,6 +52,11 @@ def list_legal(state):
 
 
 @kernel
+def branch(state, action):
+    return 0
+
+
+@kernel
 def forfeit(state):
     state.public.ending, state.public.winners = FORFEIT, 1 << (1 - state.actor)
     list_legal(state)
