@@ -12,7 +12,7 @@ from unittest import mock
 
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.train import train
-from hiddenranks.train.learners.packed import PackedPolicy, PackedPPO
+from hiddenranks.train.learners.packed import PackedPPO
 from hiddenranks.train.rollout_env import RolloutEnv
 from hiddenranks.train.runs import api
 
@@ -20,7 +20,7 @@ _PARTS = {
     "run": (api, "learn"),
     "stepping": (RolloutEnv, "step_wait"),
     "opponents": (Lineup, "play_on"),
-    "policy": (PackedPolicy, "forward"),
+    "policy": (PackedPPO, "_decide"),
     "update": (PackedPPO, "train"),
 }
 

@@ -25,6 +25,11 @@ def snapshot_places(league: LeagueSettings) -> int:
     return league.size + _SPARE if league.snapshots else 0
 
 
+def current_place(recipe: Recipe) -> int:
+    """The current policy's number among the opponents."""
+    return 0 if recipe.only_self_play else len(recipe.opponents)
+
+
 class League:
     """Opponents are numbered: the recipe's, then the current policy, then the snapshots."""
 

@@ -9,6 +9,7 @@ from pydantic import Field, create_model, model_validator
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, folded
 from hiddenranks._common.settings import Settings
+from hiddenranks._jobs.runner import MOST_WORKERS
 from hiddenranks.agents.neural.architecture import LayerSizes
 from hiddenranks.agents.neural.weights import SCORER, Design, design_for
 from hiddenranks.envs.game import Game
@@ -58,6 +59,9 @@ class PPOSettings(Settings):
     shaping: float = Field(ge=0, le=10)
     kl: float = Field(ge=0, le=100)
     negligible: float = Field(ge=0, le=0.1)
+    optimizer: Literal["adam", "soap"] | None = None
+    value_lambda: float | None = Field(None, ge=0, le=1)
+    advantage_filter: float | None = Field(None, gt=0, le=1)
 
     @model_validator(mode="after")
     def _rollout_fits(self) -> Self:
@@ -74,6 +78,13 @@ class LeagueSettings(Settings):
     alike: float = Field(ge=0, le=1)
     size: int = Field(ge=1, le=200)
     snapshot_every: int = Field(ge=1, le=10**15)
+    all_seats: bool | None = None
+
+    @model_validator(mode="after")
+    def _has_seats_to_learn_from(self) -> Self:
+        if self.all_seats and not self.current:
+            raise InputError("all_seats needs league.current above 0: it learns from those seats")
+        return self
 
 
 class Variant(Settings):
@@ -105,6 +116,7 @@ class Recipe(Settings):
     steps: int | None = Field(None, ge=1, le=10**15)
     device: Literal["auto", "cpu", "cuda", "mps"]
     threads: int = Field(ge=1, le=256)
+    workers: int | None = Field(None, ge=1, le=MOST_WORKERS)
     init: str | None = None
     rules: dict[str, Any]
     opponents: dict[str, float]
@@ -113,6 +125,16 @@ class Recipe(Settings):
     league: LeagueSettings
     evaluation: EvaluationSettings
     variants: list[Variant] = Field(default_factory=list, max_length=64)
+
+    @model_validator(mode="after")
+    def _workers_have_work(self) -> Self:
+        if self.workers not in (None, 1) and self.ppo.envs < 2 * self.num_workers:
+            raise InputError(f"{self.workers} workers need at least twice as many ppo.envs")
+        return self
+
+    @property
+    def num_workers(self) -> int:
+        return self.workers or 1
 
     def allotments(self) -> list[Allotment]:
         """The environments, shared out among the variants."""

@@ -1,7 +1,8 @@
 """The games of a training run, which may follow several sets of rules, as a vector environment."""
 
-from collections.abc import Sequence
-from typing import Any
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -14,22 +15,55 @@ from hiddenranks.envs.adapters.protocols import Agent
 from hiddenranks.envs.adapters.single_seat import Seating, StepResult
 from hiddenranks.envs.encoder import Observation
 from hiddenranks.envs.jit.structs import MOST_ACTIONS
+from hiddenranks.train.league import current_place
+from hiddenranks.train.learners.all_seats import AllSeats
 from hiddenranks.train.recipe import Recipe
-from hiddenranks.train.sb3.base_env import SeatingVecEnv
+from hiddenranks.train.sb3.base_env import Part, SeatingVecEnv
+
+
+class Waiting(NamedTuple):
+    """The learner's seats that are not to act, in one part of the games."""
+
+    part: Part
+    games: Array  # numbered within the part
+    seats: Array
+
+    @property
+    def envs(self) -> Array:
+        envs: Array = self.games + self.part.games.start
+        return envs
 
 
 class RolloutEnv(SeatingVecEnv):
-    """It keeps the learner's actions in the games in progress, since replaying them restores those
-    games exactly, and so a checkpoint need hold no engine state."""
+    """One worker's share of the games. A step plays one decision of the learner's in each.
+
+    A game holds `trajectories`: one, or with `league.all_seats` one for each seat.
+
+    It keeps the learner's actions in the games in progress, since replaying them restores those
+    games exactly, and so a checkpoint need hold no engine state.
+    """
 
     def __init__(
-        self, recipe: Recipe, opponents: Sequence[tuple[Agent, float]], observation: str
+        self,
+        recipe: Recipe,
+        opponents: Sequence[tuple[Agent, float]],
+        observation: str,
+        worker: int = 0,
     ) -> None:
-        self._seed, alike = recipe.seed, recipe.league.alike
-        seatings = [
-            Seating(game, opponents, envs, observation, None, True, scattered, alike)
-            for game, scattered, envs in recipe.allotments()
-        ]
+        self._seed, league, allotments = recipe.seed, recipe.league, recipe.allotments()
+        self._total, self._share = recipe.ppo.envs, slice(worker, None, recipe.num_workers)
+        seat: Callable[..., Seating] = Seating
+        self.trajectories = 1
+        if league.all_seats:
+            seat = functools.partial(AllSeats, current=current_place(recipe))
+            self.trajectories = max(each.game.num_seats for each in allotments)
+        seatings, self._first_streams, first = [], [], 0
+        for game, scattered, envs in allotments:
+            if mine := range((worker - first) % recipe.num_workers, envs, recipe.num_workers):
+                seating = game, opponents, len(mine), observation, None, True, scattered
+                seatings.append(seat(*seating, league.alike, mine))
+                self._first_streams.append(first)
+            first += envs
         super().__init__(seatings, recipe.ppo.shaping, *self._spaces(seatings))
         self._all = np.arange(self.num_envs)
         self._history: Array = np.zeros((self.num_envs, 16), np.int16)
@@ -45,8 +79,8 @@ class RolloutEnv(SeatingVecEnv):
         return numbers
 
     def reset(self) -> Observation:
-        for seating, games in self._parts:
-            seating.reset(self._seed, first_stream=games.start)
+        for part, first in zip(self._parts, self._first_streams, strict=True):
+            part.seating.reset(self._seed, first_stream=first)
         self._lengths[:], self._finished = 0, []
         return self._observe()
 
@@ -55,7 +89,7 @@ class RolloutEnv(SeatingVecEnv):
         if self._lengths.max() >= self._history.shape[1]:
             self._history = np.pad(self._history, ((0, 0), (0, self._lengths.max() + 1)))
         self._history[self._all, self._lengths] = actions
-        rewards, done = self._play(actions, self._finished.append)
+        rewards, done = self._play(actions, self._finished.append, self.trajectories)
         return self._observe(), rewards, done, self._infos
 
     def _observe(self) -> Observation:
@@ -63,6 +97,27 @@ class RolloutEnv(SeatingVecEnv):
 
     def first_actions(self) -> Array:
         return np.concatenate([part.seating.masks().argmax(axis=1) for part in self._parts])
+
+    def acting(self) -> Array:
+        """In each game, the trajectory that its next decision belongs to."""
+        if self.trajectories == 1:
+            return np.zeros(self.num_envs, np.int64)
+        actors = [part.seating.states["actor"] for part in self._parts]
+        return np.concatenate(actors, dtype=np.int64)
+
+    def waiting(self) -> list[Waiting]:
+        found = [
+            Waiting(part, *part.seating.waiting())
+            for part in self._parts
+            if isinstance(part.seating, AllSeats)
+        ]
+        return [each for each in found if len(each.games)]
+
+    def own_share(self, by_game: Array) -> Array:
+        """Of something that has a row for each game of the whole run."""
+        if by_game.shape[:1] != (self._total,):
+            raise InputError(f"its games do not fit {self._total} environments")
+        return by_game[self._share]
 
     def under_way(self) -> Array:
         """The games in which the learner has made a decision."""
@@ -88,10 +143,11 @@ class RolloutEnv(SeatingVecEnv):
         return {"episodes": episodes + afresh, "lengths": lengths, "actions": actions}
 
     def restore(self, episodes: Array, lengths: Array, actions: Array) -> Observation:
-        """After `reset`, return to what `games` described."""
+        """After `reset`, return to what all the workers' `games` described."""
+        episodes, lengths, actions = map(self.own_share, (episodes, lengths, actions))
         shapes_fit = episodes.shape == lengths.shape == actions.shape[:-1] == (self.num_envs,)
         if not shapes_fit or lengths.min() < 0 or lengths.max() > actions.shape[1]:
-            raise InputError(f"its games do not fit {self.num_envs} environments")
+            raise InputError(f"its games do not fit {self._total} environments")
         self._history, self._lengths = actions.astype(np.int16), lengths.astype(np.int64)
         for seating, games in self._parts:
             past = episodes[games].astype(np.int64), self._history[games], self._lengths[games]
@@ -104,8 +160,10 @@ class PackedEnv(RolloutEnv):
     """For the scorer. An observation holds the legal actions' rows end to end, with no padding and
     no mask, and an action is a place among its game's rows."""
 
-    def __init__(self, recipe: Recipe, opponents: Sequence[tuple[Agent, float]]) -> None:
-        super().__init__(recipe, opponents, "features")
+    def __init__(
+        self, recipe: Recipe, opponents: Sequence[tuple[Agent, float]], worker: int = 0
+    ) -> None:
+        super().__init__(recipe, opponents, "features", worker)
         self.widths, room = feature_widths(recipe.game), self.num_envs * self._most_rows
         self._rows, self._legal = (
             np.empty((room, self.widths[0]), np.int8),
@@ -138,3 +196,12 @@ class PackedEnv(RolloutEnv):
             )
         self._starts = counts.cumsum() - counts
         return {"rows": self._rows[:used].copy(), "counts": counts, "summary": summaries}
+
+
+def interleaved(shares: Sequence[Array]) -> Array:
+    """The reverse of `own_share`. Rows of actions are padded to the longest."""
+    shape = np.max([each.shape for each in shares], axis=0)
+    whole = np.zeros((sum(map(len, shares)), *shape[1:]), shares[0].dtype)
+    for worker, share in enumerate(shares):
+        whole[worker :: len(shares)][tuple(map(slice, share.shape))] = share
+    return whole

@@ -10,10 +10,11 @@ from stable_baselines3.common.logger import Logger
 
 from hiddenranks._common.arrays import Tensors, first_nan, under
 from hiddenranks._common.errors import DivergenceError, InputError
+from hiddenranks._jobs.team import Team
 from hiddenranks.agents.importing import loading
 from hiddenranks.agents.loading import load
 from hiddenranks.agents.networks import building, contract, runner
-from hiddenranks.agents.neural.agent import NeuralAgent
+from hiddenranks.agents.neural.agent import NeuralAgent, ScorerAgent
 from hiddenranks.agents.neural.weights import SCORER, AnyWeights, require_storable
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.encoder import Encoder
@@ -22,20 +23,27 @@ from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.match import Evaluation, evaluate
 from hiddenranks.train.league import League
 from hiddenranks.train.learners import footprint
+from hiddenranks.train.learners.buffer import SeatBuffer
 from hiddenranks.train.learners.critic import StateCritic
-from hiddenranks.train.learners.network import NetworkPolicy, NetworkPPO, NumbersBuffer
-from hiddenranks.train.learners.packed import PackedBuffer, PackedPolicy, PackedPPO
+from hiddenranks.train.learners.network import NetworkPolicy, NetworkPPO
+from hiddenranks.train.learners.packed import PackedPolicy, PackedPPO
+from hiddenranks.train.learners.soap import Soap, side_shapes
 from hiddenranks.train.ppo import DIVERGED, LeaguePPO
 from hiddenranks.train.recipe import Recipe
-from hiddenranks.train.rollout_env import PackedEnv, RolloutEnv
+from hiddenranks.train.rollout_env import PackedEnv, RolloutEnv, interleaved
 from hiddenranks.train.torch_setup import pick_device
 
 
 class Trainer:
-    """It reseeds torch's generator, so the caller should fork that first."""
+    """It reseeds torch's generator, so the caller should fork that first.
 
-    def __init__(self, recipe: Recipe, start: AnyWeights | None = None) -> None:
-        self.recipe, self.device = recipe, pick_device(recipe.device)
+    Each worker has one. The leader's orders the others through every call that they share.
+    """
+
+    def __init__(
+        self, recipe: Recipe, start: AnyWeights | None = None, team: Team | None = None
+    ) -> None:
+        self.recipe, self.device, self.team = recipe, pick_device(recipe.device), team or Team()
         game = make_game(recipe.game, recipe.rules)
         self._eval_opponents = [load(name, recipe.seed) for name in recipe.evaluation.anchors]
         final = [load(recipe.evaluation.opponent)] if recipe.evaluation.games else []
@@ -52,7 +60,10 @@ class Trainer:
             if isinstance(agent, NeuralAgent):
                 agent._move_to(self.device)
         self.env, self.model = self._packed_learner() if compiled else self._learner(at_once)
-        self.model.kl_coef = recipe.ppo.kl
+        self.model.team, self.model.total_envs = self.team, recipe.ppo.envs
+        self.model.kl_coef, given = recipe.ppo.kl, recipe.ppo.value_lambda
+        self.model.value_lambda = recipe.ppo.gae_lambda if given is None else given
+        self.model.advantage_filter = recipe.ppo.advantage_filter or 1
         self.model.reference = copy.deepcopy(self.network).eval()
         self.model.set_logger(Logger(None, []))
 
@@ -75,33 +86,34 @@ class Trainer:
         return {game.num_actions: trials[game.num_actions].at_once for game in games}
 
     def _packed_learner(self) -> tuple[RolloutEnv, LeaguePPO]:
-        env = PackedEnv(self.recipe, self.league.opponents())
-        given = {
-            "scorer": self.network,
-            "actor": self.league.current,
-            "negligible": self.recipe.ppo.negligible,
-        }
-        return env, PackedPPO(
-            PackedPolicy, env, rollout_buffer_class=PackedBuffer, **self._options(given)
-        )
+        env = PackedEnv(self.recipe, self.league.opponents(), self.team.rank)
+        model = PackedPPO(PackedPolicy, env, **self._options(env, scorer=self.network))
+        assert isinstance(self.league.current, ScorerAgent)
+        model.prepare(self.league.current, self.recipe.ppo.negligible)
+        return env, model
 
     def _learner(self, at_once: dict[int, int]) -> tuple[RolloutEnv, LeaguePPO]:
         recipe, network = self.recipe, self.network
-        env = RolloutEnv(recipe, self.league.opponents(), contract.observation_of(network))
+        env = RolloutEnv(
+            recipe, self.league.opponents(), contract.observation_of(network), self.team.rank
+        )
         critic = None
         if recipe.network.critic:
             with loading("the critic"):
                 make = getattr(network, "make_critic", StateCritic)
                 critic = make(make_game(recipe.game, recipe.rules).state_space())
-        options = self._options({"network": network, "critic": critic})
-        model = NetworkPPO(NetworkPolicy, env, rollout_buffer_class=NumbersBuffer, **options)
+        options = self._options(env, network=network, critic=critic)
+        model = NetworkPPO(NetworkPolicy, env, **options)
         model.prepare(at_once)
         return env, model
 
-    def _options(self, for_policy: dict[str, Any]) -> dict[str, Any]:
+    def _options(self, env: RolloutEnv, **for_policy: Any) -> dict[str, Any]:
         ppo = self.recipe.ppo
         # Torch fuses Adam on these in every version that we take, and on others only later.
-        adam = {"eps": 1e-5, "fused": self.device in ("cpu", "cuda")}
+        adam: dict[str, Any] = {"fused": self.device in ("cpu", "cuda")}
+        optimizer: dict[str, Any] = {"optimizer_kwargs": adam | {"eps": 1e-5}}
+        if ppo.optimizer == "soap":
+            optimizer = {"optimizer_class": Soap, "optimizer_kwargs": adam}
         return {
             "n_steps": ppo.rollout_steps,
             "batch_size": ppo.batch_size,
@@ -111,7 +123,9 @@ class Trainer:
             "clip_range": ppo.clip,
             "vf_coef": ppo.value_weight,
             "max_grad_norm": ppo.max_grad_norm,
-            "policy_kwargs": for_policy | {"optimizer_kwargs": adam},
+            "policy_kwargs": for_policy | optimizer,
+            "rollout_buffer_class": SeatBuffer,
+            "rollout_buffer_kwargs": {"trajectories": env.trajectories},
             "device": self.device,
         }
 
@@ -139,6 +153,16 @@ class Trainer:
         self.model._last_obs = self.env.reset()
         self.model.warm_up()
         self.model._last_episode_starts = np.zeros(self.env.num_envs, np.bool_)
+        self.team.order("begin")  # Only now, so that the others find everything compiled.
+        self._follow_leader()
+        self.model.reference.load_state_dict(self.network.state_dict())
+        self.league.restore(self.team.leaders(self.league.tensors()))
+
+    def _follow_leader(self) -> None:
+        """Gradients do not carry all of a network, such as its running statistics."""
+        for module in self._learning().values() if self.team.size > 1 else ():
+            module.load_state_dict(_tensors(self.team.leaders(building.tensors_of(module))))
+        self.league.current._adopt(self.weights())
 
     def restore(self, saved: Tensors, steps: int) -> None:
         """After `begin`, take the network, league and games up where `tensors` left them."""
@@ -154,14 +178,17 @@ class Trainer:
         self.model._last_obs = self.env.restore(**under("games", saved))
         self.model.restore(under("learner", saved))
         self.model.num_timesteps = steps
+        self.team.order("restore", saved, steps)
 
     def iterate(self, progress: float) -> dict[str, float]:
         """Collect one rollout and learn from it. `progress` runs from 0 to 1 over the run."""
+        self.team.order("iterate", progress)
         ppo, model, before = self.recipe.ppo, self.model, self.steps
         rate = ppo.learning_rate + progress * (ppo.final_learning_rate - ppo.learning_rate)
         model.lr_schedule = lambda _: rate
         model.ent_coef = ppo.entropy + progress * (ppo.final_entropy - ppo.entropy)
-        self._reseed(f"rollout at {self.steps}")  # So that a resumed run draws the same numbers.
+        whose = f" of worker {self.team.rank}" if self.team.rank else ""
+        self._reseed(f"rollout at {self.steps}{whose}")  # So that a resumed run draws the same.
         try:
             model.learn(1, reset_num_timesteps=False, use_masking=False, log_interval=None)  # type: ignore[arg-type]
         except RuntimeError as error:  # Torch has no other class for it on the CPU.
@@ -170,11 +197,12 @@ class Trainer:
             raise MemoryError from error
         if not all(each.isfinite().all() for each in model.policy.parameters()):
             raise DivergenceError(DIVERGED)
-        finished = self.env.take_finished()
+        finished = self.team.joined(self.env.take_finished())
         self.league.record(finished)
-        self.league.current._adopt(self.weights())
+        self._follow_leader()
         if self.passed(self.recipe.league.snapshot_every, before):
-            self.league.add_snapshot(self.steps, self.env.opponents_in_play())
+            in_play = self.team.joined(self.env.opponents_in_play())
+            self.league.add_snapshot(self.steps, set(in_play))
             model.reference.load_state_dict(self.network.state_dict())
         self.env.mix_opponents(self.league.odds())
         return {
@@ -198,13 +226,12 @@ class Trainer:
         ]
 
     def tensors(self) -> Tensors:
+        self.team.order("_games_in_progress")
         groups = {
             **{group: building.tensors_of(module) for group, module in self._learning().items()},
             "reference": building.tensors_of(self.model.reference),
-            "learner": self.model.tensors(afresh=self.league.active),
             "league": self.league.tensors(),
-            # Replaying needs the opponents as they were, and a league's change as it goes.
-            "games": self.env.games(afresh=self.league.active),
+            **self._games_in_progress(),
         }
         for name, parameter in self._parameters():
             moments = self.model.policy.optimizer.state.get(parameter, {})
@@ -214,6 +241,16 @@ class Trainer:
             raise DivergenceError(DIVERGED)
         return tensors
 
+    def _games_in_progress(self) -> dict[str, Tensors]:
+        """Of all the workers, in an order that does not depend on how many those are."""
+        afresh = self.league.active  # Replaying needs the opponents as they were.
+        mine = {"learner": self.model.tensors(afresh), "games": self.env.games(afresh)}
+        shares = self.team.collect(mine)
+        return {
+            group: {name: interleaved([each[group][name] for each in shares]) for name in names}
+            for group, names in mine.items()
+        }
+
     def _load_optimizer(self, saved: Tensors) -> None:
         optimizer = self.model.policy.optimizer
         state: dict[int, Any] = {}
@@ -221,6 +258,8 @@ class Trainer:
             if moments := _tensors(under(f"adam.{name}", saved)):
                 # The fused optimiser trusts these shapes with raw memory.
                 wanted = {"step": (), "exp_avg": parameter.shape, "exp_avg_sq": parameter.shape}
+                if isinstance(optimizer, Soap):
+                    wanted |= side_shapes(parameter)
                 if {key: value.shape for key, value in moments.items()} != wanted:
                     raise InputError(f"its optimiser state does not fit {name}")
                 state[index] = moments

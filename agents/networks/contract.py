@@ -59,15 +59,26 @@ def call(network: nn.Module, seen: Mapping[str, Tensor], memory: Tensor) -> Outp
 
 
 def call_in_sequence(
-    network: nn.Module, seen: Mapping[str, Tensor], memory: Tensor, starts: Tensor
+    network: nn.Module,
+    seen: Mapping[str, Tensor],
+    memory: Tensor,
+    starts: Tensor,
+    acting: Tensor | None = None,
 ) -> Outputs:
-    """Over `starts.shape` = (steps, seats) decisions, flattened. Memory is wiped at each start."""
-    if not memory.shape[1]:
+    """Over `starts.shape` = (steps, games) decisions, flattened. Memory is wiped at each start.
+
+    With `acting`, a game has a memory for each seat, and that says whose each decision is.
+    """
+    if not memory.shape[-1]:
         return call(network, seen, memory.new_zeros(starts.numel(), 0))
-    steps, seats = [], starts.shape[1]
+    steps, count = [], starts.shape[1]
+    games = torch.arange(count, device=memory.device)
+    by_seat = memory.view(count, -1, memory.shape[-1])
     for step, starting in enumerate(starts):
-        now = {key: each[step * seats : (step + 1) * seats] for key, each in seen.items()}
-        steps.append(call(network, now, torch.where(starting[:, None], 0, memory)))
-        memory = steps[-1].memory
+        now = {key: each[step * count : (step + 1) * count] for key, each in seen.items()}
+        at = games, torch.zeros_like(games) if acting is None else acting[step]
+        by_seat = torch.where(starting[:, None, None], 0, by_seat)
+        steps.append(call(network, now, by_seat[at]))
+        by_seat = by_seat.index_put(at, steps[-1].memory.to(by_seat))
     logits, values, _ = zip(*steps, strict=True)
-    return Outputs(torch.cat(logits), torch.cat(values), memory)
+    return Outputs(torch.cat(logits), torch.cat(values), by_seat.view(memory.shape))

@@ -1,6 +1,7 @@
 """One learner's seat in each of many games: the core of the Gymnasium and SB3 environments."""
 
 import secrets
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,8 +44,12 @@ class Seating(Copyable):
         skip_forced: bool,
         scattered: bool = False,
         alike: float = 0.0,
+        numbers: Sequence[int] | None = None,
     ) -> None:
-        """`alike` is the chance that one draw fills all the other seats."""
+        """`alike` is the chance that one draw fills all the other seats.
+
+        With `numbers`, these games are the ones that have those numbers in a larger seating.
+        """
         self._alike = alike
         num_games = whole("the number of games", num_games, 1, MOST_GAMES)
         self.game = game
@@ -56,6 +61,7 @@ class Seating(Copyable):
         self.encoder.require_room(num_games)
         self._lineup = Lineup(game, agents, num_games)
         self._all = np.arange(num_games, dtype=np.int64)
+        self._numbers = self._all if numbers is None else np.array(numbers, np.int64)
         self.seats = np.zeros(num_games, np.int64)
         self._first_seat: int | None = None
 
@@ -78,7 +84,7 @@ class Seating(Copyable):
         self.deal(self._all, start)
 
     def _seed(self, seed: int, first_stream: int) -> None:
-        self.game.loops.seed(self.states, derive_key(seed, "deals"), self._all + first_stream)
+        self.game.loops.seed(self.states, derive_key(seed, "deals"), self._numbers + first_stream)
         self._salt = derive_key(seed, "opponents")
         self._first_seat = int(seed) % self.game.num_seats
 
@@ -95,18 +101,21 @@ class Seating(Copyable):
             elif self._scattered:
                 self.game.scatter(states, which)
             # Else the opponents would answer a fixed start in one way, whatever the seed.
-            self._lineup.salts[which] = self._salt ^ (episodes * MOST_GAMES + which)
-            rotating = (which + episodes + self._first_seat) % self.game.num_seats
+            self._lineup.salts[which] = self._salt ^ (episodes * MOST_GAMES + self._numbers[which])
+            rotating = (self._numbers[which] + episodes + self._first_seat) % self.game.num_seats
             self.seats[which] = rotating if self._seat is None else self._seat
             owners = np.empty((len(which), self.game.num_seats), np.int16)
             draw_opponents(streams, episodes, self._thresholds, self._alike, owners)
+            self._seat_learner(owners, self.seats[which])
             self._lineup.owners[which] = owners
-            self._lineup.owners[which, self.seats[which]] = CALLER
             self._lineup.play_on(self._skip_forced)
             which = self._lineup.finished()
             if not len(which):
                 return
         raise InputError(f"{_MOST_REDEALS} games in a row ended before the learner had a decision")
+
+    def _seat_learner(self, owners: Array, seats: Array) -> None:
+        owners[np.arange(len(seats)), seats] = CALLER
 
     def step(self, actions: Any) -> StepResult:
         """Play each learner's action, then the opponents. Finished games wait for `deal`."""
@@ -117,13 +126,17 @@ class Seating(Copyable):
         self.game.loops.play(states, self._all, actions)
         self._lineup.play_on(self._skip_forced)
         finished = self._lineup.finished()
-        rewards, shares = np.zeros(len(states), np.float32), np.zeros((0, self.game.num_seats))
+        rewards, shares = np.zeros(before.shape, np.float32), np.zeros((0, self.game.num_seats))
         seats, rows = self.seats[finished], np.arange(len(finished))
         if len(finished):
             results = results_of(self.game, states, finished)
-            rewards[finished], shares = results.rewards[rows, seats], results.shares
+            rewards[finished], shares = self._learners(results.rewards, seats), results.shares
         gains, rivals = self._leads() - before, self._lineup.owners[finished]
         return StepResult(rewards, gains, finished, shares[rows, seats], rivals, shares)
+
+    def _learners(self, by_seat: Array, seats: Array) -> Array:
+        found: Array = by_seat[np.arange(len(seats)), seats]
+        return found
 
     def observe(self, which: Array | None = None) -> Observation:
         """These games, by default all, as their learners see them."""
@@ -168,7 +181,7 @@ class Seating(Copyable):
         """An opponent that raised has left its own decision open, and that is not the learner's."""
         self._require_start()
         actors = self.states["actor"]
-        if ((actors != self.seats) & (actors != NOBODY)).any():
+        if ((self._lineup.owners[self._all, actors] != CALLER) & (actors != NOBODY)).any():
             raise InputError("an opponent failed in its turn: call reset()")
 
     def _require_games(self) -> None:

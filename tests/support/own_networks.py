@@ -34,14 +34,19 @@ class Remembering(Flat):
         return *self.heads(memory), memory
 
 
-class Counting(Flat):
+class Tally(Flat):
     """Its value is the number of decisions that this seat has been shown before."""
 
     memory_size = 1
 
     def forward(self, observation, memory):
-        assert (observation["action_mask"].sum(1) > 0).all()
         return super().forward(observation)[0], memory[:, 0], memory + 1
+
+
+class Counting(Tally):
+    def forward(self, observation, memory):
+        assert (observation["action_mask"].sum(1) > 0).all()
+        return super().forward(observation, memory)
 
 
 class Awkward(Flat):

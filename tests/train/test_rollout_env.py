@@ -24,6 +24,6 @@ def test_an_episode_ends_in_the_game_that_is_rewarded():
     env.reset()
     for _ in range(40):
         _, rewards, done, _ = env.step(np.zeros(16, np.int64))
-        assert np.array_equal(done, rewards != 0)
+        assert np.array_equal(done, rewards[:, 0] != 0)
         endings += done
     assert endings.all()

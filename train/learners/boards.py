@@ -5,6 +5,7 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.encoder import Observation
 from hiddenranks.train.learners.critic import STATE
+from hiddenranks.train.rollout_env import Waiting
 from hiddenranks.train.sb3.base_env import Part
 
 
@@ -25,13 +26,23 @@ class Board:
     def observe(self, step: int) -> Observation:
         now, first = {key: each[step] for key, each in self.seen.items()}, 0
         for seating, _ in self._parts:
-            states, seats = seating.states, seating.seats
+            states, seats = seating.states, seating.states["actor"].astype(np.int64)
             out = {key: each[first : first + len(states)] for key, each in now.items()}
             seating.encoder.write(states, np.arange(len(states)), seats, out)
             if self._with_state:
                 out[STATE][:] = seating.encoder.referee_planes(states, seats)
             first += len(states)
         return now
+
+    def holds(self, waiting: Waiting) -> bool:
+        return waiting.part in self._parts
+
+    def observe_waiting(self, waiting: Waiting) -> Observation:
+        encoder, states = waiting.part.seating.encoder, waiting.part.seating.states
+        seen = encoder.observe(states, waiting.games, waiting.seats)
+        if self._with_state:
+            seen[STATE] = encoder.referee_planes(states[waiting.games], waiting.seats)
+        return seen
 
     def legal(self) -> Array:
         """As sets of bits. The learner is never asked about a decision with only one."""

@@ -8,7 +8,10 @@ from hiddenranks.envs.encoder import Encoder
 from hiddenranks.train.league import snapshot_places
 from hiddenranks.train.recipe import Recipe
 
-_WHAT = "with this ppo.envs, ppo.rollout_steps, ppo.batch_size, network and league, training"
+_WHAT = (
+    "with this ppo.envs, ppo.rollout_steps, ppo.batch_size, network, league and workers, training"
+)
+_PROCESS = 200 << 20  # bytes that a worker needs for torch and Numba alone
 
 
 def require_room_for_scorer(recipe: Recipe) -> None:
@@ -36,7 +39,8 @@ def _require(recipe: Recipe, working: int, weights: int) -> None:
     games = sum(count * game.state_dtype.itemsize for game, _, count in recipe.allotments())
     # The learner, its reference and Adam's two moments; the snapshots that a checkpoint will hold.
     saved = 4 + _snapshots_to_come(recipe)
-    memory.require(working + games + 2 * saved * weights, _WHAT)  # Saving makes a copy.
+    followers = (recipe.num_workers - 1) * (_PROCESS + saved * weights)
+    memory.require(working + games + 2 * saved * weights + followers, _WHAT)  # Saving copies.
 
 
 def _snapshots_to_come(recipe: Recipe) -> int:

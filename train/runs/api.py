@@ -21,7 +21,7 @@ from hiddenranks.train.runs.loop import fraction_done, learn
 from hiddenranks.train.runs.saver import Saver
 from hiddenranks.train.runs.starting import initial_weights, layers_of, with_init
 from hiddenranks.train.runs.stopping import Interrupted, Stop
-from hiddenranks.train.torch_setup import own_torch
+from hiddenranks.train.runs.workers import leader
 from hiddenranks.train.trainer import Trainer
 
 PathLike = str | os.PathLike[str]
@@ -51,6 +51,7 @@ def train(
     allow_imports: bool = False,
     network: Any = None,
     init: Any = None,
+    workers: int | None = None,
 ) -> TrainingResult:
     """Train a new agent with PPO, and then evaluate it.
 
@@ -67,15 +68,15 @@ def train(
         network: A `torch.nn.Module` class, `"module:Class"`, or a built-in network's name. By
             default the recipe's.
         init: A network to start from, in any form that `agents.load` takes.
+        workers: Processes that share the rollouts and the updates. By default the recipe's, or 1.
 
     Example:
         result = train("republic", minutes=2)
         agent = agents.load(result.folder)
     """
     bundle = Bundle()
-    changes = layers_of(
-        settings, network, bundle, minutes=minutes, steps=steps, seed=seed, rules=rules, init=init
-    )
+    given = {"minutes": minutes, "steps": steps, "seed": seed, "rules": rules, "workers": workers}
+    changes = layers_of(settings, network, bundle, init=init, **given)
     resolved = with_init(
         lambda more: load_recipe(recipe, [*changes, *more], allow_imports), bundle, allow_imports
     )
@@ -96,6 +97,7 @@ def resume(
     steps: int | None = None,
     progress: bool = True,
     allow_imports: bool = False,
+    workers: int | None = None,
 ) -> TrainingResult:
     """Carry on a run from its checkpoint.
 
@@ -105,13 +107,16 @@ def resume(
         steps: Or a new total in decisions.
         progress: Show a progress bar on stderr.
         allow_imports: Let the run's files import the classes that they name.
+        workers: In place of the run's.
     """
     run = RunFolder(user_path(folder))
     if not os.path.isfile(run.path / CONFIG):
         raise InputError(f"{run.path} is not a run folder: it has no {CONFIG}")
-    recipe = load_recipe(run.path / CONFIG, [{"minutes": minutes, "steps": steps}], allow_imports)
+    changes = {"minutes": minutes, "steps": steps, "workers": workers}
+    recipe = load_recipe(run.path / CONFIG, [changes], allow_imports)
     with run.locked(), _ready(recipe, run.path, bundle := Bundle(), allow_imports) as trainer:
-        return _run(trainer, bundle, run, progress, minutes is not None or steps is not None)
+        new_budget = minutes is not None or steps is not None
+        return _run(trainer, bundle, run, progress, new_budget, workers is not None)
 
 
 def train_or_resume(recipe: Recipe, path: Path) -> TrainingResult:
@@ -131,23 +136,26 @@ def _ready(
     opponent_copies.gather(recipe, run, bundle, allow_imports)
     begun = run is not None and Checkpoints(run).exist()
     start = None if begun else initial_weights(recipe, bundle, allow_imports)
-    with own_torch(recipe), bundle.unpacked():
-        trainer = Trainer(recipe, start)
-        trainer.begin()
+    with leader(recipe, bundle, start) as trainer:
         yield trainer
 
 
 def _run(
-    trainer: Trainer, bundle: Bundle, folder: RunFolder, progress: bool, new_budget: bool = False
+    trainer: Trainer,
+    bundle: Bundle,
+    folder: RunFolder,
+    progress: bool,
+    new_budget: bool = False,
+    new_workers: bool = False,
 ) -> TrainingResult:
     recipe, saver = trainer.recipe, Saver(folder.path, trainer)
     metrics, evaluation = saver.metrics, None
-    if new_budget:
-        if fraction_done(recipe, metrics) >= 1:
-            raise InputError(
-                f"{folder.path} has already trained for {metrics.steps} steps and "
-                f"{metrics.seconds / 60:.2f} minutes; give a larger total to train it further"
-            )
+    if new_budget and fraction_done(recipe, metrics) >= 1:
+        raise InputError(
+            f"{folder.path} has already trained for {metrics.steps} steps and "
+            f"{metrics.seconds / 60:.2f} minutes; give a larger total to train it further"
+        )
+    if new_budget or new_workers:
         folder.write(CONFIG, recipe.to_toml().encode())
     opponent_copies.keep(recipe, bundle, folder.path)
     with Stop() as stop:

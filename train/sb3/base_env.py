@@ -39,14 +39,19 @@ class SeatingVecEnv(VecEnv):
         super().__init__(ends[-1], seen, spaces.Discrete(actions))
 
     def _play(
-        self, actions: Array, on_finished: Callable[[StepResult], None]
+        self, actions: Array, on_finished: Callable[[StepResult], None], trajectories: int = 1
     ) -> tuple[Array, Array]:
-        """Rewards and done flags. Games that end are shown to `on_finished`, and dealt again."""
-        rewards, done = np.empty(self.num_envs, np.float32), np.zeros(self.num_envs, np.bool_)
+        """Each trajectory's rewards, and done flags.
+
+        Games that end are shown to `on_finished`, and dealt again.
+        """
+        rewards = np.zeros((self.num_envs, trajectories), np.float32)
+        done = np.zeros(self.num_envs, np.bool_)
         for seating, games in self._parts:
             step = seating.step(actions[games])
             self._lengths[games] += 1
-            rewards[games] = step.rewards + self._shaping * step.gains
+            shaped = (step.rewards + self._shaping * step.gains).reshape(len(step.rewards), -1)
+            rewards[games, : shaped.shape[1]] = shaped
             if len(step.finished):
                 done[games][step.finished] = True
                 on_finished(step)

@@ -110,7 +110,7 @@ class SingleSeatVecEnv(SeatingVecEnv):
                 }
 
         rewards, done = self._play(action_array(self._actions, self.num_envs), describe)
-        return self._seating.observe(), rewards, done, infos
+        return self._seating.observe(), rewards[:, 0], done, infos
 
     def action_masks(self) -> Array:
         """Which actions are legal in each game, as booleans."""

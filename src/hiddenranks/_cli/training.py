@@ -29,6 +29,10 @@ _Network = Annotated[
 _Init = Annotated[
     str | None, typer.Option(metavar="AGENT", help="Start from this network's weights.")
 ]
+_Workers = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Processes to train in. Default: the recipe's, or 1."),
+]
 _GAMES = ", ".join(GAMES)
 _CURVE_LINES = 8
 
@@ -50,6 +54,7 @@ def train(
     rule: RuleFlags = None,
     network: _Network = None,
     init: _Init = None,
+    workers: _Workers = None,
     allow_imports: flags.AllowImports = False,
     json: Json = False,
 ) -> None:
@@ -60,7 +65,7 @@ def train(
     if resume is not None and (rules or {recipe, out, seed, network, init} != {None}):
         raise InputError(
             "--resume keeps the run's game, folder, seed, rules and network; pass only --minutes "
-            "or --steps"
+            "or --steps, and --workers"
         )
 
     from hiddenranks.train.runs import api as runs
@@ -76,10 +81,13 @@ def train(
                 rules=rules,
                 network=network,
                 init=init,
+                workers=workers,
                 allow_imports=allow_imports,
             )
         elif resume is not None:
-            result = runs.resume(resume, minutes=minutes, steps=steps, allow_imports=allow_imports)
+            result = runs.resume(
+                resume, minutes=minutes, steps=steps, workers=workers, allow_imports=allow_imports
+            )
     if json:
         evaluation = result.evaluation and result.evaluation.as_dict()
         print_json(
@@ -155,6 +163,7 @@ def exploit(
     rule: RuleFlags = None,
     network: _Network = None,
     init: _Init = None,
+    workers: _Workers = None,
     allow_imports: flags.AllowImports = False,
     json: Json = False,
 ) -> None:
@@ -173,6 +182,7 @@ def exploit(
             rules=parse_assignments(rule),
             network=network,
             init=init,
+            workers=workers,
             allow_imports=allow_imports,
         )
     final = result.evaluation

@@ -19,6 +19,10 @@ _context: Context  # a worker's
 def _start_worker(context: Context, parent: int) -> None:
     global _context
     _context = context
+    become_worker(parent)
+
+
+def become_worker(parent: int) -> None:
     os.dup2(2, 1)  # What an agent prints must not spoil the result on stdout.
     threading.Thread(target=_follow, args=(parent,), daemon=True).start()
 
@@ -55,7 +59,7 @@ class LocalPool:
                 self._busy[executor.submit(_work, job)] = job, executor
                 return
             executor.shutdown(kill_workers=True)
-        with _children_ignoring_ctrl_c():
+        with children_ignoring_ctrl_c():
             executor = loky.ProcessPoolExecutor(
                 1, initializer=_start_worker, initargs=(self._context, os.getpid())
             )
@@ -79,7 +83,7 @@ class LocalPool:
 
 
 @contextlib.contextmanager
-def _children_ignoring_ctrl_c() -> Iterator[None]:
+def children_ignoring_ctrl_c() -> Iterator[None]:
     """Ctrl-C reaches the whole process group, and only the parent should answer it."""
     if threading.current_thread() is not threading.main_thread():
         yield

@@ -57,7 +57,8 @@ def flat(network):
     return torch.cat([each.detach().flatten() for each in network.parameters()])
 
 
-def test_any_network_learns_what_the_compiled_scorer_does(game, monkeypatch):
+@pytest.mark.parametrize(("all_seats", "share"), [(False, 1), (True, 1), (True, 0.25)])
+def test_any_network_learns_what_the_compiled_scorer_does(game, all_seats, share, monkeypatch):
     """That one is held to `MaskablePPO` itself. Here a minibatch also comes in several pieces."""
     ppo = {
         "ppo": {
@@ -67,9 +68,11 @@ def test_any_network_learns_what_the_compiled_scorer_does(game, monkeypatch):
             "negligible": 0,
             "kl": 0.1,
             "learning_rate": 0.01,
+            "advantage_filter": share,
         }
     }
     ppo["network"] = {"hidden": [32, 32], "value_hidden": [64, 64]}
+    ppo["league"] = {"current": 10 * all_seats, "all_seats": all_seats}
     monkeypatch.setitem(sys.modules, "scorers", sys.modules[__name__])
     monkeypatch.setattr(runner, "_MOST", 48)
     packed, general = (
@@ -100,7 +103,8 @@ def test_any_network_learns_what_the_compiled_scorer_does(game, monkeypatch):
     ("name", "network"),
     [("junqi", "conv"), ("junqi", "recurrent"), ("republic", "own_networks:Remembering")],
 )
-def test_the_update_sees_each_decision_as_the_rollout_did(name, network):
+@pytest.mark.parametrize("all_seats", [False, True])
+def test_the_update_sees_each_decision_as_the_rollout_did(name, network, all_seats):
     """On every board of a league, with memory that runs across rollouts and not across games."""
     changes = {
         "ppo": {
@@ -108,7 +112,8 @@ def test_the_update_sees_each_decision_as_the_rollout_did(name, network):
             "final_learning_rate": 0,
             "rollout_steps": 6,
             "batch_size": 32,
-        }
+        },
+        "league": {"all_seats": all_seats},
     }
     trainer, games = trainer_for(f"{name}-league", network, changes), 0
     for _ in range(4):
@@ -116,14 +121,14 @@ def test_the_update_sees_each_decision_as_the_rollout_did(name, network):
         assert measured["approx_kl"] == pytest.approx(0, abs=1e-7)
         assert measured["entropy"] > 0.5
         games += measured["games"]
-    assert games or name == "junqi"
+    assert games or all_seats or name == "junqi"
 
 
 def test_the_learners_memory_counts_its_own_decisions():
     trainer = trainer_for("republic-league", "own_networks:Counting")
     for _ in range(4):
         trainer.iterate(0)
-        assert np.array_equal(trainer.model._memory[:, 0], trainer.env._lengths)
+        assert np.array_equal(trainer.model._memory[:, 0, 0], trainer.env._lengths)
     assert 0 < trainer.env._lengths.min() + 1 < 32
 
 
@@ -164,12 +169,19 @@ def test_only_a_network_with_memory_solves_a_task_that_needs_it(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("network", "critic"), [(Awkward, None), (Remembering, "state"), ("scorer", "state")]
+    ("network", "critic", "optimizer"),
+    [
+        (Awkward, None, "adam"),
+        (Remembering, "state", "soap"),
+        ("scorer", "state", "adam"),
+        ("scorer", None, "soap"),
+    ],
 )
 def test_an_interrupted_run_resumes_to_the_very_same_weights(
-    network, critic, tmp_path, monkeypatch
+    network, critic, optimizer, tmp_path, monkeypatch
 ):
-    options = {"network": network, "settings": {"network": {"critic": critic}}}
+    settings = {"network": {"critic": critic}, "ppo": TINY["ppo"] | {"optimizer": optimizer}}
+    options = {"network": network, "settings": settings}
     whole, iterate = run("republic", tmp_path / "whole", 512, **options), Trainer.iterate
 
     def interrupted(self, progress):

@@ -53,7 +53,7 @@ def test_a_checkpoint_that_cannot_be_read_now_is_not_rolled_back(folder, monkeyp
 def test_a_league_whose_checkpoint_would_not_fit_is_refused_at_the_start(tmp_path, monkeypatch):
     monkeypatch.setattr("hiddenranks._common.memory._available", lambda: 1 << 30)
     big = {"network": {"hidden": [2048] * 3}, "league": {"snapshots": 1, "size": 60}}
-    with pytest.raises(InputError, match="network and league, training would take about"):
+    with pytest.raises(InputError, match="league and workers, training would take about"):
         train("republic", minutes=1, out=tmp_path / "run", settings=TINY | big)
     assert not (tmp_path / "run").exists()
 

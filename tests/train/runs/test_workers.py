@@ -1,0 +1,189 @@
+"""One run, spread over several processes."""
+
+import json
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing import Pipe
+
+import numpy as np
+import psutil
+import pytest
+import torch
+
+from hiddenranks._jobs.team import Team
+from hiddenranks.envs import AgentError, InputError, WorkerError
+from hiddenranks.train import resume, train
+from hiddenranks.train.ppo import LeaguePPO
+from hiddenranks.train.recipe_loading import load_recipe
+from hiddenranks.train.runs import loop
+from hiddenranks.train.trainer import Trainer
+from own_networks import Awkward, Remembering
+from playing import TINY
+
+QUIET = TINY | {"device": "cpu", "evaluation": {"games": 0, "anchors": []}}
+
+
+def run(recipe, out, steps=512, **options):
+    settings = QUIET | options.pop("settings", {})
+    return train(recipe, steps=steps, out=out, settings=settings, progress=False, **options)
+
+
+def weights(folder):
+    return (folder / "weights.safetensors").read_bytes()
+
+
+def followers(process=None):
+    children = (process or psutil.Process()).children()
+    return [each for each in children if "popen_loky" in " ".join(each.cmdline())]
+
+
+def in_threads(recipe, work):
+    """Trainers that are linked as workers are. `work` gets the leader."""
+    pipes = [Pipe() for _ in range(recipe.workers - 1)]
+    teams = [Team(0, recipe.workers, [ours for ours, _ in pipes])]
+    teams += [Team(rank, recipe.workers, [pipe[1]]) for rank, pipe in enumerate(pipes, 1)]
+    trainers = [Trainer(recipe, None, team) for team in teams]
+
+    def follow(trainer):
+        for method, *arguments in trainer.team.orders():
+            getattr(trainer, method)(*arguments)
+
+    with ThreadPoolExecutor() as pool:
+        for trainer in trainers[1:]:
+            pool.submit(follow, trainer)
+        try:
+            trainers[0].begin()
+            return trainers, work(trainers[0])
+        finally:
+            for ours, _ in pipes:
+                ours.close()
+
+
+def test_workers_share_out_the_very_games_that_one_would_play():
+    changes = QUIET | {"ppo": {"envs": 17}}
+    alone = Trainer(load_recipe("republic-league", [changes], False))
+    alone.begin()
+    recipe = load_recipe("republic-league", [changes, {"workers": 3}], False)
+    trainers, _ = in_threads(recipe, lambda leader: None)
+    for rank, trainer in enumerate(trainers):
+        for field in ("deck", "actor", "legal", "episode"):
+            mine, whole = (
+                np.concatenate([part.seating.states[field] for part in each.env._parts])
+                for each in (trainer, alone)
+            )
+            assert np.array_equal(mine, whole[rank::3])
+
+
+def test_workers_step_on_the_mean_gradient_and_keep_one_league(monkeypatch):
+    own, average = {}, LeaguePPO._average_gradients
+
+    def gradient(model):
+        return torch.cat([each.grad.flatten() for each in model.policy.parameters()])
+
+    def watched(model):
+        own[model.team.rank] = gradient(model)
+        average(model)
+
+    monkeypatch.setattr(LeaguePPO, "_average_gradients", watched)
+    changes = {
+        "workers": 3,
+        "ppo": {"envs": 24, "rollout_steps": 32, "batch_size": 256, "max_grad_norm": 1000},
+        "league": {"snapshot_every": 1, "all_seats": True},
+    }
+    recipe = load_recipe("republic-league", [QUIET, changes], False)
+    trainers, rows = in_threads(recipe, lambda leader: [leader.iterate(0) for _ in range(2)])
+    leader = trainers[0]
+    assert not torch.allclose(own[0], own[1], atol=1e-3)
+    assert leader.steps == 2 * 24 * 32
+    assert rows[1]["games"] == sum(each.model.rollout_buffer.done.sum() for each in trainers) > 0
+    assert len(leader.league.members()) == 3
+    for trainer in trainers:
+        assert torch.allclose(gradient(trainer.model), sum(own.values()) / 3, atol=1e-6)
+        assert trainer.league.members() == leader.league.members()
+
+
+@pytest.mark.parametrize("network", ["scorer", Awkward, Remembering])
+def test_the_same_workers_give_the_same_weights_even_if_interrupted(network, tmp_path, monkeypatch):
+    whole, iterate = (
+        run("republic", tmp_path / "whole", network=network, workers=2),
+        Trainer.iterate,
+    )
+
+    def interrupted(self, progress):
+        if self.steps == 128:  # As a terminal or a scheduler does, to every process.
+            followers()[-1].send_signal(signal.SIGINT)
+            followers()[-1].terminate()
+            signal.raise_signal(signal.SIGTERM)
+        return iterate(self, progress)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="at step 256"):  # noqa: PT012
+        patch.setattr(Trainer, "iterate", interrupted)
+        run("republic", tmp_path / "cut", network=network, workers=2)
+    assert resume(tmp_path / "cut", progress=False, allow_imports=True).steps == 512
+    assert weights(tmp_path / "cut") == weights(whole.folder)
+
+
+def test_a_lost_worker_stops_the_run_and_fewer_can_finish_it(tmp_path, monkeypatch, cli):
+    iterate, before = Trainer.iterate, followers()
+
+    def losing(self, progress):
+        if self.steps == 256:
+            (follower,) = set(followers()) - set(before)
+            follower.kill()
+        return iterate(self, progress)
+
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    with monkeypatch.context() as patch, pytest.raises(WorkerError, match="process was killed"):  # noqa: PT012
+        patch.setattr(Trainer, "iterate", losing)
+        run("republic", tmp_path / "run", workers=2)
+    assert json.loads((tmp_path / "run/run.json").read_text())["steps"] == 256
+    assert followers() == before
+    status, out, _ = cli("train --resume run --workers 1 --json")
+    assert (status, json.loads(out)["steps"]) == (0, 512)
+
+
+def test_an_error_in_a_follower_is_the_runs_error(tmp_path):
+    class Homesick:
+        home = psutil.Process().pid
+
+        def act(self, env):
+            assert psutil.Process().pid == self.home, "far from home"
+            return env.observe(env.agent_selection)["action_mask"].argmax()
+
+    with pytest.raises(AgentError, match="far from home"):
+        run("republic", tmp_path / "run", workers=2, settings={"opponents": {Homesick(): 1}})
+    stuck = Homesick()
+    stuck.lock = threading.Lock()
+    with pytest.raises(InputError, match="cannot be sent to other workers"):
+        run("republic", tmp_path / "unsent", workers=2, settings={"opponents": {stuck: 1}})
+    assert not (tmp_path / "unsent").exists()
+
+
+def test_killing_the_leader_leaves_no_process(tmp_path):
+    line = f"-m hiddenranks train republic --workers 2 --minutes 5 --out {tmp_path}"
+    with subprocess.Popen([sys.executable, *line.split()]) as leader:
+        while not (tmp_path / "run.json").exists():
+            assert leader.poll() is None
+            time.sleep(0.1)
+        children = psutil.Process(leader.pid).children()
+        assert len(followers(psutil.Process(leader.pid))) == 1
+        leader.kill()
+    _, alive = psutil.wait_procs(children, 5)
+    assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
+
+
+@pytest.mark.parametrize(
+    ("workers", "message"),
+    [
+        (0, "workers must be a whole number from 1"),
+        (5, "twice as many ppo.envs"),
+        (True, "workers"),
+    ],
+)
+def test_a_bad_number_of_workers_is_refused(workers, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        run("republic", tmp_path, workers=workers, settings={"ppo": {"envs": 8}})
