@@ -58,7 +58,10 @@ class Library:
         callees = tuple(dict.fromkeys(self._callees))
         builder, unoptimised = _codegen()._pass_builder(opt=3), self._modules[0]
         builder.getFunctionPassManager().run(module.get_function(function.mangled_name), builder)
-        has_address = any(name.startswith("numba.dynamic.globals") for name in unoptimised.globals)
+        tidying = llvm.create_new_module_pass_manager()
+        tidying.add_global_dead_code_eliminate_pass()  # Every call leaves an unused address.
+        tidying.run(module, builder)
+        has_address = any("numba.dynamic.globals" in x.name for x in module.global_variables)
         code = Code(
             function.mangled_name,
             module.as_bitcode(),

@@ -70,6 +70,18 @@ def test_an_inner_kernel_refuses_a_call_from_python():
         bits.has(1, 0)
 
 
+def test_a_second_process_compiles_nothing(game):
+    code = (
+        "from hiddenranks.eval import evaluate\n"
+        f"from hiddenranks.envs import {game}_v0 as game\n"
+        f"evaluate({game!r}, 'search:8', 'pretrained', 1)\n"
+        "env = game.env(); env.reset(); env.step(env.last()[0]['action_mask'].argmax())\n"
+        "games = game.batch(2); games.step(games.random_actions()); games.observe()"
+    )
+    _, second = (subprocess.run([sys.executable, "-c", code], capture_output=True) for _ in "12")
+    assert (second.returncode, second.stderr) == (0, b"")
+
+
 def test_it_compiles_with_a_notice_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "file").touch()
     code = "from hiddenranks.envs import republic_v0 as r; print(r.batch(2).seats)"
