@@ -1,6 +1,6 @@
 """A recipe's score against `pretrained` as it trains, and so its time to draw level.
 
-Run it as `python -m benchmarks.strength junqi-fast --workers 2`. Neither training nor tuning uses
+Run it as `python -m benchmarks.strength junqi-league --workers 2`. No recipe was tuned on
 these deals.
 """
 
@@ -35,9 +35,10 @@ def curve(run: Path, points: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.strength", description=__doc__)
     parser.add_argument("recipe")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[3, 4, 5])
     parser.add_argument("--steps", type=int, help="by default the recipe's")
     parser.add_argument("--workers", type=int)
+    parser.add_argument("--out", type=Path, help="a folder to keep the runs in")
     parser.add_argument("--points", type=int, default=1, help="how many checkpoints to score")
     options = parser.parse_args()
     print("| run | steps | seconds | score | 95% interval |\n|---|---|---|---|---|")
@@ -46,7 +47,7 @@ def main() -> None:
             result = train(
                 options.recipe,
                 steps=options.steps,
-                out=Path(folder, f"seed {seed}"),
+                out=Path(options.out or folder, f"seed {seed}"),
                 seed=seed,
                 settings={"evaluation": {"games": 0}},
                 progress=False,
