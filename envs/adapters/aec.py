@@ -27,7 +27,8 @@ from hiddenranks.envs.starts import start_in
 
 FIRST_GAME = np.zeros(1, np.int64)
 _UINT8, _INT8 = np.dtype(np.uint8), np.dtype(np.int8)
-_INTEGERS = (int, np.int64)
+_INTEGERS = (np.int64, int)
+_empty = np.empty  # Looking it up in NumPy is a measurable part of a step.
 
 
 class Env(HoldsGames, AECEnv):  # type: ignore[misc]
@@ -62,6 +63,7 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         }
         self._shape = game.boxes(self._encoder.kind)["observation"].shape
         self._num_actions = game.num_actions
+        self._sees_planes = self._encoder.kind == "planes"
         self._states = game.new_states(1)
         self._started = self._playing = False
         self._viewer = viewer
@@ -155,10 +157,9 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         ):
             self._retire(action)
             return
-        number = action if type(action) in _INTEGERS else action_number(action)
+        number = int(action) if type(action) in _INTEGERS else action_number(action)
         if number is None:
             raise refusal(self._game, self._states[0], action)
-        number = int(number)
         if not 0 <= number < self._num_actions:
             number = -1
         actor = self._play(self._states, number)
@@ -244,10 +245,10 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         if seat is None or not self._started:
             seat = self._seat(agent)
             self._require_start()
-        if self._encoder.kind != "planes":
+        if not self._sees_planes:
             seats = FIRST_GAME + seat
             return unstack(self._encoder.observe(self._states, FIRST_GAME, seats), 0)
-        planes, mask = np.empty(self._shape, _UINT8), np.empty(self._num_actions, _INT8)
+        planes, mask = _empty(self._shape, _UINT8), _empty(self._num_actions, _INT8)
         self._write_planes(self._states, seat, planes, mask)
         return {"observation": planes, "action_mask": mask}
 
