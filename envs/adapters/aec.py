@@ -63,7 +63,7 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         }
         self._shape = game.boxes(self._encoder.kind)["observation"].shape
         self._num_actions = game.num_actions
-        self._sees_planes = self._encoder.kind == "planes"
+        self._sees_planes = self._encoder.kind == "planes"  # Kept for `observe`'s speed.
         self._states = game.new_states(1)
         self._started = self._playing = False
         self._viewer = viewer

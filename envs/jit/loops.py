@@ -27,6 +27,7 @@ from hiddenranks.envs.jit.structs import ACTION_WORDS, MOST_ACTIONS, NOBODY, WOR
 
 REFUSED = -2
 _QUEUED = 256  # games at a time
+_CACHED = 1 << 20  # bytes of states. Past this, reading them in order gains more than sorting.
 
 
 class _ActionList(Record):
@@ -199,13 +200,12 @@ class Loops:
                 return False
             flat(rewards).fill(0)
             # Games that take the same branch are played in a row, so the processor predicts it.
-            queues, last = scratch(_QUEUES), len(states) - 1
+            queues, last, sort = scratch(_QUEUES), len(states) - 1, states.nbytes <= _CACHED
             for first in range(0, len(states), _QUEUED):
                 queues.lengths.fill(0)
                 for game in range(first, min(first + _QUEUED, len(states))):
-                    branch = rules.branch(
-                        states[game], min(max(actions[game], 0), MOST_ACTIONS - 1)
-                    )
+                    action = min(max(actions[game], 0), MOST_ACTIONS - 1)
+                    branch = rules.branch(states[game], action) if sort else 0
                     queues.games[branch, queues.lengths[branch]] = game
                     queues.lengths[branch] += 1
                 for branch in range(BRANCHES):

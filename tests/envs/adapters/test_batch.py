@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from hiddenranks.envs import IllegalActionError, InputError
+from hiddenranks.envs.jit import loops
 from playing import MODULES, same
 
 
@@ -26,6 +27,12 @@ def test_a_game_plays_the_same_whatever_the_batch_size(game):
     assert small == large
     assert any(any(done) for _, _, done in small)
     assert small != history(MODULES[game].batch(3, seed=2), 3)
+
+
+def test_a_batch_too_large_to_sort_by_branch_plays_the_same(game):
+    small, large = (MODULES[game].batch(size, seed=1) for size in (100, 2200))
+    assert small._states.nbytes <= loops._CACHED < large._states.nbytes
+    assert history(small, 100, 150) == history(large, 100, 150)
 
 
 def test_copies_play_on_alike(game):
