@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test test-interop soak lint format bench
+.PHONY: demo test test-interop test-machines soak lint format bench
 
 demo: $(VENV)/.core
 	$(BIN)/hiddenranks train republic --minutes 2
@@ -21,6 +21,10 @@ test-interop: .venv-interop/.installed
 	$(PYTHON) -m venv .venv-interop
 	.venv-interop/bin/python -m pip install --quiet $$(grep '^torch==' constraints.txt) --editable '.[interop]'
 	@touch $@
+
+# Apart, since it needs Linux's namespaces, and so root.
+test-machines: $(VENV)/.dev
+	$(BIN)/python -m pytest -q tests/machines/test_cluster.py
 
 soak: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.soak

@@ -1,14 +1,16 @@
 """What agents need in order to load on a machine that has none of our files."""
 
+import ast
 import contextlib
 import contextvars
+import functools
 import hashlib
 import os
 import pickle
 import site
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +53,28 @@ def module_file(agent: str) -> str:
     return f"{agent.partition(':')[0]}.py"
 
 
+def _imports_in(source: bytes) -> Iterator[str]:
+    with contextlib.suppress(SyntaxError, ValueError):  # Importing it will report that.
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Import):
+                yield from (each.name for each in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield node.module
+
+
+def _in_folder(folder: Path, module: str) -> bytes | None:
+    file = folder / f"{module}.py"
+    return file.read_bytes() if module.isidentifier() and file.is_file() else None
+
+
+def _single_file(beside: Path, module: str) -> bytes | None:
+    """One that only a function imports may not have been imported yet, so it is sought `beside`."""
+    if module not in sys.modules:
+        return _in_folder(beside.parent, module) or _SEEN.get(f"{module}.py")
+    file = users_file(module)
+    return module_source(module) if file and file.name == f"{module}.py" else None
+
+
 class Bundle:
     def __init__(self) -> None:
         self.weights: dict[str, AnyWeights] = {}  # by the name that they are loaded with
@@ -66,13 +90,14 @@ class Bundle:
         with contextlib.suppress(Exception):  # It can still be used in this process.
             self._classes[name] = cloudpickle.dumps(kind)
         if kind.__module__ == "__main__" and not name.startswith("__main__:"):
-            self.modules[module_file(name)] = module_source("__main__") or b""
+            source, script = module_source("__main__") or b"", users_file("__main__") or Path()
+            self._add(name.partition(":")[0], source, functools.partial(_single_file, script))
 
     def add_copy(self, name: str, run: Path) -> None:
         """Fall back on a run's copy of the module of `"module:Class"`, if it has one."""
-        copy = run / MODULES / module_file(name)
-        if ":" in name and copy.stem.isidentifier() and copy.is_file():
-            self.modules[copy.name] = copy.read_bytes()
+        if ":" in name:
+            module, find = name.partition(":")[0], functools.partial(_in_folder, run / MODULES)
+            self._add(module, find(module), find)
 
     def keep_modules(self, run: Path) -> None:
         for name, source in self.modules.items():
@@ -92,9 +117,18 @@ class Bundle:
 
     def add_module(self, name: str) -> None:
         """Take along an imported module that is one file of the user's. Packages get installed."""
-        file = users_file(name)
-        if file and file.name == f"{name}.py" and (source := module_source(name)) is not None:
-            self.modules[file.name] = source
+        if file := users_file(name):
+            self._add(name, _single_file(file, name), functools.partial(_single_file, file))
+
+    def _add(self, module: str, source: bytes | None, find: Callable[[str], bytes | None]) -> None:
+        """With those of its imports that `find` gives, and theirs."""
+        found, waiting = {}, [(module, source)]
+        while waiting:
+            name, text = waiting.pop()
+            if text is not None and f"{name}.py" not in found:
+                found[f"{name}.py"] = text
+                waiting += [(each, find(each)) for each in _imports_in(text)]
+        self.modules |= found
 
     def identity(self, name: str) -> str:
         """The name, or for a network a hash of its weights: those may change under one path."""

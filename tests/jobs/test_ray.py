@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import secrets
 import shutil
 import signal
@@ -103,11 +104,13 @@ def test_a_sweep_on_ray_brings_its_runs_home(cluster, run, tmp_path):
 
 
 def test_a_users_network_travels_to_ray(cluster, run, tmp_path):
-    shutil.copy(SUPPORT / "own_networks.py", tmp_path / "my_nets.py")
+    shutil.copy(SUPPORT / "own_networks.py", tmp_path / "my_parts.py")
+    (tmp_path / "my_nets.py").write_text("from my_parts import Remembering")
     config = SMALL_SWEEP.replace("seeds = 2", "seeds = 1").replace("[0.01, 0.1]", "[0.1]")
     (tmp_path / "sweep.toml").write_text(f'{config}network.class = "my_nets:Remembering"')
     assert run(f"sweep sweep.toml --out far --allow-imports --ray {cluster[0]}")["cases"]
-    (tmp_path / "my_nets.py").unlink()
+    for module in tmp_path.glob("my_*.py"):
+        module.unlink()
     (folder,) = tmp_path.glob("far/runs/*/*")
     line = f"tournament republic {folder} random --games 40 --allow-imports"
     assert run(f"{line} --ray {cluster[0]}")["ratings"] == run(line)["ratings"]
@@ -121,7 +124,7 @@ def test_ray_never_started_the_server_that_calls_out(cluster):
 
 def test_an_address_with_no_cluster_is_refused(run):
     line = f"tournament republic greedy random --ray 127.0.0.1:{free_port()}"
-    assert "cannot reach Ray at 127.0.0.1" in run(line)
+    assert re.search("cannot reach Ray at 127.0.0.1.* not one of its nodes", run(line))
 
 
 def test_a_client_address_without_the_client_says_what_to_install(cli, monkeypatch):

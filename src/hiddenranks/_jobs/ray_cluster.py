@@ -36,7 +36,10 @@ def connect(address: str, workers: int | None) -> None:
             own = {"include_dashboard": False, "num_cpus": workers} if address == "local" else {}
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **own)
     except (OSError, OverflowError, RuntimeError, ValueError) as error:
-        raise WorkerError(f"cannot reach Ray at {address}: {error}") from None
+        problem = f"cannot reach Ray at {address}: {str(error).rstrip('.')}"
+        if address != "local" and not address.startswith("ray://"):
+            problem += ". From a machine that is not one of its nodes, give ray://HOST:PORT"
+        raise WorkerError(problem) from None
 
 
 @contextlib.contextmanager

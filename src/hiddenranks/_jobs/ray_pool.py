@@ -4,6 +4,7 @@ It uses only plain tasks and actors, since Ray Client has no streaming generator
 """
 
 import concurrent.futures
+import socket
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -27,6 +28,14 @@ def _outcome(job: Job, context: Context, version: str, folder: Path | None) -> O
     try:
         return job.run(context, folder)
     except Exception as error:
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, ModuleNotFoundError):
+            cause = cause.__cause__
+        if isinstance(cause, ModuleNotFoundError):
+            return WorkerError(
+                f"the Ray node {socket.gethostname()} has no module {cause.name}: install it "
+                "there. Single files travel with a job, but packages do not"
+            )
         return error
 
 
