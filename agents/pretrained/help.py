@@ -10,7 +10,7 @@ from hiddenranks.agents.compiled import Player, compile_player
 from hiddenranks.agents.neural import inference
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.decorators import entry, kernel, named
-from hiddenranks.envs.jit.intrinsics.memory import scratch
+from hiddenranks.envs.jit.intrinsics.memory import overwrite, scratch
 from hiddenranks.envs.jit.structs import ACTION_WORDS, Record, dtype_of
 
 
@@ -29,7 +29,7 @@ def compile_help(game: type[Game], disguise: Callable[[Any, Any, Array], None]) 
     @named(owner, kernel)
     def decide(flat_weights: Array, public: Any, me: Any, legal: Array, key: int) -> int:
         shown = scratch(shown_dtype)
-        shown.public = public
+        overwrite(shown.public, public)
         for word in range(ACTION_WORDS):
             shown.legal[word] = legal[word]
         disguise(shown.public, me, shown.legal)

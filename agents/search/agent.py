@@ -14,7 +14,7 @@ from hiddenranks.agents.search import halving
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, named
-from hiddenranks.envs.jit.intrinsics.memory import scratch
+from hiddenranks.envs.jit.intrinsics.memory import overwrite, scratch
 from hiddenranks.envs.jit.structs import Record, dtype_of
 
 MOST_ROLLOUTS = 1_000_000
@@ -39,7 +39,6 @@ def _searcher(game: type[Game]) -> _Searcher:
 
     games_dtype = dtype_of(Games)
 
-    # One flat function: Numba optimises all the rules again at every level of calls above them.
     @named(f"{game.loops.name}.search", entry)
     def choose(states: Array, number: int, key: int, rollouts: int) -> int:
         actor, legal = states[number].actor, states[number].legal
@@ -58,7 +57,7 @@ def _searcher(game: type[Game]) -> _Searcher:
                 resampler.resample(games.world, public, me, True, prng.fold_in(world_key, -1))
                 prepare(games.world, plans, prng.fold_in(world_key, -2))
                 for slot in bracket.order[: bracket.survivors]:
-                    games.copy = games.world
+                    overwrite(games.copy, games.world)
                     bracket.total[slot] += evaluate(games.copy, plans, slot, world_key)
                 bracket.worlds += 1
             halving.drop_worse_half(bracket)

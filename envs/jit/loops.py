@@ -13,7 +13,7 @@ from hiddenranks.envs.ids import game_id
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, inline, kernel, named
 from hiddenranks.envs.jit.intrinsics.integers import count
-from hiddenranks.envs.jit.intrinsics.memory import flat, prefetch_head, scratch
+from hiddenranks.envs.jit.intrinsics.memory import flat, overwrite, prefetch_head, scratch
 from hiddenranks.envs.jit.intrinsics.vectors import spread_bits
 from hiddenranks.envs.jit.kernels import (
     BRANCHES,
@@ -125,7 +125,7 @@ class Loops:
         @named(name, entry)
         def copy(states: Array, which: Array, out: Array) -> None:
             for index in range(len(which)):
-                out[index] = states[which[index]]
+                overwrite(out[index], states[which[index]])
 
         @named(name, entry)
         def identify(states: Array, key: int) -> None:
@@ -134,7 +134,7 @@ class Loops:
 
         @named(name, entry)
         def clone(states: Array, key: int, out: Array) -> None:
-            out[0] = states[0]
+            overwrite(out[0], states[0])
             out[0].id = game_id(key, 0)
 
         self.copy, self.identify, self.clone = copy, identify, clone
@@ -279,10 +279,10 @@ class Loops:
         def skip_opening(states: Array, which: Array, spare: Array) -> None:
             """A game with no choice at all is left, so that a step can pay for it."""
             for game in which:
-                spare[0] = states[game]
+                overwrite(spare[0], states[game])
                 skip_forced(spare[0])
                 if spare[0].actor != NOBODY:
-                    states[game] = spare[0]
+                    overwrite(states[game], spare[0])
 
         self.step, self.skip_opening = step, skip_opening
 

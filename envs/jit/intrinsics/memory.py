@@ -52,6 +52,16 @@ def _wipe(typing_context: Any, record: Any) -> Any:
     return types.none(record), generate
 
 
+def _overwrite(typing_context: Any, target: Any, source: Any) -> Any:
+    assert target == source, (target, source)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        cgutils.raw_memmove(builder, *values, INT(target.size), 1)
+        return context.get_dummy_value()
+
+    return types.none(target, source), generate
+
+
 def _flat(typing_context: Any, array: Any) -> Any:
     assert array.layout == "C", array
     result = array.copy(ndim=1)
@@ -91,3 +101,6 @@ scratch: Callable[[Any], Any] = intrinsic(_scratch)
 
 wipe: Callable[[Any], None] = intrinsic(_wipe)
 """Set every byte of a record to zero."""
+
+overwrite: Callable[[Any, Any], None] = intrinsic(_overwrite)
+"""Copy the second record over the first. An assignment would be compiled byte by byte."""
