@@ -3,12 +3,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+NOW := $(shell date +%Y%m%d-%H%M%S)
+
+define DEMO
+$(BIN)/hiddenranks train $(1)-fast --minutes 2 --workers 2 --out runs/$(1)-demo-$(NOW)
+$(BIN)/hiddenranks eval $(1) runs/$(1)-demo-$(NOW) pretrained
+endef
 
 .PHONY: demo test test-interop test-machines soak lint format bench
 
 demo: $(VENV)/.core
-	$(BIN)/hiddenranks train republic --minutes 2
-	$(BIN)/hiddenranks train junqi --minutes 2
+	$(call DEMO,republic)
+	$(call DEMO,junqi)
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -q -n 2 --dist loadgroup

@@ -1,6 +1,6 @@
 """A recipe's score against `pretrained` as it trains, and so its time to draw level.
 
-Run it as `python -m benchmarks.strength junqi-league --workers 2`. No recipe was tuned on
+Run it as `python -m benchmarks.strength junqi-fast --workers 2`. No recipe was tuned on
 these deals.
 """
 
@@ -35,7 +35,7 @@ def curve(run: Path, points: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.strength", description=__doc__)
     parser.add_argument("recipe")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[3, 4, 5])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[11, 12, 13])
     parser.add_argument("--steps", type=int, help="by default the recipe's")
     parser.add_argument("--workers", type=int)
     parser.add_argument("--out", type=Path, help="a folder to keep the runs in")

@@ -36,6 +36,7 @@ class League:
     def __init__(self, recipe: Recipe, weights: AnyWeights) -> None:
         self._settings = league = recipe.league
         self.active = recipe.has_league
+        self.progress = 0.0  # of the run, from 0 to 1
         fixed = [] if recipe.only_self_play else load_opponents(recipe.opponents, recipe.seed)
         self._fixed = np.array([weight for _, weight in fixed])
         self.current = from_weights("the learner", weights, recipe.seed)
@@ -58,9 +59,11 @@ class League:
             return self._fixed
         rates = self._win_rates() ** 2
         shares = rates / max(rates.sum(), 1e-12)
-        return np.concatenate(
-            [self._fixed, [self._settings.current], self._settings.snapshots * shares]
-        )
+        league = self._settings
+        current = league.current
+        if league.final_current:  # By a steady factor, since it is odds.
+            current *= (league.final_current / current) ** self.progress
+        return np.concatenate([self._fixed, [current], league.snapshots * shares])
 
     def _win_rates(self) -> Array:
         theirs, ours = self._standings[:, _THEIR_WINS], self._standings[:, _OUR_WINS]
@@ -108,7 +111,7 @@ class League:
         ]
 
     def tensors(self) -> Tensors:
-        return {"table": self._standings.copy()} | {
+        return {"table": self._standings.copy(), "progress": np.array([self.progress])} | {
             f"{place}.{name}": tensor
             for place in np.flatnonzero(self._living)
             for name, tensor in self._snapshots[place]._weights.tensors.items()
@@ -122,6 +125,7 @@ class League:
         ):
             raise InputError(f"its league does not fit a size of {self._settings.size}")
         self._standings = standings
+        self.progress = float(saved.get("progress", np.zeros(1)).clip(0, 1).sum())
         for place in np.flatnonzero(self._living):
             weights = self.current._weights._replace(tensors=under(str(place), saved))
             self._snapshots[place]._adopt(checked(weights))

@@ -120,6 +120,7 @@ class LeaguePPO(MaskablePPO):
     def train(self) -> None:
         optimizer, figures, steps = self.policy.optimizer, [], 0
         self._update_learning_rate(optimizer)
+        learning = [each for each in self.policy.parameters() if each.requires_grad]
         for pieces in self._minibatches():
             optimizer.zero_grad()
             for piece, share in pieces:
@@ -127,15 +128,14 @@ class LeaguePPO(MaskablePPO):
                 self._backward(loss if share == 1 else share * loss)
                 figures.append(share * measured)
             if self.team.size > 1:
-                self._average_gradients()
-            torch.nn.utils.clip_grad_norm_(self.policy.parameters(), self.max_grad_norm)
+                self._average_gradients(learning)
+            torch.nn.utils.clip_grad_norm_(learning, self.max_grad_norm)
             optimizer.step()
             steps += 1
         means = self.team.mean((torch.stack(figures).sum(0) / steps).cpu().numpy())
         self.measured = dict(zip(MEASURED, means.tolist(), strict=True))
 
-    def _average_gradients(self) -> None:
-        learning = [each for each in self.policy.parameters() if each.requires_grad]
+    def _average_gradients(self, learning: list[nn.Parameter]) -> None:
         mine = [torch.zeros_like(x) if x.grad is None else x.grad for x in learning]
         flat = torch.cat([each.flatten().float() for each in mine]).cpu().numpy()
         mean = torch.from_numpy(self.team.mean(flat)).to(self.device)

@@ -79,11 +79,14 @@ class LeagueSettings(Settings):
     size: int = Field(ge=1, le=200)
     snapshot_every: int = Field(ge=1, le=10**15)
     all_seats: bool | None = None
+    final_current: float | None = Field(None, gt=0, le=1e6)
 
     @model_validator(mode="after")
-    def _has_seats_to_learn_from(self) -> Self:
+    def _meets_itself(self) -> Self:
         if self.all_seats and not self.current:
             raise InputError("all_seats needs league.current above 0: it learns from those seats")
+        if self.final_current and not self.current:
+            raise InputError("final_current needs league.current above 0, where it starts from")
         return self
 
 

@@ -199,6 +199,7 @@ class Trainer:
             raise DivergenceError(DIVERGED)
         finished = self.team.joined(self.env.take_finished())
         self.league.record(finished)
+        self.league.progress = progress
         self._follow_leader()
         if self.passed(self.recipe.league.snapshot_every, before):
             in_play = self.team.joined(self.env.opponents_in_play())

@@ -250,3 +250,15 @@ def test_an_exploiter_reports_its_curve_budget_and_a_lower_bound(tmp_path):
     assert result.lower_bound == final.low - 0.25 > 0.1
     assert result.curve[-1]["steps"] == result.steps
     assert load_recipe(tmp_path / "config.toml", [], False).opponents == {"random": 1}
+
+
+def test_the_current_policys_odds_move_by_a_steady_factor_and_resume_where_they_were():
+    changes = {"league": {"current": 10, "final_current": 1000}}
+    trainer, resumed = trainer_for("republic", changes), trainer_for("republic", changes)
+    assert trainer.league.odds()[FIRST_SNAPSHOT - 1] == 10
+    trainer.iterate(0.5)
+    resumed.restore(trainer.tensors(), trainer.steps)
+    for each in (trainer, resumed):
+        assert each.league.odds()[FIRST_SNAPSHOT - 1] == pytest.approx(100)
+    with pytest.raises(InputError, match=r"final_current needs league\.current"):
+        load_recipe("republic", [{"league": {"final_current": 1}}], False)

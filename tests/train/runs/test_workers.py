@@ -84,9 +84,9 @@ def test_workers_step_on_the_mean_gradient_and_keep_one_league(monkeypatch):
     def gradient(model):
         return torch.cat([each.grad.flatten() for each in model.policy.parameters()])
 
-    def watched(model):
+    def watched(model, learning):
         own[model.team.rank] = gradient(model)
-        average(model)
+        average(model, learning)
 
     monkeypatch.setattr(LeaguePPO, "_average_gradients", watched)
     changes = {
