@@ -26,7 +26,6 @@ def _cases(ppo: dict[str, Any]) -> dict[str, dict[str, Any]]:
         "constant entropy": {"ppo": {"entropy": entropy, "final_entropy": entropy}},
         "reference KL": {"ppo.kl": 0.02, "league.snapshot_every": 1_000_000},
         "two epochs": {"ppo.epochs": 2},
-        "central critic": {"network.critic": "state"},
     }
 
 
