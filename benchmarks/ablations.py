@@ -14,12 +14,17 @@ from hiddenranks.train import sweep
 
 _MINUTES = {"republic": 1.5, "junqi": 2}
 _GAMES = {"republic": 12_000, "junqi": 1_000}
+# Republic's recipe, without the changes that this comparison led to.
+_BEFORE: dict[str, dict[str, Any]] = {
+    "ppo": {"epochs": 1, "kl": 0, "value_lambda": 0.75},
+    "league": {"current": 25, "final_current": 350},
+}
 
 
 def _cases(ppo: dict[str, Any]) -> dict[str, dict[str, Any]]:
     entropy = (ppo["entropy"] + ppo["final_entropy"]) / 2
     return {
-        "the recipe": {},
+        "no change": {},
         "Adam": {"ppo": {"optimizer": "adam", "learning_rate": 4e-3, "batch_size": 2048}},
         "one lambda": {"ppo.value_lambda": ppo["gae_lambda"]},
         "no advantage filter": {"ppo.advantage_filter": 1},
@@ -37,6 +42,8 @@ def main() -> None:
     options = parser.parse_args()
     recipe = tomllib.loads((CONFIGS / f"{options.game}-fast.toml").read_text("utf-8"))
     del recipe["steps"]
+    for table, values in _BEFORE.items() if options.game == "republic" else ():
+        recipe[table] |= values
     config = recipe | {
         "minutes": _MINUTES[options.game],
         "evaluation": {
