@@ -1,8 +1,9 @@
 """Agents: scripted baselines, trained networks and users' own classes, loaded by name."""
 
-from hiddenranks.agents.loading import load
+from hiddenranks.agents.beliefs.model import Beliefs
+from hiddenranks.agents.loading import Lookahead, load
 from hiddenranks.agents.registry import names
 from hiddenranks.agents.saving import save
 from hiddenranks.envs.adapters.protocols import Agent
 
-__all__ = ["Agent", "load", "names", "save"]
+__all__ = ["Agent", "Beliefs", "Lookahead", "load", "names", "save"]

@@ -14,7 +14,38 @@ from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.prng import derive_key
 
 
-class BuiltInAgent(BatchedAgent):
+class Consulted:
+    """Something that answers about an environment, or about each game of a batch."""
+
+    def _check(self, game: Game) -> None:
+        raise NotImplementedError
+
+    def _for_each(self, games: Any, answer: Callable[[Game, Array, Array], Array]) -> Array:
+        if not isinstance(games, Batch):
+            inner = self._in_play(games, "give an environment or a batch of games")
+            only: Array = answer(inner._game, inner._states, FIRST_GAME)[0]
+            return only
+        self._check(games._game)
+        which = games._all if games._autoreset else np.flatnonzero(~games.done)
+        found = answer(games._game, games._states, which)
+        if len(which) == len(games):
+            return found
+        padded = np.zeros((len(games), *found.shape[1:]), found.dtype)
+        padded[which] = found
+        return padded
+
+    def _in_play(self, env: Any, wanted: str) -> Env:
+        inner = getattr(env, "unwrapped", None)
+        if not isinstance(inner, Env):
+            raise InputError(f"{wanted}, not {brief(env)}")
+        inner._require_start()
+        if not inner._playing:
+            raise InputError("the game is over, so no one is to act: call step(None) or reset()")
+        self._check(inner._game)
+        return inner
+
+
+class BuiltInAgent(BatchedAgent, Consulted):
     """Its action depends on its seed, and on what the acting seat knows and has seen, alone."""
 
     def __init__(self, name: str, seed: int) -> None:
@@ -60,27 +91,3 @@ class BuiltInAgent(BatchedAgent):
     def _policy(self, game: Game, states: Array, which: Array) -> Array:
         """Unless it says otherwise, an agent is sure of the action that its seed gives."""
         return np.eye(game.num_actions)[self._choose(game, states, which, 0 * which)]
-
-    def _for_each(self, games: Any, answer: Callable[[Game, Array, Array], Array]) -> Array:
-        if not isinstance(games, Batch):
-            inner = self._in_play(games, "give an environment or a batch of games")
-            only: Array = answer(inner._game, inner._states, FIRST_GAME)[0]
-            return only
-        self._check(games._game)
-        which = games._all if games._autoreset else np.flatnonzero(~games.done)
-        found = answer(games._game, games._states, which)
-        if len(which) == len(games):
-            return found
-        padded = np.zeros((len(games), *found.shape[1:]), found.dtype)
-        padded[which] = found
-        return padded
-
-    def _in_play(self, env: Any, wanted: str) -> Env:
-        inner = getattr(env, "unwrapped", None)
-        if not isinstance(inner, Env):
-            raise InputError(f"{wanted}, not {brief(env)}")
-        inner._require_start()
-        if not inner._playing:
-            raise InputError("the game is over, so no one is to act: call step(None) or reset()")
-        self._check(inner._game)
-        return inner

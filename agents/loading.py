@@ -8,19 +8,22 @@ from typing import Any
 
 from hiddenranks._common.errors import InputError, brief, unknown, user_path, warn_ignored
 from hiddenranks.agents.base import BuiltInAgent
+from hiddenranks.agents.beliefs.model import Beliefs
 from hiddenranks.agents.bundle import Bundle, bundled
 from hiddenranks.agents.importing import construct, import_factory
-from hiddenranks.agents.neural.agent import TOP_ACTION, ScorerAgent
+from hiddenranks.agents.lookahead.searcher import Searcher
+from hiddenranks.agents.lookahead.tuning import checked_changes
+from hiddenranks.agents.neural.agent import NeuralAgent, ScorerAgent
 from hiddenranks.agents.neural.milestones import steps_of
 from hiddenranks.agents.neural.weights import AnyWeights, Weights, read_weights
 from hiddenranks.agents.pretrained.agent import PretrainedAgent
 from hiddenranks.agents.registry import PRETRAINED, SEARCH, names
 from hiddenranks.agents.scripted.agent import ScriptedAgent
 from hiddenranks.agents.search.agent import SearchAgent
-from hiddenranks.agents.sources import Kind, require_trust, source_of
+from hiddenranks.agents.sources import Kind, require_trust, source_of, split_search
 from hiddenranks.envs.adapters.opponents import weighted
 from hiddenranks.envs.adapters.protocols import Agent
-from hiddenranks.envs.adapters.user_agent import can_act
+from hiddenranks.envs.adapters.user_agent import can_act, seated
 from hiddenranks.envs.jit.prng import derive_key
 
 
@@ -31,8 +34,9 @@ def load(
 
     Args:
         agent: A name from `names()`, a run folder, a weights file or `"module:Class"`.
-            `"search:500"` sets the rollouts a decision. Loading a class runs its module. Or a torch
-            network, or an SB3 model or policy. An agent is returned as it is.
+            `"search:500"` sets the rollouts a decision. After a network, `"+search"` gives its
+            `Lookahead`, and `"+search:64"` sets the worlds. Loading a class runs its module. Or a
+            torch network, or an SB3 model or policy. An agent is returned as it is.
         seed: Decides the agent's random draws. A class is given `seed=` if it takes one.
         deterministic: A network takes its top action, and does not sample.
         allow_imports: Let a weights file import the class that it names.
@@ -46,6 +50,12 @@ def load(
     kind, text = source_of(agent)
     if kind is Kind.BUILT_IN:
         return _built_in(text, seed, deterministic)
+    if kind is Kind.LOOKAHEAD:
+        network, search = split_search(text)
+        worlds = int(budget) if (budget := search.partition(":")[2]) else None
+        return Lookahead(
+            network, worlds, seed=seed, deterministic=deterministic, allow_imports=allow_imports
+        )
     if kind is Kind.IMPORT:
         return from_object(construct(text, import_factory(text), seed), text, seed, deterministic)
     if (found := bundled(text)) is None:
@@ -54,6 +64,63 @@ def load(
     if isinstance(found, AnyWeights):
         return from_weights(text, found, seed, deterministic)
     return from_object(found, text, seed, deterministic)
+
+
+class Lookahead(Searcher):
+    """A network that searches: it plays its likeliest choices out in worlds, and favours the best.
+
+    It picks each in proportion to exp((mean return + `pull` x log-probability) / `temperature`).
+    Each game has its own defaults.
+
+    Args:
+        agent: A network, in any form that `load` takes.
+        worlds: The most that it draws for one decision.
+        candidates: How many of the network's choices it tries.
+        depth: The rounds of turns in a rollout, before the network's value takes over.
+        rival: Who plays the other seats in rollouts. By default, the network.
+        beliefs: Draw the worlds by the package's `Beliefs`, by these, or with False by counting.
+        pull: How much the network's own preference counts.
+        temperature: Choices whose scores differ by about this much are mixed.
+        shaping: The `ppo.shaping` that the network's values include.
+        seed: Decides its random draws.
+        deterministic: It takes its top action, and does not sample.
+        allow_imports: Let a weights file import the class that it names.
+
+    Example:
+        action = Lookahead("pretrained", worlds=16).act(env)
+    """
+
+    def __init__(
+        self,
+        agent: Any,
+        worlds: int | None = None,
+        candidates: int | None = None,
+        depth: int | None = None,
+        *,
+        rival: Any = None,
+        beliefs: Beliefs | bool = True,
+        pull: float | None = None,
+        temperature: float | None = None,
+        shaping: float | None = None,
+        seed: int = 0,
+        deterministic: bool = False,
+        allow_imports: bool = False,
+    ) -> None:
+        sizes = {"worlds": worlds, "candidates": candidates, "depth": depth}
+        changes = checked_changes(sizes, pull=pull, temperature=temperature, shaping=shaping)
+        network = load(agent, seed, allow_imports=allow_imports)
+        if not isinstance(network, NeuralAgent):
+            raise InputError(
+                f"only a network can look ahead, and {seated(network).name} is none; imitate "
+                "clones any agent into one"
+            )
+        if rival is not None:
+            rival = seated(load(rival, seed, allow_imports=allow_imports))
+        if not isinstance(beliefs, Beliefs | bool):
+            raise InputError(f"beliefs must be a Beliefs, true or false, not {brief(beliefs)}")
+        model = Beliefs() if beliefs is True else beliefs or None
+        name = f"{network.name}+{SEARCH}{'' if worlds is None else f':{worlds}'}"
+        super().__init__(name, network, rival, model, changes, seed, deterministic)
 
 
 def _built_in(text: str, seed: int, deterministic: bool) -> BuiltInAgent:
@@ -130,7 +197,7 @@ def network_in(agent: Any) -> Any:
 
 def add_to_bundle(agent: str, bundle: Bundle, allow_imports: bool) -> None:
     """Add what another machine needs in order to load this name."""
-    kind, text = source_of(agent)
+    kind, text = source_of(split_search(agent)[0])
     if kind is Kind.IMPORT:
         import_factory(text)
         bundle.add_class(text)
@@ -153,7 +220,7 @@ def load_opponents(
 
 def warn_if_none_samples(loaded: Iterable[Any]) -> None:
     """For `deterministic`, with the agents that were loaded under it."""
-    if not any(getattr(each, "mode", None) == TOP_ACTION for each in loaded):
+    if not any(isinstance(each, NeuralAgent | Searcher) and each._deterministic for each in loaded):
         warn_ignored(
             "deterministic",
             "it is for networks that are not yet loaded; use agents.load(..., deterministic=True)",

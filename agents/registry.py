@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hiddenranks._common.errors import InputError
+from hiddenranks.agents.beliefs.secrets import Secrets
+from hiddenranks.agents.lookahead.tuning import Tuning
 from hiddenranks.agents.pretrained.help import Help
 from hiddenranks.agents.scripted import junqi, republic
 from hiddenranks.agents.scripted.script import Script
 from hiddenranks.agents.search.evaluator import Evaluator
 from hiddenranks.envs.game import Game
+from hiddenranks.envs.junqi.state import PICK, PLACE
 from hiddenranks.envs.registry import GAMES, game_name
 
 CONFIGS = Path(__file__).parents[1] / "configs"
@@ -31,6 +34,9 @@ class GameAgents(NamedTuple):
     pretrained: Pretrained | None = None
     recipe: Path | None = None  # the default, over which every other is laid
     exploiter_recipe: Path | None = None
+    searched_games: int = 1000  # that an exploiter which looks ahead plays by default
+    lookahead: Tuning = Tuning()
+    secrets: Callable[[], Secrets] | None = None  # for learned beliefs
 
     def names(self) -> list[str]:
         others = {SEARCH: self.evaluator, PRETRAINED: self.pretrained}
@@ -66,6 +72,23 @@ def _junqi_evaluator() -> Evaluator:
     return Evaluator(rollout.Plans, prior.propose, rollout.prepare, rollout.evaluate, 600)
 
 
+def _republic_secrets() -> Secrets:
+    from hiddenranks.agents.beliefs.republic import SECRETS
+
+    return SECRETS
+
+
+def _junqi_secrets() -> Secrets:
+    from hiddenranks.agents.beliefs.junqi import SECRETS
+
+    return SECRETS
+
+
+def _junqi_actions(me: Any) -> int:
+    """A piece and its destination are one choice. No short rollout can judge a set-up."""
+    return {PICK: 2, PLACE: 0}.get(int(me["phase"]), 1)
+
+
 AGENTS = {
     "republic": GameAgents(
         Script(republic.Style, republic.STYLES, republic.choose),
@@ -73,6 +96,9 @@ AGENTS = {
         Pretrained(_WEIGHTS / "republic.safetensors", _own_referee),
         CONFIGS / "republic.toml",
         CONFIGS / "republic-exploiter.toml",
+        2000,
+        Tuning(256, 6, 2, pull=0.01, temperature=0.003, shaping=0.003),
+        _republic_secrets,
     ),
     "junqi": GameAgents(
         Script(junqi.Style, junqi.STYLES, junqi.choose),
@@ -80,6 +106,9 @@ AGENTS = {
         Pretrained(_WEIGHTS / "junqi.safetensors", _no_idle_draws),
         CONFIGS / "junqi.toml",
         CONFIGS / "junqi-exploiter.toml",
+        200,
+        Tuning(48, 6, 3, 0.02, temperature=0.006, shaping=0.08, result=2, actions=_junqi_actions),
+        _junqi_secrets,
     ),
 }
 

@@ -24,6 +24,7 @@ MOST_GAMES = 10_000_000
 _GAMES = 1000
 _GAMES_UNTIL_DECIDED = 1_000_000
 _AT_ONCE = 1024
+_SEARCHES_AT_ONCE = 8  # games, so that progress shows and records are kept
 
 
 @dataclasses.dataclass(frozen=True)
@@ -111,7 +112,10 @@ def evaluate(
             [each for each in players if each is not agent and each is not opponent]
         )
     players = [seated(each) for each in players]
-    at_once = 1 if any(each.one_game_at_a_time for each in players) else _AT_ONCE
+    modes = [each.mode for each in players]
+    at_once = _SEARCHES_AT_ONCE if "search" in modes else _AT_ONCE
+    if any(each.one_game_at_a_time for each in players):
+        at_once = 1
     lineup = Lineup(made, players, min(at_once, deals * seats))
     names = [_name(agent), _name(opponent)]
     if record is not None:
@@ -145,7 +149,6 @@ def evaluate(
     by_deal = shares.reshape(deals, seats)
     scores = by_deal.mean(axis=1)
     low, high = anytime_interval(scores) if until_decided else interval(scores)
-    modes = [each.mode for each in players]
     return Evaluation(
         score=float(scores.mean()),
         low=low,

@@ -141,4 +141,5 @@ def test_a_lazy_export_is_what_type_checkers_are_told(package):
 def test_the_tests_mirror_the_layout():
     for folder in {path.parent for path in ROOT.glob("tests/*/**/test_*.py")}:
         name = ".".join(folder.relative_to(ROOT / "tests").parts)
-        assert name == "interop" or {f"hiddenranks.{name}", f"hiddenranks._{name}"} & FILES.keys()
+        mirrored = {f"hiddenranks.{name}", f"hiddenranks._{name}"} & FILES.keys()
+        assert mirrored or name in ("interop", "machines")

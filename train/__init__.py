@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from hiddenranks._common.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from hiddenranks.train.beliefs import BeliefsResult, learn_beliefs
     from hiddenranks.train.exploiter import ExploitResult, exploit
     from hiddenranks.train.imitation.api import ImitationResult, imitate
     from hiddenranks.train.runs.api import TrainingResult, resume, train
@@ -17,6 +18,8 @@ else:
         TrainingResult="hiddenranks.train.runs.api:TrainingResult",
         resume="hiddenranks.train.runs.api:resume",
         train="hiddenranks.train.runs.api:train",
+        BeliefsResult="hiddenranks.train.beliefs:BeliefsResult",
+        learn_beliefs="hiddenranks.train.beliefs:learn_beliefs",
         ExploitResult="hiddenranks.train.exploiter:ExploitResult",
         exploit="hiddenranks.train.exploiter:exploit",
         ImitationResult="hiddenranks.train.imitation.api:ImitationResult",
@@ -28,6 +31,7 @@ else:
     )
 
 __all__ = [
+    "BeliefsResult",
     "ExploitResult",
     "ImitationResult",
     "ScoringPolicy",
@@ -36,6 +40,7 @@ __all__ = [
     "TrainingResult",
     "exploit",
     "imitate",
+    "learn_beliefs",
     "resume",
     "sweep",
     "train",

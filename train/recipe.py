@@ -12,6 +12,7 @@ from hiddenranks._common.settings import Settings
 from hiddenranks._jobs.runner import MOST_WORKERS
 from hiddenranks.agents.neural.architecture import LayerSizes
 from hiddenranks.agents.neural.weights import SCORER, Design, design_for
+from hiddenranks.agents.sources import split_search
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.match import MOST_GAMES
@@ -166,6 +167,10 @@ class Recipe(Settings):
         """Those that a run loads."""
         final = [self.evaluation.opponent] if self.evaluation.games else []
         return [*([] if self.only_self_play else self.opponents), *final, *self.evaluation.anchors]
+
+    def sources(self) -> list[str]:
+        """The same, without any `+search`: what a run must store or import."""
+        return [split_search(agent)[0] for agent in self.agents()]
 
     @property
     def has_league(self) -> bool:

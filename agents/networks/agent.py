@@ -95,6 +95,9 @@ class TorchAgent(NeuralAgent):
         self._require_finite(values, "values")
         return values
 
+    def _branch(self, game: int, seat: int, ids: Array) -> None:
+        self._memories.branch(game, seat, ids)
+
     def _forget(self, ids: Array) -> None:
         self._memories.forget(ids)
 

@@ -39,6 +39,14 @@ class Memories:
         while len(self._games) > self._room:
             self._games.popitem(last=False)
 
+    def branch(self, game: int, seat: int, ids: Array) -> None:
+        """Give one seat's memory to other games. What the other seats remember is their secret."""
+        if game in self._games:
+            self._room = max(self._room, 8 * len(ids))
+            for other in ids.tolist():
+                self._games[other] = [(None, self._blank, self._blank)] * MOST_SEATS
+                self._games[other][seat] = self._games[game][seat]
+
     def forget(self, ids: Array) -> None:
         for game in ids.tolist():
             self._games.pop(game, None)

@@ -1,6 +1,7 @@
 """What all networks have as agents, and the scorer's compiled form."""
 
-from typing import TYPE_CHECKING, Any
+import copy
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -9,11 +10,9 @@ from hiddenranks._common.errors import InputError
 from hiddenranks.agents.base import BuiltInAgent
 from hiddenranks.agents.compiled import CompiledAgent, Player
 from hiddenranks.agents.neural import inference
+from hiddenranks.agents.neural.architecture import feature_widths
 from hiddenranks.agents.neural.weights import AnyWeights, Weights
-from hiddenranks.envs.actions import legal_masks
-from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.game import Game
-from hiddenranks.envs.layout import ONE
 
 if TYPE_CHECKING:
     from torch import nn
@@ -26,10 +25,8 @@ class NeuralAgent(BuiltInAgent):
 
     def __init__(self, name: str, seed: int, deterministic: bool) -> None:
         super().__init__(name, seed)
-        self.mode, self._deterministic = (
-            TOP_ACTION if deterministic else "sampled",
-            bool(deterministic),
-        )
+        self._deterministic = bool(deterministic)
+        self.mode = TOP_ACTION if deterministic else "sampled"
 
     def value(self, games: Any) -> Array:
         """The acting seat's expected return, with any shaping: (), or for a batch (games,).
@@ -63,6 +60,15 @@ class NeuralAgent(BuiltInAgent):
     def _weights_for(self, game: Game) -> AnyWeights:
         raise NotImplementedError
 
+    def _taking_top_action(self) -> Self:
+        """A twin that shares its network, and any memories."""
+        twin = copy.copy(self)
+        twin.mode, twin._deterministic = TOP_ACTION, True
+        return twin
+
+    def _branch(self, game: int, seat: int, ids: Array) -> None:
+        """The games with these ids go on from that one, and `seat` remembers it."""
+
     def _move_to(self, device: str) -> None:
         """Only a torch network that is the agent's own can move."""
 
@@ -85,36 +91,33 @@ class CompiledScorer(NeuralAgent, CompiledAgent):
         """Copies of these games, as its network sees them."""
         return game.copies(states, which)
 
-    def _features(self, game: Game, shown: Array) -> dict[str, Array]:
-        seats = shown["actor"].astype(np.int64)
-        return Encoder(game, "features").observe(shown, np.arange(len(shown)), seats)
+    def _features(self, game: Game, states: Array, which: Array) -> tuple[Array, ...]:
+        """The legal actions' rows and numbers, end to end; each game's count and summary."""
+        room, (row_width, summary_width) = len(which) * game.num_actions, feature_widths(game.name)
+        rows, actions = np.empty((room, row_width), np.int8), np.empty(room, np.int16)
+        counts = np.empty(len(which), np.int64)
+        summaries = np.empty((len(which), summary_width), np.int8)
+        shown = self._as_shown(game, states, which)
+        used = game.loops.features_packed(shown, rows, actions, counts, summaries)
+        return rows[:used], actions[:used], counts, summaries
 
     def _probabilities(self, game: Game, states: Array, which: Array) -> Array:
-        seen = self._features(game, shown := self._as_shown(game, states, which))
-        masks = legal_masks(game, shown, slice(None))
-        counts = masks.sum(axis=1)
-        rows = seen["observation"][np.arange(seen["observation"].shape[1]) < counts[:, None]]
+        rows, actions, counts, summaries = self._features(game, states, which)
         slots, log_probs = np.empty(len(which), np.int64), np.empty(len(rows))
-        inference.sample_packed(
-            self._player(game)[1], rows, counts, seen["summary"], 0, slots, log_probs
-        )
+        inference.sample_packed(self._player(game)[1], rows, counts, summaries, 0, slots, log_probs)
         self._require(bool((slots >= 0).all()))
-        probabilities = np.zeros(masks.shape)
-        probabilities[masks] = np.exp(log_probs)
+        probabilities = np.zeros((len(which), game.num_actions))
+        probabilities[np.arange(len(which)).repeat(counts), actions] = np.exp(log_probs)
         return probabilities
 
     def _values(self, game: Game, states: Array, which: Array) -> Array:
         weights = self._weights_for(game)
         layers, tensors = weights.architecture, weights.tensors
-        signal = self._features(game, self._as_shown(game, states, which))["summary"] / np.float32(
-            ONE
-        )
-        for layer in (layers.summary, *layers.value):
-            inputs = signal if layer is layers.summary else np.maximum(signal, 0)
-            # Not `@`: BLAS's threads would go on spinning, and crowd torch's.
-            signal = np.einsum("ni,oi->no", inputs, layer.weight(tensors)) + layer.bias(tensors)
-        values: Array = signal[:, 0].astype(np.float64)
-        return values
+        summaries = self._features(game, states, which)[-1]
+        value = [
+            (each.weight(tensors), each.bias(tensors)) for each in (layers.summary, *layers.value)
+        ]
+        return inference.run_layers(value, summaries)[:, 0].astype(np.float64)
 
 
 class ScorerAgent(CompiledScorer):
@@ -126,6 +129,11 @@ class ScorerAgent(CompiledScorer):
         from hiddenranks.agents.networks.building import rebuild
 
         return rebuild(self._weights, self.name).eval()
+
+    def _taking_top_action(self) -> Self:
+        twin = super()._taking_top_action()
+        twin._adopt(self._weights)
+        return twin
 
     def _adopt(self, weights: Any) -> None:
         self._weights: Weights = weights

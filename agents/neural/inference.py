@@ -6,7 +6,7 @@ A decision's logits do not depend on what else is in the batch.
 import functools
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -66,6 +66,15 @@ def flatten(weights: Weights, top_action: bool) -> Array:
     parts.append(_padded(last.weight(tensors).T, sizes[-1], 1))  # A softmax ignores its bias.
     with np.errstate(over="ignore"):  # The agent reports it when it plays.
         return np.concatenate(parts).astype(np.float32)
+
+
+def run_layers(layers: Sequence[tuple[Array, Array]], features: Array) -> Array:
+    """An MLP of (weight, bias) pairs, with ReLUs between them, on rows of int8 features."""
+    signal: Array = features / np.float32(ONE)
+    for index, (weight, bias) in enumerate(layers):
+        # Not `@`: BLAS's threads would go on spinning, and crowd torch's.
+        signal = np.einsum("ni,oi->no", np.maximum(signal, 0) if index else signal, weight) + bias
+    return signal
 
 
 def _whole_tiles(units: int) -> int:

@@ -50,6 +50,7 @@ class Style(Record):
 
     random: Bool
     greedy: Bool
+    rush: Bool
     aggression: Float  # for any attack
     caution: Float  # for the danger on a post
     flag: Float  # for taking one
@@ -88,6 +89,7 @@ STYLES: dict[str, dict[str, float]] = {
         "shyness": 0.1,
         "camp": 0.4,
     },
+    "rusher": {"rush": True},
 }
 
 
@@ -120,7 +122,7 @@ def choose(style: Style, public: Public, me: Seat, legal: Array, key: int) -> in
 
 @kernel
 def _look_round(style: Style, public: Public, me: Seat) -> None:
-    if style.greedy:  # It fears nothing.
+    if style.greedy or style.rush:  # It fears nothing.
         maps.measure(public, me, style.survey)
         return
     maps.survey(public, me, style.survey)
@@ -134,6 +136,8 @@ def move_worth(
 ) -> float:
     if style.greedy:
         return _greedy_move(public, me, survey, source, target)
+    if style.rush:
+        return _rushing_move(public, me, survey, source, target)
     rules, kind, arm = public.rules, me.kind[source], me.arm[source]
     terrain = TERRAIN[rules.board, target]
     # The enemy can single out a piece only if it knows its arm.
@@ -193,6 +197,22 @@ def _greedy_move(public: Public, me: Seat, survey: maps.Survey, source: int, tar
         return -100.0
     advances = survey.to_enemy[target] < survey.to_enemy[source]
     return float(maps.FAR * advances - survey.to_enemy[target])
+
+
+@kernel
+def _rushing_move(public: Public, me: Seat, survey: maps.Survey, source: int, target: int) -> float:
+    """The longest run toward a suspected flag, by the piece nearest one, through what is there."""
+    before, after = survey.to_flag[source], survey.to_flag[target]
+    progress = 0.3 * (before - after) + 4 / (1 + after) - 4 / (1 + before)
+    stuck = TERRAIN[public.rules.board, target] == HEADQUARTERS
+    pressure = time_pressure(public, me)
+    if not me.enemy[target]:
+        if pressure > PRESSED:
+            progress += 10 / survey.to_enemy[target]
+        return float(progress - 100 * stuck)
+    win, loss, flag, _ = odds(public, me, source, target)
+    worth = 30 * flag + (1 - loss) * (1 + 4 / (1 + after)) + win * progress - (1 - win) - stuck
+    return float(worth + 100 * (pressure == 1))
 
 
 @kernel

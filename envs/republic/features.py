@@ -29,7 +29,7 @@ from hiddenranks.envs.republic.cards import (
     ROWS,
     SOLDIER,
 )
-from hiddenranks.envs.republic.lookahead import offers, repairs
+from hiddenranks.envs.republic.foresight import offers, repairs
 from hiddenranks.envs.republic.state import (
     AGAINST,
     APPOINTING,

@@ -24,7 +24,7 @@ from hiddenranks.envs.republic.cards import (
     PAY,
     ROWS,
 )
-from hiddenranks.envs.republic.lookahead import offers
+from hiddenranks.envs.republic.foresight import offers
 from hiddenranks.envs.republic.state import APPOINTING, FIRST_DISMISSAL, SETTLE, Public, Seat
 
 _LANES = 64  # Kings, padded so that loops over them become whole vectors

@@ -18,7 +18,7 @@ from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.identity import digest
 from hiddenranks.agents.importing import construct, import_factory
 from hiddenranks.agents.neural.milestones import milestones_in
-from hiddenranks.agents.sources import Kind, source_of
+from hiddenranks.agents.sources import Kind, source_of, split_search
 from hiddenranks.envs.adapters.protocols import BatchedAgent
 from hiddenranks.envs.adapters.user_agent import UserAgent, seated
 from hiddenranks.envs.game import Game
@@ -73,6 +73,9 @@ def enter(
 
 
 def _identity(agent: Any, bundle: Bundle) -> str | None:
+    if isinstance(agent, str) and source_of(agent).kind is Kind.LOOKAHEAD:
+        network, search = split_search(agent)
+        return (found := _identity(network, bundle)) and found + search
     if isinstance(agent, str) and source_of(agent).kind is not Kind.IMPORT:
         return bundle.identity(agent)
     if not isinstance(agent, str | type):

@@ -10,7 +10,7 @@ from hiddenranks.envs.adapters.lineup import CALLER
 from hiddenranks.envs.adapters.single_seat import StepResult
 from hiddenranks.envs.republic.features import Summary
 from hiddenranks.envs.republic.state import VOTING
-from hiddenranks.train import exploit, resume, train
+from hiddenranks.train import resume, train
 from hiddenranks.train.recipe_loading import load_recipe
 from hiddenranks.train.runs.saver import Saver
 from hiddenranks.train.trainer import Trainer
@@ -241,15 +241,6 @@ def test_only_junqi_has_scattered_starts(tmp_path):
     with pytest.raises(InputError, match="republic has no scattered starts"):
         train("republic", out=tmp_path / "run", settings={"variants": [{"scattered": True}]})
     assert not list(tmp_path.iterdir())
-
-
-def test_an_exploiter_reports_its_curve_budget_and_a_lower_bound(tmp_path):
-    result = exploit("Republic", "random", steps=30_000, games=400, out=tmp_path, progress=False)
-    final = result.evaluation
-    assert (final.opponent, final.games, result.steps) == ("random", 400, 32_768)
-    assert result.lower_bound == final.low - 0.25 > 0.1
-    assert result.curve[-1]["steps"] == result.steps
-    assert load_recipe(tmp_path / "config.toml", [], False).opponents == {"random": 1}
 
 
 def test_the_current_policys_odds_move_by_a_steady_factor_and_resume_where_they_were():

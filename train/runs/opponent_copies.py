@@ -19,7 +19,7 @@ def gather(recipe: Recipe, run: Path | None, bundle: Bundle, allow_imports: bool
 
     A module is the exception, since its user may have mended it: its copy is only a fallback.
     """
-    agents, network = recipe.agents(), recipe.design().name
+    agents, network = recipe.sources(), recipe.design().name
     if run:
         bundle.add_copy(network, run)
         for kind, text in map(source_of, agents):
@@ -41,7 +41,7 @@ def gather(recipe: Recipe, run: Path | None, bundle: Bundle, allow_imports: bool
 
 def keep(recipe: Recipe, bundle: Bundle, run: Path) -> None:
     bundle.keep_modules(run)
-    for name in bundle.weights.keys() & recipe.agents():
+    for name in bundle.weights.keys() & recipe.sources():
         if not (copy := _weights_copy(run, name)).exists():
             copy.parent.mkdir(exist_ok=True)
             files.write(copy, pack_weights(bundle.weights[name]))

@@ -60,7 +60,7 @@ class TrainedCase:
             add_to_bundle(agent, self.bundle, self.allow_imports)
         with self.bundle.unpacked():
             Lineup(self.game, [load(agent) for agent in agents], 1)
-        agents += [recipe.init] if recipe.init else []
+        agents = recipe.sources() + ([recipe.init] if recipe.init else [])
         weights = [self.bundle.identity(each) for each in agents if each in self.bundle.weights]
         code = [digest(import_factory(x)) for x in agents if source_of(x).kind is Kind.IMPORT]
         if (design := recipe.design()).name != SCORER:

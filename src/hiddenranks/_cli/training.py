@@ -153,6 +153,13 @@ def exploit(
     agent: Annotated[
         str, typer.Argument(metavar="AGENT", help="A name, a run folder or my_module:MyAgent.")
     ],
+    method: Annotated[
+        str,
+        typer.Option(
+            metavar="train|search|all",
+            help="Train a network against AGENT, look ahead with it as the rival, or try each.",
+        ),
+    ] = "train",
     minutes: _Minutes = None,
     steps: _Steps = None,
     games: Annotated[
@@ -167,13 +174,14 @@ def exploit(
     allow_imports: flags.AllowImports = False,
     json: Json = False,
 ) -> None:
-    """Train a fresh best response to AGENT, for 10 minutes by default."""
+    """Find a best response to AGENT. By default it trains one, for 10 minutes."""
     from hiddenranks.train import exploiter
 
     with contextlib.redirect_stdout(sys.stderr):
         result = exploiter.exploit(
             game,
             agent,
+            method=method,
             minutes=minutes,
             steps=steps,
             games=games,
@@ -193,19 +201,27 @@ def exploit(
                 "low": final.low,
                 "high": final.high,
                 "lower_bound": result.lower_bound,
-                "folder": str(result.folder),
+                "method": result.method,
+                "folder": result.folder and str(result.folder),
                 "steps": result.steps,
                 "seconds": result.seconds,
                 "curve": result.curve,
+                "trials": {name: each.as_dict() for name, each in result.trials.items()},
                 "evaluation": final.as_dict(),
             }
         )
         return
-    print(f"Trained for {result.steps:,} steps in {result.seconds:.0f} s, into {result.folder}\n")
-    print(f"{'steps':>14} {'seconds':>8} {'score':>7}")
-    for row in reversed(result.curve[:: -(1 + len(result.curve) // _CURVE_LINES)]):
-        print(f"{row['steps']:>14,} {row['seconds']:>8.0f} {row['score']:>7.1%}")
-    print(f"\n{report(final)}\n")
+    for name, trial in result.trials.items():
+        print(f"{name:<24} {trial.score:>6.1%} in {trial.games:,} games")
+    if result.trials:
+        print("\nThe strongest of those then played on new deals.\n")
+    if result.folder:
+        print(f"Trained for {result.steps:,} steps in {result.seconds:.0f} s, into {result.folder}")
+        print(f"\n{'steps':>14} {'seconds':>8} {'score':>7}")
+        for row in reversed(result.curve[:: -(1 + len(result.curve) // _CURVE_LINES)]):
+            print(f"{row['steps']:>14,} {row['seconds']:>8.0f} {row['score']:>7.1%}")
+        print()
+    print(f"{report(final)}\n")
     print(
         f"{agent} can be exploited by at least {100 * result.lower_bound:.1f} points over the fair "
         "share.\nThat is a lower bound: a longer or different search may find more."

@@ -127,6 +127,14 @@ def test_junqis_hider_attacks_only_when_the_clock_forces_it(idle_limit, attacks)
     assert (board[RED_FRONT] is None and board[BLUE_FRONT] is None) == attacks
 
 
+def test_junqis_rusher_runs_down_the_railway_for_the_flag():
+    board = Board({(10, 0): "red rock major", (6, 9): "blue scissors major"})
+    assert next_move(board, "rusher")[1, 0] == "red rock major"
+    for _ in range(2):
+        next_move(board.wait(), "rusher")
+    assert board.result == ("flags", [1, -1])
+
+
 def test_junqis_heuristic_deploys_sensibly_and_differently_each_game():
     games, player = MODULES["junqi"].batch(20, 0, deployment="players"), agents.load("heuristic")
     placed = []
@@ -141,7 +149,9 @@ def test_junqis_heuristic_deploys_sensibly_and_differently_each_game():
         assert sum(np.isin(np.abs(mine - flags), (1, 15)).any() for mine in mines) >= 7
 
 
-@pytest.mark.parametrize("name", ["greedy", "heuristic", "hider", "search:16", "pretrained"])
+@pytest.mark.parametrize(
+    "name", ["greedy", "heuristic", "hider", "rusher", "search:16", "pretrained"]
+)
 @pytest.mark.parametrize("first_to_run_out", [0, 1])
 def test_no_junqi_agent_that_is_ahead_lets_either_clock_draw_the_game(name, first_to_run_out):
     for seed in range(6):

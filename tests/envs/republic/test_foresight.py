@@ -9,8 +9,8 @@ from hiddenranks.envs.jit.intrinsics.lanes import load
 from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.republic import outlook
 from hiddenranks.envs.republic.cards import BISHOP, CARDS, ORDINARY, PAY, ROWS, SOLDIER, office
-from hiddenranks.envs.republic.lookahead import offers, repairs
-from hiddenranks.envs.republic.lookahead.offers import PLACES
+from hiddenranks.envs.republic.foresight import offers, repairs
+from hiddenranks.envs.republic.foresight.offers import PLACES
 from hiddenranks.envs.republic.state import SUPPORT
 
 OFFICES = np.array([[office(card, king) for king in range(ORDINARY)] for card in range(ORDINARY)])

@@ -15,7 +15,7 @@ from hiddenranks.envs.jit.intrinsics.lanes import Lanes, least, load, packed, st
 from hiddenranks.envs.jit.structs import Int64, Record, dtype_of
 from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic.cards import CARDS, JOKERS, KINGS_FOR, ORDINARY, PAY, ROWS
-from hiddenranks.envs.republic.lookahead.offers import CARD_AT, NEVER, PAIRS, PLACES
+from hiddenranks.envs.republic.foresight.offers import CARD_AT, NEVER, PAIRS, PLACES
 from hiddenranks.envs.republic.state import APPOINTING, FIRST_DISMISSAL, SETTLE, Public
 
 # _FINES[card, row, a King's place]: what that King makes the card cost in that row.

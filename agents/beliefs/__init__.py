@@ -1,0 +1,1 @@
+"""Learned beliefs: what the hidden pieces and cards probably are."""

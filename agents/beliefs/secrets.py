@@ -1,0 +1,88 @@
+"""What a game supplies for learned beliefs, and the loops that are built from it.
+
+An *item* is something that may be hidden: a card, or the piece on a post. Its *identity* is what a
+seat would like to know about it: who holds the card, or the piece's arm and kind.
+"""
+
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+
+from hiddenranks._common.arrays import Array
+from hiddenranks.envs.game import Game
+from hiddenranks.envs.jit import prng
+from hiddenranks.envs.jit.decorators import entry, named
+from hiddenranks.envs.jit.intrinsics.memory import scratch
+from hiddenranks.envs.jit.structs import MOST_ACTIONS, Record, dtype_of
+
+_SWAPS = 16  # tried for each hidden item
+
+
+class Secrets(NamedTuple):
+    """The kernels are told about the seat that is to act."""
+
+    items: Callable[[Game], int]  # at most MOST_ACTIONS
+    identities: tuple[int, ...]  # the shape that users get them in
+    clues: int  # features of an item
+    # (public, me, clues, odds): fill the zeroed rows of each hidden item. `odds` count what is
+    # left, and are above zero for each identity that it can have.
+    describe: Callable[[Any, Any, Array, Array], None]
+    identity: Callable[[Any, int], int]  # (state, hidden item)
+    # (state, sources): give each item the identity that its source had.
+    rearrange: Callable[[Any, Array], None]
+    variants: tuple[dict[str, Any], ...]  # the rules that a model learns from by default
+
+
+class SecretLoops(NamedTuple):
+    describe: Callable[[Array, Array, Array, Array], None]
+    truth: Callable[[Array, Array, Array, Array], None]
+    sway: Callable[[Array, Array, Array, int], None]
+
+
+class _Shuffle(Record):
+    sources: Annotated[Array, np.int16, MOST_ACTIONS]
+    identities: Annotated[Array, np.int16, MOST_ACTIONS]
+
+
+_SHUFFLE = dtype_of(_Shuffle)
+
+
+def compile_loops(game: type[Game], secrets: Secrets) -> SecretLoops:
+    describe_seat, identity, rearrange = secrets.describe, secrets.identity, secrets.rearrange
+    owner = f"{game.loops.name}_beliefs"
+
+    @named(owner, entry)
+    def describe(states: Array, which: Array, clues: Array, odds: Array) -> None:
+        """It hands over the public record and one seat's, so no secret can reach a model."""
+        for index in range(len(which)):
+            state = states[which[index]]
+            describe_seat(state.public, state.seats[state.actor], clues[index], odds[index])
+
+    @named(owner, entry)
+    def truth(states: Array, games: Array, items: Array, out: Array) -> None:
+        for index in range(len(games)):
+            out[index] = identity(states[games[index]], items[index])
+
+    @named(owner, entry)
+    def sway(worlds: Array, hidden: Array, chances: Array, key: int) -> None:
+        """Metropolis swaps, which lead to each arrangement by the product of its chances."""
+        shuffle = scratch(_SHUFFLE)
+        sources, held = shuffle.sources[: len(chances)], shuffle.identities
+        for number in range(len(worlds)):
+            for item in range(len(chances)):
+                sources[item] = item
+            for item in hidden:
+                held[item] = identity(worlds[number], item)
+            for attempt in range(_SWAPS * len(hidden)):
+                dice = prng.fold_in(prng.fold_in(key, number), attempt)
+                one = hidden[prng.randint(dice, len(hidden))]
+                two = hidden[prng.randint(dice << 16, len(hidden))]
+                before = chances[one, held[one]] * chances[two, held[two]]
+                after = chances[one, held[two]] * chances[two, held[one]]
+                if prng.uniform(dice << 32) * before < after:
+                    held[one], held[two] = held[two], held[one]
+                    sources[one], sources[two] = sources[two], sources[one]
+            rearrange(worlds[number], sources)
+
+    return SecretLoops(describe, truth, sway)

@@ -1,0 +1,1 @@
+"""Search that improves a network."""
