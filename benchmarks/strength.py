@@ -35,7 +35,7 @@ def curve(run: Path, points: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.strength", description=__doc__)
     parser.add_argument("recipe")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[21, 22, 23])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[31, 32, 33])
     parser.add_argument("--steps", type=int, help="by default the recipe's")
     parser.add_argument("--workers", type=int)
     parser.add_argument("--out", type=Path, help="a folder to keep the runs in")

@@ -13,8 +13,8 @@ from hiddenranks.train.recipe_loading import load_recipe
 
 _MANY = 16
 _CASES = {
-    "`republic-league`": ("republic-league", None),
-    "`junqi-league`": ("junqi-league", None),
+    "`republic-fast`": ("republic-fast", None),
+    "`junqi-fast`": ("junqi-fast", None),
     "`republic --network cards`": ("republic", "cards"),
 }
 
