@@ -97,7 +97,7 @@ AGENTS = {
         CONFIGS / "republic.toml",
         CONFIGS / "republic-exploiter.toml",
         2000,
-        Tuning(256, 6, 2, pull=0.01, temperature=0.003, shaping=0.003),
+        Tuning(256, 6, 2, pull=0.01, temperature=0.002, shaping=0.003),
         _republic_secrets,
     ),
     "junqi": GameAgents(
@@ -106,8 +106,8 @@ AGENTS = {
         Pretrained(_WEIGHTS / "junqi.safetensors", _no_idle_draws),
         CONFIGS / "junqi.toml",
         CONFIGS / "junqi-exploiter.toml",
-        200,
-        Tuning(48, 6, 3, 0.02, temperature=0.006, shaping=0.08, result=2, actions=_junqi_actions),
+        100,
+        Tuning(96, 8, 3, 0.02, temperature=0.004, shaping=0.08, result=2, actions=_junqi_actions),
         _junqi_secrets,
     ),
 }

@@ -21,7 +21,7 @@ _DEALS = 7_000_001
 # (worlds, beliefs, games)
 _CASES = {
     "republic": [(256, True, 3200), (16, True, 3200), (64, True, 3200), (64, False, 3200)],
-    "junqi": [(48, True, 200), (4, True, 200), (12, True, 200), (48, False, 200)],
+    "junqi": [(96, True, 160), (6, True, 200), (24, True, 200), (24, False, 200)],
 }
 
 
