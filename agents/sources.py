@@ -69,14 +69,14 @@ def source_of(agent: str | os.PathLike[str]) -> Source:
         return Source(Kind.BUILT_IN, name.lower())
     if _IMPORT.fullmatch(name):
         return Source(Kind.IMPORT, name)
-    if not os.path.exists(os.path.expanduser(agent)) and not bundled(agent):
-        if name.lower() in names():
-            return Source(Kind.BUILT_IN, name.lower())
-        if found := _WITH_SEARCH.fullmatch(name):
-            if _WITH_SEARCH.fullmatch(found[1]):
-                raise InputError(f"agent {brief(name)} has +{SEARCH} more than once")
-            return Source(Kind.LOOKAHEAD, f"{source_of(found[1]).text}+{SEARCH}{found[2] or ''}")
-    return Source(Kind.PATH, agent)
+    found = _WITH_SEARCH.fullmatch(name)
+    if not (found or name.lower() in names()) or os.path.exists(user_path(agent)) or bundled(agent):
+        return Source(Kind.PATH, agent)
+    if not found:
+        return Source(Kind.BUILT_IN, name.lower())
+    if _WITH_SEARCH.fullmatch(found[1]):
+        raise InputError(f"agent {brief(name)} has +{SEARCH} more than once")
+    return Source(Kind.LOOKAHEAD, f"{source_of(found[1]).text}+{SEARCH}{found[2] or ''}")
 
 
 def _always_built_in(name: str) -> bool:

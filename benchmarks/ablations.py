@@ -14,10 +14,12 @@ from hiddenranks.train import sweep
 
 _MINUTES = {"republic": 1.5, "junqi": 2}
 _GAMES = {"republic": 12_000, "junqi": 1_000}
-# Republic's recipe, without the changes that this comparison led to.
-_BEFORE: dict[str, dict[str, Any]] = {
-    "ppo": {"epochs": 1, "kl": 0, "value_lambda": 0.75},
+# In Republic the cases start from a plainer recipe, which has no reuse and no reference KL.
+_PLAINER: dict[str, dict[str, Any]] = {
+    "opponents": {"greedy": 65, "heuristic": 0, "impeacher": 0, "opposer": 0},
     "league": {"current": 25, "final_current": 350},
+    "network": {"value_hidden": [64, 64]},
+    "ppo": {"epochs": 1, "kl": 0, "gae_lambda": 0.55, "value_lambda": 0.75, "final_entropy": 0.015},
 }
 
 
@@ -42,8 +44,9 @@ def main() -> None:
     options = parser.parse_args()
     recipe = tomllib.loads((CONFIGS / f"{options.game}-fast.toml").read_text("utf-8"))
     del recipe["steps"]
-    for table, values in _BEFORE.items() if options.game == "republic" else ():
+    for table, values in _PLAINER.items() if options.game == "republic" else ():
         recipe[table] |= values
+    recipe["opponents"] = {name: odds for name, odds in recipe["opponents"].items() if odds}
     config = recipe | {
         "minutes": _MINUTES[options.game],
         "evaluation": {

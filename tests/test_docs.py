@@ -17,6 +17,7 @@ from layouts import LAYOUTS, table
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MADE_BY_USERS = [SingleSeatEnv, SingleSeatVectorEnv, SingleSeatVecEnv, ScoringPolicy, Setup]
+MADE_BY_USERS += [agents.Beliefs, agents.Lookahead]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 

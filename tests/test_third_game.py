@@ -114,6 +114,8 @@ def test_training_finds_the_best_response(kuhn, tmp_path):
     assert result.evaluation.score == pytest.approx(2 / 3, abs=0.01)
     assert evaluate("kuhn", "random", "timid", 600).score < 0.62
     assert resume(tmp_path, steps=4352, progress=False).evaluation.score > 0.65
+    searcher = agents.Lookahead(tmp_path, 16, rival="timid")
+    assert evaluate("kuhn", searcher, "timid", 200).score > 0.6
 
 
 @pytest.mark.parametrize("workers", [1, 2])

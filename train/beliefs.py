@@ -90,7 +90,7 @@ def learn_beliefs(
     dice = np.random.default_rng(derive_key(seed, "learning beliefs") % 2**63)
     with (
         files.replacing(path) as file,
-        progress_bar("beliefs", progress) as show,
+        progress_bar("Learning beliefs", progress) as show,
         torch.random.fork_rng(devices=[]),
         torch_threads(1),
     ):

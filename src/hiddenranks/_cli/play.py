@@ -51,7 +51,6 @@ def play(
     """Play against agents, in the browser or the terminal."""
     from hiddenranks._play.registry import PRESENTERS, presenter_of
     from hiddenranks._play.room import Room, seat_among
-    from hiddenranks.agents.registry import PRETRAINED
     from hiddenranks.agents.registry import names as built_in
 
     rules = flags.parse_assignments(rule)
@@ -68,8 +67,6 @@ def play(
             raise InputError(f"--setup is for {' and '.join(having)}")
         army = presenter.deployment.read(made, setup)
     usual = [name for name in _USUAL_AGENTS if name in built_in(made.name)]
-    if PRETRAINED in usual:
-        usual.insert(1, f"{PRETRAINED}+search")
     names = agents or usual[: 1 if terminal else None]
     if terminal and len(names) >= made.num_seats:
         raise InputError(f"{len(names)} opponents do not fit a table of {made.num_seats} with you")
