@@ -18,7 +18,7 @@ import cloudpickle
 
 from hiddenranks._common import files
 from hiddenranks.agents.importing import UNIMPORTABLE
-from hiddenranks.agents.neural.weights import SCORER, AnyWeights
+from hiddenranks.agents.neural.weights import SCORERS, AnyWeights
 
 MODULES = "modules"  # the folder, in a run's, for its copies of the user's modules
 _UNPACKED = contextvars.ContextVar[tuple["Bundle", ...]]("bundles", default=())
@@ -139,7 +139,7 @@ class Bundle:
             digest.update(tensor.tobytes())
         if ":" in (design := self.weights[name].design).name:
             digest.update(self.modules.get(module_file(design.name), b""))
-        if design.name != SCORER:
+        if design.name not in SCORERS:
             digest.update(repr(design[1:3]).encode())
         return f"weights {digest.hexdigest()[:16]}"
 

@@ -17,7 +17,7 @@ from hiddenranks.agents.neural.agent import NeuralAgent, ScorerAgent
 from hiddenranks.agents.neural.milestones import steps_of
 from hiddenranks.agents.neural.weights import AnyWeights, Weights, read_weights
 from hiddenranks.agents.pretrained.agent import PretrainedAgent
-from hiddenranks.agents.registry import PRETRAINED, SEARCH, names
+from hiddenranks.agents.registry import EXPERT, MASTER, PRETRAINED, SEARCH, names
 from hiddenranks.agents.scripted.agent import ScriptedAgent
 from hiddenranks.agents.search.agent import SearchAgent
 from hiddenranks.agents.sources import Kind, require_trust, source_of, split_search
@@ -81,7 +81,7 @@ class Lookahead(Searcher):
         beliefs: Draw the worlds by the package's `Beliefs`, by these, or with False by counting.
         pull: How much the network's own preference counts.
         temperature: Choices whose scores differ by about this much are mixed.
-        shaping: The `ppo.shaping` that the network's values include.
+        shaping: The `ppo.shaping` that the network's values include, if its weights do not say.
         seed: Decides its random draws.
         deterministic: It takes its top action, and does not sample.
         allow_imports: Let a weights file import the class that it names.
@@ -127,7 +127,15 @@ def _built_in(text: str, seed: int, deterministic: bool) -> BuiltInAgent:
     name, _, rollouts = text.partition(":")
     if name == SEARCH:
         return SearchAgent(seed, int(rollouts) if rollouts else None)
-    return PretrainedAgent(seed, deterministic) if name == PRETRAINED else ScriptedAgent(name, seed)
+    if name == MASTER:
+        master = Lookahead(
+            PretrainedAgent(EXPERT, seed, False), seed=seed, deterministic=deterministic
+        )
+        master.name = MASTER
+        return master
+    if name in (PRETRAINED, EXPERT):
+        return PretrainedAgent(name, seed, deterministic)
+    return ScriptedAgent(name, seed)
 
 
 def _read(text: str, allow_imports: bool) -> AnyWeights:

@@ -16,7 +16,8 @@ from hiddenranks.envs.junqi.state import PICK, PLACE
 from hiddenranks.envs.registry import GAMES, game_name
 
 CONFIGS = Path(__file__).parents[1] / "configs"
-SEARCH, PRETRAINED = "search", "pretrained"
+SEARCH, PRETRAINED, EXPERT = "search", "pretrained", "expert"
+MASTER = "master"  # `expert+search`
 _WEIGHTS = Path(__file__).parent / "pretrained"
 
 
@@ -37,9 +38,13 @@ class GameAgents(NamedTuple):
     searched_games: int = 1000  # that an exploiter which looks ahead plays by default
     lookahead: Tuning = Tuning()
     secrets: Callable[[], Secrets] | None = None  # for learned beliefs
+    expert: Pretrained | None = None
+
+    def networks(self) -> dict[str, Pretrained | None]:
+        return {PRETRAINED: self.pretrained, EXPERT: self.expert}
 
     def names(self) -> list[str]:
-        others = {SEARCH: self.evaluator, PRETRAINED: self.pretrained}
+        others = {SEARCH: self.evaluator, **self.networks(), MASTER: self.expert}
         return [*(self.script.styles if self.script else ()), *filter(others.get, others)]
 
 
@@ -97,8 +102,9 @@ AGENTS = {
         CONFIGS / "republic.toml",
         CONFIGS / "republic-exploiter.toml",
         2000,
-        Tuning(256, 6, 2, pull=0.01, temperature=0.002, shaping=0.003),
+        Tuning(256, 6, 2, pull=0.01, temperature=0.002, shaping=0.003, worlds_v1=96),
         _republic_secrets,
+        Pretrained(_WEIGHTS / "republic-expert.safetensors"),
     ),
     "junqi": GameAgents(
         Script(junqi.Style, junqi.STYLES, junqi.choose),
@@ -107,8 +113,19 @@ AGENTS = {
         CONFIGS / "junqi.toml",
         CONFIGS / "junqi-exploiter.toml",
         100,
-        Tuning(96, 8, 3, 0.02, temperature=0.004, shaping=0.08, result=2, actions=_junqi_actions),
+        Tuning(
+            96,
+            8,
+            3,
+            0.02,
+            temperature=0.004,
+            shaping=0.08,
+            result=2,
+            actions=_junqi_actions,
+            worlds_v1=24,
+        ),
         _junqi_secrets,
+        Pretrained(_WEIGHTS / "junqi-expert.safetensors"),
     ),
 }
 
@@ -128,7 +145,9 @@ def names(game: str | None = None) -> list[str]:
         for each in (GAMES if game is None else [game_name(game)])
         for name in agents_of(each).names()
     ]
-    return sorted(dict.fromkeys(found), key=lambda name: name in (SEARCH, PRETRAINED))
+    return sorted(
+        dict.fromkeys(found), key=lambda name: name in (SEARCH, PRETRAINED, EXPERT, MASTER)
+    )
 
 
 def not_offered(name: str, game: Game) -> InputError:

@@ -1,4 +1,4 @@
-"""Every built-in agent against `random`, under each option that changes what wins.
+"""Every built-in agent but the slow `master` against `random`, under each option that matters.
 
 An agent that ignores an option shows up as a score, or a share of draws, unlike its others.
 """
@@ -35,7 +35,7 @@ GAMES = {"republic": 600, "junqi": 200}
 
 def main() -> None:
     for game, cases in OPTIONS.items():
-        names = [name for name in agents.names(game) if name != "random"]
+        names = [name for name in agents.names(game) if name not in ("random", "master")]
         names = ["search:32" if name == "search" else name for name in names]
         print(f"\n| {game} |", *(f"`{name}` |" for name in names))
         print("|---" * (len(names) + 1) + "|")

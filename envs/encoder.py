@@ -12,14 +12,15 @@ from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import one_of
 from hiddenranks.envs.game import Game
 
-OBSERVATIONS = ("planes", "features")
+FEATURES = ("features", "features_v1")
+OBSERVATIONS = ("planes", *FEATURES)
 
 Observation = dict[str, Array]
 
 
 class Encoder:
     def __init__(self, game: Game, kind: object) -> None:
-        self._game, self.kind = game, one_of("observation", kind, OBSERVATIONS)
+        self._game, self.kind = game, one_of("observation", kind, ("planes", *game.loops.features))
 
     def space(self) -> spaces.Dict:
         """A new one each time, since a space has a random generator of its own."""
@@ -55,7 +56,7 @@ class Encoder:
         if self.kind == "planes":
             loops.planes(states, which, seats, rows, masks)
         else:
-            loops.features(states, which, seats, rows, seen["summary"], masks)
+            loops.features[self.kind].of_seats(states, which, seats, rows, seen["summary"], masks)
         return seen
 
     def referee_planes(self, states: Array, seats: Array) -> Array:

@@ -120,6 +120,13 @@ class Game(ABC):
         """Whether showing `seat` this moment would tell it that a secret decision is being made."""
         return False
 
+    def quiet_moves(self, states: Array) -> Array:
+        """(games, seats, 2): from and to where each seat last moved, if it could take that back.
+
+        Otherwise two zeros.
+        """
+        return np.zeros((len(states), self.num_seats, 2), np.int16)
+
     def scatter(self, states: Array, which: Array) -> None:
         """Restart these games from random positions that no set-up would give."""
         raise InputError(f"{self.name} has no scattered starts")

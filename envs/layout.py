@@ -37,8 +37,9 @@ class Layout(IntEnum):
         return spaces.Box(np.zeros_like(high), high, dtype=np.uint8)
 
     @classmethod
-    def features_space(cls, *rows: int) -> spaces.Box:
-        return spaces.Box(-127, 127, (*rows, cls.width()), np.int8)
+    def features_space(cls, *rows: int, first: int = 0) -> spaces.Box:
+        """With `first`, that many other features come before these."""
+        return spaces.Box(-127, 127, (*rows, first + cls.width()), np.int8)
 
 
 @kernel

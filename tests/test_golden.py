@@ -27,6 +27,10 @@ def test_seeded_play_and_observations_are_as_released(game):
     assert fingerprints(game) == released, "a changed layout must be a new _vN beside the old"
 
 
+def test_features_v1_are_as_expert_learned_them(game):
+    assert fingerprints(game, ["features_v1"]) == FINGERPRINTS[f"{game} features_v1"]
+
+
 def test_every_released_agent_plays_as_it_did(game):
     released = FINGERPRINTS[f"{game} agents"]
     assert len(set(released.values())) == len(released)

@@ -11,7 +11,7 @@ from hiddenranks._common.errors import InputError, folded
 from hiddenranks._common.settings import Settings
 from hiddenranks._jobs.runner import MOST_WORKERS
 from hiddenranks.agents.neural.architecture import LayerSizes
-from hiddenranks.agents.neural.weights import SCORER, Design, design_for
+from hiddenranks.agents.neural.weights import SCORER, SCORERS, Design, design_for
 from hiddenranks.agents.sources import split_search
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.registry import make_game
@@ -62,6 +62,7 @@ class PPOSettings(Settings):
     negligible: float = Field(ge=0, le=0.1)
     optimizer: Literal["adam", "soap"] | None = None
     value_lambda: float | None = Field(None, ge=0, le=1)
+    undo_penalty: float | None = Field(None, ge=0, le=10)
     advantage_filter: float | None = Field(None, gt=0, le=1)
 
     @model_validator(mode="after")
@@ -157,7 +158,7 @@ class Recipe(Settings):
     def design(self) -> Design:
         network, name = self.network, (self.network.name or SCORER).strip()
         name, options = name if ":" in name else folded(name), network.options or {}
-        if name == SCORER:
+        if name in SCORERS:
             if options:
                 raise InputError("the scorer has no network.options; give network.hidden")
             options = {"hidden": network.hidden, "value_hidden": network.value_hidden}

@@ -9,7 +9,7 @@ from typing import Any
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, folded, one_of
 from hiddenranks._common.settings import lower_keys
-from hiddenranks.agents.neural.weights import SCORER
+from hiddenranks.agents.neural.weights import SCORERS
 from hiddenranks.agents.registry import CONFIGS, agents_of
 from hiddenranks.agents.sources import require_trust, source_of
 from hiddenranks.envs.registry import GAMES, game_name, make_game
@@ -70,7 +70,7 @@ def _resolve(values: dict[str, Any], changes: Sequence[dict[str, Any]]) -> Recip
 def _gentler_defaults(values: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """A game's default recipe is tuned for the scorer, from random weights."""
     name = values["network"].get("class") if isinstance(values["network"], dict) else None
-    other = isinstance(name, str) and folded(name) != SCORER
+    other = isinstance(name, str) and folded(name) not in SCORERS
     if other:
         yield {"ppo": {"envs": 256, "batch_size": 512, "learning_rate": 2e-3}}
     if values.get("init"):

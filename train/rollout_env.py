@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.neural.architecture import feature_widths
+from hiddenranks.agents.neural.weights import SCORERS
 from hiddenranks.envs.adapters.protocols import Agent
 from hiddenranks.envs.adapters.single_seat import Seating, StepResult
 from hiddenranks.envs.encoder import Observation
@@ -51,6 +52,7 @@ class RolloutEnv(SeatingVecEnv):
         worker: int = 0,
     ) -> None:
         self._seed, league, allotments = recipe.seed, recipe.league, recipe.allotments()
+        self._undo_penalty = recipe.ppo.undo_penalty or 0.0
         self._total, self._share = recipe.ppo.envs, slice(worker, None, recipe.num_workers)
         seat: Callable[..., Seating] = Seating
         self.trajectories = 1
@@ -89,8 +91,23 @@ class RolloutEnv(SeatingVecEnv):
         if self._lengths.max() >= self._history.shape[1]:
             self._history = np.pad(self._history, ((0, 0), (0, self._lengths.max() + 1)))
         self._history[self._all, self._lengths] = actions
+        before = self._quiet_moves() if self._undo_penalty else []
         rewards, done = self._play(actions, self._finished.append, self.trajectories)
+        if self._undo_penalty:
+            self._charge_for_undoing(before, rewards)
         return self._observe(), rewards, done, self._infos
+
+    def _quiet_moves(self) -> list[Array]:
+        return [seating.game.quiet_moves(seating.states) for seating, _ in self._parts]
+
+    def _charge_for_undoing(self, before: list[Array], rewards: Array) -> None:
+        """By what was played, since a move's last decision may have been forced."""
+        for (seating, games), old, new in zip(
+            self._parts, before, self._quiet_moves(), strict=True
+        ):
+            undone = (new == old[:, :, ::-1]).all(axis=2) & new.any(axis=2)
+            undone = seating._learners(undone, seating.seats).reshape(len(undone), -1)
+            rewards[games, : undone.shape[1]] -= self._undo_penalty * undone
 
     def _observe(self) -> Observation:
         return {}
@@ -163,8 +180,10 @@ class PackedEnv(RolloutEnv):
     def __init__(
         self, recipe: Recipe, opponents: Sequence[tuple[Agent, float]], worker: int = 0
     ) -> None:
-        super().__init__(recipe, opponents, "features", worker)
-        self.widths, room = feature_widths(recipe.game), self.num_envs * self._most_rows
+        self._observation = SCORERS[recipe.design().name]
+        super().__init__(recipe, opponents, self._observation, worker)
+        self.widths = feature_widths(recipe.game, self._observation)
+        room = self.num_envs * self._most_rows
         self._rows, self._legal = (
             np.empty((room, self.widths[0]), np.int8),
             np.empty(room, np.int16),
@@ -172,7 +191,7 @@ class PackedEnv(RolloutEnv):
         self._starts = np.zeros(self.num_envs, np.int64)
 
     def _spaces(self, seatings: Sequence[Seating]) -> tuple[spaces.Dict, int]:
-        boxes = [seating.game.boxes("features") for seating in seatings]
+        boxes = [seating.game.boxes(self._observation) for seating in seatings]
         self._most_rows: int = max(each["observation"].shape[0] for each in boxes)
         return spaces.Dict({"summary": boxes[0]["summary"]}), self._most_rows
 
@@ -187,7 +206,7 @@ class PackedEnv(RolloutEnv):
         counts = np.empty(self.num_envs, np.int64)
         summaries, used = np.empty((self.num_envs, self.widths[1]), np.int8), 0
         for seating, games in self._parts:
-            used += seating.game.loops.features_packed(
+            used += seating.game.loops.features[self._observation].packed(
                 seating.states,
                 self._rows[used:],
                 self._legal[used:],

@@ -15,7 +15,7 @@ from hiddenranks.agents.importing import loading
 from hiddenranks.agents.loading import load
 from hiddenranks.agents.networks import building, contract, runner
 from hiddenranks.agents.neural.agent import NeuralAgent, ScorerAgent
-from hiddenranks.agents.neural.weights import SCORER, AnyWeights, require_storable
+from hiddenranks.agents.neural.weights import SCORERS, AnyWeights, require_storable
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.jit.prng import derive_key
@@ -50,8 +50,8 @@ class Trainer:
         Lineup(game, [*self._eval_opponents, *final], 1)  # Refuse a bad one before the training.
         self._reseed("initial weights")
         self._design = recipe.design()
-        compiled = self._design.name == SCORER and not recipe.network.critic
-        if self._design.name == SCORER:
+        compiled = self._design.name in SCORERS and not recipe.network.critic
+        if self._design.name in SCORERS:
             footprint.require_room_for_scorer(recipe)
         self.network = building.new_network(self._design, start, recipe.init)
         at_once = {} if compiled else self._try_network()
@@ -135,7 +135,8 @@ class Trainer:
 
     def weights(self) -> AnyWeights:
         """A copy of the policy as it stands."""
-        return building.weights_of(self.network, self._design)
+        weights = building.weights_of(self.network, self._design)
+        return weights._replace(shaping=self.recipe.ppo.shaping)
 
     def _learning(self) -> dict[str, torch.nn.Module]:
         """The modules that the optimiser has, in its order."""

@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Callable
 from pathlib import Path
+from secrets import randbits
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -162,7 +163,7 @@ class Beliefs(Consulted):
             seed: Decides the draws. By default, a random one.
         """
         inner = self._in_play(env, "worlds() takes republic_v0.env() or junqi_v0.env()")
-        seed = int(np.random.default_rng().integers(1 << 62)) if seed is None else seed
+        seed = randbits(62) if seed is None else seed
         worlds = inner.worlds(inner.agent_selection, count, seed)
         self._swayer(inner._game, inner._states)(worlds._states, seed)
         return worlds

@@ -80,13 +80,14 @@ class Rollouts(NamedTuple):
             game.loops.play(states, every, actions.repeat(len(worlds)))
 
         sort, standing = _sorter(type(game)), np.empty(len(states), np.int8)
+        salts = salts[world_of]
         while True:
             sort(states, self.root, seat, tuning.depth * game.num_seats, standing)
             if standing.min() >= _LEAF:
                 break
             for whose, agent in ((_OWN, self.network), (_RIVALS, self.rival)):
                 if len(which := np.flatnonzero(standing == whose)):
-                    agent._decide(game, states, which, salts[world_of])
+                    agent._decide(game, states, which, salts)
 
         leads = np.empty(len(states), np.int64)
         game.loops.leads(states, np.full(len(states), seat), leads)

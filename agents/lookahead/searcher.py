@@ -8,6 +8,7 @@ from hiddenranks._common.arrays import Array
 from hiddenranks.agents.base import BuiltInAgent
 from hiddenranks.agents.beliefs.model import Beliefs, drawer
 from hiddenranks.agents.lookahead.rollouts import Rollouts
+from hiddenranks.agents.lookahead.tuning import Tuning
 from hiddenranks.agents.neural.agent import NeuralAgent
 from hiddenranks.agents.registry import agents_of
 from hiddenranks.envs.adapters.protocols import BatchedAgent
@@ -37,7 +38,7 @@ class Searcher(BuiltInAgent):
     ) -> None:
         super().__init__(name, seed)
         self._deterministic, self.remembers = bool(deterministic), network.remembers
-        self._network = network._taking_top_action()
+        self._unaided, self._network = network, network._taking_top_action()
         self._rival, self._beliefs, self._changes = rival, beliefs, changes
 
     def _content(self) -> object:
@@ -52,6 +53,14 @@ class Searcher(BuiltInAgent):
     def _beliefs_in(self, game: Game) -> Beliefs | None:
         return self._beliefs if agents_of(game.name).secrets else None
 
+    def _tuning(self, game: Game) -> Tuning:
+        tuning = agents_of(game.name).lookahead
+        if (shaping := self._network._shaping(game)) is not None:
+            tuning = tuning._replace(shaping=shaping)
+        if self._network._observation(game) == "features_v1":
+            tuning = tuning._replace(worlds=tuning.worlds_v1)
+        return tuning._replace(**self._changes)
+
     def _forget(self, ids: Array) -> None:
         self._network._forget(ids)
 
@@ -65,7 +74,7 @@ class Searcher(BuiltInAgent):
         self, game: Game, states: Array, which: Array, salts: Array
     ) -> tuple[Array, Array]:
         """Each game's improved policy, and an action from it."""
-        tuning = agents_of(game.name).lookahead._replace(**self._changes)
+        tuning = self._tuning(game)
         policies = self._network._probabilities(game, states, which)
         hashes, choices, actions = np.empty((3, len(which)), np.int64)
         game.loops.decisions(states, which, hashes, choices)
@@ -116,3 +125,8 @@ class Searcher(BuiltInAgent):
 def _likeliest(chances: Array, most: int) -> tuple[Array, Array]:
     places = np.argsort(-chances, kind="stable")[: min(most, np.count_nonzero(chances))]
     return places, chances[places]
+
+
+def unaided(agent: Any) -> Any:
+    """A searcher's network, or any other agent as it is."""
+    return agent._unaided if isinstance(agent, Searcher) else agent

@@ -23,6 +23,7 @@ class Tuning(NamedTuple):
     result: float = 1.0
     # From the actor's record: the actions in a candidate, 1 or 2. With 0 the network decides alone.
     actions: Callable[[Any], int] = lambda me: 1
+    worlds_v1: int = 32  # for a network that reads `features_v1`, which take longer to make
 
 
 def checked_changes(sizes: Mapping[str, object], **weights: Any) -> dict[str, Any]:

@@ -95,6 +95,12 @@ class TorchAgent(NeuralAgent):
         self._require_finite(values, "values")
         return values
 
+    def _observation(self, game: Game) -> str:
+        return contract.observation_of(self._network)
+
+    def _shaping(self, game: Game) -> float | None:
+        return None
+
     def _branch(self, game: int, seat: int, ids: Array) -> None:
         self._memories.branch(game, seat, ids)
 
@@ -122,6 +128,9 @@ class StoredAgent(TorchAgent):
 
     def _move_to(self, device: str) -> None:
         self._network.to(device)
+
+    def _shaping(self, game: Game) -> float | None:
+        return self._weights.shaping
 
     def _weights_for(self, game: Game) -> ModuleWeights:
         return self._weights

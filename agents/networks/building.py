@@ -11,14 +11,14 @@ from hiddenranks.agents.networks import contract
 from hiddenranks.agents.networks.cards import Cards
 from hiddenranks.agents.networks.conv import Conv
 from hiddenranks.agents.networks.recurrent import Recurrent
-from hiddenranks.agents.networks.scorer import Scorer
-from hiddenranks.agents.neural.weights import SCORER, AnyWeights, Design, ModuleWeights, Weights
+from hiddenranks.agents.networks.scorer import SCORER_OF, Scorer
+from hiddenranks.agents.neural.weights import SCORERS, AnyWeights, Design, ModuleWeights, Weights
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.registry import make_game
 
 BUILT_IN: dict[str, type[nn.Module]] = {
-    SCORER: Scorer,
+    **{name: SCORER_OF[observation] for name, observation in SCORERS.items()},
     "conv": Conv,
     "cards": Cards,
     "recurrent": Recurrent,
@@ -52,7 +52,7 @@ def class_named(name: str) -> type[nn.Module]:
 
 def build(design: Design) -> nn.Module:
     kind, game = class_named(design.name), make_game(design.game, design.rules)
-    if design.name in BUILT_IN and kind is not Scorer:
+    if design.name in BUILT_IN and design.name not in SCORERS:
         for key in design.options.keys() & _MOST.keys():
             whole(f"network.options.{key}", design.options[key], 1, _MOST[key])
     seen = Encoder(game, contract.observation_of(kind)).space()
@@ -103,8 +103,8 @@ def tensors_of(network: nn.Module) -> Tensors:
 
 
 def weights_of(network: nn.Module, design: Design) -> AnyWeights:
-    if type(network) is Scorer:
-        return Weights(design.game, *network.sizes, tensors_of(network))
+    if isinstance(network, Scorer) and type(network) in SCORER_OF.values():
+        return Weights(design.game, *network.sizes, tensors_of(network), network.observation)
     return ModuleWeights(design, contract.observation_of(network), tensors_of(network))
 
 

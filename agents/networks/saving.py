@@ -8,8 +8,8 @@ from torch import nn
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.networks import building, contract, runner
 from hiddenranks.agents.networks.sb3 import SB3Network
-from hiddenranks.agents.networks.scorer import Scorer, ScorerForEachGame
-from hiddenranks.agents.neural.weights import AnyWeights, checked, design_for
+from hiddenranks.agents.networks.scorer import ScorerForEachGame
+from hiddenranks.agents.neural.weights import AnyWeights, Weights, checked, design_for
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.registry import GAMES, game_name, make_game
 
@@ -25,7 +25,7 @@ def portable_weights(
         raise InputError("of SB3's policies only a ScoringPolicy has weights that we can store")
     if isinstance(network, ScorerForEachGame):
         if game is None:
-            raise InputError("pretrained has a network for each game: say which with game=")
+            raise InputError("this agent has a network for each game: say which with game=")
         network = network[game_name(game)]
     known = building.design_of(network)
     if game is None and known is None:
@@ -37,7 +37,7 @@ def portable_weights(
     design = design_for(building.name_of(type(network)), options or {}, made)
     runner.try_out(network, made, Encoder(made, contract.observation_of(network)))
     weights = checked(building.weights_of(network, design))
-    if type(network) is not Scorer:
+    if not isinstance(weights, Weights):
         try:
             building.rebuild(weights, "this network")
         except InputError as error:

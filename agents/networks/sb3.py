@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.networks.scorer import Scorer
+from hiddenranks.agents.neural.architecture import features_with
 
 
 def network_in(model: Any) -> nn.Module:
@@ -31,8 +32,11 @@ class SB3Network(nn.Module):
         self.policy: Any = policy
         space = policy.observation_space
         main = space.spaces.get("observation", space) if isinstance(space, spaces.Dict) else space
-        has_summary = isinstance(space, spaces.Dict) and "summary" in space.spaces
-        self.observation = "features" if has_summary or main.dtype == "int8" else "planes"
+        summary = space.spaces.get("summary") if isinstance(space, spaces.Dict) else None
+        self.observation = "planes"
+        if summary is not None or main.dtype == "int8":
+            shapes = [None if each is None else each.shape for each in (main, summary)]
+            self.observation = features_with(*(shape[-1] if shape else None for shape in shapes))
 
     def forward(self, observation: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
         policy, space, legal = (

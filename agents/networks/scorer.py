@@ -6,7 +6,12 @@ from typing import Any, NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-from hiddenranks.agents.neural.architecture import Architecture, Layer, feature_widths, widths_in
+from hiddenranks.agents.neural.architecture import (
+    Architecture,
+    Layer,
+    feature_widths,
+    widths_in,
+)
 from hiddenranks.envs.layout import ONE
 
 ILLEGAL = -1e9  # A logit. Finite, since 0 x -inf in the entropy would be NaN.
@@ -117,14 +122,26 @@ class Scorer(nn.Module):
         return values
 
 
-class ScorerForEachGame(nn.ModuleDict):
-    """`pretrained`'s networks, by game. It tells the games apart by their features' widths."""
+class ScorerV1(Scorer):
+    observation = "features_v1"
 
-    observation, any_size = "features", True
+
+SCORER_OF = {each.observation: each for each in (Scorer, ScorerV1)}
+
+
+class ScorerForEachGame(nn.ModuleDict):
+    """A shipped agent's networks, by game. It tells the games apart by their features' widths."""
+
+    any_size = True
+
+    def __init__(self, scorers: Mapping[str, Any]) -> None:
+        super().__init__(scorers)
+        (self.observation,) = {each.observation for each in scorers.values()}
 
     def forward(self, observation: Mapping[str, Tensor]) -> Any:
         widths = widths_in(observation)
-        return next(self[game] for game in self if feature_widths(game) == widths)(observation)
+        game = next(each for each in self if feature_widths(each, self.observation) == widths)
+        return self[game](observation)
 
 
 def _each_after_a_relu(layers: Sequence[Layer]) -> nn.Sequential:

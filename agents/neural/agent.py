@@ -41,8 +41,8 @@ class NeuralAgent(BuiltInAgent):
         """The torch module, to fine-tune or export. It is a copy, unless you gave it yourself.
 
         Args:
-            game: For `pretrained`, which has a network for each. By default it gives one module
-                that holds them all.
+            game: For `pretrained` and `expert`, which have a network for each. By default they
+                give one module that holds them all.
         """
         raise NotImplementedError
 
@@ -59,6 +59,13 @@ class NeuralAgent(BuiltInAgent):
 
     def _weights_for(self, game: Game) -> AnyWeights:
         raise NotImplementedError
+
+    def _observation(self, game: Game) -> str:
+        return self._weights_for(game).observation
+
+    def _shaping(self, game: Game) -> float | None:
+        """The `ppo.shaping` that its values include, if its weights say."""
+        return self._weights_for(game).shaping
 
     def _taking_top_action(self) -> Self:
         """A twin that shares its network, and any memories."""
@@ -93,12 +100,13 @@ class CompiledScorer(NeuralAgent, CompiledAgent):
 
     def _features(self, game: Game, states: Array, which: Array) -> tuple[Array, ...]:
         """The legal actions' rows and numbers, end to end; each game's count and summary."""
-        room, (row_width, summary_width) = len(which) * game.num_actions, feature_widths(game.name)
+        room, observation = len(which) * game.num_actions, self._observation(game)
+        row_width, summary_width = feature_widths(game.name, observation)
         rows, actions = np.empty((room, row_width), np.int8), np.empty(room, np.int16)
         counts = np.empty(len(which), np.int64)
         summaries = np.empty((len(which), summary_width), np.int8)
         shown = self._as_shown(game, states, which)
-        used = game.loops.features_packed(shown, rows, actions, counts, summaries)
+        used = game.loops.features[observation].packed(shown, rows, actions, counts, summaries)
         return rows[:used], actions[:used], counts, summaries
 
     def _probabilities(self, game: Game, states: Array, which: Array) -> Array:
@@ -149,7 +157,7 @@ class ScorerAgent(CompiledScorer):
             )
 
     def _player(self, game: Game) -> tuple[Player, Any]:
-        return inference.player(type(game)), self._flat
+        return inference.player(type(game), self._weights.observation), self._flat
 
     def _weights_for(self, game: Game) -> Weights:
         return self._weights

@@ -14,7 +14,8 @@ from pydantic import Field
 
 from hiddenranks._common.arrays import Array, Tensors
 from hiddenranks._common.errors import whole
-from hiddenranks.envs.registry import make_game
+from hiddenranks.envs.encoder import Encoder
+from hiddenranks.envs.registry import GAMES, make_game
 
 MOST_UNITS = 2048
 
@@ -82,10 +83,20 @@ def widths_in(boxes: Any) -> tuple[int, int]:
 
 
 @functools.cache
-def feature_widths(game: str) -> tuple[int, int]:
+def feature_widths(game: str, observation: str = "features") -> tuple[int, int]:
     """They are the same under all rules, so that one network plays them all."""
-    widths = widths_in(make_game(game).boxes("features"))
+    widths = widths_in(Encoder(make_game(game), observation).space())
     whole(
         f"{game}'s number of features", max(widths), 1, MOST_UNITS
     )  # The kernel has no more room.
     return widths
+
+
+def features_with(row_width: int | None, summary_width: int | None) -> str:
+    """The version of the features that has one of these widths, for a model that does not say."""
+    for game in GAMES:
+        for observation in make_game(game).loops.features:
+            row, summary = feature_widths(game, observation)
+            if row == row_width or summary == summary_width:
+                return observation
+    return "features"

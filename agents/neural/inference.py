@@ -214,13 +214,14 @@ def keep_likely(
 
 
 @functools.cache
-def player(game: type[Game]) -> Player:
-    return compile_player(game, "network", decider(game))
+def player(game: type[Game], observation: str) -> Player:
+    return compile_player(game, f"network_{observation}", decider(game, observation))
 
 
 @functools.cache
-def decider(game: type[Game]) -> Callable[..., int]:
-    features, (action_width, summary_width) = game.kernels.features, feature_widths(game.name)
+def decider(game: type[Game], observation: str) -> Callable[..., int]:
+    features = game.loops.features[observation].kernels
+    action_width, summary_width = feature_widths(game.name, observation)
 
     class Seen(Record):
         actions: Annotated[Array, np.int16, MOST_ACTIONS]
@@ -229,7 +230,7 @@ def decider(game: type[Game]) -> Callable[..., int]:
 
     seen_dtype = dtype_of(Seen)
 
-    @named(f"{game.loops.name}_network", kernel)
+    @named(f"{game.loops.name}_network_{observation}", kernel)
     def decide(flat_weights: Array, public: Any, me: Any, legal: Array, key: int) -> int:
         seen = scratch(seen_dtype)
         actions = seen.actions[: bits.list_members(legal, seen.actions)]

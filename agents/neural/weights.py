@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
+from pydantic import Field
+
 from hiddenranks._common import tensor_files
 from hiddenranks._common.arrays import Tensors, first_nan, first_not_finite
 from hiddenranks._common.errors import InputError, brief
@@ -16,25 +18,30 @@ from hiddenranks.envs.registry import game_name
 
 WEIGHTS_FILE = "weights.safetensors"
 SCORER = "scorer"
-_FORMAT = 2  # A scorer's file stays at 1, which names no class.
+SCORERS = {SCORER: "features", "scorer_v1": "features_v1"}  # and what each reads
+_FORMAT = 2  # A file of `scorer` stays at 1, which names no class.
 _MOST_BYTES = 1 << 30
 
 
-class _Description(Settings):
+class _Sizes(Settings):
+    hidden: LayerSizes
+    value_hidden: LayerSizes
+
+
+class _Description(_Sizes):
     format: int
     game: str
     observation: Literal["features_v0"]
-    hidden: LayerSizes
-    value_hidden: LayerSizes
 
 
 class _ModuleDescription(Settings):
     format: int
     game: str
-    observation: Literal["planes_v0", "features_v0"]
+    observation: Literal["planes_v0", "features_v0", "features_v1"]
     network: str
     options: dict[str, Any]
     rules: dict[str, Any]
+    shaping: float | None = Field(None, ge=0, le=10)
     crc32: int | None = None
 
 
@@ -56,11 +63,12 @@ def design_for(name: str, options: Mapping[str, Any], game: Game) -> Design:
 
 
 class ModuleWeights(NamedTuple):
-    """Of any network but the scorer."""
+    """Of any network but a scorer."""
 
     design: Design
     observation: str
     tensors: Tensors
+    shaping: float | None = None  # the `ppo.shaping` that its values include, if that is known
 
     @property
     def game(self) -> str:
@@ -68,22 +76,25 @@ class ModuleWeights(NamedTuple):
 
 
 class Weights(NamedTuple):
-    """Of the scorer."""
+    """Of a scorer."""
 
     game: str
     hidden: list[int]
     value_hidden: list[int]
     tensors: Tensors
+    observation: str = "features"
+    shaping: float | None = None
 
     @property
     def architecture(self) -> Architecture:
-        return Architecture.of(feature_widths(self.game), self.hidden, self.value_hidden)
+        widths = feature_widths(self.game, self.observation)
+        return Architecture.of(widths, self.hidden, self.value_hidden)
 
     @property
     def design(self) -> Design:
-        return Design(
-            self.game, SCORER, {"hidden": self.hidden, "value_hidden": self.value_hidden}, {}
-        )
+        name = next(name for name, reads in SCORERS.items() if reads == self.observation)
+        sizes = {"hidden": self.hidden, "value_hidden": self.value_hidden}
+        return Design(self.game, name, sizes, {})
 
 
 AnyWeights: TypeAlias = Weights | ModuleWeights
@@ -92,12 +103,14 @@ Kept = TypeVar("Kept", bound=AnyWeights)
 
 def pack_weights(weights: AnyWeights) -> bytes:
     require_storable(sum(each.nbytes for each in weights.tensors.values()))
-    if isinstance(weights, Weights):
+    if weights.design.name == SCORER:
         about = {"format": 1, "game": weights.game, "observation": "features_v0"}
         return tensor_files.pack(weights.tensors, about | weights.design.options)
     game, name, options, rules = weights.design
-    about = {"format": _FORMAT, "game": game, "observation": f"{weights.observation}_v0"}
+    observation = weights.observation + "_v0" * ("_v" not in weights.observation)
+    about = {"format": _FORMAT, "game": game, "observation": observation}
     about |= {"network": name, "options": options, "rules": rules}
+    about |= {} if weights.shaping is None else {"shaping": weights.shaping}
     return tensor_files.pack(weights.tensors, about, checksum=True)
 
 
@@ -120,14 +133,21 @@ def read_weights(path: Path) -> AnyWeights:
         if "observation" not in header and "seed" in header:
             raise InputError(f"it is a checkpoint; give its folder or {WEIGHTS_FILE}")
         if header["format"] > 1:
-            about = _ModuleDescription.parse(header)
-            design = Design(game_name(about.game), about.network, about.options, about.rules)
-            return checked(ModuleWeights(design, about.observation.removesuffix("_v0"), tensors))
+            return checked(_named(_ModuleDescription.parse(header), tensors))
         described = _Description.parse(header)
         game = game_name(described.game)
         return checked(Weights(game, described.hidden, described.value_hidden, tensors))
     except InputError as error:
         raise InputError(f"{path} does not hold a usable network: {error}") from None
+
+
+def _named(about: _ModuleDescription, tensors: Tensors) -> AnyWeights:
+    game, observation = game_name(about.game), about.observation.removesuffix("_v0")
+    if about.network == SCORER or about.network not in SCORERS:
+        design = Design(game, about.network, about.options, about.rules)
+        return ModuleWeights(design, observation, tensors, about.shaping)
+    sizes, reads = _Sizes.parse(about.options), SCORERS[about.network]
+    return Weights(game, sizes.hidden, sizes.value_hidden, tensors, reads, about.shaping)
 
 
 def checked(weights: Kept) -> Kept:

@@ -1,4 +1,4 @@
-"""The `pretrained` agent: the package's own network for whichever game it is given."""
+"""`pretrained` and `expert`: the package's own networks, each for whichever game it is given."""
 
 import functools
 from pathlib import Path
@@ -9,7 +9,7 @@ from hiddenranks.agents.compiled import Player
 from hiddenranks.agents.neural import inference
 from hiddenranks.agents.neural.agent import CompiledScorer
 from hiddenranks.agents.neural.weights import Weights, read_weights
-from hiddenranks.agents.registry import PRETRAINED, Pretrained, agents_of, not_offered
+from hiddenranks.agents.registry import Pretrained, agents_of, not_offered
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.registry import GAMES, make_game
 
@@ -18,21 +18,18 @@ if TYPE_CHECKING:
 
 
 class PretrainedAgent(CompiledScorer):
-    def __init__(self, seed: int, deterministic: bool) -> None:
-        super().__init__(PRETRAINED, seed, deterministic)
-
     def network(self, game: str | None = None) -> "nn.Module":
         from hiddenranks.agents.networks.building import rebuild
         from hiddenranks.agents.networks.scorer import ScorerForEachGame
 
         if game is not None:
             return rebuild(self._weights_for(make_game(game)), self.name).eval()
-        games = [each for each in GAMES if agents_of(each).pretrained]
+        games = [each for each in GAMES if agents_of(each).networks()[self.name]]
         return ScorerForEachGame({each: self.network(each) for each in games}).eval()
 
     def _as_shown(self, game: Game, states: Array, which: Array) -> Array:
         shown = game.copies(states, which)
-        if helped := _shipped_for(game).helped(game):
+        if helped := self._shipped_for(game).helped(game):
             helped.disguise_all(shown)
         return shown
 
@@ -40,19 +37,19 @@ class PretrainedAgent(CompiledScorer):
         self._weights_for(game)
 
     def _player(self, game: Game) -> tuple[Player, Any]:
-        shipped = _shipped_for(game)
+        shipped = self._shipped_for(game)
         helped = shipped.helped(game)
-        player = helped.player if helped else inference.player(type(game))
+        observation = _read(shipped.weights).observation
+        player = helped.player if helped else inference.player(type(game), observation)
         return player, _flat(shipped.weights, self._deterministic)
 
     def _weights_for(self, game: Game) -> Weights:
-        return _read(_shipped_for(game).weights)
+        return _read(self._shipped_for(game).weights)
 
-
-def _shipped_for(game: Game) -> Pretrained:
-    if (shipped := agents_of(game.name).pretrained) is None:
-        raise not_offered(PRETRAINED, game)
-    return shipped
+    def _shipped_for(self, game: Game) -> Pretrained:
+        if (shipped := agents_of(game.name).networks()[self.name]) is None:
+            raise not_offered(self.name, game)
+        return shipped
 
 
 @functools.cache

@@ -24,7 +24,7 @@ def compile_help(game: type[Game], disguise: Callable[[Any, Any, Array], None]) 
     hints = {"public": get_type_hints(game.state)["public"]}
     hints["legal"] = Annotated[Array, np.int64, ACTION_WORDS]
     shown_dtype = dtype_of(type("Shown", (Record,), {"__annotations__": hints}))
-    ask_network, owner = inference.decider(game), f"{game.loops.name}_help"
+    ask_network, owner = inference.decider(game, "features"), f"{game.loops.name}_help"
 
     @named(owner, kernel)
     def decide(flat_weights: Array, public: Any, me: Any, legal: Array, key: int) -> int:

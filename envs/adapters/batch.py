@@ -258,8 +258,8 @@ class Batch(HoldsGames):
     def _observe(self) -> Callable[[], Any]:
         if self._threads > 1:
             return self._pool.observe
-        loops = self._game.loops
-        write = loops.planes_all if self._encoder.kind == "planes" else loops.features_all
+        loops, kind = self._game.loops, self._encoder.kind
+        write = loops.planes_all if kind == "planes" else loops.features[kind].of_actors
         keys = [key for key in ("observation", "summary", "action_mask") if key in self._seen]
         arrays = self._states, *(self._seen[key] for key in keys)
         return functools.partial(direct(write, *arrays), *arrays)

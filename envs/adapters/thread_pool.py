@@ -53,14 +53,14 @@ class _Shared(NamedTuple):
 @functools.cache
 def _kernels(loops: Loops, observation: str) -> tuple[Callable[..., Any], ...]:
     inner, outer = (named(f"{loops.name}_{observation}", each) for each in (kernel, entry))
-    planes_all, features_all = loops.planes_all, loops.features_all
+    planes_all = loops.planes_all
     random_all, legal_all, play_all = loops.random_all, loops.legal_all, loops.play_all
 
     @inner
     def planes(states: Array, observations: Array, summaries: Array, masks: Array) -> None:
         planes_all(states, observations, masks)
 
-    observe = planes if observation == "planes" else features_all
+    observe = planes if observation == "planes" else loops.features[observation].of_actors
 
     @inner
     def run(job: int, first: int, last: int, shared: _Shared) -> None:

@@ -53,3 +53,4 @@ class Kernels(NamedTuple):
     planes: PlaneKernels
     features: FeatureKernels
     resampler: ResampleKernels
+    features_v1: FeatureKernels | None = None

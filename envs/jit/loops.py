@@ -4,7 +4,8 @@ They hand encoders `state.public` and one seat's record and nothing else, so an 
 reach a secret. `which` is always an array of game numbers.
 """
 
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -73,6 +74,15 @@ def _write_rewards(winners: int, rewards: Array) -> None:
         rewards[seat] = (seats * share - 1) / (seats - 1)
 
 
+class FeatureLoops(NamedTuple):
+    """For one version of a game's features."""
+
+    kernels: FeatureKernels
+    of_seats: Callable[..., None]
+    of_actors: Callable[..., None]
+    packed: Callable[..., int]
+
+
 class Loops:
     """One game's entry points. Each compiles on its first call.
 
@@ -82,13 +92,17 @@ class Loops:
     def __init__(self, name: str, kernels: Kernels) -> None:
         """`name` tells this game's compiled code from every other's in the cache."""
         self.name = name
-        rules, planes, features, resampler = kernels
+        rules, planes, features, resampler, features_v1 = kernels
         self._add_dealing(name, rules, resampler)
         self._add_copying(name)
         self._add_playing(name, rules)
         self._add_stepping(name, rules)
         self._add_reading(name, rules)
-        self._add_observing(name, planes, features)
+        self._add_planes(name, planes)
+        versions = {"features": features, "features_v1": features_v1}
+        self.features = {
+            kind: _feature_loops(f"{name}_{kind}", each) for kind, each in versions.items() if each
+        }
 
     def _add_dealing(self, name: str, rules: RuleKernels, resampler: ResampleKernels) -> None:
         @named(name, entry)
@@ -310,7 +324,7 @@ class Loops:
 
         self.results, self.leads, self.decisions = results, leads, decisions
 
-    def _add_observing(self, name: str, planes: PlaneKernels, features: FeatureKernels) -> None:
+    def _add_planes(self, name: str, planes: PlaneKernels) -> None:
         @named(name, inline)
         def write_planes(state: Any, seat: int, out: Array, mask: Array) -> None:
             planes.write(state.public, state.seats[seat], flat(out))
@@ -334,44 +348,46 @@ class Loops:
                 planes.prefetch(following.public, following.seats[max(following.actor, 0)])
                 write_planes(states[game], max(states[game].actor, 0), out[game], masks[game])
 
-        @named(name, kernel)
-        def write_features(state: Any, seat: int, rows: Array, summary: Array, mask: Array) -> None:
-            actions = scratch(ACTION_LIST).actions
-            legal = bits.list_members(state.legal, actions) if seat == state.actor else 0
-            flat(rows).fill(0)
-            summary.fill(0)
-            features.write(state.public, state.seats[seat], actions[:legal], rows, summary)
-            _write_mask(state.legal, seat == state.actor, mask)
-
-        @named(name, entry)
-        def features_of(
-            states: Array, which: Array, seats: Array, rows: Array, summaries: Array, masks: Array
-        ) -> None:
-            for at in range(len(which)):
-                write_features(states[which[at]], seats[at], rows[at], summaries[at], masks[at])
-
-        @named(name, entry)
-        def features_all(states: Array, rows: Array, summaries: Array, masks: Array) -> None:
-            for game in range(len(states)):
-                state = states[game]
-                write_features(state, max(state.actor, 0), rows[game], summaries[game], masks[game])
-
-        @named(name, entry)
-        def features_packed(
-            states: Array, rows: Array, actions: Array, counts: Array, summaries: Array
-        ) -> int:
-            """The actors' legal actions and their rows, end to end. Returns how many."""
-            first = 0
-            for game in range(len(states)):
-                state = states[game]
-                last = first + bits.list_members(state.legal, actions[first:])
-                counts[game], summary, me = last - first, summaries[game], state.seats[state.actor]
-                flat(rows[first:last]).fill(0)
-                summary.fill(0)
-                features.write(state.public, me, actions[first:last], rows[first:last], summary)
-                first = last
-            return first
-
-        self.features_packed = features_packed
         self.planes_one, self.planes, self.planes_all = planes_one, planes_of, planes_all
-        self.features, self.features_all = features_of, features_all
+
+
+def _feature_loops(name: str, features: FeatureKernels) -> FeatureLoops:
+    @named(name, kernel)
+    def write_features(state: Any, seat: int, rows: Array, summary: Array, mask: Array) -> None:
+        actions = scratch(ACTION_LIST).actions
+        legal = bits.list_members(state.legal, actions) if seat == state.actor else 0
+        flat(rows).fill(0)
+        summary.fill(0)
+        features.write(state.public, state.seats[seat], actions[:legal], rows, summary)
+        _write_mask(state.legal, seat == state.actor, mask)
+
+    @named(name, entry)
+    def features_of(
+        states: Array, which: Array, seats: Array, rows: Array, summaries: Array, masks: Array
+    ) -> None:
+        for at in range(len(which)):
+            write_features(states[which[at]], seats[at], rows[at], summaries[at], masks[at])
+
+    @named(name, entry)
+    def features_all(states: Array, rows: Array, summaries: Array, masks: Array) -> None:
+        for game in range(len(states)):
+            state = states[game]
+            write_features(state, max(state.actor, 0), rows[game], summaries[game], masks[game])
+
+    @named(name, entry)
+    def features_packed(
+        states: Array, rows: Array, actions: Array, counts: Array, summaries: Array
+    ) -> int:
+        """The actors' legal actions and their rows, end to end. Returns how many."""
+        first = 0
+        for game in range(len(states)):
+            state = states[game]
+            last = first + bits.list_members(state.legal, actions[first:])
+            counts[game], summary, me = last - first, summaries[game], state.seats[state.actor]
+            flat(rows[first:last]).fill(0)
+            summary.fill(0)
+            features.write(state.public, me, actions[first:last], rows[first:last], summary)
+            first = last
+        return first
+
+    return FeatureLoops(features, features_of, features_all, features_packed)

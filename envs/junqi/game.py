@@ -10,12 +10,14 @@ from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError
 from hiddenranks.envs.game import Game, Start, View, copies_of
 from hiddenranks.envs.jit.kernels import Kernels
+from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.junqi.beliefs import resample
 from hiddenranks.envs.junqi.board import ROWS, SECTORS
 from hiddenranks.envs.junqi.formats import position, starts
 from hiddenranks.envs.junqi.observations import features, planes, summary
+from hiddenranks.envs.junqi.observations.v1 import features as features_v1
 from hiddenranks.envs.junqi.options import Options
-from hiddenranks.envs.junqi.pieces import SIDE_NAMES
+from hiddenranks.envs.junqi.pieces import NO_FIGHT, SIDE_NAMES
 from hiddenranks.envs.junqi.render import text
 from hiddenranks.envs.junqi.render import view as views
 from hiddenranks.envs.junqi.rules import turn
@@ -30,7 +32,7 @@ class Junqi(Game):
     seat_names = SIDE_NAMES
     turn_name = "moves"
     typical_decisions = 1024
-    kernels = Kernels(turn, planes, features, resample)
+    kernels = Kernels(turn, planes, features, resample, features_v1)
     start_of = staticmethod(starts.start_of)
     view = staticmethod(views.view)
     referee_view = staticmethod(views.referee_view)
@@ -78,15 +80,23 @@ class Junqi(Game):
             if len(value) < self.num_seats and self.options.deployment != "players":
                 raise InputError("it needs both sides' set-ups")
 
+    def quiet_moves(self, states: Array) -> Array:
+        last = states["public"]["last"]
+        quiet = (last["outcome"] == NO_FIGHT) & (last["source"] != NOBODY)
+        moves: Array = np.stack([last["source"], last["target"]], axis=2) * quiet[:, :, None]
+        return moves
+
     def scatter(self, states: Array, which: Array) -> None:
         turn.start_scattered(states, which, np.empty((ROWS * self._width, 5), np.int64))
 
     def boxes(self, observation: str) -> dict[str, spaces.Box]:
         if observation == "planes":
             return {"observation": planes.Plane.planes_space(ROWS, self._width)}
-        # A position may crowd the board, so there is a row for every post.
+        rows = ROWS * self._width  # A position may crowd the board, so one for every post.
+        if observation == "features_v1":
+            return features_v1.boxes(rows)
         return {
-            "observation": features.Feature.features_space(ROWS * self._width),
+            "observation": features.Feature.features_space(rows),
             "summary": summary.Summary.features_space(),
         }
 

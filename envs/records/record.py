@@ -126,7 +126,7 @@ class GameRecord:
         """Every decision in order, as for imitation learning.
 
         Args:
-            observation: `"planes"` or `"features"`.
+            observation: `"planes"`, `"features"` or `"features_v1"`.
         """
         env = self.env(0, observation=observation)
         for action in self.actions:

@@ -33,6 +33,7 @@ from hiddenranks.envs.republic.foresight import offers, repairs
 from hiddenranks.envs.republic.state import (
     AGAINST,
     APPOINTING,
+    CHALLENGING,
     FIRST_DISMISSAL,
     IMPEACH,
     IN_FAVOUR,
@@ -139,17 +140,26 @@ _OWN_NET = as_features(np.maximum((PAY[:, None] - 2 * np.arange(256)) / PAY[:, N
 
 @kernel
 def write(public: Public, me: Seat, actions: Array, rows: Array, summary: Array) -> None:
+    write_unstarred(public, me, actions, rows, summary)
+    # R12: with challenges, nothing may tell whether a board is consistent.
+    if not public.rules.challenges:
+        write_starred(public, me, actions, rows, summary)
+
+
+@inline
+def write_unstarred(public: Public, me: Seat, actions: Array, rows: Array, summary: Array) -> None:
     _summarise(public, me, summary)
     for index in range(len(actions)):
         _name_action(public, actions[index], rows[index])
-    # R12: with challenges, nothing may tell whether a board is consistent.
-    if public.rules.challenges:
-        return
+
+
+@inline
+def write_starred(public: Public, me: Seat, actions: Array, rows: Array, summary: Array) -> None:
     summary[Summary.KINGS] = _KINGS[count(public.kings)]
     if len(actions) == 0:
         return
     lead = public.chips[me.number] - court.richest_rival(public, me.number)
-    if public.phase == VOTING:
+    if public.phase == VOTING or public.phase == CHALLENGING:
         for index in range(len(actions)):
             _put_net(rows[index], PAY[public.new_row] * (actions[index] == SUPPORT), lead)
     else:
@@ -211,6 +221,7 @@ def _foresee(public: Public, me: Seat, actions: Array, lead: int, rows: Array) -
     for index in range(len(actions)):
         repair, out = ahead.repairs[index], rows[index]
         net = choose(actions[index] == IMPEACH, 0, PAY[repair.row] - repair.fine)
+        net = choose(public.phase == REPAIRING, -2 * repair.fine, net)  # R14
         _put_net(out, net, lead)
         put_steps(out, Feature.FINE, repair.fine)
         out[Feature.BROKE] = ONE * (chips + net < 0)

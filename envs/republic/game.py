@@ -18,6 +18,7 @@ from hiddenranks.envs.republic import view as views
 from hiddenranks.envs.republic.cards import CARDS, cards_in
 from hiddenranks.envs.republic.options import Options
 from hiddenranks.envs.republic.state import ACTIONS, ENDINGS, PHASES, State
+from hiddenranks.envs.republic.v1 import features as features_v1
 
 _MAJORITY_SLACK = {"table": 0, "voters": 1, "with_proposer": 2}
 
@@ -29,7 +30,7 @@ class Republic(Game):
     start_options = ("deck",)
     turn_name = "turns"
     typical_decisions = 64
-    kernels = Kernels(rule_kernels, planes, features, resample)
+    kernels = Kernels(rule_kernels, planes, features, resample, features_v1)
     view = staticmethod(views.view)
     referee_view = staticmethod(views.referee_view)
     describe = staticmethod(text.describe)
@@ -55,6 +56,8 @@ class Republic(Game):
     def boxes(self, observation: str) -> dict[str, spaces.Box]:
         if observation == "planes":
             return {"observation": planes.Plane.planes_space()}
+        if observation == "features_v1":
+            return features_v1.boxes()
         return {
             "observation": features.Feature.features_space(features.MOST_LEGAL),
             "summary": features.Summary.features_space(),

@@ -10,14 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hiddenranks import agents
-from playing import MODULES, RULES, SEEDS, legal, over, quick_agents, same, started
+from playing import MODULES, OBSERVATIONS, RULES, SEEDS, legal, over, quick_agents, same, started
 
 each_game = pytest.mark.parametrize("name", MODULES)
-OBSERVATIONS = st.sampled_from(["planes", "features"])
 
 
 @each_game
-@given(data=st.data(), seed=SEEDS, observation=OBSERVATIONS)
+@given(data=st.data(), seed=SEEDS, observation=st.sampled_from(OBSERVATIONS))
 def test_games_end_in_zero_sum_rewards_with_sound_observations(name, data, seed, observation):
     env = started(name, seed, observation=observation, **data.draw(RULES[name]))
     styles = st.sampled_from([style for style in quick_agents(name) if style != "hider"])
@@ -27,7 +26,7 @@ def test_games_end_in_zero_sum_rewards_with_sound_observations(name, data, seed,
         seen, rewards[agent], terminated, truncated, _ = env.last()
         assert not truncated
         assert seen["action_mask"].any() != terminated
-        if observation == "features":
+        if observation != "planes":
             rows = seen["observation"].any(axis=1)
             assert np.array_equal(rows, np.arange(len(rows)) < seen["action_mask"].sum())
         if terminated or step % 7 == 0:
@@ -41,7 +40,7 @@ def test_games_end_in_zero_sum_rewards_with_sound_observations(name, data, seed,
 
 
 @each_game
-@given(data=st.data(), seed=SEEDS, observation=OBSERVATIONS)
+@given(data=st.data(), seed=SEEDS, observation=st.sampled_from(OBSERVATIONS))
 def test_a_batch_and_an_environment_agree(name, data, seed, observation):
     rules = data.draw(RULES[name]) | {"observation": observation}
     env, games = started(name, seed, **rules), MODULES[name].batch(3, seed, **rules)
@@ -97,3 +96,18 @@ def test_an_illegal_action_is_explained_and_changes_nothing(name, data, seed):
                 env.step(action)
         assert pickle.dumps(env._states) == before
         env.step(player.act(env))
+
+
+@each_game
+@settings(max_examples=10)
+@given(data=st.data(), seed=SEEDS)
+def test_features_v1_begin_with_the_features(name, data, seed):
+    rules = data.draw(RULES[name]) | ({"challenges": False} if name == "republic" else {})
+    old, new = (MODULES[name].batch(4, seed, observation=x, **rules) for x in OBSERVATIONS[1:])
+    for _ in range(200):
+        longer = new.observe()
+        for key, array in old.observe().items():
+            assert np.array_equal(longer[key][..., : array.shape[-1]], array)
+        actions = old.random_actions()
+        old.step(actions)
+        new.step(actions)

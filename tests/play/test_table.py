@@ -12,6 +12,7 @@ from hiddenranks._play.gif import save_gif
 from hiddenranks._play.republic.repairs import aids
 from hiddenranks._play.review import Review
 from hiddenranks._play.room import Room
+from hiddenranks.agents.lookahead.searcher import unaided
 from hiddenranks.agents.networks.building import rebuild
 from hiddenranks.envs import InputError, records
 from hiddenranks.envs.encoder import Encoder
@@ -173,3 +174,23 @@ def test_looking_back_makes_only_the_views_that_it_shows(tmp_path, monkeypatch):
     assert review.lines(2500)
     assert len(views) == 2
     assert review.view(2500) == record.env(review.moments[2500].played).view("player_0")
+
+
+def test_j19_a_searching_opponent_makes_its_secret_choices_without_searching():
+    def phases_asked_of(agent):
+        phases, choose = set(), agent._choose
+
+        def noting(game, states, *rest):
+            phases.add(game.snapshot(states[0])["phase"])
+            return choose(game, states, *rest)
+
+        agent._choose = noting
+        return phases
+
+    table = seated("junqi", opponent="pretrained+search:1")
+    searched, unsearched = map(phases_asked_of, (table._agents[1], unaided(table._agents[1])))
+    for _ in range(40):
+        table.act(greedy_move(table))
+    assert searched == {"pick", "move"}
+    assert table.hint()["agent"] == "pretrained+search:1"
+    assert "promote" in unsearched

@@ -50,11 +50,11 @@ def fingerprint(game, observation, rules):
     return digest.hexdigest()[:16]
 
 
-def fingerprints(game):
+def fingerprints(game, observations=("planes", "features")):
     return {
         f"{case} {observation}": fingerprint(game, observation, rules)
         for case, rules in CASES[game].items()
-        for observation in ("planes", "features")
+        for observation in observations
     }
 
 
@@ -95,6 +95,7 @@ def match_fingerprints(game):
 
 if __name__ == "__main__":
     found = {f"{game}_v0": fingerprints(game) for game in CASES}
+    found |= {f"{game} features_v1": fingerprints(game, ["features_v1"]) for game in CASES}
     found |= {f"{game} agents": agent_fingerprints(game) for game in CASES}
     found |= {f"{game} matches": match_fingerprints(game) for game in CASES}
     print(json.dumps(found, indent=2))

@@ -3,15 +3,26 @@
 from hiddenranks.envs.junqi.observations import features as junqi_features
 from hiddenranks.envs.junqi.observations import planes as junqi_planes
 from hiddenranks.envs.junqi.observations import summary as junqi_summary
+from hiddenranks.envs.junqi.observations.v1 import features as junqi_v1
+from hiddenranks.envs.junqi.observations.v1.deployment import Surroundings
 from hiddenranks.envs.republic import features as republic_features
 from hiddenranks.envs.republic import planes as republic_planes
 from hiddenranks.envs.republic.secrets import Secret
+from hiddenranks.envs.republic.v1 import features as republic_v1
+from hiddenranks.envs.republic.v1.prospects import Prospect
+from hiddenranks.envs.republic.v1.replies import Reply
+from hiddenranks.envs.republic.v1.standings import Standing
 
 LAYOUTS = {
     "republic": [
         republic_planes.Plane,
         republic_features.Feature,
         republic_features.Summary,
+        republic_v1.Feature,
+        Prospect,
+        Reply,
+        republic_v1.Summary,
+        Standing,
         Secret,
     ],
     "junqi": [
@@ -19,14 +30,24 @@ LAYOUTS = {
         junqi_planes.Ledger,
         junqi_features.Feature,
         junqi_summary.Summary,
+        junqi_v1.Feature,
+        Surroundings,
+        junqi_v1.Summary,
     ],
+}
+AFTER = {
+    republic_v1.Feature: republic_features.Feature,
+    republic_v1.Summary: republic_features.Summary,
+    junqi_v1.Feature: junqi_features.Feature,
+    junqi_v1.Summary: junqi_summary.Summary,
 }
 
 
 def table(layout):
     lines = ["| index | name | meaning |", "|---|---|---|"]
     for part in layout:
-        span = f"{part.value}" if part.size == 1 else f"{part.value} to {part + part.size - 1}"
+        first = part + (AFTER[layout].width() if layout in AFTER else 0)
+        span = f"{first}" if part.size == 1 else f"{first} to {first + part.size - 1}"
         lines.append(f"| {span} | {part.name.lower()} | {part.meaning.replace('*', '†')} |")
     return "\n".join(lines)
 

@@ -7,6 +7,7 @@ from hiddenranks import agents
 from hiddenranks.envs import junqi_v0, republic_v0
 
 MODULES = {"republic": republic_v0, "junqi": junqi_v0}
+OBSERVATIONS = ("planes", "features", "features_v1")
 TINY = {"ppo": {"envs": 16, "rollout_steps": 8, "batch_size": 64}, "evaluation": {"games": 8}}
 SMALL_SWEEP = """
 game = "republic"
@@ -83,5 +84,6 @@ def part(observation, name):
 
 
 def quick_agents(game):
-    """Every built-in agent's name, with a small budget for search."""
-    return ["search:16" if name == "search" else name for name in agents.names(game)]
+    """Every built-in agent's name, with a small budget for search. `master` has tests apart."""
+    names = [name for name in agents.names(game) if name != "master"]
+    return ["search:16" if name == "search" else name for name in names]

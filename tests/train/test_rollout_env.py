@@ -1,6 +1,7 @@
 """The games of a training run, when its recipe has several variants."""
 
 import numpy as np
+import pytest
 
 from hiddenranks import agents
 from hiddenranks.train.recipe_loading import load_recipe
@@ -27,3 +28,22 @@ def test_an_episode_ends_in_the_game_that_is_rewarded():
         assert np.array_equal(done, rewards[:, 0] != 0)
         endings += done
     assert endings.all()
+
+
+@pytest.mark.parametrize("all_seats", [False, True])
+def test_a_junqi_seat_pays_for_each_move_that_undoes_its_last(all_seats):
+    changes = {"ppo": {"envs": 4, "shaping": 0, "undo_penalty": 0.25}, "rules": {"idle_limit": 99}}
+    changes |= {"opponents": {}, "league": {"current": 1, "all_seats": all_seats}}
+    env = PackedEnv(load_recipe("junqi", [changes], False), [(agents.load("hider"), 1)])
+    seen, dice, charged = env.reset(), np.random.default_rng(0), 0
+    seating = env._parts[0].seating
+    for _ in range(300):
+        before = seating.states["public"]["last"].copy()
+        seen, rewards, _, _ = env.step(dice.integers(np.minimum(seen["counts"], 3)))
+        for game, column in np.ndindex(rewards.shape):
+            seat = column if all_seats else seating.seats[game]
+            old, new = before[game, seat], seating.states["public"]["last"][game, seat]
+            undone = new.tolist() == (old.target, old.source, 0) and not old.outcome
+            assert rewards[game, column] == -0.25 * undone
+            charged += undone
+    assert charged > 10

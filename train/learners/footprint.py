@@ -4,6 +4,7 @@ import math
 
 from hiddenranks._common import memory
 from hiddenranks.agents.neural.architecture import Architecture, feature_widths
+from hiddenranks.agents.neural.weights import SCORERS
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.train.league import snapshot_places
 from hiddenranks.train.recipe import Recipe
@@ -16,7 +17,8 @@ _PROCESS = 200 << 20  # bytes that a worker needs for torch and Numba alone
 
 def require_room_for_scorer(recipe: Recipe) -> None:
     ppo, network, rows = recipe.ppo, recipe.network, 4  # likely actions in a decision
-    layers = Architecture.of(feature_widths(recipe.game), network.hidden, network.value_hidden)
+    widths = feature_widths(recipe.game, SCORERS[recipe.design().name])
+    layers = Architecture.of(widths, network.hidden, network.value_hidden)
     samples = ppo.envs * ppo.rollout_steps
     rollout = samples * (2 * rows * layers.action.inputs + layers.summary.inputs + 100)
     units = rows * sum(network.hidden) + sum(network.value_hidden)

@@ -8,7 +8,7 @@ from hiddenranks._common.settings import lower_keys
 from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.loading import add_to_bundle, load
 from hiddenranks.agents.neural.agent import NeuralAgent
-from hiddenranks.agents.neural.weights import AnyWeights, Weights
+from hiddenranks.agents.neural.weights import SCORER, AnyWeights, Weights
 from hiddenranks.agents.saving import weights_in
 from hiddenranks.agents.sources import Kind, source_of
 from hiddenranks.envs.adapters.user_agent import can_act
@@ -66,7 +66,8 @@ def with_init(load_with: Callable[[Layers], Recipe], bundle: Bundle, allow_impor
         return load_with([{"network": {"class": design.name, "options": options}}])
     if chosen.options not in (design.options, load_recipe(recipe.game, [], False).design().options):
         warn_ignored("network.hidden", f"the layers are those of init, {design.options}")
-    return load_with([{"network": design.options}])
+    named = {} if design.name == SCORER else {"class": design.name}
+    return load_with([{"network": design.options | named}])
 
 
 def initial_weights(recipe: Recipe, bundle: Bundle, allow_imports: bool) -> AnyWeights | None:

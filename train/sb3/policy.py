@@ -16,7 +16,8 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from hiddenranks._common.errors import IgnoredWarning, InputError, warn_ignored
-from hiddenranks.agents.networks.scorer import ILLEGAL, Choices, Scorer
+from hiddenranks.agents.networks.scorer import ILLEGAL, SCORER_OF, Choices, Scorer
+from hiddenranks.agents.neural.architecture import features_with, widths_in
 from hiddenranks.train.sb3.base_policy import ScorerPolicy
 
 _KEYS = ("observation", "summary", "action_mask")
@@ -45,7 +46,8 @@ class ScoringPolicy(ScorerPolicy):
     `MaskablePPO` passes the first three arguments, and the rest from its `policy_kwargs`.
 
     Args:
-        observation_space: Of an environment made with `observation="features"`.
+        observation_space: Of an environment made with `observation="features"` or
+            `"features_v1"`.
         action_space: The environment's.
         lr_schedule: The learning rate, by the share of training that is left.
         hidden: The sizes of the policy's hidden layers.
@@ -83,7 +85,8 @@ class ScoringPolicy(ScorerPolicy):
             return super().load(path, device)
 
     def _make_scorer(self) -> Scorer:
-        return Scorer(self.observation_space, self.action_space, **self._sizes)
+        scorer = SCORER_OF[features_with(*widths_in(self.observation_space))]
+        return scorer(self.observation_space, self.action_space, **self._sizes)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         usual = super()._get_constructor_parameters()

@@ -17,7 +17,7 @@ from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.identity import digest
 from hiddenranks.agents.importing import import_factory
 from hiddenranks.agents.loading import add_to_bundle, load
-from hiddenranks.agents.neural.weights import SCORER, Design
+from hiddenranks.agents.neural.weights import SCORERS, Design
 from hiddenranks.agents.sources import Kind, source_of
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.encoder import Encoder
@@ -63,7 +63,7 @@ class TrainedCase:
         agents = recipe.sources() + ([recipe.init] if recipe.init else [])
         weights = [self.bundle.identity(each) for each in agents if each in self.bundle.weights]
         code = [digest(import_factory(x)) for x in agents if source_of(x).kind is Kind.IMPORT]
-        if (design := recipe.design()).name != SCORER:
+        if (design := recipe.design()).name not in SCORERS:
             code += [_tried(design, self.game, self.bundle)]
         content = [config.base, self.case.settings]
         self._folder = folder_name(self.case.name, [*content, weights + code])

@@ -106,6 +106,8 @@ for _name, _instructions in {  # for floats, signed integers and the rest
     "mul": ("fmul", "mul", "mul"),
     "and": ("", "and_", "and_"),
     "or": ("", "or_", "or_"),
+    "xor": ("", "xor", "xor"),
+    "lshift": ("", "shl", "shl"),
     "rshift": ("", "ashr", "lshr"),
 }.items():
     for _form in (f"__{_name}__", f"__i{_name}__"):

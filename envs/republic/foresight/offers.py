@@ -15,12 +15,14 @@ from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.integers import choose, count, lowest
 from hiddenranks.envs.jit.intrinsics.lanes import (
     Lanes,
+    convert,
     least,
     maximum,
     minimum,
     packed,
     rearranging,
     repeated,
+    store,
     unpacked,
     where,
 )
@@ -129,3 +131,33 @@ def appraise(fines: Lanes, open_rows: int, hand: int, unseen: int, out: Offers) 
     for pairs in range(PAIRS[lowest(open_rows)], 0, -1):
         expected += gains[count(packed(nets >= pairs) & places) + count(unseen & JOKERS)]
     out.next_best = expected
+
+
+@inline
+def write_costs(fines: Lanes, out: Array) -> None:
+    """[row, place]: the least fine for appointing that card there."""
+    adjacent, distant = _in_own_suit(fines)
+    store(out[KING], 0, fines)
+    store(out[QUEEN], 0, adjacent)
+    store(out[LORD], 0, _in_other_suits(fines))
+    store(out[BISHOP], 0, _in_other_suits(adjacent))
+    store(out[KNIGHT], 0, distant)
+    store(out[SOLDIER], 0, _in_other_suits(distant))
+
+
+@inline
+def _sum_of_other_suits(counts: Lanes) -> Lanes:
+    partner = _partner_suit(counts)
+    total: Lanes = partner + _opposite_suit(counts + partner)
+    return total
+
+
+@inline
+def count_offices(places: int, out: Array) -> None:
+    """[row, a King's place]: how many of these cards hold that office, for King to Bishop."""
+    cards = convert(unpacked(places, PLACES), np.uint8)
+    adjacent = _down_1(cards) + _up_1(cards)
+    store(out[KING], 0, cards)
+    store(out[QUEEN], 0, adjacent)
+    store(out[LORD], 0, _sum_of_other_suits(cards))
+    store(out[BISHOP], 0, _sum_of_other_suits(adjacent))

@@ -10,7 +10,7 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import without_lowest
 from hiddenranks.envs.jit.decorators import inline
-from hiddenranks.envs.jit.intrinsics.integers import choose, lowest
+from hiddenranks.envs.jit.intrinsics.integers import choose, count, lowest
 from hiddenranks.envs.jit.intrinsics.lanes import Lanes, least, load, packed, store, where
 from hiddenranks.envs.jit.structs import Int64, Record, dtype_of
 from hiddenranks.envs.republic import court
@@ -18,9 +18,9 @@ from hiddenranks.envs.republic.cards import CARDS, JOKERS, KINGS_FOR, ORDINARY, 
 from hiddenranks.envs.republic.foresight.offers import CARD_AT, NEVER, PAIRS, PLACES
 from hiddenranks.envs.republic.state import APPOINTING, FIRST_DISMISSAL, SETTLE, Public
 
-# _FINES[card, row, a King's place]: what that King makes the card cost in that row.
+# FINES[card, row, a King's place]: what that King makes the card cost in that row.
 _fits = KINGS_FOR[:, :, None] >> CARD_AT & 1 | (CARD_AT == ORDINARY)
-_FINES = ((1 - _fits) * PAIRS[:, None]).astype(np.uint8)
+FINES = ((1 - _fits) * PAIRS[:, None]).astype(np.uint8)
 _EMPTY_BOARD = np.where(CARD_AT == ORDINARY, NEVER, 0).astype(np.uint8)
 
 
@@ -42,13 +42,22 @@ BOARD, REPAIR = dtype_of(Board), dtype_of(Repair)
 
 
 @inline
+def fits_bytes(public: Public) -> bool:
+    """False only where contradictions have gone unchallenged, turn after turn."""
+    pairs = PAIRS[0]  # for the card to come
+    for row in range(ROWS):
+        pairs += PAIRS[row] * count(public.rows[row] & ~JOKERS)
+    return bool(pairs < NEVER)
+
+
+@inline
 def read_board(public: Public, out: Board) -> None:
     fines, cards = load(_EMPTY_BOARD, 0, PLACES), court.on_board(public.rows)
     out.row_of[ORDINARY] = 0  # for `fines_after`
     while cards:
         card, cards = lowest(cards), without_lowest(cards)
         row = out.row_of[card] = court.row_of(public.rows, card)
-        fines += load(_FINES[card, row], 0, PLACES)
+        fines += load(FINES[card, row], 0, PLACES)
     store(out.fines, 0, fines)
 
 
@@ -58,12 +67,12 @@ def plan(public: Public, board: Board, action: int, out: Repair) -> None:
     fine, dismissed, appointed = int(public.fine), 0, 0
     if action < FIRST_DISMISSAL:
         card, row = court.appointment(action)
-        fines, appointed = fines + load(_FINES[card, row], 0, PLACES), 1 << card
+        fines, appointed = fines + load(FINES[card, row], 0, PLACES), 1 << card
     elif action < SETTLE:
         leaving = action - FIRST_DISMISSAL
-        fines -= load(_FINES[leaving, board.row_of[leaving]], 0, PLACES)
+        fines -= load(FINES[leaving, board.row_of[leaving]], 0, PLACES)
         fine, dismissed = fine + PAY[board.row_of[leaving]], 1 << leaving
-    allowed = where(load(_FINES[card, row], 0, PLACES) == 0, fines, NEVER)
+    allowed = where(load(FINES[card, row], 0, PLACES) == 0, fines, NEVER)
     if public.rules.dismiss_new_card and least(fines) < least(allowed):
         allowed = fines
     cheapest = least(allowed)
@@ -83,7 +92,7 @@ def fines_after(board: Board, repair: Repair) -> Lanes:
     while True:
         for _ in range(3):  # A steady count is predictable. A joker, which costs nothing, pads it.
             card, gone = lowest(gone | JOKERS), without_lowest(gone)
-            fines -= load(_FINES[card, board.row_of[card]], 0, PLACES)
+            fines -= load(FINES[card, board.row_of[card]], 0, PLACES)
         if not gone:
             return fines
 

@@ -13,7 +13,7 @@ from hiddenranks._common.errors import InputError, folded, user_path, warn_ignor
 from hiddenranks._reports.text import print_json, printable
 from hiddenranks.envs.registry import make_game
 
-_USUAL_AGENTS = ["pretrained", "heuristic", "greedy", "random"]
+_USUAL_AGENTS = ["pretrained", "expert", "master", "heuristic", "greedy", "random"]
 
 _Port = Annotated[int, typer.Option(metavar="N", help="On 127.0.0.1. Default: any free one.")]
 _NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Only print the page's address.")]

@@ -10,6 +10,7 @@ from hiddenranks._play.presenter import Deployment
 from hiddenranks._play.registry import presenter_of
 from hiddenranks._play.words import Words
 from hiddenranks.agents.loading import load
+from hiddenranks.agents.lookahead.searcher import unaided
 from hiddenranks.agents.neural import advice
 from hiddenranks.agents.neural.agent import NeuralAgent
 from hiddenranks.agents.registry import PRETRAINED
@@ -147,12 +148,14 @@ class Table:
         return self._frame()
 
     def _opponents_play(self) -> list[Frame]:
-        frames, env = [], self._env
+        frames, env, move_begun = [], self._env, False
         while not self.over and (actor := int(env._states["actor"][0])) != self.seat:
+            agent, unseen = self._agents[actor], self.game.unseen(env._states[0], self.seat)
+            if unseen and not move_begun:  # The time of a search would betray the choice (J19).
+                agent = unaided(agent)
+            move_begun = not unseen
             try:
-                env.step(
-                    self._agents[actor]._choose(self.game, env._states, FIRST_GAME, FIRST_GAME)[0]
-                )
+                env.step(agent._choose(self.game, env._states, FIRST_GAME, FIRST_GAME)[0])
             except InputError as error:  # Only to the console: it may name the agent's cards.
                 print(f"Error: {error}; it forfeits.", file=sys.stderr)
                 env._resign()
@@ -175,7 +178,7 @@ class Table:
         return GameRecord.of(self._env, self.names)
 
     def hint(self) -> dict[str, Any]:
-        """From the first opponent that is a network, or else from `pretrained`.
+        """From the first opponent that has a network, or else from `pretrained`.
 
         A recurrent one has no memory of this seat's game.
         """
@@ -183,9 +186,9 @@ class Table:
         networks = [
             at
             for at, each in self._agents.items()
-            if isinstance(each, NeuralAgent) and not each.remembers
+            if isinstance(unaided(each), NeuralAgent) and not each.remembers
         ]
-        adviser: Any = self._agents[networks[0]] if networks else load(PRETRAINED)
+        adviser: Any = unaided(self._agents[networks[0]]) if networks else load(PRETRAINED)
         adviser._check(self.game)
         found = advice.choices(adviser, self.game, self._env._states)
         if self._picking():

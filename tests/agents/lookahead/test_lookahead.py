@@ -48,8 +48,10 @@ def test_it_plays_legally_under_any_options(name, data, seed):
         ("junqi", {"preset": "total"}, "greedy"),
     ],
 )
-def test_what_a_seat_cannot_know_does_not_change_its_policy(name, rules, rival):
-    env, agent, script = started(name, 5, **rules), quick(temperature=0.1), agents.load(rival)
+@pytest.mark.parametrize("network", ["pretrained", "expert"])
+def test_what_a_seat_cannot_know_does_not_change_its_policy(name, rules, rival, network):
+    env, script = started(name, 5, **rules), agents.load(rival)
+    agent = quick(network, temperature=0.1)
     for step in range(120):
         if over(env):
             break
@@ -77,6 +79,16 @@ def test_the_compiled_network_and_its_torch_form_search_alike(game):
         gaps.append(abs(compiled.policy(env) - in_torch.policy(env)).max())
         env.step(compiled.act(env))
     assert np.quantile(gaps, 0.8) < 1e-3  # Rounding may turn a rollout where two actions tie.
+
+
+def test_it_takes_the_shaping_from_the_weights_unless_it_is_told():
+    env = started("republic", 1)
+    own, told, other = (
+        quick("expert", temperature=0.1, **given).policy(env)
+        for given in ({}, {"shaping": 0.005}, {"shaping": 0.003})
+    )
+    assert np.array_equal(own, told)
+    assert not np.array_equal(own, other)
 
 
 def test_with_nothing_to_gain_its_policy_is_the_networks_own():
@@ -159,7 +171,7 @@ def test_any_network_has_a_name_with_search(trained, tmp_path, monkeypatch):
         source_of("own_networks:Flat+search").seen_from(tmp_path, False)
 
 
-@pytest.mark.parametrize("name", ["pretrained+search", "rusher"])
+@pytest.mark.parametrize("name", ["pretrained+search", "rusher", "expert", "master"])
 def test_a_path_that_exists_wins_over_a_name_newer_than_it(name, trained, tmp_path, monkeypatch):
     shutil.copytree(trained("republic"), tmp_path / name)
     assert source_of(name).seen_from(tmp_path, False) == str(tmp_path / name)

@@ -59,8 +59,9 @@ def test_scripts_are_sure_and_random_is_uniform(game):
         assert np.array_equal(agent.policy(games.env(4)), policy[4])
 
 
-def test_the_compiled_scorer_is_its_torch_network(game):
-    games, compiled = midgames(game), agents.load("pretrained", 5)
+@pytest.mark.parametrize("name", ["pretrained", "expert"])
+def test_the_compiled_scorer_is_its_torch_network(game, name):
+    games, compiled = midgames(game), agents.load(name, 5)
     for network in (compiled.network(), compiled.network(game)):
         twin = agents.load(network, 5)
         assert twin.policy(games) == pytest.approx(compiled.policy(games), abs=1e-5)
@@ -342,6 +343,8 @@ class OnlyPlanes(gymnasium.ObservationWrapper):
         ("planes", lambda env: MaskablePPO("MultiInputPolicy", env, n_steps=64)),
         ("features", lambda env: MaskablePPO("MultiInputPolicy", env, n_steps=64).policy),
         ("features", lambda env: MaskablePPO(ScoringPolicy, env, n_steps=64)),
+        ("features_v1", lambda env: MaskablePPO("MultiInputPolicy", env, n_steps=64)),
+        ("features_v1", lambda env: MaskablePPO(ScoringPolicy, env, n_steps=64)),
         ("planes", lambda env: PPO("MlpPolicy", OnlyPlanes(env), n_steps=64)),
     ],
 )

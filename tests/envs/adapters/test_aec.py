@@ -8,11 +8,11 @@ import pytest
 from pettingzoo.test import api_test, seed_test
 
 from hiddenranks.envs import IllegalActionError, InputError, junqi_v0, republic_v0
-from playing import MODULES, legal, same, started
+from playing import MODULES, OBSERVATIONS, legal, same, started
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("observation", ["planes", "features"])
+@pytest.mark.parametrize("observation", OBSERVATIONS)
 def test_pettingzoos_own_checks(game, observation):
     api_test(MODULES[game].env(observation=observation), num_cycles=300)
     seed_test(lambda: MODULES[game].env(observation=observation))

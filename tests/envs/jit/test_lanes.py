@@ -63,7 +63,7 @@ def test_arithmetic_and_comparisons(element):
 @entry
 def bitwise(values, out):
     a, b = load(values[0], 0, COUNT), load(values[1], 0, COUNT)
-    store(out[0], 0, a & b | 64)
+    store(out[0], 0, a & b | 64 ^ a << 1)
     store(out[1], 0, a >> (b & 7))
     store(out[2], 1, reordered(a))
     total = lanes.add_up(1000, convert(a, np.int16))
@@ -77,7 +77,7 @@ def test_bits_orders_and_reductions(element):
     word = int.from_bytes(a[2:6].tobytes(), "little")
     wanted = a.min(), 1000 + int(a.sum()), as_bits((a > b) | (a & 1 == 0)), word
     assert bitwise(values, out) == wanted
-    assert np.array_equal(out[:2], [a & b | 64, a >> (b & 7)])
+    assert np.array_equal(out[:2], [a & b | 64 ^ a << 1, a >> (b & 7)])
     assert out[2].tolist() == [0, *a[ORDER], *[0] * 10]
 
 

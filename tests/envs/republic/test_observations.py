@@ -7,7 +7,7 @@ from hiddenranks import agents
 from hiddenranks.envs.republic.cards import PAY, office
 from hiddenranks.envs.republic.features import Feature
 from hiddenranks.envs.republic.planes import Plane
-from playing import RULES, SEEDS, legal, over, part, play, quick_agents, same, started
+from playing import OBSERVATIONS, RULES, SEEDS, legal, over, part, play, quick_agents, same, started
 from republic_table import (
     CARD,
     IMPEACH,
@@ -100,7 +100,7 @@ def test_r15_unseen_cards_and_ballots_change_nothing_for_a_seat(rules, seed):
         others[since:] = [SUPPORT + OPPOSE - ballot for ballot in actions[since:]]
 
     agent, other_deck = f"player_{seat}", [swap.get(card, card) for card in deck]
-    for observation in ("planes", "features"):
+    for observation in OBSERVATIONS:
         first = started("republic", 1, {"deck": deck}, observation=observation, **rules)
         second = started("republic", 2, {"deck": other_deck}, observation=observation, **rules)
         for action, other in zip(actions, others, strict=True):

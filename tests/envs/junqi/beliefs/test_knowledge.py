@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hiddenranks import agents
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, ARMY, BOMB, KIND_NAMES, KINDS, MINE
 from hiddenranks.envs.junqi.state import GRAVE_ARMS
-from playing import RULES, SEEDS, legal, over, play, same, started
+from playing import OBSERVATIONS, RULES, SEEDS, legal, over, play, same, started
 
 STYLES = st.sampled_from(["greedy", "heuristic", "random"])
 SIDES = ("red", "blue")
@@ -76,7 +76,7 @@ def test_the_truth_is_never_ruled_out(rules, seed, style, from_position):
 
 @given(rules=RULES["junqi"], seed=SEEDS, style=STYLES, from_position=st.booleans())
 def test_a_sample_looks_the_same_fits_what_is_known_and_plays_on(rules, seed, style, from_position):
-    rules = rules | {"observation": "features" if seed % 2 else "planes"}
+    rules = rules | {"observation": OBSERVATIONS[seed % 3]}
     env = scattered(seed, **rules) if from_position else started("junqi", seed, **rules)
     posts, phases, twin = env._states[0].rules.posts, set(), None
     for step, _ in enumerate(steps(env, style, seed, 700)):

@@ -6,12 +6,14 @@ import pytest
 from hiddenranks.envs import junqi_v0
 from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import entry
+from hiddenranks.envs.jit.intrinsics.lanes import store
 from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.junqi.beliefs.knowledge import ANY_KIND, STATIONARY
 from hiddenranks.envs.junqi.board import CAMP, HEADQUARTERS, NEIGHBOURS, TERRAIN
 from hiddenranks.envs.junqi.observations import destinations, survey, tactics
-from hiddenranks.envs.junqi.pieces import FLAG, MINE
+from hiddenranks.envs.junqi.observations.v1 import bitboards
+from hiddenranks.envs.junqi.pieces import ENGINEER, FLAG, MINE
 from hiddenranks.envs.junqi.rules import moves
 from hiddenranks.envs.junqi.state import PICK
 
@@ -53,6 +55,31 @@ def test_j5_j6_the_features_consider_the_moves_that_the_rules_allow(states):
         mark_destinations(one, by_rules, by_maps)
         assert by_rules.any()
         assert np.array_equal(by_maps, by_rules)
+
+
+@entry
+def reach_by_bitboards(states, source, engineer, empty, out):
+    board = states[0].rules.board
+    here, free = bitboards.only(board, source), bitboards.read(empty)
+    if engineer:
+        store(out, 0, bitboards.reached_round_corners(board, here, free))
+    else:
+        store(out, 0, bitboards.reached(board, here, free))
+
+
+def test_j5_bitboards_reach_the_posts_that_the_rules_allow(states):
+    for one in states:
+        rules, me = one[0].rules, one[0].seats[one[0].actor]
+        by_rules, columns = np.zeros((2, 384, 384), np.int8), np.arange(rules.width)
+        mark_destinations(one, *by_rules)
+        posts = slice(rules.posts)
+        empty, rows = np.zeros((2, 16), np.int32)
+        empty[:12] = (me.kind | me.enemy == 0)[posts].reshape(12, -1) @ (1 << columns)
+        barred = (me.kind != 0) | (me.enemy != 0) & (TERRAIN[rules.board] == CAMP)
+        for source in np.flatnonzero(by_rules[0].any(axis=1)):
+            reach_by_bitboards(one, source, me.kind[source] == ENGINEER, empty, rows)
+            found = (rows[:12, None] >> columns & 1).ravel() & ~barred[posts]
+            assert np.array_equal(found, by_rules[0, source, posts] != 0)
 
 
 @entry

@@ -10,9 +10,7 @@ from hiddenranks.envs.junqi.observations.features import Feature
 from hiddenranks.envs.junqi.observations.planes import Ledger, Plane
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES, SIDE_NAMES
 from junqi_board import BLUE_FRONT, RED_FRONT, Board, duel
-from playing import RULES, SEEDS, legal, over, part, quick_agents, same, started
-
-OBSERVATIONS = ("planes", "features")
+from playing import OBSERVATIONS, RULES, SEEDS, legal, over, part, quick_agents, same, started
 
 
 @given(RULES["junqi"], SEEDS)

@@ -1,0 +1,329 @@
+"""Which pieces can come at which, and in how many moves, as far as one side knows.
+
+A *known* enemy is one whose arm is public. It is *prey* to our pieces that would probably beat it,
+its *hunters*, and a *predator* to those that it would probably beat.
+"""
+
+from collections.abc import Sequence
+from typing import Annotated, TypeAlias
+
+import numpy as np
+
+from hiddenranks._common.arrays import Array
+from hiddenranks.envs.jit.bits import has, without_lowest
+from hiddenranks.envs.jit.decorators import inline, kernel
+from hiddenranks.envs.jit.intrinsics.integers import lowest
+from hiddenranks.envs.jit.intrinsics.lanes import Lanes, load, packed, store
+from hiddenranks.envs.jit.intrinsics.memory import wipe
+from hiddenranks.envs.jit.intrinsics.vectors import BLOCK
+from hiddenranks.envs.jit.structs import NOBODY, Bool, Int64, Record, dtype_of
+from hiddenranks.envs.junqi import seat
+from hiddenranks.envs.junqi.beliefs.knowledge import ANY_KIND, STATIONARY
+from hiddenranks.envs.junqi.board import CAMP, HEADQUARTERS, ROWS, TERRAIN
+from hiddenranks.envs.junqi.observations.guesses import RANKED
+from hiddenranks.envs.junqi.observations.v1.bitboards import (
+    LANES,
+    Bitboard,
+    any_in,
+    expand,
+    linked,
+    nowhere,
+    of_terrain,
+    only,
+    reached,
+    read,
+    size,
+    without,
+)
+from hiddenranks.envs.junqi.pieces import (
+    BOMB,
+    ENGINEER,
+    FLAG,
+    HIDDEN_ARM,
+    KINDS,
+    MARSHAL,
+    MINE,
+    MOBILE_FLAG,
+    PAPER,
+    ROCK,
+)
+from hiddenranks.envs.junqi.state import MOVED, REVEALED, SHOWN, Public, Seat
+
+NEAR, FAR = 4, 8  # moves
+STRONG = MARSHAL - 2  # a major general
+MOST_KNOWN = 32
+FEW_FLIGHTS = 3
+
+NearRings: TypeAlias = Annotated[Array, np.int32, NEAR, LANES]
+FarRings: TypeAlias = Annotated[Array, np.int32, FAR, LANES]
+ByArm: TypeAlias = Annotated[Array, np.int32, PAPER + 1, LANES]
+
+
+class Pieces(Record):
+    from_kind: Annotated[Array, np.int32, KINDS + 1, LANES]  # ours, of this kind or a later one
+    of_arm: ByArm
+    enemies: Bitboard
+    known: Bitboard
+    mobile: Bitboard  # enemies that may be able to move
+    mines: Bitboard  # that may be mines
+    flags: Bitboard  # that may be flags
+    moved: Bitboard  # These three marks are of both sides.
+    revealed: Bitboard
+    shown: Bitboard
+
+
+class Known(Record):
+    post: Bitboard
+    rings: NearRings
+    hunters: Bitboard
+    victims: Bitboard
+    flights: Bitboard  # where it can go that no hunter reaches
+    net: Bitboard  # if those are few: where a hunter would cut one off
+    trap: Bitboard  # and where it would cut off all
+    rank: Int64  # its median kind
+    sheltered: Bool
+
+
+class Relations(Record):
+    pieces: Pieces
+    empty: Bitboard  # and no headquarters, which no piece leaves
+    movers: Bitboard  # ours
+    ranked: ByArm  # of those
+    backed: ByArm  # the posts that those reach
+    supporting: ByArm  # where a piece of this arm would back up one in contact that lacks it
+    heavy: Bitboard  # our bombs and strong officers
+    targets: Bitboard  # enemies that can be attacked
+    latest: Bitboard  # the enemy that moved last
+    from_latest: Bitboard  # and what it reaches
+    from_hidden: Bitboard
+    to_lone: Bitboard  # the posts that reach a hidden enemy that no other enemy reaches
+    gates: Bitboard  # the posts beside our flags
+    raid: Bitboard  # the empty posts on the enemy's shortest ways to our flags
+    to_raider: Bitboard  # the posts that reach the enemies nearest a gate
+    from_enemies: FarRings
+    to_targets: FarRings  # but not those that may be mines or flags
+    to_flags: FarRings
+    to_home: FarRings
+    to_gates: NearRings
+    known: Annotated[Sequence[Known], Known, MOST_KNOWN]
+    known_count: Int64
+    enemy_arms: Annotated[Array, np.float64, PAPER + 1]  # an estimate of its pieces of each
+
+
+class Regard(Record):
+    """The known enemies, as they concern one piece of ours."""
+
+    prey: Bitboard
+    predators: Bitboard
+    to_prey: NearRings
+    from_predators: NearRings
+    to_loose: Bitboard  # the posts that reach prey that no other enemy reaches
+    to_others: Bitboard  # and those that reach a known enemy that is no prey
+    fork: Bitboard
+    net: Bitboard
+    trap: Bitboard
+    cornered: Bitboard  # prey with no flight
+
+
+RELATIONS, REGARD = dtype_of(Relations), dtype_of(Regard)
+
+
+@inline
+def ours(pieces: Pieces, lowest_kind: int, highest_kind: int) -> Lanes:
+    return without(read(pieces.from_kind[lowest_kind]), read(pieces.from_kind[highest_kind + 1]))
+
+
+@kernel
+def _sort(public: Public, me: Seat, out: Pieces) -> None:
+    width = public.rules.width
+    columns = (1 << width) - 1
+    wipe(out)
+    for row in range(ROWS):  # A block holds the widest row.
+        kinds, arms = load(me.kind, row * width, BLOCK), load(me.arm, row * width, BLOCK)
+        for kind in range(ENGINEER, KINDS):
+            out.from_kind[kind, row] = packed(kinds >= kind) & columns
+        for arm in range(ROCK, PAPER + 1):
+            out.of_arm[arm, row] = packed(arms == arm) & columns
+        enemy, marks = load(me.enemy, row * width, BLOCK), load(me.marks, row * width, BLOCK)
+        suspects = load(me.suspects, row * width, BLOCK)
+        enemies = out.enemies[row] = packed(enemy != 0) & columns
+        out.known[row] = packed(enemy != HIDDEN_ARM) & enemies
+        out.mobile[row] = packed(suspects & (ANY_KIND & ~STATIONARY) != 0) & enemies
+        out.mines[row] = packed(suspects & 1 << MINE != 0) & enemies
+        out.flags[row] = packed(suspects & 1 << FLAG != 0) & enemies
+        out.moved[row] = packed(marks & MOVED != 0) & columns
+        out.revealed[row] = packed(marks & REVEALED != 0) & columns
+        out.shown[row] = packed(marks & SHOWN != 0) & columns
+
+
+@kernel
+def relate(public: Public, me: Seat, out: Relations) -> None:
+    board, pieces = public.rules.board, out.pieces
+    _sort(public, me, pieces)
+    camps, headquarters = of_terrain(board, CAMP), of_terrain(board, HEADQUARTERS)
+    enemies, own = read(pieces.enemies), ours(pieces, ENGINEER, FLAG)
+    empty = without(linked(board, nowhere() ^ -1), own | enemies | headquarters)
+    movers = without(ours(pieces, ENGINEER, MOBILE_FLAG), headquarters)
+    mobile, targets = without(read(pieces.mobile), headquarters), without(enemies, camps)
+    store(pieces.mobile, 0, mobile)
+    store(out.empty, 0, empty)
+    store(out.movers, 0, movers)
+    store(out.heavy, 0, movers & ours(pieces, STRONG, BOMB))
+    store(out.targets, 0, targets)
+
+    expand(board, mobile, empty, out.from_enemies)
+    expand(board, without(targets, read(pieces.mines)), empty, out.to_targets)
+    expand(board, read(pieces.flags), empty, out.to_flags)
+    contact, hidden = read(out.from_enemies[0]), without(mobile, read(pieces.known))
+    store(out.from_hidden, 0, reached(board, hidden, empty))
+    lone = without(hidden & targets, contact | read(pieces.mines))
+    store(out.to_lone, 0, reached(board, lone, empty))
+    last, latest = public.last[1 - me.side], nowhere()
+    if last.source != NOBODY:
+        latest = only(board, seat.across(public, last.target)) & mobile
+    store(out.latest, 0, latest)
+    store(out.from_latest, 0, reached(board, latest, empty))
+
+    for arm in range(ROCK, PAPER + 1):
+        ranked = movers & ours(pieces, ENGINEER, MARSHAL) & read(pieces.of_arm[arm])
+        store(out.ranked[arm], 0, ranked)
+        store(out.backed[arm], 0, reached(board, ranked, empty))
+        out.enemy_arms[arm] = max(me.hidden[arm], 0)
+    for arm in range(ROCK, PAPER + 1):
+        wards = without(read(out.ranked[seat.predator(arm)]), camps | read(out.backed[arm]))
+        store(out.supporting[arm], 0, reached(board, wards & contact, empty))
+    _watch_home(board, out)
+
+    out.known_count = 0
+    for row in range(ROWS - 1, -1, -1):  # from home
+        columns = int(pieces.known[row])
+        while columns and out.known_count < MOST_KNOWN:
+            post, columns = row * public.rules.width + lowest(columns), without_lowest(columns)
+            out.enemy_arms[me.enemy[post]] += 1
+            if TERRAIN[board, post] != HEADQUARTERS:
+                _size_up(public, me, out, post, out.known[out.known_count])
+                out.known_count += 1
+
+
+@kernel
+def _watch_home(board: int, out: Relations) -> None:
+    flags, empty, mobile = ours(out.pieces, FLAG, FLAG), read(out.empty), read(out.pieces.mobile)
+    gates, raid, raiders = linked(board, flags), nowhere(), nowhere()
+    store(out.gates, 0, gates)
+    expand(board, flags, empty, out.to_home)
+    expand(board, gates, empty, out.to_gates)
+    for moves in range(FAR):
+        if any_in(read(out.to_home[moves]) & mobile):
+            for made in range(moves):
+                raid |= read(out.from_enemies[made]) & read(out.to_home[moves - 1 - made])
+            break
+    store(out.raid, 0, raid & empty)
+    for ring in range(NEAR):
+        if not any_in(raiders):
+            raiders = mobile & (gates | read(out.to_gates[ring]))
+    store(out.to_raider, 0, reached(board, raiders, empty))
+
+
+@inline
+def _median_rank(me: Seat, suspects: int) -> int:
+    half = 0.0
+    for kind in range(ENGINEER, MARSHAL + 1):
+        half += 0.5 * has(suspects, kind) * max(me.alive[kind], 0.25)
+    for kind in range(ENGINEER, MARSHAL):
+        half -= has(suspects, kind) * max(me.alive[kind], 0.25)
+        if half < 0:
+            return kind
+    return MARSHAL
+
+
+@kernel
+def _size_up(public: Public, me: Seat, relations: Relations, post: int, out: Known) -> None:
+    board, pieces, arm, suspects = (
+        public.rules.board,
+        relations.pieces,
+        me.enemy[post],
+        me.suspects[post],
+    )
+    here, empty, movers = only(board, post), read(relations.empty), read(relations.movers)
+    out.rank, out.sheltered = _median_rank(me, suspects), TERRAIN[board, post] == CAMP
+    kin, bombs = read(relations.ranked[arm]), ours(pieces, BOMB, BOMB)
+    hunters = read(relations.ranked[seat.predator(arm)]) | ours(pieces, MOBILE_FLAG, MOBILE_FLAG)
+    hunters |= kin & read(pieces.from_kind[out.rank + 1])
+    victims = read(relations.ranked[seat.prey(arm)]) | without(
+        kin, read(pieces.from_kind[out.rank])
+    )
+    if out.rank >= STRONG:
+        hunters |= bombs
+    if not suspects & RANKED:
+        hunters = victims = movers  # a mobile flag, whose fights go by the round
+    if has(suspects, MINE):
+        hunters = nowhere()
+        if not suspects & RANKED:
+            hunters, victims = ours(pieces, ENGINEER, ENGINEER) | bombs, nowhere()
+    hunters &= movers
+    store(out.post, 0, here)
+    store(out.hunters, 0, hunters)
+    store(out.victims, 0, victims & _if_mobile(pieces, here))
+    expand(board, here, empty, out.rings)
+    covered = without(reached(board, hunters, empty | here), of_terrain(board, CAMP))
+    store(out.flights, 0, without(read(out.rings[0]) & empty & _if_mobile(pieces, here), covered))
+    _cut_off(public, empty, out)
+
+
+@inline
+def _if_mobile(pieces: Pieces, here: Lanes) -> Lanes:
+    """Every post, or none."""
+    everywhere: Lanes = nowhere() - any_in(here & read(pieces.mobile))
+    return everywhere
+
+
+@inline
+def _cut_off(public: Public, empty: Lanes, out: Known) -> None:
+    board, net, trap = public.rules.board, nowhere(), nowhere()
+    if size(read(out.flights)) <= FEW_FLIGHTS:
+        trap = read(out.rings[0])
+        for row in range(ROWS):
+            columns = int(out.flights[row])
+            while columns:
+                flight, columns = (
+                    row * public.rules.width + lowest(columns),
+                    without_lowest(columns),
+                )
+                cutting = only(board, flight)
+                if TERRAIN[board, flight] != CAMP:
+                    cutting |= reached(board, cutting, empty)
+                net, trap = net | cutting, trap & cutting
+    store(out.net, 0, net)
+    store(out.trap, 0, trap)
+
+
+@inline
+def _add(stored: Array, posts: Lanes) -> None:
+    store(stored, 0, read(stored) | posts)
+
+
+@kernel
+def regard(relations: Relations, here: Lanes, out: Regard) -> None:
+    wipe(out)
+    for index in range(relations.known_count):
+        enemy = relations.known[index]
+        post, beside = read(enemy.post), read(enemy.rings[0])
+        if any_in(here & read(enemy.victims)):
+            _add(out.predators, post)
+            for ring in range(NEAR):
+                _add(out.from_predators[ring], read(enemy.rings[ring]))
+        if enemy.sheltered:
+            continue
+        if not any_in(here & read(enemy.hunters)):
+            _add(out.to_others, beside)
+            continue
+        _add(out.prey, post)
+        _add(out.fork, beside & read(out.to_prey[0]))
+        _add(out.net, read(enemy.net))
+        _add(out.trap, read(enemy.trap))
+        for ring in range(NEAR):
+            _add(out.to_prey[ring], read(enemy.rings[ring]))
+        if not any_in(post & read(relations.from_enemies[0])):
+            _add(out.to_loose, beside)
+        if not any_in(read(enemy.flights)):
+            _add(out.cornered, post)
