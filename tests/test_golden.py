@@ -48,7 +48,9 @@ def test_a_seeded_run_gives_the_weights_that_it_gave(game, kind, tmp_path):
     now = load_file(train(recipe, out=tmp_path, progress=False).folder / "weights.safetensors")
     then = load_file(recipe.with_suffix(".safetensors"))
     assert now.keys() == then.keys()
-    for name in then:
+    # A softmax ignores the logits' bias, so its gradient is rounding error, which Adam magnifies.
+    ignored = max(name for name in then if name.startswith("score.") and name.endswith(".bias"))
+    for name in then.keys() - {ignored}:
         np.testing.assert_allclose(now[name], then[name], rtol=0, atol=3e-5, err_msg=name)
 
 

@@ -95,9 +95,10 @@ def test_j19_nothing_shows_the_enemys_set_up_until_both_are_done(observation):
 @pytest.mark.parametrize("round", [1, 2])
 def test_j19_a_waiting_attacker_cannot_tell_that_the_defender_is_choosing(observation, round):
     views = []
-    for bystander in ("captain", "general"):
+    for bystander, other in (("captain", "general"), ("general", "captain")):
         pieces = {RED_FRONT: "red rock major", BLUE_FRONT: "blue rock lieutenant"}
         pieces |= {(9, 12): f"red rock {bystander}", (2, 6): "blue rock major"}
+        pieces |= {(9, 7): f"red paper {other}"}  # A position's count of each kind is public.
         board = Board(pieces, round, "blue", camp_limit="all", observation=observation)
         board.wait(4).point(BLUE_FRONT, RED_FRONT)
         assert (board.phase == "promote") == (bystander == "captain")
