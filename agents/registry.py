@@ -14,6 +14,7 @@ from hiddenranks.agents.search.evaluator import Evaluator
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.junqi.state import PICK, PLACE
 from hiddenranks.envs.registry import GAMES, game_name
+from hiddenranks.envs.republic.state import VOTING
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 SEARCH, PRETRAINED, EXPERT = "search", "pretrained", "expert"
@@ -39,6 +40,7 @@ class GameAgents(NamedTuple):
     lookahead: Tuning = Tuning()
     secrets: Callable[[], Secrets] | None = None  # for learned beliefs
     expert: Pretrained | None = None
+    lookahead_v1: Tuning | None = None  # for `features_v1`, which take longer to make
 
     def networks(self) -> dict[str, Pretrained | None]:
         return {PRETRAINED: self.pretrained, EXPERT: self.expert}
@@ -89,11 +91,18 @@ def _junqi_secrets() -> Secrets:
     return SECRETS
 
 
-def _junqi_actions(me: Any) -> int:
+def _all_but_votes(public: Any, me: Any) -> int:
+    """Worlds take earlier secret ballots for coin flips, so a network votes better alone."""
+    return int(public["phase"] != VOTING)
+
+
+def _junqi_actions(public: Any, me: Any) -> int:
     """A piece and its destination are one choice. No short rollout can judge a set-up."""
     return {PICK: 2, PLACE: 0}.get(int(me["phase"]), 1)
 
 
+_REPUBLIC_TUNING = Tuning(256, 6, 2, pull=0.01, temperature=0.002, shaping=0.003)
+_JUNQI_TUNING = Tuning(96, 8, 3, 0.02, 0.004, shaping=0.08, result=2, actions=_junqi_actions)
 AGENTS = {
     "republic": GameAgents(
         Script(republic.Style, republic.STYLES, republic.choose),
@@ -102,9 +111,10 @@ AGENTS = {
         CONFIGS / "republic.toml",
         CONFIGS / "republic-exploiter.toml",
         2000,
-        Tuning(256, 6, 2, pull=0.01, temperature=0.002, shaping=0.003, worlds_v1=96),
+        _REPUBLIC_TUNING,
         _republic_secrets,
         Pretrained(_WEIGHTS / "republic-expert.safetensors"),
+        _REPUBLIC_TUNING._replace(worlds=64, depth=1, pull=0.005, actions=_all_but_votes),
     ),
     "junqi": GameAgents(
         Script(junqi.Style, junqi.STYLES, junqi.choose),
@@ -113,19 +123,10 @@ AGENTS = {
         CONFIGS / "junqi.toml",
         CONFIGS / "junqi-exploiter.toml",
         100,
-        Tuning(
-            96,
-            8,
-            3,
-            0.02,
-            temperature=0.004,
-            shaping=0.08,
-            result=2,
-            actions=_junqi_actions,
-            worlds_v1=24,
-        ),
+        _JUNQI_TUNING,
         _junqi_secrets,
         Pretrained(_WEIGHTS / "junqi-expert.safetensors"),
+        _JUNQI_TUNING._replace(worlds=24),
     ),
 }
 

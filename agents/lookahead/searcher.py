@@ -54,11 +54,11 @@ class Searcher(BuiltInAgent):
         return self._beliefs if agents_of(game.name).secrets else None
 
     def _tuning(self, game: Game) -> Tuning:
-        tuning = agents_of(game.name).lookahead
+        ours = agents_of(game.name)
+        richer = self._network._observation(game) == "features_v1"
+        tuning = (ours.lookahead_v1 if richer else None) or ours.lookahead
         if (shaping := self._network._shaping(game)) is not None:
             tuning = tuning._replace(shaping=shaping)
-        if self._network._observation(game) == "features_v1":
-            tuning = tuning._replace(worlds=tuning.worlds_v1)
         return tuning._replace(**self._changes)
 
     def _forget(self, ids: Array) -> None:
@@ -93,7 +93,7 @@ class Searcher(BuiltInAgent):
     def _improved(self, rollouts: Rollouts, policy: Array, seed: int) -> Array:
         game, root, tuning = rollouts.game, rollouts.root, rollouts.tuning
         seat = int(root["actor"][0])
-        if not (length := tuning.actions(root["seats"][0, seat])):
+        if not (length := tuning.actions(root["public"][0], root["seats"][0, seat])):
             return policy
         draw = drawer(game, root, self._beliefs_in(game))
         candidates, chances = _likeliest(policy, tuning.candidates)

@@ -21,9 +21,8 @@ class Tuning(NamedTuple):
     shaping: float = 0.0
     # The weight of a final reward. With much shaping a value can pass 1, and a win must not lose.
     result: float = 1.0
-    # From the actor's record: the actions in a candidate, 1 or 2. With 0 the network decides alone.
-    actions: Callable[[Any], int] = lambda me: 1
-    worlds_v1: int = 32  # for a network that reads `features_v1`, which take longer to make
+    # From what the actor knows: the actions in a candidate, 1 or 2, or 0 for no search.
+    actions: Callable[[Any, Any], int] = lambda public, me: 1
 
 
 def checked_changes(sizes: Mapping[str, object], **weights: Any) -> dict[str, Any]:
