@@ -48,6 +48,8 @@ class Consulted:
 class BuiltInAgent(BatchedAgent, Consulted):
     """Its action depends on its seed, and on what the acting seat knows and has seen, alone."""
 
+    _pure = False  # It is sure of its action, and its draws only break ties or feed a search.
+
     def __init__(self, name: str, seed: int) -> None:
         self.name = name
         self._key = derive_key(seed, "agent")
@@ -87,6 +89,14 @@ class BuiltInAgent(BatchedAgent, Consulted):
             games: An environment, or a batch. A finished game of a batch gets zeros.
         """
         return self._for_each(games, self._policy)
+
+    def _keyed(
+        self, game: Game, states: Array, which: Array, salts: Array
+    ) -> tuple[Array, Array, Array]:
+        """In a small game a pure agent is one strategy, whatever the deal: that of its `policy`."""
+        if self._pure and game.small:
+            return game.unsalted(states, which), np.arange(len(which)), 0 * salts
+        return states, which, salts
 
     def _policy(self, game: Game, states: Array, which: Array) -> Array:
         """Unless it says otherwise, an agent is sure of the action that its seed gives."""

@@ -71,10 +71,13 @@ class CompiledAgent(BuiltInAgent):
 
     def _choose(self, game: Game, states: Array, which: Array, salts: Array) -> Array:
         (player, settings), actions = self._player(game), np.empty(len(which), np.int64)
+        states, which, salts = self._keyed(game, states, which, salts)
         self._require(player.choose(states, which, settings, self._key, salts, actions))
         return actions
 
     def _play_on(self, game: Game, states: Array, owners: Array, owner: int, salts: Array) -> None:
+        if self._pure and game.small:
+            return super()._play_on(game, states, owners, owner, salts)
         player, settings = self._player(game)
         settings = self._in_sequence(settings)
         self._require(player.play_on(states, owners, owner, settings, self._key, salts))

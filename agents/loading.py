@@ -17,10 +17,11 @@ from hiddenranks.agents.neural.agent import NeuralAgent, ScorerAgent
 from hiddenranks.agents.neural.milestones import steps_of
 from hiddenranks.agents.neural.weights import AnyWeights, Weights, read_weights
 from hiddenranks.agents.pretrained.agent import PretrainedAgent
-from hiddenranks.agents.registry import EXPERT, MASTER, PRETRAINED, SEARCH, names
+from hiddenranks.agents.registry import EXPERT, MASTER, NASH, PRETRAINED, SEARCH, names
 from hiddenranks.agents.scripted.agent import ScriptedAgent
 from hiddenranks.agents.search.agent import SearchAgent
 from hiddenranks.agents.sources import Kind, require_trust, source_of, split_search
+from hiddenranks.agents.table import TABLE, TableAgent, nash
 from hiddenranks.envs.adapters.opponents import weighted
 from hiddenranks.envs.adapters.protocols import Agent
 from hiddenranks.envs.adapters.user_agent import can_act, seated
@@ -33,7 +34,7 @@ def load(
     """An agent with `act(env)`.
 
     Args:
-        agent: A name from `names()`, a run folder, a weights file or `"module:Class"`.
+        agent: A name from `names()` or `"nash"`, a run folder, a weights file or `"module:Class"`.
             `"search:500"` sets the rollouts a decision. After a network, `"+search"` gives its
             `Lookahead`, and `"+search:64"` sets the worlds. Loading a class runs its module. Or a
             torch network, or an SB3 model or policy. An agent is returned as it is.
@@ -123,10 +124,12 @@ class Lookahead(Searcher):
         super().__init__(name, network, rival, model, changes, seed, deterministic)
 
 
-def _built_in(text: str, seed: int, deterministic: bool) -> BuiltInAgent:
+def _built_in(text: str, seed: int, deterministic: bool) -> BuiltInAgent | TableAgent:
     name, _, rollouts = text.partition(":")
     if name == SEARCH:
         return SearchAgent(seed, int(rollouts) if rollouts else None)
+    if name == NASH:
+        return nash(seed)
     if name == MASTER:
         master = Lookahead(
             PretrainedAgent(EXPERT, seed, False), seed=seed, deterministic=deterministic
@@ -167,6 +170,8 @@ def trusted(weights: AnyWeights, path: Path, run: Path, allow_imports: bool) -> 
 def from_weights(name: str, weights: AnyWeights, seed: int, deterministic: bool = False) -> Any:
     if isinstance(weights, Weights):
         return ScorerAgent(name, weights, seed, deterministic)
+    if weights.design.name == TABLE:
+        return TableAgent(name, [weights], seed)
     from hiddenranks.agents.networks.agent import StoredAgent
 
     return StoredAgent(name, weights, seed, deterministic)
@@ -179,6 +184,8 @@ def from_object(agent: Any, name: str | None, seed: int, deterministic: bool) ->
         return TorchAgent(name or type(agent).__name__, network, seed, deterministic)
     if can_act(agent):
         return agent
+    if type(agent).__module__.startswith(("open_spiel", "pyspiel")):
+        raise InputError(f"give an OpenSpiel {type(agent).__name__} as openspiel.as_agent(it)")
     if name:
         raise InputError(f"agent {name} has no act(env) method")
     raise InputError(

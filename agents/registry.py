@@ -19,6 +19,7 @@ from hiddenranks.envs.republic.state import VOTING
 CONFIGS = Path(__file__).parents[1] / "configs"
 SEARCH, PRETRAINED, EXPERT = "search", "pretrained", "expert"
 MASTER = "master"  # `expert+search`
+NASH = "nash"  # It plays only small games, so `names` leaves it out.
 _WEIGHTS = Path(__file__).parent / "pretrained"
 
 
@@ -41,6 +42,7 @@ class GameAgents(NamedTuple):
     secrets: Callable[[], Secrets] | None = None  # for learned beliefs
     expert: Pretrained | None = None
     lookahead_v1: Tuning | None = None  # for `features_v1`, which take longer to make
+    solutions: tuple[Path, ...] = ()  # the tables of `nash`
 
     def networks(self) -> dict[str, Pretrained | None]:
         return {PRETRAINED: self.pretrained, EXPERT: self.expert}
@@ -115,6 +117,7 @@ AGENTS = {
         _republic_secrets,
         Pretrained(_WEIGHTS / "republic-expert.safetensors"),
         _REPUBLIC_TUNING._replace(worlds=64, depth=1, pull=0.005, actions=_all_but_votes),
+        (_WEIGHTS / "republic-tiny-nash.safetensors",),
     ),
     "junqi": GameAgents(
         Script(junqi.Style, junqi.STYLES, junqi.choose),
@@ -127,6 +130,7 @@ AGENTS = {
         _junqi_secrets,
         Pretrained(_WEIGHTS / "junqi-expert.safetensors"),
         _JUNQI_TUNING._replace(worlds=24),
+        (_WEIGHTS / "junqi-tiny-nash.safetensors",),
     ),
 }
 

@@ -34,14 +34,24 @@ def save(
     Example:
         agents.save(network, "mine.safetensors", game="junqi", options={"width": 128})
     """
-    data, file = pack_weights(weights_in(network, game, rules, options)), user_path(path)
+    weights = weights_in(network, game, rules, options)
+    write_weights(file := destination(path), weights)
+    return file
+
+
+def destination(path: str | os.PathLike[str]) -> Path:
+    file = user_path(path)
     file = file / WEIGHTS_FILE if file.is_dir() else file
     if file.exists() and file.stat().st_size:
         with files.blaming("only a weights file may be replaced"):
             read_weights(file)
+    return file
+
+
+def write_weights(file: Path, weights: AnyWeights) -> None:
+    data = pack_weights(weights)
     file.parent.mkdir(parents=True, exist_ok=True)
     files.write(file, data)
-    return file
 
 
 def weights_in(network: Any, game: str | None, rules: Any, options: Any) -> AnyWeights:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hiddenranks._common.errors import InputError, brief, user_path
 from hiddenranks.agents.bundle import bundled
-from hiddenranks.agents.registry import PRETRAINED, SEARCH, names
+from hiddenranks.agents.registry import NASH, PRETRAINED, SEARCH, names
 
 _IMPORT = re.compile(r"(?!\d)\w+(\.(?!\d)\w+)*:(?!\d)\w+(\.(?!\d)\w+)*")
 _SEARCH_WITH_BUDGET = re.compile(rf"{SEARCH}:-?\d{{1,18}}")
@@ -70,7 +70,8 @@ def source_of(agent: str | os.PathLike[str]) -> Source:
     if _IMPORT.fullmatch(name):
         return Source(Kind.IMPORT, name)
     found = _WITH_SEARCH.fullmatch(name)
-    if not (found or name.lower() in names()) or os.path.exists(user_path(agent)) or bundled(agent):
+    known = found or name.lower() in (*names(), NASH)
+    if not known or os.path.exists(user_path(agent)) or bundled(agent):
         return Source(Kind.PATH, agent)
     if not found:
         return Source(Kind.BUILT_IN, name.lower())

@@ -112,7 +112,7 @@ def _midgame(game: str) -> Env:
 def _clone_in_steps(game: str) -> float:
     """The steps are those of a recorded game, so that choosing them costs nothing."""
     midgame, env = _midgame(game), _MODULES[game].env()
-    actions = midgame._actions
+    actions = midgame._history.actions
 
     def replay() -> None:
         env.reset(seed=0)

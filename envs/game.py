@@ -2,7 +2,7 @@
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,6 +22,7 @@ REFEREE = "referee"
 _OWN_FIELDS = ("stream", "episode", "random_actions", "id")
 
 View = dict[str, Any]
+Event = dict[str, Any]  # JSON data, whose first key is "event"
 Start = Callable[[Array, Array], None]  # restarts these states' games `which`
 
 
@@ -36,6 +37,9 @@ class Game(ABC):
     seat_names: ClassVar[tuple[str, ...]] = ()
     turn_name: ClassVar[str]  # what a game's length counts
     typical_decisions: ClassVar[int]  # in one game, to size a share of work
+
+    small_presets: ClassVar[tuple[str, ...]] = ()  # that can be solved exactly
+    opening_keys: ClassVar[tuple[str, ...]] = ()  # of a view, for information states; by default all
 
     # These follow from the above.
     state_dtype: ClassVar[np.dtype[Any]]
@@ -119,6 +123,41 @@ class Game(ABC):
     def unseen(self, state: Any, seat: int | None) -> bool:
         """Whether showing `seat` this moment would tell it that a secret decision is being made."""
         return False
+
+    def events(self, before: Any, action: int, after: Any, seat: int | None) -> Iterator[Event]:
+        """What a seat, or with None the referee, sees of one decision.
+
+        Stored policies are keyed on the values, so a released game's must not change.
+        """
+        if seat in (before["actor"], None):
+            yield {"event": "action", "action": action}
+        if (view := self.view_from(after, seat)) != self.view_from(before, seat):
+            yield {"event": "view", "view": view}
+
+    def chance_outcomes(self, drawn: Sequence[int]) -> list[int]:
+        """The equally likely outcomes of the deal's next draw, or none once it is complete.
+
+        How many there are must depend only on how many have been drawn.
+        """
+        raise InputError(f"{self.name} does not list its chance outcomes")
+
+    def start_after(self, drawn: Sequence[int]) -> dict[str, Any]:
+        """The reset options for a complete deal from `chance_outcomes`."""
+        raise NotImplementedError
+
+    @property
+    def most_decisions(self) -> int:
+        """No game has more."""
+        return 32 * self.typical_decisions
+
+    @property
+    def small(self) -> bool:
+        """Whether it has so few information states that they recur from deal to deal."""
+        return False
+
+    def unsalted(self, states: Array, which: Array) -> Array:
+        """Copies whose `information_hash` does not vary with the seed of the deal."""
+        return self.copies(states, which)
 
     def quiet_moves(self, states: Array) -> Array:
         """(games, seats, 2): from and to where each seat last moved, if it could take that back.

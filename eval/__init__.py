@@ -6,6 +6,8 @@ from hiddenranks._common.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from hiddenranks._jobs.ray_cluster import local_ray
+    from hiddenranks.eval.exact.api import exploitability
+    from hiddenranks.eval.exact.responses import Exploitability
     from hiddenranks.eval.match import Evaluation, evaluate
     from hiddenranks.eval.tournaments.api import TournamentResult, tournament
 else:
@@ -13,9 +15,11 @@ else:
         __name__,
         Evaluation="hiddenranks.eval.match:Evaluation",
         evaluate="hiddenranks.eval.match:evaluate",
+        Exploitability="hiddenranks.eval.exact.responses:Exploitability",
+        exploitability="hiddenranks.eval.exact.api:exploitability",
         local_ray="hiddenranks._jobs.ray_cluster:local_ray",
         TournamentResult="hiddenranks.eval.tournaments.api:TournamentResult",
         tournament="hiddenranks.eval.tournaments.api:tournament",
     )
 
-__all__ = ["Evaluation", "TournamentResult", "evaluate", "local_ray", "tournament"]
+__all__ = ["Evaluation", "Exploitability", "TournamentResult", "evaluate", "exploitability", "local_ray", "tournament"]

@@ -129,8 +129,10 @@ def evaluate(
         more = deals_until_next_look(played // seats) if until_decided else at_once // seats or 1
         numbers = np.arange(played, min(played + more * seats, len(shares)), dtype=np.int64)
         owners = (np.arange(seats) != numbers[:, None] % seats).astype(np.int16)
+        # In a small game, one salt would turn a mixed policy into one fixed choice for each case.
+        salts = numbers // seats * made.small
         results, lines = play_deals(
-            lineup, key, numbers // seats, owners, 0 * numbers, None if record is None else names
+            lineup, key, numbers // seats, owners, salts, None if record is None else names
         )
         if record is not None:
             record_files.append(user_path(record), lines)

@@ -12,7 +12,7 @@ import pytest
 from hiddenranks.envs.jit.cache import KERNEL_PACKAGES
 from hiddenranks.envs.registry import GAMES
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).resolve().parents[1]
 # What each package may import, besides itself and `_common`.
 MAY_IMPORT = {
     "_common": set(),
@@ -22,6 +22,7 @@ MAY_IMPORT = {
     "agents": {"envs"},
     "eval": {"envs", "agents", "_jobs", "_reports"},
     "train": {"envs", "agents", "eval", "_jobs", "_reports"},
+    "openspiel": {"envs", "agents", "eval"},
     "_play": {"envs", "agents", "eval", "train", "_jobs", "_reports"},
     "_cli": {"envs", "agents", "eval", "train", "_play", "_jobs", "_reports"},
 }
@@ -29,9 +30,7 @@ LAUNCHERS = {"hiddenranks.__main__", "hiddenranks.eval.__main__", "hiddenranks.t
 
 
 def source_files():
-    top = [
-        ROOT / name if name[0] != "_" else ROOT / "src/hiddenranks" / name for name in MAY_IMPORT
-    ]
+    top = [(ROOT / "src/hiddenranks" / name).resolve() for name in MAY_IMPORT]
     for path in [*ROOT.glob("src/hiddenranks/*.py"), *(x for at in top for x in at.rglob("*.py"))]:
         parts = path.relative_to(ROOT).with_suffix("").parts
         parts = parts[1:] if parts[0] == "src" else ("hiddenranks", *parts)

@@ -104,6 +104,7 @@ class EvaluationSettings(Settings):
     anchors: list[str] = Field(max_length=20)
     anchor_games: int = Field(ge=1, le=100_000)
     anchor_every: int = Field(ge=1, le=10**15)
+    nash_conv: bool | None = None
 
 
 class Allotment(NamedTuple):

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from stable_baselines3.common.logger import Logger
 
+from hiddenranks._common import files
 from hiddenranks._common.arrays import Tensors, first_nan, under
 from hiddenranks._common.errors import DivergenceError, InputError
 from hiddenranks._jobs.team import Team
@@ -20,6 +21,9 @@ from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.registry import make_game
+from hiddenranks.envs.tree import Tree, grow
+from hiddenranks.eval.exact.policies import policy_of
+from hiddenranks.eval.exact.responses import respond
 from hiddenranks.eval.match import Evaluation, evaluate
 from hiddenranks.train.league import League
 from hiddenranks.train.learners import footprint
@@ -48,6 +52,10 @@ class Trainer:
         self._eval_opponents = [load(name, recipe.seed) for name in recipe.evaluation.anchors]
         final = [load(recipe.evaluation.opponent)] if recipe.evaluation.games else []
         Lineup(game, [*self._eval_opponents, *final], 1)  # Refuse a bad one before the training.
+        self._tree: Tree | None = None
+        if recipe.evaluation.nash_conv and not self.team.rank:
+            with files.blaming("evaluation.nash_conv"):
+                self._tree = grow(game)
         self._reseed("initial weights")
         self._design = recipe.design()
         compiled = self._design.name in SCORERS and not recipe.network.critic
@@ -218,14 +226,14 @@ class Trainer:
         """Whether the steps have reached a multiple of `interval` since they stood at `before`."""
         return self.steps // interval > before // interval
 
-    def evaluate(self) -> list[Evaluation]:
-        """Against the recipe's `evaluation.anchors`, always on deals that nothing else plays."""
+    def evaluate(self) -> tuple[list[Evaluation], float | None]:
+        """Against the `evaluation.anchors`, on deals that nothing else plays; and any `nash_conv`."""
         recipe, learner = self.recipe, self.league.current
         games, seed = recipe.evaluation.anchor_games, derive_key(recipe.seed, "anchors") % 2**62
         return [
             evaluate(recipe.game, learner, opponent, games, seed=seed, rules=recipe.rules)
             for opponent in self._eval_opponents
-        ]
+        ], self._tree and respond(self._tree, policy_of(self._tree, learner))[0].nash_conv
 
     def tensors(self) -> Tensors:
         self.team.order("_games_in_progress")

@@ -15,7 +15,7 @@ from hiddenranks.envs.jit.structs import NOBODY, Record, dtype_of
 from hiddenranks.envs.layout import ONE, Layout, put
 from hiddenranks.envs.republic import court, outlook
 from hiddenranks.envs.republic.cards import CARDS, JOKERS, KINGS_FOR, PAY, ROWS
-from hiddenranks.envs.republic.state import HAND, MOST_PLAYERS, Public, Seat, State
+from hiddenranks.envs.republic.state import MOST_PLAYERS, Public, Seat, State
 
 
 class Clue(Layout):
@@ -63,7 +63,7 @@ def _describe(public: Public, me: Seat, clues: Array, odds: Array) -> None:
         odds[card, 0] = count(unseen)
         for place in range(1, players):
             seat = (me.number + place) % players
-            odds[card, place] = has(public.still_in, seat) * HAND
+            odds[card, place] = has(public.still_in, seat) * public.rules.hand
             odds[card, 0] -= odds[card, place]
             out[Clue.LAST + place] = ONE * (seat == last)
             put(out, Clue.TURNS_LEFT + place, court.turns_left(public, seat) / 4)
@@ -95,7 +95,7 @@ def _rearrange(state: State, sources: Array) -> None:
         while cards:
             seat.hand |= 1 << new[lowest(cards)]
             cards = without_lowest(cards)
-        for place in range(0 if has(state.public.still_in, number) else HAND):
+        for place in range(0 if has(state.public.still_in, number) else state.rules.hand):
             seat.lost[place] = new[seat.lost[place]]
 
 

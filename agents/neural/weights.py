@@ -37,7 +37,7 @@ class _Description(_Sizes):
 class _ModuleDescription(Settings):
     format: int
     game: str
-    observation: Literal["planes_v0", "features_v0", "features_v1"]
+    observation: Literal["planes_v0", "features_v0", "features_v1", "information_state_v0"]
     network: str
     options: dict[str, Any]
     rules: dict[str, Any]
@@ -63,7 +63,7 @@ def design_for(name: str, options: Mapping[str, Any], game: Game) -> Design:
 
 
 class ModuleWeights(NamedTuple):
-    """Of any network but a scorer."""
+    """Of any network but a scorer, or of a tabular policy."""
 
     design: Design
     observation: str

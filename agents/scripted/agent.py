@@ -36,6 +36,10 @@ def _compile(game: type[Game]) -> tuple[Player, np.dtype[Any], dict[str, bytes]]
 class ScriptedAgent(CompiledAgent):
     mode = "scripted"
 
+    def __init__(self, name: str, seed: int) -> None:
+        super().__init__(name, seed)
+        self._pure = name != "random"
+
     def _check(self, game: Game) -> None:
         script = agents_of(game.name).script
         if script is None or self.name not in script.styles:
@@ -47,7 +51,7 @@ class ScriptedAgent(CompiledAgent):
         return player, np.frombuffer(bytearray(styles[self.name]), dtype)
 
     def _policy(self, game: Game, states: Array, which: Array) -> Array:
-        if self.name != "random":
+        if self._pure:
             return super()._policy(game, states, which)
         masks = legal_masks(game, states, which)
         uniform: Array = masks / masks.sum(axis=1, keepdims=True)

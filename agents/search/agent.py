@@ -69,7 +69,7 @@ def _searcher(game: type[Game]) -> _Searcher:
 class SearchAgent(BuiltInAgent):
     """`rollouts` is the most that it plays for one decision, or None for the game's default."""
 
-    mode = "search"
+    mode, _pure = "search", True
 
     def __init__(self, seed: int = 0, rollouts: int | None = None) -> None:
         super().__init__("search" if rollouts is None else f"search:{rollouts}", seed)
@@ -81,6 +81,7 @@ class SearchAgent(BuiltInAgent):
 
     def _choose(self, game: Game, states: Array, which: Array, salts: Array) -> Array:
         choose, default = _searcher(type(game))
+        states, which, salts = self._keyed(game, states, which, salts)
         rollouts, asked = self.rollouts or default, zip(which, salts + self._key, strict=True)
         # One call a game, so that Ctrl-C need not wait for a whole batch.
         return np.array([choose(states, *each, rollouts) for each in asked], np.int64)

@@ -1,5 +1,6 @@
 """The PettingZoo AEC environment for any game."""
 
+import copy
 import functools
 import secrets
 from collections.abc import Callable, Iterator, Mapping
@@ -16,7 +17,8 @@ from hiddenranks.envs.actions import ILLEGAL, action_number, forfeit, refusal
 from hiddenranks.envs.adapters.batch import MOST_GAMES, Batch
 from hiddenranks.envs.adapters.copying import HoldsGames
 from hiddenranks.envs.encoder import Encoder, Observation, unstack
-from hiddenranks.envs.game import REFEREE, Game, View
+from hiddenranks.envs.game import REFEREE, Event, Game, View
+from hiddenranks.envs.history import History, as_text
 from hiddenranks.envs.jit.decorators import direct
 from hiddenranks.envs.jit.loops import REFUSED
 from hiddenranks.envs.jit.prng import derive_key
@@ -69,9 +71,7 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         self._viewer = viewer
         if viewer is not None:
             self._seat_or_referee(viewer)
-        # What a record needs. A game that was joined midway has no `_opening`.
-        self._opening: bytes | None = None
-        self._actions: list[int] = []
+        self._history = History(b"")
 
     @property
     def render_mode(self) -> str | None:
@@ -122,14 +122,13 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         else:
             start(states, FIRST_GAME)
             game.loops.identify(states, ids.new_key())
-        self._adopt(states)
-        self._opening = states.data.tobytes()
+        self._adopt(states, History(states.data.tobytes(), whole=True))
         if self._watched:
             self.render()
 
-    def _adopt(self, states: Array) -> None:
+    def _adopt(self, states: Array, history: History | None = None) -> None:
         """Carry on from the game in progress in `states[0]`."""
-        self._states, self._opening, self._actions = states, None, []
+        self._states, self._history = states, history or History(states.data.tobytes())
         self._watched = self.render_mode == "human"
         self._started = self._playing = True
         self._skip_agent_selection = None
@@ -166,7 +165,7 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         if actor >= 0:
             # Rewards come only at the end, so there are none to clear or add up before it.
             self.agent_selection = self.possible_agents[actor]
-            self._actions.append(number)
+            self._history.actions.append(number)
             if self._watched:
                 self._show_step()
             return
@@ -175,7 +174,7 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
                 raise refusal(self._game, self._states[0], action)
             forfeit(self._game, self._states)
         else:
-            self._actions.append(number)
+            self._history.actions.append(number)
         self._finish()
         if self._watched:
             self.render()
@@ -262,6 +261,32 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         self._require_start()
         return self._game.view_from(self._states[0], seat)
 
+    def history(self, agent: str) -> list[Event]:
+        """What a seat has seen happen, in order, as plain JSON data.
+
+        Args:
+            agent: As in `"player_0"`, or `"referee"` for what all seats have seen together.
+        """
+        seat = self._seat_or_referee(agent)
+        self._require_start()
+        return [*copy.deepcopy(self._history.account(self._game, seat).events), *self._end()]
+
+    def information_state(self, agent: str) -> str:
+        """A seat's history as text. It is equal in just the games that the seat cannot tell apart.
+
+        Args:
+            agent: As in `"player_0"`.
+        """
+        seat = self._seat(agent)
+        self._require_start()
+        text = self._history.account(self._game, seat).text
+        return text if self._playing else "\n".join([text, *map(as_text, self._end())])
+
+    def _end(self) -> list[Event]:
+        """Apart from the other events, since a forfeit is no action."""
+        ended = outcome(self._states[0]["public"], self._game.endings, self._game.num_seats)
+        return [{"event": "end", **ended}] if ended["ending"] else []
+
     def render(self, agent: str | None = None) -> Any:
         """Show the game in the `render_mode`.
 
@@ -311,10 +336,18 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         self._clone(self._states, ids.new_key(), states)
         return self._twin(states)
 
+    def _rewound(self) -> "Env":
+        """A new game that stands where this one's history begins."""
+        twin, start = self.clone(), self._history.start
+        states = np.frombuffer(bytearray(start), self._game.state_dtype)
+        self._game.loops.identify(states, ids.new_key())
+        twin._adopt(states, History(start, self._history.whole))
+        return twin
+
     def _twin(self, states: Array) -> "Env":
         twin = object.__new__(type(self))
         twin.__dict__ = self.__dict__.copy()
-        twin._states, twin._actions = states, self._actions.copy()
+        twin._states, twin._history = states, self._history.copy()
         if self._screen.mode == "human":
             twin._screen, twin._watched = Screen("human"), False  # A search must not draw.
         if self._started:
@@ -334,7 +367,7 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         seat = self._seat(agent)
         self._require_start()
         twin = self._twin(self._game.worlds(self._states, seat, 1, seed))
-        twin._opening, twin._actions = None, []
+        twin._history = self._history.in_world(self._game, seat, twin._states)
         return twin
 
     def worlds(self, agent: str, count: int, seed: int | None = None) -> Batch:

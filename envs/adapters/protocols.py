@@ -1,11 +1,13 @@
 """What the adapters ask of an agent. It is here since they seat opponents, and know no agent."""
 
+from collections.abc import Mapping
 from typing import Any, Protocol
 
 import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.game import Game
+from hiddenranks.envs.history import History
 from hiddenranks.envs.jit.structs import NOBODY
 
 
@@ -23,6 +25,15 @@ class Agent(Protocol):
         """
 
 
+class ChoosyAgent:
+    """One of our own that is handed environments, and can refuse a game before it begins."""
+
+    mode: str
+
+    def _check(self, game: Game) -> None:
+        raise NotImplementedError
+
+
 class BatchedAgent:
     """A built-in agent, which plays many games without an environment for each."""
 
@@ -30,6 +41,7 @@ class BatchedAgent:
     mode: str  # how it picks actions, for reports
     one_game_at_a_time = False  # It may remember things, and cannot tell games apart.
     remembers = False  # Then it wants to be told when to `_forget`.
+    _histories: Mapping[int, History] = {}  # by game id, for one that plays a game at a time
 
     def _check(self, game: Game) -> None:
         """Refuse a game that this agent cannot play."""

@@ -123,7 +123,7 @@ class Seating(Copyable):
         states = self.states
         actions = action_array(actions, len(states))
         before = self._leads()
-        self.game.loops.play(states, self._all, actions)
+        self._lineup.play(self._all, actions)
         self._lineup.play_on(self._skip_forced)
         finished = self._lineup.finished()
         rewards, shares = np.zeros(before.shape, np.float32), np.zeros((0, self.game.num_seats))
@@ -161,7 +161,7 @@ class Seating(Copyable):
         self.deal(self._all)
         for turn in range(lengths.max()):
             which = np.flatnonzero(lengths > turn)
-            self.game.loops.play(states, which, actions[which, turn].astype(np.int64))
+            self._lineup.play(which, actions[which, turn].astype(np.int64))
             self._lineup.play_on(self._skip_forced)
         if len(self._lineup.finished()):
             self.deal(self._all)

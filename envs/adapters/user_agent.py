@@ -12,7 +12,7 @@ from hiddenranks._common.errors import AgentError, IllegalAgentActionError, Inpu
 from hiddenranks.envs.actions import action_array, action_number, refusal
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.adapters.batch import Batch
-from hiddenranks.envs.adapters.protocols import BatchedAgent
+from hiddenranks.envs.adapters.protocols import BatchedAgent, ChoosyAgent
 from hiddenranks.envs.game import Game
 
 
@@ -46,6 +46,8 @@ class UserAgent(BatchedAgent):
 
     def __init__(self, agent: Any, name: str | None = None) -> None:
         self._agent, self.name = agent, name or type(agent).__name__
+        if isinstance(agent, ChoosyAgent):
+            self.mode = agent.mode
         self.one_game_at_a_time = not callable(getattr(agent, "act_batch", None))
 
     def _check(self, game: Game) -> None:
@@ -53,6 +55,8 @@ class UserAgent(BatchedAgent):
             raise InputError(
                 f"an agent is an object with act(env) or act_batch(games), not {brief(self._agent)}"
             )
+        if isinstance(self._agent, ChoosyAgent):
+            self._agent._check(game)
         wanted = getattr(self._agent, "observation", None)  # An agent may keep its last one there.
         self._env = Env(game, wanted if isinstance(wanted, str) else "planes", render_mode="ansi")
 
@@ -61,9 +65,13 @@ class UserAgent(BatchedAgent):
             return self._choose_all(game, states, which)
         actions = np.empty(len(which), np.int64)
         for index in range(len(which)):
-            self._env._adopt(game.copies(states, one := which[index : index + 1]))
+            copy = game.copies(states, one := which[index : index + 1])
+            history = self._histories.get(int(copy["id"][0]))
+            self._env._adopt(copy, lent := history and history.copy())
             with users_code(f"agent {self.name}"):
                 action = self._agent.act(self._env)
+            if history and lent:
+                history.learn_from(lent)
             number = action_number(action)
             actions[index] = number if number is not None and 0 <= number < game.num_actions else -1
             self._require_legal(game, states, one, actions[index : index + 1], [action])

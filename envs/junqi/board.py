@@ -1,4 +1,4 @@
-"""J1: the board, as tables for each of its four widths.
+"""J1: the board, as tables for each of its four widths and for J20's small fields.
 
 The board is the same turned half round, so each side uses these tables from its own seat, where
 its half is rows 6 to 11.
@@ -10,7 +10,9 @@ from hiddenranks.envs.jit.structs import ACTION_WORDS, NOBODY
 
 ROWS = 12
 FRONT_ROW = 6
-SECTORS = (1, 2, 3, 6)  # A board's number is its place here.
+SECTORS = (1, 2, 3, 6, 1, 1)  # A board's number is its place here.
+TINY, SMALL = 4, 5
+FIELDS = {"tiny": TINY, "small": SMALL}
 MOST_POSTS = 64 * ACTION_WORDS  # 360, padded to whole words
 OFF_BOARD = MOST_POSTS - 1  # Stands for no post where a table is read without a test for NOBODY.
 
@@ -56,13 +58,19 @@ RAILS = np.full((*_SHAPE, 4), NOBODY, np.int16)  # the next post by rail in each
 _linked = np.zeros((len(SECTORS), len(DIRECTIONS), MOST_POSTS), np.bool_)
 
 
+def rows_in_play(board: int) -> range:
+    return range(FRONT_ROW - 1, FRONT_ROW + 1) if board >= TINY else range(ROWS)
+
+
 def _lay_out(board: int, width: int) -> None:
+    rows = rows_in_play(board)
     for post in range(ROWS * width):
         here = divmod(post, width)
         neighbours = []
         for direction, (down, across) in enumerate(DIRECTIONS):
             there = (here[0] + down, here[1] + across)
-            if 0 <= there[0] < ROWS and 0 <= there[1] < width and is_link(here, there):
+            inside = here[0] in rows and there[0] in rows and 0 <= there[1] < width
+            if inside and is_link(here, there):
                 neighbours.append(post + down * width + across)
                 _linked[board, direction, post] = True
                 if direction < 4 and is_railway(here, there):

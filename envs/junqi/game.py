@@ -1,6 +1,6 @@
 """Junqi behind the common game interface."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,15 +12,16 @@ from hiddenranks.envs.game import Game, Start, View, copies_of
 from hiddenranks.envs.jit.kernels import Kernels
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.junqi.beliefs import resample
-from hiddenranks.envs.junqi.board import ROWS, SECTORS
+from hiddenranks.envs.junqi.board import FIELDS, ROWS, SECTORS
 from hiddenranks.envs.junqi.formats import position, starts
 from hiddenranks.envs.junqi.observations import features, planes, summary
 from hiddenranks.envs.junqi.observations.v1 import features as features_v1
 from hiddenranks.envs.junqi.options import Options
 from hiddenranks.envs.junqi.pieces import NO_FIGHT, SIDE_NAMES
-from hiddenranks.envs.junqi.render import text
+from hiddenranks.envs.junqi.render import events, text
 from hiddenranks.envs.junqi.render import view as views
 from hiddenranks.envs.junqi.rules import turn
+from hiddenranks.envs.junqi.rules.armies import SIZES
 from hiddenranks.envs.junqi.state import ENDINGS, EXTRA_ACTIONS, State
 
 
@@ -32,6 +33,7 @@ class Junqi(Game):
     seat_names = SIDE_NAMES
     turn_name = "moves"
     typical_decisions = 1024
+    small_presets = tuple(FIELDS)
     kernels = Kernels(turn, planes, features, resample, features_v1)
     start_of = staticmethod(starts.start_of)
     view = staticmethod(views.view)
@@ -39,6 +41,8 @@ class Junqi(Game):
     unseen = staticmethod(views.unseen)
     snapshot = staticmethod(position.snapshot)
     describe = staticmethod(text.describe)
+    opening_keys = events.OPENING_KEYS
+    events = staticmethod(events.events)
     why_illegal = staticmethod(text.why_illegal)
     options: Options
 
@@ -46,8 +50,12 @@ class Junqi(Game):
         return Options.parse(rules)
 
     @property
+    def _board(self) -> int:
+        return FIELDS.get(self.options.field, SECTORS.index(self.options.arms * self.options.copies))
+
+    @property
     def _width(self) -> int:
-        return 5 * self.options.arms * self.options.copies
+        return 5 * SECTORS[self._board]
 
     def sizes(self) -> tuple[int, int]:
         return 2, ROWS * self._width + EXTRA_ACTIONS
@@ -58,8 +66,9 @@ class Junqi(Game):
         return draw(view).pixels()
 
     def rule_values(self) -> dict[str, int]:
-        values = self.options.model_dump(exclude={"preset"})
-        values["board"] = SECTORS.index(self._width // 5)
+        values = self.options.model_dump(exclude={"preset", "field"}) | {"board": self._board}
+        if self.small:
+            values["arms"], values["copies"] = 3, 1
         values["width"], values["posts"] = self._width, ROWS * self._width
         values["players_deploy"] = values.pop("deployment") == "players"
         values["camp_limit_for_all"] = values.pop("camp_limit") == "all"
@@ -68,10 +77,32 @@ class Junqi(Game):
 
     def checked_start(self, option: str, value: object) -> Start:
         if option == "setups":
+            if self.small and isinstance(value, Mapping) and value:
+                raise InputError("a set-up is for the full field (J20); give a position instead")
             return starts.from_setups(value, self._width // 5)
         fixed = self.new_states(1)
         position.start_from(fixed, value)
         return copies_of(fixed)
+
+    @property
+    def most_decisions(self) -> int:
+        """Each fight removes a piece, and J17 bounds the moves between fights."""
+        return (2 * int(SIZES[self._board]) + 1) * (4 * self.options.idle_limit + 20)
+
+    @property
+    def small(self) -> bool:
+        return self.options.field in FIELDS
+
+    def unsalted(self, states: Array, which: Array) -> Array:
+        copies = self.copies(states, which)
+        copies["seats"]["history_hash"] = 0
+        return copies
+
+    def chance_outcomes(self, drawn: Sequence[int]) -> list[int]:
+        return [] if self.options.deployment == "players" else starts.free_posts(self._board, drawn)
+
+    def start_after(self, drawn: Sequence[int]) -> dict[str, Any]:
+        return starts.deployed(self._board, drawn)
 
     def require_explicit(self, option: str, value: list[Any] | dict[str, Any]) -> None:
         if option == "setups" and isinstance(value, dict):
@@ -87,6 +118,8 @@ class Junqi(Game):
         return moves
 
     def scatter(self, states: Array, which: Array) -> None:
+        if self.small:
+            raise InputError("a small field has no scattered starts")
         turn.start_scattered(states, which, np.empty((ROWS * self._width, 5), np.int64))
 
     def boxes(self, observation: str) -> dict[str, spaces.Box]:

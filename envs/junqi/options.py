@@ -33,11 +33,13 @@ PRESETS: dict[str, dict[str, Any]] = {
         "idle_limit": 35,
         "idle_result": "draw",
     },
+    "tiny": {"field": "tiny", "deployment": "players", "idle_limit": 2},
+    "small": {"field": "small", "deployment": "players", "idle_limit": 2},
 }
 
 
 class Options(Settings):
-    preset: Literal["standard", "double", "total", "classic"] = "standard"
+    preset: Literal["standard", "double", "total", "classic", "tiny", "small"] = "standard"
     arms: Literal[1, 3] = 3
     copies: Literal[1, 2] = 1
     deployment: Literal["random", "players"] = "random"
@@ -53,6 +55,7 @@ class Options(Settings):
     engineer_beats_bomb: bool = True
     mine_survives_bomb: bool = False
     marshal_shows_flag: bool = False
+    field: Literal["full", "tiny", "small"] = "full"
 
     @classmethod
     def _fill_in(cls, values: dict[str, Any]) -> dict[str, Any]:

@@ -76,14 +76,14 @@ class GameRecord:
         inner._require_start()
         if inner._states["actor"][0] != NOBODY:
             raise InputError("a record holds a whole game, and this one is not over")
-        if inner._opening is None:
+        if not (history := inner._history).whole:
             raise InputError("this game was resampled midway, so its start is unknown")
         names = inner.possible_agents if agents is None else agents
         game, seats = inner._game, inner._game.num_seats
         if isinstance(names, str) or not isinstance(names, Sequence) or len(names) != seats:
             raise InputError(f"agents must be a list of {seats} names, not {brief(agents)}")
-        opening = np.frombuffer(inner._opening, game.state_dtype)[0]
-        return cls._played(game, game.start_of(opening), inner._states, names, inner._actions)
+        opening = np.frombuffer(history.start, game.state_dtype)[0]
+        return cls._played(game, game.start_of(opening), inner._states, names, history.actions)
 
     @classmethod
     def _played(

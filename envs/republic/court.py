@@ -8,9 +8,9 @@ from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.integers import count, lowest
 from hiddenranks.envs.jit.structs import WORD
 from hiddenranks.envs.republic.cards import (
-    ALL_CARDS,
     ALL_KINGS,
     CARDS,
+    DECKS,
     KINGS_FOR,
     ROWS,
     SOLDIER,
@@ -97,7 +97,7 @@ def cards_left(public: Public) -> int:
 
 @kernel
 def unseen_cards(public: Public, me: Seat) -> int:
-    return ALL_CARDS & ~(me.hand | public.dismissed | on_board(public.rows))
+    return int(DECKS[public.rules.left_out] & ~(me.hand | public.dismissed | on_board(public.rows)))
 
 
 @kernel

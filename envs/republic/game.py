@@ -12,10 +12,10 @@ from hiddenranks._common.settings import as_count
 from hiddenranks.envs.game import Game, Start, View, copies_of
 from hiddenranks.envs.jit.kernels import Kernels
 from hiddenranks.envs.jit.structs import NOBODY
-from hiddenranks.envs.republic import features, planes, resample, secrets, text
+from hiddenranks.envs.republic import events, features, planes, resample, secrets, text
 from hiddenranks.envs.republic import rules as rule_kernels
 from hiddenranks.envs.republic import view as views
-from hiddenranks.envs.republic.cards import CARDS, cards_in
+from hiddenranks.envs.republic.cards import CARDS, DECKS, cards_in
 from hiddenranks.envs.republic.options import Options
 from hiddenranks.envs.republic.state import ACTIONS, ENDINGS, PHASES, State
 from hiddenranks.envs.republic.v1 import features as features_v1
@@ -30,10 +30,13 @@ class Republic(Game):
     start_options = ("deck",)
     turn_name = "turns"
     typical_decisions = 64
+    small_presets = ("tiny",)
     kernels = Kernels(rule_kernels, planes, features, resample, features_v1)
     view = staticmethod(views.view)
     referee_view = staticmethod(views.referee_view)
     describe = staticmethod(text.describe)
+    opening_keys = events.OPENING_KEYS
+    events = staticmethod(events.events)
     why_illegal = staticmethod(text.why_illegal)
     options: Options
 
@@ -49,7 +52,8 @@ class Republic(Game):
         return draw(view).pixels()
 
     def rule_values(self) -> dict[str, int]:
-        values = self.options.model_dump()
+        values = self.options.model_dump(exclude={"preset"})
+        values["left_out"] = CARDS - values.pop("cards")
         values["majority_slack"] = _MAJORITY_SLACK[values.pop("majority")]
         return values
 
@@ -74,24 +78,37 @@ class Republic(Game):
 
     def checked_start(self, option: str, value: object) -> Start:
         deck = value.tolist() if isinstance(value, np.ndarray) else value
-        wanted = f"deck must list the card numbers 0 to {CARDS - 1}, each once"
+        kept = self.chance_outcomes([])
+        numbers = f"0 to {CARDS - 1}" if len(kept) == CARDS else str(kept)[1:-1]
+        wanted = f"deck must list the card numbers {numbers}, each once"
         if not isinstance(deck, Sequence) or isinstance(deck, str | bytes):
             raise InputError(f"{wanted}, not {brief(deck)}")
-        if len(deck) != CARDS:
-            raise InputError(f"{wanted}: {CARDS} cards, not {len(deck)}")
+        if len(deck) != len(kept):
+            raise InputError(f"{wanted}: {len(kept)} cards, not {len(deck)}")
         cards = [
             whole(f"deck[{place}]", as_count(card), 0, CARDS - 1) for place, card in enumerate(deck)
         ]
-        if missing := sorted(set(range(CARDS)) - set(cards)):
+        if missing := self.chance_outcomes(cards):
             repeated = sorted({card for card in cards if cards.count(card) > 1})
-            raise InputError(f"{wanted}: it repeats {repeated} and lacks {missing}")
+            repeats = f"repeats {repeated} and " if repeated else ""
+            raise InputError(f"{wanted}: it {repeats}lacks {missing}")
         fixed = self.new_states(1)
-        fixed["deck"][0] = cards
+        fixed["deck"][0] = [*sorted(set(range(CARDS)) - set(kept)), *cards]
         rule_kernels.start_from_deck(fixed)
         return copies_of(fixed)
 
     def start_of(self, state: Any) -> dict[str, Any]:
-        return {"deck": state.deck.tolist()}
+        return {"deck": state.deck[state.rules.left_out :].tolist()}
+
+    @property
+    def small(self) -> bool:
+        return self.options.cards < CARDS
+
+    def chance_outcomes(self, drawn: Sequence[int]) -> list[int]:
+        return [card for card in cards_in(DECKS[CARDS - self.options.cards]) if card not in drawn]
+
+    def start_after(self, drawn: Sequence[int]) -> dict[str, Any]:
+        return {"deck": list(drawn)}
 
     def snapshot(self, state: Any) -> dict[str, Any]:
         public, seats = state.public, range(self.num_seats)

@@ -9,7 +9,6 @@ from hiddenranks.envs.republic.cards import ALL_CARDS, CARDS
 from hiddenranks.envs.republic.rules import list_legal
 from hiddenranks.envs.republic.state import (
     AGAINST,
-    HAND,
     IN_FAVOUR,
     MOST_PLAYERS,
     VOTING,
@@ -46,15 +45,15 @@ def _cast_secret_ballots(out: State, public: Public, key: int) -> None:
 def _deal_unseen(out: State, public: Public, me: Seat, key: int) -> None:
     """Fill the other hands, also those lost in bankruptcy (R10), and the deck."""
     played = public.dismissed | court.on_board(public.rows)
-    unseen = ALL_CARDS & ~(played | me.hand)
+    unseen = court.unseen_cards(public, me)
     has_drawn = public.turns > count(played)  # The phase would not tell after a forfeit.
     if not bits.has(public.still_in, me.number):
-        for place in range(HAND):
+        for place in range(public.rules.hand):
             out.seats[me.number].lost[place] = me.lost[place]
             unseen ^= 1 << me.lost[place]
     for number in range(public.rules.num_players):
         if number != me.number:
-            for place in range(HAND + (has_drawn and number == public.mover)):
+            for place in range(public.rules.hand + (has_drawn and number == public.mover)):
                 card = _any_card(unseen, key)
                 unseen ^= 1 << card
                 if bits.has(public.still_in, number):

@@ -10,7 +10,7 @@ from hiddenranks.envs.jit.intrinsics.memory import wipe
 from hiddenranks.envs.jit.kernels import BRANCHES
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.republic import court
-from hiddenranks.envs.republic.cards import ALL_KINGS, CARDS, KINGS_FOR, PAY, ROWS, cards_in
+from hiddenranks.envs.republic.cards import ALL_KINGS, CARDS, DECKS, KINGS_FOR, PAY, ROWS, cards_in
 from hiddenranks.envs.republic.state import (
     ACTIONS,
     AGAINST,
@@ -21,7 +21,6 @@ from hiddenranks.envs.republic.state import (
     DISMISSING,
     FIRST_DISMISSAL,
     FORFEIT,
-    HAND,
     IMPEACH,
     IN_FAVOUR,
     LAST_PLAYER,
@@ -60,7 +59,19 @@ def start(state: State, key: int) -> None:
         place = deck[card]
         deck[card] = deck[place]
         deck[place] = card
+    if state.rules.left_out:
+        _leave_out(deck, DECKS[state.rules.left_out])
     _deal(state)
+
+
+@kernel
+def _leave_out(deck: Array, kept: int) -> None:
+    """R16: the cards that are kept go to the end of the deck, in the same order."""
+    last = CARDS - 1
+    for place in range(CARDS - 1, -1, -1):
+        if bits.has(kept, deck[place]):
+            deck[last], deck[place] = deck[place], deck[last]
+            last -= 1
 
 
 @entry
@@ -75,14 +86,15 @@ def _deal(state: State) -> None:
     wipe(public)
     public.rules = state.rules
     public.kings = ALL_KINGS
-    public.new_card = NOBODY
+    public.new_card, public.drawn = NOBODY, public.rules.left_out
     for number in range(MOST_PLAYERS):
         wipe(state.seats[number])
         state.seats[number].number = number
     for number in range(public.rules.num_players):
-        public.chips[number] = STARTING_CHIPS
+        later_seats = public.rules.num_players - 1 - number
+        public.chips[number] = STARTING_CHIPS + public.rules.head_start * later_seats
         public.still_in |= 1 << number
-        for _ in range(HAND):
+        for _ in range(public.rules.hand):
             _draw(state, number)
     _begin_turn(state, 0)
     list_legal(state)
@@ -238,7 +250,7 @@ def _close_accounts(state: State, change: int) -> None:
     public.fine = 0
     if bankrupt:
         public.still_in &= ~(1 << public.mover)
-        _lose_hand(state.seats[public.mover])
+        _lose_hand(state.seats[public.mover], public.rules.hand)
     if public.rules.challenges and public.phase != REPAIRING and not bankrupt:
         public.phase = CHALLENGING
         public.asked = court.next_seat(public, public.mover)
@@ -247,8 +259,8 @@ def _close_accounts(state: State, change: int) -> None:
 
 
 @kernel
-def _lose_hand(seat: Seat) -> None:
-    for place in range(HAND):
+def _lose_hand(seat: Seat, cards: int) -> None:
+    for place in range(cards):
         seat.lost[place] = lowest(seat.hand)
         seat.hand = bits.without_lowest(seat.hand)
 

@@ -42,6 +42,9 @@ class Rules(Record):
     majority_slack: Int8  # R9: how far short of the players still in twice the supporters may fall
     open_ballot: Bool
     dismiss_new_card: Bool
+    left_out: Int8  # R16: cards. They lie at the start of `State.deck`, and count as drawn.
+    hand: Int8
+    head_start: Int8
 
 
 class Public(PublicRecord):

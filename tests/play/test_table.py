@@ -77,7 +77,7 @@ def test_j19_nothing_shows_whether_the_junqi_opponent_had_a_choice(to_move):
         table = at_position(duel("rock major", "paper general", others, to_move=to_move))
         frames = table.act([90, 75]) if to_move == "red" else table._opponents_play()
         told.append(json.dumps([frames, table.turn, table.log, table.moves(), table.hint()]))
-        decisions.append(len(table._env._actions))
+        decisions.append(len(table._env._history.actions))
     assert told[0] == told[1]
     assert decisions[0] == decisions[1] + 1
 

@@ -36,6 +36,7 @@ class TrainingResult:
     seconds: float  # of training, without start-up and the evaluation
     evaluation: Evaluation | None  # None if the recipe asks for no games
     anchors: list[dict[str, Any]]  # the rows of anchors.csv
+    nash_conv: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # of nash_conv.csv
 
 
 def train(
@@ -166,9 +167,8 @@ def _run(
             saver.describe(evaluation=evaluation.as_dict())
     if stop.requested:
         raise Interrupted(f"saved at step {metrics.steps}; carry on with --resume {folder.path}")
-    return TrainingResult(
-        folder.path, metrics.steps, metrics.seconds, evaluation, metrics.evaluation_rows()
-    )
+    rows = metrics.evaluation_rows(), metrics.exact_rows()
+    return TrainingResult(folder.path, metrics.steps, metrics.seconds, evaluation, *rows)
 
 
 def _closing_evaluation(recipe: Recipe, run: Path) -> Evaluation:

@@ -17,6 +17,7 @@ class EventLog:
         """The rows that `metrics` has already are taken to be in earlier files."""
         self.folder, self._metrics, self._began_at = folder, metrics, metrics.steps
         self._rollouts, self._evaluations = metrics.rollouts.saved, metrics.evaluations.saved
+        self._exact = metrics.exact.saved
         self._due = metrics.evaluation_due  # so one at the step where it began is still to come
         self._path: Path | None = None
 
@@ -33,6 +34,8 @@ class EventLog:
         ).tolist():
             if steps > self._began_at or self._due:
                 yield steps, seconds, {f"anchors/{metrics.opponents[int(index)]}": score}
+        for steps, seconds, nash_conv in metrics.exact.read(self._exact).tolist():
+            yield steps, seconds, {"nash_conv": nash_conv}
 
     def update(self) -> None:
         if importlib.util.find_spec("tensorboard") is None or not (new := [*self._new_scalars()]):
@@ -59,3 +62,4 @@ class EventLog:
             with self._path.open("ab") as file:
                 file.write(data.getvalue())
         self._rollouts, self._evaluations = metrics.rollouts.saved, metrics.evaluations.saved
+        self._exact = metrics.exact.saved

@@ -19,7 +19,7 @@ def learn(trainer: Trainer, saver: Saver, stop: Stop, progress: bool) -> None:
         if metrics.evaluation_due:
             results = stop.unless_requested(trainer.evaluate)
             if results is not None:
-                metrics.add_evaluations(results)
+                metrics.add_evaluations(*results)
 
     saver.begin()
     evaluate_if_due()

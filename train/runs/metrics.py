@@ -26,6 +26,7 @@ COLUMNS = (
     "learning_rate",
 )
 _EVALUATION_COLUMNS = ("steps", "seconds", "anchor", "score", "low", "high")
+_EXACT_COLUMNS = ("steps", "seconds", "nash_conv")
 STEPS, SECONDS, GAMES, WINS = range(4)
 WINDOW = 500  # games in the running score
 
@@ -40,6 +41,7 @@ class Metrics:
         self.opponents = opponents
         self.rollouts = RowLog(folder / "metrics.bin", COLUMNS)
         self.evaluations = RowLog(folder / "anchors.bin", _EVALUATION_COLUMNS)
+        self.exact = RowLog(folder / "nash_conv.bin", _EXACT_COLUMNS)
         self.steps, self.seconds = 0, 0.0
         self.evaluation_due = False  # A stop may come between a rollout and its evaluation.
         self._recent: collections.deque[Sequence[float]] = collections.deque(maxlen=_RECENT)
@@ -52,7 +54,9 @@ class Metrics:
         self._recent.append(row)
         self.steps, self.seconds = int(row[STEPS]), row[SECONDS]
 
-    def add_evaluations(self, results: Sequence[Evaluation]) -> None:
+    def add_evaluations(self, results: Sequence[Evaluation], nash_conv: float | None = None) -> None:
+        if nash_conv is not None:
+            self.exact.add([self.steps, self.seconds, nash_conv])
         for index, each in enumerate(results):
             self.evaluations.add([self.steps, self.seconds, index, each.score, each.low, each.high])
         self.evaluation_due = False
@@ -61,11 +65,12 @@ class Metrics:
         """Write the new rows, and give what a checkpoint needs in order to return to here."""
         self.rollouts.save()
         self.evaluations.save()
+        self.exact.save()
         marks = [*self.rollouts.mark, *self.evaluations.mark]
         return {
             "progress": np.array([self.steps, self.evaluation_due, *marks], np.int64),
             "seconds": np.array(self.seconds),
-        }
+        } | ({"nash_conv": np.array(self.exact.mark, np.int64)} if self.exact.saved else {})
 
     def restore(self, saved: Tensors) -> list[RowLog]:
         """Take our own tensors out of a checkpoint's. Returns the logs that have been lost."""
@@ -80,6 +85,8 @@ class Metrics:
         self.steps, due, *marks = saved.pop("progress").tolist()
         self.seconds = float(saved.pop("seconds"))
         logs = {self.rollouts: marks[:2], self.evaluations: marks[2:]}
+        if "nash_conv" in saved:
+            logs[self.exact] = saved.pop("nash_conv").tolist()
         lost = [log for log, mark in logs.items() if not log.return_to(*mark)]
         self.evaluation_due = bool(due) or self.evaluations in lost
         self._recent.extend(self.rollouts.read(max(self.rollouts.saved - _RECENT, 0)).tolist())
@@ -100,15 +107,25 @@ class Metrics:
         rows = map(self._evaluation_cells, self.evaluations.read().tolist())
         return [dict(zip(_EVALUATION_COLUMNS, row, strict=True)) for row in rows]
 
+    def exact_rows(self) -> list[dict[str, Any]]:
+        """The saved rows of `nash_conv.csv`."""
+        rows = map(_exact_cells, self.exact.read().tolist())
+        return [dict(zip(_EXACT_COLUMNS, row, strict=True)) for row in rows]
+
     def _evaluation_cells(self, row: list[float]) -> list[Any]:
         steps, seconds, index, *rest = row
         return [int(steps), round(seconds, 2), self.opponents[int(index)], *rest]
 
-    def csv_mirrors(self) -> list[CsvMirror]:
+    def csv_mirrors(self, exact: bool) -> list[CsvMirror]:
         header = [*COLUMNS[:WINS], "score", *COLUMNS[WINS + 1 :]]
         evaluations = CsvMirror(self.evaluations, _EVALUATION_COLUMNS, self._evaluation_cells)
         rollouts = CsvMirror(self.rollouts, header, _rollout_cells)
-        return [rollouts, evaluations] if self.opponents else [rollouts]
+        mirrors = [rollouts, evaluations] if self.opponents else [rollouts]
+        return [*mirrors, CsvMirror(self.exact, _EXACT_COLUMNS, _exact_cells)] if exact else mirrors
+
+
+def _exact_cells(row: list[float]) -> list[Any]:
+    return [int(row[STEPS]), round(row[SECONDS], 2), row[-1]]
 
 
 def _rollout_cells(row: list[float]) -> list[Any]:

@@ -47,7 +47,7 @@ class Saver:
             self._restore()
         elif (folder / WEIGHTS_FILE).exists():
             raise InputError(f"{folder} has weights but no {CHECKPOINT}, so it cannot resume")
-        self._mirrors = self.metrics.csv_mirrors()
+        self._mirrors = self.metrics.csv_mirrors(bool(trainer.recipe.evaluation.nash_conv))
         self._events = EventLog(folder / "tensorboard", self.metrics)
 
     def _restore(self) -> None:

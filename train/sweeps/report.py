@@ -14,7 +14,7 @@ from hiddenranks.train.sweeps.config import describe
 
 Cases = Sequence[Mapping[str, Any]]
 
-_TABLES = ("runs", "curve", "seats", "endings", "ratings", "pairs")
+_TABLES = ("runs", "curve", "nash_conv", "seats", "endings", "ratings", "pairs")
 
 
 def write_report(
@@ -29,11 +29,11 @@ def write_report(
     rows = [head | _headline(case) for head, case in zip(heads, cases, strict=True)]
     out.write(csv_files.write, "summary.csv", rows)
     for name in _TABLES:
-        if name in cases[0]:
+        if any(name in case for case in cases):
             rows = [
                 head | {key: value for key, value in row.items() if key != "by_seat"}
                 for head, case in zip(heads, cases, strict=True)
-                for row in case[name]
+                for row in case.get(name, [])
             ]
             out.write(csv_files.write, f"{name}.csv", rows)
         else:  # Of an earlier sweep in this folder.
@@ -106,6 +106,14 @@ def _training(
         {case["case"]: [tuple(point.values()) for point in case["curve"]] for case in cases},
         fair,
     )
+    if exact := [case for case in cases if "nash_conv" in case]:
+        yield page.Curves(
+            "Distance from equilibrium",
+            "The exact nash_conv: the mean across seeds, with a band from the lowest to the highest.",
+            {case["case"]: [tuple(each.values()) for each in case["nash_conv"]] for case in exact},
+            None,
+            "nash_conv",
+        )
     yield page.HeatMap(
         "Every run",
         "Blue is above the fair share.",
@@ -183,6 +191,9 @@ def summary(cases: Cases) -> str:
             [case["case"], f"{case['score']:.1%}", _span(case), f"{case['fair_share']:.1%}"]
             for case in cases
         ]
+        if all("nash_conv" in case for case in cases):
+            last = (f"{case['nash_conv'][-1]['nash_conv']:.4f}" for case in cases)
+            rows = [[*row, cell] for row, cell in zip(rows, ["nash_conv", *last], strict=True)]
         return table(rows)
     rows = [["case", "games", "length", "draws", "wins by seat, %"]]
     for case in cases:

@@ -93,15 +93,17 @@ class TrainedCase:
         ]
 
     def summary(self, out: Path) -> dict[str, Any]:
-        runs, curves, evaluations = [], [], []
+        runs, curves, evaluations, exact = [], [], [], []
         for seed, folder in self._runs(out):
             if (result := _finished(self._result_file(out, seed))) is None:
                 raise InputError(f"{self._result_file(out, seed)} is damaged")
             evaluations.append(final := result["evaluation"])
             curves.append(np.array(result["curve"], float))
+            exact += [np.array(result["nash_conv"], float)] if result.get("nash_conv") else []
             runs.append(
                 {"seed": seed, **{key: final[key] for key in ("score", "low", "high", "games")}}
                 | {"steps": result["steps"], "folder": folder.relative_to(out).as_posix()}
+                | ({"nash_conv": result["nash_conv"][-1][1]} if result.get("nash_conv") else {})
             )
         scores = np.array([[run["score"], run["low"], run["high"]] for run in runs])
         by_seat = np.mean([each["by_seat"] for each in evaluations], axis=0).tolist()
@@ -113,6 +115,7 @@ class TrainedCase:
             "opponent": self._recipe.evaluation.opponent,
             "runs": runs,
             "curve": _mean_curve(curves),
+            **({"nash_conv": _exact_curve(exact)} if exact else {}),
             "seats": [
                 {"seat": seat, "name": self.game.seat_name(seat), "share": share}
                 for seat, share in enumerate(by_seat)
@@ -160,6 +163,8 @@ def _train(values: dict[str, Any], folder: Path) -> bytes:
         if row["anchor"] == recipe.evaluation.opponent
     ]
     kept = {"steps": result.steps, "evaluation": result.evaluation.as_dict(), "curve": curve}
+    if result.nash_conv:
+        kept["nash_conv"] = [[row["steps"], row["nash_conv"]] for row in result.nash_conv]
     return json.dumps({"format": FORMAT, **kept}).encode()
 
 
@@ -170,6 +175,7 @@ def _finished(path: Path) -> dict[str, Any] | None:
         final, curve = result["evaluation"], np.array(result["curve"], float)
         numbers = [result["steps"], *(final[key] for key in ("score", "low", "high", "games"))]
         numbers += [*final["by_seat"], *final["endings"].values(), *curve.ravel()]
+        numbers += [steps + value for steps, value in result.get("nash_conv", [])]
         whole = result["format"] == FORMAT and curve.shape[1] == 4 and np.isfinite(numbers).all()
     except (ValueError, LookupError, TypeError, AttributeError):
         return None
@@ -189,3 +195,13 @@ def _mean_curve(curves: list[Any]) -> list[dict[str, Any]]:
         [[np.interp(steps, curve[:, 0], column) for column in curve.T[1:]] for curve in curves]
     )
     return [{"steps": int(at), **_across(*points[:, :, index].T)} for index, at in enumerate(steps)]
+
+
+def _exact_curve(curves: list[Any]) -> list[dict[str, Any]]:
+    """The mean across seeds, and the lowest and highest. No games were sampled."""
+    steps = min(curves, key=lambda curve: curve[-1, 0])[:, 0]
+    points = np.array([np.interp(steps, *curve.T) for curve in curves]).T
+    return [
+        {"steps": int(at), "nash_conv": float(x.mean()), "low": float(x.min()), "high": float(x.max())}
+        for at, x in zip(steps, points, strict=True)
+    ]

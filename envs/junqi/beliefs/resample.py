@@ -126,9 +126,13 @@ def _still_playing(public: Public, other: Seat, waits: bool) -> bool:
 
 @kernel
 def _promote(public: Public, me: Seat, other: Seat, key: int) -> None:
-    """J10: about every second win lifts one of the arm's officers."""
+    """J10: about every second win lifts another of the arm's officers."""
     for arm in range(ROCK, PAPER + 1):
-        for _ in range((me.enemy_wins[arm] * public.rules.promotion + (key & 1)) // 2):
+        officers = 0
+        for kind in range(LIEUTENANT, MARSHAL + 1):
+            officers += public.armies[other.side, arm, kind]
+        promotes = public.rules.promotion and officers > 1
+        for _ in range((me.enemy_wins[arm] * promotes + (key & 1)) // 2):
             key = prng.fold_in(key, arm)
             first = prng.randint(key, public.rules.posts)
             for offset in range(public.rules.posts):

@@ -10,6 +10,7 @@ from hiddenranks._common import files
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, user_path, whole
 from hiddenranks._common.settings import lower_keys
+from hiddenranks.envs.junqi.board import rows_in_play
 from hiddenranks.envs.junqi.options import Position
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, BOMB, KIND_NAMES, RED, SIDE_NAMES
 from hiddenranks.envs.junqi.rules.turn import start_from_position
@@ -31,7 +32,7 @@ def start_from(states: Array, start: object) -> None:
     rules = states[0].rules
     try:
         position = _parse(start, int(rules.posts))
-        pieces = _as_rows(position, int(rules.posts), ARM_NAMES[: rules.arms])
+        pieces = _as_rows(position, rows_in_play(rules.board), int(rules.width), ARM_NAMES[: rules.arms])
     except InputError as error:
         raise InputError(f"bad position: {error}") from None
     turn = 2 * (position.round - 1) + SIDE_NAMES.index(position.to_move)
@@ -52,10 +53,11 @@ def _parse(given: object, posts: int) -> Position:
     return Position.parse(given)
 
 
-def _as_rows(position: Position, posts: int, arms: tuple[str, ...]) -> Array:
+def _as_rows(position: Position, field: range, width: int, arms: tuple[str, ...]) -> Array:
+    first, last = field.start * width, field.stop * width - 1
     rows: dict[int, tuple[int, ...]] = {}
     for index, piece in enumerate(position.pieces):
-        post = whole(f"pieces[{index}].post", piece.post, 0, posts - 1)
+        post = whole(f"pieces[{index}].post", piece.post, first, last)
         if post in rows:
             raise InputError(f"pieces[{index}] is a second piece on post {post}")
         if piece.arm not in arms:

@@ -23,9 +23,9 @@ _LABELS = dict(zip(KIND_NAMES, ("Eng", *_OFFICERS, "Bomb", "M.flag", "Mine", "Fl
 
 
 def draw(view: View) -> Canvas:
-    width, seat = view["width"], view["seat"]
-    canvas = _board(width, seat == BLUE).copy()
-    place = functools.partial(_place, width, seat == BLUE)
+    width, field, seat = view["width"], view["field"], view["seat"]
+    canvas = _board(width, field, seat == BLUE).copy()
+    place = functools.partial(_place, width, field, seat == BLUE)
     last = view["last"][-1] if view["last"] else None
     if last:
         _arrow(canvas, place(last["source"]), place(last["target"]))
@@ -45,31 +45,34 @@ def draw(view: View) -> Canvas:
     return canvas
 
 
-def _size(width: int) -> tuple[int, int]:
-    return max(_ACROSS * (width + 1), _LEAST_WIDTH), _TOP + ROWS * _DOWN + _RIVER + _BOTTOM
+def _size(width: int, field: str) -> tuple[int, int]:
+    rows = len(geometry(width, field)["rows"])
+    return max(_ACROSS * (width + 1), _LEAST_WIDTH), _TOP + rows * _DOWN + _RIVER + _BOTTOM
 
 
-def _place(width: int, turned: bool, post: int) -> Point:
+def _place(width: int, field: str, turned: bool, post: int) -> Point:
     row, column = divmod(ROWS * width - 1 - post if turned else post, width)
-    across = _size(width)[0] / 2 + _ACROSS * (column - (width - 1) / 2)
-    return across, _TOP + _DOWN * (row + 0.5) + _RIVER * (row >= ROWS // 2)
+    across = _size(width, field)[0] / 2 + _ACROSS * (column - (width - 1) / 2)
+    top_row = geometry(width, field)["rows"][0]
+    return across, _TOP + _DOWN * (row - top_row + 0.5) + _RIVER * (row >= ROWS // 2)
 
 
 @functools.lru_cache(8)
-def _board(width: int, turned: bool) -> Canvas:
-    canvas, ground = Canvas(*_size(width), _PAPER), geometry(width)
-    place = functools.partial(_place, width, turned)
-    middle = canvas.width / 2, _TOP + ROWS // 2 * _DOWN + _RIVER / 2
+def _board(width: int, field: str, turned: bool) -> Canvas:
+    canvas, ground = Canvas(*_size(width, field), _PAPER), geometry(width, field)
+    place, rows = functools.partial(_place, width, field, turned), ground["rows"]
+    middle = canvas.width / 2, _TOP + len(rows) // 2 * _DOWN + _RIVER / 2
     canvas.box(middle, (_ACROSS * width, _RIVER - 8), _WATER, 10)
     for here, there in ground["roads"]:
         canvas.line(place(here), place(there), _ROAD, 1.5)
     for here, there in ground["railways"]:
         _railway(canvas, place(here), place(there))
     for post, terrain in enumerate(ground["terrain"]):
-        _post(canvas, place(post), terrain)
+        if post // width in rows:
+            _post(canvas, place(post), terrain)
     for column in range(width):
         canvas.text(column_name(column), (place(column)[0], _TOP - 12), 12, _INK)
-    for row in range(ROWS):
+    for row in rows:
         left = canvas.width / 2 - _ACROSS * width / 2 - 11
         canvas.text(str(ROWS - row), (left, place(row * width)[1]), 12, _INK)
     for index, arm in enumerate(ARM_NAMES):

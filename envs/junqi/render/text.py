@@ -73,7 +73,8 @@ def move_text(move: dict[str, Any], width: int) -> str:
 
 def describe(view: View) -> str:
     width, viewer = view["width"], view["seat"]
-    cells = [_GROUND[terrain] for terrain in sight.geometry(width)["terrain"]]
+    ground = sight.geometry(width, view["field"])
+    cells = [_GROUND[terrain] for terrain in ground["terrain"]]
     for piece in view["pieces"]:
         cells[piece["post"]] = _cell(piece, viewer)
     order = -1 if viewer == BLUE else 1
@@ -83,7 +84,8 @@ def describe(view: View) -> str:
         "",
         "    " + "".join(f"{column_name(column):>2}  " for column in columns).rstrip(),
     ]
-    for row, number in enumerate(range(ROWS, 0, -1)[::order]):
+    for row in ground["rows"]:
+        number = range(ROWS, 0, -1)[::order][row]
         lines.append(f"{number:>2}  {' '.join(cells[row * width : (row + 1) * width])}".rstrip())
         if row == ROWS // 2 - 1:
             lines.append(

@@ -11,9 +11,10 @@ from hiddenranks.envs.junqi import state as s
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES, RED, SIDE_NAMES
 from hiddenranks.envs.results import outcome
 
-_ARMS = (None, *ARM_NAMES, None)
-_KINDS = (None, *KIND_NAMES)
-_RESULTS = (None, "won", "lost", "both")
+ARMS = (None, *ARM_NAMES, None)
+KINDS = (None, *KIND_NAMES)
+_FIELDS = {number: name for name, number in board.FIELDS.items()}
+RESULTS = (None, "won", "lost", "both")
 _TERRAIN = ("post", "railway", "camp", "headquarters")
 
 
@@ -24,6 +25,7 @@ def view(public: Any, me: Any) -> View:
         "game": "junqi",
         "seat": side,
         "width": int(public.rules.width),
+        "field": _FIELDS.get(int(public.rules.board), "full"),
         "pieces": _pieces(public, me),
         "deploying": bool(public.deploying),
         "round": turn // 2 + 1,
@@ -32,9 +34,9 @@ def view(public: Any, me: Any) -> View:
         "last": [
             {
                 "side": SIDE_NAMES[mover],
-                "source": _as_red(public, mover, move.source),
-                "target": _as_red(public, mover, move.target),
-                "fight": _RESULTS[move.outcome],
+                "source": as_red(public, mover, move.source),
+                "target": as_red(public, mover, move.target),
+                "fight": RESULTS[move.outcome],
             }
             for mover in (turn & 1, 1 - (turn & 1))
             if (move := public.last[mover]).source >= 0
@@ -69,7 +71,7 @@ def unseen(state: Any, seat: int | None) -> bool:
     return bool(state.actor != seat and state.seats[state.actor].phase != s.PICK)
 
 
-def _as_red(public: Any, side: int, post: int) -> int:
+def as_red(public: Any, side: int, post: int) -> int:
     return int(post if side == RED else public.rules.posts - 1 - post)
 
 
@@ -83,8 +85,8 @@ def _pieces(public: Any, me: Any) -> list[dict[str, Any]]:
         {
             "post": post,
             "side": SIDE_NAMES[side if kind else 1 - side],
-            "arm": _ARMS[arm],
-            "kind": "flag" if mark & s.SHOWN else _KINDS[kind],
+            "arm": ARMS[arm],
+            "kind": "flag" if mark & s.SHOWN else KINDS[kind],
             "revealed": bool(mark & s.REVEALED),
             "moved": bool(mark & s.MOVED),
             "camp_turns": (mark & s.CAMP_TURNS) // s.CAMP_TURN if kind else 0,
@@ -96,7 +98,7 @@ def _pieces(public: Any, me: Any) -> list[dict[str, Any]]:
 def _losses(me: Any) -> list[dict[str, Any]]:
     side, losses = SIDE_NAMES[me.side], me.losses
     return [
-        {"side": side, "arm": _ARMS[arm], "kind": _KINDS[kind], "count": int(losses[arm, kind])}
+        {"side": side, "arm": ARMS[arm], "kind": KINDS[kind], "count": int(losses[arm, kind])}
         for arm, kind in np.argwhere(losses).tolist()
     ]
 
@@ -106,20 +108,21 @@ def _choice(public: Any, me: Any) -> dict[str, Any] | None:
     if me.phase == s.PICK:
         return None
     if me.phase == s.MOVE:
-        return {"phase": "move", "picked": _as_red(public, me.side, me.picked)}
+        return {"phase": "move", "picked": as_red(public, me.side, me.picked)}
     return {
         "phase": s.PHASES[me.phase],
-        "arm": _ARMS[me.subject_arm],
-        "kind": _KINDS[me.subject_kind],
-        "becomes": _KINDS[me.new_kind],
+        "arm": ARMS[me.subject_arm],
+        "kind": KINDS[me.subject_kind],
+        "becomes": KINDS[me.new_kind],
         "may_decline": bool(me.may_decline),
     }
 
 
 @functools.cache
-def geometry(width: int) -> dict[str, list[Any]]:
-    """J1: each post's terrain, and the pairs of posts that roads and railways join."""
-    number, posts = board.SECTORS.index(width // 5), range(board.ROWS * width)
+def geometry(width: int, field: str) -> dict[str, list[Any]]:
+    """J1 and J20: the rows in play, each post's terrain, and the pairs that links join."""
+    number = board.FIELDS.get(field, board.SECTORS.index(width // 5))
+    posts = range(board.ROWS * width)
     links = [
         [post, there]
         for post in posts
@@ -128,6 +131,7 @@ def geometry(width: int) -> dict[str, list[Any]]:
     ]
     railways = [link for link in links if link[1] in board.RAILS[number, link[0]]]
     return {
+        "rows": list(board.rows_in_play(number)),
         "terrain": [_TERRAIN[board.TERRAIN[number, post]] for post in posts],
         "roads": [link for link in links if link not in railways],
         "railways": railways,

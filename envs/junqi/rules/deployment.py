@@ -1,7 +1,5 @@
 """J4: putting the armies on the board, by chance, by the players or from a given position."""
 
-import numpy as np
-
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import kernel
@@ -9,37 +7,21 @@ from hiddenranks.envs.jit.intrinsics.memory import scratch, wipe
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs import knowledge
-from hiddenranks.envs.junqi.board import CAMP, FRONT_ROW, HEADQUARTERS, ROW, SECTORS, TERRAIN
+from hiddenranks.envs.junqi.board import TINY
 from hiddenranks.envs.junqi.pieces import (
-    ARMY,
     BLUE,
-    BOMB,
     FLAG,
     HIDDEN_ARM,
     KINDS,
     MARSHAL,
-    MINE,
     MOBILE_FLAG,
     PAPER,
     RED,
     ROCK,
 )
+from hiddenranks.envs.junqi.rules.armies import ARMIES, HOME, ORDER, ROOM, SIZES
 from hiddenranks.envs.junqi.rules.moves import POSTS
 from hiddenranks.envs.junqi.state import PICK, PLACE, REVEALED, Public, Seat, State
-
-_ORDER = np.array([FLAG, MINE, BOMB, *range(MARSHAL, 0, -1)])
-
-
-def _strictest_first(board: int) -> list[int]:
-    """A side's posts: those for flags, then the rest of those for mines, for bombs, for anyone."""
-    posts = np.flatnonzero((ROW[board] >= FRONT_ROW) & (TERRAIN[board] != CAMP)).tolist()
-    posts.sort(key=lambda post: (TERRAIN[board, post] != HEADQUARTERS, -ROW[board, post]))
-    return [*posts, *[NOBODY] * (25 * max(SECTORS) - len(posts))]
-
-
-# Each kind may stand on the first _ROOM[kind] x sectors posts of _HOME[board].
-_HOME = np.array([_strictest_first(board) for board in range(len(SECTORS))], np.int16)
-_ROOM = np.array([{FLAG: 2, MINE: 10, BOMB: 20}.get(kind, 25) for kind in range(KINDS)])
 
 
 @kernel
@@ -65,17 +47,14 @@ def _enlist(me: Seat, post: int, arm: int, kind: int) -> None:
 
 @kernel
 def deploy_at_random(public: Public, me: Seat, key: int) -> None:
-    rules = public.rules
-    sectors, posts = rules.arms * rules.copies, scratch(POSTS).list
-    for index in range(25 * sectors):
-        posts[index] = _HOME[rules.board, index]
+    board, posts = public.rules.board, scratch(POSTS).list
+    for index in range(SIZES[board]):
+        posts[index] = HOME[board, index]
     placed = 0  # The free posts are posts[placed:].
-    for kind in _ORDER:
-        for arm in range(ROCK, ROCK + rules.arms):
-            for _ in range(ARMY[kind] * rules.copies):
-                drawn = placed + prng.randint(
-                    prng.fold_in(key, placed), _ROOM[kind] * sectors - placed
-                )
+    for kind in ORDER:
+        for arm in range(ROCK, PAPER + 1):
+            for _ in range(ARMIES[board, arm, kind]):
+                drawn = placed + prng.randint(prng.fold_in(key, placed), ROOM[board, kind] - placed)
                 _enlist(me, posts[drawn], arm, kind)
                 posts[drawn] = posts[placed]
                 placed += 1
@@ -90,9 +69,9 @@ def place_setups(state: State, pieces: Array) -> None:
 @kernel
 def ask_to_place(public: Public, me: Seat) -> bool:
     """Name the next piece in J4's order. False when the army is complete."""
-    for kind in _ORDER:
-        for arm in range(ROCK, ROCK + public.rules.arms):
-            if me.army[arm, kind] < ARMY[kind] * public.rules.copies:
+    for kind in ORDER:
+        for arm in range(ROCK, PAPER + 1):
+            if me.army[arm, kind] < ARMIES[public.rules.board, arm, kind]:
                 me.phase, me.subject_arm, me.subject_kind = PLACE, arm, kind
                 return True
     me.phase, me.subject_arm, me.subject_kind = PICK, 0, 0
@@ -101,23 +80,23 @@ def ask_to_place(public: Public, me: Seat) -> bool:
 
 @kernel
 def add_free_posts(public: Public, me: Seat, found: Array) -> None:
-    rules = public.rules
-    for index in range(_ROOM[me.subject_kind] * rules.arms * rules.copies):
-        post = _HOME[rules.board, index]
+    board = public.rules.board
+    for index in range(ROOM[board, me.subject_kind]):
+        post = HOME[board, index]
         if not me.kind[post]:
             bits.add(found, post)
 
 
 @kernel
 def begin_battle(state: State) -> None:
-    """Both sides have set up, and see the other's pieces: on every post but the camps."""
+    """Both sides have set up, and see the other's pieces, which fill its home."""
     public, rules = state.public, state.rules
-    public.deploying = False
+    public.deploying, public.from_position = False, rules.board >= TINY  # J20 lifts J4's limits.
     for side in range(2):
         me = state.seats[side]
-        me.enemy_count = me.enemies_at_start = 25 * rules.arms * rules.copies
+        me.enemy_count = me.enemies_at_start = SIZES[rules.board]
         for index in range(me.enemy_count):
-            post = seat.across(public, _HOME[rules.board, index])
+            post = seat.across(public, HOME[rules.board, index])
             me.enemy[post] = HIDDEN_ARM
     _announce_armies(state)
 
@@ -161,9 +140,9 @@ def scatter(state: State, key: int, pieces: Array) -> int:
         for index in range(half):
             posts[index] = half + index
         placed = 0
-        for kind in _ORDER:
-            for arm in range(ROCK, ROCK + rules.arms):
-                for _ in range(ARMY[kind] * rules.copies):
+        for kind in ORDER:
+            for arm in range(ROCK, PAPER + 1):
+                for _ in range(ARMIES[rules.board, arm, kind]):
                     key = prng.fold_in(key, 0)
                     vital = arm == ROCK and kind in (FLAG, MARSHAL)  # J18
                     if vital or prng.uniform(key) < kept:

@@ -117,7 +117,7 @@ def write(public: Public, me: Seat, actions: Array, rows: Array, summary: Array)
 @inline
 def _joker_chance(public: Public, unseen: Holding) -> float:
     """A joker that is not ours is in the deck, or was among the cards that some rival drew."""
-    each = public.drawn / public.rules.num_players
+    each = (public.drawn - public.rules.left_out) / public.rules.num_players
     elsewhere = each * (public.rules.num_players - 2) + court.cards_left(public)
     return float(1 - (elsewhere / (elsewhere + each)) ** unseen.jokers)
 

@@ -156,8 +156,9 @@ def exploit(
     method: Annotated[
         str,
         typer.Option(
-            metavar="train|search|all",
-            help="Train a network against AGENT, look ahead with it as the rival, or try each.",
+            metavar="train|search|exact|all",
+            help="Train a network against AGENT, look ahead with it as the rival, solve a small "
+            "game exactly, or try each.",
         ),
     ] = "train",
     minutes: _Minutes = None,
@@ -202,6 +203,9 @@ def exploit(
                 "high": final.high,
                 "lower_bound": result.lower_bound,
                 "method": result.method,
+                "nash_conv": result.nash_conv,
+                "gains": result.gains,
+                "values": result.values,
                 "folder": result.folder and str(result.folder),
                 "steps": result.steps,
                 "seconds": result.seconds,
@@ -213,6 +217,16 @@ def exploit(
         return
     for name, trial in result.trials.items():
         print(f"{name:<24} {trial.score:>6.1%} in {trial.games:,} games")
+    if result.gains and result.values:
+        print(f"{report(final)}\n\n{'seat':>4} {'value':>10} {'gain':>10}")
+        for seat, (value, gain) in enumerate(zip(result.values, result.gains, strict=True)):
+            print(f"{seat:>4} {value:>+z10.6f} {gain:>10.6f}")
+        print(
+            f"\n{agent} has a nash_conv of {result.nash_conv:.6f}, and can be exploited by exactly "
+            f"{100 * result.lower_bound:.2f} points over the fair share.\n"
+            f"The best response is the agent {result.folder}"
+        )
+        return
     if result.trials:
         print("\nThe strongest of those then played on new deals.\n")
     if result.folder:

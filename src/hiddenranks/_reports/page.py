@@ -124,7 +124,9 @@ class Curves(Block):
             axes.axhline(self.reference, color="0.5", linestyle="--", linewidth=0.8)
         axes.set(xlabel="training steps", ylabel=self.axis, xlim=(0, None))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        if self.axis != "Elo":
+        if self.axis == "nash_conv":
+            axes.set_yscale("log")
+        elif self.axis != "Elo":
             axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.spines[["top", "right"]].set_visible(False)
         image, blank = io.StringIO(), dict.fromkeys(("Creator", "Date", "Format", "Type"))

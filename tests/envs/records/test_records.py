@@ -57,7 +57,7 @@ def test_only_a_whole_game_has_a_record_and_a_resampled_one_keeps_no_past():
         records.GameRecord.of(env)
     env.step(agents.load("greedy").act(env))
     twin = env.resample("player_0", 0)
-    assert (twin._opening, twin._actions) == (None, [])
+    assert not (twin._history.whole or twin._history.actions)
     finished(twin)
     with pytest.raises(InputError, match="resampled"):
         records.GameRecord.of(twin)

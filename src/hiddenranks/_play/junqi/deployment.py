@@ -21,7 +21,8 @@ __all__ = ["by_players", "posts", "read", "reset_options", "suggested", "swapped
 
 
 def by_players(game: Game) -> bool:
-    return _options(game).deployment == "players"
+    """On a small field a person places each piece in turn, as an agent does."""
+    return _options(game).deployment == "players" and not game.small
 
 
 def _options(game: Game) -> Options:

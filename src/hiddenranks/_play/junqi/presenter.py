@@ -35,7 +35,7 @@ class JunqiPresenter(Presenter):
         return int(state.public.moves)
 
     def board(self, view: View) -> dict[str, Any]:
-        return geometry(view["width"])
+        return geometry(view["width"], view["field"])
 
     def presets(self) -> dict[str, dict[str, Any]]:
         options = {name: Options.parse({"preset": name}) for name in PRESETS}

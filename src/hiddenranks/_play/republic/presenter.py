@@ -1,9 +1,10 @@
 """Republic behind the table's interface."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from hiddenranks._play.presenter import Presenter
 from hiddenranks._play.republic import notation, repairs, story
+from hiddenranks.envs.republic.options import PRESETS, Options
 
 
 class RepublicPresenter(Presenter):
@@ -17,3 +18,7 @@ class RepublicPresenter(Presenter):
     reason_parts = staticmethod(story.reason_parts)
     who = staticmethod(story.who_is)
     aids = staticmethod(repairs.aids)
+
+    def presets(self) -> dict[str, dict[str, Any]]:
+        keys = {"preset", *PRESETS["tiny"]}
+        return {name: Options.parse({"preset": name}).model_dump(include=keys) for name in PRESETS}

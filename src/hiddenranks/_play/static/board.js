@@ -26,19 +26,21 @@ export function tile(piece) {
     rested > 0 && h("em", {}, rested));
 }
 
-export function makeBoard(stage, { terrain, roads, railways }, turned, onPost) {
+export function makeBoard(stage, { rows, terrain, roads, railways }, turned, onPost) {
   const width = terrain.length / ROWS;
   // In hundredths of a column. The widest board is squeezed across, so its rows stay tall enough.
   const [down, river, edge] = [width > 15 ? 96 : 86, 50, 36];
-  const size = [100 * width + 2 * edge, ROWS * down + river + 2 * edge];
+  const size = [100 * width + 2 * edge, rows.length * down + river + 2 * edge];
   const shown = (post) => (turned ? terrain.length - 1 - post : post);
   const place = (post) => {
     const row = Math.floor(shown(post) / width);
-    return [edge + 100 * ((shown(post) % width) + 0.5), edge + down * (row + 0.5) + river * (row >= ROWS / 2)];
+    return [edge + 100 * ((shown(post) % width) + 0.5), edge + down * (row - rows[0] + 0.5) + river * (row >= ROWS / 2)];
   };
+  const inPlay = (post) => rows.includes(Math.floor(post / width));
   const path = (links, name) => svg("path", { class: name, d: links.map(([a, b]) => `M${place(a)}L${place(b)}`).join("") });
   const ground = (kind, post) => {
     const [x, y] = place(post);
+    if (!inPlay(post)) return null;
     if (kind === "camp") return svg("circle", { class: kind, cx: x, cy: y, r: 48 });
     if (kind === "headquarters") return svg("path", { class: kind, d: `M${x - 48},${y + 40}v-72l48,-16l48,16v72z` });
     return svg("rect", { class: "station", x: x - 20, y: y - 13, width: 40, height: 26, rx: 6 });
@@ -54,9 +56,9 @@ export function makeBoard(stage, { terrain, roads, railways }, turned, onPost) {
       svg("rect", { class: "river", y: size[1] / 2 - river / 2 + 4, width: size[0], height: river - 8 }),
       path(roads, "road"), path(railways, "rail"), path(railways, "ties"), terrain.map(ground),
       range(width).map((column) => svg("text", { x: place(column)[0], y: size[1] - edge / 2 }, columnName(column))),
-      range(ROWS).map((row) => svg("text", { x: edge / 2 + 2, y: place(row * width)[1] }, ROWS - row)),
+      rows.map((row) => svg("text", { x: edge / 2 + 2, y: place(row * width)[1] }, ROWS - row)),
       marks),
-    posts);
+    posts.filter((_, post) => inPlay(post)));
   put(stage, frame);
 
   let cursor = shown(6 * width + Math.floor(width / 2)), moves = null;
@@ -100,7 +102,7 @@ export function makeBoard(stage, { terrain, roads, railways }, turned, onPost) {
       const step = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] }[event.key];
       if (!step || !frame.contains(event.target)) return;
       const [row, column] = [Math.floor(shown(cursor) / width) + step[0], (shown(cursor) % width) + step[1]];
-      if (row >= 0 && row < ROWS && column >= 0 && column < width) this.focus(shown(row * width + column));
+      if (rows.includes(row) && column >= 0 && column < width) this.focus(shown(row * width + column));
       event.preventDefault();
     },
   };

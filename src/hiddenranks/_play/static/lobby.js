@@ -27,7 +27,7 @@ function draw(lobby, unfinished) {
   };
   const option = (name) => {
     const set = (value) => Object.assign(rules, name === "preset" ? presets[value] : { [name]: value });
-    return field(name, options[name], rules[name], name === "idle_limit" ? set : changing(set));
+    return field(name, options[name], rules[name], options[name].maximum - options[name].minimum >= 10 ? set : changing(set));
   };
 
   async function start(event) {

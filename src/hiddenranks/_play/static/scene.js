@@ -18,7 +18,7 @@ export function makeScene(facts) {
   const [stage, prompt, info, tabs] = ["stage", "prompt", "info", "tabs"].map((id) => h("div", { id }));
   const log = h("ol", { id: "log", role: "log", tabindex: 0, hidden: facts.arranging });
   const rules = h("div", { id: "rules", class: "rules", tabindex: 0, hidden: !facts.arranging });
-  const wide = facts.rules.arms * facts.rules.copies > 3;
+  const wide = facts.rules.field === "full" && facts.rules.arms * facts.rules.copies > 3;
   byId("main").className = `table ${facts.game}${wide ? " wide" : ""}`;
   put(byId("main"), stage, prompt, info, h("div", { id: "notes" }, tabs, log, rules));
   let written = [], language, begun = !facts.arranging;

@@ -1,0 +1,52 @@
+"""The best response to a policy over a tree, in every seat at once."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from hiddenranks._common.arrays import Array
+from hiddenranks.envs.tree import Tree, pieces
+
+
+@dataclasses.dataclass(frozen=True)
+class Exploitability:
+    """Exact figures, in the rulebook's rewards, for an agent that plays every seat."""
+
+    nash_conv: float  # the sum of `gains`; 0 at an equilibrium
+    gains: list[float]  # what each seat would win more, if it alone played a best response
+    values: list[float]  # each seat's expected reward
+
+    def as_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+
+def respond(tree: Tree, policy: Array) -> tuple[Exploitability, Array]:
+    """With a best response, as a policy. Of equally good actions it takes the lowest."""
+    seats, rewards = tree.game.num_seats, tree.rewards / len(tree.deals)
+    reach = np.ones(len(policy))
+    for level in tree.levels:
+        part = tree.sequences(level)
+        reach[part] = policy[part] * reach[tree.earlier[level]].repeat(tree.choices(level))
+
+    # What a seat gets from the games that end with each sequence, if it plays that for sure.
+    worth, values = np.zeros(len(policy)), np.zeros(seats)
+    for part in pieces(len(tree.winners), 1 << 20):
+        played = tree.played[part].T
+        chances = reach[played]
+        for seat in range(seats):
+            others = np.delete(chances, seat, axis=0).prod(axis=0)
+            gets = others * rewards[seat, tree.winners[part]]
+            values[seat] += (gets * chances[seat]).sum()
+            np.add.at(worth, played[seat], gets)
+
+    response = reach  # Its memory is free now.
+    response[:] = 0
+    for level in reversed(tree.levels):
+        part, choices = tree.sequences(level), tree.choices(level)
+        best = np.maximum.reduceat(worth[part], starts := tree.first[level] - part.start)
+        np.add.at(worth, tree.earlier[level], best)
+        tops = np.flatnonzero(worth[part] == best.repeat(choices))
+        response[part.start + tops[tops.searchsorted(starts)]] = 1
+    gains = (worth[:seats] - values).clip(0)  # Rounding may leave it just below.
+    return Exploitability(float(gains.sum()), gains.tolist(), values.tolist()), response

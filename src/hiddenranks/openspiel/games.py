@@ -1,0 +1,181 @@
+"""An `Env` behind OpenSpiel's `Game`, `State` and observer. All chance comes before any decision."""
+
+import functools
+import itertools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pyspiel
+
+from hiddenranks._common.errors import InputError
+from hiddenranks.envs.actions import legal_masks
+from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
+from hiddenranks.envs.game import REFEREE
+from hiddenranks.envs.history import as_text
+from hiddenranks.envs.jit.structs import MOST_SEATS
+from hiddenranks.envs.registry import GAMES, make_game
+
+_DEALING = "dealing"  # all that a seat knows at a chance node
+
+
+def register() -> None:
+    for name in GAMES:
+        pyspiel.register_game(_game_type(name), load := functools.partial(_load, name))
+        # OpenSpiel lets go of it after Python has shut down, when to free it would be a crash.
+        vars(load)["itself"] = load
+
+
+@functools.cache
+def _game_type(name: str) -> Any:
+    kind, game = pyspiel.GameType, make_game(name)
+    return kind(
+        short_name=f"hiddenranks_{name}",
+        long_name=f"{name.title()} (hiddenranks)",
+        dynamics=kind.Dynamics.SEQUENTIAL,
+        chance_mode=kind.ChanceMode.EXPLICIT_STOCHASTIC,
+        information=kind.Information.IMPERFECT_INFORMATION,
+        utility=kind.Utility.ZERO_SUM,
+        reward_model=kind.RewardModel.TERMINAL,
+        max_num_players=min(MOST_SEATS, game.state_dtype["seats"].shape[0]),
+        min_num_players=2,
+        provides_information_state_string=True,
+        provides_information_state_tensor=False,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        parameter_specification=game.options.model_dump(),
+    )
+
+
+def _load(name: str, parameters: Mapping[str, Any]) -> "SpielGame":
+    """OpenSpiel adds the defaults, which must not override a preset. It lists the given
+    parameters in sorted order and then the others, so those begin where the order breaks."""
+    pairs = itertools.pairwise(["", *parameters])
+    given = itertools.takewhile(lambda pair: pair[0] < pair[1], pairs)
+    return SpielGame(name, {key: parameters[key] for _, key in given})
+
+
+class SpielGame(pyspiel.Game):  # type: ignore[misc]
+    def __init__(self, name: str, rules: Mapping[str, Any]) -> None:
+        self.ours = game = make_game(name, rules)
+        self.blank = Env(game)
+        drawn: list[int] = []
+        while outcomes := game.chance_outcomes(drawn):
+            drawn.append(outcomes[0])
+        self.draws = len(drawn)
+        info = pyspiel.GameInfo(
+            num_distinct_actions=game.num_actions,
+            max_chance_outcomes=game.num_actions,
+            num_players=game.num_seats,
+            min_utility=-1 / (game.num_seats - 1),
+            max_utility=1.0,
+            utility_sum=0.0,
+            max_game_length=game.most_decisions + self.draws,
+        )
+        super().__init__(_game_type(name), info, game.options.model_dump())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SpielGame, (self.ours.name, self.blank.rules)
+
+    def new_initial_state(self) -> "SpielState":
+        return SpielState(self, _Table([], None))
+
+    def state_of(self, env: Env) -> "SpielState":
+        """It takes the environment over. OpenSpiel's list of its actions starts empty."""
+        return SpielState(self, _Table([], env))
+
+    def make_py_observer(self, wanted: Any = None, parameters: Any = None) -> "_Observer":
+        if isinstance(wanted, dict):  # OpenSpiel may leave the first argument out.
+            wanted, parameters = None, wanted
+        own = pyspiel.PrivateInfoType.SINGLE_PLAYER
+        if parameters or (wanted and not (wanted.public_info and wanted.private_info == own)):
+            raise InputError("an observer sees all that one seat knows, and takes no parameters")
+        return _Observer(self.blank, bool(wanted and wanted.perfect_recall))
+
+
+class _Table:
+    """OpenSpiel clones a state by a deep copy of its attributes, and `Env.clone` is far quicker."""
+
+    def __init__(self, drawn: list[int], env: Env | None) -> None:
+        self.drawn, self.env = drawn, env
+
+    def __deepcopy__(self, memo: object) -> "_Table":
+        return _Table(self.drawn.copy(), self.env and self.env.clone())
+
+
+class SpielState(pyspiel.State):  # type: ignore[misc]
+    def __init__(self, game: SpielGame, table: _Table) -> None:
+        super().__init__(game)
+        self._table = table
+
+    @property
+    def env(self) -> Env | None:
+        """None until the deal is complete. It is dealt late, since every clone begins as new."""
+        table = self._table
+        if table.env is None and len(table.drawn) == (game := self.get_game()).draws:
+            table.env = game.blank.clone()
+            table.env.reset(0, game.ours.start_after(table.drawn))
+        return table.env
+
+    def current_player(self) -> Any:
+        if (env := self.env) is None:
+            return pyspiel.PlayerId.CHANCE
+        return env._seats[env.agent_selection] if env._playing else pyspiel.PlayerId.TERMINAL
+
+    def is_terminal(self) -> bool:
+        return (env := self.env) is not None and not env._playing
+
+    def returns(self) -> list[float]:
+        return [*env.rewards.values()] if (env := self.env) else [0.0] * self.num_players()
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        outcomes = [] if self.env else self.get_game().ours.chance_outcomes(self._table.drawn)
+        return [(each, 1 / len(outcomes)) for each in outcomes]
+
+    def _legal_actions(self, player: int) -> list[int]:
+        env = self.env
+        assert env is not None
+        legal: list[int] = legal_masks(env._game, env._states, FIRST_GAME).nonzero()[1].tolist()
+        return legal
+
+    def _apply_action(self, action: int) -> None:
+        if env := self.env:
+            if not env._playing:
+                raise InputError("the game is over")
+            env.step(action)
+        elif action in dict(self.chance_outcomes()):
+            self._table.drawn.append(action)
+        else:
+            raise InputError(f"{action} is not among the outcomes of this chance node")
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        return f"{'draw' if player == pyspiel.PlayerId.CHANCE else 'action'} {action}"
+
+    def resample_from_infostate(self, player: int, uniform: Callable[[], float]) -> "SpielState":
+        if (env := self.env) is None:
+            raise InputError("a state can be resampled only once the deal is complete")
+        world = env.resample(env.possible_agents[player], int(uniform() * 2**53))
+        return SpielState(self.get_game(), _Table([], world))
+
+    def __str__(self) -> str:
+        if (env := self.env) is None:
+            return f"{_DEALING} {self._table.drawn}"
+        return env._game.describe(env.view(REFEREE))
+
+
+class _Observer:
+    def __init__(self, blank: Env, perfect_recall: bool) -> None:
+        self._perfect_recall, self._agents = perfect_recall, blank.possible_agents
+        planes = np.zeros(0 if perfect_recall else blank._shape, np.float32)
+        self.tensor = None if perfect_recall else planes.reshape(-1)
+        self.dict = {} if perfect_recall else {"observation": planes}
+
+    def set_from(self, state: SpielState, player: int) -> None:
+        for planes in self.dict.values():
+            planes[:] = env.observe(self._agents[player])["observation"] if (env := state.env) else 0
+
+    def string_from(self, state: SpielState, player: int) -> str:
+        if (env := state.env) is None:
+            return f"{_DEALING} seat={player}"
+        agent = self._agents[player]
+        return env.information_state(agent) if self._perfect_recall else as_text(env.view(agent))
