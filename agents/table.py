@@ -9,9 +9,8 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.base import Consulted
-from hiddenranks.agents.neural.weights import Design, ModuleWeights, design_for
+from hiddenranks.agents.neural.weights import Design, ModuleWeights, design_for, read_weights
 from hiddenranks.agents.registry import NASH, agents_of
-from hiddenranks.agents.neural.weights import read_weights
 from hiddenranks.envs.actions import legal_masks
 from hiddenranks.envs.adapters.aec import FIRST_GAME
 from hiddenranks.envs.adapters.protocols import ChoosyAgent
@@ -100,8 +99,8 @@ class TableAgent(Consulted, ChoosyAgent):
         policy.put(tensors["actions"][rows], tensors["probabilities"][rows], "clip")
         if not (policy := policy.clip(0, 1) * mask).any():
             raise InputError(
-                f"{self.name} has no entry for this information state: a table knows only the games "
-                "that it can reach from a deal, and no position, world or game from a batch"
+                f"{self.name} has no entry for this information state: a table knows only "
+                "the games that it can reach from a deal, and no position, world or game from a batch"
             )
         shares: Array = policy / policy.sum()
         return shares

@@ -39,7 +39,7 @@ class Game(ABC):
     typical_decisions: ClassVar[int]  # in one game, to size a share of work
 
     small_presets: ClassVar[tuple[str, ...]] = ()  # that can be solved exactly
-    opening_keys: ClassVar[tuple[str, ...]] = ()  # of a view, for information states; by default all
+    opening_keys: ClassVar[tuple[str, ...]] = ()  # of a view, in information states, or all
 
     # These follow from the above.
     state_dtype: ClassVar[np.dtype[Any]]

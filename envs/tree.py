@@ -17,8 +17,8 @@ from hiddenranks._common.errors import InputError
 from hiddenranks.envs import ids
 from hiddenranks.envs.actions import legal_masks
 from hiddenranks.envs.adapters.aec import Env
-from hiddenranks.envs.history import History
 from hiddenranks.envs.game import Game
+from hiddenranks.envs.history import History
 from hiddenranks.envs.jit import prng
 from hiddenranks.envs.jit.decorators import entry
 from hiddenranks.envs.jit.structs import NOBODY
@@ -262,7 +262,9 @@ def _walk(game: Game, deals: Array) -> Iterator[tuple[tuple[Array, ...], tuple[A
             return
 
         last = stack.pop()
-        rows, actions = map(np.ascontiguousarray, legal_masks(game, last.states, last.which).nonzero())
+        rows, actions = map(
+            np.ascontiguousarray, legal_masks(game, last.states, last.which).nonzero()
+        )
         every = np.arange(len(rows))
         slots = every - np.searchsorted(rows, rows)
         steps = Nodes(last.numbers[rows], slots.astype(np.int16), actions.astype(np.int16))

@@ -22,4 +22,12 @@ else:
         tournament="hiddenranks.eval.tournaments.api:tournament",
     )
 
-__all__ = ["Evaluation", "Exploitability", "TournamentResult", "evaluate", "exploitability", "local_ray", "tournament"]
+__all__ = [
+    "Evaluation",
+    "Exploitability",
+    "TournamentResult",
+    "evaluate",
+    "exploitability",
+    "local_ray",
+    "tournament",
+]

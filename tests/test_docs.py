@@ -78,7 +78,7 @@ def test_the_api_page_lists_exactly_the_public_surface():
     sections = re.findall(
         r"^## `(.*?)`\n\n(.*?)\n\n", (ROOT / "docs/api.md").read_text(), re.M | re.S
     )
-    modules = {"hiddenranks"}
+    modules = {"hiddenranks", "hiddenranks.openspiel"}
     for name, rows in sections:
         module = importlib.import_module(name)
         listed = re.findall(

@@ -14,11 +14,11 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 
 @pytest.fixture
 def scores(monkeypatch, capsys, tmp_path):
-    def scores(line):
+    def scores(line, pattern=r"([\d.]+)%"):
         name, *arguments = line.split()
         monkeypatch.setattr(sys, "argv", [name, *arguments])
         runpy.run_path(EXAMPLES / name, run_name="__main__")
-        return [float(each) for each in re.findall(r"([\d.]+)%", capsys.readouterr().out)]
+        return [float(each) for each in re.findall(pattern, capsys.readouterr().out)]
 
     monkeypatch.chdir(tmp_path)
     threads = torch.get_num_threads()
@@ -37,6 +37,22 @@ def test_information_set_mcts_wins(scores):
 
 def test_a_recurrent_network_learns(scores):
     assert scores("recurrent_network.py republic --steps 80000")[0] > 18
+
+
+def test_openspiels_cfr_nears_an_equilibrium_of_junqi(scores):
+    theirs, ours = scores("openspiel_cfr.py --idle-limit 1 --iterations 10", r": ([\d.]+)")
+    assert theirs == pytest.approx(ours, abs=1e-6)
+    assert ours < 0.2
+
+
+def test_openspiels_mcts_wins(scores):
+    score, fair_share = scores("openspiel_ismcts.py --games 60 --simulations 30")
+    assert score > fair_share + 5
+
+
+def test_openspiels_nfsp_learns_junqi(scores):
+    before, after = scores("openspiel_nfsp.py --idle-limit 1 --episodes 600", r": ([\d.]+)")
+    assert after < 0.9 * before
 
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)

@@ -227,7 +227,7 @@ class Trainer:
         return self.steps // interval > before // interval
 
     def evaluate(self) -> tuple[list[Evaluation], float | None]:
-        """Against the `evaluation.anchors`, on deals that nothing else plays; and any `nash_conv`."""
+        """Against the anchors, always on deals that nothing else plays; and any `nash_conv`."""
         recipe, learner = self.recipe, self.league.current
         games, seed = recipe.evaluation.anchor_games, derive_key(recipe.seed, "anchors") % 2**62
         return [

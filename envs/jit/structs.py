@@ -69,3 +69,19 @@ class StateRecord(Record):
     random_actions: Int64  # a counter that keys them, apart from the deals
     id: Int64  # tells this game from every other, and plays no part in it
     actor: Int8  # NOBODY once the game is over
+
+
+class Fields:
+    """A record for Python to read, as plain numbers, many times quicker than NumPy's own."""
+
+    def __init__(self, record: Any) -> None:
+        self._record = record
+
+    def __getattr__(self, name: str) -> Any:
+        value = np.void.__getitem__(self._record, name)  # type: ignore[call-overload]
+        if value.dtype.names:
+            value = [*map(Fields, value)] if value.ndim else Fields(value)
+        elif not value.ndim:
+            value = value.item()
+        setattr(self, name, value)
+        return value

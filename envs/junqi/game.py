@@ -51,7 +51,9 @@ class Junqi(Game):
 
     @property
     def _board(self) -> int:
-        return FIELDS.get(self.options.field, SECTORS.index(self.options.arms * self.options.copies))
+        return FIELDS.get(
+            self.options.field, SECTORS.index(self.options.arms * self.options.copies)
+        )
 
     @property
     def _width(self) -> int:

@@ -44,7 +44,7 @@ def solved(
 ) -> tuple[Exploitability, Tree, Array]:
     """With the tree, and the best response."""
     require_small(game)
-    # The seed that `evaluate` gives an opponent, so that the response meets the same strategy there.
+    # The seed that `evaluate` gives an opponent, so the response meets the same strategy there.
     loaded = load(agent, 2 * whole("seed", seed, 0, 2**63 - 1) + 1, allow_imports=allow_imports)
     require_policy(loaded, game)
     with progress_bar("Solving", progress) as show:

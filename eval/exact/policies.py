@@ -39,7 +39,9 @@ def require_policy(agent: Any, game: Game) -> None:
 def policy_of(tree: Tree, agent: Any, on_progress: Progress = lambda share: None) -> Array:
     """It is asked only where it has a choice, and its own earlier choices can lead."""
     (player := seated(agent))._check(tree.game)
-    ask = _own_code(tree, agent, player) if isinstance(player, UserAgent) else _built_in(tree, agent)
+    ask = (
+        _own_code(tree, agent, player) if isinstance(player, UserAgent) else _built_in(tree, agent)
+    )
     policy = np.zeros(len(tree.action))
     policy[tree.first[:-1]] = 1
     for places in _reachable_choices(tree, policy):
@@ -69,7 +71,11 @@ def _reachable_choices(tree: Tree, policy: Array) -> Iterator[Array]:
     """A level at a time. The caller may fill the policy in meanwhile."""
     reached = np.ones(len(policy), np.bool_)
     for level in tree.levels:
-        here, choices, part = reached[tree.earlier[level]], tree.choices(level), tree.sequences(level)
+        here, choices, part = (
+            reached[tree.earlier[level]],
+            tree.choices(level),
+            tree.sequences(level),
+        )
         yield level.start + np.flatnonzero(here & (choices > 1))
         reached[part] = here.repeat(choices) & (policy[part] > 0)
 

@@ -54,7 +54,9 @@ class Metrics:
         self._recent.append(row)
         self.steps, self.seconds = int(row[STEPS]), row[SECONDS]
 
-    def add_evaluations(self, results: Sequence[Evaluation], nash_conv: float | None = None) -> None:
+    def add_evaluations(
+        self, results: Sequence[Evaluation], nash_conv: float | None = None
+    ) -> None:
         if nash_conv is not None:
             self.exact.add([self.steps, self.seconds, nash_conv])
         for index, each in enumerate(results):

@@ -109,7 +109,7 @@ def _training(
     if exact := [case for case in cases if "nash_conv" in case]:
         yield page.Curves(
             "Distance from equilibrium",
-            "The exact nash_conv: the mean across seeds, with a band from the lowest to the highest.",
+            "The exact nash_conv: the mean across seeds, in a band from lowest to highest.",
             {case["case"]: [tuple(each.values()) for each in case["nash_conv"]] for case in exact},
             None,
             "nash_conv",

@@ -202,6 +202,11 @@ def _exact_curve(curves: list[Any]) -> list[dict[str, Any]]:
     steps = min(curves, key=lambda curve: curve[-1, 0])[:, 0]
     points = np.array([np.interp(steps, *curve.T) for curve in curves]).T
     return [
-        {"steps": int(at), "nash_conv": float(x.mean()), "low": float(x.min()), "high": float(x.max())}
+        {
+            "steps": int(at),
+            "nash_conv": float(x.mean()),
+            "low": float(x.min()),
+            "high": float(x.max()),
+        }
         for at, x in zip(steps, points, strict=True)
     ]

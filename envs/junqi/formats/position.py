@@ -32,7 +32,9 @@ def start_from(states: Array, start: object) -> None:
     rules = states[0].rules
     try:
         position = _parse(start, int(rules.posts))
-        pieces = _as_rows(position, rows_in_play(rules.board), int(rules.width), ARM_NAMES[: rules.arms])
+        pieces = _as_rows(
+            position, rows_in_play(rules.board), int(rules.width), ARM_NAMES[: rules.arms]
+        )
     except InputError as error:
         raise InputError(f"bad position: {error}") from None
     turn = 2 * (position.round - 1) + SIDE_NAMES.index(position.to_move)

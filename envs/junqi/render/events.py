@@ -11,6 +11,7 @@ import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.game import Event
+from hiddenranks.envs.jit.structs import Fields
 from hiddenranks.envs.junqi import state as s
 from hiddenranks.envs.junqi.pieces import ATTACKER_WINS, DEFENDER_WINS, NO_FIGHT, RED, SIDE_NAMES
 from hiddenranks.envs.junqi.render.view import ARMS, KINDS, RESULTS, as_red
@@ -20,8 +21,9 @@ _OFFERS = "bomb", "mine", "mobile_flag", None
 
 
 def events(before: Any, action: int, after: Any, seat: int | None) -> Iterator[Event]:
-    public, actor = after.public, int(before["actor"])
-    phase = before["seats"]["phase"][actor]
+    before, after = Fields(before), Fields(after)
+    public, actor = after.public, before.actor
+    phase = before.seats[actor].phase
     move = public.last[actor] if phase == s.MOVE else None
     if move is not None:
         yield _move(public, after.seats, actor, move)
@@ -37,13 +39,13 @@ def events(before: Any, action: int, after: Any, seat: int | None) -> Iterator[E
     for side in sides:
         was, now = before.seats[side], after.seats[side]
         kinds = _moved(public, was.kind, move, side == actor, side == actor)
-        for post in np.flatnonzero((kinds != now.kind) & (now.kind != 0)):
+        for post in ((kinds != now.kind) & (now.kind != 0)).nonzero()[0]:
             yield _at("change", public, side, side, post) | {"kind": KINDS[now.kind[post]]}
-        for post in np.flatnonzero((kinds != 0) & (now.kind == 0)):
+        for post in ((kinds != 0) & (now.kind == 0)).nonzero()[0]:
             yield _at("removal", public, side, side, post)
         if seat is not None:
             enemies = _moved(public, was.enemy, move, side == actor, side != actor)
-            for post in np.flatnonzero((enemies != 0) & (now.enemy == 0)):
+            for post in ((enemies != 0) & (now.enemy == 0)).nonzero()[0]:
                 yield _at("removal", public, side, 1 - side, post)
 
 

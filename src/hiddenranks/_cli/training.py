@@ -97,6 +97,7 @@ def train(
                 "seconds": result.seconds,
                 "evaluation": evaluation,
                 "anchors": result.anchors,
+                "nash_conv": result.nash_conv,
             }
         )
         return

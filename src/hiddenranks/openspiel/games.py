@@ -1,4 +1,4 @@
-"""An `Env` behind OpenSpiel's `Game`, `State` and observer. All chance comes before any decision."""
+"""An `Env` behind OpenSpiel's `Game`, `State` and observer. All chance comes first."""
 
 import functools
 import itertools
@@ -172,7 +172,9 @@ class _Observer:
 
     def set_from(self, state: SpielState, player: int) -> None:
         for planes in self.dict.values():
-            planes[:] = env.observe(self._agents[player])["observation"] if (env := state.env) else 0
+            planes[:] = (
+                env.observe(self._agents[player])["observation"] if (env := state.env) else 0
+            )
 
     def string_from(self, state: SpielState, player: int) -> str:
         if (env := state.env) is None:

@@ -1,0 +1,101 @@
+"""Both games as OpenSpiel sees them."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pyspiel
+import pytest
+from open_spiel.python.algorithms.exploitability import nash_conv
+
+from hiddenranks import agents, openspiel
+from hiddenranks.envs import InputError
+from hiddenranks.eval import evaluate, exploitability
+from playing import started
+
+LEAST = {"preset": "tiny", "idle_limit": 1}
+
+
+def dealt(game, generator):
+    state = game.new_initial_state()
+    while state.is_chance_node():
+        state.apply_action(generator.choice(state.legal_actions()))
+    return state
+
+
+@pytest.mark.parametrize(
+    ("name", "rules"),
+    [
+        ("republic", {"preset": "tiny"}),
+        ("republic", {"num_players": 5, "challenges": True}),
+        ("junqi", {"preset": "tiny"}),
+        ("junqi", {"preset": "small", "deployment": "random"}),
+        ("junqi", {"preset": "total", "idle_limit": 2}),
+        ("junqi", {"preset": "classic", "deployment": "players", "idle_limit": 2}),
+    ],
+)
+def test_openspiels_own_checks_pass(name, rules):
+    game = pyspiel.load_game(f"hiddenranks_{name}", rules)
+    pyspiel.random_sim_test(game, num_sims=1, serialize=True, verbose=False)
+    assert game.get_parameters() == started(name, **rules).rules
+
+
+def test_junqi_options_override_a_preset_and_defaults_do_not():
+    rules = {"preset": "classic", "promotion": True, "idle_limit": 10}
+    game = pyspiel.load_game("hiddenranks_junqi", rules)
+    for each in game, pyspiel.load_game(str(game)), pickle.loads(pickle.dumps(game)):
+        assert each.get_parameters() == started("junqi", **rules).rules
+
+
+def test_a_state_is_the_environments_game(game):
+    generator = np.random.default_rng(0)
+    state = dealt(loaded := pyspiel.load_game(f"hiddenranks_{game}"), generator)
+    env = started(game, options=loaded.ours.start_after(state.history()))
+    while not state.is_terminal():
+        seat, agent = state.current_player(), env.agent_selection
+        assert state.observation_tensor() == env.observe(agent)["observation"].ravel().tolist()
+        world = state.resample_from_infostate(seat, generator.uniform)
+        assert world.information_state_string() == env.information_state(agent)
+        assert world.legal_actions() == state.legal_actions()
+        env.step(action := generator.choice(state.legal_actions()))
+        state = state.child(action)
+    assert state.returns() == list(env.rewards.values())
+
+
+def test_junqi_figures_agree_with_openspiels():
+    game = pyspiel.load_game("hiddenranks_junqi", LEAST)
+    theirs = nash_conv(game, openspiel.as_policy(game, "pretrained"), False).player_improvements
+    assert exploitability("junqi", "pretrained", rules=LEAST).gains == pytest.approx(
+        theirs, abs=1e-6
+    )
+    assert sum(theirs) > 0.01
+
+
+def test_a_bot_cannot_read_secrets(game):
+    class Peeker:
+        def step(self, state):
+            seen.append(str(state))
+            return state.legal_actions()[0]
+
+    env, seen = started(game), []
+    for each in env, env.resample("player_0", 1):
+        openspiel.as_agent(Peeker()).act(each)
+    assert seen[0] == seen[1]
+    with pytest.raises(InputError, match="policy or bot"):
+        openspiel.as_agent("greedy")
+
+
+def test_junqi_is_solved_under_other_rules(tmp_path):
+    found = openspiel.solve("junqi", file := tmp_path / "it", rules=LEAST, iterations=300)
+    assert exploitability("junqi", file, rules=LEAST).nash_conv == pytest.approx(
+        found.nash_conv, abs=1e-6
+    )
+    assert found.nash_conv < 0.001
+    assert evaluate("junqi", agents.load(file), "random", 200, rules=LEAST).low > 0.5
+    with pytest.raises(InputError, match="at most 3,000,000 positions"):
+        openspiel.solve("junqi", file, rules={"preset": "small"})
+
+
+def test_python_exits_cleanly():
+    assert subprocess.run([sys.executable, "-c", "import hiddenranks.openspiel"]).returncode == 0
