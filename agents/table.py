@@ -100,7 +100,7 @@ class TableAgent(Consulted, ChoosyAgent):
         if not (policy := policy.clip(0, 1) * mask).any():
             raise InputError(
                 f"{self.name} has no entry for this information state: a table knows only "
-                "the games that it can reach from a deal, and no position, world or game from a batch"
+                "the games that it can reach from a deal, and no position or world"
             )
         shares: Array = policy / policy.sum()
         return shares

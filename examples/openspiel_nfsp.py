@@ -50,7 +50,7 @@ def main():
         "replay_buffer_capacity": 5000,
         "anticipatory_param": 0.3,
         "min_buffer_size_to_learn": 200,
-        "learn_every": 16,
+        "learn_every": 32,
         "optimizer_str": "adam",
         "rl_learning_rate": 0.002,
         "sl_learning_rate": 0.002,

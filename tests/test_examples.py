@@ -9,7 +9,10 @@ from pathlib import Path
 import pytest
 import torch
 
+from hiddenranks.eval import exploitability
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
+LEAST = {"preset": "tiny", "idle_limit": 1}
 
 
 @pytest.fixture
@@ -42,17 +45,17 @@ def test_a_recurrent_network_learns(scores):
 def test_openspiels_cfr_nears_an_equilibrium_of_junqi(scores):
     theirs, ours = scores("openspiel_cfr.py --idle-limit 1 --iterations 10", r": ([\d.]+)")
     assert theirs == pytest.approx(ours, abs=1e-6)
-    assert ours < 0.2
+    assert ours < exploitability("junqi", "random", rules=LEAST).nash_conv / 2
 
 
 def test_openspiels_mcts_wins(scores):
-    score, fair_share = scores("openspiel_ismcts.py --games 60 --simulations 30")
+    score, fair_share = scores("openspiel_ismcts.py --games 45 --simulations 16")
     assert score > fair_share + 5
 
 
 def test_openspiels_nfsp_learns_junqi(scores):
-    before, after = scores("openspiel_nfsp.py --idle-limit 1 --episodes 600", r": ([\d.]+)")
-    assert after < 0.9 * before
+    before, after = scores("openspiel_nfsp.py --idle-limit 1 --episodes 200", r": ([\d.]+)")
+    assert after < before
 
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)

@@ -9,7 +9,7 @@ ALL_KINGS = (1 << ORDINARY) - 1
 JOKERS = ALL_CARDS ^ ALL_KINGS
 
 # R16. DECKS[n] is the set of cards with n left out.
-_KEPT_LONGEST = (0, 1, 4, 13, 14, 18)
+_KEPT_LONGEST = (0, 1, 3, 6, 13, 27)
 _ORDER = [*_KEPT_LONGEST, *(card for card in range(CARDS) if card not in _KEPT_LONGEST)]
 DECKS = np.array([sum(1 << card for card in _ORDER[:size]) for size in range(CARDS, 0, -1)])
 

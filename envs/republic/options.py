@@ -11,7 +11,7 @@ from hiddenranks.envs.republic.state import HAND, MOST_PLAYERS
 
 PRESETS: dict[str, dict[str, Any]] = {
     "standard": {},
-    "tiny": {"num_players": 3, "cards": 6, "hand": 1, "head_start": 4},
+    "tiny": {"num_players": 3, "cards": 6, "hand": 1, "head_start": 3},
 }
 
 

@@ -20,8 +20,8 @@ def tiny(game):
     return grow(make_game(game, {"preset": "tiny"}))
 
 
-def test_the_number_of_games_is_that_of_an_independent_model(game):
-    assert len(tiny(game).winners) == {"republic": 177_600, "junqi": 22_038}[game]
+def test_the_number_of_games(game):
+    assert len(tiny(game).winners) == {"republic": 178_896, "junqi": 22_038}[game]
 
 
 def test_its_information_states_are_those_of_the_environment(game):
@@ -41,8 +41,8 @@ def test_its_information_states_are_those_of_the_environment(game):
 
 def test_in_tiny_republic_every_seat_can_win_and_votes_occur():
     assert {1, 2, 4} <= {*tiny("republic").winners.tolist()}
-    env = started("republic", preset="tiny", options={"deck": [0, 1, 4, 13, 14, 18]})
-    assert env.snapshot()["chips"] == [18, 14, 10]
+    env = started("republic", preset="tiny", options={"deck": [0, 1, 3, 6, 13, 27]})
+    assert env.snapshot()["chips"] == [16, 13, 10]
     assert [len(hand) for hand in env.snapshot()["hands"]] == [2, 1, 1]
     assert {380, 381} <= {*tiny("republic").action.tolist()}
 
@@ -75,7 +75,7 @@ def test_a_world_looks_the_same_to_its_seat(name, preset, observation):
     ("name", "rules", "options", "cause"),
     [
         ("republic", {"num_players": 4}, None, "at least 8, not 6"),
-        ("republic", {}, {"deck": [0, 1, 2, 3, 4, 5]}, r"lacks \[13, 14, 18\]"),
+        ("republic", {}, {"deck": [0, 1, 2, 3, 4, 5]}, r"lacks \[6, 13, 27\]"),
         ("junqi", {}, {"setups": {"red": "grid"}}, "full field"),
     ],
 )

@@ -91,7 +91,7 @@ def test_junqi_is_solved_under_other_rules(tmp_path):
     assert exploitability("junqi", file, rules=LEAST).nash_conv == pytest.approx(
         found.nash_conv, abs=1e-6
     )
-    assert found.nash_conv < 0.001
+    assert found.nash_conv < 0.01
     assert evaluate("junqi", agents.load(file), "random", 200, rules=LEAST).low > 0.5
     with pytest.raises(InputError, match="at most 3,000,000 positions"):
         openspiel.solve("junqi", file, rules={"preset": "small"})

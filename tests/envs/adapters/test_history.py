@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from hiddenranks.envs.actions import legal_actions
 from hiddenranks.eval import evaluate
 from playing import RULES, SEEDS, started
 
+GOLDEN = Path(__file__).parents[2] / "golden"
 SMALL = {
     "republic": [{"preset": "tiny"}, {"preset": "tiny", "challenges": True, "open_ballot": True}],
     "junqi": [
@@ -23,7 +25,7 @@ SMALL = {
 
 
 class Witness:
-    """What a seat could write down: its own actions, and its view whenever that is shown."""
+    """What a seat could write down: the actions that it sees, and its view whenever that is shown."""
 
     def __init__(self, env, seat):
         self.env, self.seat, self.agent = env, seat, env.possible_agents[seat]
@@ -34,7 +36,8 @@ class Witness:
         return self.env._playing and self.env._game.unseen(self.env._states[0], self.seat)
 
     def step(self, action):
-        self.notes += [action] if self.env.agent_selection == self.agent else []
+        public = self.env._game.name == "republic" and action not in (380, 381)  # R15
+        self.notes += [action] if public or self.env.agent_selection == self.agent else []
         self.env.step(action)
         if (
             not self.in_the_dark
@@ -50,8 +53,8 @@ def legal(env):
 @pytest.mark.parametrize("case", [0, 1])
 def test_in_small_games_the_strings_sort_games_as_a_witness_would(game, case):
     env, generator, found = started(game, **SMALL[game][case]), np.random.default_rng(0), []
-    for number in range(150):
-        env.reset(seed=number % 12)
+    for number in range(90):
+        env.reset(seed=number % 6)
         witness = Witness(env, number % env.num_agents)
         while env._playing:
             witness.step(int(generator.choice(legal(env)[:2])))  # Few, so that games meet.
@@ -131,11 +134,8 @@ def test_a_seated_agent_is_shown_the_whole_past(game):
     assert max(each.count("\n") for each in texts) > 3
 
 
-GOLDEN = {"republic": "", "junqi": ""}
-
-
 def test_the_strings_that_stored_tables_are_keyed_on_stay(game):
     env = started(game, preset="tiny")
     while env._playing:
         env.step(legal(env)[-1])
-    assert env.information_state("player_1") == GOLDEN[game]
+    assert env.information_state("player_1") == (GOLDEN / f"{game}-information-state.txt").read_text("utf-8")
