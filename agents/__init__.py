@@ -4,6 +4,7 @@ from hiddenranks.agents.beliefs.model import Beliefs
 from hiddenranks.agents.loading import Lookahead, load
 from hiddenranks.agents.registry import names
 from hiddenranks.agents.saving import save
+from hiddenranks.agents.text import TextAgent
 from hiddenranks.envs.adapters.protocols import Agent
 
-__all__ = ["Agent", "Beliefs", "Lookahead", "load", "names", "save"]
+__all__ = ["Agent", "Beliefs", "Lookahead", "TextAgent", "load", "names", "save"]

@@ -93,9 +93,9 @@ class BuiltInAgent(BatchedAgent, Consulted):
     def _keyed(
         self, game: Game, states: Array, which: Array, salts: Array
     ) -> tuple[Array, Array, Array]:
-        """In a small game a pure agent is one strategy, whatever the deal: that of its `policy`."""
+        """In a small game a pure agent is one strategy, whatever the deal and its seed."""
         if self._pure and game.small:
-            return game.unsalted(states, which), np.arange(len(which)), 0 * salts
+            return game.unsalted(states, which), np.arange(len(which)), 0 * salts - self._key
         return states, which, salts
 
     def _policy(self, game: Game, states: Array, which: Array) -> Array:

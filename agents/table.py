@@ -1,6 +1,7 @@
 """A tabular policy: the probabilities of the actions at each information state."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,7 +20,7 @@ from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.registry import GAMES, make_game
 
 TABLE = "table"  # in a weights file, where a network's class would be named
-_COLUMNS = {"keys": np.int64, "actions": np.int16, "probabilities": np.float32}
+_COLUMNS: dict[str, Any] = {"keys": np.int64, "actions": np.int16, "probabilities": np.float32}
 
 
 def _key(information_state: str) -> int:
@@ -54,11 +55,12 @@ class TableAgent(Consulted, ChoosyAgent):
     def __init__(self, name: str, tables: list[ModuleWeights], seed: int) -> None:
         self.name, self._tables = name, [(_rules_of(each.design), each) for each in tables]
         self._generator = np.random.default_rng(derive_key(seed, "agent") % 2**64)
+        self.counts = Counter()
         self._found: tuple[Game, ModuleWeights] | None = None
         for each in tables:
             kinds = {name: (x.dtype, x.shape) for name, x in each.tensors.items()}
             rows = (sum(x.size for x in each.tensors.values()) // len(_COLUMNS),)
-            if kinds != {name: (kind, rows) for name, kind in _COLUMNS.items()}:
+            if kinds != {name: (np.dtype(kind), rows) for name, kind in _COLUMNS.items()}:
                 raise InputError(f"the table in {name} is damaged: it has other columns")
 
     def __repr__(self) -> str:
@@ -92,7 +94,7 @@ class TableAgent(Consulted, ChoosyAgent):
         game, tensors = inner._game, self._table(inner._game).tensors
         mask = legal_masks(game, inner._states, FIRST_GAME)[0]
         if mask.sum() == 1:
-            return mask.astype(np.float64)
+            return np.array(mask, np.float64)
         key, keys = _key(inner.information_state(inner.agent_selection)), tensors["keys"]
         rows = slice(keys.searchsorted(key), keys.searchsorted(key, "right"))
         policy = np.zeros(game.num_actions)

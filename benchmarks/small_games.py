@@ -17,7 +17,8 @@ from matplotlib.ticker import EngFormatter
 
 from hiddenranks import agents
 from hiddenranks.envs.registry import make_game
-from hiddenranks.envs.tree import Tree, grow
+from hiddenranks.envs.trees.growing import grow
+from hiddenranks.envs.trees.tree import Tree
 from hiddenranks.eval import exploitability
 from hiddenranks.eval.exact.policies import policy_of
 from hiddenranks.eval.exact.responses import respond

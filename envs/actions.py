@@ -80,8 +80,11 @@ def why_not(game: Game, state: Any, action: object) -> str:
 
 def refusal(game: Game, state: Any, action: object, where: str = "") -> IllegalActionError:
     """The error for an action that the actor of `state` may not play."""
+    number, seat = action_number(action), int(state["actor"])
+    known = number is not None and 0 <= number < game.num_actions
+    name = f" ({game.action_name(seat, number or 0)})" if known else ""
     return IllegalActionError(
-        f"{where}player_{state['actor']} cannot play {brief(action)}: "
+        f"{where}player_{seat} cannot play {brief(action)}{name}: "
         f"{why_not(game, state, action)}. Legal actions: {legal_actions(state)}"
     )
 

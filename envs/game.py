@@ -3,15 +3,16 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
 
 from hiddenranks._common.arrays import Array
-from hiddenranks._common.errors import InputError, whole
+from hiddenranks._common.errors import InputError, one_of, whole
 from hiddenranks._common.settings import Settings
-from hiddenranks.envs import ids
+from hiddenranks.envs import ids, start_files
 from hiddenranks.envs.jit import cache
 from hiddenranks.envs.jit.kernels import Kernels
 from hiddenranks.envs.jit.loops import Loops
@@ -23,6 +24,10 @@ _OWN_FIELDS = ("stream", "episode", "random_actions", "id")
 
 View = dict[str, Any]
 Event = dict[str, Any]  # JSON data, whose first key is "event"
+# A table's columns, as whole numbers, truth values, or indices into a list of words.
+Columns = Mapping[str, type | Sequence[str | None]]
+# Some games of a batch, and for each a row of such numbers. -1, or no entry, is an empty cell.
+Rows = tuple[Array, dict[str, Any]]
 Start = Callable[[Array, Array], None]  # restarts these states' games `which`
 
 
@@ -40,6 +45,10 @@ class Game(ABC):
 
     small_presets: ClassVar[tuple[str, ...]] = ()  # that can be solved exactly
     opening_keys: ClassVar[tuple[str, ...]] = ()  # of a view, in information states, or all
+
+    notation_help: ClassVar[str] = "An action is typed as its number."
+    phase_names: ClassVar[tuple[str, ...]] = ("play",)
+    event_columns: ClassVar[Columns] = {"event": ()}  # of its table, besides `seat`
 
     # These follow from the above.
     state_dtype: ClassVar[np.dtype[Any]]
@@ -133,6 +142,45 @@ class Game(ABC):
             yield {"event": "action", "action": action}
         if (view := self.view_from(after, seat)) != self.view_from(before, seat):
             yield {"event": "view", "view": view}
+
+    def event_rows(
+        self, before: Array, actions: Array, after: Array, seat: int | None
+    ) -> Iterator[Rows]:
+        """For a table: what a seat, or with None the referee, learns of a decision in each game."""
+        return iter(())
+
+    def opening_rows(self, states: Array, seat: int | None) -> Iterator[Rows]:
+        """The same for games that have just been dealt."""
+        return iter(())
+
+    def phases(self, states: Array) -> Array:
+        """The kind of decision that each actor faces, as an index into `phase_names`."""
+        return np.zeros(len(states), np.int8)
+
+    def action_name(self, seat: int, action: int) -> str:
+        return str(action)
+
+    def parse(self, view: View, words: list[str]) -> list[int]:
+        """The actions that some words name, legal or not."""
+        names = [self.action_name(view["seat"], each) for each in range(self.num_actions)]
+        return [names.index(one_of("action", " ".join(words), names))]
+
+    def begins_move(self, state: Any) -> bool:
+        """Whether the next decision shows nothing, and makes one move with the one after it."""
+        return False
+
+    def tell(self, event: Event) -> str:
+        """An event of a history, with names in place of numbers."""
+        _, *facts = (f"{key}={value}" for key, value in event.items() if value is not None)
+        return " ".join([event["event"], *facts])
+
+    def short_rules(self) -> str:
+        """For a language model."""
+        return ""
+
+    def starts_in_files(self, paths: Sequence[Path]) -> list[dict[str, Any]]:
+        """Reset options. A file is JSON, or JSON Lines with a start or a record on each line."""
+        return [start for path in paths for start in start_files.read(path, self.start_options)]
 
     def chance_outcomes(self, drawn: Sequence[int]) -> list[int]:
         """The equally likely outcomes of the deal's next draw, or none once it is complete.

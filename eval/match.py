@@ -9,6 +9,7 @@ import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import user_path, warn_ignored, whole
+from hiddenranks._reports.shown import Shown
 from hiddenranks.agents.loading import load, warn_if_none_samples
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.adapters.user_agent import seated
@@ -17,6 +18,8 @@ from hiddenranks.envs.records import files as record_files
 from hiddenranks.envs.records.record import GameRecord
 from hiddenranks.envs.registry import make_game
 from hiddenranks.envs.results import Results, results_of
+from hiddenranks.envs.starts import FixedStarts
+from hiddenranks.eval import incidents
 from hiddenranks.eval.stats.intervals import interval
 from hiddenranks.eval.stats.sequential import SequentialTest, anytime_interval
 
@@ -24,11 +27,11 @@ MOST_GAMES = 10_000_000
 _GAMES = 1000
 _GAMES_UNTIL_DECIDED = 1_000_000
 _AT_ONCE = 1024
-_SEARCHES_AT_ONCE = 8  # games, so that progress shows and records are kept
+_AT_ONCE_BY_MODE = {"search": 8, "text": 128}  # games, so that progress shows and records are kept
 
 
 @dataclasses.dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Shown):
     """`score` is the agent's share of wins, with a draw or shared win split evenly."""
 
     score: float
@@ -50,6 +53,16 @@ class Evaluation:
     seed: int
     # Of a sequential test: `verdict` (better, worse, even or undecided), `error` and `margin`.
     decision: dict[str, Any] | None = None
+    starts: str | None = None  # how many were fixed, and their checksum
+    forfeits: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # by agent and cause
+    replies: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # of each `TextAgent`
+
+    def _notes(self) -> list[str]:
+        return incidents.lines(vars(self))
+
+    def _rows(self) -> list[dict[str, Any]]:
+        keys = "game", "agent", "opponent", "score", "low", "high", "fair_share", "games", "seed"
+        return [{key: getattr(self, key) for key in keys}]
 
     def as_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -70,6 +83,8 @@ def evaluate(
     margin: float = 0.02,
     record: str | os.PathLike[str] | None = None,
     allow_imports: bool = False,
+    starts: Any = None,
+    on_error: str = "raise",
 ) -> Evaluation:
     """Play one agent against another on duplicate deals: each deal in every seat.
 
@@ -88,6 +103,9 @@ def evaluate(
         margin: A score this near the fair share is even.
         record: A file to add every game to.
         allow_imports: Let a weights file import the class that it names.
+        starts: Fixed starts, which the deals take in turn: a list of `reset` options, decks or
+            positions; a file of those or of records; or a folder of such files, or of set-ups.
+        on_error: With `"forfeit"`, your agent's exception or illegal action loses only that game.
 
     Example:
         result = evaluate("republic", "heuristic", "greedy", 4000)
@@ -112,8 +130,11 @@ def evaluate(
             [each for each in players if each is not agent and each is not opponent]
         )
     players = [seated(each) for each in players]
+    incidents.let_forfeit(players, incidents.forfeiting(on_error))
+    earlier = [each._incidents() for each in players]
+    fixed = None if starts is None else FixedStarts(made, starts)
     modes = [each.mode for each in players]
-    at_once = _SEARCHES_AT_ONCE if "search" in modes else _AT_ONCE
+    at_once = min(_AT_ONCE_BY_MODE.get(mode, _AT_ONCE) for mode in modes)
     if any(each.one_game_at_a_time for each in players):
         at_once = 1
     lineup = Lineup(made, players, min(at_once, deals * seats))
@@ -129,10 +150,10 @@ def evaluate(
         more = deals_until_next_look(played // seats) if until_decided else at_once // seats or 1
         numbers = np.arange(played, min(played + more * seats, len(shares)), dtype=np.int64)
         owners = (np.arange(seats) != numbers[:, None] % seats).astype(np.int16)
-        # In a small game, one salt would turn a mixed policy into one fixed choice for each case.
-        salts = numbers // seats * made.small
+        # Where games recur, one salt would turn a mixed policy into one choice for each case.
+        salts = numbers // seats * bool(made.small or fixed)
         results, lines = play_deals(
-            lineup, key, numbers // seats, owners, salts, None if record is None else names
+            lineup, key, numbers // seats, owners, salts, None if record is None else names, fixed
         )
         if record is not None:
             record_files.append(user_path(record), lines)
@@ -170,6 +191,10 @@ def evaluate(
         rules=made.options.model_dump(),
         seed=int(seed),
         decision={"verdict": verdict or "undecided", **vars(test)} if until_decided else None,
+        starts=fixed.identity if fixed else None,
+        **incidents.tables(
+            names, [x._incidents() - y for x, y in zip(players, earlier, strict=True)]
+        ),
     )
 
 
@@ -184,6 +209,7 @@ def play_deals(
     owners: Array,
     salts: Array,
     names: Sequence[str] | None,
+    fixed: FixedStarts | None,
 ) -> tuple[Results, bytes]:
     """Play a game for each row of `owners`. With the agents' `names`, also give their records."""
     game, states, parts, lines = lineup.game, lineup.states, [], []
@@ -191,7 +217,10 @@ def play_deals(
         chosen = slice(first, first + len(states))
         which = np.arange(len(deals[chosen]), dtype=np.int64)
         game.loops.seed(states[: len(which)], key, deals[chosen])
-        game.loops.deal(states, which)
+        if fixed:
+            fixed.begin(states[: len(which)], deals[chosen])
+        else:
+            game.loops.deal(states, which)
         lineup.owners[which], lineup.salts[which] = owners[chosen], salts[chosen]
         if names is None:
             lineup.play_on()

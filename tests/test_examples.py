@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 import torch
 
+from hiddenranks import agents
+from hiddenranks.envs import records
 from hiddenranks.eval import exploitability
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -56,6 +58,39 @@ def test_openspiels_mcts_wins(scores):
 def test_openspiels_nfsp_learns_junqi(scores):
     before, after = scores("openspiel_nfsp.py --idle-limit 1 --episodes 200", r": ([\d.]+)")
     assert after < before
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("hang", "no reply to GO in 3.0 s"),
+        ("die", "the engine died"),
+        ("illegal", "never moves (J6)"),
+        ("babble", "answered GO with 'hello'"),
+        ("army", "its ARRAY lacks a flag"),
+    ],
+)
+def test_a_faulty_junqi_engine_forfeits_with_the_cause(scores, fault, cause):
+    engine = f"{sys.executable} {EXAMPLES.parent / 'tests/support/tiny_engine.py'} {fault}"
+    line = f"championship_engine.py --games 2 --seconds 3 --opponent random {engine}"
+    assert sum(scores(line, rf"forfeited (\d): .*{re.escape(cause)}")) == 2
+
+
+def test_our_junqi_agent_plays_through_the_protocol_as_it_does_at_home(scores):
+    player = f"{sys.executable} {EXAMPLES / 'championship_player.py'} greedy --seed 0"
+    line = (
+        f"championship_engine.py --games 2 --seconds 300 --opponent hider --record it -- {player}"
+    )
+    assert scores(line, r"forfeited (\d)") == []
+    greedy, agreed = agents.load("greedy"), []
+    for record in records.read("it"):
+        env, me = record.env(0), f"player_{record.agents.index('engine')}"
+        for action in record.actions:
+            if env.agent_selection == me and not env.view(me)["deploying"]:
+                agreed.append(greedy.act(env) == action)
+            env.step(action)
+    assert len(agreed) > 40
+    assert sum(agreed) > len(agreed) / 3  # It breaks ties otherwise.
 
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)

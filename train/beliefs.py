@@ -16,6 +16,7 @@ from hiddenranks._common import files, memory
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, user_path, whole
 from hiddenranks._common.progress import progress_bar
+from hiddenranks._reports.shown import Shown
 from hiddenranks.agents.beliefs import model as beliefs
 from hiddenranks.agents.loading import load
 from hiddenranks.envs.adapters.protocols import BatchedAgent
@@ -35,7 +36,7 @@ _EPOCHS, _BATCH, _RATE = 4, 1024, 5e-3
 
 
 @dataclasses.dataclass(frozen=True)
-class BeliefsResult:
+class BeliefsResult(Shown):
     """What `learn_beliefs` returns. Losses are in nats for each hidden item, on held-out games."""
 
     path: Path

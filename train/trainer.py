@@ -21,7 +21,8 @@ from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.registry import make_game
-from hiddenranks.envs.tree import Tree, grow
+from hiddenranks.envs.trees.growing import grow
+from hiddenranks.envs.trees.tree import Tree
 from hiddenranks.eval.exact.policies import policy_of
 from hiddenranks.eval.exact.responses import respond
 from hiddenranks.eval.match import Evaluation, evaluate
@@ -228,12 +229,12 @@ class Trainer:
 
     def evaluate(self) -> tuple[list[Evaluation], float | None]:
         """Against the anchors, always on deals that nothing else plays; and any `nash_conv`."""
-        recipe, learner = self.recipe, self.league.current
+        recipe, learner, tree = self.recipe, self.league.current, self._tree
         games, seed = recipe.evaluation.anchor_games, derive_key(recipe.seed, "anchors") % 2**62
         return [
             evaluate(recipe.game, learner, opponent, games, seed=seed, rules=recipe.rules)
             for opponent in self._eval_opponents
-        ], self._tree and respond(self._tree, policy_of(self._tree, learner))[0].nash_conv
+        ], respond(tree, policy_of(tree, learner))[0].nash_conv if tree else None
 
     def tensors(self) -> Tensors:
         self.team.order("_games_in_progress")

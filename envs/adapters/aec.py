@@ -23,7 +23,8 @@ from hiddenranks.envs.jit.decorators import direct
 from hiddenranks.envs.jit.loops import REFUSED
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import NOBODY
-from hiddenranks.envs.render.screen import RENDER_FPS, RENDER_MODES, Screen
+from hiddenranks.envs.notation import actions_named
+from hiddenranks.envs.render.screen import RENDER_FPS, RENDER_MODES, Screen, as_html
 from hiddenranks.envs.results import outcome
 from hiddenranks.envs.starts import start_in
 
@@ -261,6 +262,30 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         self._require_start()
         return self._game.view_from(self._states[0], seat)
 
+    def action_name(self, action: int) -> str:
+        """An action in words, as the seat to act would type it. It need not be legal.
+
+        Args:
+            action: Its number.
+        """
+        number = whole("an action", action, 0, self._num_actions - 1)
+        return self._game.action_name(self._actor(), number)
+
+    def parse_action(self, text: str) -> list[int]:
+        """The legal actions that some words stand for: one, or both halves of a Junqi move.
+
+        Args:
+            text: As in `"9h lord"` or `"c6 c7"`, in any letter case.
+        """
+        self._actor()
+        return actions_named(self._game, self._states, text)
+
+    def _actor(self) -> int:
+        self._require_start()
+        if not self._playing:
+            raise InputError("the game is over, so no one is to act")
+        return self._seats[self.agent_selection]
+
     def history(self, agent: str) -> list[Event]:
         """What a seat has seen happen, in order, as plain JSON data.
 
@@ -299,6 +324,12 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         self._require_start()
         view = self._game.view_from(self._states[0], self._viewing_seat(agent))
         return self._screen.show(self._game, view)
+
+    def _repr_html_(self) -> str | None:
+        if not self._started:
+            return None
+        view = self._game.view_from(self._states[0], self._viewing_seat(None))
+        return as_html(self._game, view)
 
     def snapshot(self) -> dict[str, Any]:
         """The referee's view, secrets included, as plain JSON data. Never show it to a player."""

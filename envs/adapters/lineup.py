@@ -44,7 +44,7 @@ class Lineup(Copyable):
         self.owners = np.full((num_games, game.num_seats), CALLER, np.int16)
         self.salts = np.zeros(num_games, np.int64)  # added to built-in agents' keys, by game
         # An agent that is handed environments may ask for their histories.
-        self._logs = any(each.one_game_at_a_time for each in self._agents)
+        self._logs = any(each.wants_history for each in self._agents)
         self._histories: dict[int, History] = {}
         self._logged = np.zeros(num_games, np.int64)  # the ids that have one
 
@@ -81,7 +81,7 @@ class Lineup(Copyable):
 
     def _decide(self, owner: int, which: Array) -> Array:
         agent, histories = self._agents[owner], self._histories_of(which)
-        if agent.one_game_at_a_time:
+        if agent.wants_history:
             agent._histories = self._histories
         _extend(histories, actions := agent._decide(self.game, self.states, which, self.salts))
         return actions

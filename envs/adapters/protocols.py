@@ -1,5 +1,6 @@
 """What the adapters ask of an agent. It is here since they seat opponents, and know no agent."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any, Protocol
 
@@ -15,6 +16,7 @@ class Agent(Protocol):
     """Anything that can choose for the seat whose turn it is.
 
     If it also has `act_batch(games)`, that is handed a `Batch` of the games that wait for it.
+    If it has `act_many(envs)`, that is handed them as environments, which have histories.
     """
 
     def act(self, env: Any) -> int:
@@ -29,6 +31,7 @@ class ChoosyAgent:
     """One of our own that is handed environments, and can refuse a game before it begins."""
 
     mode: str
+    counts: Counter[str]  # among its incidents
 
     def _check(self, game: Game) -> None:
         raise NotImplementedError
@@ -40,8 +43,9 @@ class BatchedAgent:
     name: str
     mode: str  # how it picks actions, for reports
     one_game_at_a_time = False  # It may remember things, and cannot tell games apart.
+    wants_history = False  # It is handed environments, and so may ask for that.
     remembers = False  # Then it wants to be told when to `_forget`.
-    _histories: Mapping[int, History] = {}  # by game id, for one that plays a game at a time
+    _histories: Mapping[int, History] = {}  # by game id, for one that wants them
 
     def _check(self, game: Game) -> None:
         """Refuse a game that this agent cannot play."""
@@ -50,6 +54,10 @@ class BatchedAgent:
     def _choose(self, game: Game, states: Array, which: Array, salts: Array) -> Array:
         """A legal action for the actor of each of these games, whose salt is added to its key."""
         raise NotImplementedError
+
+    def _incidents(self) -> Counter[str]:
+        """Counts so far, by the keys that `eval.incidents` reads."""
+        return Counter()
 
     def _forget(self, ids: Array) -> None:
         """These games are over."""

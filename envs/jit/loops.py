@@ -322,7 +322,12 @@ class Loops:
                 hashes[index] = rules.information_hash(state.public, state.seats[state.actor])
                 choices[index] = bits.size(state.legal)
 
-        self.results, self.leads, self.decisions = results, leads, decisions
+        @named(name, entry)
+        def lengths(states: Array, out: Array) -> None:
+            for game in range(len(states)):
+                out[game] = rules.length(states[game].public)
+
+        self.results, self.leads, self.decisions, self.lengths = results, leads, decisions, lengths
 
     def _add_planes(self, name: str, planes: PlaneKernels) -> None:
         @named(name, inline)

@@ -78,7 +78,7 @@ class Fields:
         self._record = record
 
     def __getattr__(self, name: str) -> Any:
-        value = np.void.__getitem__(self._record, name)  # type: ignore[call-overload]
+        value = np.void.__getitem__(self._record, name)
         if value.dtype.names:
             value = [*map(Fields, value)] if value.ndim else Fields(value)
         elif not value.ndim:

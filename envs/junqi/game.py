@@ -1,6 +1,7 @@
 """Junqi behind the common game interface."""
 
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,21 +9,21 @@ from gymnasium import spaces
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError
-from hiddenranks.envs.game import Game, Start, View, copies_of
+from hiddenranks.envs.game import Event, Game, Start, View, copies_of
 from hiddenranks.envs.jit.kernels import Kernels
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.junqi.beliefs import resample
-from hiddenranks.envs.junqi.board import FIELDS, ROWS, SECTORS
+from hiddenranks.envs.junqi.board import FIELDS, ROWS, SECTORS, post_name
 from hiddenranks.envs.junqi.formats import position, starts
 from hiddenranks.envs.junqi.observations import features, planes, summary
 from hiddenranks.envs.junqi.observations.v1 import features as features_v1
 from hiddenranks.envs.junqi.options import Options
 from hiddenranks.envs.junqi.pieces import NO_FIGHT, SIDE_NAMES
-from hiddenranks.envs.junqi.render import events, text
+from hiddenranks.envs.junqi.render import events, notation, table, text
 from hiddenranks.envs.junqi.render import view as views
 from hiddenranks.envs.junqi.rules import turn
 from hiddenranks.envs.junqi.rules.armies import SIZES
-from hiddenranks.envs.junqi.state import ENDINGS, EXTRA_ACTIONS, State
+from hiddenranks.envs.junqi.state import ENDINGS, EXTRA_ACTIONS, PHASES, PICK, State
 
 
 class Junqi(Game):
@@ -33,6 +34,7 @@ class Junqi(Game):
     seat_names = SIDE_NAMES
     turn_name = "moves"
     typical_decisions = 1024
+    phase_names = PHASES
     small_presets = tuple(FIELDS)
     kernels = Kernels(turn, planes, features, resample, features_v1)
     start_of = staticmethod(starts.start_of)
@@ -43,6 +45,11 @@ class Junqi(Game):
     describe = staticmethod(text.describe)
     opening_keys = events.OPENING_KEYS
     events = staticmethod(events.events)
+    parse = staticmethod(notation.parse)
+    notation_help = notation.HELP
+    event_columns = table.COLUMNS
+    event_rows = staticmethod(table.rows)
+    opening_rows = staticmethod(table.opening_rows)
     why_illegal = staticmethod(text.why_illegal)
     options: Options
 
@@ -61,6 +68,28 @@ class Junqi(Game):
 
     def sizes(self) -> tuple[int, int]:
         return 2, ROWS * self._width + EXTRA_ACTIONS
+
+    def action_name(self, seat: int, action: int) -> str:
+        return notation.action_name(self._width, seat, action)
+
+    def begins_move(self, state: Any) -> bool:
+        return bool(state["seats"]["phase"][state["actor"]] == PICK)
+
+    def tell(self, event: Event) -> str:
+        posts = [key for key in ("post", "source", "target") if event.get(key) is not None]
+        return super().tell(event | {key: post_name(event[key], self._width) for key in posts})
+
+    def short_rules(self) -> str:
+        return notation.short_rules(self.options)
+
+    def phases(self, states: Array) -> Array:
+        phases: Array = states["seats"]["phase"][np.arange(len(states)), states["actor"]]
+        return phases
+
+    def starts_in_files(self, paths: Sequence[Path]) -> list[dict[str, Any]]:
+        if any(path.suffix.lower() in (".json", ".jsonl") for path in paths):
+            return super().starts_in_files(paths)
+        return starts.pairings(paths, self._width // 5)
 
     def picture(self, view: View) -> Array:
         from hiddenranks.envs.junqi.render.picture import draw

@@ -1,6 +1,8 @@
 """One finished game as data, which replays without any random generator."""
 
 import dataclasses
+import functools
+import html
 import json
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -100,7 +102,7 @@ class GameRecord:
             game.options.model_dump(),
             start,
             [str(name) for name in agents],
-            list(actions),
+            [action for action in actions if action >= 0],  # -1 gave the game up.
             results.rewards[0].tolist(),
             game.endings[results.endings[0]] == "forfeit",
         )
@@ -134,6 +136,18 @@ class GameRecord:
             yield Step(seat, env.observe(env.agent_selection), action, self.rewards[seat])
             env.step(action)
 
+    def _begin(self, game: Game, states: Array, number: int) -> None:
+        start = start_in(game, _explicit(game, self.start))
+        assert start is not None
+        start(states, np.array([number]))
+
+    def _repr_html_(self) -> str:
+        seats = (
+            f"{name} {reward:+z.2f}" for name, reward in zip(self.agents, self.rewards, strict=True)
+        )
+        end = self.env(viewer="referee")._repr_html_()
+        return f"<p>{html.escape(', '.join(seats))}</p>{end}"
+
     def _to_line(self) -> str:
         values = {"format": FORMAT, **vars(self)}
         if not self.forfeit:
@@ -151,7 +165,7 @@ class GameRecord:
         files.check_format(values.get("format", FORMAT), FORMAT)
         line = _Line.parse(values)
         with files.blaming("rules"):
-            game = make_game(line.game, line.rules)
+            game = game_of(line.game, line.rules)
         with files.blaming("start"):
             states = game.new_states(1)
             start = start_in(game, _explicit(game, line.start))
@@ -162,8 +176,9 @@ class GameRecord:
         if len(line.agents) != game.num_seats:
             raise InputError(f"agents must name {game.num_seats} seats, not {len(line.agents)}")
         record = cls._played(game, begun, states, line.agents, line.actions)
-        if len(line.rewards) != game.num_seats or not np.allclose(
-            line.rewards, record.rewards, rtol=0, atol=1e-4
+        if len(line.rewards) != game.num_seats or not all(
+            abs(one - other) <= 1e-4
+            for one, other in zip(line.rewards, record.rewards, strict=True)
         ):
             raise InputError(
                 f"rewards are {brief(line.rewards)}, but the game gives {record.rewards}"
@@ -181,6 +196,16 @@ class GameRecord:
         rules = {name: self.rules[name] for name in named}
         text = json.dumps([self.game, rules, self.start, self.actions], sort_keys=True)
         return f"{zlib.crc32(text.encode()):08x}"
+
+
+def game_of(name: str, rules: Mapping[str, Any]) -> Game:
+    """Most files hold few sets of rules, so their games are made once."""
+    return _game_of(name, json.dumps(rules, default=str))
+
+
+@functools.lru_cache(64)
+def _game_of(name: str, rules: str) -> Game:
+    return make_game(name, json.loads(rules))
 
 
 def _explicit(game: Game, start: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,8 @@
 """A view in one of the render modes: as text, as pixels or in a window."""
 
+import base64
+import html
+import io
 from typing import Any
 
 from hiddenranks._common.arrays import Array
@@ -8,6 +11,15 @@ from hiddenranks.envs.game import Game, View
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 RENDER_FPS = 4
+
+
+def as_html(game: Game, view: View) -> str:
+    """For a notebook: its picture, with its text for those who cannot see that."""
+    from PIL import Image
+
+    Image.fromarray(game.picture(view)).save(png := io.BytesIO(), "png")
+    source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    return f'<img style="max-width:100%" alt="{html.escape(game.describe(view))}" src="{source}">'
 
 
 class Screen:

@@ -1,5 +1,6 @@
 """Republic behind the common game interface."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -9,14 +10,15 @@ from gymnasium import spaces
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief, whole
 from hiddenranks._common.settings import as_count
-from hiddenranks.envs.game import Game, Start, View, copies_of
+from hiddenranks.envs.game import Event, Game, Start, View, copies_of
 from hiddenranks.envs.jit.kernels import Kernels
 from hiddenranks.envs.jit.structs import NOBODY
-from hiddenranks.envs.republic import events, features, planes, resample, secrets, text
+from hiddenranks.envs.republic import features, planes, resample, secrets
 from hiddenranks.envs.republic import rules as rule_kernels
-from hiddenranks.envs.republic import view as views
 from hiddenranks.envs.republic.cards import CARDS, DECKS, cards_in
 from hiddenranks.envs.republic.options import Options
+from hiddenranks.envs.republic.render import events, notation, table, text
+from hiddenranks.envs.republic.render import view as views
 from hiddenranks.envs.republic.state import ACTIONS, ENDINGS, PHASES, State
 from hiddenranks.envs.republic.v1 import features as features_v1
 
@@ -30,6 +32,7 @@ class Republic(Game):
     start_options = ("deck",)
     turn_name = "turns"
     typical_decisions = 64
+    phase_names = PHASES
     small_presets = ("tiny",)
     kernels = Kernels(rule_kernels, planes, features, resample, features_v1)
     view = staticmethod(views.view)
@@ -37,6 +40,11 @@ class Republic(Game):
     describe = staticmethod(text.describe)
     opening_keys = events.OPENING_KEYS
     events = staticmethod(events.events)
+    action_name = staticmethod(notation.action_name)
+    parse = staticmethod(notation.parse)
+    notation_help = notation.HELP
+    event_columns = table.COLUMNS
+    event_rows = staticmethod(table.rows)
     why_illegal = staticmethod(text.why_illegal)
     options: Options
 
@@ -46,8 +54,17 @@ class Republic(Game):
     def sizes(self) -> tuple[int, int]:
         return self.options.num_players, ACTIONS
 
+    def tell(self, event: Event) -> str:
+        return super().tell(notation.in_words(event))
+
+    def short_rules(self) -> str:
+        return notation.short_rules(self.options)
+
+    def phases(self, states: Array) -> Array:
+        return states["public"]["phase"]
+
     def picture(self, view: View) -> Array:
-        from hiddenranks.envs.republic.picture import draw
+        from hiddenranks.envs.republic.render.picture import draw
 
         return draw(view).pixels()
 
@@ -77,8 +94,21 @@ class Republic(Game):
         return np.hstack([planes(seats), secrets.write(states, seats, self.num_seats)])
 
     def checked_start(self, option: str, value: object) -> Start:
-        deck = value.tolist() if isinstance(value, np.ndarray) else value
-        kept = self.chance_outcomes([])
+        deck, kept = value.tolist() if isinstance(value, np.ndarray) else value, self._kept
+        # Nearly every deck is right, and a record file may hold a million.
+        if not (type(deck) is list and {*map(type, deck)} == {int} and sorted(deck) == kept):
+            deck = self._checked_deck(deck)
+        fixed = self.new_states(1)
+        fixed["deck"][0] = [*sorted({*range(CARDS)}.difference(kept)), *deck]
+        rule_kernels.start_from_deck(fixed)
+        return copies_of(fixed)
+
+    @functools.cached_property
+    def _kept(self) -> list[int]:
+        return cards_in(DECKS[CARDS - self.options.cards])
+
+    def _checked_deck(self, deck: object) -> list[int]:
+        kept = self._kept
         numbers = f"0 to {CARDS - 1}" if len(kept) == CARDS else str(kept)[1:-1]
         wanted = f"deck must list the card numbers {numbers}, each once"
         if not isinstance(deck, Sequence) or isinstance(deck, str | bytes):
@@ -92,10 +122,7 @@ class Republic(Game):
             repeated = sorted({card for card in cards if cards.count(card) > 1})
             repeats = f"repeats {repeated} and " if repeated else ""
             raise InputError(f"{wanted}: it {repeats}lacks {missing}")
-        fixed = self.new_states(1)
-        fixed["deck"][0] = [*sorted(set(range(CARDS)) - set(kept)), *cards]
-        rule_kernels.start_from_deck(fixed)
-        return copies_of(fixed)
+        return cards
 
     def start_of(self, state: Any) -> dict[str, Any]:
         return {"deck": state.deck[state.rules.left_out :].tolist()}
@@ -105,7 +132,7 @@ class Republic(Game):
         return self.options.cards < CARDS
 
     def chance_outcomes(self, drawn: Sequence[int]) -> list[int]:
-        return [card for card in cards_in(DECKS[CARDS - self.options.cards]) if card not in drawn]
+        return [card for card in self._kept if card not in drawn]
 
     def start_after(self, drawn: Sequence[int]) -> dict[str, Any]:
         return {"deck": list(drawn)}

@@ -9,7 +9,9 @@ from hiddenranks._common.progress import progress_bar
 from hiddenranks.agents.loading import load
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.registry import make_game
-from hiddenranks.envs.tree import Tree, grow, require_small
+from hiddenranks.envs.trees.growing import grow
+from hiddenranks.envs.trees.sizing import require_small
+from hiddenranks.envs.trees.tree import Tree
 from hiddenranks.eval.exact.policies import policy_of, require_policy
 from hiddenranks.eval.exact.responses import Exploitability, respond
 
@@ -29,7 +31,7 @@ def exploitability(
         game: The game's name.
         agent: Anything that `agents.load` takes, if it has a `policy`.
         rules: Options of the rulebook, such as `{"preset": "tiny"}`.
-        seed: Decides how a script breaks ties, and a search's draws.
+        seed: Decides the draws of an agent that looks ahead.
         progress: Show a progress bar on stderr.
         allow_imports: Let a weights file import the class that it names.
 

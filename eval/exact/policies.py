@@ -16,7 +16,7 @@ from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.adapters.batch import Batch
 from hiddenranks.envs.adapters.user_agent import UserAgent, seated, users_code
 from hiddenranks.envs.game import Game
-from hiddenranks.envs.tree import Progress, Tree, pieces
+from hiddenranks.envs.trees.tree import Progress, Tree, pieces
 
 _AT_ONCE = 512  # information states
 _SLACK = 1e-4  # in a sum of probabilities, which may have been float32

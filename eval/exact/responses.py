@@ -6,16 +6,24 @@ from typing import Any
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.envs.tree import Tree, pieces
+from hiddenranks._reports.shown import Shown
+from hiddenranks.envs.trees.tree import Tree, pieces
 
 
 @dataclasses.dataclass(frozen=True)
-class Exploitability:
+class Exploitability(Shown):
     """Exact figures, in the rulebook's rewards, for an agent that plays every seat."""
 
     nash_conv: float  # the sum of `gains`; 0 at an equilibrium
     gains: list[float]  # what each seat would win more, if it alone played a best response
     values: list[float]  # each seat's expected reward
+
+    def _rows(self) -> list[dict[str, Any]]:
+        parts = enumerate(zip(self.values, self.gains, strict=True))
+        return [{"seat": seat, "value": value, "gain": gain} for seat, (value, gain) in parts]
+
+    def _notes(self) -> list[str]:
+        return [f"nash_conv: {self.nash_conv:.6f}"]
 
     def as_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)

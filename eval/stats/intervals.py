@@ -16,6 +16,15 @@ def interval(scores: Array) -> tuple[float, float]:
     return _wilson(len(scores), float(scores.mean()), variance)
 
 
+def ratio_interval(
+    count: float, x: float, y: float, xx: float, xy: float, yy: float
+) -> tuple[float, float]:
+    """For hits over cases, from sums over clusters of their cases x, hits y and products."""
+    share = y / x
+    spread = max(yy - 2 * share * xy + share**2 * xx, 0) / max(count - 1, 1)
+    return _wilson(int(count), share, spread * (count / x) ** 2)
+
+
 def _wilson(count: int, mean: float, variance: float) -> tuple[float, float]:
     """Wilson's interval, at the number of coin flips that would have this variance.
 

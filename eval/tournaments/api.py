@@ -11,11 +11,14 @@ from hiddenranks._common import folders
 from hiddenranks._common.errors import InputError, unknown, user_path
 from hiddenranks._jobs.runner import Backend
 from hiddenranks._reports.commands import rule_flags
+from hiddenranks._reports.shown import Drawn
 from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.loading import warn_if_none_samples
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.records import files as record_files
 from hiddenranks.envs.registry import make_game
+from hiddenranks.envs.starts import FixedStarts
+from hiddenranks.eval import incidents
 from hiddenranks.eval.tournaments import entrants
 from hiddenranks.eval.tournaments.contest import Contest
 from hiddenranks.eval.tournaments.entrants import Entrant
@@ -25,7 +28,7 @@ PACKAGES = ("numpy", "numba", "scipy")
 
 
 @dataclasses.dataclass(frozen=True)
-class TournamentResult:
+class TournamentResult(Drawn):
     """Each list of dicts is a tidy table, as `pandas.DataFrame` takes it."""
 
     ratings: list[dict[str, Any]]  # best first
@@ -45,6 +48,13 @@ class TournamentResult:
     command: str
     versions: dict[str, str]
     folder: Path | None
+    forfeits: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # by agent and cause
+    replies: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # of each `TextAgent`
+
+    _tables = "ratings", "pairs", "nash", "seats", "endings", "forfeits", "replies"
+
+    def _notes(self) -> list[str]:
+        return incidents.lines(vars(self))
 
     @property
     def matrix(self) -> dict[str, dict[str, float | None]]:
@@ -77,6 +87,8 @@ def tournament(
     progress: bool = False,
     allow_mixing: bool = False,
     allow_imports: bool = False,
+    starts: Any = None,
+    on_error: str = "raise",
 ) -> TournamentResult:
     """Rate agents on duplicate deals.
 
@@ -96,6 +108,9 @@ def tournament(
         allow_mixing: Resume although an agent has changed under its name, or cannot be compared
             with the one that played the games in `out`.
         allow_imports: Let a weights file import the class that it names.
+        starts: Fixed starts, which the deals take in turn: a list of `reset` options, decks or
+            positions; a file of those or of records; or a folder of such files, or of set-ups.
+        on_error: With `"forfeit"`, your agent's exception or illegal action loses only that game.
 
     Example:
         result = tournament("republic", ["greedy", "heuristic", "pretrained"])
@@ -113,6 +128,8 @@ def tournament(
             record,
             Backend(workers, ray),
             allow_imports,
+            starts,
+            on_error,
         ),
         None if out is None else user_path(out),
         progress,
@@ -135,6 +152,8 @@ class Plan:
         record: str | os.PathLike[str] | None,
         backend: Backend,
         allow_imports: bool,
+        starts: Any,
+        on_error: str,
     ) -> None:
         self.game, self.bundle, self.backend = make_game(game, rules), Bundle(), backend
         field = entrants.enter(self.game, agents, self.bundle, deterministic, allow_imports)
@@ -146,9 +165,16 @@ class Plan:
             entrants.require_portable(field)
         self.anchor = anchor_among(field, anchor)
         self.record = None if record is None else user_path(record)
-        self.contest = Contest(self.game, field, games, seed, deterministic, record is not None)
+        fixed = None if starts is None else FixedStarts(self.game, starts)
+        lenient = incidents.forfeiting(on_error)
+        self.contest = Contest(
+            self.game, field, games, seed, deterministic, record is not None, fixed, lenient
+        )
         self.command = _command(self.game, self.contest, self.anchor, deterministic)
-        self.command += " --allow-imports" * allow_imports
+        self.command += " --allow-imports" * allow_imports + " --on-error forfeit" * lenient
+        if fixed:
+            named = isinstance(starts, str | os.PathLike)
+            self.command += f" --starts {shlex.quote(os.fspath(starts) if named else '<starts>')}"
 
 
 def run_tournament(
@@ -173,6 +199,7 @@ def run_tournament(
         result = TournamentResult(
             **tally.of_the_agents(plan.anchor),
             **tally.of_the_game(),
+            **tally.of_the_incidents(),
             game=plan.game.name,
             rules=plan.game.options.model_dump(),
             seed=contest.seed,

@@ -1,5 +1,6 @@
 """The games of a tournament, cut into jobs that play the same wherever and whenever they run."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,8 @@ from hiddenranks._jobs.job import Job
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.prng import derive_key
+from hiddenranks.envs.starts import FixedStarts
+from hiddenranks.eval import incidents
 from hiddenranks.eval.match import MOST_GAMES, play_deals
 from hiddenranks.eval.tournaments import entrants
 from hiddenranks.eval.tournaments.entrants import Entrant
@@ -20,7 +23,7 @@ from hiddenranks.eval.tournaments.schedule import Schedule
 
 _FORMAT = 1
 # A job takes from a few tenths of a second to a few seconds.
-_DECISIONS_A_JOB = {"scripted": 1 << 18, "search": 1 << 10}
+_DECISIONS_A_JOB = {"scripted": 1 << 18, "search": 1 << 10, "text": 1 << 12}
 _BATCHED_DECISIONS, _SINGLE_DECISIONS = 1 << 17, 1 << 11
 
 
@@ -33,6 +36,7 @@ class Games(NamedTuple):
     endings: Array
     lengths: Array
     records: bytes
+    incidents: list[Counter[str]]  # by agent, or empty
 
 
 class Contest:
@@ -46,11 +50,14 @@ class Contest:
         seed: int,
         deterministic: bool,
         recorded: bool = False,
+        starts: FixedStarts | None = None,
+        forfeiting: bool = False,
     ) -> None:
         self.game = game
         self._deal_key = derive_key(seed, "tournament")
         self.field, self.seed = list(field), int(seed)
         self._deterministic, self._recorded = deterministic, recorded
+        self.starts, self.forfeiting = starts, forfeiting
         games = whole("games", games, 1, MOST_GAMES)
         self.schedule = Schedule(len(field), game.num_seats, games, self.seed)
         decisions = min(
@@ -69,6 +76,7 @@ class Contest:
             "agents": [[each.label, each.identity] for each in self.field],
             "seed": self.seed,
             "deterministic": self._deterministic,
+            "starts": self.starts.identity if self.starts else None,
         }
 
     def spans(self) -> Iterator[range]:
@@ -103,6 +111,8 @@ class Contest:
                 entrants.build(each, seed, self._deterministic)
                 for each, seed in zip(self.field, seeds, strict=True)
             ]
+        incidents.let_forfeit(agents, self.forfeiting)
+        earlier = [each._incidents() for each in agents]
         singly = any(each.one_game_at_a_time for each in agents)
         lineup = Lineup(game, agents, 1 if singly else len(owners))
         labels = [each.label for each in self.field] if self._recorded else None
@@ -114,6 +124,7 @@ class Contest:
                 owners,
                 numbers,
                 labels,
+                self.starts,
             )
         tensors: dict[str, Any] = {
             "winners": np.packbits(results.shares > 0, axis=1, bitorder="little")[:, 0],
@@ -121,7 +132,9 @@ class Contest:
             "lengths": results.lengths.astype(np.int32),
             "records": np.frombuffer(records, np.uint8),
         }
-        return tensor_files.pack(tensors, {"format": _FORMAT}, checksum=True)
+        counts = [x._incidents() - y for x, y in zip(agents, earlier, strict=True)]
+        about = {"format": _FORMAT} | ({"incidents": counts} if any(counts) else {})
+        return tensor_files.pack(tensors, about, checksum=True)
 
     def _seed_of(self, index: int, span: range) -> int:
         """Built anew for each job, a user's agent must not repeat its random draws."""
@@ -129,7 +142,7 @@ class Contest:
 
     def read(self, folder: Path, span: range) -> Games:
         path, schedule = _file(folder, span), self.schedule
-        tensors, _ = tensor_files.unpack(path, _FORMAT)
+        tensors, about = tensor_files.unpack(path, _FORMAT)
         shape, deals = (len(span), schedule.rotations), np.arange(span.start, span.stop)
         with files.blaming(path):
             try:
@@ -138,12 +151,13 @@ class Contest:
                     for name in ("winners", "endings", "lengths")
                 )
                 records = tensors["records"].tobytes()
-            except (KeyError, ValueError):
+                counts = [+Counter(dict(each)) for each in about.get("incidents", [])]
+            except (KeyError, ValueError, TypeError):
                 raise InputError("it holds other games") from None
             if self._recorded and not records:
                 raise InputError("it holds no records")
         winners = won[..., None] >> np.arange(schedule.seats) & 1
-        return Games(deals, schedule.owners(deals), winners, endings, lengths, records)
+        return Games(deals, schedule.owners(deals), winners, endings, lengths, records, counts)
 
     def results(self, folder: Path) -> Iterator[Games]:
         """In the order of the deals, whatever order the jobs finished in."""

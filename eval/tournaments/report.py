@@ -13,6 +13,7 @@ from hiddenranks._common.folders import write_json
 from hiddenranks._reports import csv_files, page
 from hiddenranks._reports.report_files import ReportFiles
 from hiddenranks.agents.neural.milestones import steps_of
+from hiddenranks.eval import incidents
 from hiddenranks.eval.tournaments.contest import Contest
 from hiddenranks.eval.tournaments.entrants import Entrant
 
@@ -32,6 +33,7 @@ def write_report(folder: Path, result: Mapping[str, Any], contest: Contest, kept
         csv_files.write_ready, "games.csv", _GAME_COLUMNS, _game_rows(contest, kept), is_ascii
     )
 
+    odd = incidents.lines(result)
     game, length = contest.game, result["length"]
     names = [row["agent"] for row in result["ratings"]]
     out.write(
@@ -43,6 +45,7 @@ def write_report(folder: Path, result: Mapping[str, Any], contest: Contest, kept
         f"{length['max']}. All intervals are 95%.",
         [
             _ratings(result, game.num_seats),
+            *([page.Lines("Forfeits and bad replies", "", odd)] if odd else []),
             _pairs(result, names),
             *_beyond_ratings(result),
             *_curves(contest.field, result["ratings"], game.num_seats),

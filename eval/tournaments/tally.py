@@ -1,10 +1,12 @@
 """What a contest's games add up to, in memory that does not grow with their number."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from hiddenranks.eval import incidents
 from hiddenranks.eval.stats.cycles import cycles, nash
 from hiddenranks.eval.stats.intervals import Running
 from hiddenranks.eval.stats.ratings import WHOLE, Deals, expected_shares, rate
@@ -24,10 +26,13 @@ class Tally:
         self._shortest, self._longest = 2**31, 0
         self._sat, self._won = np.zeros((2, agents, seats), np.int64)
         self._met = np.zeros((agents, agents), np.int64)
+        self._incidents: list[Counter[str]] = [Counter() for _ in contest.field]
         for games in results:
             self._add(games)
 
     def _add(self, games: Games) -> None:
+        for total, counts in zip(self._incidents, games.incidents, strict=False):
+            total.update(counts)
         sharing = games.winners.sum(axis=2, keepdims=True)
         parts = games.winners * WHOLE // sharing
         _, rotations, seats = parts.shape
@@ -64,6 +69,9 @@ class Tally:
             "draws": self._draws.as_share(),
             "length": self._length.as_mean() | {"min": self._shortest, "max": self._longest},
         }
+
+    def of_the_incidents(self) -> dict[str, Any]:
+        return incidents.tables([each.label for each in self._contest.field], self._incidents)
 
     def of_the_agents(self, anchor: int) -> dict[str, Any]:
         field = self._contest.field

@@ -7,6 +7,7 @@ import typer
 from hiddenranks import __version__
 from hiddenranks._cli.app import run
 from hiddenranks._cli.evaluation import evaluate, tournament
+from hiddenranks._cli.findings import analyse, export, figures
 from hiddenranks._cli.play import play, replay
 from hiddenranks._cli.training import exploit, imitate, sweep, train
 
@@ -36,6 +37,9 @@ def main() -> None:
         sweep=sweep,
         play=play,
         replay=replay,
+        analyse=analyse,
+        export=export,
+        figures=figures,
     )
 
 

@@ -7,14 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hiddenranks import agents
-from hiddenranks._play import notation
 from hiddenranks._play.gif import save_gif
 from hiddenranks._play.republic.repairs import aids
 from hiddenranks._play.review import Review
 from hiddenranks._play.room import Room
 from hiddenranks.agents.lookahead.searcher import unaided
 from hiddenranks.agents.networks.building import rebuild
-from hiddenranks.envs import InputError, records
+from hiddenranks.envs import InputError, notation, records
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.junqi.game import Junqi
 from hiddenranks.envs.registry import make_game
@@ -49,8 +48,8 @@ def test_a_game_can_be_typed_and_its_review_shows_what_was_seen(name, data, seed
     for _ in range(60):
         if not table.over:
             actions = greedy_move(table)
-            typed = table.presenter.spell(table.view, actions).upper()
-            assert table.presenter.parse(table.view, notation.words_of(typed)) == actions
+            typed = notation.spell(table.game, table.seat, actions).upper()
+            assert table.game.parse(table.view, notation.words_of(typed)) == actions
             frames += table.act(actions)
     frames += [] if table.over else table.resign()
     assert table.log == [line for frame in frames for line in frame.lines]
@@ -159,7 +158,7 @@ def test_a_failing_opponent_forfeits_and_its_error_goes_only_to_the_console(caps
 )
 def test_the_ace_of_spades_is_a_card(typed):
     table = seated("republic")
-    assert table.presenter.parse(table.view, notation.words_of(typed)) == [2]
+    assert table.game.parse(table.view, notation.words_of(typed)) == [2]
 
 
 def test_looking_back_makes_only_the_views_that_it_shows(tmp_path, monkeypatch):

@@ -15,6 +15,7 @@ import torch
 from hiddenranks._common import files, folders
 from hiddenranks._common.errors import InputError, user_path, warn_ignored
 from hiddenranks._common.progress import progress_bar
+from hiddenranks._reports.shown import Shown
 from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.loading import load
 from hiddenranks.agents.networks import building, contract, runner
@@ -45,7 +46,7 @@ _HELD_OUT_DECISIONS = 1 << 15  # by the length of a typical game, forced decisio
 
 
 @dataclasses.dataclass(frozen=True)
-class ImitationResult:
+class ImitationResult(Shown):
     """What `imitate` returns. `agents.load(folder)` gives the agent."""
 
     folder: Path

@@ -9,6 +9,7 @@ from typing import Any
 
 from hiddenranks._common.errors import InputError, user_path
 from hiddenranks._common.folders import unused
+from hiddenranks._reports.shown import Drawn, flat
 from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.loading import load
 from hiddenranks.eval.match import Evaluation, evaluate
@@ -28,7 +29,7 @@ PathLike = str | os.PathLike[str]
 
 
 @dataclasses.dataclass(frozen=True)
-class TrainingResult:
+class TrainingResult(Drawn):
     """What `train` and `resume` return. `agents.load(folder)` gives the agent."""
 
     folder: Path
@@ -37,6 +38,11 @@ class TrainingResult:
     evaluation: Evaluation | None  # None if the recipe asks for no games
     anchors: list[dict[str, Any]]  # the rows of anchors.csv
     nash_conv: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # of nash_conv.csv
+
+    _tables = "anchors", "nash_conv"
+
+    def _rows(self) -> list[dict[str, Any]]:
+        return [flat(vars(self)) | (self.evaluation._rows()[0] if self.evaluation else {})]
 
 
 def train(

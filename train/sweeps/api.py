@@ -11,15 +11,17 @@ from hiddenranks._common import files, folders
 from hiddenranks._common.errors import user_path
 from hiddenranks._jobs.runner import Backend
 from hiddenranks._reports.commands import rule_flags
+from hiddenranks._reports.shown import Drawn
 from hiddenranks.agents.bundle import Bundle
 from hiddenranks.eval.tournaments.api import PACKAGES
 from hiddenranks.train.sweeps.config import load_sweep
 from hiddenranks.train.sweeps.played import PlayedCase
+from hiddenranks.train.sweeps.report import TABLES, rows_of, write_report
 from hiddenranks.train.sweeps.trained import TrainedCase
 
 
 @dataclasses.dataclass(frozen=True)
-class SweepResult:
+class SweepResult(Drawn):
     cases: list[dict[str, Any]]  # in the order of the file
     kind: str  # "train" or "play"
     game: str
@@ -28,6 +30,11 @@ class SweepResult:
     config: str
     versions: dict[str, str]
     folder: Path
+
+    _tables = "summary", *TABLES
+
+    def _table(self, name: str) -> list[dict[str, Any]]:
+        return rows_of(self.cases, name)
 
     def as_dict(self) -> dict[str, Any]:
         """All but the folder, so that equal sweeps give equal dicts."""
@@ -78,8 +85,6 @@ def sweep(
     with folders.experiment(folder, {"kind": "sweep", "game": given.game}):
         jobs = [job for case in cases for job in case.jobs_left(folder)]
         backend.finish(jobs, bundle, sum(case.size for case in cases), cases[0].unit, progress)
-
-        from hiddenranks.train.sweeps.report import write_report
 
         words = ["hiddenranks", "sweep", given.source]
         words += [] if seed is None else ["--seed", str(seed)]

@@ -14,7 +14,7 @@ from hiddenranks.train.sweeps.config import describe
 
 Cases = Sequence[Mapping[str, Any]]
 
-_TABLES = ("runs", "curve", "nash_conv", "seats", "endings", "ratings", "pairs")
+TABLES = ("runs", "curve", "nash_conv", "seats", "endings", "ratings", "pairs")
 
 
 def write_report(
@@ -24,17 +24,8 @@ def write_report(
     out = ReportFiles(folder)
     out.write(write_json, "results.json", result)
     out.write(files.write, "sweep.toml", result["config"].encode())
-    keys = list(dict.fromkeys(key for case in cases for key in case["settings"]))
-    heads = [{"case": case["case"], **{key: _setting(case, key) for key in keys}} for case in cases]
-    rows = [head | _headline(case) for head, case in zip(heads, cases, strict=True)]
-    out.write(csv_files.write, "summary.csv", rows)
-    for name in _TABLES:
-        if any(name in case for case in cases):
-            rows = [
-                head | {key: value for key, value in row.items() if key != "by_seat"}
-                for head, case in zip(heads, cases, strict=True)
-                for row in case.get(name, [])
-            ]
+    for name in ("summary", *TABLES):
+        if rows := rows_of(cases, name):
             out.write(csv_files.write, f"{name}.csv", rows)
         else:  # Of an earlier sweep in this folder.
             out.write(Path.unlink, f"{name}.csv", True)
@@ -51,6 +42,17 @@ def write_report(
     blocks += [_seats(cases, trained), page.Shares("How games ended", "", endings)]
     title = f"{result['game'].title()} sweep"
     out.write(page.write, "report.html", title, f"{summary} All intervals are 95%.", blocks, result)
+
+
+def rows_of(cases: Cases, table: str) -> list[dict[str, Any]]:
+    """Each row starts with its case, and a column for each varied key."""
+    keys = list(dict.fromkeys(key for case in cases for key in case["settings"]))
+    return [
+        {"case": case["case"], **{key: _setting(case, key) for key in keys}}
+        | {key: value for key, value in row.items() if key != "by_seat"}
+        for case in cases
+        for row in ([_headline(case)] if table == "summary" else case.get(table, []))
+    ]
 
 
 def _setting(case: Mapping[str, Any], key: str) -> Any:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from hiddenranks.envs.junqi.render import view as views
 from hiddenranks.envs.junqi.rules import turn
 from hiddenranks.envs.junqi.rules.armies import ARMIES, HOME, ORDER, ROOM
 
+_MOST_RIVALS = 8
+
 
 def from_setups(given: object, sectors: int) -> Start:
     if not isinstance(given, Mapping):
@@ -32,6 +35,16 @@ def from_setups(given: object, sectors: int) -> Start:
             ]
     pieces = np.array(rows, np.int64).reshape(-1, 4)
     return functools.partial(turn.start_from_setups, pieces=pieces)
+
+
+def pairings(paths: Sequence[Path], sectors: int) -> list[dict[str, Any]]:
+    """Each set-up as red, against each of the next few as blue. A lone one meets itself."""
+    setups, count = [as_setup(path, sectors) for path in paths], len(paths)
+    return [
+        {"setups": {"red": setup, "blue": setups[(index + gap) % count]}}
+        for gap in range(1, min(max(count, 2), _MOST_RIVALS + 1))
+        for index, setup in enumerate(setups)
+    ]
 
 
 @functools.cache

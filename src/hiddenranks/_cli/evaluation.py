@@ -10,7 +10,7 @@ from hiddenranks._cli import flags
 from hiddenranks._cli.flags import count, parse_assignments
 from hiddenranks._common.errors import InputError, user_path
 from hiddenranks._common.progress import progress_bar
-from hiddenranks._reports.text import print_json, table
+from hiddenranks._reports.text import print_json, printable, table
 
 if TYPE_CHECKING:
     from hiddenranks.eval.match import Evaluation
@@ -54,6 +54,8 @@ def evaluate(
     rule: flags.RuleFlags = None,
     deterministic: flags.Deterministic = False,
     record: flags.RecordFile = None,
+    starts: flags.Starts = None,
+    on_error: flags.OnError = "raise",
     allow_imports: flags.AllowImports = False,
     json: flags.Json = False,
 ) -> None:
@@ -79,6 +81,8 @@ def evaluate(
             margin=0.02 if margin is None else margin,
             record=record,
             allow_imports=allow_imports,
+            starts=starts,
+            on_error=on_error,
         )
     if json:
         print_json(result.as_dict())
@@ -108,6 +112,8 @@ def tournament(
     rule: flags.RuleFlags = None,
     deterministic: flags.Deterministic = False,
     record: flags.RecordFile = None,
+    starts: flags.Starts = None,
+    on_error: flags.OnError = "raise",
     allow_mixing: Annotated[
         bool, typer.Option("--allow-mixing", help="Resume although an agent has changed.")
     ] = False,
@@ -122,7 +128,18 @@ def tournament(
     with contextlib.redirect_stdout(sys.stderr):
         rules, backend = parse_assignments(rule), Backend(workers, ray)
         plan = Plan(
-            game, agents, games, seed, rules, anchor, deterministic, record, backend, allow_imports
+            game,
+            agents,
+            games,
+            seed,
+            rules,
+            anchor,
+            deterministic,
+            record,
+            backend,
+            allow_imports,
+            starts,
+            on_error,
         )
         folder = user_path(out) if out else folders.unused(f"{plan.game.name}-tournament")
         result = run_tournament(plan, folder, progress=True, allow_mixing=allow_mixing)
@@ -150,6 +167,7 @@ def standings(result: "TournamentResult") -> str:
             table(rows),
             *filter(None, [extremes(result.pairs)]),
             *([f"Cycle: {cycle}" for cycle in cycles] or ["No cycles found."]),
+            *map(printable, result._notes()),
         ]
     )
 
@@ -172,4 +190,10 @@ def report(result: "Evaluation") -> str:
         risk = f"{meaning}, with at most a {100 * test['error']:g}% chance of error"
         lines = {"verdict": f"{verdict}: {risk if meaning else 'it needs more games'}", **lines}
     title = f"{result.game.title()}: {result.agent} against {result.opponent}"
-    return "\n".join([title, *(f"  {name:<8} {line}" for name, line in lines.items())])
+    return "\n".join(
+        [
+            title,
+            *(f"  {name:<8} {line}" for name, line in lines.items()),
+            *map(printable, result._notes()),
+        ]
+    )

@@ -25,6 +25,14 @@ Deterministic = Annotated[
 RecordFile = Annotated[
     Path | None, typer.Option("--record", metavar="FILE", help="Add every game to this file.")
 ]
+Starts = Annotated[
+    Path | None,
+    typer.Option(metavar="PATH", help="A file or folder of decks, positions, records or set-ups."),
+]
+OnError = Annotated[
+    str,
+    typer.Option(metavar="raise|forfeit", help="What your agent's error or illegal action does."),
+]
 Workers = Annotated[int, typer.Option(metavar="N", help="Processes to work in.")]
 Ray = Annotated[
     str | None,

@@ -36,7 +36,6 @@ class Deployment(Protocol):
 class Presenter(ABC):
     """In play it is given only views, so it cannot tell a person what their seat does not know."""
 
-    help: ClassVar[str]  # how to type a move
     reasons: ClassVar[Mapping[str, Words]]  # by ending, but for a forfeit
     shared_win: ClassVar[Words] = Words("{who} shared the win.", "{who}并列获胜。")
     deployment: ClassVar[Deployment | None] = None
@@ -44,14 +43,6 @@ class Presenter(ABC):
     names: ClassVar[Mapping[str, Mapping[str, Words]]] = {}  # lists of the game's own terms
     page_rules: ClassVar[Mapping[str, Any]] = {}  # in place of the rulebook's defaults
     other_rules: ClassVar[Mapping[str, Any]] = {}  # under which agents need more code compiled
-
-    @abstractmethod
-    def parse(self, view: View, words: list[str]) -> list[int]:
-        """The actions that a person typed."""
-
-    @abstractmethod
-    def spell(self, view: View, actions: Sequence[int]) -> str:
-        """The reverse."""
 
     @abstractmethod
     def events(self, before: View, after: View) -> Iterable[Words]:

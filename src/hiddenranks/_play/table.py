@@ -154,7 +154,7 @@ class Table:
             if unseen and not move_begun:  # The time of a search would betray the choice (J19).
                 agent = unaided(agent)
             move_begun = not unseen
-            if agent.one_game_at_a_time:
+            if agent.wants_history:
                 agent._histories = {env.game_id: env._history}
             try:
                 env.step(agent._choose(self.game, env._states, FIRST_GAME, FIRST_GAME)[0])

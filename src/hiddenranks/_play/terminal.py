@@ -8,10 +8,10 @@ import textwrap
 from collections.abc import Iterable
 
 from hiddenranks._common.errors import InputError, folded, user_path
-from hiddenranks._play import notation
 from hiddenranks._play.review import Review
 from hiddenranks._play.table import Frame, Table
 from hiddenranks._play.words import Words
+from hiddenranks.envs import notation
 
 _COMMANDS = "Also: moves, hint, board, resign, quit."
 _ARRANGING = (
@@ -46,7 +46,11 @@ def play(table: Table) -> None:
 
 
 def _help(table: Table) -> str:
-    return _ARRANGING if table.arranging else f"{table.presenter.help}\n{_COMMANDS}"
+    return _ARRANGING if table.arranging else f"{table.game.notation_help}\n{_COMMANDS}"
+
+
+def _spell(table: Table, actions: Iterable[int]) -> str:
+    return notation.spell(table.game, table.seat, actions)
 
 
 def _obey(table: Table, words: list[str], line: str) -> None:
@@ -58,7 +62,7 @@ def _obey(table: Table, words: list[str], line: str) -> None:
         _arrange(table, words, line)
     elif words == ["moves"]:
         moves = [[pick, to] for pick, each in table.moves().items() for to in each]
-        names = (table.presenter.spell(table.view, each) for each in moves or zip(table.legal()))
+        names = (_spell(table, each) for each in moves or zip(table.legal()))
         print(
             textwrap.fill(", ".join(name.replace(" ", "_") for name in names), 100).replace(
                 "_", " "
@@ -67,8 +71,7 @@ def _obey(table: Table, words: list[str], line: str) -> None:
     elif words == ["hint"]:
         hint = table.hint()
         options = (
-            f"{table.presenter.spell(table.view, each['actions'])} ({each['chance']:.0%})"
-            for each in hint["choices"]
+            f"{_spell(table, each['actions'])} ({each['chance']:.0%})" for each in hint["choices"]
         )
         print(
             f"{hint['agent']} would play {', '.join(options)}; its value is {hint['value']:+z.2f}."
@@ -76,7 +79,7 @@ def _obey(table: Table, words: list[str], line: str) -> None:
     elif words == ["resign"]:
         _show(table, table.resign())
     else:
-        _show(table, table.act(table.presenter.parse(table.view, words)))
+        _show(table, table.act(table.game.parse(table.view, words)))
 
 
 def _arrange(table: Table, words: list[str], line: str) -> None:

@@ -12,7 +12,7 @@ import jinja2
 from hiddenranks._common import files
 
 # Okabe and Ito's colours, which most colour-blind readers can tell apart.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 _DASHES = ("solid", "dashed", "dotted")
 _ABOVE, _BELOW = (33, 102, 172), (203, 84, 38)
 
@@ -91,7 +91,7 @@ class Shares(Block):
     @property
     def colours(self) -> dict[str, str]:
         names = dict.fromkeys(name for row in self.rows.values() for name in row)
-        return dict(zip(names, itertools.cycle(_COLOURS)))
+        return dict(zip(names, itertools.cycle(COLOURS)))
 
 
 @dataclasses.dataclass
@@ -99,11 +99,12 @@ class Curves(Block):
     curves: Mapping[str, Sequence[Sequence[Any]]]  # points of (steps, value, low, high)
     reference: float | None
     axis: str = "share of wins"
+    across: str = "training steps"
 
     @property
     def legend(self) -> list[tuple[str, str, str]]:
         return [
-            (name, _COLOURS[at % len(_COLOURS)], _DASHES[at // len(_COLOURS) % len(_DASHES)])
+            (name, COLOURS[at % len(COLOURS)], _DASHES[at // len(COLOURS) % len(_DASHES)])
             for at, name in enumerate(self.curves)
         ]
 
@@ -122,11 +123,11 @@ class Curves(Block):
                 axes.fill_between(steps, lows, highs, color=colour, alpha=0.15, linewidth=0)
         if self.reference is not None:
             axes.axhline(self.reference, color="0.5", linestyle="--", linewidth=0.8)
-        axes.set(xlabel="training steps", ylabel=self.axis, xlim=(0, None))
+        axes.set(xlabel=self.across, ylabel=self.axis, xlim=(0, None))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         if self.axis == "nash_conv":
             axes.set_yscale("log")
-        elif self.axis != "Elo":
+        elif self.axis == "share of wins":
             axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.spines[["top", "right"]].set_visible(False)
         image, blank = io.StringIO(), dict.fromkeys(("Creator", "Date", "Format", "Type"))

@@ -15,7 +15,9 @@ from hiddenranks._common.errors import InputError, whole
 from hiddenranks._common.progress import progress_bar
 from hiddenranks.agents.saving import destination, write_weights
 from hiddenranks.envs.registry import make_game
-from hiddenranks.envs.tree import Tree, grow, require_small
+from hiddenranks.envs.trees.growing import grow
+from hiddenranks.envs.trees.sizing import require_small
+from hiddenranks.envs.trees.tree import Tree
 from hiddenranks.eval.exact.policies import table_of
 from hiddenranks.eval.exact.responses import Exploitability, respond
 
@@ -46,7 +48,7 @@ def solve(
             f"solve takes at most {_MOST_NODES:,} positions, and these rules give about "
             f"{size:.0e}; preset={made.small_presets[0]} fits"
         )
-    tree = grow(made)
+    tree = grow(made, whole=True)
     solver = pyspiel.CFRPlusSolver(pyspiel.load_efg_game("\n".join(_gambit(tree))))
     with progress_bar("Solving", progress) as show:
         for done in range(1, iterations + 1):
@@ -89,7 +91,7 @@ def _children(tree: Tree) -> tuple[list[list[int]], list[int]]:
     """
     count = len(tree.information)
     parents: Array = np.append(tree.nodes.parent, tree.ends.parent)
-    order = np.argsort(np.append(tree.nodes.slot, tree.ends.slot), kind="stable")
+    order = np.argsort(np.append(tree.nodes.action, tree.ends.action), kind="stable")
     children: list[list[int]] = [[] for _ in range(count)]
     for node in order[order >= len(tree.deals)].tolist():
         children[parents[node]].append(node)

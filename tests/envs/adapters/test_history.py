@@ -25,7 +25,7 @@ SMALL = {
 
 
 class Witness:
-    """What a seat could write down: the actions that it sees, and its view whenever that is shown."""
+    """What a seat could write down: the actions that it sees, and each view that it is shown."""
 
     def __init__(self, env, seat):
         self.env, self.seat, self.agent = env, seat, env.possible_agents[seat]
@@ -138,4 +138,6 @@ def test_the_strings_that_stored_tables_are_keyed_on_stay(game):
     env = started(game, preset="tiny")
     while env._playing:
         env.step(legal(env)[-1])
-    assert env.information_state("player_1") == (GOLDEN / f"{game}-information-state.txt").read_text("utf-8")
+    assert env.information_state("player_1") == (
+        GOLDEN / f"{game}-information-state.txt"
+    ).read_text("utf-8")

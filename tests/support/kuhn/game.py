@@ -70,6 +70,9 @@ class Kuhn(Game):
     def describe(self, view):
         return f"{' against '.join(view['cards'])}: {', '.join(view['actions']) or 'to begin'}"
 
+    def action_name(self, seat, action):
+        return ACTIONS[action]
+
     def picture(self, view):
         return np.full((8, 8, 3), 100 * CARDS.index(view["cards"][0]), np.uint8)
 

@@ -1,21 +1,12 @@
-from hiddenranks._common.errors import one_of
 from hiddenranks._play.presenter import Presenter
 from hiddenranks._play.words import YOU, Words
-from kuhn.state import ACTIONS
 
 
 class KuhnPresenter(Presenter):
-    help = "Type pass or bet."
     reasons = {  # noqa: RUF012
         "showdown": Words("The higher card won.", "牌大者胜。"),
         "fold": Words("{loser} folded.", "{loser}弃牌。"),
     }
-
-    def parse(self, view, words):
-        return [ACTIONS.index(one_of("action", words[0], ACTIONS))]
-
-    def spell(self, view, actions):
-        return ACTIONS[actions[0]]
 
     def events(self, before, after):
         who = self.who(after, (after["first"] + len(before["actions"])) % 2)

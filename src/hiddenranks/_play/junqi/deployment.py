@@ -7,7 +7,6 @@ from typing import Any
 
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError
-from hiddenranks._play.junqi.notation import posts
 from hiddenranks.agents.loading import load
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.game import Game
@@ -15,6 +14,7 @@ from hiddenranks.envs.junqi.board import ROWS, post_name
 from hiddenranks.envs.junqi.formats.jql import is_jql
 from hiddenranks.envs.junqi.formats.setup import Setup, as_setup
 from hiddenranks.envs.junqi.options import Options
+from hiddenranks.envs.junqi.render.notation import posts
 from hiddenranks.envs.registry import make_game
 
 __all__ = ["by_players", "posts", "read", "reset_options", "suggested", "swapped", "uploaded"]

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from hiddenranks._play.junqi import deployment, notation, story
+from hiddenranks._play.junqi import deployment, story
 from hiddenranks._play.presenter import Presenter
 from hiddenranks._play.words import Words
 from hiddenranks.envs.game import View
@@ -12,15 +12,12 @@ from hiddenranks.envs.junqi.state import MOVE, PLACE
 
 
 class JunqiPresenter(Presenter):
-    help = notation.HELP
     reasons = story.REASONS
     shared_win = Words("The game is drawn.", "和棋。")
     deployment: ClassVar = deployment
     names: ClassVar = {"arms": story.ARM_WORDS, "kinds": story.KIND_WORDS}
     page_rules: ClassVar = {"deployment": "players"}  # as at a real table (J4)
     other_rules: ClassVar = page_rules | {"idle_result": "draw"}
-    parse = staticmethod(notation.parse)
-    spell = staticmethod(notation.spell)
     events = staticmethod(story.events)
     reason_parts = staticmethod(story.reason_parts)
     who = staticmethod(story.who_is)

@@ -3,17 +3,14 @@
 from typing import Any, ClassVar
 
 from hiddenranks._play.presenter import Presenter
-from hiddenranks._play.republic import notation, repairs, story
+from hiddenranks._play.republic import repairs, story
 from hiddenranks.envs.republic.options import PRESETS, Options
 
 
 class RepublicPresenter(Presenter):
-    help = notation.HELP
     reasons = story.REASONS
     names: ClassVar = {"offices": story.OFFICE_WORDS}
     other_rules: ClassVar = {"challenges": True}
-    parse = staticmethod(notation.parse)
-    spell = staticmethod(notation.spell)
     events = staticmethod(story.events)
     reason_parts = staticmethod(story.reason_parts)
     who = staticmethod(story.who_is)

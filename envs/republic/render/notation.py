@@ -1,11 +1,13 @@
 """Republic's actions as people type them: `9h lord`, `dismiss 3s`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable
 
 from hiddenranks._common.errors import InputError, brief, one_of
-from hiddenranks.envs.game import View
+from hiddenranks.envs.game import Event, View
+from hiddenranks.envs.notation import near
 from hiddenranks.envs.republic.cards import CARDS, OFFICES, ORDINARY, card_name
+from hiddenranks.envs.republic.options import Options
 from hiddenranks.envs.republic.state import FIRST_DISMISSAL, SETTLE
 
 _ANSWERS = ("settle", "impeach", "support", "oppose", "challenge", "pass")
@@ -20,8 +22,8 @@ HELP = (
 )
 
 
-def spell(view: View, actions: Sequence[int]) -> str:
-    if (action := actions[0]) >= SETTLE:
+def action_name(seat: int, action: int) -> str:
+    if action >= SETTLE:
         return _ANSWERS[action - SETTLE]
     if action >= FIRST_DISMISSAL:
         return f"dismiss {card_name(action - FIRST_DISMISSAL)}"
@@ -53,5 +55,34 @@ def _card(word: str, at_hand: list[int]) -> int:
     if word == "joker":
         return next((card for card in at_hand if card >= ORDINARY), ORDINARY)
     if (name := re.sub(r"^t(?=.$)", "10", word)) not in _CARDS:
-        raise InputError(f"{brief(word)} is no card or command; type `help`")
+        raise InputError(f"{brief(word)} is no card or command{near(word, [*_CARDS, *_ANSWERS])}")
     return _CARDS[name]
+
+
+def in_words(event: Event) -> Event:
+    names: dict[str, Callable[[int], str]] = {
+        "card": card_name,
+        "row": OFFICES.__getitem__,
+        "seat": "player_{}".format,
+    }
+    return event | {key: names[key](event[key]) for key in names if event.get(key) is not None}
+
+
+_RULES = """\
+Republic is a card game. On your turn you draw a card, and appoint one from your hand to an office.
+Its pay is your bonus: King 60, Queen 30, Lord 20, Bishop 10, Knight 6, Soldier 2.
+You may always appoint a Soldier. Any other row must hold fewer cards than the row below it.
+The board must fit some unknown King. Against the King's card, a Queen has the same suit and an
+adjacent value, a Lord the same value, a Bishop another suit and an adjacent value, a Knight only
+the same suit, and a Soldier none of those. Aces are adjacent to kings. A joker fits any office.
+If no King fits, dismiss cards until one does. Each adds its office's pay to your fine.
+Then settle, for your bonus less the fine; or impeach, and the others vote. If the motion carries,
+you gain and pay nothing, and each supporter gets your bonus. If not, you pay twice the fine.
+Below zero chips you are out. When the deck runs out, the richest player wins."""
+_CHALLENGES = """
+No referee checks the board. After each turn the others may challenge, and a mover who is caught
+must repair it, at twice the fine."""
+
+
+def short_rules(options: Options) -> str:
+    return _RULES + _CHALLENGES * options.challenges

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from hiddenranks.envs.game import View
 from hiddenranks.envs.render.canvas import Canvas, Colour, Point
-from hiddenranks.envs.republic import text
 from hiddenranks.envs.republic.cards import OFFICES, ORDINARY, PAY, card_name
+from hiddenranks.envs.republic.render import text
 
 _FELT, _SHADE, _CHALK, _FAINT = (24, 84, 66), (17, 64, 51), (238, 240, 228), (140, 176, 160)
 _CARD, _BLACK, _RED, _GOLD = (252, 250, 243), (28, 28, 34), (196, 36, 44), (246, 196, 84)

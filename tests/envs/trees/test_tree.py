@@ -8,7 +8,7 @@ import pytest
 from hiddenranks import agents
 from hiddenranks.envs import InputError, records
 from hiddenranks.envs.registry import make_game
-from hiddenranks.envs.tree import grow
+from hiddenranks.envs.trees.growing import grow
 from hiddenranks.eval import evaluate
 from playing import MODULES, OBSERVATIONS, started
 
@@ -17,7 +17,7 @@ SMALL = [("republic", "tiny"), ("junqi", "tiny"), ("junqi", "small")]
 
 @functools.cache
 def tiny(game):
-    return grow(make_game(game, {"preset": "tiny"}))
+    return grow(make_game(game, {"preset": "tiny"}), whole=True)
 
 
 def test_the_number_of_games(game):

@@ -6,6 +6,7 @@ from typing import Any
 from hiddenranks.envs.game import Event
 from hiddenranks.envs.jit.structs import Fields
 from hiddenranks.envs.republic.cards import ROWS
+from hiddenranks.envs.republic.render.view import BALLOTS
 from hiddenranks.envs.republic.state import (
     CHALLENGE,
     FIRST_DISMISSAL,
@@ -15,7 +16,6 @@ from hiddenranks.envs.republic.state import (
     SUPPORT,
     VOTING,
 )
-from hiddenranks.envs.republic.view import BALLOTS
 
 OPENING_KEYS = (
     *("seat", "hands", "board", "dismissed", "chips", "out", "cards_left", "turn", "phase"),

@@ -1,0 +1,184 @@
+"""Seating anything that answers a prompt, such as a language model."""
+
+import asyncio
+import inspect
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+from hiddenranks._common.errors import InputError, brief, user_path, whole
+from hiddenranks.agents.base import BuiltInAgent, Consulted
+from hiddenranks.agents.loading import load
+from hiddenranks.envs.actions import legal_actions
+from hiddenranks.envs.adapters.aec import Env
+from hiddenranks.envs.adapters.protocols import ChoosyAgent
+from hiddenranks.envs.game import Game
+from hiddenranks.envs.notation import legal_moves, spell
+from hiddenranks.envs.records.files import append
+
+REPLIES, BAD_REPLIES, FALLBACKS = "replies", "bad_replies", "fallbacks"
+_FORMAT = 1  # of a transcript's line
+_WRAPPING = re.compile(r"^[\W_]*((final )?(action|answer|move)\W*:)?[\W_]*|[\s`*\"'.!]*$", re.I)
+_LAST = 400  # characters of a reply that are read
+
+
+class _Exchange(NamedTuple):
+    prompt: str
+    reply: str
+    error: str | None
+
+
+class TextAgent(Consulted, ChoosyAgent):
+    """A function from a prompt to a reply, as an agent. Prompts hold only what its seat knows.
+
+    Args:
+        function: Takes the prompt, and returns text whose last line is an action. It may be async.
+        retries: How many times a bad reply is asked for again, with the reason.
+        fallback: The built-in agent or network that decides once those are used up.
+        history: How many of the latest events the prompt lists.
+        concurrency: How many games may wait on replies at once, each in a thread.
+        transcript: A file to add every prompt and reply to, as JSON Lines.
+        name: For results. By default the function's.
+
+    Example:
+        evaluate("republic", TextAgent(ask_my_model, concurrency=16), "greedy", 100)
+    """
+
+    mode = "text"
+
+    def __init__(
+        self,
+        function: Callable[[str], Any],
+        *,
+        retries: int = 2,
+        fallback: Any = "random",
+        history: int = 20,
+        concurrency: int = 1,
+        transcript: str | os.PathLike[str] | None = None,
+        name: str | None = None,
+    ) -> None:
+        if not callable(function):
+            raise InputError(f"TextAgent takes a function of a prompt, not {brief(function)}")
+        self._function, self._fallback = function, load(fallback)
+        if not isinstance(self._fallback, BuiltInAgent):
+            raise InputError(
+                f"fallback must be a built-in agent or a network, not {brief(fallback)}"
+            )
+        self._retries = whole("retries", retries, 0, 100)
+        self._history = whole("history", history, 0, 100_000)
+        self._concurrency = whole("concurrency", concurrency, 1, 1024)
+        self._transcript = None if transcript is None else user_path(transcript).absolute()
+        if self._transcript:  # So that a bad path costs no reply.
+            self._transcript.parent.mkdir(parents=True, exist_ok=True)
+            append(self._transcript, b"")
+        self.name = str(name or getattr(function, "__name__", "text").strip("<>"))
+        self.counts = Counter(dict.fromkeys((REPLIES, BAD_REPLIES, FALLBACKS), 0))
+        self._rest: dict[int, tuple[str, int]] = {}  # by game: a move's second half, and where
+
+    def _content(self) -> object:
+        return self._function, self._fallback, self._retries, self._history
+
+    def _check(self, game: Game) -> None:
+        self._fallback._check(game)
+
+    def prompt(self, env: Any) -> str:
+        """What the function would be asked now.
+
+        Args:
+            env: With the seat to act as this agent's.
+        """
+        inner = self._in_play(env, "a TextAgent needs an environment")
+        game, agent = inner._game, inner.agent_selection
+        seat, events = inner._seat(agent), inner.history(agent)[1:]
+        told = [game.tell(event) for event in events[max(len(events) - self._history, 0) :]]
+        moves = (spell(game, seat, each) for each in legal_moves(game, inner._states))
+        parts = [
+            game.short_rules(),
+            f"You are {agent}. {game.describe(inner.view(agent))}",
+            "\n".join(["The latest events:", *told]) if told else "",
+            f"Legal actions: {', '.join(moves)}",
+            "End your reply with a line that holds one legal action, and nothing else.",
+        ]
+        return "\n\n".join(filter(None, parts))
+
+    def act(self, env: Any) -> int:
+        """The action for the seat whose turn it is. A forced one is not asked for.
+
+        Args:
+            env: From `republic_v0.env` or `junqi_v0.env`, wrapped or not.
+        """
+        return self.act_many([env])[0]
+
+    def act_many(self, envs: Sequence[Any]) -> list[int]:
+        """The same for several games, whose replies it waits on together.
+
+        Args:
+            envs: Environments.
+        """
+        inner = [self._in_play(env, "a TextAgent needs an environment") for env in envs]
+        known = [self._known(env) for env in inner]
+        open_ = [env for env, action in zip(inner, known, strict=True) if action is None]
+        with ThreadPoolExecutor(self._concurrency) as pool:
+            # Async code needs a thread too: a notebook's own already runs a loop.
+            apart = self._concurrency > 1 or inspect.iscoroutinefunction(self._function)
+            talks = (pool.map if apart else map)(self._talk, open_)
+            try:
+                chosen = iter([self._settle(env, *x) for env, x in zip(open_, talks, strict=True)])
+            finally:
+                pool.shutdown(cancel_futures=True)
+        return [next(chosen) if action is None else action for action in known]
+
+    def _known(self, env: Env) -> int | None:
+        where, action = self._rest.pop(env.game_id, ("", 0))
+        if where and where == env.information_state(env.agent_selection):
+            return action
+        legal = legal_actions(env._states[0])
+        return legal[0] if len(legal) == 1 else None
+
+    def _talk(self, env: Env) -> tuple[list[int], list[_Exchange]]:
+        prompt = self.prompt(env)
+        talk: list[_Exchange] = []
+        for _ in range(1 + self._retries):
+            if inspect.iscoroutine(reply := self._function(prompt)):
+                reply = asyncio.run(reply)
+            try:
+                return env.parse_action(_last_line(reply)), [*talk, _Exchange(prompt, reply, None)]
+            except InputError as error:
+                talk.append(_Exchange(prompt, str(reply), str(error)))
+                prompt += f"\n\nYour last reply was refused: {error}. Try again."
+        return [], talk
+
+    def _settle(self, env: Env, actions: list[int], talk: list[_Exchange]) -> int:
+        bad = len(talk) - bool(actions)
+        self.counts.update({REPLIES: len(talk), BAD_REPLIES: bad, FALLBACKS: int(not actions)})
+        twin = env.clone()
+        if not actions:
+            actions = [self._fallback.act(env)]
+            if env._game.begins_move(env._states[0]):  # It decides the whole move.
+                twin.step(actions[0])
+                actions.append(self._fallback.act(twin))
+        elif actions[1:]:
+            twin.step(actions[0])
+        if actions[1:]:
+            self._rest[env.game_id] = twin.information_state(env.agent_selection), actions[1]
+        self._keep(env, talk, actions)
+        return actions[0]
+
+    def _keep(self, env: Env, talk: Iterable[_Exchange], actions: list[int]) -> None:
+        if self._transcript:
+            seat = env._seat(env.agent_selection)
+            head = {"format": _FORMAT, "agent": self.name, "game": env.game_id, "seat": seat}
+            played = {"played": spell(env._game, seat, actions)}
+            lines = (json.dumps(head | each._asdict() | played) + "\n" for each in talk)
+            append(self._transcript, "".join(lines).encode())
+
+
+def _last_line(reply: object) -> str:
+    if not isinstance(reply, str):
+        raise InputError(f"a reply is text, not {brief(reply)}")
+    lines = (_WRAPPING.sub("", line) for line in reply.rstrip()[-_LAST:].splitlines())
+    return ["", *filter(None, lines)][-1]

@@ -1,0 +1,1 @@
+"""Republic for people: views, words, pictures, and what happened."""

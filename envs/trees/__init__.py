@@ -1,0 +1,1 @@
+"""Every way that a small game can go."""

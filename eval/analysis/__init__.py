@@ -1,0 +1,1 @@
+"""How agents play, from their records."""

@@ -1,0 +1,69 @@
+"""What is measured of an agent's play in Republic."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from hiddenranks.envs.republic.cards import OFFICES
+from hiddenranks.eval.analysis.measures import Measure, each_of
+
+_TURN = ["game", "turn"]
+
+
+def measures(events: pd.DataFrame, seats: pd.DataFrame) -> Iterator[Measure]:
+    def only(*names: str) -> pd.DataFrame:
+        return events[events["event"].isin(names)]
+
+    appointed, votes, motions = only("appoint"), only("vote"), only("motion")
+    yield from each_of("Offices taken, of its appointments", appointed, "office", OFFICES[::-1])
+    section = "Its appointments"
+    dismissing = _in_turns(appointed, only("dismiss"))
+    yield Measure(section, "were followed by dismissals", appointed, dismissing)
+    yield Measure(section, "were jokers", appointed, appointed["card"].str.startswith("joker"))
+
+    # What the table stood at before the count, from the same turn's rows.
+    stakes = pd.concat([votes, motions]).groupby(_TURN)["chips_before"].max().rename("most")
+    movers = motions.set_index(_TURN)[["chips_before", "chips"]].add_prefix("movers_")
+    votes = votes.join(movers, on=_TURN).join(stakes, on=_TURN)
+    richer = votes["movers_chips_before"] > votes["chips_before"]
+    for name, where in {
+        "all": votes["game"] > 0,
+        "by a richer mover": richer,
+        "by a mover no richer": ~richer,
+        "by the richest player": votes["movers_chips_before"] == votes["most"],
+        "that pay supporters 10 or less": votes["bonus"] <= 10,
+        "that pay supporters 20 or more": votes["bonus"] > 10,
+        "whose failure would ruin the mover": 2 * votes["fine"] > votes["movers_chips_before"],
+    }.items():
+        yield Measure(
+            "Motions that it supports", name, votes[where], votes["ballot"][where] == "support"
+        )
+    own, movers_gain = (
+        votes["chips"] - votes["chips_before"],
+        votes["movers_chips"] - votes["movers_chips_before"],
+    )
+    yield Measure("Who gains, of its votes", "it gained chips", votes, own > 0)
+    yield Measure("Who gains, of its votes", "the mover lost chips", votes, movers_gain < 0)
+
+    choices, section = only("settle", "motion"), "Its motions"
+    choices = choices[choices["fine"] > 0]
+    dear = choices["fine"] > choices["bonus"]
+    for name, some in (("exceeds", choices[dear]), ("is within", choices[~dear])):
+        yield Measure(
+            section, f"made, when the fine {name} the bonus", some, some["event"] == "motion"
+        )
+    yield Measure(section, "carried", motions, motions["carried"].eq(True))
+    challenges = only("challenge")
+    yield Measure("Its challenges", "were right", challenges, challenges["correct"].eq(True))
+
+    ruined, section = only("bankrupt"), "Bankruptcy"
+    out = seats.merge(ruined[["game", "seat", "order"]], how="left")["order"].notna()
+    yield Measure(section, "of its games", seats, out)
+    by_motion = _in_turns(ruined, motions[motions["carried"].eq(False)])
+    yield Measure(section, "by a failed motion, of its bankruptcies", ruined, by_motion)
+    yield Measure(section, "by settling, of its bankruptcies", ruined, ~by_motion)
+
+
+def _in_turns(rows: pd.DataFrame, others: pd.DataFrame) -> "pd.Series[bool]":
+    found = rows[_TURN].merge(others[_TURN].drop_duplicates(), how="left", indicator=True)
+    return found["_merge"] == "both"

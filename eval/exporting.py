@@ -1,0 +1,58 @@
+"""Tables of records as files."""
+
+import codecs
+import os
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import compute, csv, parquet
+
+from hiddenranks._common import files
+from hiddenranks._common.errors import InputError, user_path
+from hiddenranks._reports import csv_files
+from hiddenranks.envs.game import REFEREE
+from hiddenranks.envs.records.tables import table
+
+
+def export(
+    records: Any, out: str | os.PathLike[str], rows: str = "events", view: str | int = REFEREE
+) -> int:
+    """Write what `records.table` gives, as a stream. Returns the number of rows.
+
+    A bad line raises, and the file then holds the games before it.
+
+    Args:
+        records: A record file, or `GameRecord`s, all of one game.
+        out: A file whose name ends in `.csv` or `.parquet`. It is replaced.
+        rows: What a row is: `"games"`, `"decisions"` or `"events"`.
+        view: `"referee"`, or a seat, for only what that seat knew.
+    """
+    if (suffix := (path := user_path(out)).suffix.lower()) not in (".csv", ".parquet"):
+        raise InputError(f"{path} must end in .csv or .parquet")
+    if isinstance(records, str | os.PathLike) and user_path(records).resolve() == path.resolve():
+        raise InputError(f"{path} holds the records themselves; choose another file")
+    batches, written, failure = table(records, rows, view), 0, None
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with files.replacing(path) as file:
+        if as_csv := suffix == ".csv":
+            file.write(codecs.BOM_UTF8)  # Excel reads UTF-8 only after this mark.
+        with (csv.CSVWriter if as_csv else parquet.ParquetWriter)(file, batches.schema) as writer:
+            try:
+                for batch in batches:
+                    writer.write_batch(_names_as_text(batch) if as_csv else batch)
+                    written += len(batch)
+            except InputError as error:
+                failure = error
+    if failure:
+        failure.add_note(f"{path} holds the {written:,} rows before it")
+        raise failure
+    return written
+
+
+def _names_as_text(batch: pa.RecordBatch) -> pa.RecordBatch:
+    for index, name in enumerate(batch.schema.names):
+        if name.startswith("agent"):
+            coded = compute.dictionary_encode(batch[name])
+            safe = pa.array(map(csv_files.text, coded.dictionary.to_pylist()), pa.string())
+            batch = batch.set_column(index, name, safe.take(coded.indices))
+    return batch

@@ -1,0 +1,62 @@
+"""Results as data frames, as HTML in a notebook, and as figures."""
+
+import html
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from hiddenranks._common.errors import InputError, one_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+
+class Shown:
+    """A dataclass. Its main table is its first, or without any one row of its plain fields."""
+
+    _tables: ClassVar[tuple[str, ...]] = ()  # fields that are lists of dicts
+
+    def to_frame(self, table: str | None = None) -> "pd.DataFrame":
+        """The result as a pandas data frame.
+
+        Args:
+            table: One of its other tables, by the name of its field. By default the main one.
+        """
+        import pandas as pd
+
+        if table is not None and not self._tables:
+            raise InputError(f"{type(self).__name__} has only one table")
+        rows = self._rows() if table is None else self._table(one_of("table", table, self._tables))
+        return pd.DataFrame(rows)
+
+    def _rows(self) -> list[dict[str, Any]]:
+        return self._table(self._tables[0]) if self._tables else [flat(vars(self))]
+
+    def _table(self, name: str) -> list[dict[str, Any]]:
+        return [flat(row) for row in getattr(self, name)]
+
+    def _notes(self) -> list[str]:
+        return []
+
+    def _repr_html_(self) -> str:
+        table = self.to_frame().to_html(index=False, float_format="{:.4g}".format, max_rows=120)
+        notes = "".join(f"<p>{html.escape(note)}</p>" for note in self._notes())
+        # Without these classes Jupyter would typeset what lies between two dollar signs.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{table}{notes}</div>'
+
+
+class Drawn(Shown):
+    def figure(self, name: str | None = None) -> "Figure":
+        """A Matplotlib figure, one column wide, that can be read in grey.
+
+        Args:
+            name: A tournament has `"ratings"` and `"pairs"`. A sweep or a run has `"curves"`, and
+                `"nash_conv"` if it logged that. By default the first.
+        """
+        from hiddenranks._reports.figures import plots
+
+        found = plots(vars(self))
+        return found[one_of("figure", next(iter(found)) if name is None else name, found)].draw()
+
+
+def flat(row: dict[str, Any]) -> dict[str, Any]:
+    return {key: x for key, x in row.items() if not isinstance(x, list | dict | Shown)}

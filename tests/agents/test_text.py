@@ -1,0 +1,100 @@
+"""Agents that speak text, with scripted functions in place of a model."""
+
+import json
+import threading
+
+import pytest
+
+from hiddenranks import agents
+from hiddenranks.agents import TextAgent
+from hiddenranks.envs import InputError, records
+from hiddenranks.eval import evaluate, tournament
+from playing import started
+
+SHORT = {"preset": "tiny"}
+
+
+def first_legal(prompt):
+    return prompt.partition("Legal actions: ")[2].partition("\n")[0].split(", ")[0]
+
+
+def test_a_prompt_holds_only_what_its_seat_knows(game):
+    env, player, agent = started(game), agents.load("heuristic"), TextAgent(first_legal)
+    for step in range(40):
+        if env._playing and step % 3 == 0:
+            assert agent.prompt(env) == agent.prompt(env.resample(env.agent_selection, step))
+        env.step(player.act(env) if env._playing else None)
+        if step == 20:
+            assert {"republic": "appoint seat=player_", "junqi": "move side=red"}[
+                game
+            ] in agent.prompt(env)
+
+
+@pytest.mark.parametrize("form", ["{}", "Hmm.\n\n**Action: `{}`**\n", "```\n{}\n```", '"{}".'])
+def test_replies_are_read_as_models_write_them(game, form):
+    agent = TextAgent(lambda prompt: form.format(first_legal(prompt).upper()), name="model")
+    (row,) = evaluate(game, agent, "random", 3, rules=SHORT).replies
+    assert (row["agent"], row["bad_rate"], row["fallbacks"]) == ("model", 0, 0)
+
+
+def test_a_junqi_move_takes_one_reply():
+    prompts = []
+    agent, env = TextAgent(lambda x: prompts.append(x) or first_legal(x)), started("junqi")
+    actions = env.parse_action(first_legal(agent.prompt(env)))
+    for action in actions:
+        assert agent.act(env) == action
+        env.step(action)
+    assert (len(actions), len(prompts)) == (2, 1)
+
+
+def test_a_bad_reply_is_asked_again_with_the_reason_and_then_falls_back(game, tmp_path):
+    def stubborn(prompt):
+        return first_legal(prompt) if prompt.count("was refused: ") == 2 else "resign"
+
+    learner = TextAgent(stubborn, transcript=tmp_path / "talk")
+    (row,) = evaluate(game, learner, "random", 3, rules=SHORT).replies
+    assert (row["bad_rate"], row["fallbacks"]) == (pytest.approx(2 / 3), 0)
+    lines = [json.loads(line) for line in (tmp_path / "talk").read_text().splitlines()]
+    assert len(lines) == row["replies"]
+    assert (lines[0]["error"] in lines[1]["prompt"], lines[2]["error"]) == (True, None)
+
+    played = []
+    for agent in TextAgent(lambda _: None, retries=1, fallback="greedy"), "greedy":
+        result = evaluate(
+            game, agent, "heuristic", 6, rules=SHORT, record=tmp_path / str(len(played))
+        )
+        played.append([each.actions for each in records.read(tmp_path / str(len(played)))])
+        assert all(x["replies"] == x["bad_replies"] == 2 * x["fallbacks"] for x in result.replies)
+    assert played[0] == played[1]
+
+
+def test_several_games_wait_at_once():
+    together = threading.Barrier(4, timeout=60)
+
+    def waiting(prompt):
+        if "Cards left to draw: 2" in prompt:  # the first seat's, of four deals
+            together.wait()
+        return first_legal(prompt)
+
+    async def later(prompt):
+        return first_legal(prompt)
+
+    results = [
+        evaluate("republic", TextAgent(function, concurrency=4), "greedy", 12, rules=SHORT).score
+        for function in (waiting, later)
+    ]
+    assert results[0] == results[1]
+
+
+def test_a_tournament_adds_the_replies_up_and_a_failing_service_can_forfeit(tmp_path):
+    def down(prompt):
+        raise ConnectionError("no service")
+
+    field = {"good": TextAgent(first_legal), "down": TextAgent(down), "greedy": "greedy"}
+    result = tournament("republic", field, 9, rules=SHORT, on_error="forfeit", out=tmp_path)
+    assert [(x["agent"], x["bad_rate"]) for x in result.replies] == [("good", 0)]
+    (row,) = result.forfeits
+    assert (row["agent"], row["games"], "no service" in row["cause"]) == ("down", 9, True)
+    assert "down forfeited 9 games" in (tmp_path / "report.html").read_text()
+    with pytest.raises(InputError, match="function of a prompt"):
+        TextAgent("model")
