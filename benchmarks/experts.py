@@ -58,9 +58,9 @@ _NETWORKS = {
 }
 _SEARCHES = {
     "republic": [
-        _Match("master", "pretrained", 600, {}),
-        _Match("master", "expert", 600, {}),
-        _Match("expert", "pretrained+search", 200, {}),
+        _Match("master", "pretrained", 3200, {}),
+        _Match("master", "expert", 2400, {}),
+        _Match("expert", "pretrained+search", 800, {}),
     ],
     "junqi": [
         _Match("expert", "pretrained+search", 40, {}),

@@ -48,7 +48,7 @@ class _Level(NamedTuple):
     sights: Array  # a hash of what each seat knows now
     keys: Array  # and of all that it has known and done, which names its information state
     played: Array  # its sequence
-    depths: Array  # its decisions so far
+    depths: Array  # its choices so far
 
 
 def _children(game: Game, level: _Level, which: Array, numbers: Array, firsts: Array) -> _Level:
@@ -59,7 +59,6 @@ def _children(game: Game, level: _Level, which: Array, numbers: Array, firsts: A
     acting = every, states["actor"].astype(np.int64)
     keys[acting] += 1 + actions
     played[acting] = firsts[rows] + every - rows.searchsorted(rows)
-    depths[acting] += 1
     game.loops.play(states, every, actions)
     return _Level(states, Nodes(numbers[rows], actions), sights, keys, played, depths)
 
@@ -108,21 +107,28 @@ class _Found:
         self._step.add(level.reached.action[which])
 
         _look(*_records(self._game, states), which, level.sights, level.keys)
-        places, new = self._numbered(level.keys[which, actors[which]])
-        acting = which[new], actors[which[new]]
+        firsts = level.played[which, actors[which]]  # A forced action leaves the sequence as it is.
+        real = np.bitwise_count(states["legal"][which].view(np.uint64)).sum(axis=1) > 1
+        choices = which[real]
+        places, new = self._numbered(level.keys[choices, actors[choices]])
+        acting = choices[new], actors[choices[new]]
         cells = np.flatnonzero(legal_masks(self._game, states, acting[0]))
         rows, actions = np.divmod(cells, self._game.num_actions)
         self._first.add(self._action.size + rows.searchsorted(np.arange(len(new))))
         self._action.add(actions)
-        self._example.add(numbers[new])
+        self._example.add(numbers[real][new])
         self._seat.add(acting[1])
         self._earlier.add(level.played[acting])
         self._depth.add(level.depths[acting])
+        level.depths[choices, actors[choices]] += 1
+        firsts[real] = self._first.room[places]
         if self._whole:
-            self._information.add(places)
+            information = np.full(len(which), -1)
+            information[real] = places
+            self._information.add(information)
             self._end_parent.add(level.reached.parent[over])
             self._end_step.add(level.reached.action[over])
-        return which, numbers, self._first.room[places]
+        return which, numbers, firsts
 
     def _numbered(self, keys: Array) -> tuple[Array, Array]:
         """Each key's information state, and which of the keys were the first of theirs."""
@@ -143,6 +149,7 @@ class _Found:
         del self._table, self._keys
         seats, depths = self._game.num_seats, self._depth.take()
         bounds = np.append(0, np.bincount(depths).cumsum()).tolist()
+        bounds = sorted({*bounds, *range(0, len(depths), 1 << 20)})  # to bound temporary arrays
         order = np.argsort(depths, kind="stable").astype(np.int32)
         self._first.add(np.array([self._action.size]))
         old_first, old_action = self._first.take(), self._action.take()
@@ -168,7 +175,7 @@ class _Found:
             action,
             played.reshape(-1, seats),
             self._winners.take(),
-            np.argsort(order)[information] if self._whole else information,
+            np.append(np.argsort(order), -1)[information] if self._whole else information,
             Nodes(self._end_parent.take(), self._end_step.take()),
         )
 

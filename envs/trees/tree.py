@@ -1,7 +1,7 @@
 """A game's tree, in sequence form.
 
 A *sequence* is an information state with one of its actions, and stands for all that its seat has
-chosen so far. Each seat also has an empty sequence, whose number is the seat's.
+chosen so far. Forced decisions are no part of it. Each seat also has an empty sequence, whose number is the seat's.
 """
 
 import dataclasses
@@ -32,18 +32,18 @@ class Tree:
     game: Game
     deals: Array  # the first states, all equally likely, which are the first nodes too
     nodes: Nodes  # the decisions; a parent comes before its children
-    # By information state, in order of how many decisions their seats have made before.
+    # By information state, in order of how many choices their seats have made before.
     seat: Array
     example: Array  # one of its nodes
     earlier: Array  # the sequence that leads to it
     first: Array  # its first sequence; one more entry ends the last
-    levels: list[slice]  # those that follow no decision of their seat, one, and so on
+    levels: list[slice]  # runs of them, each of which follows only earlier runs
     action: Array  # by sequence
     # By finished game.
     played: Array  # (games, seats): each seat's sequence
     winners: Array
     # These are empty unless it was grown `whole`.
-    information: Array  # each decision's information state
+    information: Array  # each decision's information state, or -1 if it is forced
     ends: Nodes  # the finished games
 
     @property

@@ -52,5 +52,5 @@ def solved(
     with progress_bar("Solving", progress) as show:
         tree = grow(game, lambda share: show(share / 2, "listing the games"))
         policy = policy_of(tree, loaded, lambda share: show((1 + share) / 2, "asking the agent"))
-    figures, response = respond(tree, policy)
+    figures, response = respond(tree, policy, overwrite=True)
     return figures, tree, response

@@ -76,7 +76,7 @@ def _reachable_choices(tree: Tree, policy: Array) -> Iterator[Array]:
             tree.choices(level),
             tree.sequences(level),
         )
-        yield level.start + np.flatnonzero(here & (choices > 1))
+        yield level.start + np.flatnonzero(here)
         reached[part] = here.repeat(choices) & (policy[part] > 0)
 
 

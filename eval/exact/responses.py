@@ -29,13 +29,17 @@ class Exploitability(Shown):
         return dataclasses.asdict(self)
 
 
-def respond(tree: Tree, policy: Array) -> tuple[Exploitability, Array]:
-    """With a best response, as a policy. Of equally good actions it takes the lowest."""
+def respond(tree: Tree, policy: Array, overwrite: bool = False) -> tuple[Exploitability, Array]:
+    """With a best response, as a policy. Of equally good actions it takes the lowest.
+
+    With `overwrite` it works in the memory of `policy`.
+    """
     seats, rewards = tree.game.num_seats, tree.rewards / len(tree.deals)
-    reach = np.ones(len(policy))
+    reach = policy if overwrite else policy.copy()
+    reach[:seats] = 1
     for level in tree.levels:
         part = tree.sequences(level)
-        reach[part] = policy[part] * reach[tree.earlier[level]].repeat(tree.choices(level))
+        reach[part] *= reach[tree.earlier[level]].repeat(tree.choices(level))
 
     # What a seat gets from the games that end with each sequence, if it plays that for sure.
     worth, values = np.zeros(len(policy)), np.zeros(seats)

@@ -26,7 +26,7 @@ def test_the_number_of_games(game):
 
 def test_its_information_states_are_those_of_the_environment(game):
     tree, env, pairs = tiny(game), started(game, preset="tiny"), set()
-    places = np.random.default_rng(0).choice(len(tree.seat), 80)
+    places = np.random.default_rng(0).integers(1, len(tree.seat), 80)
     places = np.append(places, places[:40] // 2 + 1)
     nodes = np.flatnonzero(np.isin(tree.information, np.append(places, places - 1)))[:1500]
     for node, deal, actions in zip(
