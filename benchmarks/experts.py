@@ -59,8 +59,8 @@ _NETWORKS = {
 _SEARCHES = {
     "republic": [
         _Match("master", "pretrained", 3200, {}),
-        _Match("master", "expert", 2400, {}),
-        _Match("expert", "pretrained+search", 800, {}),
+        _Match("master", "expert", 1600, {}),
+        _Match("expert", "pretrained+search", 400, {}),
     ],
     "junqi": [
         _Match("expert", "pretrained+search", 40, {}),

@@ -13,7 +13,7 @@ from hiddenranks.envs.jit.intrinsics.integers import count
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.junqi import state as junqi
 from hiddenranks.envs.junqi.beliefs.knowledge import possible
-from hiddenranks.envs.junqi.board import HEADQUARTERS, TERRAIN
+from hiddenranks.envs.junqi.board import HEADQUARTERS, TERRAIN, TINY
 from hiddenranks.envs.junqi.pieces import FLAG, HIDDEN_ARM, KINDS, MOBILE_FLAG, PAPER, ROCK
 from hiddenranks.envs.republic import state as republic
 from hiddenranks.envs.republic.cards import ALL_CARDS, ALL_KINGS, CARDS, KINGS_FOR, ROWS
@@ -91,7 +91,8 @@ def _junqi_side(state: junqi.State, side: int) -> int:
                 return 4
             if not bits.has(possible(other.suspects[last - post]), kind):
                 return 5
-        if kind == FLAG and TERRAIN[public.rules.board, post] != HEADQUARTERS:
+        on_full_field = public.rules.board < TINY
+        if kind == FLAG and on_full_field and TERRAIN[public.rules.board, post] != HEADQUARTERS:
             return 6
     for arm in range(ROCK, PAPER + 1):
         for kind in range(KINDS):

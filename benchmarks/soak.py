@@ -21,15 +21,21 @@ from hiddenranks.envs.registry import GAMES, make_game
 
 _AT_ONCE, _STEPS, _LOOK_EVERY = 64, 2000, 100
 _MOST_GROWTH_MB = 20
+_CHOICES: dict[str, tuple[Any, ...]] = {
+    "num_players": (3, 4, 5, 6),
+    "cards": (54, 54, 36),
+    "hand": (5, 5, 1),
+    "head_start": (0, 0, 3),
+    "idle_limit": (1, 2, 5, 10, 35, 1000),
+    "field": ("full", "full", "full", "tiny", "small"),
+}
 
 
 def random_rules(game: str, rng: np.random.Generator) -> dict[str, Any]:
     rules = {}
     for name, field in type(make_game(game).options).model_fields.items():
         choices = typing.get_args(field.annotation) or (False, True)
-        choices = {"num_players": (3, 4, 5, 6), "idle_limit": (1, 2, 5, 10, 35, 1000)}.get(
-            name, choices
-        )
+        choices = _CHOICES.get(name, choices)
         rules[name] = choices[rng.integers(len(choices))]
     return rules
 

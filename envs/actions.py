@@ -82,10 +82,10 @@ def refusal(game: Game, state: Any, action: object, where: str = "") -> IllegalA
     """The error for an action that the actor of `state` may not play."""
     number, seat = action_number(action), int(state["actor"])
     known = number is not None and 0 <= number < game.num_actions
-    name = f" ({game.action_name(seat, number or 0)})" if known else ""
+    name = f" That action is `{game.action_name(seat, number or 0)}`." if known else ""
     return IllegalActionError(
-        f"{where}player_{seat} cannot play {brief(action)}{name}: "
-        f"{why_not(game, state, action)}. Legal actions: {legal_actions(state)}"
+        f"{where}player_{seat} cannot play {brief(action)}: "
+        f"{why_not(game, state, action)}.{name} Legal actions: {legal_actions(state)}"
     )
 
 

@@ -82,7 +82,7 @@ class UserAgent(BatchedAgent):
                     raise
                 if len(which) == 1:  # Or else each is asked alone, to find those at fault.
                     cause = FORFEIT + str(error).removeprefix(f"agent {self.name}").lstrip(": ")
-                    cause = cause.partition(". Legal actions")[0][:_LONGEST_CAUSE]
+                    cause = cause.partition(" Legal actions")[0][:_LONGEST_CAUSE]
                     crowded = len(self._forfeits) >= _MOST_CAUSES and cause not in self._forfeits
                     self._forfeits[f"{FORFEIT}another cause" if crowded else cause] += 1
                     return np.full(1, -1)

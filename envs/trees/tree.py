@@ -1,7 +1,8 @@
 """A game's tree, in sequence form.
 
 A *sequence* is an information state with one of its actions, and stands for all that its seat has
-chosen so far. Forced decisions are no part of it. Each seat also has an empty sequence, whose number is the seat's.
+chosen so far. Forced decisions are no part of it.
+Each seat also has an empty sequence, whose number is the seat's.
 """
 
 import dataclasses

@@ -67,7 +67,7 @@ def test_tournament_and_sweep_report_in_words_and_in_json(cli, tmp_path):
 )
 def test_rays_address_is_optional(cli, monkeypatch, typed, address, field):
     def stop(game, agents, *settings):
-        raise InputError(f"{agents} on {settings[-2]._ray}")
+        raise InputError(f"{agents} on {settings[-4]._ray}")
 
     monkeypatch.setattr("hiddenranks.eval.tournaments.api.Plan", stop)
     assert cli(f"tournament republic {typed}")[2] == f"Error: {field} on {address}\n"

@@ -60,7 +60,7 @@ def test_a_refusal_names_the_rule_and_near_misses(name, text, told):
 
 
 def test_a_refused_number_is_named_too():
-    with pytest.raises(IllegalActionError, match=r"380 \(support\)"):
+    with pytest.raises(IllegalActionError, match="That action is `support`"):
         started("republic").step(380)
 
 

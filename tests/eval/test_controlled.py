@@ -80,7 +80,8 @@ class Clumsy:
 
 class ClumsyBatches:
     def act_batch(self, games):
-        assert games.seats.all()
+        if not games.seats.all():
+            raise ValueError
         return np.where(games.seats == 1, 383, agents.load("greedy").act_batch(games))
 
 

@@ -22,7 +22,7 @@ def test_it_finds_what_republics_scripts_are_known_to_do(tmp_path):
     assert found["opposer", "Results", "score"] == pytest.approx(played.score)
     assert found["opposer", "Motions that it supports", "all"] == 0
     assert found["impeacher", "Its motions", "made, when the fine exceeds the bonus"] > 0.95
-    assert found["impeacher", "Bankruptcy", "by settling, of its bankruptcies"] == 0
+    assert found["opposer", "Who gains, of its votes", "it gained chips"] == 0
     offices = [x for key, x in found.items() if key[0] == "opposer" and "Offices" in key[1]]
     assert sum(offices) == pytest.approx(1)
 
