@@ -59,7 +59,7 @@ _NETWORKS = {
 _SEARCHES = {
     "republic": [
         _Match("master", "pretrained", 3200, {}),
-        _Match("master", "expert", 1600, {}),
+        _Match("master", "expert", 1000, {}),
         _Match("expert", "pretrained+search", 400, {}),
     ],
     "junqi": [

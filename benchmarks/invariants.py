@@ -16,7 +16,7 @@ from hiddenranks.envs.junqi.beliefs.knowledge import possible
 from hiddenranks.envs.junqi.board import HEADQUARTERS, TERRAIN, TINY
 from hiddenranks.envs.junqi.pieces import FLAG, HIDDEN_ARM, KINDS, MOBILE_FLAG, PAPER, ROCK
 from hiddenranks.envs.republic import state as republic
-from hiddenranks.envs.republic.cards import ALL_CARDS, ALL_KINGS, CARDS, KINGS_FOR, ROWS
+from hiddenranks.envs.republic.cards import ALL_KINGS, CARDS, DECKS, KINGS_FOR, ROWS
 
 FAULTS = {
     "republic": (
@@ -52,12 +52,12 @@ def _republic(state: republic.State) -> int:
     for seat in range(public.rules.num_players):
         me, is_in = state.seats[seat], bits.has(public.still_in, seat)
         held = (
-            republic.HAND + (public.phase == republic.APPOINTING and seat == public.mover)
+            public.rules.hand + (public.phase == republic.APPOINTING and seat == public.mover)
         ) * is_in
         if count(me.hand) != held or public.chips[seat] < 0 or (public.chips[seat] and not is_in):
             return 2
         seen, total = seen | me.hand, total + held
-        for place in range(0 if is_in else republic.HAND):
+        for place in range(0 if is_in else public.rules.hand):
             seen, total = seen | 1 << me.lost[place], total + 1
     for place in range(public.drawn, CARDS):
         seen, total = seen | 1 << state.deck[place], total + 1
@@ -65,7 +65,7 @@ def _republic(state: republic.State) -> int:
         seen, total = seen | public.rows[row], total + count(public.rows[row])
         for card in range(CARDS if public.rows[row] else 0):
             kings &= KINGS_FOR[card, row] if bits.has(public.rows[row], card) else ALL_KINGS
-    if seen != ALL_CARDS or total != CARDS:
+    if seen != DECKS[public.rules.left_out] or total != CARDS - public.rules.left_out:
         return 3
     if kings != public.kings:
         return 4

@@ -9,7 +9,9 @@ from hiddenranks.agents.lookahead.searcher import unaided
 from hiddenranks.agents.neural.agent import NeuralAgent
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.notation import spell
-from hiddenranks.envs.records.record import GameRecord
+from hiddenranks.envs.records.record import GameRecord, game_of
+
+Row = dict[str, Any]
 
 _TURNING_POINTS = 5
 
@@ -21,29 +23,32 @@ def judge_of(agent: Any, allow_imports: bool) -> NeuralAgent:
     return network._taking_top_action()
 
 
-def values(record: GameRecord, judge: NeuralAgent) -> list[dict[str, Any]]:
-    """A row for each move, from what its seat knew then."""
-    env, done = record.env(0), 0
-    rows: list[dict[str, Any]] = []
-    game = env._game
+def judged(record: GameRecord, judge: NeuralAgent, only: int | None = None) -> list[Row]:
+    """A row for each move, or each of one seat's, from what its seat knew then."""
+    env, done, moves = record.env(0), 0, 0
+    rows: list[Row] = []
     while done < len(record.actions):
-        seat, length = env._actor(), 1 + game.begins_move(env._states[0])
-        played = record.actions[done : done + length]
-        rows.append(
-            {
-                "move": len(rows) + 1,
-                "seat": seat,
-                "agent": record.agents[seat],
-                "value": float(judge.value(env)),
-                "played": spell(game, seat, played),
-                "preferred": spell(game, seat, _preferred(env, judge, length)),
-            }
-        )
+        seat, length = env._actor(), 1 + env._game.begins_move(env._states[0])
+        played, moves = record.actions[done : done + length], moves + 1
+        if wanted := only in (seat, None):
+            row = {"move": moves, "decision": done, "seat": seat, "agent": record.agents[seat]}
+            advice = {"value": float(judge.value(env)), "preferred": _preferred(env, judge, length)}
+            rows.append(row | {"played": played} | advice)
         for action in played:
-            judge.policy(env)  # A recurrent network must see every decision.
+            if wanted and judge.remembers:
+                judge.policy(env)
             env.step(action)
         done += length
     return rows
+
+
+def values(record: GameRecord, judge: NeuralAgent) -> list[Row]:
+    """The same, with actions as words."""
+    game = game_of(record.game, record.rules)
+    return [
+        row | {key: spell(game, row["seat"], row[key]) for key in ("played", "preferred")}
+        for row in judged(record, judge)
+    ]
 
 
 def _preferred(env: Env, judge: NeuralAgent, length: int) -> list[int]:
@@ -55,12 +60,15 @@ def _preferred(env: Env, judge: NeuralAgent, length: int) -> list[int]:
     return actions
 
 
-def turning_points(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The moves after which a seat's value had changed most by its next one, in order."""
-    changes = [
+def changes(rows: list[Row]) -> list[Row]:
+    """Each move, with how far its seat's value had changed by its next one."""
+    return [
         before | {"change": after["value"] - before["value"], "by_move": after["move"]}
         for seat in {row["seat"] for row in rows}
         for before, after in itertools.pairwise(row for row in rows if row["seat"] == seat)
     ]
-    largest = sorted(changes, key=lambda row: -abs(row["change"]))[:_TURNING_POINTS]
+
+
+def turning_points(rows: list[Row]) -> list[Row]:
+    largest = sorted(changes(rows), key=lambda row: -abs(row["change"]))[:_TURNING_POINTS]
     return sorted(largest, key=lambda row: row["move"])

@@ -1,61 +1,16 @@
-"""The page and the reports in real Chromium. REQUIRE_BROWSER=1 turns a skip into a failure."""
-
-import contextlib
-import os
+"""The page and the reports in real Chromium."""
 
 import pytest
 
-from browsing import QUIET, a_turn, chromium, follow_hint, is_over, key, post, serving, start
-from hiddenranks._play.room import Room, Shelf
+from browsing import a_turn, follow_hint, is_over, key, post, serving
+from hiddenranks._play.room import Shelf
 from hiddenranks.envs import records
-from hiddenranks.envs.registry import make_game
 from hiddenranks.eval import evaluate, tournament
 from setups import jql
 
-STATE_KEYS = {"turn", "frames", "view", "arranging", "legal", "moves", "aids", "end"}
-OTHER_KEYS = {"id", "game", "rules", "players", "board", "log"}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not chromium():
-        stop = pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip
-        stop("no browser: install chromium, or name it in CHROMIUM")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium(), args=QUIET)
-
-
-@pytest.fixture
-def page(browser):
-    size, faults = {"width": 1280, "height": 720}, []
-    context = browser.new_context(viewport=size, reduced_motion="reduce", locale="en-GB")
-    opened = context.new_page()
-    opened.set_default_timeout(120_000)  # The first move may compile.
-    opened.on("pageerror", faults.append)
-    opened.on("dialog", faults.append)
-    opened.on(
-        "request",
-        lambda each: each.url.startswith(("http://127.0.0.1:", "file:")) or faults.append(each),
-    )
-    yield opened
-    context.close()
-    assert not faults
-
-
-@pytest.fixture
-def sit(page):
-    with contextlib.ExitStack() as stack:
-
-        def sit(game, *agents, record=None, seed=0, **choices):
-            rules = {"deployment": "players"} if game == "junqi" else {}
-            room = Room(make_game(game, rules), agents, 0, seed, record)
-            page.goto(stack.enter_context(serving(room)))
-            start(page, **choices)
-            return next(iter(room._tables.values()))
-
-        yield sit
+STATE_KEYS = {"turn", "frames", "view", "arranging", "legal", "moves", "aids", "end", "seed"}
+STATE_KEYS |= {"thinking", "may_take_back", "guesses"}
+OTHER_KEYS = {"id", "game", "rules", "players", "board", "log", "setup_dropped", "hint_spoils"}
 
 
 def overhear(page):
@@ -108,7 +63,7 @@ def test_a_whole_game_of_republic_by_clicking(page, sit, tmp_path, challenges):
         if table.view["phase"] in ("dismiss", "repair"):
             fine = table.view["fine"] * (1 + (table.view["phase"] == "repair"))
             assert page.locator("#fine b").inner_text() == str(fine)
-        action = table.hint()["choices"][0]["actions"][0]
+        action = table.hint(anyway=True)["choices"][0]["actions"][0]
         with a_turn(page):
             if action < 324:
                 key(page, f"card-{action // 6}").click()

@@ -1,6 +1,7 @@
 """What a person is told, whether in the terminal or on the page."""
 
 import json
+import math
 
 import pytest
 from hypothesis import given, settings
@@ -14,12 +15,13 @@ from hiddenranks._play.room import Room
 from hiddenranks.agents.lookahead.searcher import unaided
 from hiddenranks.agents.networks.building import rebuild
 from hiddenranks.envs import InputError, notation, records
+from hiddenranks.envs.actions import legal_actions
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.junqi.game import Junqi
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval import evaluate
 from junqi_board import duel
-from playing import MODULES, RULES, SEEDS
+from playing import MODULES, RULES, SEEDS, started
 
 
 def seated(game, seat=0, seed=0, opponent="greedy", **rules):
@@ -109,17 +111,17 @@ def test_the_aids_give_the_fine_that_the_rules_then_charge():
         if table.view["phase"] != "appoint":
             table.act(greedy_move(table))
             continue
-        fines = aids(table.view, table.legal())["fines"]
+        fines = aids(table.game, table.view, table.legal())["fines"]
         action = min(fines, key=lambda each: (not fines[each], fines[each]))
         table.act([action])
         if fines[action]:
-            for card in aids(table.view, [])["repair"]:
+            for card in aids(table.game, table.view, [])["repair"]:
                 table.act([324 + card])
             assert (table.view["fine"], 378 in table.legal()) == (fines[action], True)
             checked += 1
     assert checked
     unrefereed = seated("republic", challenges=True)
-    assert aids(unrefereed.view, unrefereed.legal()) == {}
+    assert aids(unrefereed.game, unrefereed.view, unrefereed.legal()) == {}
 
 
 def test_a_hint_is_the_networks_own_and_rests_on_the_seats_knowledge(game, trained):
@@ -193,3 +195,93 @@ def test_j19_a_searching_opponent_makes_its_secret_choices_without_searching():
     assert searched == {"pick", "move"}
     assert table.hint()["agent"] == "pretrained+search:1"
     assert "promote" in unsearched
+
+
+def least_fine(env):
+    """By trying every set of dismissals."""
+    frontier, seen, best = [env], set(), math.inf
+    while frontier:
+        view, legal = (each := frontier.pop()).view("referee"), legal_actions(each._states[0])
+        if view["phase"] != "dismiss":
+            return 0
+        if 378 in legal:
+            best = min(best, view["fine"])
+        elif view["fine"] < best and (gone := tuple(view["dismissed"])) not in seen:
+            seen.add(gone)
+            for action in legal:
+                frontier.append(twin := each.clone())
+                twin.step(action)
+    return best
+
+
+@given(rules=RULES["republic"], seed=SEEDS)
+def test_the_aids_are_what_brute_force_finds_under_every_option(rules, seed):
+    env, player = started("republic", seed, **rules), agents.load("random", seed)
+    while env._playing and sum(map(len, (view := env.view(env.agent_selection))["board"])) < 7:
+        found = aids(env._game, view, legal_actions(env._states[0]))
+        assert not (found and rules["challenges"])
+        for action, fine in list(found.get("fines", {}).items())[:: 1 + seed % 3]:
+            (twin := env.clone()).step(action)
+            assert fine == least_fine(twin)
+        if "repair" in found:
+            twin = env.clone()
+            for card in found["repair"]:
+                twin.step(324 + card)
+            assert (twin.view("referee")["fine"], True) == (
+                least_fine(env),
+                378 in legal_actions(twin._states[0]),
+            )
+        if view["turn"] > 8:
+            break
+        env.step(player.act(env))
+
+
+@given(data=st.data(), seed=SEEDS)
+@pytest.mark.parametrize("name", RULES)
+def test_a_game_played_in_steps_or_resumed_is_the_same_game(name, data, seed, tmp_path_factory):
+    rules, folder = data.draw(RULES[name]), tmp_path_factory.mktemp("unfinished")
+    made = make_game(name, rules)
+    rooms = [Room(made, ["greedy"], 1, seed, unfinished=folder) for _ in range(2)]
+    whole, key = (
+        seated(name, 1, seed, **rules),
+        rooms[0].open(rules, 1, ["greedy"] * (made.num_seats - 1)),
+    )
+    stepped = rooms[0].table(key)
+    for table in whole, stepped:
+        table.begin() if table.arranging else None
+    for _ in range(12):
+        if not whole.over:
+            actions = greedy_move(whole)
+            frames, steps = whole.act(actions), stepped.act(actions, stepwise=True)
+            while stepped.thinking:
+                assert (stepped.legal(), stepped.moves()) == ([], {})
+                steps += (one := stepped.play_on())
+                assert len(one) == 1
+            assert steps == frames
+    rooms[0].save(key)
+    if whole.over:
+        assert rooms[1].unfinished() == {}
+    else:
+        again = rooms[1].table(key)
+        assert (again.view, again.log, again.turn) == (whole.view, whole.log, whole.turn)
+        actions = greedy_move(whole)
+        assert again.act(actions) == whole.act(actions)
+
+
+def test_without_a_seed_every_deal_is_fresh_and_its_seed_deals_it_again():
+    made = make_game("republic")
+    one, other = (Room(made, ["random"], 0, None).new_table({}, 0, ["random"] * 3) for _ in "ab")
+    assert one.seed != other.seed
+    assert (
+        seated("republic", 0, one.seed).view
+        == started("republic", one.seed).view("player_0")
+        == one.view
+    )
+
+
+def test_a_repair_cannot_be_taken_back_since_that_would_test_the_court():
+    presenter = seated("republic").presenter
+    assert [presenter.may_take_back({"phase": x}, 324) for x in ("dismiss", "repair")] == [
+        True,
+        False,
+    ]

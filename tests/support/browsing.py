@@ -54,6 +54,7 @@ def post(page, number):
 def a_turn(page):
     """Wait until what is done inside has been played and shown."""
     turn = int(page.locator("main").get_attribute("data-turn"))
+    page.mouse.move(0, 0)  # Or a quick click in the same place would be half of a double click.
     yield
     page.wait_for_selector(f'main[data-turn="{turn + 1}"][aria-busy="false"]')
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has, without_lowest
-from hiddenranks.envs.jit.decorators import inline, kernel
+from hiddenranks.envs.jit.decorators import entry, inline, kernel
 from hiddenranks.envs.jit.intrinsics.integers import count, lowest
 from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between
@@ -65,6 +65,11 @@ ARMS = dtype_of(Arms)
 def possible(suspects: int) -> int:
     made = (suspects & _MADE_BOMB != 0) << BOMB | (suspects & _MADE_MINE != 0) << MINE
     return suspects & ANY_KIND | made
+
+
+@entry
+def possible_kinds(suspects: int) -> int:
+    return possible(suspects)
 
 
 @kernel

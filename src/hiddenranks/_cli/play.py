@@ -2,10 +2,10 @@
 
 import importlib.util
 import itertools
-import secrets
 from pathlib import Path
 from typing import Annotated
 
+import platformdirs
 import typer
 
 from hiddenranks._cli import flags
@@ -19,8 +19,8 @@ _Port = Annotated[int, typer.Option(metavar="N", help="On 127.0.0.1. Default: an
 _NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Only print the page's address.")]
 
 
-def _seed(text: str | int) -> int:
-    return secrets.randbits(60) if folded(str(text)) == "random" else flags.count(text)
+def _seed(text: str | int) -> int | None:
+    return None if folded(str(text)) == "random" else flags.count(text)
 
 
 def play(
@@ -40,8 +40,11 @@ def play(
         typer.Option(metavar="FILE", help="Your Junqi set-up: a grid, or a .jql for each sector."),
     ] = None,
     seed: Annotated[
-        int, typer.Option(metavar="N|random", parser=_seed, help="Decides the first deal.")
-    ] = 0,
+        int | None,
+        typer.Option(
+            metavar="N|random", parser=_seed, help="Decides the first deal. Default: random."
+        ),
+    ] = None,
     rule: flags.RuleFlags = None,
     record: flags.RecordFile = None,
     port: _Port = 0,
@@ -78,6 +81,7 @@ def play(
         record and user_path(record),
         army,
         allow_imports,
+        None if terminal else platformdirs.user_state_path("hiddenranks") / "unfinished",
     )
     if terminal:
         from hiddenranks._play import terminal as typed

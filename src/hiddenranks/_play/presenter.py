@@ -5,10 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
+from hiddenranks._common.errors import InputError
 from hiddenranks._play.words import Words, joined
 from hiddenranks.envs.game import Game, View
 from hiddenranks.envs.junqi.formats.setup import Setup
 
+Guess = dict[str, str | None]
+Guesses = dict[int, Guess]
+
+_NO_PIECES = "this game has no pieces to guess at"
 _WON = Words("{who} won.", "{who}获胜。")
 _FORFEIT = Words("{loser} gave the game up.", "{loser}认输了。")
 
@@ -72,7 +77,26 @@ class Presenter(ABC):
         """What the page draws once a game."""
         return None
 
-    def aids(self, view: View, legal: list[int]) -> dict[str, Any]:
+    def hint_spoils(self, game: Game) -> bool:
+        """Whether a network's advice would do something that these rules leave to the player."""
+        return False
+
+    def may_take_back(self, view: View, action: int) -> bool:
+        """Whether this decision commits the person to nothing, and shows them nothing new."""
+        return False
+
+    def follow(self, guesses: Guesses, before: View, after: View) -> Guesses:
+        """The person's guesses at enemy pieces, by post, moved along with those."""
+        return guesses
+
+    def checked_guess(self, view: View, post: int, guess: Guess) -> Guess:
+        raise InputError(_NO_PIECES)
+
+    def proof(self, me: Any, view: View, post: int) -> list[str]:
+        """The kinds that an enemy piece can be. `me` is the seat's own record."""
+        raise InputError(_NO_PIECES)
+
+    def aids(self, game: Game, view: View, legal: list[int]) -> dict[str, Any]:
         """Arithmetic that the page does for the person."""
         return {}
 

@@ -56,6 +56,13 @@ class _Turn(Settings):
 
 class _Actions(_Turn):
     actions: list[int] = Field(min_length=1, max_length=2)
+    stepwise: bool = False
+
+
+class _Guess(Settings):
+    post: int
+    arm: str | None = None
+    kind: str | None = None
 
 
 class _Swap(_Turn):
@@ -137,6 +144,7 @@ def _add_reviews(app: FastAPI, source: Room | Shelf, lock: threading.Lock) -> No
             found = reviews.get(key, viewer)
             facts = _facts(found.game, found.view(0), found.record.agents)
             facts["clock"] = [moment.clock for moment in found.moments]
+            facts["live"] = reviews.live(key) is not None
             return facts | ({"lines": list(map(found.lines, range(len(found))))} if lines else {})
 
     @app.get("/api/reviews/{key}/{viewer}/{index}")
@@ -152,6 +160,12 @@ def _add_reviews(app: FastAPI, source: Room | Shelf, lock: threading.Lock) -> No
             shown = range(max(last - _LOGGED_MOMENTS, 0), last + 1)
             return [line for at in shown for line in found.lines(at)]
 
+    @app.get("/api/advice/{key}/{seat}")
+    def advice(key: str, seat: int) -> dict[str, Any]:
+        with lock:
+            source.record(key)  # Only once the game is over.
+            return reviews.get(key, str(seat)).advice(seat)
+
     @app.get("/api/records/{key}")
     def record(key: str) -> Response:
         with lock:
@@ -166,6 +180,7 @@ def _add_games(app: FastAPI, room: Room, lock: threading.Lock) -> None:
             if (table := room.table(key)).turn != asked.turn:
                 raise _StaleError("the game has moved on since this page showed it")
             yield table
+            room.save(key)
         time.sleep(_BEAT - (time.monotonic() - began) % _BEAT)
 
     @app.post("/api/games")
@@ -175,22 +190,68 @@ def _add_games(app: FastAPI, room: Room, lock: threading.Lock) -> None:
             table = room.table(key := room.open(asked.rules, asked.seat, asked.opponents))
             return _state(table, table.opening) | {"id": key}
 
+    @app.get("/api/unfinished")
+    def unfinished() -> list[dict[str, Any]]:
+        with lock:
+            return [
+                {"id": key, "opponents": saved.opponents, "seat": saved.seat, "turn": saved.turn}
+                | {"preset": saved.rules.get("preset")}
+                for key, saved in room.unfinished().items()
+            ]
+
+    @app.post("/api/games/{key}/discard")
+    def discard(key: str) -> dict[str, Any]:
+        with lock:
+            room.discard(key)
+            return {}
+
+    @app.post("/api/games/{key}/rematch")
+    def rematch(key: str) -> dict[str, Any]:
+        with lock:
+            return {"id": room.rematch(key)}
+
     @app.get("/api/games/{key}")
     def game(key: str) -> dict[str, Any]:
         with lock:
             table = room.table(key)
             facts = _facts(table.game, table.view, table.names)
+            facts["setup_dropped"] = room.drops_setup(table.game) and not table.turn
+            facts["hint_spoils"] = table.presenter.hint_spoils(table.game)
             return facts | _state(table, []) | {"log": list(table.log)}
 
     @app.get("/api/games/{key}/hint")
-    def hint(key: str) -> dict[str, Any]:
+    def hint(key: str, anyway: bool = False) -> dict[str, Any]:
         with lock:
-            return room.table(key).hint()
+            return room.table(key).hint(anyway)
+
+    @app.get("/api/games/{key}/proof/{post}")
+    def proof(key: str, post: int) -> dict[str, Any]:
+        with lock:
+            return {"kinds": room.table(key).proof(post)}
+
+    @app.post("/api/games/{key}/guess")
+    def guess(key: str, body: _Body) -> dict[str, Any]:
+        asked = _Guess.parse(body)
+        with lock:
+            (table := room.table(key)).guess(asked.post, {"arm": asked.arm, "kind": asked.kind})
+            room.save(key)
+            return {"guesses": table.guesses}
+
+    @app.post("/api/games/{key}/play-on")
+    def play_on(key: str, body: _Body) -> dict[str, Any]:
+        with current(key, _Turn.parse(body)) as table:
+            return _state(table, table.play_on())
+
+    @app.post("/api/games/{key}/take-back")
+    def take_back(key: str, body: _Body) -> dict[str, Any]:
+        with current(key, _Turn.parse(body)) as table:
+            table.take_back()
+            return _state(table, []) | {"log": list(table.log)}
 
     @app.post("/api/games/{key}/actions")
     def act(key: str, body: _Body) -> dict[str, Any]:
         with current(key, asked := _Actions.parse(body)) as table:
-            return _state(table, table.act(asked.actions))
+            return _state(table, table.act(asked.actions, asked.stepwise))
 
     @app.post("/api/games/{key}/resign")
     def resign(key: str, body: _Body) -> dict[str, Any]:
@@ -260,6 +321,10 @@ def _state(table: Table, frames: list[Frame]) -> dict[str, Any]:
         "arranging": table.arranging,
         "legal": legal,
         "moves": table.moves(),
-        "aids": presenter.aids(view, legal),
+        "aids": presenter.aids(table.game, view, legal) if legal else {},
+        "thinking": table.thinking,
+        "may_take_back": table.may_take_back,
+        "guesses": table.guesses,
+        "seed": str(table.seed) if table.over else None,
         "end": [presenter.result(view), presenter.reason(view)] if table.over else None,
     }

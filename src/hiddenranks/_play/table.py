@@ -4,9 +4,11 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, whole
-from hiddenranks._play.presenter import Deployment
+from hiddenranks._play.presenter import Deployment, Guess, Guesses
 from hiddenranks._play.registry import presenter_of
 from hiddenranks._play.words import Words
 from hiddenranks.agents.loading import load
@@ -17,6 +19,7 @@ from hiddenranks.agents.registry import PRETRAINED
 from hiddenranks.envs.actions import legal_actions, why_not
 from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
 from hiddenranks.envs.game import Game, View
+from hiddenranks.envs.history import History
 from hiddenranks.envs.junqi.formats.setup import Setup
 from hiddenranks.envs.records.record import GameRecord
 from hiddenranks.envs.starts import start_in
@@ -33,7 +36,10 @@ class Frame(NamedTuple):
 
 
 class Table:
-    """`opponents` take the other seats in order. `on_end` gets the finished game's record."""
+    """`opponents` take the other seats in order. `on_end` gets the finished game's record.
+
+    With `so_far` it carries on a game from those actions.
+    """
 
     def __init__(
         self,
@@ -43,6 +49,7 @@ class Table:
         seed: int,
         on_end: Callable[[GameRecord], None],
         setup: Setup | None = None,
+        so_far: Sequence[int] | None = None,
     ) -> None:
         self.game, self.seat = game, whole("seat", seat, 0, game.num_seats - 1)
         self.presenter = presenter_of(game)
@@ -54,21 +61,51 @@ class Table:
         for agent in self._agents.values():
             agent._check(game)
         self.names = [seated[at].label if at in seated else PERSON for at in range(game.num_seats)]
-        self._env, self._seed, self._on_end = Env(game), seed, on_end
+        self._env, self.seed, self._on_end = Env(game), seed, on_end
         self.log: list[Words] = []
         self.turn = 0  # Counts the person's own requests, to tell a stale one.
+        self.guesses: Guesses = {}
+        self._earlier: list[tuple[Array, History, int]] = []  # before each action to take back
         deployment = self.presenter.deployment
         self.arranging = deployment is not None and deployment.by_players(game)
         self.setup = setup
         if self.arranging and not setup:
             self.setup = self.suggestion()
         self._deal()
-        self.opening = [] if self.arranging else self._opponents_play()
+        self.opening: list[Frame] = []
+        if so_far is not None:
+            self._carry_on(so_far)
+        elif not self.arranging:
+            self.opening = self._opponents_play()
+
+    def _carry_on(self, actions: Sequence[int]) -> None:
+        self.arranging = False
+        for action in actions:
+            if self.over:
+                raise InputError("the game is over")
+            if not self.thinking:
+                self._play(action)
+            else:
+                if (agent := self._agents[self._env._actor()]).remembers:
+                    unaided(agent)._policy(self.game, self._env._states, FIRST_GAME)
+                self._env.step(action)
+            if self.over or not self.presenter.is_halfway(self._env._states[0], self.seat):
+                self._frame()
+
+    @property
+    def actions(self) -> list[int]:
+        """Everyone's, so they are secret until the end."""
+        return self._env._history.actions
+
+    @property
+    def thinking(self) -> bool:
+        """Whether an opponent is to move. It is never asked in the middle of a secret choice."""
+        return not (self.over or self.arranging) and self._env._actor() != self.seat
 
     def _deal(self) -> None:
         setup = self.setup
         fixed = self.deployment.reset_options(self.game, self.seat, setup) if setup else None
-        self._env.reset(seed=self._seed, options=fixed)
+        self._env.reset(seed=self.seed, options=fixed)
         self.view = self._look()
 
     def _look(self) -> View:
@@ -85,7 +122,7 @@ class Table:
         return self.presenter.deployment
 
     def suggestion(self, mixed: bool = True) -> Setup:
-        return self.deployment.suggested(self.game, f"{self._seed} {self.turn}", mixed)
+        return self.deployment.suggested(self.game, f"{self.seed} {self.turn}", mixed)
 
     def swap(self, first: int, second: int) -> None:
         self.arrange(self.deployment.swapped(self.current_setup(), self.seat, first, second))
@@ -107,7 +144,7 @@ class Table:
         return self._opponents_play()
 
     def legal(self) -> list[int]:
-        return [] if self.arranging else legal_actions(self._env._states[0])
+        return [] if self.arranging or self.thinking else legal_actions(self._env._states[0])
 
     def moves(self) -> dict[int, list[int]]:
         """Each movable piece's destinations, so that a person can look before picking."""
@@ -124,9 +161,12 @@ class Table:
         self.game.loops.play_one(states, pick)
         return states
 
-    def act(self, actions: Sequence[int]) -> list[Frame]:
-        """Play a decision, or both halves of a move, and then the opponents. Or change nothing."""
-        self._require(arranging=False)
+    def act(self, actions: Sequence[int], stepwise: bool = False) -> list[Frame]:
+        """Play a decision, or both halves of a move, and then the opponents. Or change nothing.
+
+        If `stepwise`, it stops as soon as there is something to show, and `play_on` goes on.
+        """
+        self._require_turn()
         wanted, states = 2 if self._picking() else 1, self._env._states
         for index, action in enumerate(actions[:wanted]):
             states = self._after(actions[0]) if index else states
@@ -137,20 +177,54 @@ class Table:
                 "a move is a piece and a destination" if wanted == 2 else "give one action"
             )
         for action in actions:
-            self._env.step(action)
+            self._play(action)
         self.turn += 1
-        return [*self._frame(), *self._opponents_play()]
+        frames = self._frame()
+        return frames if frames and stepwise else frames + self._opponents_play(stepwise)
+
+    def _play(self, action: int) -> None:
+        env = self._env
+        if self.presenter.may_take_back(self.view, action):
+            self._earlier.append((env._states.copy(), env._history.copy(), len(self.log)))
+        else:
+            self._earlier = []
+        env.step(action)
+
+    @property
+    def may_take_back(self) -> bool:
+        return bool(self._earlier) and not self.over
+
+    def take_back(self) -> None:
+        self._require_turn()
+        if not self._earlier:
+            raise InputError("there is nothing to take back")
+        states, history, lines = self._earlier.pop()
+        self._env._adopt(states, history)
+        self.view, self.log, self.turn = self._look(), self.log[:lines], self.turn + 1
+
+    def guess(self, post: int, guess: Guess) -> None:
+        self._require(arranging=False)
+        found = self.guesses | {post: self.presenter.checked_guess(self.view, post, guess)}
+        self.guesses = {post: each for post, each in found.items() if each}
+
+    def proof(self, post: int) -> list[str]:
+        return self.presenter.proof(self._env._states[0]["seats"][self.seat], self.view, post)
+
+    def play_on(self) -> list[Frame]:
+        """The opponents' next move, if they are to make one."""
+        return self._opponents_play(stepwise=True)
 
     def resign(self) -> list[Frame]:
-        self._require(arranging=False)
+        self._require_turn()
         self._env._resign()
         self.turn += 1
         return self._frame()
 
-    def _opponents_play(self) -> list[Frame]:
-        frames, env, move_begun = [], self._env, False
-        while not self.over and (actor := int(env._states["actor"][0])) != self.seat:
-            agent, unseen = self._agents[actor], self.game.unseen(env._states[0], self.seat)
+    def _opponents_play(self, stepwise: bool = False) -> list[Frame]:
+        frames: list[Frame] = []
+        env, move_begun = self._env, False
+        while self.thinking and not (stepwise and frames):
+            agent, unseen = self._agents[env._actor()], self.game.unseen(env._states[0], self.seat)
             if unseen and not move_begun:  # The time of a search would betray the choice (J19).
                 agent = unaided(agent)
             move_begun = not unseen
@@ -169,6 +243,7 @@ class Table:
         if not self.over and self.game.unseen(self._env._states[0], self.seat):
             return []
         before, self.view = self.view, self._look()
+        self.guesses = self.presenter.follow(self.guesses, before, self.view)
         self.log += (lines := self.presenter.log(before, self.view))
         if self.over:
             self._on_end(self.record())
@@ -179,12 +254,24 @@ class Table:
             raise InputError("the game is not over, and its record holds secrets")
         return GameRecord.of(self._env, self.names)
 
-    def hint(self) -> dict[str, Any]:
+    def record_so_far(self) -> GameRecord:
+        """It holds secrets too, so show only this seat's views of it."""
+        self._require(arranging=False)
+        opening = np.frombuffer(self._env._history.start, self.game.state_dtype)[0]
+        start, rules = self.game.start_of(opening), self.game.options.model_dump()
+        return GameRecord(self.game.name, rules, start, self.names, self.actions.copy(), [])
+
+    def hint(self, anyway: bool = False) -> dict[str, Any]:
         """From the first opponent that has a network, or else from `pretrained`.
 
         A recurrent one has no memory of this seat's game.
         """
-        self._require(arranging=False)
+        self._require_turn()
+        if self.presenter.hint_spoils(self.game) and not anyway:
+            raise InputError(
+                "a hint would work out for you whether the court contradicts itself, which R12 "
+                "leaves to the players; `hint anyway` gives one"
+            )
         networks = [
             at
             for at, each in self._agents.items()
@@ -205,6 +292,11 @@ class Table:
             "choices": [choice._asdict() for choice in best],
             "value": round(float(adviser.value(self._env)), 2) + 0.0,
         }
+
+    def _require_turn(self) -> None:
+        self._require(arranging=False)
+        if self.thinking:
+            raise InputError("it is not your turn")
 
     def _require(self, arranging: bool) -> None:
         if self.over:

@@ -13,7 +13,7 @@ from hiddenranks._play.table import Frame, Table
 from hiddenranks._play.words import Words
 from hiddenranks.envs import notation
 
-_COMMANDS = "Also: moves, hint, board, resign, quit."
+_COMMANDS = "Also: moves, hint, undo, board, resign, quit."
 _ARRANGING = (
     "Swap two pieces with their posts, as in `a1 c3`. Also: new, sectors (one arm in each),\n"
     "load FILE..., save FILE, board, quit. Type `start` when you are ready."
@@ -43,6 +43,7 @@ def play(table: Table) -> None:
             print(f"No: {error}.")
         except OSError as error:
             print(f"No: {error.filename}: {error.strerror}.")
+    print(f"To play this deal again, give --seed {table.seed}")
 
 
 def _help(table: Table) -> str:
@@ -68,8 +69,11 @@ def _obey(table: Table, words: list[str], line: str) -> None:
                 "_", " "
             )
         )
-    elif words == ["hint"]:
-        hint = table.hint()
+    elif words == ["undo"]:
+        table.take_back()
+        _show(table, [])
+    elif words in (["hint"], ["hint", "anyway"]):
+        hint = table.hint(anyway=len(words) > 1)
         options = (
             f"{_spell(table, each['actions'])} ({each['chance']:.0%})" for each in hint["choices"]
         )

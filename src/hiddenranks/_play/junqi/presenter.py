@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from hiddenranks._play.junqi import deployment, story
+from hiddenranks._play.junqi import deployment, guesses, story
 from hiddenranks._play.presenter import Presenter
 from hiddenranks._play.words import Words
 from hiddenranks.envs.game import View
@@ -20,6 +20,9 @@ class JunqiPresenter(Presenter):
     other_rules: ClassVar = page_rules | {"idle_result": "draw"}
     events = staticmethod(story.events)
     reason_parts = staticmethod(story.reason_parts)
+    follow = staticmethod(guesses.follow)
+    checked_guess = staticmethod(guesses.checked_guess)
+    proof = staticmethod(guesses.proof)
     who = staticmethod(story.who_is)
 
     def is_picking(self, view: View) -> bool:

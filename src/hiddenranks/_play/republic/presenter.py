@@ -4,7 +4,9 @@ from typing import Any, ClassVar
 
 from hiddenranks._play.presenter import Presenter
 from hiddenranks._play.republic import repairs, story
+from hiddenranks.envs.game import Game, View
 from hiddenranks.envs.republic.options import PRESETS, Options
+from hiddenranks.envs.republic.state import SETTLE
 
 
 class RepublicPresenter(Presenter):
@@ -15,6 +17,13 @@ class RepublicPresenter(Presenter):
     reason_parts = staticmethod(story.reason_parts)
     who = staticmethod(story.who_is)
     aids = staticmethod(repairs.aids)
+
+    def hint_spoils(self, game: Game) -> bool:
+        return bool(game.rule_values()["challenges"])
+
+    def may_take_back(self, view: View, action: int) -> bool:
+        """Not in a repair, where being allowed to settle tells that the court fits (R14)."""
+        return view["phase"] == "dismiss" and action < SETTLE
 
     def presets(self) -> dict[str, dict[str, Any]]:
         keys = {"preset", *PRESETS["tiny"]}

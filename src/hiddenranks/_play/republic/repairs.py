@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from hiddenranks.envs.game import View
+from hiddenranks.envs.game import Game, View
 from hiddenranks.envs.republic.cards import KINGS_FOR, ORDINARY, PAY, ROWS, cards_in
 
 
-def aids(view: View, legal: list[int]) -> dict[str, Any]:
+def aids(game: Game, view: View, legal: list[int]) -> dict[str, Any]:
     """Each appointment's least fine, or the cards of the cheapest repair. Nothing under R12."""
     if view["kings"] is None or view["phase"] not in ("appoint", "dismiss"):
         return {}
@@ -17,10 +17,14 @@ def aids(view: View, legal: list[int]) -> dict[str, Any]:
     ]
     fines = [sum(int(PAY[row]) for _, row in each) for each in clashes]
 
-    def best_king(card: int, row: int) -> int:
-        return min(cards_in(KINGS_FOR[card, row]), key=fines.__getitem__)
+    may_go, everyone = game.rule_values()["dismiss_new_card"], range(ORDINARY)
+
+    def least_fine(card: int, row: int) -> int:
+        """The board fits some King before a card joins it, so to dismiss that card is a repair."""
+        kept = min(fines[king] for king in cards_in(KINGS_FOR[card, row]))
+        return min(kept, int(PAY[row])) if may_go else kept
 
     if view["phase"] == "appoint":
-        return {"fines": {action: fines[best_king(*divmod(action, ROWS))] for action in legal}}
-    repair = [] if view["kings"] else clashes[best_king(view["new_card"], view["new_row"])]
-    return {"repair": [card for card, _ in repair]}
+        return {"fines": {action: least_fine(*divmod(action, ROWS)) for action in legal}}
+    kings = everyone if may_go else cards_in(KINGS_FOR[view["new_card"], view["new_row"]])
+    return {"repair": [card for card, _ in clashes[min(kings, key=fines.__getitem__)]]}

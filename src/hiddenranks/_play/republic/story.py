@@ -6,7 +6,7 @@ from hiddenranks._play.words import YOU, Words, joined, named
 from hiddenranks.envs.game import View
 from hiddenranks.envs.republic.cards import OFFICES, ORDINARY, PAY, card_name
 
-OFFICE_WORDS = named(OFFICES, "国王 王后 领主 主教 骑士 士兵")
+OFFICE_WORDS = named(OFFICES, "国王 皇后 领主 主教 骑士 士兵")
 _BALLOTS = {
     None: Words("{who} voted in secret.", "{who}已秘密投票。"),
     "support": Words("{who} voted for.", "{who}投了赞成票。"),

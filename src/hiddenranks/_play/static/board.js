@@ -1,5 +1,6 @@
 // Junqi's board: the ground as one picture, and a button on each post.
 import { calm, h, put, range, svg } from "./dom.js";
+import { draggable, zoomable } from "./handling.js";
 import { isChinese, names, say, t } from "./words.js";
 
 const ROWS = 12;
@@ -17,16 +18,16 @@ export const armMark = (arm) => h("i", { class: `arm ${arm}` });
 export const pieceName = ({ arm, kind }) =>
   [arm && say(names.arms[arm]), kind ? say(names.kinds[kind]) : t("unknown")].filter(Boolean).join(isChinese() ? "" : " ");
 
-export function tile(piece) {
-  const { side, arm, kind, revealed, camp_turns: rested } = piece;
+export function tile(piece, guess) {
+  const { side, revealed, camp_turns: rested } = piece, arm = piece.arm ?? guess?.arm, kind = piece.kind ?? guess?.kind;
   const label = kind && (isChinese() ? say(names.kinds[kind]).replace("可移动军", "动") : SHORT[kind]);
-  return h("span", { class: ["piece", side, kind ? `kind-${kind}` : "unknown", kind && revealed && "revealed"] },
+  return h("span", { class: ["piece", side, kind ? `kind-${kind}` : "unknown", piece.kind && revealed && "revealed", guess && "guessed"] },
     h("span", {}, arm && armMark(arm), RANKS.includes(kind) && h("b", {}, RANKS.indexOf(kind) + 1)),
     label && h("span", { class: "label" }, label),
     rested > 0 && h("em", {}, rested));
 }
 
-export function makeBoard(stage, { rows, terrain, roads, railways }, turned, onPost) {
+export function makeBoard(stage, { rows, terrain, roads, railways }, turned, onPost, lift) {
   const width = terrain.length / ROWS;
   // In hundredths of a column. The widest board is squeezed across, so its rows stay tall enough.
   const [down, river, edge] = [width > 15 ? 96 : 86, 50, 36];
@@ -59,7 +60,9 @@ export function makeBoard(stage, { rows, terrain, roads, railways }, turned, onP
       rows.map((row) => svg("text", { x: edge / 2 + 2, y: place(row * width)[1] }, ROWS - row)),
       marks),
     posts.filter((_, post) => inPlay(post)));
-  put(stage, frame);
+  const { port, zoomBy, label, controls } = zoomable(frame);
+  draggable(port, lift, onPost);
+  put(stage, port, controls);
 
   let cursor = shown(6 * width + Math.floor(width / 2)), moves = null;
   posts[cursor].tabIndex = 0;
@@ -77,16 +80,17 @@ export function makeBoard(stage, { rows, terrain, roads, railways }, turned, onP
 
   return {
     // `lit(post)` gives its extra classes.
-    show(view, lit, interactive) {
+    show(view, lit, interactive, guesses = {}) {
+      label();
       const pieces = new Map(view.pieces.map((piece) => [piece.post, piece])), last = view.last.at(-1);
       posts.forEach((node, post) => {
-        const piece = pieces.get(post), look = JSON.stringify([piece, isChinese()]);
+        const piece = pieces.get(post), look = JSON.stringify([piece, guesses[post], isChinese()]);
         node.className = ["post", last?.target === post && (last.fight ? "fought" : "arrived"), ...lit(post)].filter(Boolean).join(" ");
         if (node.look === look) return;
         node.look = look;
         const what = piece ? `${t(piece.side)} ${pieceName(piece)}${piece.kind && piece.revealed ? `, ${t("armKnown")}` : ""}` : t(terrain[post]);
-        node.title = node.ariaLabel = `${postName(post, width)}: ${what}`;
-        put(node, piece ? tile(piece) : terrain[post] === "headquarters" && h("small", {}, t("hq")));
+        node.title = node.ariaLabel = `${postName(post, width)}: ${what}${piece && guesses[post] ? `; ${t("guessed", { piece: pieceName(guesses[post]) })}` : ""}`;
+        put(node, piece ? tile(piece, guesses[post]) : terrain[post] === "headquarters" && h("small", {}, t("hq")));
       });
       put(marks, view.last.map((move) => svg("g", { class: ["trail", move === last && "latest"] },
         path([[move.source, move.target]]), svg("circle", { cx: place(move.source)[0], cy: place(move.source)[1], r: 15 }))));
@@ -97,8 +101,10 @@ export function makeBoard(stage, { rows, terrain, roads, railways }, turned, onP
     focus(post) {
       moveCursor(post);
       posts[post].focus({ preventScroll: true });
+      posts[post].scrollIntoView({ block: "nearest", inline: "nearest" });
     },
     key(event) {
+      if ("+=-".includes(event.key)) zoomBy(event.key === "-" ? 1 / 1.5 : 1.5);
       const step = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] }[event.key];
       if (!step || !frame.contains(event.target)) return;
       const [row, column] = [Math.floor(shown(cursor) / width) + step[0], (shown(cursor) % width) + step[1]];

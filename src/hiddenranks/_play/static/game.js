@@ -1,23 +1,28 @@
 // A game in progress. The server holds all of it, so a reload only asks again.
 import * as api from "./api.js";
-import { button, byId, calm, closeDialog, dialog, h, keepingFocus, put, remembered, toast } from "./dom.js";
+import { button, byId, calm, closeDialog, dialog, h, keepingFocus, put, toast } from "./dom.js";
 import { heading, makeScene } from "./scene.js";
 import { say, t } from "./words.js";
 
 export async function openGame(id) {
   const path = `games/${id}`;
   const facts = await api.get(path);
-  remembered.set("game", id);
   return () => run(id, path, facts);
 }
 
 function run(id, path, facts) {
   const scene = makeScene(facts), main = byId("main");
   let state = facts, { view, log } = facts;
-  let busy = false, hint = null, closed = false, skipping = false, wake = () => {};
+  let busy = false, hint = null, closed = false, skipping = false, spoiling = false, wake = () => {};
 
   const controls = {
-    act: (actions) => send("actions", { actions }),
+    act: (actions) => send("actions", { actions, stepwise: true }),
+    async guess(guess) {
+      const reply = await api.send(`${path}/guess`, guess).catch((error) => toast(error.message));
+      state = { ...state, ...reply };
+      redraw();
+    },
+    proof: (post) => api.get(`${path}/proof/${post}`).catch((error) => toast(error.message)),
     send,
     download: (what) => api.download(`${path}/${what}`).then(() => true, (error) => toast(error.message)),
     redraw,
@@ -28,9 +33,9 @@ function run(id, path, facts) {
     [busy, hint, skipping] = [true, null, false];
     main.ariaBusy = "true";
     try {
-      const reply = await api.post(`${path}/${what}`, { turn: state.turn, ...body });
-      await playBack(reply.frames);
-      state = reply;
+      // The opponents' moves come one at a time, so each shows while the next is thought out.
+      let { shown } = await advance(api.post(`${path}/${what}`, { turn: state.turn, ...body }));
+      while (state.thinking && !closed) ({ shown } = await advance(api.send(`${path}/play-on`, { turn: state.turn }), shown));
     } catch (error) {
       toast(error.message);
       if (error.status === 409) ({ log } = state = await api.get(path).catch(() => ({ ...state, log })));
@@ -40,15 +45,20 @@ function run(id, path, facts) {
     if (state.end && !closed) showEnd();
   }
 
-  async function playBack(frames) {
-    for (const [index, frame] of frames.entries()) {
+  // `shown` ends once the last frame has been on the screen for long enough.
+  async function advance(coming, shown) {
+    const [reply] = await Promise.all([coming, shown]);
+    [state, log] = [reply, reply.log ?? log];
+    for (const frame of reply.frames) {
+      await shown;
       view = frame.view;
       log.push(...frame.lines);
-      const last = index === frames.length - 1;
-      if (skipping || calm() || closed || (last && !view.ending) || !frame.lines.length) continue;
       redraw();
-      await new Promise((done) => setTimeout((wake = done), scene.table.pace));
+      const brisk = skipping || calm() || closed || !frame.lines.length;
+      shown = brisk ? null : new Promise((done) => setTimeout((wake = done), scene.table.pace));
     }
+    if (state.end) await shown;
+    return { shown };
   }
 
   function skip() {
@@ -58,10 +68,22 @@ function run(id, path, facts) {
 
   async function askHint() {
     if (busy || state.end || state.arranging) return;
+    if (facts.hint_spoils && !spoiling) return offerSpoiler();
     const turn = state.turn;
-    const found = await api.get(`${path}/hint`).catch((error) => toast(error.message));
+    const found = await api.get(`${path}/hint?anyway=${spoiling}`).catch((error) => toast(error.message));
     if (found && !busy && turn === state.turn) hint = found;
     redraw();
+  }
+
+  function offerSpoiler() {
+    const accept = () => {
+      closeDialog();
+      spoiling = true;
+      askHint();
+    };
+    dialog(h("p", {}, t("hintSpoils")), h("div", { class: "buttons" },
+      button("cancel", t("cancel"), closeDialog, { class: "primary" }),
+      button("confirm", t("hintAnyway"), accept)));
   }
 
   function hintPanel() {
@@ -77,14 +99,17 @@ function run(id, path, facts) {
 
   const lookBack = () => button("review", t("review"), () => (location.hash = `review/${id}/referee`));
   const newGame = (more) => button("new", t("newGame"), () => (location.hash = ""), more);
+  const rematch = () => api.post(`${path}/rematch`).then((next) => (location.hash = `game/${next.id}`), (error) => toast(error.message));
 
   function showEnd() {
     dialog(
       h("h2", { id: "result", class: view.winners.includes(view.seat) && "won" }, say(state.end[0])),
       h("p", { id: "reason" }, say(state.end[1])),
       scene.table.standings(view),
+      h("small", { id: "seed" }, t("seed", { seed: state.seed })),
       h("div", { class: "buttons" },
-        newGame({ class: "primary" }),
+        button("rematch", t("rematch"), rematch, { class: "primary" }),
+        newGame(),
         lookBack(),
         button("record", t("saveRecord"), () => api.download(`records/${id}`).catch((e) => toast(e.message))),
         button("close", t("close"), closeDialog)),
@@ -105,17 +130,18 @@ function run(id, path, facts) {
   function redraw() {
     if (closed) return;
     keepingFocus(() => {
-      const acting = !busy && !state.end;
-      main.ariaBusy = String(busy);
+      const acting = !busy && !state.end && !state.thinking;
+      main.ariaBusy = String(busy || state.thinking);
       main.dataset.turn = state.turn;
       heading(facts.game, scene.table.subtitle(view), [
         button("hint", t("hint"), askHint, { disabled: !acting || state.arranging, "aria-keyshortcuts": "h" }),
+        !state.end && button("history", t("soFar"), () => (location.hash = `review/${id}/${view.seat}/last`), { disabled: !acting || state.arranging }),
         button("resign", t("resign"), confirmResign, { disabled: !acting }),
         newGame(),
       ]);
-      const asked = scene.table.show(view, acting ? { ...state, ...controls, hint } : null);
+      const asked = scene.table.show(view, acting ? { ...state, ...controls, hint } : null, state.guesses);
       const ended = [h("p", {}, t("over")), h("div", { class: "buttons" }, button("result", t("seeResult"), showEnd), lookBack())];
-      put(scene.prompt, busy ? h("p", { class: "faint" }, t("waiting")) : state.end ? ended : asked);
+      put(scene.prompt, busy || state.thinking ? h("p", { class: "faint thinking" }, t("waiting")) : state.end ? ended : asked);
       put(scene.info, scene.table.info(view));
       if (hint) scene.wide ? scene.prompt.append(hintPanel()) : scene.info.prepend(hintPanel());
       scene.showLog(log);
@@ -130,9 +156,11 @@ function run(id, path, facts) {
     if (spent && event.detail) event.stopPropagation();
   }, early);
   addEventListener("keydown", (event) => {
-    if ((busy || event.repeat) && ["Enter", " "].includes(event.key)) event.preventDefault();
+    if (busy && ["Enter", " "].includes(event.key)) event.preventDefault();
   }, early);
   if (state.end) setTimeout(showEnd);
+  if (state.thinking) setTimeout(send, 0, "play-on");
+  if (facts.setup_dropped) toast(t("setupDropped"));
   return {
     redraw,
     key(event) {

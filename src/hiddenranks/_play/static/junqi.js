@@ -1,12 +1,14 @@
 // Playing Junqi: what a click on a post means in each phase, and the panels beside the board.
 import { armMark, makeBoard, pieceName, postName, tile } from "./board.js";
 import { button, h, range, toast } from "./dom.js";
+import { askGuess } from "./guesses.js";
 import { brokenRule, setupButtons } from "./setup.js";
 import { names, say, t } from "./words.js";
 
 export const seatName = (seat) => t(["red", "blue"][seat]);
 
 const SIDES = ["red", "blue"];
+const WARNING = 3; // moves left on the idle clock
 const ANSWERS = ["bomb", "mine", "mobile_flag", "decline"];
 const answerName = (name) => (name === "decline" ? t(name) : say(names.kinds[name]));
 
@@ -20,6 +22,10 @@ export function mount(stage, facts) {
   let board, view, now = null, picked = null;
   const flip = (number) => (view.seat ? count - 1 - number : number); // between a post and its action
   const mine = (post) => view.pieces.find((piece) => piece.post === post && piece.side === SIDES[view.seat]);
+  const enemy = (post) => view.pieces.find((piece) => piece.post === post && piece.side !== SIDES[view.seat]);
+  const movesLeft = () => view.idle_limit - view.idle[view.seat];
+  const pressed = () => !view.choice && movesLeft() <= WARNING;
+  const attacks = (post) => now.moves[flip(post)]?.some((to) => enemy(flip(to)));
   const objection = (a, b) => brokenRule(mine(a).kind, b, view, terrain) ?? brokenRule(mine(b).kind, a, view, terrain);
 
   function pick(post) {
@@ -37,6 +43,7 @@ export function mount(stage, facts) {
     if (view.choice) return now.legal.includes(flip(post)) ? now.act([flip(post)]) : toast(t("notThatOne"));
     if (now.moves[flip(post)]) return pick(post);
     if (picked !== null && now.moves[flip(picked)].includes(flip(post))) return now.act([flip(picked), flip(post)]);
+    if (picked === null && enemy(post)) return askGuess(enemy(post), view, facts.rules, now);
     if (mine(post) || picked !== null) toast(t(mine(post) ? "cannotMove" : "cannotReach"));
   }
 
@@ -45,6 +52,10 @@ export function mount(stage, facts) {
     const own = [post === picked && "picked", now.hint?.choices[0].actions.includes(flip(post)) && "advised"];
     if (now.arranging) return [...own, mine(post) && "movable", picked !== null && mine(post) && objection(picked, post) && "barred"];
     if (view.choice) return [...own, now.legal.includes(flip(post)) && "candidate"];
+    if (pressed() && picked === null) {
+      const attacked = enemy(post) && Object.values(now.moves).some((each) => each.includes(flip(post)));
+      own.push(attacks(post) && "attacker", attacked && "attacked");
+    }
     return [...own, now.moves[flip(post)] && "movable", picked !== null && now.moves[flip(picked)].includes(flip(post)) && "target"];
   }
 
@@ -52,8 +63,8 @@ export function mount(stage, facts) {
     if (now.arranging) return [h("p", {}, t("arrange")), setupButtons(view, now, facts.rules)];
     const { choice } = view;
     if (!choice) {
-      const urgent = view.idle[view.seat] + 1 === view.idle_limit && facts.rules.idle_result === "loss";
-      return h("p", { class: urgent && "alarm" }, t(picked !== null ? "pickTarget" : urgent ? "mustFight" : "pickPiece"));
+      const warning = pressed() && t(`idle_${facts.rules.idle_result}${movesLeft() === 1 ? "_now" : ""}`, { n: movesLeft() });
+      return [warning && h("p", { id: "idle", class: "warning", role: "alert" }, warning), h("p", {}, t(picked !== null ? "pickTarget" : "pickPiece"))];
     }
     const parts = { piece: pieceName(choice), becomes: choice.becomes && say(names.kinds[choice.becomes]) };
     const answers = ANSWERS.filter((_, at) => now.legal.includes(count + at));
@@ -73,12 +84,12 @@ export function mount(stage, facts) {
     pace: 480,
     subtitle: (seen) => (seen.deploying ? "" : t("round", { n: seen.round })),
 
-    show(seen, turn) {
+    show(seen, turn, guesses) {
       const fresh = turn && turn.turn !== now?.turn;
       if (fresh || !turn) picked = null;
       [view, now] = [seen, turn];
-      board ??= makeBoard(stage, facts.board, view.seat === 1, onPost);
-      board.show(view, lit, Boolean(now));
+      board ??= makeBoard(stage, facts.board, view.seat === 1, onPost, (post) => now && post !== picked && pick(post));
+      board.show(view, lit, Boolean(now), guesses);
       if (fresh && view.choice && now.legal[0] < count) board.focus(flip(now.legal[0]));
       return now && question();
     },
@@ -88,12 +99,14 @@ export function mount(stage, facts) {
         const [idle, limit] = [seen.idle[seat], seen.idle_limit];
         return h("div", { class: "clock", "data-side": SIDES[seat] },
           h("span", { class: "who" }, side(seen, seat)), h("small", {}, !seen.deploying && strength(seen, seat)),
-          h("span", { class: ["gauge", limit - idle <= 3 && "low"], role: "meter", "aria-label": t("idleClocks"), "aria-valuenow": idle, "aria-valuemax": limit, style: { "--full": `${(100 * idle) / limit}%` } }),
+          h("span", { class: ["gauge", limit - idle <= WARNING && "low"], role: "meter", "aria-label": t("idleClocks"), "aria-valuenow": idle, "aria-valuemax": limit, style: { "--full": `${(100 * idle) / limit}%` } }),
           h("b", {}, `${idle}/${limit}`));
       };
       const arms = ["rock", "scissors", "paper", "rock"];
       return [
         h("h3", {}, t("idleClocks")), range(2).map(clock),
+        seen.losses.length > 0 && [h("h3", {}, t("lost")), h("div", { id: "tray" }, seen.losses.map((loss) =>
+          h("span", { role: "img", "aria-label": `${pieceName(loss)} × ${loss.count}` }, tile(loss), loss.count > 1 && `×${loss.count}`)))],
         facts.rules.arms > 1 && h("p", { class: "cycle" }, arms.map((arm, at) => [at > 0 && h("span", { "aria-label": t("beats") }, "›"), h("span", {}, armMark(arm), say(names.arms[arm]))])),
       ];
     },
@@ -104,8 +117,9 @@ export function mount(stage, facts) {
 
     spell(seen, actions) {
       if (actions[0] >= count) return answerName(ANSWERS[actions[0] - count]);
-      const posts = actions.map(flip);
-      return `${say(names.kinds[mine(posts[0]).kind])} ${posts.map((post) => postName(post, seen.width)).join(" → ")}`;
+      const posts = actions.map((action) => (seen.seat ? count - 1 - action : action));
+      const kind = seen.pieces?.find((piece) => piece.post === posts[0])?.kind;
+      return `${kind ? `${say(names.kinds[kind])} ` : ""}${posts.map((post) => postName(post, seen.width)).join(" → ")}`;
     },
 
     key(event) {

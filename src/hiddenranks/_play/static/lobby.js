@@ -1,17 +1,16 @@
 // Choosing rules, seat and opponents.
 import * as api from "./api.js";
-import { button, byId, h, keepingFocus, put, range, remembered, toast } from "./dom.js";
+import { button, byId, closeDialog, dialog, h, keepingFocus, put, range, toast } from "./dom.js";
 import { rulesText } from "./rules.js";
 import { GAMES, heading } from "./scene.js";
 import { choiceName, t } from "./words.js";
 
 const FIRST = ["num_players", "preset", "deployment"];
+const LEVELS = ["random", "greedy", "heuristic", "pretrained", "expert", "master"];
 let chosen; // It outlasts a game, so that the next starts from the same choices.
 
 export async function openLobby(lobby) {
-  const last = remembered.get("game");
-  const before = last && (await api.get(`games/${last}`).catch(() => null));
-  const unfinished = before && !before.end ? last : null;
+  const unfinished = await api.get("unfinished");
   chosen ??= { rules: { ...lobby.rules }, seat: lobby.seat, agents: [], more: false };
   return () => ({ redraw: () => keepingFocus(() => draw(lobby, unfinished)) });
 }
@@ -35,11 +34,35 @@ function draw(lobby, unfinished) {
     const opponents = others.map((seat) => chosen.agents[seat] ?? agents[0]);
     try {
       const { id } = await api.post("games", { rules, seat: chosen.seat, opponents });
-      remembered.set("game", id);
       location.hash = `game/${id}`;
     } catch (error) {
       toast(error.message);
     }
+  }
+
+  function saved(each) {
+    const missing = each.opponents.find((name) => !agents.includes(name));
+    const discard = async () => {
+      closeDialog();
+      await api.post(`games/${each.id}/discard`).then(() => unfinished.splice(unfinished.indexOf(each), 1), (error) => toast(error.message));
+      draw(lobby, unfinished);
+    };
+    const confirm = () => dialog(h("h2", {}, t("sureDiscard")), h("div", { class: "buttons" },
+      button("cancel", t("cancel"), closeDialog, { class: "primary" }), button("confirm", t("discard"), discard)));
+    const facts = { preset: choiceName("preset", each.preset), opponents: [...new Set(each.opponents)].join(", "), n: each.turn };
+    return h("li", {}, h("span", {}, t("savedGame", facts), missing && h("small", {}, t("needsAgent", { agent: missing }))),
+      button("carry-on", t("resume"), () => (location.hash = `game/${each.id}`), { disabled: Boolean(missing) }),
+      button("discard", t("discard"), confirm));
+  }
+
+  function opponent(seat) {
+    const name = chosen.agents[seat] ?? agents[0], level = (each) => LEVELS.indexOf(each) + 1;
+    const ordered = agents.toSorted((a, b) => (level(a) || Infinity) - (level(b) || Infinity) || 0);
+    const label = (each) => (level(each) ? t("level", { n: level(each), agent: each }) : each);
+    return [
+      select(`opponent-${seat}`, seats.length > 2 ? seatName(seat) : t("opponent"), ordered, name, label, changing((each) => (chosen.agents[seat] = each))),
+      level(name) > 0 && h("small", { class: "level" }, t(`agent=${name}`)),
+    ];
   }
 
   heading(game, "", []);
@@ -50,20 +73,18 @@ function draw(lobby, unfinished) {
       GAMES[game].emblem(),
       h("h2", {}, t(game)),
       h("p", { class: "pitch" }, t(`${game}Pitch`)),
+      unfinished.length > 0 && h("section", { id: "unfinished" }, h("h3", {}, t("unfinished")), h("ul", {}, unfinished.map(saved))),
       h("div", { class: "rules" }, rulesText(game, rules))),
     h("form", { class: "panel", onsubmit: start },
       FIRST.filter((name) => name in options).map(option),
       select("seat", t("yourSeat"), seats, chosen.seat, seatName,
         changing((seat) => (chosen.seat = seat))),
-      others.map((seat) =>
-        select(`opponent-${seat}`, seats.length > 2 ? seatName(seat) : t("opponent"), agents,
-          chosen.agents[seat] ?? agents[0], String, (name) => (chosen.agents[seat] = name))),
+      others.map(opponent),
       h("details", { open: chosen.more, ontoggle: (event) => (chosen.more = event.target.open) },
         h("summary", {}, t("moreRules")),
         Object.keys(options).filter((name) => !FIRST.includes(name)).map(option)),
       h("div", { class: "buttons" },
-        h("button", { class: "primary", "data-key": "start", "data-next": true }, t("start")),
-        unfinished && button("carry-on", t("carryOn"), () => (location.hash = `game/${unfinished}`)))),
+        h("button", { class: "primary", "data-key": "start", "data-next": true }, t("start")))),
   );
 }
 

@@ -1,9 +1,10 @@
 // The address says what is shown: nothing for the lobby, #game/ID, or #review/ID/VIEWER/MOMENT.
 import * as api from "./api.js";
-import { byId, closeDialog, put, remembered, toast } from "./dom.js";
+import { byId, closeDialog, put, toast } from "./dom.js";
 import { openGame } from "./game.js";
 import { openLobby } from "./lobby.js";
 import { openReview } from "./review.js";
+import { openShelf } from "./shelf.js";
 import { isChinese, names, switchLanguage, t } from "./words.js";
 
 let lobby, screen, visit = 0;
@@ -19,9 +20,8 @@ async function route() {
     Object.assign(names, lobby.names);
     let build;
     if (kind === "game" && lobby.game) build = await openGame(key);
-    else if (kind === "review" || !lobby.game)
-      build = await openReview(key ?? "1", viewer ?? "referee", moment, lobby);
-    else build = await openLobby(lobby);
+    else if (kind === "review") build = await openReview(key ?? "1", viewer ?? "referee", moment, lobby);
+    else build = lobby.game ? await openLobby(lobby) : openShelf(lobby);
     if (mine !== visit) return;
     screen = build();
     redraw();
@@ -29,7 +29,6 @@ async function route() {
     if (mine !== visit) return;
     toast(error.message);
     if (!location.hash || !error.status) return;
-    if (error.status === 404) remembered.set("game", "");
     location.replace("#");
   }
 }

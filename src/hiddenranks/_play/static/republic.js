@@ -99,7 +99,8 @@ export function mount(stage, facts) {
       h("p", {}, t(may ? "mayDismiss" : repair ? "mustRepair" : "mustDismiss"),
         now.legal.includes(SETTLE + 1) && h("small", {}, t("impeachTerms", terms))),
       h("div", { class: "sums", role: "status" }, sum("bonus", bonus), sum("fine", fine), sum("net", signed(bonus - fine))),
-      buttons(answer("settle", { class: ruin ? "danger" : "primary" }, t(ruin ? "ruin" : "settle")), !repair && answer("impeach")),
+      buttons(answer("settle", { class: ruin ? "danger" : "primary" }, t(ruin ? "ruin" : "settle")), !repair && answer("impeach"),
+        now.may_take_back && button("take-back", t("takeBack"), () => now.send("take-back"))),
     ];
   }
 

@@ -1,4 +1,5 @@
-// Scrubbing through a finished game, from any seat's view or the referee's.
+// Scrubbing through a game: a finished one from any view, and one in progress from the person's own.
+import { advicePanel } from "./advice.js";
 import * as api from "./api.js";
 import { button, byId, h, keepingFocus, put, range, toast } from "./dom.js";
 import { GAMES, heading, makeScene } from "./scene.js";
@@ -8,7 +9,7 @@ import { isChinese, t } from "./words.js";
 export async function openReview(key, viewer, moment, lobby) {
   const path = `reviews/${key}/${viewer}`;
   const facts = await api.get(`${path}?lines=false`);
-  const index = Math.max(facts.clock.findLastIndex((at) => at <= Number(moment)), 0);
+  const index = Math.max(facts.clock.findLastIndex((at) => moment === "last" || at <= Number(moment)), 0);
   const [view, log] = await fetchMoment(path, index);
   return () => run({ key, viewer, path, lobby }, facts, index, view, log);
 }
@@ -20,7 +21,11 @@ function run({ key, viewer, path, lobby }, facts, index, view, log) {
   const slider = h("input", { type: "range", "data-key": "moment", max: last, value: index, oninput: () => go(Number(slider.value)) });
   const [steps, counter] = [h("div", { class: "buttons" }), h("span", { id: "counter" })];
   put(scene.prompt, h("div", { class: "scrub" }, slider, counter), steps);
-  let wanted = index, loading = false, timer = null, closed = false;
+  let wanted = index, loading = false, timer = null, closed = false, advice = null;
+  const judged = view.seat ?? Math.max(facts.players.indexOf("human"), 0);
+  if (!facts.live) api.get(`advice/${key}/${judged}`).then((found) => ((advice = found), redraw()), () => {});
+  const spell = (actions) => scene.table.spell({ seat: judged, width: view.width }, actions);
+  const goToClock = (clock) => go(facts.clock.findIndex((at) => at >= clock));
   const address = (game, who, at = facts.clock[index]) => `#review/${game}/${who}/${at}`;
 
   async function go(to) {
@@ -47,15 +52,16 @@ function run({ key, viewer, path, lobby }, facts, index, view, log) {
   }
 
   function tools() {
+    if (facts.live) return button("carry-on", t("carryOn"), () => location.replace(`#game/${key}`), { class: "primary" });
     const viewers = [["referee", t("referee")], ...range(facts.players.length).map((seat) => [String(seat), GAMES[facts.game].seatName(seat)])];
     const number = { type: "number", "data-key": "game", min: 1, max: lobby.records, value: key };
     return [
       lobby.records > 1 && h("label", {}, t("gameNumber", { n: lobby.records }),
         h("input", { ...number, onchange: (event) => (location.hash = address(event.target.value, "referee", 0)) })),
       h("label", {}, t("viewer"),
-        h("select", { "data-key": "viewer", onchange: (event) => (location.hash = address(key, event.target.value)) },
+        h("select", { "data-key": "viewer", onchange: (event) => location.replace(address(key, event.target.value)) },
           viewers.map(([value, name]) => h("option", { value, selected: value === viewer }, name)))),
-      lobby.game && button("new", t("newGame"), () => (location.hash = "")),
+      button("new", t(lobby.game ? "newGame" : "allGames"), () => (location.hash = "")),
     ];
   }
 
@@ -79,7 +85,7 @@ function run({ key, viewer, path, lobby }, facts, index, view, log) {
       put(counter, `${index} / ${last}`);
       toggle.firstChild.data = t(timer ? "pause" : "autoplay");
       scene.table.show(view, null);
-      put(scene.info, scene.table.info(view));
+      put(scene.info, advice && advicePanel(advice, GAMES[facts.game].seatName(judged), spell, goToClock, facts.clock[index]), scene.table.info(view));
       scene.showLog(log);
     });
   }

@@ -7,7 +7,7 @@ const RULES = {
     ["Each turn, draw a card and appoint one to an office. You earn that office's pay.",
       "每回合摸一张牌，再任命一张手牌，领取该官职的俸禄。"],
     ["Nobody knows the King, but the court must fit some King. Against the King's card, a Queen has the same suit and the next value, a Lord the same value in another suit, a Bishop the next value in another suit, a Knight only the same suit, and a Soldier nothing in common. Ace and king are neighbours. Jokers fit anywhere.",
-      "没有人知道国王是谁，但朝廷必须与某位国王相符：王后与国王同花色且点数相邻，领主同点数不同花色，主教点数相邻且不同花色，骑士仅花色相同，士兵则毫无关联。A 与 K 相邻。王牌可任任何官职。"],
+      "没有人知道国王是谁，但朝廷必须与某位国王相符：皇后与国王同花色且点数相邻，领主同点数不同花色，主教点数相邻且不同花色，骑士仅花色相同，士兵则毫无关联。A 与 K 相邻。王牌可任任何官职。"],
     ["The Soldiers' row is always open; another, only while it holds fewer cards than the row below.",
       "士兵行随时可以任命；其他各行须牌数少于下一行。"],
     ["If no King fits, dismiss cards until one does. Each costs its office's pay.",
@@ -47,8 +47,8 @@ const RULES = {
       "任何交战都会把双方的未交战步数清零。先达到上限的一方判负。", (rules) => rules.idle_result === "loss"],
     ["Any fight resets both idle clocks. If one fills up, the game is drawn.",
       "任何交战都会把双方的未交战步数清零。任一方达到上限即为和棋。", (rules) => rules.idle_result === "draw"],
-    ["Keys: arrows and Enter on the board, Esc to put a piece down, H for a hint.",
-      "键盘：方向键和回车操作棋盘，Esc 取消选择，H 查看提示。"],
+    ["Keys: arrows and Enter on the board, Esc to put a piece down, + and − to zoom, H for a hint.",
+      "键盘：方向键和回车操作棋盘，Esc 取消选择，+ 和 − 缩放，H 查看提示。"],
   ],
 };
 

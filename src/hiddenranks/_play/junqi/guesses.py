@@ -1,0 +1,44 @@
+"""A person's notes on enemy pieces, and what the rules alone prove about those."""
+
+from typing import Any
+
+from hiddenranks._common.errors import InputError, one_of
+from hiddenranks._play.presenter import Guess, Guesses
+from hiddenranks.envs.game import View
+from hiddenranks.envs.junqi.beliefs.knowledge import possible_kinds
+from hiddenranks.envs.junqi.board import ROWS
+from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES, SIDE_NAMES
+
+_CHOICES = {"arm": ARM_NAMES, "kind": KIND_NAMES}
+
+
+def _enemies(view: View) -> set[int]:
+    return {each["post"] for each in view["pieces"] if each["side"] != SIDE_NAMES[view["seat"]]}
+
+
+def _require_enemy(view: View, post: int) -> None:
+    if post not in _enemies(view):
+        raise InputError("there is no enemy piece on that post")
+
+
+def follow(guesses: Guesses, before: View, after: View) -> Guesses:
+    if not guesses:
+        return guesses
+    moved = dict(guesses)
+    if after["moves"] > before["moves"] and (move := after["last"][-1])["source"] in moved:
+        moved[move["target"]] = moved.pop(move["source"])
+    return {post: moved[post] for post in sorted(moved.keys() & _enemies(after))}
+
+
+def checked_guess(view: View, post: int, guess: Guess) -> Guess:
+    _require_enemy(view, post)
+    return {
+        key: one_of(key, guess[key], names) for key, names in _CHOICES.items() if guess.get(key)
+    }
+
+
+def proof(me: Any, view: View, post: int) -> list[str]:
+    _require_enemy(view, post)
+    own = ROWS * view["width"] - 1 - post if view["seat"] else post
+    kinds = possible_kinds(int(me["suspects"][own]))
+    return [name for kind, name in enumerate(KIND_NAMES, 1) if kinds >> kind & 1]

@@ -1,0 +1,94 @@
+"""Games in progress as files, so that they outlast the server."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from hiddenranks._common import files, folders
+from hiddenranks._common.errors import InputError, notify
+from hiddenranks._common.settings import Settings
+from hiddenranks._play.presenter import Guess
+from hiddenranks._play.table import Table
+
+_FORMAT = 1
+_MOST_BYTES = 16 << 20
+
+
+class Saved(Settings):
+    format: int
+    game: str
+    rules: dict[str, Any]
+    seat: int
+    players: list[str]
+    seed: int
+    setup: str | None
+    actions: list[int] | None = Field(fail_fast=True)  # None while the person sets up
+    turn: int
+    guesses: dict[str, Guess]
+
+    @classmethod
+    def of(cls, table: Table) -> "Saved":
+        return cls.model_construct(
+            format=_FORMAT,
+            game=table.game.name,
+            rules=table.game.options.model_dump(),
+            seat=table.seat,
+            players=table.names,
+            seed=table.seed,
+            setup=table.setup.to_text() if table.setup else None,
+            actions=None if table.arranging else table.actions,
+            turn=table.turn,
+            guesses={str(post): guess for post, guess in table.guesses.items()},
+        )
+
+    @property
+    def opponents(self) -> list[str]:
+        return [name for seat, name in enumerate(self.players) if seat != self.seat]
+
+
+class Unfinished:
+    """A folder with a file for each game. Without a folder it keeps nothing."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+
+    def _path(self, key: str) -> Path | None:
+        named = re.fullmatch(r"[0-9a-f]{24}", key)
+        return self._folder / f"{key}.json" if self._folder and named else None
+
+    def keep(self, key: str, table: Table) -> None:
+        try:
+            if table.over:
+                self.discard(key)
+            elif path := self._path(key):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                folders.write_json(path, Saved.of(table).model_dump())
+        except OSError as error:  # The game can go on all the same.
+            notify(f"warning: the game in progress was not saved: {error}")
+
+    def discard(self, key: str) -> None:
+        if path := self._path(key):
+            path.unlink(missing_ok=True)
+
+    def read(self, key: str) -> Saved | None:
+        if (path := self._path(key)) is None or not path.exists():
+            return None
+        with files.blaming(path):
+            values = files.parse_json(files.read_text(path, _MOST_BYTES))
+            files.check_format(values.get("format") if isinstance(values, dict) else None, _FORMAT)
+            return Saved.parse(values)
+
+    def all(self) -> Iterator[tuple[str, Saved]]:
+        """The latest first. A file that cannot be read is left where it is."""
+        with contextlib.suppress(FileNotFoundError):  # Another server may finish one meanwhile.
+            paths = self._folder.glob("*.json") if self._folder else ()
+            for path in sorted(paths, key=lambda path: -path.stat().st_mtime):
+                try:
+                    if saved := self.read(path.stem):
+                        yield path.stem, saved
+                except InputError as error:
+                    notify(f"warning: {error}")
