@@ -27,7 +27,7 @@ from hiddenranks.train.exploiter import searcher_against
 
 _TINY = {"preset": "tiny"}
 _GAMES = ("junqi", "republic")
-_STEPS = 500_000  # of a trained exploiter
+_STEPS = 1_000_000  # of a trained exploiter
 _TARGETS = {
     "junqi": ("random", "heuristic", "expert", "pretrained", "self-play"),
     "republic": ("random", "heuristic", "pretrained"),

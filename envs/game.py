@@ -1,5 +1,6 @@
 """The description that a game fills in. Adapters, agents and training are written against it."""
 
+import functools
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -231,12 +232,17 @@ class Game(ABC):
         return self.seat_names[seat] if self.seat_names else f"seat {seat}"
 
     def new_states(self, count: int) -> Array:
-        states = np.zeros(count, self.state_dtype)
+        states = np.frombuffer(bytearray(self._undealt) * count, self.state_dtype)
+        self.loops.identify(states, ids.new_key())
+        return states
+
+    @functools.cached_property
+    def _undealt(self) -> bytes:
+        states = np.zeros(1, self.state_dtype)
         for name, value in self.rule_values().items():
             states["rules"][name] = value
         states["actor"] = NOBODY
-        self.loops.identify(states, ids.new_key())
-        return states
+        return states.data.tobytes()
 
     def blank_states(self, count: int) -> Array:
         """Unfilled. `np.empty` would take microseconds to look through the fields."""

@@ -11,6 +11,7 @@ from hiddenranks.envs.actions import legal_actions, why_not
 from hiddenranks.envs.game import Game
 
 _LONGEST = 200  # characters
+
 _SIGNS = str.maketrans("♠♥♦♣、。", "shdc  ", "\ufe0f\ufeff")
 
 

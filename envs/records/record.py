@@ -222,8 +222,15 @@ def _explicit(game: Game, start: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _play_out(game: Game, states: Array, actions: list[int], forfeited: bool) -> None:
-    actor = 0
-    for index, action in enumerate(actions):
+    actor, done = 0, 0
+    if actions and min(actions) >= 0 and max(actions) < game.num_actions:
+        # All but the last in one call. An illegal one ends the game, and is then looked for.
+        early, tried = np.array(actions[:-1], np.int64), game.copies(states, FIRST_GAME)
+        game.loops.play(tried, 0 * early, early)
+        if tried["actor"][0] != NOBODY:
+            game.loops.copy(tried, FIRST_GAME, states)
+            done = len(early)
+    for index, action in enumerate(actions[done:], done):
         if actor == NOBODY:
             raise InputError(f"the game is over after {index} of its {len(actions)} actions")
         actor = game.loops.play_one(states, action if 0 <= action < game.num_actions else -1)

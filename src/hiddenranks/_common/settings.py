@@ -42,11 +42,11 @@ class Settings(BaseModel):
     def _tidy(cls, values: Any) -> Any:
         if not isinstance(values, Mapping):
             return values
-        tidy = {}
+        tidy, fields = {}, cls.model_fields
         for name, value in lower_keys(values).items():
-            if name not in cls.model_fields:
-                raise UnknownOptionError(name, list(cls.model_fields))
-            tidy[name] = _tidy_value(value, cls.model_fields[name])
+            if name not in fields:
+                raise UnknownOptionError(name, list(fields))
+            tidy[name] = _tidy_value(value, fields[name])
         return cls._fill_in(tidy)
 
 
@@ -69,6 +69,8 @@ def _tidy_value(value: Any, field: FieldInfo) -> Any:
             return str(value)
         return folded(value) if isinstance(value, str) else value
     if isinstance(value, list | tuple):
+        if not any(issubclass(each, float) for each in {*map(type, value)}):
+            return list(value)
         element = next(iter(get_args(kind)), None)
         counts = get_origin(kind) is list and int in (element, *get_args(element))
         return [as_count(each) for each in value] if counts else list(value)

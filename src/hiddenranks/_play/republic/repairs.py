@@ -21,7 +21,7 @@ def aids(game: Game, view: View, legal: list[int]) -> dict[str, Any]:
 
     def least_fine(card: int, row: int) -> int:
         """The board fits some King before a card joins it, so to dismiss that card is a repair."""
-        kept = min(fines[king] for king in cards_in(KINGS_FOR[card, row]))
+        kept = min(fines[king] for king in cards_in(int(KINGS_FOR[card, row])))
         return min(kept, int(PAY[row])) if may_go else kept
 
     if view["phase"] == "appoint":
