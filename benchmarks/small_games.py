@@ -30,7 +30,7 @@ _GAMES = ("junqi", "republic")
 _STEPS = 1_000_000  # of a trained exploiter
 _TARGETS = {
     "junqi": ("random", "heuristic", "expert", "pretrained", "self-play"),
-    "republic": ("random", "heuristic", "pretrained"),
+    "republic": ("random", "greedy", "pretrained"),
 }
 
 
