@@ -57,7 +57,7 @@ def test_openspiels_mcts_wins(scores):
 
 def test_openspiels_nfsp_updates_its_junqi_policy(scores):
     """To learn anything it needs minutes."""
-    before, after = scores("openspiel_nfsp.py --idle-limit 1 --episodes 100", r": ([\d.]+)")
+    before, after = scores("openspiel_nfsp.py --idle-limit 1 --episodes 200", r": ([\d.]+)")
     assert 0 < after != before
 
 

@@ -181,9 +181,10 @@ def run_tournament(
     plan: Plan, out: Path | None, progress: bool, allow_mixing: bool
 ) -> TournamentResult:
     contest = plan.contest
+    starts = contest.starts.identity if contest.starts else None
     with folders.experiment(
         out,
-        {"kind": "tournament", **contest.identity()},
+        {"kind": "tournament", **contest.identity(), "starts": starts},
         agents=lambda begun: require_same_agents(out or Path(), begun, contest.field, allow_mixing),
     ) as folder:
         if plan.record:

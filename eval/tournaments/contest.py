@@ -69,14 +69,16 @@ class Contest:
         self._deals_a_job = max(decisions // game.typical_decisions // self.schedule.rotations, 1)
 
     def identity(self) -> dict[str, Any]:
-        """All that decides the games, but for how many there are."""
+        """All that decides the games, but for how many there are and any fixed starts.
+
+        Stored sweeps' folders are named after it, so it must gain no key.
+        """
         return {
             "game": self.game.name,
             "rules": self.game.options.model_dump(exclude_defaults=True),
             "agents": [[each.label, each.identity] for each in self.field],
             "seed": self.seed,
             "deterministic": self._deterministic,
-            "starts": self.starts.identity if self.starts else None,
         }
 
     def spans(self) -> Iterator[range]:

@@ -102,7 +102,7 @@ def test_unfinished_junqi_games_outlast_the_server_and_a_dropped_setup_is_told(p
     rooms = [Room(made, ["greedy", "master"], 0, 0, None, army, False, tmp_path) for _ in "ab"]
     with serving(rooms[0]) as address:
         page.goto(address)
-        assert key(page, "opponent-1").locator("option").all_inner_texts()[1] == "Level 6: master"
+        assert key(page, "opponent-1").inner_text().endswith("Level 6: master")
         start(page, preset="classic")
         assert "for another board" in page.locator("#toast").inner_text()
         with a_turn(page):
