@@ -22,7 +22,7 @@ def scores(monkeypatch, capsys, tmp_path):
     def scores(line, pattern=r"([\d.]+)%"):
         name, *arguments = line.split()
         monkeypatch.setattr(sys, "argv", [name, *arguments])
-        runpy.run_path(EXAMPLES / name, run_name="__main__")
+        runpy.run_path(str(EXAMPLES / name), run_name="__main__")
         return [float(each) for each in re.findall(pattern, capsys.readouterr().out)]
 
     monkeypatch.chdir(tmp_path)
