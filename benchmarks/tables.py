@@ -22,7 +22,7 @@ def main() -> None:
             for _ in range(10):
                 file.write(few.read_bytes())
         for games, source in (_GAMES, few), (10 * _GAMES, many):
-            command = [sys.executable, "-m", "hiddenranks", "export", source, out]
+            command = [sys.executable, "-m", "hiddenranks", "export", str(source), str(out)]
             usage = os.wait4(subprocess.Popen(command).pid, 0)[2]
             seconds = usage.ru_utime + usage.ru_stime
             print(f"{games:,} games: {seconds:.0f} s of CPU, {usage.ru_maxrss / 1e3:.0f} MB")

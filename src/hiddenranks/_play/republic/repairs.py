@@ -26,5 +26,5 @@ def aids(game: Game, view: View, legal: list[int]) -> dict[str, Any]:
 
     if view["phase"] == "appoint":
         return {"fines": {action: least_fine(*divmod(action, ROWS)) for action in legal}}
-    kings = everyone if may_go else cards_in(KINGS_FOR[view["new_card"], view["new_row"]])
+    kings = everyone if may_go else cards_in(int(KINGS_FOR[view["new_card"], view["new_row"]]))
     return {"repair": [card for card, _ in clashes[min(kings, key=fines.__getitem__)]]}
