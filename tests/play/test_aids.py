@@ -156,6 +156,7 @@ def test_junqi_pieces_are_dragged_guessed_at_and_lost(page, sit):
 
 def test_junqis_guesses_follow_their_pieces():
     table = Room(make_game("junqi"), ["greedy"], 1, 0).new_table({}, 1, ["greedy"])
+    table.play_on()
     truth = table._env.view("referee")["pieces"]
     for piece in truth[len(truth) // 2 :]:
         if piece["side"] == "red":

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hiddenranks import agents
+from hiddenranks._play import cover
 from hiddenranks._play.gif import save_gif
 from hiddenranks._play.republic.repairs import aids
 from hiddenranks._play.review import Review
@@ -24,11 +25,15 @@ from junqi_board import duel
 from playing import MODULES, RULES, SEEDS, started
 
 
-def seated(game, seat=0, seed=0, opponent="greedy", **rules):
+def waiting(game, seat=0, seed=0, opponent="greedy", **rules):
     made = make_game(game, rules)
-    return Room(made, [opponent], seat, seed).new_table(
-        rules, seat, [opponent] * (made.num_seats - 1)
-    )
+    opponents = [opponent] * (made.num_seats - 1)
+    return Room(made, [opponent], seat, seed).new_table(rules, seat, opponents)
+
+
+def seated(*given, **rules):
+    (table := waiting(*given, **rules)).play_on()
+    return table
 
 
 def greedy_move(table):
@@ -45,8 +50,8 @@ def greedy_move(table):
 @given(data=st.data(), seed=SEEDS, seat=st.integers(0, 1))
 def test_a_game_can_be_typed_and_its_review_shows_what_was_seen(name, data, seed, seat):
     opponent = {"republic": "impeacher", "junqi": "greedy"}[name]
-    table = seated(name, seat, seed, opponent, **data.draw(RULES[name]))
-    frames = table.begin() if table.arranging else table.opening
+    table = waiting(name, seat, seed, opponent, **data.draw(RULES[name]))
+    frames = table.begin() if table.arranging else table.play_on()
     for _ in range(60):
         if not table.over:
             actions = greedy_move(table)
@@ -69,15 +74,17 @@ def at_position(board):
     return table
 
 
+@pytest.mark.parametrize("stepwise", [False, True])
 @pytest.mark.parametrize("to_move", ["red", "blue"])
-def test_j19_nothing_shows_whether_the_junqi_opponent_had_a_choice(to_move):
+def test_j19_nothing_shows_whether_the_junqi_opponent_had_a_choice(to_move, stepwise):
     """Blue's winner promotes a junior of its own arm, and has none in the other game."""
     told, decisions = [], []
     for arm in ("paper", "scissors"):
         others = {(0, 8): f"blue {arm} major", (0, 4): None}
         table = at_position(duel("rock major", "paper general", others, to_move=to_move))
-        frames = table.act([90, 75]) if to_move == "red" else table._opponents_play()
-        told.append(json.dumps([frames, table.turn, table.log, table.moves(), table.hint()]))
+        frames = table.act([90, 75], stepwise) if to_move == "red" else table.play_on(stepwise)
+        hint = table.thinking or table.hint()
+        told.append(json.dumps([frames, table.turn, table.log, table.moves(), hint]))
         decisions.append(len(table._env._history.actions))
     assert told[0] == told[1]
     assert decisions[0] == decisions[1] + 1
@@ -197,6 +204,24 @@ def test_j19_a_searching_opponent_makes_its_secret_choices_without_searching():
     assert "promote" in unsearched
 
 
+@pytest.mark.parametrize("seat", [0, 1])
+def test_j19_a_slow_junqi_opponents_time_follows_from_the_views_alone(seat, monkeypatch):
+    """Each decision takes a second, on a clock that nothing else moves."""
+    table, clock, secret = seated("junqi", seat, 3, preset="total"), [0.0], 0
+    monkeypatch.setattr(cover, "monotonic", lambda: sum(clock))
+    monkeypatch.setattr(cover, "sleep", clock.append)
+    table._cover._open.extend([1.0] * 8)
+    opponent = table._agents[1 - seat]
+    opponent._choose = lambda *given, real=opponent._choose: clock.append(1.0) or real(*given)
+    while not table.over and table.turn < 150:
+        clock[:], before, moves = [], table.view, table.thinking
+        table.play_on(True) if moves else table.act(greedy_move(table), True)
+        covered = table.presenter.may_hide_a_choice(before, table.view)
+        assert sum(clock) == pytest.approx(2 * moves + 3.005 * covered)
+        secret += clock.count(1.0) > 2 * moves
+    assert secret > 10
+
+
 def least_fine(env):
     """By trying every set of dismissals."""
     frontier, seen, best = [env], set(), math.inf
@@ -248,14 +273,14 @@ def test_a_game_played_in_steps_or_resumed_is_the_same_game(name, data, seed, tm
     )
     stepped = rooms[0].table(key)
     for table in whole, stepped:
-        table.begin() if table.arranging else None
+        table.begin() if table.arranging else table.play_on()
     for _ in range(12):
         if not whole.over:
             actions = greedy_move(whole)
             frames, steps = whole.act(actions), stepped.act(actions, stepwise=True)
             while stepped.thinking:
                 assert (stepped.legal(), stepped.moves()) == ([], {})
-                steps += (one := stepped.play_on())
+                steps += (one := stepped.play_on(stepwise=True))
                 assert len(one) == 1
             assert steps == frames
     rooms[0].save(key)

@@ -25,7 +25,7 @@ def chromium():
 def serving(source):
     import uvicorn
 
-    from hiddenranks._play.routes import make_app
+    from hiddenranks._play.web.app import make_app
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -89,7 +89,7 @@ def play(
         opponents = list(itertools.islice(itertools.cycle(room.agents), made.num_seats - 1))
         typed.play(room.new_table(rules, room.seat, opponents))
     else:
-        from hiddenranks._play.server import serve
+        from hiddenranks._play.web.server import serve
 
         serve(room, port, not no_browser)
 
@@ -134,7 +134,7 @@ def replay(
         print(f"Wrote {len(review):,} pictures to {gif}")
     elif browser:
         _require_web("")
-        from hiddenranks._play.server import serve
+        from hiddenranks._play.web.server import serve
 
         viewer = seat_among(seat, review.game, referee=True)
         serve(

@@ -77,6 +77,10 @@ class Presenter(ABC):
         """What the page draws once a game."""
         return None
 
+    def may_hide_a_choice(self, before: View, after: View) -> bool:
+        """Whether an opponent may have made a secret choice between two views."""
+        return False
+
     def hint_spoils(self, game: Game) -> bool:
         """Whether a network's advice would do something that these rules leave to the player."""
         return False

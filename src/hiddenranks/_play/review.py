@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,13 +11,10 @@ from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import whole
 from hiddenranks._play.registry import presenter_of
 from hiddenranks._play.words import Words
-from hiddenranks.agents.registry import EXPERT
 from hiddenranks.envs.game import Game, View
 from hiddenranks.envs.records.record import GameRecord
-from hiddenranks.eval.analysis import one_game
 
 _KEYFRAME = 512  # decisions from one kept state to the next
-_LOSSES = 3
 
 
 class Moment(NamedTuple):
@@ -73,19 +70,6 @@ class Review:
         actions = self._actions[keyframe * _KEYFRAME : played]
         self.game.loops.play(states, np.zeros_like(actions), actions)
         return states
-
-    def advice(self, seat: int) -> dict[str, Any]:
-        """`expert`'s value at each of a seat's moves, and the moves after which it fell most."""
-        clocks = {moment.played: moment.clock for moment in self.moments}
-        (judge := one_game.judge_of(EXPERT, False))._check(self.game)
-        rows = one_game.judged(self.record, judge, whole("seat", seat, 0, self.game.num_seats - 1))
-        rows = [row | {"clock": clocks[x]} for row in rows if (x := row["decision"]) in clocks]
-        losses = [row for row in one_game.changes(rows) if row["change"] < 0]
-        return {
-            "agent": EXPERT,
-            "values": [[row["clock"], round(row["value"], 3)] for row in rows],
-            "losses": sorted(losses, key=lambda row: row["change"])[:_LOSSES],
-        }
 
     def _lines(self, index: int) -> list[Words]:
         """What happened between the moment before and this one."""

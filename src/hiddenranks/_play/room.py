@@ -107,8 +107,7 @@ class Room:
                     table = Table(game, 1, [agent] * (game.num_seats - 1), 0, lambda record: None)
             except InputError:  # A network may be for another board.
                 continue
-            if table.arranging:
-                table.begin()
+            table.begin() if table.arranging else table.play_on()
             if not table.over:
                 with contextlib.suppress(InputError):  # A game may have no network to ask.
                     table.hint(anyway=True)
@@ -129,7 +128,7 @@ class Room:
         setup: Setup | None = None,
     ) -> str:
         if len(self.unfinished()) >= MOST_TABLES:
-            raise FullError(f"{MOST_TABLES} games are in progress; finish or resign one first")
+            raise FullError(f"{MOST_TABLES} games are in progress; finish or delete one first")
         self._hold(key := secrets.token_hex(12), self.new_table(rules, seat, opponents, setup))
         self.save(key)
         return key
@@ -157,7 +156,7 @@ class Room:
         found = {
             key: saved for key, saved in self._unfinished.all() if saved.game == self.game.name
         }
-        held = reversed(self._tables.items())
+        held = reversed(self._tables.copy().items())
         return found | {key: Saved.of(table) for key, table in held if not table.over}
 
     def table(self, key: str) -> Table:

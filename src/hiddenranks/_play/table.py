@@ -1,5 +1,6 @@
 """One person's game against agents. Whatever it gives out during the game, that seat knows."""
 
+import contextlib
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -8,12 +9,13 @@ import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, whole
+from hiddenranks._play import advice
+from hiddenranks._play.cover import Cover
 from hiddenranks._play.presenter import Deployment, Guess, Guesses
 from hiddenranks._play.registry import presenter_of
 from hiddenranks._play.words import Words
 from hiddenranks.agents.loading import load
 from hiddenranks.agents.lookahead.searcher import unaided
-from hiddenranks.agents.neural import advice
 from hiddenranks.agents.neural.agent import NeuralAgent
 from hiddenranks.agents.registry import PRETRAINED
 from hiddenranks.envs.actions import legal_actions, why_not
@@ -26,8 +28,8 @@ from hiddenranks.envs.starts import start_in
 from hiddenranks.eval.tournaments.entrants import Entrant, build
 
 PERSON = "human"
-_HINTS = 3
 _NO_SETUP = "nobody sets up in this game"
+_UNTIMED = contextlib.nullcontext()
 
 
 class Frame(NamedTuple):
@@ -38,7 +40,8 @@ class Frame(NamedTuple):
 class Table:
     """`opponents` take the other seats in order. `on_end` gets the finished game's record.
 
-    With `so_far` it carries on a game from those actions.
+    With `so_far` it carries on a game from those actions. Opponents who move first wait for
+    `play_on`.
     """
 
     def __init__(
@@ -72,11 +75,9 @@ class Table:
         if self.arranging and not setup:
             self.setup = self.suggestion()
         self._deal()
-        self.opening: list[Frame] = []
+        self._cover = Cover()
         if so_far is not None:
             self._carry_on(so_far)
-        elif not self.arranging:
-            self.opening = self._opponents_play()
 
     def _carry_on(self, actions: Sequence[int]) -> None:
         self.arranging = False
@@ -90,7 +91,7 @@ class Table:
                     unaided(agent)._policy(self.game, self._env._states, FIRST_GAME)
                 self._env.step(action)
             if self.over or not self.presenter.is_halfway(self._env._states[0], self.seat):
-                self._frame()
+                self._frame(live=False)
 
     @property
     def actions(self) -> list[int]:
@@ -138,10 +139,10 @@ class Table:
         self.setup, self.turn = setup, self.turn + 1
         self._deal()
 
-    def begin(self) -> list[Frame]:
+    def begin(self, stepwise: bool = False) -> list[Frame]:
         self._require(arranging=True)
         self.arranging, self.turn = False, self.turn + 1
-        return self._opponents_play()
+        return [] if stepwise else self.play_on()
 
     def legal(self) -> list[int]:
         return [] if self.arranging or self.thinking else legal_actions(self._env._states[0])
@@ -180,7 +181,7 @@ class Table:
             self._play(action)
         self.turn += 1
         frames = self._frame()
-        return frames if frames and stepwise else frames + self._opponents_play(stepwise)
+        return frames if frames and stepwise else frames + self.play_on(stepwise)
 
     def _play(self, action: int) -> None:
         env = self._env
@@ -210,39 +211,39 @@ class Table:
     def proof(self, post: int) -> list[str]:
         return self.presenter.proof(self._env._states[0]["seats"][self.seat], self.view, post)
 
-    def play_on(self) -> list[Frame]:
-        """The opponents' next move, if they are to make one."""
-        return self._opponents_play(stepwise=True)
-
     def resign(self) -> list[Frame]:
         self._require_turn()
         self._env._resign()
         self.turn += 1
         return self._frame()
 
-    def _opponents_play(self, stepwise: bool = False) -> list[Frame]:
+    def play_on(self, stepwise: bool = False) -> list[Frame]:
+        """The opponents' moves up to the person's turn, or if `stepwise` only the next one."""
         frames: list[Frame] = []
         env, move_begun = self._env, False
         while self.thinking and not (stepwise and frames):
             agent, unseen = self._agents[env._actor()], self.game.unseen(env._states[0], self.seat)
-            if unseen and not move_begun:  # The time of a search would betray the choice (J19).
+            secret, move_begun = unseen and not move_begun, not unseen
+            if secret:  # Without its search, so that a short pause can cover it.
                 agent = unaided(agent)
-            move_begun = not unseen
             if agent.wants_history:
                 agent._histories = {env.game_id: env._history}
             try:
-                env.step(agent._choose(self.game, env._states, FIRST_GAME, FIRST_GAME)[0])
+                with self._cover.timing(secret) if agent is unaided(agent) else _UNTIMED:
+                    env.step(agent._choose(self.game, env._states, FIRST_GAME, FIRST_GAME)[0])
             except InputError as error:  # Only to the console: it may name the agent's cards.
                 print(f"Error: {error}; it forfeits.", file=sys.stderr)
                 env._resign()
             frames += self._frame()
         return frames
 
-    def _frame(self) -> list[Frame]:
+    def _frame(self, live: bool = True) -> list[Frame]:
         """None while the other side is deciding in secret: their number would betray it (J19)."""
         if not self.over and self.game.unseen(self._env._states[0], self.seat):
             return []
         before, self.view = self.view, self._look()
+        if live and self.presenter.may_hide_a_choice(before, self.view):
+            self._cover.wait()
         self.guesses = self.presenter.follow(self.guesses, before, self.view)
         self.log += (lines := self.presenter.log(before, self.view))
         if self.over:
@@ -278,20 +279,8 @@ class Table:
             if isinstance(unaided(each), NeuralAgent) and not each.remembers
         ]
         adviser: Any = unaided(self._agents[networks[0]]) if networks else load(PRETRAINED)
-        adviser._check(self.game)
-        found = advice.choices(adviser, self.game, self._env._states)
-        if self._picking():
-            found = [
-                advice.Choice(pick.actions + then.actions, pick.chance * then.chance)
-                for pick in found[:_HINTS]
-                for then in advice.choices(adviser, self.game, self._after(pick.actions[0]))
-            ]
-        best = sorted(found, key=lambda choice: -choice.chance)[:_HINTS]
-        return {
-            "agent": self.names[networks[0]] if networks else PRETRAINED,
-            "choices": [choice._asdict() for choice in best],
-            "value": round(float(adviser.value(self._env)), 2) + 0.0,
-        }
+        name = self.names[networks[0]] if networks else PRETRAINED
+        return {"agent": name} | advice.hint(adviser, self._env, self._picking())
 
     def _require_turn(self) -> None:
         self._require(arranging=False)

@@ -26,7 +26,7 @@ def play(table: Table) -> None:
         sys.stdin.reconfigure(errors="replace")
     print(f"You are player_{table.seat}. At the table: {', '.join(table.names)}.")
     print(_help(table))
-    _show(table, table.opening)
+    _show(table, table.play_on())
     while not table.over:
         try:
             line = input("> ")

@@ -34,6 +34,12 @@ class JunqiPresenter(Presenter):
     def clock(self, state: Any, moments: int) -> int:
         return int(state.public.moves)
 
+    def may_hide_a_choice(self, before: View, after: View) -> bool:
+        """Choices follow a death, and the opponent's may come after the person's own."""
+        if before["deploying"]:
+            return True
+        return before["choice"] is not None or len(after["pieces"]) < len(before["pieces"])
+
     def board(self, view: View) -> dict[str, Any]:
         return geometry(view["width"], view["field"])
 

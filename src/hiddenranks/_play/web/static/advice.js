@@ -22,6 +22,6 @@ export function advicePanel({ agent, values, losses }, who, spell, go, now) {
     losses.map((loss, at) => {
       const [played, preferred] = [spell(loss.played), spell(loss.preferred)];
       const text = t(played === preferred ? "fellAnyway" : "fell", { n: (-loss.change).toFixed(2), played, preferred });
-      return button(`loss-${at}`, text, () => go(loss.clock));
+      return button(`loss-${at}`, text, () => go(loss.clock), { "aria-pressed": String(loss.clock === now) });
     }));
 }

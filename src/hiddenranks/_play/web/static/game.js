@@ -98,6 +98,10 @@ function run(id, path, facts) {
   }
 
   const lookBack = () => button("review", t("review"), () => (location.hash = `review/${id}/referee`));
+  function stepBack() {
+    location.hash = `review/${id}/${view.seat}/last`;
+    history.replaceState("from the game", ""); // So that returning to it is a step back too.
+  }
   const newGame = (more) => button("new", t("newGame"), () => (location.hash = ""), more);
   const rematch = () => api.post(`${path}/rematch`).then((next) => (location.hash = `game/${next.id}`), (error) => toast(error.message));
 
@@ -135,7 +139,7 @@ function run(id, path, facts) {
       main.dataset.turn = state.turn;
       heading(facts.game, scene.table.subtitle(view), [
         button("hint", t("hint"), askHint, { disabled: !acting || state.arranging, "aria-keyshortcuts": "h" }),
-        !state.end && button("history", t("soFar"), () => (location.hash = `review/${id}/${view.seat}/last`), { disabled: !acting || state.arranging }),
+        !state.end && button("history", t("soFar"), stepBack, { disabled: !acting || state.arranging }),
         button("resign", t("resign"), confirmResign, { disabled: !acting }),
         newGame(),
       ]);

@@ -10,7 +10,7 @@ import uvicorn
 
 from hiddenranks._common.errors import InputError, whole
 from hiddenranks._play.room import Room, Shelf
-from hiddenranks._play.routes import make_app
+from hiddenranks._play.web.app import make_app
 
 
 def serve(source: Room | Shelf, port: int, browser: bool, place: str = "") -> None:

@@ -75,7 +75,7 @@ export function mount(stage, facts) {
         : face(card);
     return h("div", { class: "bottom" },
       h("div", { class: "deck" }, h("span", { class: "card back" }, view.cards_left)),
-      view.seat === null ? h("div") : h("div", { class: "hand", role: "group", "aria-label": t("hand") }, view.hands[view.seat].map(held)),
+      view.seat === null ? h("div") : h("div", { class: "hand", role: "group", "aria-label": t("yourHand") }, view.hands[view.seat].map(held)),
       h("div", { class: "gone" }, view.dismissed.length > 0 && h("small", {}, t("dismissed")),
         h("div", {}, view.dismissed.map((card) =>
           h("span", { class: [`suit-${suitOf(card)}`, view.just_dismissed.includes(card) && "new"] }, card >= 52 ? "★" : cardName(card))))));

@@ -19,8 +19,9 @@ export const emblem = () =>
 
 export function mount(stage, facts) {
   const { terrain } = facts.board, count = terrain.length;
-  let board, view, now = null, picked = null;
+  let board, view, now = null, picked = null, advised = [];
   const flip = (number) => (view.seat ? count - 1 - number : number); // between a post and its action
+  const postsOf = (seat, actions) => actions.filter((action) => action < count).map((action) => (seat ? count - 1 - action : action));
   const mine = (post) => view.pieces.find((piece) => piece.post === post && piece.side === SIDES[view.seat]);
   const enemy = (post) => view.pieces.find((piece) => piece.post === post && piece.side !== SIDES[view.seat]);
   const movesLeft = () => view.idle_limit - view.idle[view.seat];
@@ -48,8 +49,8 @@ export function mount(stage, facts) {
   }
 
   function lit(post) {
-    if (!now) return [];
-    const own = [post === picked && "picked", now.hint?.choices[0].actions.includes(flip(post)) && "advised"];
+    const own = [post === picked && "picked", advised.includes(post) && "advised"];
+    if (!now) return own;
     if (now.arranging) return [...own, mine(post) && "movable", picked !== null && mine(post) && objection(picked, post) && "barred"];
     if (view.choice) return [...own, now.legal.includes(flip(post)) && "candidate"];
     if (pressed() && picked === null) {
@@ -64,7 +65,8 @@ export function mount(stage, facts) {
     const { choice } = view;
     if (!choice) {
       const warning = pressed() && t(`idle_${facts.rules.idle_result}${movesLeft() === 1 ? "_now" : ""}`, { n: movesLeft() });
-      return [warning && h("p", { id: "idle", class: "warning", role: "alert" }, warning), h("p", {}, t(picked !== null ? "pickTarget" : "pickPiece"))];
+      const means = t(Object.keys(now.moves).some((pick) => attacks(flip(Number(pick)))) ? "litCanAttack" : "noneCanAttack");
+      return [warning && h("p", { id: "idle", class: "warning", role: "alert" }, warning, means), h("p", {}, t(picked !== null ? "pickTarget" : "pickPiece"))];
     }
     const parts = { piece: pieceName(choice), becomes: choice.becomes && say(names.kinds[choice.becomes]) };
     const answers = ANSWERS.filter((_, at) => now.legal.includes(count + at));
@@ -84,7 +86,8 @@ export function mount(stage, facts) {
     pace: 480,
     subtitle: (seen) => (seen.deploying ? "" : t("round", { n: seen.round })),
 
-    show(seen, turn, guesses) {
+    show(seen, turn, guesses, advice = turn?.hint && { seat: seen.seat, ...turn.hint.choices[0] }) {
+      advised = advice ? postsOf(advice.seat, advice.actions) : [];
       const fresh = turn && turn.turn !== now?.turn;
       if (fresh || !turn) picked = null;
       [view, now] = [seen, turn];
@@ -117,7 +120,7 @@ export function mount(stage, facts) {
 
     spell(seen, actions) {
       if (actions[0] >= count) return answerName(ANSWERS[actions[0] - count]);
-      const posts = actions.map((action) => (seen.seat ? count - 1 - action : action));
+      const posts = postsOf(seen.seat, actions);
       const kind = seen.pieces?.find((piece) => piece.post === posts[0])?.kind;
       return `${kind ? `${say(names.kinds[kind])} ` : ""}${posts.map((post) => postName(post, seen.width)).join(" → ")}`;
     },

@@ -33,7 +33,7 @@ function draw(lobby, unfinished) {
     event.preventDefault();
     const opponents = others.map((seat) => chosen.agents[seat] ?? agents[0]);
     try {
-      const { id } = await api.post("games", { rules, seat: chosen.seat, opponents });
+      const { id } = await api.post("games", { rules, seat: chosen.seat, opponents, stepwise: true });
       location.hash = `game/${id}`;
     } catch (error) {
       toast(error.message);

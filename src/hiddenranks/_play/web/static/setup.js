@@ -23,7 +23,7 @@ export function setupButtons(view, now, rules) {
     for (const sector of range(sectors)) if (!(await now.download(`setup/${sector + 1}`))) return;
   }
   return h("div", { class: "buttons" },
-    button("begin", t("begin"), () => now.send("begin"), { class: "primary" }),
+    button("begin", t("begin"), () => now.send("begin", { stepwise: true }), { class: "primary" }),
     button("mixed", t("mixed"), () => now.send("suggest", { mixed: true })),
     button("sectors", t("sectors"), () => now.send("suggest", { mixed: false })),
     button("load", t("load"), () => chooser.click()),

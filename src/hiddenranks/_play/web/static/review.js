@@ -38,7 +38,7 @@ function run({ key, viewer, path, lobby }, facts, index, view, log) {
         [[view, log], index] = [await fetchMoment(path, next), next];
         redraw();
       }
-      if (!closed) history.replaceState(null, "", address(key, viewer));
+      if (!closed) history.replaceState(history.state, "", address(key, viewer));
     } catch (error) {
       toast(error.message);
     }
@@ -52,7 +52,7 @@ function run({ key, viewer, path, lobby }, facts, index, view, log) {
   }
 
   function tools() {
-    if (facts.live) return button("carry-on", t("carryOn"), () => location.replace(`#game/${key}`), { class: "primary" });
+    if (facts.live) return button("carry-on", t("carryOn"), () => (history.state ? history.back() : location.replace(`#game/${key}`)), { class: "primary" });
     const viewers = [["referee", t("referee")], ...range(facts.players.length).map((seat) => [String(seat), GAMES[facts.game].seatName(seat)])];
     const number = { type: "number", "data-key": "game", min: 1, max: lobby.records, value: key };
     return [
@@ -84,7 +84,8 @@ function run({ key, viewer, path, lobby }, facts, index, view, log) {
       put(byId("subtitle"), scene.table.subtitle(view));
       put(counter, `${index} / ${last}`);
       toggle.firstChild.data = t(timer ? "pause" : "autoplay");
-      scene.table.show(view, null);
+      const loss = advice?.losses.find(({ clock }) => clock === facts.clock[index]);
+      scene.table.show(view, null, {}, loss && { seat: judged, actions: loss.preferred });
       put(scene.info, advice && advicePanel(advice, GAMES[facts.game].seatName(judged), spell, goToClock, facts.clock[index]), scene.table.info(view));
       scene.showLog(log);
     });

@@ -1,0 +1,77 @@
+"""The page's files, its lobby, and how a refusal is answered."""
+
+import threading
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, Response
+from starlette.exceptions import HTTPException
+
+from hiddenranks._common.errors import InputError
+from hiddenranks._play.registry import PRESENTERS, presenter_of
+from hiddenranks._play.room import FullError, NotFoundError, Room, Shelf
+from hiddenranks._play.web.games import StaleError, add_games
+from hiddenranks._play.web.guard import Guard
+from hiddenranks._play.web.reviews import add_reviews
+
+_STATIC = Path(__file__).parent / "static"
+# Named here, since some systems' own tables call JavaScript plain text.
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+_STATUSES = {NotFoundError: 404, StaleError: 409, FullError: 429}
+
+
+def make_app(source: Room | Shelf, port: int) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    app.add_middleware(Guard, port=port)
+    lock = threading.Lock()
+
+    @app.exception_handler(InputError)
+    def refuse(request: Request, error: InputError) -> Response:
+        return JSONResponse({"error": str(error)}, _STATUSES.get(type(error), 400))
+
+    @app.exception_handler(RequestValidationError)
+    @app.exception_handler(HTTPException)
+    def no_such_request(request: Request, error: Exception) -> Response:
+        return JSONResponse(
+            {"error": "there is no such request"}, getattr(error, "status_code", 404)
+        )
+
+    assets = {each.name: each for each in _STATIC.iterdir() if each.suffix in _TYPES}
+
+    @app.get("/")
+    def page() -> Response:
+        return asset("index.html")
+
+    @app.get("/static/{name}")
+    def asset(name: str) -> Response:
+        if name not in assets:
+            raise NotFoundError("there is no such file")
+        return Response(assets[name].read_bytes(), media_type=_TYPES[assets[name].suffix])
+
+    @app.get("/api/lobby")
+    def lobby() -> dict[str, Any]:
+        names = {key: words for each in PRESENTERS.values() for key, words in each.names.items()}
+        if isinstance(source, Shelf):
+            return {"names": names, "file": source.path.name, "records": len(source)}
+        game = source.game
+        return {
+            "names": names,
+            "game": game.name,
+            "agents": list(source.agents),
+            "seat": source.seat,
+            "rules": game.options.model_dump(),
+            "options": game.options.model_json_schema()["properties"],
+            "presets": presenter_of(game).presets(),
+        }
+
+    add_reviews(app, source, lock)
+    if isinstance(source, Room):
+        add_games(app, source, lock)
+    return app

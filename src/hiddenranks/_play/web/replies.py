@@ -1,0 +1,19 @@
+"""What the routes of games and of reviews share."""
+
+from typing import Any
+
+from fastapi.responses import Response
+
+from hiddenranks._play.registry import presenter_of
+from hiddenranks.envs.game import Game, View
+
+
+def facts_of(game: Game, view: View, names: list[str]) -> dict[str, Any]:
+    """What stays the same all game."""
+    rules, board = game.options.model_dump(), presenter_of(game).board(view)
+    return {"game": game.name, "rules": rules, "players": names, "board": board}
+
+
+def download(name: str, data: bytes) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(data, media_type="application/octet-stream", headers=headers)

@@ -1,0 +1,55 @@
+"""The routes for looking back."""
+
+import threading
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.responses import Response
+
+from hiddenranks._common.errors import whole
+from hiddenranks._play.advice import judgement
+from hiddenranks._play.room import Reviews, Room, Shelf
+from hiddenranks._play.web.replies import download, facts_of
+from hiddenranks.envs.game import View
+
+_LOGGED_MOMENTS = 200  # in a review's log, up to the one shown
+
+
+def add_reviews(app: FastAPI, source: Room | Shelf, lock: threading.Lock) -> None:
+    reviews, judging = Reviews(source), threading.Lock()
+
+    @app.get("/api/reviews/{key}/{viewer}")
+    def review(key: str, viewer: str, lines: bool = True) -> dict[str, Any]:
+        with lock:
+            found = reviews.get(key, viewer)
+            facts = facts_of(found.game, found.view(0), found.record.agents)
+            facts["clock"] = [moment.clock for moment in found.moments]
+            facts["live"] = reviews.live(key) is not None
+            return facts | ({"lines": list(map(found.lines, range(len(found))))} if lines else {})
+
+    @app.get("/api/reviews/{key}/{viewer}/{index}")
+    def moment(key: str, viewer: str, index: int) -> View:
+        with lock:
+            return reviews.get(key, viewer).view(index)
+
+    @app.get("/api/reviews/{key}/{viewer}/{index}/log")
+    def log(key: str, viewer: str, index: int) -> list[Any]:
+        with lock:
+            found = reviews.get(key, viewer)
+            last = whole("the moment", index, 0, len(found) - 1)
+            shown = range(max(last - _LOGGED_MOMENTS, 0), last + 1)
+            return [line for at in shown for line in found.lines(at)]
+
+    @app.get("/api/advice/{key}/{seat}")
+    def advice(key: str, seat: int) -> dict[str, Any]:
+        with lock:
+            source.record(key)  # Only once the game is over.
+            found = reviews.get(key, str(seat))
+            clocks = {moment.played: moment.clock for moment in found.moments}
+        with judging:  # It may take seconds, and meanwhile the person steps through the game.
+            return judgement(found.record, seat, clocks)
+
+    @app.get("/api/records/{key}")
+    def record(key: str) -> Response:
+        with lock:
+            return download("game.jsonl", source.record(key)._to_line().encode())
