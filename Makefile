@@ -10,7 +10,7 @@ $(BIN)/hiddenranks train $(1)-fast --minutes 2 --workers 2 --out runs/$(1)-demo-
 $(BIN)/hiddenranks eval $(1) runs/$(1)-demo-$(NOW) pretrained
 endef
 
-.PHONY: demo test test-interop test-machines soak lint format bench
+.PHONY: demo test test-firefox test-interop test-machines soak lint format bench
 
 demo: $(VENV)/.core
 	$(call DEMO,republic)
@@ -18,6 +18,12 @@ demo: $(VENV)/.core
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -q -n 2 --dist loadgroup
+
+# Apart, since later releases of Playwright cannot drive an ordinary Firefox.
+FIREFOX ?= firefox
+test-firefox: $(VENV)/.dev
+	$(BIN)/python -m pip install --quiet --upgrade --target $(VENV)/firefox playwright==1.60.0
+	FIREFOX=$(FIREFOX) PYTHONPATH=$(VENV)/firefox $(BIN)/python -m pytest -q tests/play
 
 # Apart, since RLlib and Tianshou hold some packages below the versions in constraints.txt.
 test-interop: .venv-interop/.installed

@@ -1,4 +1,4 @@
-"""How long the page waits for the answer to a move against `pretrained`, over real HTTP."""
+"""How long the page waits for each thing that it shows, over real HTTP."""
 
 import json
 import random
@@ -16,7 +16,8 @@ _TABLES: list[tuple[str, dict[str, Any]]] = [
     ("junqi", {"deployment": "players"}),
     ("junqi", {"deployment": "players", "preset": "double"}),
 ]
-_MOVES = 200
+_OPPONENTS = "pretrained", "master"
+_MOVES = 400
 _TARGET_MS = 200
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -27,15 +28,18 @@ def _post(address: str, body: dict[str, Any]) -> Any:
         return json.load(reply)
 
 
-def waits(address: str, rules: dict[str, Any]) -> list[float]:
+def waits(address: str, rules: dict[str, Any], opponent: str) -> list[float]:
     rng, times = random.Random(0), list[float]()
-    opponents = ["pretrained"] * (rules.get("num_players", 2) - 1)
+    opponents = [opponent] * (rules.get("num_players", 2) - 1)
     while len(times) < _MOVES:
-        state = _post(f"{address}api/games", {"rules": rules, "opponents": opponents})
+        new = {"rules": rules, "opponents": opponents, "stepwise": True}
+        state = _post(f"{address}api/games", new)
         game = f"{address}api/games/{state['id']}"
         while not state["end"]:
-            what, body = "begin", {"turn": state["turn"]}
-            if not state["arranging"]:
+            what, body = "begin", {"turn": state["turn"], "stepwise": True}
+            if state["thinking"]:
+                what, body = "play-on", {"turn": state["turn"]}
+            elif not state["arranging"]:
                 pick = rng.choice(state["legal"])
                 then = state["moves"].get(str(pick))
                 what, body["actions"] = "actions", [pick, rng.choice(then)] if then else [pick]
@@ -46,21 +50,26 @@ def waits(address: str, rules: dict[str, Any]) -> list[float]:
 
 
 def main() -> None:
-    print("| game and rules | median ms | longest ms |\n|---|---|---|")
+    print("| game and rules |", *(f"`{name}` |" for name in _OPPONENTS))
+    print("|---" * (1 + len(_OPPONENTS)) + "|")
     longest = 0.0
     for game, rules in _TABLES:
         line = [sys.executable, "-m", "hiddenranks", "play", game, "--no-browser"]
         with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as server:
             try:
                 assert server.stdout is not None
-                times = waits(server.stdout.readline().split()[1], rules)
+                address = server.stdout.readline().split()[1]
+                found = [waits(address, rules, name) for name in _OPPONENTS]
             finally:
                 server.terminate()
         name = ", ".join([game, *(f"`{key}={value}`".lower() for key, value in rules.items())])
-        print(f"| {name} | {np.median(times):.0f} | {max(times):.0f} |", flush=True)
-        longest = max(longest, *times)
+        cells = (f"{np.median(times):.0f}, at most {max(times):.0f} |" for times in found)
+        print(f"| {name} |", *cells, flush=True)
+        longest = max(longest, *found[0])
     met = "met" if longest < _TARGET_MS else "MISSED"
-    print(f"\nTargets:\n{met}: the longest wait is {longest:.0f} ms, for a target of {_TARGET_MS}")
+    print(
+        f"\nTargets:\n{met}: the longest wait for pretrained is {longest:.0f} ms, for a target of {_TARGET_MS}"
+    )
 
 
 if __name__ == "__main__":

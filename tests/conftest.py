@@ -24,9 +24,16 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Give each game to one worker, so that the two compile different kernels."""
+    """One worker starts with all of Junqi, so that the two compile different kernels."""
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("junqi" if "junqi" in item.nodeid else "rest"))
+        group = "junqi" if "junqi" in item.nodeid else item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_state(tmp_path_factory):
+    """Keep `play` away from the unfinished games of whoever runs the tests."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 
 @pytest.fixture(params=["republic", "junqi"])

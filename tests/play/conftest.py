@@ -1,24 +1,24 @@
-"""Real Chromium. REQUIRE_BROWSER=1 turns a skip into a failure."""
+"""Real Chromium, or the program named in FIREFOX. REQUIRE_BROWSER=1 makes a skip a failure."""
 
 import contextlib
 import os
 
 import pytest
 
-from browsing import QUIET, chromium, serving, start
+from browsing import FIREFOX, chromium, launch, serving, start
 from hiddenranks._play.room import Room
 from hiddenranks.envs.registry import make_game
 
 
 @pytest.fixture(scope="module")
 def browser():
-    if not chromium():
+    if not (FIREFOX or chromium()):
         stop = pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip
         stop("no browser: install chromium, or name it in CHROMIUM")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium(), args=QUIET)
+        yield launch(playwright)
 
 
 @pytest.fixture
@@ -29,8 +29,8 @@ def page(browser):
     )
     opened = context.new_page()
     opened.set_default_timeout(120_000)  # The first move may compile.
-    opened.on("pageerror", faults.append)
-    opened.on("dialog", faults.append)
+    opened.on("pageerror", lambda fault: faults.append(fault))
+    opened.on("dialog", lambda fault: faults.append(fault))
     opened.on(
         "request",
         lambda each: each.url.startswith(("http://127.0.0.1:", "file:")) or faults.append(each),

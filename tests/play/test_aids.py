@@ -1,51 +1,33 @@
-"""What keeps a person from slips, and the aids of a real board, in real Chromium."""
+"""The aids of a real board, and what outlasts a game, in a real browser."""
+
+import threading
 
 import pytest
 
-from browsing import a_turn, follow_hint, is_over, key, post, serving, start
+from browsing import (
+    a_turn,
+    back,
+    centre,
+    dismissing,
+    follow_hint,
+    is_over,
+    key,
+    post,
+    reload,
+    serving,
+    shown,
+    start,
+)
+from hiddenranks._play.republic.repairs import aids
 from hiddenranks._play.room import Room, Shelf
 from hiddenranks.envs.junqi_v0 import Setup
 from hiddenranks.envs.registry import make_game
+from hiddenranks.envs.republic.cards import PAY
 from hiddenranks.eval import evaluate
+from own_agents import Seeded
 from setups import jql
 
 CLASSIC = {"preset": "classic", "deployment": "random"}
-
-
-def centre(locator):
-    box = locator.bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-
-
-def dismissing(page, table):
-    """Play on until several cards may be dismissed."""
-    while not (table.view["phase"] == "dismiss" and sum(x < 378 for x in table.legal()) > 2):
-        table.act(table.legal()[-1:])
-    page.reload()
-    page.wait_for_selector('main.table[aria-busy="false"]')
-
-
-@pytest.mark.parametrize("how", ["mouse", "touch", "keyboard"])
-def test_a_double_gesture_is_one_decision_even_if_the_reply_comes_between(page, sit, how):
-    table = sit("republic", "opposer", seed=2)
-    dismissing(page, table)
-    card, turn = page.locator(".court button.card").first, table.turn
-    card.focus()
-    x, y = centre(card)
-    press = {
-        "mouse": lambda: page.mouse.click(x, y),
-        "touch": lambda: page.touchscreen.tap(x, y),
-        "keyboard": lambda: page.keyboard.press("Enter"),
-    }[how]
-    page.evaluate("performance.now = () => 1")  # However slow the machine, no time passes.
-    with a_turn(page):
-        press()
-    page.evaluate("addEventListener('click', () => (window.pressed = true))")
-    press()
-    assert (page.evaluate("window.pressed"), table.turn) == (None, turn + 1)
-    page.evaluate("performance.now = () => 5000")
-    press()
-    assert page.evaluate("window.pressed")
 
 
 def test_a_dismissal_is_taken_back_and_the_past_can_be_stepped_through(page, sit):
@@ -66,8 +48,83 @@ def test_a_dismissal_is_taken_back_and_the_past_can_be_stepped_through(page, sit
     game = page.url.split("/")[-3]
     for path in f"reviews/{game}/referee/0", f"reviews/{game}/1/0", f"advice/{game}/0":
         assert page.evaluate("(path) => fetch(`/api/${path}`).then((x) => x.status)", path) == 400
-    page.go_back()
+    back(page)
+    key(page, "history").click()
+    key(page, "previous").click()
+    key(page, "carry-on").click()
     key(page, "resign").wait_for()
+    back(page)
+    key(page, "start").wait_for()
+
+
+@pytest.mark.parametrize("may_go", [False, True])
+def test_the_fines_and_the_dotted_repair_know_whether_the_new_card_may_go(page, sit, may_go):
+    table = sit("republic", "opposer", seed=2, dismiss_new_card=may_go)
+
+    def worst():
+        """Where keeping the new card costs most, beside dismissing it."""
+        fines = aids(make_game("republic"), table.view, table.legal()).get("fines", {})
+        return max(((x - PAY[at % 6], x, at) for at, x in fines.items()), default=(0, 0, 0))
+
+    while table.view["phase"] != "appoint" or worst()[0] <= 0:
+        table.act(table.hint()["choices"][0]["actions"])
+    _, kept, action = worst()
+    card, row = divmod(action, 6)
+    reload(page)
+    key(page, f"card-{card}").click()
+    fine = PAY[row] if may_go else kept
+    assert key(page, f"office-{row}").locator("small").inner_text() == f"fine {fine}"
+    with a_turn(page):
+        key(page, f"office-{row}").click()
+    dotted = page.locator(".cheapest").evaluate_all("all => all.map((x) => +x.dataset.card)")
+    assert (dotted == [card]) == may_go
+    for each in dotted:
+        with a_turn(page):
+            key(page, f"dismiss-{each}").click()
+    assert page.locator("#fine b").inner_text() == str(fine)
+    assert key(page, "settle").is_enabled()
+
+
+def test_each_start_deals_afresh_and_the_seed_shown_at_the_end_deals_it_again(page, sit):
+    def hand():
+        return page.locator(".hand").inner_text()
+
+    tables, hands = [], []
+    for _ in range(2):
+        tables.append(sit("republic", "greedy", seed=None))
+        hands.append(hand())
+    assert tables[0].seed != tables[1].seed
+    assert str(tables[1].seed) not in page.evaluate(
+        "fetch(`/api/games/${location.hash.slice(6)}`).then((reply) => reply.text())"
+    )
+    key(page, "resign").click()
+    key(page, "confirm").click()
+    sit("republic", "greedy", seed=int(page.locator("#seed").inner_text().split()[-1]))
+    assert hand() == hands[1]
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+def test_the_page_stays_alive_while_an_opponent_thinks(page, monkeypatch, seat):
+    done, act = threading.Event(), Seeded.act
+    monkeypatch.setattr(Seeded, "act", lambda *given: done.wait(100) and act(*given))
+    with serving(Room(make_game("republic"), ["own_agents:Seeded"], seat, 0)) as address:
+        try:
+            page.goto(address)
+            key(page, "start").click()
+            if not seat:
+                page.locator(".hand button").first.click()
+                page.locator(".offer").first.click()
+                page.locator("#log li", has_text="You appointed").wait_for()
+            page.get_by_text("The others are playing").wait_for()
+            page.locator("#language").click()
+            page.get_by_text("对手行动中").wait_for()
+            key(page, "new").click()
+            key(page, "carry-on").click()
+            assert not done.is_set()
+        finally:
+            done.set()
+        shown(page)
+        assert page.locator("#log li", has_text=f"{1 - seat} 号玩家任命").count() == 1
 
 
 def test_under_challenges_a_hint_says_what_it_does_and_is_off_until_accepted(page, sit):
@@ -89,9 +146,10 @@ def test_the_end_shows_the_seed_a_graph_and_a_rematch(page, sit):
     page.locator('dialog [data-key="review"]').click()
     assert len(page.locator("#advice polyline").get_attribute("points").split()) == 6
     key(page, "loss-0").click()
+    assert page.locator("#info").evaluate("(panel) => panel.scrollWidth <= panel.clientWidth")
     key(page, "viewer").select_option("0")
     page.locator(".hand .card").first.wait_for()
-    page.go_back()
+    back(page)
     key(page, "rematch").click()
     page.locator(".hand button").first.wait_for()
     assert page.locator(".player small").all_inner_texts() == ["random", "expert"]
@@ -102,7 +160,7 @@ def test_unfinished_junqi_games_outlast_the_server_and_a_dropped_setup_is_told(p
     rooms = [Room(made, ["greedy", "master"], 0, 0, None, army, False, tmp_path) for _ in "ab"]
     with serving(rooms[0]) as address:
         page.goto(address)
-        assert key(page, "opponent-1").inner_text().endswith("Level 6: master")
+        assert key(page, "opponent-1").text_content().endswith("Level 6: master")
         start(page, preset="classic")
         assert "for another board" in page.locator("#toast").inner_text()
         with a_turn(page):
@@ -114,9 +172,9 @@ def test_unfinished_junqi_games_outlast_the_server_and_a_dropped_setup_is_told(p
     with serving(rooms[1]) as address:
         page.goto(address)
         key(page, "carry-on").nth(1).click()
-        page.wait_for_selector('main.table[aria-busy="false"]')
+        shown(page)
         assert (page.locator("#stage").inner_text(), page.locator("#log").inner_text()) == before
-        page.go_back()
+        back(page)
         key(page, "discard").first.click()
         key(page, "confirm").click()
         key(page, "discard").nth(1).wait_for(state="detached")
@@ -134,13 +192,13 @@ def test_junqi_warns_of_the_idle_clock_and_lights_the_attacks(page, sit):
 def test_junqi_pieces_are_dragged_guessed_at_and_lost(page, sit):
     table = sit("junqi", "greedy", **CLASSIC)
     for place in 25, 27, 29:
-        post(page, place).tap()
-        key(page, "guess-bomb").tap()
+        post(page, place).click()
+        key(page, "guess-bomb").click()
         page.locator(f'[data-post="{place}"] .guessed').wait_for()
-        key(page, "prove").tap()
+        key(page, "prove").click()
         page.locator("#proof", has_text="marshal").wait_for()
         assert "bomb" not in page.locator("#proof").inner_text()  # It stands in the front row.
-        key(page, "close").tap()
+        key(page, "close").click()
     source, (target, *_) = next(iter(table.moves().items()))
     with a_turn(page):
         page.mouse.move(*centre(post(page, source)))
@@ -170,21 +228,14 @@ def test_junqis_guesses_follow_their_pieces():
     assert any(red[at]["moved"] for at in table.guesses)
 
 
-def test_junqis_widest_board_zooms_and_pans_on_a_tablet(page, sit):
-    page.set_viewport_size({"width": 820, "height": 1180})
-    sit("junqi", "greedy", preset="double", deployment="random")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 820
-    width = post(page, 165).bounding_box()["width"]
-    for _ in range(3):
-        key(page, "zoomIn").click()
-    assert post(page, 165).bounding_box()["width"] > 3 * width
-    x, y = centre(post(page, 165))
-    page.mouse.move(x, y)
-    page.mouse.down()
-    page.mouse.move(x - 200, y, steps=4)
-    page.mouse.up()
-    assert centre(post(page, 165))[0] == pytest.approx(x - 200, abs=3)
-    assert not page.locator("dialog").is_visible()
+def test_the_widest_junqi_board_leaves_room_for_the_tray(page, sit):
+    table = sit("junqi", "greedy", preset="double", deployment="random")
+    while not table.view["losses"]:
+        table.act(table.hint()["choices"][0]["actions"])
+    reload(page)
+    piece, panel = (page.locator(x).first.bounding_box() for x in ("#tray .piece", "#info"))
+    assert page.locator("#tray").bounding_box()["height"] >= piece["height"]
+    assert piece["y"] + piece["height"] < panel["y"] + panel["height"]
 
 
 def test_a_small_junqi_is_set_up_piece_by_piece(page, sit):

@@ -1,8 +1,8 @@
-"""The page and the reports in real Chromium."""
+"""The page and the reports in a real browser."""
 
 import pytest
 
-from browsing import a_turn, follow_hint, is_over, key, post, serving
+from browsing import FIREFOX, a_turn, follow_hint, is_over, key, post, reload, serving
 from hiddenranks._play.room import Shelf
 from hiddenranks.envs import records
 from hiddenranks.eval import evaluate, tournament
@@ -42,8 +42,7 @@ def fits(page):
 
 def reloads_whole(page):
     before = page.locator("main").inner_text()
-    page.reload()
-    page.wait_for_selector('main.table[aria-busy="false"]')
+    reload(page)
     return page.locator("main").inner_text() == before
 
 
@@ -166,7 +165,7 @@ def test_junqis_widest_board_fits_and_converts_in_chinese(page, sit):
     assert page.locator(".clock").count() == 2
 
 
-def test_a_junqi_setup_is_loaded_and_saved_on_the_page(page, sit, tmp_path):
+def test_a_junqi_setup_is_loaded_on_the_page(page, sit, tmp_path):
     table = sit("junqi", "greedy")
     (tmp_path / "mine.jql").write_bytes(jql())
     key(page, "files").set_input_files(tmp_path / "mine.jql")
@@ -176,6 +175,11 @@ def test_a_junqi_setup_is_loaded_and_saved_on_the_page(page, sit, tmp_path):
     post(page, 166).click()
     post(page, 90).click()
     assert page.locator("#toast").inner_text() == "A flag must stand in a headquarters."
+
+
+@pytest.mark.skipif(bool(FIREFOX), reason="Playwright is not told of Firefox's downloads")
+def test_a_junqi_setup_is_saved_from_the_page(page, sit):
+    table = sit("junqi", "greedy")
     with page.expect_download() as saving:
         key(page, "save-grid").click()
     assert saving.value.path().read_text() == table.setup.to_text()
@@ -183,7 +187,7 @@ def test_a_junqi_setup_is_loaded_and_saved_on_the_page(page, sit, tmp_path):
 
 def test_the_keyboard_alone_plays(page, sit, game):
     table = sit(game, "greedy", **{"junqi": {"deployment": "random"}, "republic": {}}[game])
-    presses = ["ArrowRight", "Enter", "Enter"]
+    presses = ["ArrowRight", "Enter", "ArrowDown", "Enter"]
     if game == "junqi":  # From the middle of the front row, straight across the river.
         across = (
             next(each for each in (97, 95, 99) if each - 15 in table.moves().get(each, [])) - 97
@@ -196,6 +200,7 @@ def test_the_keyboard_alone_plays(page, sit, game):
     assert "pretrained would play" in page.locator("#hint").inner_text()
 
 
+@pytest.mark.skipif(bool(FIREFOX), reason="animation is off in Firefox's profile")
 def test_skipping_the_animation_plays_nothing(page, sit):
     page.emulate_media(reduced_motion="no-preference")
     table = sit("republic", "impeacher", num_players=6)

@@ -42,6 +42,12 @@ def test_republic_in_the_terminal(typing, cli):
     assert json.loads(cli("replay a.jsonl --check --json")[1])["games"] == 1
 
 
+def test_the_terminal_deals_afresh_unless_given_the_seed_that_it_shows(typing):
+    one, other = (typing("play republic greedy --terminal", "resign") for _ in range(2))
+    assert one.split()[-1] != other.split()[-1]
+    assert typing(f"play republic greedy --terminal --seed {one.split()[-1]}", "resign") == one
+
+
 def test_junqi_in_the_terminal(typing, tmp_path):
     (tmp_path / "my layout.jql").write_bytes(jql())
     setting_up = [

@@ -14,6 +14,17 @@ QUIET = [
     "--no-first-run",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+FIREFOX = os.environ.get("FIREFOX")
+
+
+def launch(playwright):
+    if not FIREFOX:
+        return playwright.chromium.launch(executable_path=chromium(), args=QUIET)
+    return playwright.firefox.launch(
+        channel="moz-firefox",
+        executable_path=shutil.which(FIREFOX),
+        firefox_user_prefs={"ui.prefersReducedMotion": 1, "network.dns.disabled": True},
+    )
 
 
 def chromium():
@@ -70,7 +81,35 @@ def start(page, **choices):
         else:
             field.select_option(str(value))
     key(page, "start").click()
+    shown(page)
+
+
+def shown(page):
     page.wait_for_selector('main.table[aria-busy="false"]')
+
+
+def reload(page):
+    page.reload()
+    shown(page)
+
+
+def back(page):
+    """In Firefox, Playwright's `go_back` waits for a load, which a change of `#` never brings."""
+    page.evaluate(
+        "new Promise((done) => (addEventListener('hashchange', () => done()), history.back()))"
+    )
+
+
+def centre(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def dismissing(page, table):
+    """Play on until several cards may be dismissed."""
+    while not (table.view["phase"] == "dismiss" and sum(x < 378 for x in table.legal()) > 2):
+        table.act(table.legal()[-1:])
+    reload(page)
 
 
 def follow_hint(page):

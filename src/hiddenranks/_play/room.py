@@ -163,14 +163,18 @@ class Room:
         if key not in self._tables:
             if (saved := self._unfinished.read(key)) is None or saved.game != self.game.name:
                 raise NotFoundError("there is no such game; the server may have been restarted")
-            game, setup = make_game(saved.game, saved.rules), saved.setup
-            army = Setup.from_text(setup) if setup else None
-            table = self._seated(game, saved.seat, saved.opponents, saved.seed, army, saved.actions)
-            table.turn = saved.turn
-            for post in filter(str.isdecimal, saved.guesses):
-                table.guess(int(post), saved.guesses[post])
-            self._hold(key, table)
+            with self._unfinished.blaming(key):
+                self._hold(key, self._resumed(saved))
         return self._tables[key]
+
+    def _resumed(self, saved: Saved) -> Table:
+        game = make_game(saved.game, saved.rules)
+        army = Setup.from_text(saved.setup) if saved.setup else None
+        table = self._seated(game, saved.seat, saved.opponents, saved.seed, army, saved.actions)
+        table.turn = saved.turn
+        for post in filter(str.isdecimal, saved.guesses):
+            table.guess(int(post), saved.guesses[post])
+        return table
 
     def record(self, key: str) -> GameRecord:
         return self.table(key).record()

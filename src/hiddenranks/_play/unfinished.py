@@ -74,6 +74,10 @@ class Unfinished:
         if path := self._path(key):
             path.unlink(missing_ok=True)
 
+    def blaming(self, key: str) -> contextlib.AbstractContextManager[None]:
+        """An error inside it names the game's file."""
+        return files.blaming(self._path(key) or key)
+
     def read(self, key: str) -> Saved | None:
         if (path := self._path(key)) is None or not path.exists():
             return None

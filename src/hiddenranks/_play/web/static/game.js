@@ -110,7 +110,7 @@ function run(id, path, facts) {
       h("h2", { id: "result", class: view.winners.includes(view.seat) && "won" }, say(state.end[0])),
       h("p", { id: "reason" }, say(state.end[1])),
       scene.table.standings(view),
-      h("small", { id: "seed" }, t("seed", { seed: state.seed })),
+      h("small", { id: "seed" }, t("seed"), h("code", {}, `--seed ${state.seed}`)),
       h("div", { class: "buttons" },
         button("rematch", t("rematch"), rematch, { class: "primary" }),
         newGame(),

@@ -1,20 +1,26 @@
-// One gesture is one decision. The second half of a double click, or of Enter pressed twice, must not
-// press whatever the first half has put in its place.
+// One gesture is one decision. The second half of a double click, or of Enter pressed twice, is dropped
+// if the first half decided something, or put another control in its place.
 const WINDOW = 600; // ms
 const SLOP = { mouse: 8, pen: 16, touch: 32 }; // px
 const PRESSES = ["Enter", " "];
 
-let latest = null, spent = null, swallowing = false;
+let last = null, swallowing = false;
 
-export const spend = () => (spent = latest && performance.now() - latest.at < WINDOW ? latest : spent);
+export const spend = () => last && (last.spent = true);
 
-const near = (event) => Math.hypot(event.clientX - spent.x, event.clientY - spent.y) < (SLOP[event.pointerType] ?? 8);
+const near = (event) => Math.hypot(event.clientX - last?.x, event.clientY - last?.y) < (SLOP[event.pointerType] ?? 8);
 
-function repeats(gesture, alike) {
-  const again = spent && alike() && gesture.at - spent.at < WINDOW;
-  [latest, spent] = [gesture, again ? gesture : null];
-  return again;
+// By name, since a redraw replaces a button with its like.
+function controlAt({ x, y }) {
+  const node = x === undefined ? document.activeElement : document.elementFromPoint(x, y);
+  return JSON.stringify(node?.closest("[data-key], [data-post]")?.dataset);
 }
+
+function note(place, spent) {
+  last = { ...place, spent, at: performance.now(), control: controlAt(place) };
+}
+
+const repeated = () => performance.now() - last.at < WINDOW && (last.spent || last.control !== controlAt(last));
 
 function stop(event) {
   event.preventDefault();
@@ -23,15 +29,17 @@ function stop(event) {
 
 const listen = (name, handle) => addEventListener(name, handle, { capture: true });
 listen("pointerdown", (event) => {
-  swallowing = repeats({ at: performance.now(), x: event.clientX, y: event.clientY }, () => near(event));
+  swallowing = near(event) && repeated();
   if (swallowing) stop(event);
 });
-listen("pointerup", (event) => (latest = { at: performance.now(), x: event.clientX, y: event.clientY }));
+listen("pointerup", (event) => note({ x: event.clientX, y: event.clientY }, swallowing));
 listen("pointermove", (event) => {
-  if (spent?.x !== undefined && !near(event)) spent = null;
+  if (last?.x !== undefined && !near(event)) last = null;
 });
 listen("click", (event) => swallowing && event.detail && stop(event));
 listen("keydown", (event) => {
-  const press = PRESSES.includes(event.key);
-  if (repeats({ at: performance.now() }, () => press && spent.x === undefined) || (press && event.repeat)) stop(event);
+  if (!PRESSES.includes(event.key)) return (last = null);
+  const again = event.repeat || (last !== null && last.x === undefined && repeated());
+  note({}, again);
+  if (again) stop(event);
 });

@@ -73,6 +73,8 @@ export function draggable(port, lift, drop) {
     const to = postAt(document.elementFromPoint(event.clientX, event.clientY));
     if (event.type === "pointerup" && to && to !== from) drop(Number(to.dataset.post));
   }
+  // Or a quick drag would count as a flick, and the next tap would only stop that.
+  port.addEventListener("touchmove", (event) => drag?.from && event.cancelable && event.preventDefault(), { passive: false });
   port.addEventListener("pointerup", end);
   port.addEventListener("pointercancel", end);
   port.addEventListener("click", (event) => dragged && event.detail && event.stopPropagation(), { capture: true });

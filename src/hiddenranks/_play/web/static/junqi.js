@@ -3,7 +3,7 @@ import { armMark, makeBoard, pieceName, postName, tile } from "./board.js";
 import { button, h, range, toast } from "./dom.js";
 import { askGuess } from "./guesses.js";
 import { brokenRule, setupButtons } from "./setup.js";
-import { names, say, t } from "./words.js";
+import { names, playerName, say, t } from "./words.js";
 
 export const seatName = (seat) => t(["red", "blue"][seat]);
 
@@ -76,10 +76,10 @@ export function mount(stage, facts) {
     ];
   }
 
-  const side = (seen, seat) => [
-    h("b", { class: `side ${SIDES[seat]}` }, t(SIDES[seat])),
-    h("small", { title: facts.players[seat] }, facts.players[seat] === "human" && seat === seen.seat ? t("you") : facts.players[seat]),
-  ];
+  function side(seen, seat) {
+    const name = facts.players[seat] === "human" && seat === seen.seat ? t("you") : playerName(facts.players[seat]);
+    return [h("b", { class: `side ${SIDES[seat]}` }, t(SIDES[seat])), h("small", { title: name }, name)];
+  }
   const strength = (seen, seat) => t("piecesLeft", { n: seen.pieces.filter((piece) => piece.side === SIDES[seat]).length });
 
   return {
@@ -107,10 +107,10 @@ export function mount(stage, facts) {
       };
       const arms = ["rock", "scissors", "paper", "rock"];
       return [
-        h("h3", {}, t("idleClocks")), range(2).map(clock),
-        seen.losses.length > 0 && [h("h3", {}, t("lost")), h("div", { id: "tray" }, seen.losses.map((loss) =>
-          h("span", { role: "img", "aria-label": `${pieceName(loss)} × ${loss.count}` }, tile(loss), loss.count > 1 && `×${loss.count}`)))],
-        facts.rules.arms > 1 && h("p", { class: "cycle" }, arms.map((arm, at) => [at > 0 && h("span", { "aria-label": t("beats") }, "›"), h("span", {}, armMark(arm), say(names.arms[arm]))])),
+        h("section", {}, h("h3", {}, t("idleClocks")), range(2).map(clock),
+          facts.rules.arms > 1 && h("p", { class: "cycle" }, arms.map((arm, at) => [at > 0 && h("span", { "aria-label": t("beats") }, "›"), h("span", {}, armMark(arm), say(names.arms[arm]))]))),
+        seen.losses.length > 0 && h("section", {}, h("h3", {}, t("lost")), h("div", { id: "tray" }, seen.losses.map((loss) =>
+          h("span", { role: "img", "aria-label": `${pieceName(loss)} × ${loss.count}` }, tile(loss), loss.count > 1 && `×${loss.count}`)))),
       ];
     },
 
@@ -122,7 +122,8 @@ export function mount(stage, facts) {
       if (actions[0] >= count) return answerName(ANSWERS[actions[0] - count]);
       const posts = postsOf(seen.seat, actions);
       const kind = seen.pieces?.find((piece) => piece.post === posts[0])?.kind;
-      return `${kind ? `${say(names.kinds[kind])} ` : ""}${posts.map((post) => postName(post, seen.width)).join(" → ")}`;
+      const words = `${kind ? `${say(names.kinds[kind])} ` : ""}${posts.map((post) => postName(post, seen.width)).join(" → ")}`;
+      return posts.length > 1 ? words : t("choosing", { what: words });
     },
 
     key(event) {

@@ -1,6 +1,6 @@
 // Republic's table: the players, the pyramid and the hand.
 import { button, h, put, range } from "./dom.js";
-import { names, say, t } from "./words.js";
+import { names, playerName, say, t } from "./words.js";
 
 export const seatName = (seat) => t("player", { n: seat });
 
@@ -133,7 +133,7 @@ export function mount(stage, facts) {
       h("ol", { class: "standings" }, range(view.chips.length)
         .sort((a, b) => view.winners.includes(b) - view.winners.includes(a) || view.out[a] - view.out[b] || view.chips[b] - view.chips[a])
         .map((seat) => h("li", { class: view.winners.includes(seat) && "winner" },
-          h("span", {}, who(view, seat), seat !== view.seat && h("small", {}, facts.players[seat])),
+          h("span", {}, who(view, seat), seat !== view.seat && h("small", {}, playerName(facts.players[seat]))),
           h("b", {}, view.out[seat] ? t("out") : t("chips", { n: view.chips[seat] }))))),
 
     spell(view, [action]) {

@@ -32,7 +32,7 @@ export function makeScene(facts) {
         log.scrollTop = log.scrollHeight;
       }, { "aria-pressed": String(!part.hidden) });
     const inForce = Object.entries(facts.rules).filter(([, value]) => value !== false);
-    const item = ([name, value]) => t(name) + (value === true ? "" : `: ${choiceName(name, value)}`);
+    const item = ([name, value]) => (value === true ? t(name) : t("inForce", { name: t(name), value: choiceName(name, value) }));
     put(tabs, tab("log", log), tab("rules", rules));
     put(rules, rulesText(facts.game, facts.rules), h("h3", {}, t("changed")), h("p", {}, inForce.map(item).join(" · ")));
   }

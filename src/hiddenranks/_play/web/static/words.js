@@ -34,7 +34,7 @@ const WORDS = {
   "agent=expert": ["The strongest network. It answers at once.", "最强的网络，落子不假思索。"],
   "agent=master": ["The same network, thinking ahead.", "同一个网络，并会向前推演。"],
   rematch: ["Rematch", "再来一局"],
-  seed: ["To play this deal again, start with --seed {seed}", "想重玩这一局，请在启动时加上 --seed {seed}"],
+  seed: ["To play this deal again with the same rules and seat, start with ", "想以同样的规则和座位重玩这一局，请在启动时加上 "],
   soFar: ["Moves so far", "回看"],
   takeBack: ["Take back", "撤回"],
   hintSpoils: [
@@ -42,8 +42,8 @@ const WORDS = {
     "本局须由玩家自行判断朝廷是否矛盾，而提示会替你算出答案。",
   ],
   hintAnyway: ["Use hints in this game", "本局使用提示"],
-  valueOver: ["{agent}'s value for {who}, from what that seat knew", "{agent} 对{who}局面的估值（只凭该方所知）"],
-  fell: ["−{n} after {played}. It prefers {preferred}.", "{played} 之后下降 {n}。它会选择 {preferred}。"],
+  valueOver: ["{agent}'s value for {who}, from what that seat knew", "{who}的局面：{agent} 只凭该方所知的估值"],
+  fell: ["−{n} after {played}. It prefers {preferred}.", "{played} 之后下降 {n}。它的选择：{preferred}。"],
   fellAnyway: ["−{n} after {played}, which it also prefers.", "{played} 之后下降 {n}。它也会这样选择。"],
   newGame: ["New game", "新对局"],
   hint: ["Hint", "提示"],
@@ -54,8 +54,10 @@ const WORDS = {
   log: ["Log", "记录"],
   rules: ["Rules", "规则"],
   moreRules: ["More rules", "更多规则"],
+  inForce: ["{name}: {value}", "{name}：{value}"],
   changed: ["Options in force", "本局选项"],
   yourSeat: ["Your seat", "你的座位"],
+  human: ["human", "真人"],
   you: ["You", "你"],
   player: ["Player {n}", "{n} 号玩家"],
   opponent: ["Opponent", "对手"],
@@ -128,7 +130,7 @@ const WORDS = {
   camp: ["camp", "行营"],
   headquarters: ["headquarters", "大本营"],
   hq: ["HQ", "本营"],
-  arrange: ["Set up: click two of your pieces to swap them.", "布阵：依次点击两枚棋子即可交换。"],
+  arrange: ["Set up: click two of your pieces to swap them, or drag one.", "布阵：依次点击两枚棋子，或把一枚拖到另一枚上，即可交换。"],
   flagRule: ["A flag must stand in a headquarters.", "军旗必须放在大本营。"],
   mineRule: ["A mine must stand in the back two rows.", "地雷必须放在最后两排。"],
   bombRule: ["A bomb may not stand in the front row.", "炸弹不能放在第一排。"],
@@ -165,6 +167,7 @@ const WORDS = {
   convert: ["Pick the {piece} that becomes a {becomes}.", "请选择转换为{becomes}的{piece}。"],
   demote: ["Losses: pick the {piece} who drops to {becomes}.", "伤亡：请选择降为{becomes}的{piece}。"],
   lastStand: ["Last stand: pick the {piece} who becomes a bomb.", "背水一战：请选择变为炸弹的{piece}。"],
+  choosing: ["choosing {what}", "选择 {what}"],
   decline: ["Decline", "放弃"],
 
   num_players: ["Players", "人数"],
@@ -226,6 +229,8 @@ export function switchLanguage() {
 export function t(key, parts = {}) {
   return say(WORDS[key] ?? [key, key]).replace(/\{(\w+)\}/g, (_, name) => parts[name]);
 }
+
+export const playerName = (name) => (name === "human" ? t(name) : name);
 
 export const choiceName = (option, value) =>
   WORDS[`${option}=${value}`] ? t(`${option}=${value}`) : String(value);

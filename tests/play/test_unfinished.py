@@ -1,0 +1,61 @@
+"""Games in progress as files. Never regenerate the samples: add new ones."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from hiddenranks._play.room import Room
+from hiddenranks.envs import InputError
+from hiddenranks.envs.registry import make_game
+
+KEYS = {"republic": "1" * 24, "junqi": "2" * 24}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(Path(__file__).parents[1] / "golden" / "unfinished", tmp_path / "kept")
+
+
+def room_of(game, folder):
+    return Room(make_game(game), ["greedy"], 0, None, unfinished=folder)
+
+
+def test_a_game_left_in_format_1_goes_on_where_it_stood(game, folder):
+    room = room_of(game, folder)
+    assert list(room.unfinished()) == [KEYS[game]]
+    table = room.table(KEYS[game])
+    assert (table.log[-1].en, table.guesses) == {
+        "republic": ("You dismissed A♣; the fine is 50.", {}),
+        "junqi": (
+            "Red's piece on e5 attacked your rock bomb on e8, and both died.",
+            {58: {"kind": "flag"}},
+        ),
+    }[game]
+    assert table.may_take_back == (game == "republic")
+    table.resign()
+    room.save(KEYS[game])
+    assert room.unfinished() == {}
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"format": 2}, "upgrade hiddenranks"),
+        ({"actions": [383]}, "cannot play 383"),
+        ({"actions": [10**30]}, "cannot play 1"),
+        ({"seat": 9, "players": ["greedy"] * 3}, "seat must be"),
+        ({"seed": -1}, "seed must be"),
+        ({"rules": {"jokers": 3}}, "unknown option 'jokers'"),
+        ({"players": ["own_agents:Seeded"] * 4}, "unknown opponent"),
+        ({"guesses": {"3": {}}}, "no pieces to guess at"),
+        ({"setup": "R1"}, "6 rows"),
+    ],
+)
+def test_a_damaged_file_is_named_with_its_cause_and_kept(folder, change, cause):
+    path = folder / f"{KEYS['republic']}.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(InputError, match=f"{path.name}: .*{cause}"):
+        room_of("republic", folder).table(KEYS["republic"])
+    assert path.exists()
