@@ -68,7 +68,7 @@ def main() -> None:
         longest = max(longest, *found[0])
     met = "met" if longest < _TARGET_MS else "MISSED"
     print(
-        f"\nTargets:\n{met}: the longest wait for pretrained is {longest:.0f} ms, for a target of {_TARGET_MS}"
+        f"\nTargets:\n{met}: pretrained's longest is {longest:.0f} ms, for a target of {_TARGET_MS}"
     )
 
 

@@ -225,12 +225,12 @@ def test_junqis_rules_panel_follows_the_options(page, sit):
 
 def test_a_stale_tab_is_told_and_catches_up(page, sit):
     table = sit("republic", "greedy")
-    table.act(table.legal()[:1])
+    table.act(table.legal()[:1], stepwise=True)
     page.locator(".hand button").first.click()
     with a_turn(page):
         page.locator(".offer").first.click()
     assert "had moved on" in page.locator("#toast").inner_text()
-    assert table.turn == 1
+    assert (table.turn, table.thinking) == (1, False)
 
 
 def test_a_record_file_is_scrubbed_and_its_names_stay_text(page, tmp_path):

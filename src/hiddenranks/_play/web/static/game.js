@@ -39,6 +39,7 @@ function run(id, path, facts) {
     } catch (error) {
       toast(error.message);
       if (error.status === 409) ({ log } = state = await api.get(path).catch(() => ({ ...state, log })));
+      if (error.status === 409 && state.thinking) setTimeout(send, 0, "play-on"); // The other tab may have left.
     }
     [busy, view] = [false, state.view];
     redraw();
