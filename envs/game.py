@@ -267,9 +267,11 @@ class Game(ABC):
 def copies_of(fixed: Array) -> Start:
     """Begin every game as `fixed[0]`. Each keeps its own run of deals."""
 
+    as_bytes = f"V{fixed.itemsize}"  # NumPy would copy a field at a time.
+
     def start(states: Array, which: Array) -> None:
         kept = {name: states[name][which] for name in _OWN_FIELDS}
-        states[which] = fixed
+        states.view(as_bytes)[which] = fixed.view(as_bytes)
         for name, values in kept.items():
             states[name][which] = values
 

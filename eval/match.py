@@ -23,11 +23,17 @@ from hiddenranks.eval import incidents
 from hiddenranks.eval.stats.intervals import interval
 from hiddenranks.eval.stats.sequential import SequentialTest, anytime_interval
 
+AGENT, OPPONENT = 0, 1
 MOST_GAMES = 10_000_000
 _GAMES = 1000
 _GAMES_UNTIL_DECIDED = 1_000_000
 _AT_ONCE = 1024
 _AT_ONCE_BY_MODE = {"search": 8, "text": 128}  # games, so that progress shows and records are kept
+
+
+def seed_of(role: int, seed: int) -> int:
+    """With one seed for both, a mirror match would be the same game in every rotation."""
+    return 2 * int(seed) + role
 
 
 @dataclasses.dataclass(frozen=True)
@@ -120,9 +126,8 @@ def evaluate(
         games = _GAMES_UNTIL_DECIDED if until_decided else _GAMES
     deals = -(-whole("games", games, 1, MOST_GAMES) // seats)
     key = derive_key(seed, "evaluation")  # Never the deals of training with the same seed.
-    # With one seed for both, a mirror match would be the same game in every rotation.
     players = [
-        load(each, 2 * int(seed) + role, deterministic=deterministic, allow_imports=allow_imports)
+        load(each, seed_of(role, seed), deterministic=deterministic, allow_imports=allow_imports)
         for role, each in enumerate((agent, opponent))
     ]
     if deterministic:

@@ -125,7 +125,7 @@ class Republic(Game):
         return cards
 
     def start_of(self, state: Any) -> dict[str, Any]:
-        return {"deck": state.deck[state.rules.left_out :].tolist()}
+        return {"deck": state["deck"][CARDS - self.options.cards :].tolist()}
 
     @property
     def small(self) -> bool:

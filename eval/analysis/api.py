@@ -166,10 +166,17 @@ def _blocks(result: Analysis, number: int) -> Iterator[page.Block]:
             )
         note = "The network's expected return for the seat to act, from what that seat knew."
         yield page.Curves(f"Game {number}", note, curves, 0, "value", "moves")
-        lines = [
-            f"Move {x['move']}: seat {x['seat']} played {x['played']}, where the network prefers "
-            f"{x['preferred']}. By move {x['by_move']} its value had gone from {x['value']:+z.2f} "
-            f"to {x['value'] + x['change']:+z.2f}."
-            for x in result.turning_points
-        ]
+        lines = list(map(_told, result.turning_points))
         yield page.Lines("Turning points", "A change may be luck, or another seat's doing.", lines)
+
+
+def _told(point: dict[str, Any]) -> str:
+    played, preferred, value = point["played"], point["preferred"], point["value"]
+    advice = (
+        "as the network would" if played == preferred else f"where the network prefers {preferred}"
+    )
+    return (
+        f"Move {point['move']}: seat {point['seat']} played {played}, {advice}. "
+        f"By move {point['by_move']} its value had gone from {value:+z.2f} "
+        f"to {value + point['change']:+z.2f}."
+    )

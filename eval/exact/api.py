@@ -14,6 +14,7 @@ from hiddenranks.envs.trees.sizing import require_small
 from hiddenranks.envs.trees.tree import Tree
 from hiddenranks.eval.exact.policies import policy_of, require_policy
 from hiddenranks.eval.exact.responses import Exploitability, respond
+from hiddenranks.eval.match import OPPONENT, seed_of
 
 
 def exploitability(
@@ -45,9 +46,10 @@ def solved(
     game: Game, agent: Any, seed: int, progress: bool, allow_imports: bool
 ) -> tuple[Exploitability, Tree, Array]:
     """With the tree, and the best response."""
-    require_small(game)
-    # The seed that `evaluate` gives an opponent, so the response meets the same strategy there.
-    loaded = load(agent, 2 * whole("seed", seed, 0, 2**63 - 1) + 1, allow_imports=allow_imports)
+    require_small(game)  # Before the agent, whose own refusal would mislead.
+    # As `evaluate` seeds an opponent, so that the response meets the same strategy there.
+    own = seed_of(OPPONENT, whole("seed", seed, 0, 2**63 - 1))
+    loaded = load(agent, own, allow_imports=allow_imports)
     require_policy(loaded, game)
     with progress_bar("Solving", progress) as show:
         tree = grow(game, lambda share: show(share / 2, "listing the games"))

@@ -12,7 +12,7 @@ from hiddenranks._common.folders import unused
 from hiddenranks._reports.shown import Drawn, flat
 from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.loading import load
-from hiddenranks.eval.match import Evaluation, evaluate
+from hiddenranks.eval.match import AGENT, Evaluation, evaluate, seed_of
 from hiddenranks.train.recipe import Recipe
 from hiddenranks.train.recipe_loading import load_recipe
 from hiddenranks.train.runs import opponent_copies
@@ -24,8 +24,6 @@ from hiddenranks.train.runs.starting import initial_weights, layers_of, with_ini
 from hiddenranks.train.runs.stopping import Interrupted, Stop
 from hiddenranks.train.runs.workers import leader
 from hiddenranks.train.trainer import Trainer
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,11 +44,11 @@ class TrainingResult(Drawn):
 
 
 def train(
-    recipe: PathLike,
+    recipe: str | os.PathLike[str],
     *,
     minutes: float | None = None,
     steps: int | None = None,
-    out: PathLike | None = None,
+    out: str | os.PathLike[str] | None = None,
     seed: int | None = None,
     rules: Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -98,7 +96,7 @@ def train(
 
 
 def resume(
-    folder: PathLike,
+    folder: str | os.PathLike[str],
     *,
     minutes: float | None = None,
     steps: int | None = None,
@@ -179,5 +177,7 @@ def _run(
 
 def _closing_evaluation(recipe: Recipe, run: Path) -> Evaluation:
     opponent, games = recipe.evaluation.opponent, recipe.evaluation.games
-    learner = load(run, 2 * recipe.seed, allow_imports=True)  # Its class is the recipe's.
+    learner = load(
+        run, seed_of(AGENT, recipe.seed), allow_imports=True
+    )  # Its class is the recipe's.
     return evaluate(recipe.game, learner, opponent, games, seed=recipe.seed, rules=recipe.rules)

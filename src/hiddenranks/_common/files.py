@@ -58,7 +58,8 @@ def decode(data: bytes) -> str:
 
 def parse_json(text: str) -> Any:
     try:
-        return shallow(json.loads(text, object_pairs_hook=_once_each))
+        values = json.loads(text, object_pairs_hook=_once_each)
+        return shallow(values) if text.count("[") + text.count("{") > MOST_NESTING else values
     except RecursionError:
         raise _too_deep() from None
     except json.JSONDecodeError as error:

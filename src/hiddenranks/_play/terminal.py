@@ -83,7 +83,14 @@ def _obey(table: Table, words: list[str], line: str) -> None:
     elif words == ["resign"]:
         _show(table, table.resign())
     else:
-        _show(table, table.act(table.game.parse(table.view, words)))
+        _show(table, table.act(_parsed(table, words)))
+
+
+def _parsed(table: Table, words: list[str]) -> list[int]:
+    try:
+        return table.game.parse(table.view, words)
+    except InputError as error:
+        raise InputError(f"{error}; type `help`") from None
 
 
 def _arrange(table: Table, words: list[str], line: str) -> None:
