@@ -9,7 +9,7 @@ from hiddenranks.eval import evaluate, tournament
 from setups import jql
 
 STATE_KEYS = {"turn", "frames", "view", "arranging", "legal", "moves", "aids", "end", "seed"}
-STATE_KEYS |= {"thinking", "may_take_back", "guesses"}
+STATE_KEYS |= {"thinking", "may_take_back", "guesses", "logged"}
 OTHER_KEYS = {"id", "game", "rules", "players", "board", "log", "setup_dropped", "hint_spoils"}
 
 
@@ -231,6 +231,25 @@ def test_a_stale_tab_is_told_and_catches_up(page, sit):
         page.locator(".offer").first.click()
     assert "had moved on" in page.locator("#toast").inner_text()
     assert (table.turn, table.thinking) == (1, False)
+
+
+def test_moves_that_another_tab_asked_for_reach_the_log(page, sit):
+    table = sit("republic", "greedy")
+    page.route("**/play-on", lambda route: (table.play_on(stepwise=True), route.continue_()))
+    page.locator(".hand button").first.click()
+    with a_turn(page):
+        page.locator(".offer").first.click()
+    assert page.locator("#log li").all_inner_texts() == [line.en for line in table.log]
+
+
+def test_the_opponents_go_on_after_a_request_has_failed(page, sit):
+    table = sit("republic", "greedy")
+    page.route("**/play-on", lambda route: route.abort(), times=1)
+    with a_turn(page):
+        page.locator(".hand button").first.click()
+        page.locator(".offer").first.click()
+        key(page, "retry").click()
+    assert not table.thinking
 
 
 def test_a_record_file_is_scrubbed_and_its_names_stay_text(page, tmp_path):

@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from browsing import FIREFOX, a_turn, centre, dismissing, key, post, reload
+from browsing import FIREFOX, a_turn, centre, dismissing, key, post, reload, shown
 
 TABLET = {"width": 820, "height": 1180}
 fingers = pytest.mark.skipif(bool(FIREFOX), reason="only Chromium can be sent touches")
@@ -83,6 +83,45 @@ def test_enter_twice_on_a_card_only_picks_it_up(page, sit):
 def test_a_junqi_button_that_decides_nothing_may_be_pressed_quickly(page, sit, how):
     sit("junqi", "greedy", preset="classic")
     assert twice(page, how, key(page, "zoomIn"), contextlib.nullcontext())[0]
+
+
+@pytest.mark.skipif(bool(FIREFOX), reason="animation is off in Firefox's profile")
+@pytest.mark.parametrize("how", ["mouse", "touch"])
+def test_skipping_the_animation_by_a_double_gesture_presses_nothing(page, sit, how):
+    table = sit("republic", "greedy", seed=2)
+    page.emulate_media(reduced_motion="no-preference")
+    page.evaluate("() => void (window.setTimeout = () => 0)")  # Only a skip ends a pause.
+    card = page.locator(".hand button").first
+    card.click()
+    page.locator(".offer").first.click()
+    page.get_by_text("The others are playing").wait_for()
+    (x, y), screen = centre(page.locator(".hand .card").first), page.context.new_cdp_session(page)
+    page.evaluate("addEventListener('click', () => (window.pressed = true), true)")
+    page.evaluate("() => void (performance.now = () => 1e9)")
+    for _ in range(2):
+        if how == "mouse":
+            page.mouse.move(x, y)
+            page.mouse.down()
+            shown(page)
+            page.mouse.up()
+        else:
+            touch = {"type": "touchStart", "touchPoints": [{"x": x, "y": y}]}
+            screen.send("Input.dispatchTouchEvent", touch)
+            shown(page)
+            screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    assert (page.evaluate("window.pressed"), table.turn) == (None, 1)
+
+
+def test_a_junqi_piece_that_is_dragged_nowhere_is_put_down(page, sit):
+    table = sit("junqi", "greedy", preset="classic", deployment="random")
+    x, y = centre(post(page, next(iter(table.moves()))))
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x, y - 40, steps=3)
+    assert page.locator(".picked").count() == 1
+    page.mouse.move(x, y, steps=3)
+    page.mouse.up()
+    assert (page.locator(".picked").count(), table.turn) == (0, 0)
 
 
 def swipe(page, *strokes):

@@ -59,3 +59,15 @@ def test_a_damaged_file_is_named_with_its_cause_and_kept(folder, change, cause):
     with pytest.raises(InputError, match=f"{path.name}: .*{cause}"):
         room_of("republic", folder).table(KEYS["republic"])
     assert path.exists()
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+def test_a_small_junqi_resumes_at_any_point_of_placing(tmp_path, seat):
+    room = room_of("junqi", tmp_path)
+    table = room.table(key := room.open({"preset": "small"}, seat, ["greedy"]))
+    table.play_on()
+    for _ in range(5):
+        table.act(table.legal()[:1])
+        room.save(key)
+        again = room_of("junqi", tmp_path).table(key)
+        assert (again.view, again.log) == (table.view, table.log)

@@ -159,6 +159,9 @@ class Room:
         held = reversed(self._tables.copy().items())
         return found | {key: Saved.of(table) for key, table in held if not table.over}
 
+    def last_played(self, key: str) -> float | None:
+        return self._unfinished.written(key)
+
     def table(self, key: str) -> Table:
         if key not in self._tables:
             if (saved := self._unfinished.read(key)) is None or saved.game != self.game.name:

@@ -81,7 +81,7 @@ class Table:
 
     def _carry_on(self, actions: Sequence[int]) -> None:
         self.arranging = False
-        for action in actions:
+        for done, action in enumerate(actions, 1):
             if self.over:
                 raise InputError("the game is over")
             if not self.thinking:
@@ -90,7 +90,8 @@ class Table:
                 if (agent := self._agents[self._env._actor()]).remembers:
                     unaided(agent)._policy(self.game, self._env._states, FIRST_GAME)
                 self._env.step(action)
-            if self.over or not self.presenter.is_halfway(self._env._states[0], self.seat):
+            halfway = not self.over and self.presenter.is_halfway(self._env._states[0], self.seat)
+            if done == len(actions) or not halfway:
                 self._frame(live=False)
 
     @property

@@ -74,6 +74,13 @@ class Unfinished:
         if path := self._path(key):
             path.unlink(missing_ok=True)
 
+    def written(self, key: str) -> float | None:
+        """In seconds since 1970."""
+        try:
+            return path.stat().st_mtime if (path := self._path(key)) else None
+        except OSError:
+            return None
+
     def blaming(self, key: str) -> contextlib.AbstractContextManager[None]:
         """An error inside it names the game's file."""
         return files.blaming(self._path(key) or key)

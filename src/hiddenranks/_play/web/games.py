@@ -96,7 +96,7 @@ def add_games(app: FastAPI, room: Room, lock: threading.Lock) -> None:
     def unfinished() -> list[dict[str, Any]]:
         return [  # Without the lock, so that the lobby opens while an opponent thinks.
             {"id": key, "opponents": saved.opponents, "seat": saved.seat, "turn": saved.turn}
-            | {"preset": saved.rules.get("preset")}
+            | {"preset": saved.rules.get("preset"), "played": room.last_played(key)}
             for key, saved in room.unfinished().items()
         ]
 
@@ -212,6 +212,7 @@ def _state(table: Table, frames: list[Frame]) -> dict[str, Any]:
         "legal": legal,
         "moves": table.moves(),
         "aids": presenter.aids(table.game, view, legal) if legal else {},
+        "logged": len(table.log),
         "thinking": table.thinking,
         "may_take_back": table.may_take_back,
         "guesses": table.guesses,

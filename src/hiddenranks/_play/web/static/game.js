@@ -1,6 +1,7 @@
 // A game in progress. The server holds all of it, so a reload only asks again.
 import * as api from "./api.js";
 import { button, byId, calm, closeDialog, dialog, h, keepingFocus, put, toast } from "./dom.js";
+import { spend, swallow } from "./gestures.js";
 import { heading, makeScene } from "./scene.js";
 import { say, t } from "./words.js";
 
@@ -13,7 +14,7 @@ export async function openGame(id) {
 function run(id, path, facts) {
   const scene = makeScene(facts), main = byId("main");
   let state = facts, { view, log } = facts;
-  let busy = false, hint = null, closed = false, skipping = false, spoiling = false, wake = () => {};
+  let busy = false, hint = null, closed = false, skipping = false, spoiling = false, failed = false, wake = () => {};
 
   const controls = {
     act: (actions) => send("actions", { actions, stepwise: true }),
@@ -30,17 +31,20 @@ function run(id, path, facts) {
 
   async function send(what, body = {}) {
     if (busy) return;
-    [busy, hint, skipping] = [true, null, false];
+    [busy, hint, skipping, failed] = [true, null, false, false];
     main.ariaBusy = "true";
+    let stale = false;
     try {
       // The opponents' moves come one at a time, so each shows while the next is thought out.
       let { shown } = await advance(api.post(`${path}/${what}`, { turn: state.turn, ...body }));
       while (state.thinking && !closed) ({ shown } = await advance(api.send(`${path}/play-on`, { turn: state.turn }), shown));
     } catch (error) {
       toast(error.message);
-      if (error.status === 409) ({ log } = state = await api.get(path).catch(() => ({ ...state, log })));
-      if (error.status === 409 && state.thinking) setTimeout(send, 0, "play-on"); // The other tab may have left.
+      stale = error.status === 409;
+      failed = !stale;
     }
+    if (stale || log.length !== state.logged) ({ log } = state = await api.get(path).catch(() => ({ ...state, log })));
+    if (state.thinking && !failed && !closed) setTimeout(send, 0, "play-on"); // Another tab may have left it so.
     [busy, view] = [false, state.view];
     redraw();
     if (state.end && !closed) showEnd();
@@ -146,7 +150,8 @@ function run(id, path, facts) {
       ]);
       const asked = scene.table.show(view, acting ? { ...state, ...controls, hint } : null, state.guesses);
       const ended = [h("p", {}, t("over")), h("div", { class: "buttons" }, button("result", t("seeResult"), showEnd), lookBack())];
-      put(scene.prompt, busy || state.thinking ? h("p", { class: "faint thinking" }, t("waiting")) : state.end ? ended : asked);
+      const waiting = failed ? button("retry", t("retry"), () => send("play-on")) : h("p", { class: "faint thinking" }, t("waiting"));
+      put(scene.prompt, busy || state.thinking ? waiting : state.end ? ended : asked);
       put(scene.info, scene.table.info(view));
       if (hint) scene.wide ? scene.prompt.append(hintPanel()) : scene.info.prepend(hintPanel());
       scene.showLog(log);
@@ -154,11 +159,11 @@ function run(id, path, facts) {
   }
 
   // What skips the animation must not also press whatever the next turn puts in its place.
-  let spent = false;
   const listening = new AbortController(), early = { capture: true, signal: listening.signal };
-  main.addEventListener("pointerdown", () => (spent = busy) && skip(), early);
-  main.addEventListener("click", (event) => {
-    if (spent && event.detail) event.stopPropagation();
+  main.addEventListener("pointerdown", (event) => {
+    if (!busy || event.target.closest(".zoom, #notes")) return;
+    swallow();
+    skip();
   }, early);
   addEventListener("keydown", (event) => {
     if (busy && ["Enter", " "].includes(event.key)) event.preventDefault();
@@ -169,8 +174,10 @@ function run(id, path, facts) {
   return {
     redraw,
     key(event) {
-      if (busy) skip();
-      else if (event.key.toLowerCase() === "h") askHint();
+      if (busy) {
+        spend();
+        skip();
+      } else if (event.key.toLowerCase() === "h") askHint();
       else scene.table.key(event);
     },
     close() {

@@ -43,7 +43,7 @@ export function zoomable(frame) {
   return { port, zoomBy, label, controls: h("div", { class: "zoom" }, buttons) };
 }
 
-// A drag from a movable piece calls `lift` and then `drop`. From anywhere else it slides the board.
+// A drag from a movable piece calls `lift`, perhaps `drop`, and then `lift(null)`. From anywhere else it slides the board.
 export function draggable(port, lift, drop) {
   let drag = null, dragged = false;
   const postAt = (node) => node?.closest?.("[data-post]");
@@ -72,6 +72,7 @@ export function draggable(port, lift, drop) {
     from.firstChild?.style.removeProperty("translate");
     const to = postAt(document.elementFromPoint(event.clientX, event.clientY));
     if (event.type === "pointerup" && to && to !== from) drop(Number(to.dataset.post));
+    lift(null);
   }
   // Or a quick drag would count as a flick, and the next tap would only stop that.
   port.addEventListener("touchmove", (event) => drag?.from && event.cancelable && event.preventDefault(), { passive: false });

@@ -49,8 +49,9 @@ function draw(lobby, unfinished) {
     };
     const confirm = () => dialog(h("h2", {}, t("sureDiscard")), h("div", { class: "buttons" },
       button("cancel", t("cancel"), closeDialog, { class: "primary" }), button("confirm", t("discard"), discard)));
-    const facts = { preset: choiceName("preset", each.preset), opponents: [...new Set(each.opponents)].join(", "), n: each.turn };
-    return h("li", {}, h("span", {}, t("savedGame", facts), missing && h("small", {}, t("needsAgent", { agent: missing }))),
+    const facts = { preset: choiceName("preset", each.preset), opponents: [...new Set(each.opponents)].join(", "), n: each.turn, seat: seatName(each.seat) };
+    const when = each.played && new Date(1000 * each.played).toLocaleString(document.documentElement.lang, { dateStyle: "medium", timeStyle: "short" });
+    return h("li", {}, h("span", {}, t("savedGame", facts), when && h("small", {}, when), missing && h("small", {}, t("needsAgent", { agent: missing }))),
       button("carry-on", t("resume"), () => (location.hash = `game/${each.id}`), { disabled: Boolean(missing) }),
       button("discard", t("discard"), confirm));
   }

@@ -52,7 +52,9 @@ function run({ key, viewer, path, lobby }, facts, index, view, log) {
   }
 
   function tools() {
-    if (facts.live) return button("carry-on", t("carryOn"), () => (history.state ? history.back() : location.replace(`#game/${key}`)), { class: "primary" });
+    const leave = button("new", t(lobby.game ? "newGame" : "allGames"), () => (location.hash = ""));
+    const carryOn = () => (history.state ? history.back() : location.replace(`#game/${key}`));
+    if (facts.live) return [button("carry-on", t("carryOn"), carryOn, { class: "primary" }), leave];
     const viewers = [["referee", t("referee")], ...range(facts.players.length).map((seat) => [String(seat), GAMES[facts.game].seatName(seat)])];
     const number = { type: "number", "data-key": "game", min: 1, max: lobby.records, value: key };
     return [
@@ -61,7 +63,7 @@ function run({ key, viewer, path, lobby }, facts, index, view, log) {
       h("label", {}, t("viewer"),
         h("select", { "data-key": "viewer", onchange: (event) => location.replace(address(key, event.target.value)) },
           viewers.map(([value, name]) => h("option", { value, selected: value === viewer }, name)))),
-      button("new", t(lobby.game ? "newGame" : "allGames"), () => (location.hash = "")),
+      leave,
     ];
   }
 
