@@ -5,6 +5,7 @@ import inspect
 import json
 import os
 import re
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +25,26 @@ REPLIES, BAD_REPLIES, FALLBACKS = "replies", "bad_replies", "fallbacks"
 _FORMAT = 1  # of a transcript's line
 _WRAPPING = re.compile(r"^[\W_]*((final )?(action|answer|move)\W*:)?[\W_]*|[\s`*\"'.!]*$", re.I)
 _LAST = 400  # characters of a reply that are read
+
+_Key = tuple[int, str]  # a game's id, and the information state
+
+
+class _Loop:
+    """One event loop for all async functions, so that they can share a client or a semaphore."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    def started(self) -> asyncio.AbstractEventLoop:
+        with self._lock:
+            if self._loop is None:
+                self._loop = asyncio.new_event_loop()
+                threading.Thread(target=self._loop.run_forever, daemon=True).start()
+            return self._loop
+
+
+_LOOP = _Loop()
 
 
 class _Exchange(NamedTuple):
@@ -77,7 +98,9 @@ class TextAgent(Consulted, ChoosyAgent):
             append(self._transcript, b"")
         self.name = str(name or getattr(function, "__name__", "text").strip("<>"))
         self.counts = Counter(dict.fromkeys((REPLIES, BAD_REPLIES, FALLBACKS), 0))
-        self._rest: dict[int, tuple[str, int]] = {}  # by game: a move's second half, and where
+        # Moves' second halves, and what came of a call that raised, until they are asked for.
+        self._decided: dict[_Key, int] = {}
+        self._failed: dict[_Key, Exception] = {}
 
     def _content(self) -> object:
         return self._function, self._fallback, self._retries, self._history
@@ -120,31 +143,48 @@ class TextAgent(Consulted, ChoosyAgent):
             envs: Environments.
         """
         inner = [self._in_play(env, "a TextAgent needs an environment") for env in envs]
-        known = [self._known(env) for env in inner]
-        open_ = [env for env, action in zip(inner, known, strict=True) if action is None]
-        with ThreadPoolExecutor(self._concurrency) as pool:
-            # Async code needs a thread too: a notebook's own already runs a loop.
-            apart = self._concurrency > 1 or inspect.iscoroutinefunction(self._function)
-            talks = (pool.map if apart else map)(self._talk, open_)
+        keys = [(env.game_id, env.information_state(env.agent_selection)) for env in inner]
+        open_ = {}
+        for key, env in zip(keys, inner, strict=True):
+            if len(legal := legal_actions(env._states[0])) == 1:
+                self._decided[key] = legal[0]
+            elif key in self._failed and len(inner) == 1:  # A match looks for the game at fault.
+                raise self._failed.pop(key)
+            elif key not in self._decided:
+                open_[key] = env
+        if failed := self._ask(open_):
+            self._failed = failed if inner[1:] else {}
+            raise next(iter(failed.values()))
+        actions = {key: self._decided.pop(key) for key in dict.fromkeys(keys)}
+        return [actions[key] for key in keys]
+
+    def _ask(self, envs: dict[_Key, Env]) -> dict[_Key, Exception]:
+        """After an exception nothing more is asked, and the replies that have come are kept."""
+        failed: dict[_Key, Exception] = {}
+
+        def attempt(key: _Key) -> tuple[list[int], list[_Exchange]] | None:
             try:
-                chosen = iter([self._settle(env, *x) for env, x in zip(open_, talks, strict=True)])
+                return None if failed else self._talk(envs[key])
+            except Exception as error:
+                failed[key] = error
+                return None
+
+        with ThreadPoolExecutor(self._concurrency) as pool:
+            try:
+                talks = (pool.map if self._concurrency > 1 else map)(attempt, envs)
+                for key, talk in zip(envs, talks, strict=True):
+                    if talk:
+                        self._decided[key] = self._settle(envs[key], *talk)
             finally:
                 pool.shutdown(cancel_futures=True)
-        return [next(chosen) if action is None else action for action in known]
-
-    def _known(self, env: Env) -> int | None:
-        where, action = self._rest.pop(env.game_id, ("", 0))
-        if where and where == env.information_state(env.agent_selection):
-            return action
-        legal = legal_actions(env._states[0])
-        return legal[0] if len(legal) == 1 else None
+        return failed
 
     def _talk(self, env: Env) -> tuple[list[int], list[_Exchange]]:
         prompt = self.prompt(env)
         talk: list[_Exchange] = []
         for _ in range(1 + self._retries):
             if inspect.iscoroutine(reply := self._function(prompt)):
-                reply = asyncio.run(reply)
+                reply = asyncio.run_coroutine_threadsafe(reply, _LOOP.started()).result()
             try:
                 return env.parse_action(_last_line(reply)), [*talk, _Exchange(prompt, reply, None)]
             except InputError as error:
@@ -164,7 +204,7 @@ class TextAgent(Consulted, ChoosyAgent):
         elif actions[1:]:
             twin.step(actions[0])
         if actions[1:]:
-            self._rest[env.game_id] = twin.information_state(env.agent_selection), actions[1]
+            self._decided[env.game_id, twin.information_state(env.agent_selection)] = actions[1]
         self._keep(env, talk, actions)
         return actions[0]
 

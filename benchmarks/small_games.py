@@ -45,14 +45,15 @@ def _agents(folder: Path) -> Iterator[list[str]]:
 
 
 def _small(folder: Path) -> Iterator[list[str]]:
-    yield ["agent", "nash_conv", "seconds", "peak GB"]
-    began, out = time.process_time(), folder / f"small-{time.time():.0f}"
+    yield ["agent", "nash_conv", "seconds", "CPU seconds", "peak GB"]
+    began, out = time.perf_counter(), folder / f"small-{time.time():.0f}"
     found = exploit("junqi", "pretrained", method="exact", rules={"preset": "small"}, out=out)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     yield [
         "pretrained",
         f"{found.nash_conv:.5f}",
-        f"{time.process_time() - began:.0f}",
+        f"{time.perf_counter() - began:.0f}",
+        f"{time.process_time():.0f}",
         f"{peak:.1f}",
     ]
 

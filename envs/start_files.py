@@ -16,11 +16,17 @@ def read(path: Path, options: tuple[str, ...]) -> Iterator[dict[str, Any]]:
     with files.blaming(path):
         text = files.read_text(path, _MOST_BYTES)
     lines = text.splitlines() if path.suffix.lower() == ".jsonl" else [text]
+    recorded = set()  # A record file has each deal once for every rotation.
     for number, line in enumerate(lines, 1):
         if line.strip():
             place = f"{path}, line {number}" if lines[1:] else str(path)
             with files.blaming(place):
-                yield as_options(files.parse_json(line), options) | {PLACE: place}
+                start = as_options(value := files.parse_json(line), options)
+                if isinstance(value, Mapping) and "start" in lower_keys(value):
+                    if repr(start) in recorded:
+                        continue
+                    recorded.add(repr(start))
+            yield start | {PLACE: place}
 
 
 PLACE = "from"  # `reset` passes over this key, which says where a start was read

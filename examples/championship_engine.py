@@ -9,9 +9,11 @@ or moves illegally, it forfeits that game, and the result gives the cause.
 import argparse
 import queue
 import re
+import shutil
 import subprocess
 import threading
 
+from hiddenranks.envs import InputError
 from hiddenranks.eval import evaluate
 
 RULES = {"preset": "classic", "deployment": "players"}
@@ -117,6 +119,8 @@ def main():
     parser.add_argument("--seconds", type=float, default=10, help="for each reply")
     parser.add_argument("--record", help="a file to add the games to")
     options = parser.parse_args()
+    if not shutil.which(options.command[0]):
+        parser.error(f"{options.command[0]} is no program that can be run")
 
     engine = Engine(options.command, options.seconds)
     try:
@@ -129,6 +133,8 @@ def main():
             record=options.record,
             on_error="forfeit",
         )
+    except InputError as error:
+        parser.error(str(error))
     finally:
         engine.close()
     print(f"The engine scored {result.score:.1%} in {result.games} games")

@@ -13,7 +13,7 @@ import secrets
 import sys
 
 from hiddenranks import agents
-from hiddenranks.envs import IllegalActionError, junqi_v0
+from hiddenranks.envs import IllegalActionError, InputError, junqi_v0
 
 RANKS = "marshal general major_general brigadier colonel major captain lieutenant engineer"
 LETTERS = dict(zip([*RANKS.split(), "mine", "bomb", "flag"], "abcdefghijkl", strict=True))
@@ -83,7 +83,10 @@ def main():
     options = parser.parse_args()
 
     seeds = itertools.count(secrets.randbits(32) if options.seed is None else options.seed)
-    agent, player = agents.load(options.agent), None
+    try:
+        agent, player = agents.load(options.agent), None
+    except InputError as error:
+        parser.error(str(error))
     for line in sys.stdin:
         match line.upper().split():
             case ["INFO", *_]:
@@ -91,6 +94,8 @@ def main():
             case ["START", seat, _, idle_limit]:
                 player = Player(agent, int(seat), int(idle_limit), next(seeds))
                 print("ARRAY", player.array(), flush=True)
+            case ["GO" | "RESULT" as word, *_] if player is None:
+                sys.exit(f"{word} came before START.")
             case ["GO", move, result, flag]:
                 if move != "0000":
                     player.play([59 - post_of(move[:2]), 59 - post_of(move[2:])], result, flag)

@@ -59,7 +59,7 @@ def design_for(name: str, options: Mapping[str, Any], game: Game) -> Design:
         stored = json.loads(json.dumps(dict(options), allow_nan=False))
     except (TypeError, ValueError) as error:
         raise InputError(f"a network's options must be JSON data: {error}") from None
-    return Design(game.name, name, stored, game.options.model_dump(exclude_defaults=True))
+    return Design(game.name, name, stored, game.options.chosen())
 
 
 class ModuleWeights(NamedTuple):

@@ -49,7 +49,11 @@ class UserAgent(BatchedAgent):
     mode = "own code"
 
     def __init__(self, agent: Any, name: str | None = None) -> None:
-        self._agent, self.name = agent, name or type(agent).__name__
+        own = getattr(agent, "name", None)
+        self._agent, self.name = (
+            agent,
+            name or (own if isinstance(own, str) else type(agent).__name__),
+        )
         if isinstance(agent, ChoosyAgent):
             self.mode = agent.mode
         self._many = callable(getattr(agent, "act_many", None))

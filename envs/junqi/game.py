@@ -80,7 +80,7 @@ class Junqi(Game):
         return super().tell(event | {key: post_name(event[key], self._width) for key in posts})
 
     def short_rules(self) -> str:
-        return notation.short_rules(self.options)
+        return notation.short_rules(self.options, self._width)
 
     def phases(self, states: Array) -> Array:
         phases: Array = states["seats"]["phase"][np.arange(len(states)), states["actor"]]

@@ -54,7 +54,7 @@ def games(replay: Replay, seat: int | None) -> "pa.RecordBatch":
     for _ in replay.moments():
         pass
     results = results_of(game, replay.states, np.arange(len(records)))
-    rules = json.dumps(game.options.model_dump(exclude_defaults=True))
+    rules = json.dumps(game.options.chosen())
     columns = {
         "game": pa.array(replay.first + np.arange(len(records))),
         "rules": pa.repeat(rules, len(records)),

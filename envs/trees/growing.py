@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,16 +29,18 @@ def grow(game: Game, on_progress: Progress = lambda share: None, whole: bool = F
     seats = zeros + np.arange(game.num_seats)
     level = _Level(deals, Nodes(zeros[:, 0], zeros[:, 0]), zeros, seats.copy(), seats, zeros.copy())
     stack: list[tuple[_Level, Array, Array, Array]] = []
-    while True:
-        if (visited := visited + len(level.states)) > MOST_NODES:
-            raise too_large(game)
-        which, numbers, firsts = found.add(level)
-        for part in pieces(len(which), _BYTES_AT_ONCE // game.state_dtype.itemsize):
-            stack.append((level, which[part], numbers[part], firsts[part]))
-        if not stack:
-            return found.tree(deals)
-        level = _children(game, *stack.pop())
-        on_progress(min(visited / expected, 1))
+    with ThreadPoolExecutor(1) as helper:  # It makes the next nodes while these are noted.
+        while True:
+            if (visited := visited + len(level.states)) > MOST_NODES:
+                raise too_large(game)
+            coming = helper.submit(_children, game, *stack.pop()) if stack else None
+            which, numbers, firsts = found.add(level)
+            for part in pieces(len(which), _BYTES_AT_ONCE // game.state_dtype.itemsize):
+                stack.append((level, which[part], numbers[part], firsts[part]))
+            if not (coming or stack):
+                return found.tree(deals)
+            level = coming.result() if coming else _children(game, *stack.pop())
+            on_progress(min(visited / expected, 1))
 
 
 class _Level(NamedTuple):

@@ -6,7 +6,9 @@ Each seat also has an empty sequence, whose number is the seat's.
 """
 
 import dataclasses
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -83,6 +85,14 @@ class Tree:
                 watch(states, which)
             self.game.loops.play(states, which, actions[which])
         return states
+
+    def replays(self, groups: Iterable[Array]) -> Iterator[Array]:
+        """The states of each group of information states. A thread makes the next meanwhile."""
+        with ThreadPoolExecutor(1) as helper:
+            made = (helper.submit(self.replay, self.example[places]) for places in groups)
+            for ready, _ in itertools.pairwise(itertools.chain(made, [None])):
+                assert ready is not None
+                yield ready.result()
 
     def visit(self, env: Env, places: Array) -> Iterator[int]:
         """Put `env` into each of these information states, with its history, and yield which."""

@@ -19,6 +19,7 @@ from hiddenranks.envs.game import Game
 from hiddenranks.envs.trees.tree import Progress, Tree, pieces
 
 _AT_ONCE = 512  # information states
+_Ask = Callable[[list[Array]], Iterator[Array]]  # the policies at each group of information states
 _SLACK = 1e-4  # in a sum of probabilities, which may have been float32
 
 
@@ -45,12 +46,12 @@ def policy_of(tree: Tree, agent: Any, on_progress: Progress = lambda share: None
     policy = np.zeros(len(tree.action))
     policy[tree.first[:-1]] = 1
     for places in _reachable_choices(tree, policy):
-        for part in pieces(len(places), _AT_ONCE):
-            some = places[part]
+        groups = [places[part] for part in pieces(len(places), _AT_ONCE)]
+        for some, answer in zip(groups, ask(groups), strict=True):
             counts = tree.first[some + 1] - tree.first[some]
             rows, starts = np.arange(len(some)).repeat(counts), counts.cumsum() - counts
             sequences = np.arange(len(rows)) + (tree.first[some] - starts)[rows]
-            chances = ask(some)[rows, tree.action[sequences]]
+            chances = answer[rows, tree.action[sequences]]
             policy[sequences] = chances / np.add.reduceat(chances, starts)[rows]
             on_progress(some[-1] / len(tree.seat))
     return policy
@@ -80,22 +81,25 @@ def _reachable_choices(tree: Tree, policy: Array) -> Iterator[Array]:
         reached[part] = here.repeat(choices) & (policy[part] > 0)
 
 
-def _built_in(tree: Tree, agent: BuiltInAgent) -> Callable[[Array], Array]:
+def _built_in(tree: Tree, agent: BuiltInAgent) -> _Ask:
     def remind(seats: Array, states: Array, which: Array) -> None:
         if len(own := which[states["actor"][which] == seats[which]]):
             agent._policy(tree.game, states, own)
 
-    def ask(places: Array) -> Array:
-        watch = functools.partial(remind, tree.seat[places]) if agent.remembers else None
-        states = tree.replay(tree.example[places], watch)
-        policies = agent._policy(tree.game, states, np.arange(len(places)))
-        agent._forget(states["id"])
-        return policies
+    def ask(groups: list[Array]) -> Iterator[Array]:
+        reminded = (
+            tree.replay(tree.example[places], functools.partial(remind, tree.seat[places]))
+            for places in groups
+        )
+        for states in reminded if agent.remembers else tree.replays(groups):
+            policies = agent._policy(tree.game, states, np.arange(len(states)))
+            agent._forget(states["id"])
+            yield policies
 
     return ask
 
 
-def _own_code(tree: Tree, agent: Any, player: UserAgent) -> Callable[[Array], Array]:
+def _own_code(tree: Tree, agent: Any, player: UserAgent) -> _Ask:
     game, env, name = tree.game, player._env, f"agent {player.name}"
 
     def checked(games: Env | Batch) -> Array:
@@ -104,13 +108,15 @@ def _own_code(tree: Tree, agent: Any, player: UserAgent) -> Callable[[Array], Ar
             answer = agent.policy(games)
         return _probabilities(name, answer, masks[0] if games is env else masks)
 
-    def ask(places: Array) -> Array:
-        if not callable(getattr(agent, "act", None)):
-            return checked(Batch._of(game, env._encoder, tree.replay(tree.example[places])))
-        found = {place: checked(env) for place in tree.visit(env, places)}
-        return np.array([found[place] for place in places.tolist()])
+    def in_batches(groups: list[Array]) -> Iterator[Array]:
+        return (checked(Batch._of(game, env._encoder, each)) for each in tree.replays(groups))
 
-    return ask
+    def singly(groups: list[Array]) -> Iterator[Array]:
+        for places in groups:
+            found = {place: checked(env) for place in tree.visit(env, places)}
+            yield np.array([found[place] for place in places.tolist()])
+
+    return singly if callable(getattr(agent, "act", None)) else in_batches
 
 
 def _probabilities(name: str, answer: Any, masks: Array) -> Array:

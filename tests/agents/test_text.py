@@ -1,5 +1,7 @@
 """Agents that speak text, with scripted functions in place of a model."""
 
+import asyncio
+import itertools
 import json
 import threading
 
@@ -98,3 +100,48 @@ def test_a_tournament_adds_the_replies_up_and_a_failing_service_can_forfeit(tmp_
     assert "down forfeited 9 games" in (tmp_path / "report.html").read_text()
     with pytest.raises(InputError, match="function of a prompt"):
         TextAgent("model")
+
+
+def test_async_functions_share_one_loop_even_inside_another():
+    limit, loops = asyncio.Semaphore(2), set()
+
+    async def model(prompt):
+        loops.add(asyncio.get_running_loop())
+        await asyncio.wait_for(limit.acquire(), 20)
+        await asyncio.sleep(0)
+        limit.release()
+        return first_legal(prompt)
+
+    async def as_in_a_notebook(**settings):
+        agent = TextAgent(lambda prompt: model(prompt), **settings)
+        return evaluate("republic", agent, "greedy", 9, rules=SHORT).replies
+
+    assert asyncio.run(as_in_a_notebook(concurrency=8)) == asyncio.run(as_in_a_notebook())
+    assert len(loops) == 1
+
+
+@pytest.mark.parametrize("concurrency", [1, 4])
+def test_one_exception_forfeits_one_game_and_no_other_is_asked_twice(game, concurrency, tmp_path):
+    calls, path = itertools.count(), tmp_path / "transcript.jsonl"
+    rules = {"junqi": {"preset": "classic", "idle_limit": 3}, "republic": {}}[game]
+
+    def model(prompt):
+        return 1 / 0 if next(calls) == 11 else first_legal(prompt)
+
+    agent = TextAgent(model, concurrency=concurrency, transcript=path)
+    result = evaluate(game, agent, "greedy", 8, rules=rules, on_error="forfeit")
+    ((forfeit,), (row,)) = result.forfeits, result.replies
+    assert (forfeit["games"], "ZeroDivisionError" in forfeit["cause"]) == (1, True)
+    lines = [json.loads(line) for line in path.read_text().splitlines()]
+    asked = {(line["game"], line["prompt"]) for line in lines}
+    assert next(calls) - 1 == row["replies"] == len(lines) == len(asked)
+
+
+def test_the_short_rules_give_junqis_ground_and_republics_majority():
+    prompt = TextAgent(first_legal).prompt
+    ground = (
+        "Railways: a11-a2 a11-e11 e11-e2 a7-e7 c7-c6 a6-e6 a2-e2.\nHeadquarters: b12 d12 b1 d1."
+    )
+    assert ground in prompt(started("junqi", preset="classic"))
+    majorities = "table", "voters", "with_proposer"
+    assert len({prompt(started("republic", majority=each)) for each in majorities}) == 3

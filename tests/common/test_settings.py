@@ -4,13 +4,18 @@ import functools
 
 import gymnasium
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pydantic import Field
 
 from hiddenranks._common.settings import Settings
 from hiddenranks.envs import InputError
+from hiddenranks.envs.junqi.options import PRESETS as JUNQI
 from hiddenranks.envs.junqi.options import Piece
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES, SIDE_NAMES
-from playing import MODULES
+from hiddenranks.envs.registry import make_game
+from hiddenranks.envs.republic.options import PRESETS as REPUBLIC
+from playing import MODULES, RULES
 
 ONE_SEAT = ["observation", "render_mode", "seat", "skip_forced", "opponent"]
 
@@ -67,3 +72,12 @@ def test_a_piece_takes_exactly_the_games_names(field, names):
     assert tuple(getattr(Piece.parse(piece | {field: n.upper()}), field) for n in names) == names
     with pytest.raises(InputError, match=f"{field} must be one of '{names[0]}'"):
         Piece.parse(piece | {field: "green"})
+
+
+@given(data=st.data())
+@pytest.mark.parametrize(("name", "presets"), [("junqi", JUNQI), ("republic", REPUBLIC)])
+def test_the_chosen_options_make_the_same_game(name, presets, data):
+    rules = data.draw(RULES[name]) | {"preset": data.draw(st.sampled_from(list(presets)))}
+    options = make_game(name, rules | ({"cards": 54} if name == "republic" else {})).options
+    assert make_game(name, options.chosen()).options == options
+    assert make_game(name).options.chosen() == {}

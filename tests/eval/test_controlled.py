@@ -1,11 +1,13 @@
 """Fixed starts and forfeits, and how results show themselves."""
 
+import itertools
 import json
 
 import numpy as np
 import pytest
 
 from hiddenranks import agents
+from hiddenranks._reports.figures import plots
 from hiddenranks.envs import AgentError, InputError, records
 from hiddenranks.envs.junqi_v0 import Setup
 from hiddenranks.eval import evaluate, exploitability, tournament
@@ -124,3 +126,25 @@ def test_results_are_frames_escaped_html_and_figures(tmp_path, cli):
     assert exploitability("republic", "greedy", rules={"preset": "tiny"}).to_frame().shape == (3, 3)
     (tmp_path / "it/results.json").write_text('{"format": 1, "ratings": [1]}')
     assert "not a tournament's" in cli("figures it")[2]
+
+
+def test_a_record_file_gives_each_of_its_deals_once(tmp_path):
+    first, second = tmp_path / "first.jsonl", tmp_path / "second.jsonl"
+    evaluate("republic", "heuristic", "greedy", 40, record=first)
+    evaluate("republic", "heuristic", "greedy", 40, record=second, starts=first)
+    one, other = (sorted(x.start["deck"] for x in records.read(path)) for path in (first, second))
+    assert one == other
+
+
+@pytest.mark.parametrize("count", [2, 6, 12, 30])
+def test_figures_tell_long_names_apart_and_no_text_overlaps(count):
+    names = [f"runs/sweep/rate=0.{at}/seed-0/checkpoints/final.safetensors" for at in range(count)]
+    ratings = [{"agent": name, "rating": 0, "low": -1, "high": 1} for name in names]
+    pairs = [{"agent": x, "opponent": y, "score": 1.0} for x in names for y in names]
+    for plot in plots({"ratings": ratings, "pairs": pairs}).values():
+        (figure := plot.draw()).draw_without_rendering()
+        axes = figure.axes[0]
+        labels = [each.get_text().split()[-1] for each in axes.get_yticklabels()]
+        assert labels == [f"…/rate=0.{at}/…" for at in range(count)]
+        boxes = [each.get_window_extent() for each in (*axes.texts, *axes.get_xticklabels())]
+        assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))

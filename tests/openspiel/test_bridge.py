@@ -8,6 +8,7 @@ import numpy as np
 import pyspiel
 import pytest
 from open_spiel.python.algorithms.exploitability import nash_conv
+from open_spiel.python.bots.uniform_random import UniformRandomBot
 
 from hiddenranks import agents, openspiel
 from hiddenranks.envs import InputError
@@ -99,3 +100,25 @@ def test_junqi_is_solved_under_other_rules(tmp_path):
 
 def test_python_exits_cleanly():
     assert subprocess.run([sys.executable, "-c", "import hiddenranks.openspiel"]).returncode == 0
+
+
+def test_junqi_bots_that_are_made_for_one_seat_come_as_a_list():
+    def games_of(bots):
+        return evaluate("junqi", openspiel.as_agent(bots), "random", 4, rules={"preset": "tiny"})
+
+    compiled = [pyspiel.make_uniform_random_bot(seat, 1) for seat in range(2)]
+    written = [UniformRandomBot(seat, np.random.RandomState(0)) for seat in range(2)]
+    assert games_of(compiled).games == games_of(written).games == 4
+    for bots, cause in (
+        (compiled[0], "a bot for each seat"),
+        (written[0], "agent UniformRandomBot .* seat 0 was asked to play seat 1"),
+        (written[:1], "1 bots cannot fill 2 seats"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            games_of(bots)
+
+
+def test_a_chance_node_has_no_policy():
+    loaded = pyspiel.load_game("hiddenranks_republic", {"preset": "tiny"})
+    with pytest.raises(InputError, match="chance node"):
+        openspiel.as_policy(loaded, "random").action_probabilities(loaded.new_initial_state())

@@ -84,5 +84,13 @@ No referee checks the board. After each turn the others may challenge, and a mov
 must repair it, at twice the fine."""
 
 
+_MAJORITIES = {
+    "table": "half of the players still in support it, and the mover has no vote",
+    "voters": "half of the voters support it",
+    "with_proposer": "half of the players still in support it, with the mover counted as in favour",
+}
+
+
 def short_rules(options: Options) -> str:
-    return _RULES + _CHALLENGES * options.challenges
+    majority = f"\nA motion carries if at least {_MAJORITIES[options.majority]}."
+    return _RULES + majority + _CHALLENGES * options.challenges

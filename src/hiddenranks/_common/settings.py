@@ -32,6 +32,12 @@ class Settings(BaseModel):
                 raise cause from None
             raise InputError("\n".join(_describe(cls, each) for each in problems)) from None
 
+    def chosen(self) -> dict[str, Any]:
+        """The values that are no defaults, and those defaults that `_fill_in` would change."""
+        own = self.model_dump(exclude_defaults=True)
+        filled = self._fill_in(own)
+        return {x: y for x, y in self.model_dump().items() if x in own or filled.get(x, y) != y}
+
     @classmethod
     def _fill_in(cls, values: dict[str, Any]) -> dict[str, Any]:
         """A hook for defaults that depend on other values."""

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ Rows = list[dict[str, Any]]
 
 _WIDTH, _LINE = 3.3, 0.15  # inches
 _LONGEST = 28  # characters of a name
+_SMALLEST = 5.5  # points of type
 _STYLE: Any = {
     "font.size": 8,
     "text.parse_math": False,  # A name may hold dollar signs.
@@ -71,8 +73,19 @@ def plots(result: Mapping[str, Any]) -> dict[str, Plot]:
     return found
 
 
-def _short(name: str) -> str:
-    return name if len(name) <= _LONGEST else f"{name[:9]}…{name[10 - _LONGEST :]}"
+def _labels(names: list[str], longest: int = _LONGEST) -> list[str]:
+    """Long names lose the folders that they all share, and then their middles. No two are alike."""
+    parts = {name: name.split("/") for name in names if len(name) > longest}
+    shared = [
+        len(list(itertools.takewhile(lambda alike: len({*alike}) == 1, zip(*way, strict=False))))
+        for way in (parts.values(), map(reversed, parts.values()))
+    ]
+    labels = []
+    for name in names:
+        if name in parts and (own := parts[name][shared[0] : len(parts[name]) - shared[1]]):
+            name = "/".join(["…"] * bool(shared[0]) + own + ["…"] * bool(shared[1]))
+        labels.append(name if len(name) <= longest else f"{name[:9]}…{name[10 - longest :]}")
+    return [f"{x} ({at})" if labels.count(x) > 1 else x for at, x in enumerate(labels, 1)]
 
 
 def _ratings(axes: Axes, rows: Rows) -> None:
@@ -80,25 +93,30 @@ def _ratings(axes: Axes, rows: Rows) -> None:
     axes.axvline(0, color="0.7", linewidth=0.6)
     axes.hlines(places, [x["low"] for x in rows], [x["high"] for x in rows], "black", linewidth=1)
     axes.plot([x["rating"] for x in rows], places, "o", color="black", markersize=3)
-    axes.set_yticks(places, [_short(x["agent"]) for x in rows])
+    axes.set_yticks(places, _labels([x["agent"] for x in rows]))
     axes.set(xlabel="Elo, with 95% interval", ylim=(len(rows) - 0.5, -0.5))
 
 
 def _pairs(axes: Axes, rows: Rows) -> None:
     names = list(dict.fromkeys(x["agent"] for x in rows))
     places, scores = range(len(names)), np.full((len(names), len(names)), np.nan)
+    labels = [f"{at}. {x}" for at, x in enumerate(_labels(names), 1)]
+    size = min(8, 150 / len(names))
+    cell = (72 * _WIDTH - 0.6 * size * max(map(len, labels))) / len(names)  # in points
+    figures = min(8, cell / 2.2)  # the size at which "100" fits
     for x in rows:
         if (score := x["score"]) is not None:
             row, column = names.index(x["agent"]), names.index(x["opponent"])
             scores[row, column], ink = score, "white" if score > 0.55 else "black"
-            if len(names) <= 10:
-                axes.text(column, row, f"{100 * score:.0f}", ha="center", va="center", color=ink)
+            if figures >= _SMALLEST:
+                text = f"{100 * score:.0f}"
+                axes.text(column, row, text, ha="center", va="center", color=ink, size=figures)
     image = axes.imshow(scores, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-    size = min(8, 150 / len(names))
-    axes.set_yticks(places, [f"{_short(x)} {at}" for at, x in enumerate(names, 1)], size=size)
-    axes.set_xticks(places, [str(at + 1) for at in places], size=size)
-    axes.set_xlabel("row's score against column, %")
-    if len(names) > 10:
+    axes.set_yticks(places, labels, size=size)
+    ticks = places[:: 1 if figures >= _SMALLEST else math.ceil(3 * size / cell)]
+    axes.set_xticks(ticks, [str(at + 1) for at in ticks], size=min(size, max(figures, _SMALLEST)))
+    axes.figure.supxlabel("row's score against column, %", size=8)
+    if figures < _SMALLEST:
         axes.figure.colorbar(image, format=PercentFormatter(1))
 
 
@@ -122,5 +140,5 @@ def _curves(axes: Axes, rows: Rows) -> None:
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter("{x:g}")
         axes.tick_params(axis="y", which="minor", labelleft=False)
-    labels = [each[: 2 * _LONGEST] for each in names]
+    labels = _labels(names, 2 * _LONGEST)
     axes.figure.legend(lines, labels, loc="outside lower center", frameon=False, handlelength=3)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pyspiel
 from open_spiel.python.policy import Policy
 
 from hiddenranks._common.arrays import Array
@@ -12,7 +13,10 @@ from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.adapters.protocols import BatchedAgent
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.eval.exact.policies import require_policy
+from hiddenranks.eval.match import OPPONENT, seed_of
 from hiddenranks.openspiel.games import SpielGame, SpielState
+
+_ONE_EACH = "give as_agent a list with a bot for each seat"
 
 
 def as_agent(player: Any, seed: int = 0) -> Any:
@@ -22,6 +26,7 @@ def as_agent(player: Any, seed: int = 0) -> Any:
 
     Args:
         player: A policy, which has `action_probabilities(state)`, or a bot, with `step(state)`.
+            Or a list with a bot for each seat, since most bots are made for one.
         seed: Decides the resampling, and the draws from a policy.
 
     Example:
@@ -29,7 +34,10 @@ def as_agent(player: Any, seed: int = 0) -> Any:
     """
     if callable(getattr(player, "action_probabilities", None)):
         return _PolicyAgent(player, seed)
-    if callable(getattr(player, "step", None)):
+    if type(player) is pyspiel.Bot:  # It cannot say which seat is its own, and crashes in another.
+        raise InputError(f"this bot may be made for one seat; {_ONE_EACH}")
+    bots = player if isinstance(player, list | tuple) and player else [player]
+    if all(callable(getattr(each, "step", None)) for each in bots):
         return _BotAgent(player, seed)
     raise InputError(f"as_agent takes an OpenSpiel policy or bot, not {brief(player)}")
 
@@ -45,13 +53,14 @@ def as_policy(game: Any, agent: Any, seed: int = 0) -> Any:
     if not isinstance(game, SpielGame):
         raise InputError(f"as_policy takes a hiddenranks game from load_game, not {brief(game)}")
     derive_key(seed, "agent")
-    require_policy(loaded := load(agent, 2 * seed + 1), game.ours)
+    require_policy(loaded := load(agent, seed_of(OPPONENT, seed)), game.ours)
     return _AgentPolicy(game, loaded)
 
 
 class _BotAgent:
     def __init__(self, player: Any, seed: int) -> None:
-        self._player, self.name = player, type(player).__name__
+        self._player, self._by_seat = player, isinstance(player, list | tuple)
+        self.name = type(player[0] if self._by_seat else player).__name__
         self._generator = np.random.default_rng(derive_key(seed, "agent") % 2**64)
         self._game: SpielGame | None = None
 
@@ -63,7 +72,14 @@ class _BotAgent:
         return self._game.state_of(world)
 
     def act(self, env: Any) -> int:
-        return int(self._player.step(self._state(env)))
+        bot, state = self._player, self._state(env)
+        seat = state.current_player()
+        if self._by_seat and len(bot) != state.num_players():
+            raise InputError(f"{len(bot)} bots cannot fill {state.num_players()} seats")
+        bot = bot[seat] if self._by_seat else bot
+        if (own := getattr(bot, "player_id", lambda: seat)()) != seat:
+            raise InputError(f"the bot for seat {own} was asked to play seat {seat}; {_ONE_EACH}")
+        return int(bot.step(state))
 
 
 class _PolicyAgent(_BotAgent):
@@ -85,7 +101,8 @@ class _AgentPolicy(Policy):  # type: ignore[misc]
 
     def action_probabilities(self, state: SpielState, player_id: Any = None) -> dict[int, float]:
         env, legal = state.env, state.legal_actions()
-        assert env is not None
+        if env is None:
+            raise InputError("a chance node has no policy; it has chance_outcomes()")
         if len(legal) == 1:
             return {legal[0]: 1.0}
         remembers = isinstance(self._agent, BatchedAgent) and self._agent.remembers

@@ -78,3 +78,11 @@ def test_the_report_with_a_networks_values(game, tmp_path, cli):
     status, _, error = cli("analyse games --out it")
     assert (status, f"line {len(games) + 1}" in error) == (2, True)
     assert json.loads((tmp_path / "it/results.json").read_text())["games"] == len(games)
+
+
+def test_a_repair_is_no_chance_to_impeach(tmp_path):
+    path = tmp_path / "games.jsonl"
+    evaluate("republic", "random", "random", 200, rules={"challenges": True}, record=path)
+    rows = analyse(path, out=tmp_path / "out").measures
+    (row,) = (x for x in rows if x["measure"] == "made, when the fine exceeds the bonus")
+    assert row["low"] < 0.5 < row["high"]  # `random` settles or impeaches alike.
