@@ -110,6 +110,11 @@ class Lookahead(Searcher):
         sizes = {"worlds": worlds, "candidates": candidates, "depth": depth}
         changes = checked_changes(sizes, pull=pull, temperature=temperature, shaping=shaping)
         network = load(agent, seed, allow_imports=allow_imports)
+        if isinstance(network, Lookahead):
+            raise InputError(
+                f"{network.name} already looks ahead; for another budget, name its network, as in "
+                f"{network._network.name}+search:4"
+            )
         if not isinstance(network, NeuralAgent):
             raise InputError(
                 f"only a network can look ahead, and {seated(network).name} is none; imitate "

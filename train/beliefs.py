@@ -19,6 +19,7 @@ from hiddenranks._common.progress import progress_bar
 from hiddenranks._reports.shown import Shown
 from hiddenranks.agents.beliefs import model as beliefs
 from hiddenranks.agents.loading import load
+from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.adapters.protocols import BatchedAgent
 from hiddenranks.envs.adapters.user_agent import seated
 from hiddenranks.envs.game import Game
@@ -119,7 +120,8 @@ def _watch(
         np.arange(games), len(variants) * -(-games // len(variants) // _AT_ONCE)
     )
     for game, deals in zip(itertools.cycle(variants), filter(len, shares)):
-        states, salts = game.new_states(len(deals)), dice.integers(1 << 62, size=len(deals))
+        lineup = Lineup(game, [player], len(deals))
+        states, lineup.salts = lineup.states, dice.integers(1 << 62, size=len(deals))
         game.loops.seed(states, int(dice.integers(1 << 62)), deals)
         game.loops.deal(states, np.arange(len(deals)))
         while len(playing := np.flatnonzero(states["actor"] != NOBODY)):
@@ -129,8 +131,10 @@ def _watch(
             truth = np.empty(len(kept), np.int64)
             read = beliefs.loops_of(type(game)).truth
             read(states, seen[clues.games[kept]], clues.items[kept], truth)
+            there = truth >= 0  # J16 may have removed a piece that the seat still sees.
+            kept, truth = kept[there], truth[there]
             parts.append(_Examples(clues.features[kept], clues.counted[kept], truth))
-            player._decide(game, states, playing, salts)
+            lineup.decide(0, playing)
         player._forget(states["id"])
         show((deals[-1] + 1) / games)
     examples = _Examples(*map(np.concatenate, zip(*parts, strict=True)))

@@ -3,6 +3,7 @@
 import functools
 import math
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from secrets import randbits
@@ -96,10 +97,11 @@ def pack(model: Model) -> bytes:
 
 
 def _read(path: Path) -> Model:
-    tensors, header = tensor_files.unpack(path, _FORMAT, _MOST_BYTES)
+    tensors, header = tensor_files.unpack(path, sys.maxsize, _MOST_BYTES)  # It may be weights.
     with files.blaming(f"{path} does not hold beliefs"):
         if "predicts" not in header:
             raise InputError("they come from learn_beliefs")
+        files.check_format(header["format"], _FORMAT)
         header.pop("crc32", None)
         sizes = layer_sizes(game := game_name(_Description.parse(header).game))
         wanted: dict[str, tuple[int, ...]] = {}

@@ -10,6 +10,7 @@ from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import AgentError
 from hiddenranks.agents.networks import building, contract, runner
 from hiddenranks.agents.networks.memories import Memories
+from hiddenranks.agents.networks.scorer import ScorerForEachGame
 from hiddenranks.agents.neural import inference
 from hiddenranks.agents.neural.agent import NeuralAgent, softmax
 from hiddenranks.agents.neural.weights import ModuleWeights
@@ -99,7 +100,10 @@ class TorchAgent(NeuralAgent):
         return contract.observation_of(self._network)
 
     def _shaping(self, game: Game) -> float | None:
-        return None
+        network = self._network
+        return building.shaping_of(
+            network[game.name] if isinstance(network, ScorerForEachGame) else network
+        )
 
     def _branch(self, game: int, seat: int, ids: Array) -> None:
         self._memories.branch(game, seat, ids)

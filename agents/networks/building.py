@@ -25,6 +25,7 @@ BUILT_IN: dict[str, type[nn.Module]] = {
 }
 _MOST = {"width": 512, "depth": 24, "memory_size": 2048}  # A file may ask for these, untrusted.
 _DESIGN = "_hiddenranks_design"  # an attribute, so that copies of a network keep it
+_SHAPING = "_hiddenranks_shaping"
 
 
 def name_of(network: object) -> str:
@@ -79,7 +80,13 @@ def rebuild(weights: AnyWeights, source: str) -> nn.Module:
             f"{source} was trained on {weights.observation}, and its class reads others"
         )
     load_tensors(network, weights.tensors, source)
+    setattr(network, _SHAPING, weights.shaping)
     return network
+
+
+def shaping_of(network: nn.Module) -> float | None:
+    """If it was rebuilt from weights that say."""
+    return getattr(network, _SHAPING, None)
 
 
 def load_tensors(network: nn.Module, tensors: Tensors, source: str) -> None:
@@ -103,9 +110,10 @@ def tensors_of(network: nn.Module) -> Tensors:
 
 
 def weights_of(network: nn.Module, design: Design) -> AnyWeights:
+    tensors, shaping = tensors_of(network), shaping_of(network)
     if isinstance(network, Scorer) and type(network) in SCORER_OF.values():
-        return Weights(design.game, *network.sizes, tensors_of(network), network.observation)
-    return ModuleWeights(design, contract.observation_of(network), tensors_of(network))
+        return Weights(design.game, *network.sizes, tensors, network.observation, shaping)
+    return ModuleWeights(design, contract.observation_of(network), tensors, shaping)
 
 
 def require_fit(source: str, network: nn.Module, game: Game) -> None:

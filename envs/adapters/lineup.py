@@ -65,7 +65,7 @@ class Lineup(Copyable):
                 return
             for owner in waiting.tolist():
                 if self._logs:
-                    self._decide(owner, waiting_for(states, owners, owner))
+                    self.decide(owner, waiting_for(states, owners, owner))
                 else:
                     self._agents[owner]._play_on(game, states, owners, owner, self.salts)
 
@@ -76,10 +76,11 @@ class Lineup(Copyable):
         while len(waiting := self._awaited(awaited)):
             for owner in waiting.tolist():
                 which = waiting_for(self.states, self.owners, owner)
-                _extend([logs[number] for number in which.tolist()], self._decide(owner, which))
+                _extend([logs[number] for number in which.tolist()], self.decide(owner, which))
         return logs
 
-    def _decide(self, owner: int, which: Array) -> Array:
+    def decide(self, owner: int, which: Array) -> Array:
+        """One decision by this agent in each of these games."""
         agent, histories = self._agents[owner], self._histories_of(which)
         if agent.wants_history:
             agent._histories = self._histories

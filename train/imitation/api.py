@@ -225,4 +225,6 @@ class _Cloning:
 
     def _save(self, folder: Path) -> None:
         weights = building.weights_of(self._network, self._recipe.design())
-        files.write(folder / WEIGHTS_FILE, pack_weights(weights))
+        # Its values are its teacher's, or else the games' plain results.
+        shaping = teacher._shaping(self._game) if (teacher := self._games.teacher) else 0.0
+        files.write(folder / WEIGHTS_FILE, pack_weights(weights._replace(shaping=shaping)))

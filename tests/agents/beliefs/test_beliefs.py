@@ -13,7 +13,7 @@ from hiddenranks.agents.beliefs import model
 from hiddenranks.envs import InputError
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES
 from hiddenranks.train import learn_beliefs
-from playing import MODULES, RULES, SEEDS, over, same, started
+from playing import MODULES, RULES, SEEDS, legal, over, same, started
 
 SHIPPED = Path(model.__file__).parent
 
@@ -137,3 +137,31 @@ def test_a_file_of_anything_else_is_refused(tmp_path):
         )
         with pytest.raises(InputError, match=message):
             Beliefs(tmp_path / "x")
+
+
+def test_junqi_beliefs_are_learned_where_camps_remove_pieces(monkeypatch, tmp_path):
+    monkeypatch.setattr(
+        "hiddenranks.train.beliefs._LOOKS", started("junqi", arms=1)._game.typical_decisions
+    )
+    monkeypatch.setattr("hiddenranks.train.beliefs._EPOCHS", 1)
+    rules = {"arms": 1, "camp_limit": "all", "demotion": True}
+    found = learn_beliefs("junqi", "rusher", tmp_path / "b", games=60, rules=rules, progress=False)
+    assert 0 < found.log_loss < 3
+
+
+def test_an_agent_that_is_watched_has_its_history(tmp_path):
+    class Historian:
+        longest = 0
+
+        def act(self, env):
+            Historian.longest = max(self.longest, len(env.history(env.agent_selection)))
+            return legal(env)[-1]
+
+    learn_beliefs("republic", Historian(), tmp_path / "b", games=4, progress=False)
+    assert Historian.longest > 10
+
+
+def test_weights_are_not_taken_for_beliefs_of_a_later_release(tmp_path):
+    agents.save(agents.load("expert"), tmp_path / "w.safetensors", game="republic")
+    with pytest.raises(InputError, match="they come from learn_beliefs"):
+        Beliefs(tmp_path / "w.safetensors")

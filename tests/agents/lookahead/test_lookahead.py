@@ -12,7 +12,7 @@ from hiddenranks.agents.identity import digest
 from hiddenranks.agents.sources import source_of
 from hiddenranks.envs import InputError
 from hiddenranks.eval import evaluate, tournament
-from hiddenranks.train import resume, train
+from hiddenranks.train import imitate, resume, train
 from junqi_board import Board
 from own_networks import Flat, Tally
 from playing import MODULES, RULES, SEEDS, TINY, legal, over, play, started
@@ -215,3 +215,24 @@ def test_a_tournament_notices_that_the_network_behind_a_search_has_changed(train
 def test_bad_settings_are_refused(make, message):
     with pytest.raises(InputError, match=message):
         make()
+
+
+def shaping(agent, game):
+    return agents.load(agent)._shaping(started(game)._game)
+
+
+def test_a_networks_shaping_stays_with_it_when_it_is_taken_out_or_saved(game, tmp_path):
+    agents.save(expert := agents.load("expert"), tmp_path / "copy.safetensors", game=game)
+    for copy in tmp_path / "copy.safetensors", expert.network(game), expert.network():
+        assert shaping(copy, game) == {"junqi": 0.025, "republic": 0.005}[game]
+
+
+@pytest.mark.parametrize(("teacher", "wanted"), [("expert", 0.005), ("greedy", 0)])
+def test_a_clone_has_its_teachers_shaping(teacher, wanted, tmp_path):
+    imitate("republic", teacher, steps=1, network="scorer_v1", out=tmp_path, progress=False)
+    assert shaping(tmp_path, "republic") == wanted
+
+
+def test_a_search_round_a_search_is_refused_with_the_right_name():
+    with pytest.raises(InputError, match=r"as in expert\+search:4"):
+        agents.load("master+search:4")
