@@ -323,6 +323,7 @@ def test_a_person_can_play_a_network_and_ask_it_for_a_hint(shared):
     table = Room(make_game("republic"), ["run"], 1, 0, allow_imports=True).new_table(
         {}, 1, ["run"] * 3
     )
+    table.play_on()
     hint = table.hint()
     assert hint["agent"] == "run"
     assert table.act(hint["choices"][0]["actions"])
