@@ -23,9 +23,8 @@ class Conv(nn.Module):
         self.whole = nn.Sequential(nn.Linear(2 * width, 64), nn.ReLU(), nn.Linear(64, answers + 1))
 
     def forward(self, observation: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
-        planes = (
-            observation["observation"].permute(0, 2, 3, 1).contiguous()
-        )  # Channels last is faster.
+        # Channels last is faster.
+        planes = observation["observation"].permute(0, 2, 3, 1).contiguous()
         x = self.stem(planes.float().log1p().permute(0, 3, 1, 2)).relu()
         for near, far in zip(self.near, self.far, strict=True):
             # `far` tells every post about the whole board: which piece is picked, for one.

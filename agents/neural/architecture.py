@@ -86,9 +86,8 @@ def widths_in(boxes: Any) -> tuple[int, int]:
 def feature_widths(game: str, observation: str = "features") -> tuple[int, int]:
     """They are the same under all rules, so that one network plays them all."""
     widths = widths_in(Encoder(make_game(game), observation).space())
-    whole(
-        f"{game}'s number of features", max(widths), 1, MOST_UNITS
-    )  # The kernel has no more room.
+    # The kernel has no more room.
+    whole(f"{game}'s number of features", max(widths), 1, MOST_UNITS)
     return widths
 
 

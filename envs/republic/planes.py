@@ -29,12 +29,10 @@ _seats, _observers, _places = np.ogrid[: MOST_PLAYERS + 1, :MOST_PLAYERS, :8]
 _TURNED = np.where(_places < _seats, (_observers + _places) % np.maximum(_seats, 1), 7).astype(
     np.int8
 )
-_SEAT_BYTES = (np.arange(1 << MOST_PLAYERS)[:, None] >> np.arange(8) & 1).astype(
-    np.int8
-)  # by a set
-_LONE_ONE = (np.arange(2 * WORD + 1) == WORD).astype(
-    np.uint8
-)  # A window on it is one-hot, or empty.
+# A row for each set of seats.
+_SEAT_BYTES = (np.arange(1 << MOST_PLAYERS)[:, None] >> np.arange(8) & 1).astype(np.int8)
+# A window on it is one-hot, or empty.
+_LONE_ONE = (np.arange(2 * WORD + 1) == WORD).astype(np.uint8)
 
 
 class Plane(Layout):

@@ -46,9 +46,8 @@ def measures(events: pd.DataFrame, seats: pd.DataFrame) -> Iterator[Measure]:
     yield Measure("Who gains, of its votes", "the mover lost chips", votes, movers_gain < 0)
 
     choices, section = only("settle", "motion"), "Its motions"
-    choices = choices[
-        (choices["fine"] > 0) & (choices["bonus"] > 0)
-    ]  # No motion in a repair (R14).
+    # A repair has no bonus, and allows no motion (R14).
+    choices = choices[(choices["fine"] > 0) & (choices["bonus"] > 0)]
     dear = choices["fine"] > choices["bonus"]
     for name, some in (("exceeds", choices[dear]), ("is within", choices[~dear])):
         yield Measure(

@@ -177,7 +177,6 @@ def _run(
 
 def _closing_evaluation(recipe: Recipe, run: Path) -> Evaluation:
     opponent, games = recipe.evaluation.opponent, recipe.evaluation.games
-    learner = load(
-        run, seed_of(AGENT, recipe.seed), allow_imports=True
-    )  # Its class is the recipe's.
+    # Its class is the recipe's, so importing it is asked for.
+    learner = load(run, seed_of(AGENT, recipe.seed), allow_imports=True)
     return evaluate(recipe.game, learner, opponent, games, seed=recipe.seed, rules=recipe.rules)

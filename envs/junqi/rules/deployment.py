@@ -40,9 +40,8 @@ def clear(state: State) -> None:
 @kernel
 def _enlist(me: Seat, post: int, arm: int, kind: int) -> None:
     seat.place(me, post, arm, kind)
-    me.history_hash += prng.fold_in(
-        post, arm * KINDS + kind
-    )  # A sum: the order of placing is not knowledge.
+    # A sum: the order of placing is not knowledge.
+    me.history_hash += prng.fold_in(post, arm * KINDS + kind)
 
 
 @kernel
