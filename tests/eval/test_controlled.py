@@ -37,6 +37,13 @@ def test_decks_are_taken_in_turn_and_each_is_rotated(tmp_path, cli):
     assert starts_of(tmp_path / "c") == [{"deck": DECKS[0]}] * 4
 
 
+@pytest.mark.parametrize("starts", [DECKS, [{"Deck": deck} for deck in DECKS]])
+def test_a_list_saved_as_json_is_that_list(tmp_path, starts):
+    (file := tmp_path / "it.json").write_text(json.dumps(starts, indent=2))
+    evaluate("republic", "greedy", "random", 12, starts=file, record=tmp_path / "a")
+    assert starts_of(tmp_path / "a")[::4] == [{"deck": deck} for deck in DECKS]
+
+
 def test_a_folder_of_junqi_setups_or_positions(tmp_path):
     rules, texts = {"preset": "classic"}, []
     for folder in "setups", "positions":
@@ -60,8 +67,12 @@ def test_a_folder_of_junqi_setups_or_positions(tmp_path):
 
 def test_a_bad_start_is_named_before_any_game(tmp_path):
     (tmp_path / "it.jsonl").write_text(f"{DECKS[0]}\n\n[1]\n")
+    (tmp_path / "it.json").write_text(f"[{DECKS[0]}, [1]]")
+    (tmp_path / "indented.jsonl").write_text(json.dumps(DECKS, indent=2))
     (tmp_path / "empty").mkdir()
     for starts, cause in [
+        (tmp_path / "it.json", "start 2: deck must"),
+        (tmp_path / "indented.jsonl", "line 1: .* a whole start on each line"),
         (tmp_path / "it.jsonl", "line 3: deck must"),
         ([DECKS[0], {"deck": None}], r"starts\[1\]: it fixes nothing"),
         (tmp_path / "empty", "holds no file"),
