@@ -63,9 +63,9 @@ _SEARCHES = {
         _Match("expert", "pretrained+search", 400, {}),
     ],
     "junqi": [
-        _Match("expert", "pretrained+search", 40, {}),
-        _Match("master", "pretrained", 40, {}),
-        _Match("master", "expert", 40, {}),
+        _Match("expert", "pretrained+search", 200, {}),
+        _Match("master", "pretrained", 200, {}),
+        _Match("master", "expert", 200, {}),
     ],
 }
 
