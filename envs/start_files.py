@@ -1,6 +1,6 @@
 """Files of fixed starts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -28,12 +28,12 @@ def _values(path: Path) -> Iterator[tuple[str, Any]]:
     """Each start as it is written, with its place."""
     with files.blaming(path):
         text = files.read_text(path, _MOST_BYTES)
-    parts = {str(path): text}
+    parts: Iterable[tuple[str, str]] = [(str(path), text)]
     if path.suffix.lower() == ".jsonl":
-        parts = {f"{path}, line {n}": x for n, x in enumerate(text.split("\n"), 1) if x.strip()}
-    for place, part in parts.items():
+        parts = ((f"{path}, line {n}", x) for n, x in enumerate(text.split("\n"), 1) if x.strip())
+    for place, part in parts:
         with files.blaming(place):
-            if part.strip() in ("[", "{") and len(parts) > 1:
+            if part.strip() in ("[", "{") and part.strip() != text.strip():
                 raise InputError("a .jsonl file has a whole start on each line; name this .json")
             value = files.parse_json(part)
         if isinstance(value, list) and value and all(isinstance(x, list | dict) for x in value):
