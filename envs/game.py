@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 
-from hiddenranks._common.arrays import Array
+from hiddenranks._common.arrays import Array, as_bytes
 from hiddenranks._common.errors import InputError, one_of, whole
 from hiddenranks._common.settings import Settings
 from hiddenranks.envs import ids, start_files
@@ -267,11 +267,9 @@ class Game(ABC):
 def copies_of(fixed: Array) -> Start:
     """Begin every game as `fixed[0]`. Each keeps its own run of deals."""
 
-    as_bytes = f"V{fixed.itemsize}"  # NumPy would copy a field at a time.
-
     def start(states: Array, which: Array) -> None:
         kept = {name: states[name][which] for name in _OWN_FIELDS}
-        states.view(as_bytes)[which] = fixed.view(as_bytes)
+        as_bytes(states)[which] = as_bytes(fixed)
         for name, values in kept.items():
             states[name][which] = values
 

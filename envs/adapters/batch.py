@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from gymnasium import spaces
 
-from hiddenranks._common.arrays import Array
+from hiddenranks._common.arrays import Array, as_bytes
 from hiddenranks._common.errors import InputError, brief, one_of, true_or_false, whole
 from hiddenranks.envs import ids
 from hiddenranks.envs.actions import (
@@ -145,8 +145,7 @@ class Batch(HoldsGames):
         if self._skip_forced:
             loops.skip_opening(states, every, np.empty_like(states[:1]))
         if where is not None:
-            as_bytes = f"V{states.itemsize}"  # Or NumPy would copy a field at a time.
-            self._states.view(as_bytes)[which] = states.view(as_bytes)
+            as_bytes(self._states)[which] = as_bytes(states)
 
     def observe(self, seats: Any = None) -> Observation:
         """Each game as a seat sees it. A mask is empty unless that seat is to act.

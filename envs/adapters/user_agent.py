@@ -50,10 +50,8 @@ class UserAgent(BatchedAgent):
 
     def __init__(self, agent: Any, name: str | None = None) -> None:
         own = getattr(agent, "name", None)
-        self._agent, self.name = (
-            agent,
-            name or (own if isinstance(own, str) else type(agent).__name__),
-        )
+        self._agent = agent
+        self.name = name or (own if isinstance(own, str) else type(agent).__name__)
         if isinstance(agent, ChoosyAgent):
             self.mode = agent.mode
         self._many = callable(getattr(agent, "act_many", None))

@@ -9,6 +9,11 @@ Array: TypeAlias = NDArray[Any]
 Tensors: TypeAlias = dict[str, Array]
 
 
+def as_bytes(records: Array) -> Array:
+    """A view that NumPy copies a record at a time, and not a field at a time."""
+    return records.view(f"V{records.itemsize}")
+
+
 def under(prefix: str, tensors: Tensors) -> Tensors:
     """The tensors whose names start with `prefix` and a dot, without that start."""
     start = f"{prefix}."

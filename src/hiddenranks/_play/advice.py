@@ -1,8 +1,9 @@
 """What a network says of a person's game: a hint during it, and its judgement afterwards."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
+from hiddenranks._common.arrays import Array
 from hiddenranks.agents.neural.advice import Choice, choices
 from hiddenranks.agents.neural.agent import NeuralAgent
 from hiddenranks.agents.registry import EXPERT
@@ -14,19 +15,17 @@ _HINTS = 3
 _LOSSES = 3
 
 
-def hint(adviser: NeuralAgent, env: Env, picking: bool) -> dict[str, Any]:
-    """Its likeliest choices, which are whole moves if the seat is `picking`, and its value."""
+def hint(adviser: NeuralAgent, env: Env, after: Callable[[int], Array] | None) -> dict[str, Any]:
+    """Its likeliest choices, and its value. With the states `after` a pick, whole moves."""
     game = env._game
     adviser._check(game)
     found = choices(adviser, game, env._states)
-    if picking:
-        picks, found = found[:_HINTS], []
-        for pick in picks:
-            game.loops.play_one(states := env._states.copy(), pick.actions[0])
-            found += [
-                Choice(pick.actions + then.actions, pick.chance * then.chance)
-                for then in choices(adviser, game, states)
-            ]
+    if after:
+        found = [
+            Choice(pick.actions + then.actions, pick.chance * then.chance)
+            for pick in found[:_HINTS]
+            for then in choices(adviser, game, after(pick.actions[0]))
+        ]
     best = sorted(found, key=lambda choice: -choice.chance)[:_HINTS]
     return {
         "choices": [choice._asdict() for choice in best],

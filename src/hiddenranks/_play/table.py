@@ -281,7 +281,8 @@ class Table:
         ]
         adviser: Any = unaided(self._agents[networks[0]]) if networks else load(PRETRAINED)
         name = self.names[networks[0]] if networks else PRETRAINED
-        return {"agent": name} | advice.hint(adviser, self._env, self._picking())
+        after = self._after if self._picking() else None
+        return {"agent": name} | advice.hint(adviser, self._env, after)
 
     def _require_turn(self) -> None:
         self._require(arranging=False)

@@ -20,8 +20,8 @@ export const emblem = () =>
 export function mount(stage, facts) {
   const { terrain } = facts.board, count = terrain.length;
   let board, view, now = null, picked = null, advised = [];
-  const flip = (number) => (view.seat ? count - 1 - number : number); // between a post and its action
-  const postsOf = (seat, actions) => actions.filter((action) => action < count).map((action) => (seat ? count - 1 - action : action));
+  const flip = (number, seat = view.seat) => (seat ? count - 1 - number : number); // between a post and its action
+  const postsOf = (seat, actions) => actions.filter((action) => action < count).map((action) => flip(action, seat));
   const mine = (post) => view.pieces.find((piece) => piece.post === post && piece.side === SIDES[view.seat]);
   const enemy = (post) => view.pieces.find((piece) => piece.post === post && piece.side !== SIDES[view.seat]);
   const movesLeft = () => view.idle_limit - view.idle[view.seat];
