@@ -3,7 +3,10 @@
 A pickle will not do: it holds addresses, and the order of a set.
 """
 
+import contextlib
+import copy
 import hashlib
+import random
 import sys
 import types
 from collections.abc import Iterator
@@ -11,13 +14,15 @@ from typing import Any
 
 import numpy as np
 
-from hiddenranks.agents.bundle import module_source, users_file
+from hiddenranks.agents.base import BuiltInAgent
+from hiddenranks.agents.bundle import Bundle, module_source, users_file
 from hiddenranks.agents.importing import is_importable
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, type(...))
 # Of a class: what Python and libraries note there, and where it was written.
 _INCIDENTAL = {"__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "_abc_impl"}
 _HEAP_TYPE = 1 << 9  # the flag of a class that is not Python's own
+_BEFORE_PLAY: dict[str, str] = {}  # An agent's fingerprint, by the one that playing left it with.
 
 
 def digest(value: object) -> str | None:
@@ -26,6 +31,22 @@ def digest(value: object) -> str | None:
         return _Walk().digest(value).hex()[:16]
     except Exception:  # Users' classes refuse in their own ways.
         return None
+
+
+def fingerprint(agent: object) -> str:
+    """What tells agents apart in records. One agent with another seed is still that agent."""
+    found = _LenientWalk().digest(agent).hex()[:12]
+    return _BEFORE_PLAY.get(found, found)
+
+
+@contextlib.contextmanager
+def fingerprinted(agent: object) -> Iterator[str]:
+    """Its fingerprint, which it keeps whatever it counts or remembers while it plays inside."""
+    before = fingerprint(agent)
+    try:
+        yield before
+    finally:
+        _BEFORE_PLAY[fingerprint(agent)] = before
 
 
 class _Walk:
@@ -70,6 +91,41 @@ class _Walk:
             yield recipe
         else:
             yield from (list(part) if isinstance(part, Iterator) else part for part in recipe)
+
+
+class _LenientWalk(_Walk):
+    """It passes over seeds, random generators, and what cannot be looked into.
+
+    It also reads the user's own files that a class's or a function's module imports.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._modules: set[str] = {"__main__"}  # that need not be read
+
+    def digest(self, value: Any) -> bytes:
+        try:
+            return super().digest(value)
+        except Exception:  # Users' classes refuse in their own ways.
+            return type(value).__name__.encode()
+
+    def _parts(self, value: Any) -> Iterator[Any]:
+        if isinstance(value, np.random.Generator | np.random.RandomState | random.Random):
+            return
+        if isinstance(value, type | types.FunctionType) and value.__module__ not in self._modules:
+            self._modules.add(value.__module__)
+            (files := Bundle()).add_module(value.__module__)
+            yield sorted(files.modules.items())
+        if isinstance(value, BuiltInAgent):
+            value = copy.copy(value)
+            value._key = 0
+        elif type(value) is dict:
+            value = {key: each for key, each in value.items() if not _names_a_seed(key)}
+        yield from super()._parts(value)
+
+
+def _names_a_seed(key: object) -> bool:
+    return isinstance(key, str) and key.lstrip("_") == "seed"
 
 
 def _definition(value: Any) -> Iterator[Any]:

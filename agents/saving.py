@@ -1,16 +1,25 @@
 """Storing a network as a file that is an agent."""
 
+import contextlib
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from hiddenranks._common import files
+from hiddenranks._common import files, outputs
 from hiddenranks._common.errors import InputError, brief, user_path
 from hiddenranks.agents.loading import network_in
 from hiddenranks.agents.neural.agent import NeuralAgent
-from hiddenranks.agents.neural.weights import WEIGHTS_FILE, AnyWeights, pack_weights, read_weights
+from hiddenranks.agents.neural.milestones import steps_of
+from hiddenranks.agents.neural.weights import (
+    WEIGHTS_FILE,
+    AnyWeights,
+    Design,
+    pack_weights,
+    read_weights,
+)
+from hiddenranks.agents.table import TABLE
 
 
 def save(
@@ -26,7 +35,8 @@ def save(
 
     Args:
         network: A torch network, an agent that has one, or an SB3 model with a `ScoringPolicy`.
-        path: A file, or a folder that exists. Only another weights file may be replaced.
+        path: A file, or a folder that exists. It replaces only an earlier save of the same
+            class for the same game, and never a training run's weights.
         game: The game's name. By default, the one that the network fits.
         rules: Those whose spaces it was built for.
         options: The keywords that its class was given, as JSON data.
@@ -35,17 +45,35 @@ def save(
         agents.save(network, "mine.safetensors", game="junqi", options={"width": 128})
     """
     weights = weights_in(network, game, rules, options)
-    write_weights(file := destination(path), weights)
+    with replacing_weights(path, weights.design) as file:
+        write_weights(file, weights)
     return file
 
 
-def destination(path: str | os.PathLike[str]) -> Path:
+@contextlib.contextmanager
+def replacing_weights(path: str | os.PathLike[str], design: Design) -> Iterator[Path]:
+    """The file for weights of this design, which the caller alone may write while inside."""
     file = user_path(path)
-    file = file / WEIGHTS_FILE if file.is_dir() else file
-    if file.exists() and file.stat().st_size:
-        with files.blaming("only a weights file may be replaced"):
-            read_weights(file)
-    return file
+    if file.is_dir():
+        file /= WEIGHTS_FILE
+
+    def is_earlier_save(found: Path) -> bool:
+        earlier = read_weights(found).design
+        if (earlier.game, earlier.name) != (design.game, design.name) or _is_a_runs(found):
+            return False
+        return design.name != TABLE or earlier.rules == design.rules  # A table knows no others.
+
+    kind = outputs.Kind(f"an earlier save of such a {design.game} {design.name}", is_earlier_save)
+    with outputs.claimed(file, kind):
+        yield file
+
+
+def _is_a_runs(file: Path) -> bool:
+    """Whether training wrote it, so that it could take hours to make again."""
+    if steps_of(file) is not None:
+        return (file.parent.parent / "run.json").exists()
+    beside = (file.with_name(name) for name in ("run.json", "imitation.json"))
+    return file.name == WEIGHTS_FILE and any(each.exists() for each in beside)
 
 
 def write_weights(file: Path, weights: AnyWeights) -> None:

@@ -1,50 +1,30 @@
 """Seating anything that answers a prompt, such as a language model."""
 
-import asyncio
 import inspect
 import json
 import os
-import re
-import threading
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from hiddenranks._common import interruptible, outputs
 from hiddenranks._common.errors import InputError, brief, user_path, whole
 from hiddenranks.agents.base import BuiltInAgent, Consulted
 from hiddenranks.agents.loading import load
+from hiddenranks.agents.replies import move_in
+from hiddenranks.agents.waiting import Waiter
 from hiddenranks.envs.actions import legal_actions
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.adapters.protocols import ChoosyAgent
 from hiddenranks.envs.game import Game
-from hiddenranks.envs.notation import legal_moves, spell
+from hiddenranks.envs.notation import legal_moves, spell, words_of
 from hiddenranks.envs.records.files import append
 
 REPLIES, BAD_REPLIES, FALLBACKS = "replies", "bad_replies", "fallbacks"
 _FORMAT = 1  # of a transcript's line
-_WRAPPING = re.compile(r"^[\W_]*((final )?(action|answer|move)\W*:)?[\W_]*|[\s`*\"'.!]*$", re.I)
-_LAST = 400  # characters of a reply that are read
 
-_Key = tuple[int, str]  # a game's id, and the information state
-
-
-class _Loop:
-    """One event loop for all async functions, so that they can share a client or a semaphore."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._loop: asyncio.AbstractEventLoop | None = None
-
-    def started(self) -> asyncio.AbstractEventLoop:
-        with self._lock:
-            if self._loop is None:
-                self._loop = asyncio.new_event_loop()
-                threading.Thread(target=self._loop.run_forever, daemon=True).start()
-            return self._loop
-
-
-_LOOP = _Loop()
+_Key = tuple[int, ...]  # a game's id, how many actions it has had, and the last of them
 
 
 class _Exchange(NamedTuple):
@@ -53,11 +33,17 @@ class _Exchange(NamedTuple):
     error: str | None
 
 
+class _Talk(NamedTuple):
+    actions: list[int]  # none, if every reply was bad
+    exchanges: list[_Exchange]
+
+
 class TextAgent(Consulted, ChoosyAgent):
     """A function from a prompt to a reply, as an agent. Prompts hold only what its seat knows.
 
     Args:
-        function: Takes the prompt, and returns text whose last line is an action. It may be async.
+        function: Takes the prompt, and returns text that ends with an action, or marks one as its
+            answer. It may return any awaitable of that text.
         retries: How many times a bad reply is asked for again, with the reason.
         fallback: The built-in agent or network that decides once those are used up.
         history: How many of the latest events the prompt lists.
@@ -94,13 +80,14 @@ class TextAgent(Consulted, ChoosyAgent):
         self._concurrency = whole("concurrency", concurrency, 1, 1024)
         self._transcript = None if transcript is None else user_path(transcript).absolute()
         if self._transcript:  # So that a bad path costs no reply.
+            outputs.require_free(self._transcript, outputs.Kind("a transcript", _is_transcript))
             self._transcript.parent.mkdir(parents=True, exist_ok=True)
             append(self._transcript, b"")
         self.name = str(name or getattr(function, "__name__", "text").strip("<>"))
         self.counts = Counter(dict.fromkeys((REPLIES, BAD_REPLIES, FALLBACKS), 0))
         # Moves' second halves, and what came of a call that raised, until they are asked for.
         self._decided: dict[_Key, int] = {}
-        self._failed: dict[_Key, Exception] = {}
+        self._failed: dict[_Key, BaseException] = {}
 
     def _content(self) -> object:
         return self._function, self._fallback, self._retries, self._history
@@ -116,8 +103,8 @@ class TextAgent(Consulted, ChoosyAgent):
         """
         inner = self._in_play(env, "a TextAgent needs an environment")
         game, agent = inner._game, inner.agent_selection
-        seat, events = inner._seat(agent), inner.history(agent)[1:]
-        told = [game.tell(event) for event in events[max(len(events) - self._history, 0) :]]
+        seat, events = inner._seat(agent), inner.history(agent, last=self._history)
+        told = [game.tell(event) for event in events if event["event"] != "start"]
         moves = (spell(game, seat, each) for each in legal_moves(game, inner._states))
         parts = [
             game.short_rules(),
@@ -143,7 +130,7 @@ class TextAgent(Consulted, ChoosyAgent):
             envs: Environments.
         """
         inner = [self._in_play(env, "a TextAgent needs an environment") for env in envs]
-        keys = [(env.game_id, env.information_state(env.agent_selection)) for env in inner]
+        keys = [_key(env.game_id, env) for env in inner]
         open_ = {}
         for key, env in zip(keys, inner, strict=True):
             if len(legal := legal_actions(env._states[0])) == 1:
@@ -158,39 +145,55 @@ class TextAgent(Consulted, ChoosyAgent):
         actions = {key: self._decided.pop(key) for key in dict.fromkeys(keys)}
         return [actions[key] for key in keys]
 
-    def _ask(self, envs: dict[_Key, Env]) -> dict[_Key, Exception]:
+    def _ask(self, envs: dict[_Key, Env]) -> dict[_Key, BaseException]:
         """After an exception nothing more is asked, and the replies that have come are kept."""
-        failed: dict[_Key, Exception] = {}
+        waiting, waiter = deque(envs), Waiter()
+        talks: dict[_Key, _Talk] = {}
+        failed: dict[_Key, BaseException] = {}
 
-        def attempt(key: _Key) -> tuple[list[int], list[_Exchange]] | None:
-            try:
-                return None if failed else self._talk(envs[key])
-            except Exception as error:
-                failed[key] = error
-                return None
+        def ask_in_turn() -> None:
+            while not failed and not waiter.cancelled:
+                try:
+                    key = waiting.popleft()
+                except IndexError:
+                    return
+                try:
+                    talks[key] = self._talk(envs[key], waiter)
+                except KeyboardInterrupt:
+                    raise
+                except BaseException as error:  # Also `SystemExit`, and being cancelled.
+                    failed[key] = error
 
-        with ThreadPoolExecutor(self._concurrency) as pool:
-            try:
-                talks = (pool.map if self._concurrency > 1 else map)(attempt, envs)
-                for key, talk in zip(envs, talks, strict=True):
-                    if talk:
-                        self._decided[key] = self._settle(envs[key], *talk)
-            finally:
-                pool.shutdown(cancel_futures=True)
+        try:
+            if self._concurrency == 1:  # In the caller's thread, which a model may be tied to.
+                ask_in_turn()
+            else:
+                count = min(self._concurrency, len(envs))
+                threads = [interruptible.detached(ask_in_turn) for _ in range(count)]
+                interruptible.wait_for(threads)
+                for thread in threads:
+                    thread.result()
+        finally:
+            waiter.cancel()
+            for key in filter(talks.__contains__, envs):
+                self._decided[key] = self._settle(envs[key], *talks[key])
         return failed
 
-    def _talk(self, env: Env) -> tuple[list[int], list[_Exchange]]:
+    def _talk(self, env: Env, waiter: Waiter) -> _Talk:
         prompt = self.prompt(env)
-        talk: list[_Exchange] = []
-        for _ in range(1 + self._retries):
-            if inspect.iscoroutine(reply := self._function(prompt)):
-                reply = asyncio.run_coroutine_threadsafe(reply, _LOOP.started()).result()
+        exchanges: list[_Exchange] = []
+        while len(exchanges) <= self._retries and not waiter.cancelled:
+            reply = self._function(prompt)
+            while inspect.isawaitable(reply):
+                reply = waiter.result(reply)
             try:
-                return env.parse_action(_last_line(reply)), [*talk, _Exchange(prompt, reply, None)]
+                actions = env.parse_action(move_in(reply, _reader(env)))
             except InputError as error:
-                talk.append(_Exchange(prompt, str(reply), str(error)))
+                exchanges.append(_Exchange(prompt, str(reply), str(error)))
                 prompt += f"\n\nYour last reply was refused: {error}. Try again."
-        return [], talk
+            else:
+                return _Talk(actions, [*exchanges, _Exchange(prompt, reply, None)])
+        return _Talk([], exchanges)
 
     def _settle(self, env: Env, actions: list[int], talk: list[_Exchange]) -> int:
         bad = len(talk) - bool(actions)
@@ -204,7 +207,7 @@ class TextAgent(Consulted, ChoosyAgent):
         elif actions[1:]:
             twin.step(actions[0])
         if actions[1:]:
-            self._decided[env.game_id, twin.information_state(env.agent_selection)] = actions[1]
+            self._decided[_key(env.game_id, twin)] = actions[1]
         self._keep(env, talk, actions)
         return actions[0]
 
@@ -217,8 +220,24 @@ class TextAgent(Consulted, ChoosyAgent):
             append(self._transcript, "".join(lines).encode())
 
 
-def _last_line(reply: object) -> str:
-    if not isinstance(reply, str):
-        raise InputError(f"a reply is text, not {brief(reply)}")
-    lines = (_WRAPPING.sub("", line) for line in reply.rstrip()[-_LAST:].splitlines())
-    return ["", *filter(None, lines)][-1]
+def _key(game_id: int, env: Env) -> _Key:
+    actions = env._history.actions
+    return game_id, len(actions), *actions[-1:]
+
+
+def _reader(env: Env) -> Callable[[str], Hashable | None]:
+    """What gives the actions that some words name, legal or not."""
+    view = env.view(env.agent_selection)
+
+    def read(text: str) -> Hashable | None:
+        try:
+            return tuple(env._game.parse(view, words)) if (words := words_of(text)) else None
+        except InputError:
+            return None
+
+    return read
+
+
+def _is_transcript(path: Path) -> bool:
+    head = outputs.first_line(path)
+    return head.startswith(b'{"format": ') and b', "prompt": ' in head

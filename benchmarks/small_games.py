@@ -23,7 +23,8 @@ from hiddenranks.eval import exploitability
 from hiddenranks.eval.exact.policies import policy_of
 from hiddenranks.eval.exact.responses import respond
 from hiddenranks.train import exploit, sweep, train
-from hiddenranks.train.exploiter import searcher_against
+from hiddenranks.train.exploiters.searched import searcher_against
+from hiddenranks.train.exploiters.target import Target
 
 _TINY = {"preset": "tiny"}
 _GAMES = ("junqi", "republic")
@@ -108,10 +109,10 @@ def _exploiters(folder: Path) -> Iterator[list[str]]:
                 plain = {"league": {"snapshots": 0}, "ppo": {"entropy": 0, "final_entropy": 0}}
                 train("junqi-tiny", steps=_STEPS, out=agent, settings=plain)
             if not (out := folder / f"{game}-{name}").exists():
-                exploit(game, agent, steps=_STEPS, games=100, rules=_TINY, out=out)
+                exploit(game, agent, method="train", steps=_STEPS, games=100, rules=_TINY, out=out)
             frozen = policy_of(tree, agents.load(agent, 1))
             truth = respond(tree, frozen)[0].nash_conv
-            exploiters = agents.load(out), searcher_against(game, agent, _TINY)
+            exploiters = agents.load(out), searcher_against(Target(game, agent, rules=_TINY))
             shares = (f"{_found(tree, frozen, each) / truth:.0%}" for each in exploiters)
             yield [game, name, f"{truth:.3f}", *shares]
 

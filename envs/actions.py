@@ -1,6 +1,7 @@
 """Users' actions: checking their form, and saying why one is refused."""
 
 import contextlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import IllegalActionError, InputError, as_integer, brief
 from hiddenranks.envs.game import Game
+from hiddenranks.envs.results import deny_forfeiter
 
 INT64 = np.dtype(np.int64)
 ILLEGAL = ("raise", "forfeit")  # what an illegal action may do
@@ -89,6 +91,8 @@ def refusal(game: Game, state: Any, action: object, where: str = "") -> IllegalA
     )
 
 
-def forfeit(game: Game, states: Array) -> None:
-    """End the first game as its actor's loss."""
+def forfeit(game: Game, states: Array, agents: Sequence[str] = ()) -> None:
+    """End the first game as its actor's loss. With a name for each seat, as that agent's loss."""
+    seat = int(states["actor"][0])
     game.loops.play(states, np.zeros(1, np.int64), np.full(1, -1, np.int64))
+    deny_forfeiter(states, seat, agents)

@@ -179,9 +179,9 @@ class Game(ABC):
         """For a language model."""
         return ""
 
-    def starts_in_files(self, paths: Sequence[Path]) -> list[dict[str, Any]]:
+    def starts_in_files(self, paths: Sequence[Path]) -> Iterator[dict[str, Any]]:
         """Reset options. A file is JSON, or JSON Lines with a start or a record on each line."""
-        return [start for path in paths for start in start_files.read(path, self.start_options)]
+        return (start for path in paths for start in start_files.read(path, self.start_options))
 
     def chance_outcomes(self, drawn: Sequence[int]) -> list[int]:
         """The equally likely outcomes of the deal's next draw, or none once it is complete.

@@ -1,5 +1,6 @@
 """How games came out."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,18 @@ def results_of(game: Game, states: Array, which: Array) -> Results:
     won = states["public"]["winners"][which, None] >> np.arange(game.num_seats) & 1
     shares = won / won.sum(axis=1, keepdims=True)
     return Results(rewards, shares, states["public"]["ending"][which] - 1, lengths)
+
+
+def deny_forfeiter(states: Array, seat: int, agents: Sequence[str]) -> None:
+    """`seat` has just forfeited the first game. Take the win from its agent's other seats too.
+
+    The rules know only seats, and give it to all who are still in. If none of those is another
+    agent's, the other agents' seats share it although they are out.
+    """
+    rivals = sum(1 << at for at, agent in enumerate(agents) if agent != agents[seat])
+    winners = states["public"]["winners"]
+    if rivals:
+        winners[0] = winners[0] & rivals or rivals
 
 
 def outcome(public: Any, endings: tuple[str, ...], seats: int) -> dict[str, Any]:

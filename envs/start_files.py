@@ -1,6 +1,8 @@
 """Files of fixed starts."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import itertools
+import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +10,9 @@ from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, brief
 from hiddenranks._common.settings import lower_keys
 
+MOST_STARTS = 100_000
 _MOST_BYTES = 64 << 20
+_LIST_OF_STARTS = re.compile(r"\s*\[\s*[\[{]")  # A bare deck is a list too, but of numbers.
 
 
 def read(path: Path, options: tuple[str, ...]) -> Iterator[dict[str, Any]]:
@@ -28,18 +32,43 @@ def _values(path: Path) -> Iterator[tuple[str, Any]]:
     """Each start as it is written, with its place."""
     with files.blaming(path):
         text = files.read_text(path, _MOST_BYTES)
-    parts: Iterable[tuple[str, str]] = [(str(path), text)]
-    if path.suffix.lower() == ".jsonl":
-        parts = ((f"{path}, line {n}", x) for n, x in enumerate(text.split("\n"), 1) if x.strip())
-    for place, part in parts:
+    for place, part in _parts(path, text):
+        if _LIST_OF_STARTS.match(part):
+            yield from _listed(place, part)
+            continue
         with files.blaming(place):
             if part.strip() in ("[", "{") and part.strip() != text.strip():
                 raise InputError("a .jsonl file has a whole start on each line; name this .json")
             value = files.parse_json(part)
-        if isinstance(value, list) and value and all(isinstance(x, list | dict) for x in value):
-            yield from ((f"{place}, start {n}", each) for n, each in enumerate(value, 1))
-        else:
-            yield place, value
+        yield place, value
+
+
+def _parts(path: Path, text: str) -> Iterator[tuple[str, str]]:
+    """Each JSON text in a file, with its place."""
+    if path.suffix.lower() != ".jsonl":
+        yield str(path), text
+        return
+    number, read = 1, 0
+    for line in re.finditer(r"\S.*", text):
+        number += text.count("\n", read, line.start())
+        read = line.start()
+        yield f"{path}, line {number}", line[0]
+
+
+def _listed(place: str, text: str) -> Iterator[tuple[str, Any]]:
+    """One at a time, so that a list past the limit is never built."""
+    items = files.parse_json_list(text)
+    for number in itertools.count(1):
+        with files.blaming(place):
+            found = list(itertools.islice(items, 1))
+        if not found:
+            return
+        yield f"{place}, start {number}", found[0]
+
+
+def require_few(starts: int) -> None:
+    if starts > MOST_STARTS:
+        raise InputError(f"the number of starts may be at most {MOST_STARTS:,}, and there are more")
 
 
 PLACE = "from"  # `reset` passes over this key, which says where a start was read

@@ -1,8 +1,11 @@
 """Fixed starts, as `reset(options=...)` gives them."""
 
+import hashlib
+import itertools
+import json
 import os
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -11,12 +14,11 @@ import numpy as np
 
 from hiddenranks._common import files
 from hiddenranks._common.arrays import Array
-from hiddenranks._common.errors import InputError, brief, unknown, user_path, whole
+from hiddenranks._common.errors import InputError, brief, unknown, user_path
 from hiddenranks.envs import ids, start_files
 from hiddenranks.envs.game import Game, Start
 from hiddenranks.envs.registry import GAMES
 
-_MOST_STARTS = 100_000
 _SUFFIXES = ".json", ".jsonl", ".jql", ".txt"
 
 
@@ -61,30 +63,66 @@ class FixedStarts:
 
     def __init__(self, game: Game, given: Any) -> None:
         if isinstance(given, str | os.PathLike):
-            found = game.starts_in_files(_files_in(user_path(given)))
+            listed = game.starts_in_files(_files_in(user_path(given)))
         elif isinstance(given, Sequence | np.ndarray):
-            found = []
-            for index, each in enumerate(given[: _MOST_STARTS + 1]):
-                with files.blaming(place := f"starts[{index}]"):
-                    found.append(start_files.as_options(each, game.start_options))
-                found[-1][start_files.PLACE] = place
+            start_files.require_few(len(given))
+            listed = _in_list(given, game)
         else:
             raise InputError(f"starts are a list, a file or a folder, not {brief(given)}")
-        whole("the number of starts", len(found), 1, _MOST_STARTS)
-        self._game, self._options, states, total = game, found, game.new_states(1), 0
-        for number, options in enumerate(found):
+        self._game = game
+        self._options = list(itertools.islice(listed, start_files.MOST_STARTS + 1))
+        start_files.require_few(len(self._options))
+        if not self._options:
+            raise InputError("the number of starts must be 1 or more, not 0")
+
+        self._labels, states, total = [], game.new_states(2), 0
+        for options in self._options:
+            # A start may leave a side to chance. The label's draw is the same for every start.
+            game.loops.seed(states[1:], 0, np.zeros(1, np.int64))
             with files.blaming(options.pop(start_files.PLACE, given)):
-                self.begin(states, np.array([number]))
+                _required_start(game, options)(states, np.arange(2))
             total = zlib.crc32(repr(game.start_of(states[0])).encode(), total)
-        self.identity = f"{len(found)} starts, {total:08x}"
+            self._labels.append(label_of(game.start_of(states[1])))
+        self.identity = f"{len(self)} starts, {total:08x}"
+        _, firsts, which = np.unique(self._labels, return_index=True, return_inverse=True)
+        self._first_uses = firsts[which]
+
+    def __len__(self) -> int:
+        return len(self._options)
+
+    def label(self, deal: int) -> str:
+        """What records call this deal. It is the same for every use of its start."""
+        return self._labels[deal % len(self)]
+
+    def first_uses(self, deals: Array) -> Array:
+        """For each deal, the number of the first deal with the same start."""
+        found: Array = self._first_uses[deals % len(self)]
+        return found
 
     def begin(self, states: Array, deals: Array) -> None:
         """The first games of `states`, which have been seeded, as these deals."""
         for deal in np.unique(deals).tolist():
-            if (start := start_in(self._game, self._options[deal % len(self._options)])) is None:
-                raise InputError("it fixes nothing")
+            start = _required_start(self._game, self._options[deal % len(self)])
             start(states, np.flatnonzero(deals == deal))
         self._game.loops.identify(states, ids.new_key())
+
+
+def label_of(start: Mapping[str, Any]) -> str:
+    """A short name for a start that is written out in full."""
+    return hashlib.blake2b(json.dumps(start, sort_keys=True).encode(), digest_size=8).hexdigest()
+
+
+def _required_start(game: Game, options: Mapping[str, Any]) -> Start:
+    if (start := start_in(game, options)) is None:
+        raise InputError("it fixes nothing")
+    return start
+
+
+def _in_list(given: Iterable[Any], game: Game) -> Iterator[dict[str, Any]]:
+    for index, each in enumerate(given):
+        with files.blaming(place := f"starts[{index}]"):
+            options = start_files.as_options(each, game.start_options)
+        yield options | {start_files.PLACE: place}
 
 
 def _files_in(path: Path) -> list[Path]:

@@ -2,16 +2,17 @@
 
 import codecs
 import os
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 from pyarrow import compute, csv, parquet
 
-from hiddenranks._common import files
+from hiddenranks._common import outputs
 from hiddenranks._common.errors import InputError, user_path
 from hiddenranks._reports import csv_files
 from hiddenranks.envs.game import REFEREE
-from hiddenranks.envs.records.tables import table
+from hiddenranks.envs.records.tables import all_columns, table
 
 
 def export(
@@ -23,17 +24,15 @@ def export(
 
     Args:
         records: A record file, or `GameRecord`s, all of one game.
-        out: A file whose name ends in `.csv` or `.parquet`. It is replaced.
+        out: A file whose name ends in `.csv` or `.parquet`. Only an earlier export is replaced.
         rows: What a row is: `"games"`, `"decisions"` or `"events"`.
         view: `"referee"`, or a seat, for only what that seat knew.
     """
     if (suffix := (path := user_path(out)).suffix.lower()) not in (".csv", ".parquet"):
         raise InputError(f"{path} must end in .csv or .parquet")
-    if isinstance(records, str | os.PathLike) and user_path(records).resolve() == path.resolve():
-        raise InputError(f"{path} holds the records themselves; choose another file")
-    batches, written, failure = table(records, rows, view), 0, None
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with files.replacing(path) as file:
+    written, failure = 0, None
+    batches = table(records, rows, view)
+    with outputs.writing(path, outputs.Kind("a table that export wrote", _is_export)) as file:
         if as_csv := suffix == ".csv":
             file.write(codecs.BOM_UTF8)  # Excel reads UTF-8 only after this mark.
         with (csv.CSVWriter if as_csv else parquet.ParquetWriter)(file, batches.schema) as writer:
@@ -47,6 +46,18 @@ def export(
         failure.add_note(f"{path} holds the {written:,} rows before it")
         raise failure
     return written
+
+
+def _is_export(path: Path) -> bool:
+    """A spreadsheet or pandas saves the same table otherwise, and then it is the user's."""
+    if path.suffix.lower() == ".csv":
+        names = (",".join(f'"{name}"' for name in each) for each in all_columns())
+        return outputs.first_line(path) in (f"\ufeff{header}\n".encode() for header in names)
+    try:
+        schema = parquet.read_schema(path)
+    except pa.ArrowException:
+        return False
+    return not schema.metadata and schema.names in all_columns()
 
 
 def _names_as_text(batch: pa.RecordBatch) -> pa.RecordBatch:

@@ -1,5 +1,6 @@
-"""What went wrong with users' agents, which results report apart: forfeits and bad replies."""
+"""What results report apart from their figures: forfeits, bad replies and repeats."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -21,7 +22,10 @@ def let_forfeit(players: Iterable[BatchedAgent], allowed: bool) -> None:
 
 def tables(names: Sequence[str], counts: Sequence[Mapping[str, int]]) -> dict[str, Any]:
     """The `forfeits` and `replies` of a result, from each agent's counts."""
-    found = list(zip(names, counts, strict=True))
+    by_name: dict[str, Counter[str]] = {name: Counter() for name in names}
+    for name, each in zip(names, counts, strict=True):
+        by_name[name].update(each)
+    found = by_name.items()
     return {
         "forfeits": [
             {"agent": name, "cause": key.removeprefix(FORFEIT), "games": games}
@@ -38,8 +42,11 @@ def tables(names: Sequence[str], counts: Sequence[Mapping[str, int]]) -> dict[st
     }
 
 
-def lines(result: Mapping[str, Any]) -> list[str]:
+def notes(result: Mapping[str, Any], seats: int) -> list[str]:
+    """What the reader of an evaluation's or a tournament's result should be told."""
+    repeated = result["deals"] * seats < result["games"]
     return [
+        *["Starts or whole games were repeated, and intervals count each deal once."] * repeated,
         *(f"{x['agent']} forfeited {x['games']:,} games: {x['cause']}" for x in result["forfeits"]),
         *(
             f"{x['agent']} gave {x['replies']:,} replies, {x['bad_rate']:.1%} of them bad, and "

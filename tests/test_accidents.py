@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from benchmarks import accidents, soak
-from hiddenranks._common import folders, tensor_files
+from hiddenranks._common import outputs, tensor_files
 from hiddenranks.agents.neural.weights import pack_weights, read_weights
 from hiddenranks.envs import InputError, records
 from hiddenranks.eval import evaluate, tournament
@@ -117,7 +117,7 @@ def test_nan_weights_are_refused_before_a_tournament(trained, tmp_path):
 
 
 def test_two_experiments_cannot_share_a_folder(tmp_path):
-    with folders.locked(tmp_path, "working"), pytest.raises(InputError, match="another process"):
+    with outputs.locked(tmp_path, "working"), pytest.raises(InputError, match="another process"):
         tournament("republic", ["greedy", "random"], 4, out=tmp_path)
 
 

@@ -14,7 +14,7 @@ from fingerprints import agent_fingerprints, fingerprints, match_fingerprints
 from hiddenranks import agents
 from hiddenranks.envs import records
 from hiddenranks.envs.junqi_v0 import Setup
-from hiddenranks.eval import evaluate, tournament
+from hiddenranks.eval import analyse, evaluate, tournament
 from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv, resume, sweep, train
 from playing import started
 
@@ -170,3 +170,23 @@ def test_format_2_weights_answer_as_they_did(game):
         assert agent.value(env) == pytest.approx(then["value"], abs=1e-5)
         assert agent.policy(env).max() == pytest.approx(then["top"], abs=1e-5)
     assert path
+
+
+def test_a_forfeit_that_paid_the_forfeiters_other_seats_reads_corrected():
+    lines = (GOLDEN / "forfeits.jsonl").read_text().splitlines()
+    for line, record in zip(lines, records.read(GOLDEN / "forfeits.jsonl"), strict=True):
+        assert (record.actions, sorted(record.rewards)[-1]) == (json.loads(line)["actions"], 1)
+        assert record.agents[record.rewards.index(1)] == "greedy"
+
+
+def test_a_junqi_tournament_without_traces_still_shows_its_replays(tmp_path, monkeypatch):
+    out = shutil.copytree(GOLDEN / "replayed-tournament", tmp_path / "out")
+    monkeypatch.setattr("hiddenranks._jobs.job.Job.run", None)
+    now = tournament("junqi", ["greedy", "heuristic"], 8, rules={"preset": "tiny"}, out=out)
+    assert (now.games, now.deals) == (8, 1)
+
+
+def test_an_earlier_releases_analysis_is_known_as_ours(tmp_path):
+    out = shutil.copytree(GOLDEN / "analysis", tmp_path / "out")
+    assert analyse(GOLDEN / "republic.jsonl", out=out).games == 1
+    assert {x.name for x in out.glob("[!.]*")} == {"measures.csv", "report.html", "results.json"}

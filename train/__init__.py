@@ -6,7 +6,8 @@ from hiddenranks._common.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from hiddenranks.train.beliefs import BeliefsResult, learn_beliefs
-    from hiddenranks.train.exploiter import ExploitResult, exploit
+    from hiddenranks.train.exploiters.api import exploit
+    from hiddenranks.train.exploiters.result import ExploitResult
     from hiddenranks.train.imitation.api import ImitationResult, imitate
     from hiddenranks.train.runs.api import TrainingResult, resume, train
     from hiddenranks.train.sb3.policy import ScoringPolicy
@@ -20,8 +21,8 @@ else:
         train="hiddenranks.train.runs.api:train",
         BeliefsResult="hiddenranks.train.beliefs:BeliefsResult",
         learn_beliefs="hiddenranks.train.beliefs:learn_beliefs",
-        ExploitResult="hiddenranks.train.exploiter:ExploitResult",
-        exploit="hiddenranks.train.exploiter:exploit",
+        ExploitResult="hiddenranks.train.exploiters.result:ExploitResult",
+        exploit="hiddenranks.train.exploiters.api:exploit",
         ImitationResult="hiddenranks.train.imitation.api:ImitationResult",
         imitate="hiddenranks.train.imitation.api:imitate",
         ScoringPolicy="hiddenranks.train.sb3.policy:ScoringPolicy",

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from hiddenranks._common import files, memory
+from hiddenranks._common import memory, outputs
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, user_path, whole
 from hiddenranks._common.progress import progress_bar
@@ -83,15 +83,12 @@ def learn_beliefs(
     player = seated(load(agent, seed, allow_imports=allow_imports))
     for variant in variants:
         player._check(variant)
-    if os.path.lexists(path):
-        raise InputError(f"{path} already exists; choose another out")
     width, *_, identities = sizes = beliefs.layer_sizes(name)
     items = games * _LOOKS * _KEPT * max(map(secrets.items, variants)) / 2
     memory.require(int(2 * items * (width + 4 * identities)), f"learning from {games:,} games")
-    path.parent.mkdir(parents=True, exist_ok=True)
     dice = np.random.default_rng(derive_key(seed, "learning beliefs") % 2**63)
     with (
-        files.replacing(path) as file,
+        outputs.writing(path, None) as file,
         progress_bar("Learning beliefs", progress) as show,
         torch.random.fork_rng(devices=[]),
         torch_threads(1),

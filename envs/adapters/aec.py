@@ -1,9 +1,9 @@
 """The PettingZoo AEC environment for any game."""
 
-import copy
 import functools
+import pickle
 import secrets
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -190,8 +190,8 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
                 self.truncations[agent] = self.truncations[agent] or not self.terminations[agent]
         self._was_dead_step(action)
 
-    def _resign(self) -> None:
-        forfeit(self._game, self._states)
+    def _resign(self, agents: Sequence[str]) -> None:
+        forfeit(self._game, self._states, agents)
         self._finish()
 
     def _show_step(self) -> None:
@@ -286,15 +286,21 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
             raise InputError("the game is over, so no one is to act")
         return self._seats[self.agent_selection]
 
-    def history(self, agent: str) -> list[Event]:
+    def history(self, agent: str, last: int | None = None) -> list[Event]:
         """What a seat has seen happen, in order, as plain JSON data.
 
         Args:
             agent: As in `"player_0"`, or `"referee"` for what all seats have seen together.
+            last: Give only this many of the latest events, at a cost that does not depend on
+                the length of the game. By default all.
         """
         seat = self._seat_or_referee(agent)
         self._require_start()
-        return [*copy.deepcopy(self._history.account(self._game, seat).events), *self._end()]
+        events, end = self._history.account(self._game, seat).events, self._end()
+        count = len(events) + len(end)
+        first = 0 if last is None else max(count - whole("last", last, 0, 2**62), 0)
+        # The caller may change them, and pickle copies ten times as fast as `deepcopy`.
+        return [*pickle.loads(pickle.dumps(events[first:])), *end[max(first - len(events), 0) :]]
 
     def information_state(self, agent: str) -> str:
         """A seat's history as text. It is equal in just the games that the seat cannot tell apart.

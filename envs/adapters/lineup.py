@@ -43,6 +43,7 @@ class Lineup(Copyable):
         self.states = game.new_states(num_games)
         self.owners = np.full((num_games, game.num_seats), CALLER, np.int16)
         self.salts = np.zeros(num_games, np.int64)  # added to built-in agents' keys, by game
+        self.forfeiters = np.full(num_games, NOBODY, np.int8)  # the seat that last gave each up
         # An agent that is handed environments may ask for their histories.
         self._logs = any(each.wants_history for each in self._agents)
         self._histories: dict[int, History] = {}
@@ -64,7 +65,7 @@ class Lineup(Copyable):
             if not len(waiting := self._awaited(awaited)):
                 return
             for owner in waiting.tolist():
-                if self._logs:
+                if self._logs or self._agents[owner].forfeits_on_error:
                     self.decide(owner, waiting_for(states, owners, owner))
                 else:
                     self._agents[owner]._play_on(game, states, owners, owner, self.salts)
@@ -84,7 +85,11 @@ class Lineup(Copyable):
         agent, histories = self._agents[owner], self._histories_of(which)
         if agent.wants_history:
             agent._histories = self._histories
-        _extend(histories, actions := agent._decide(self.game, self.states, which, self.salts))
+        actors = self.states["actor"][which]
+        actions = agent._decide(self.game, self.states, which, self.salts)
+        _extend(histories, actions)
+        if agent.forfeits_on_error:
+            self.forfeiters[which[actions < 0]] = actors[actions < 0]
         return actions
 
     def _play_forced(self) -> None:

@@ -45,6 +45,7 @@ class BatchedAgent:
     one_game_at_a_time = False  # It may remember things, and cannot tell games apart.
     wants_history = False  # It is handed environments, and so may ask for that.
     remembers = False  # Then it wants to be told when to `_forget`.
+    forfeits_on_error = False  # Then it may give a game up, by choosing -1.
     _histories: Mapping[int, History] = {}  # by game id, for one that wants them
 
     def _check(self, game: Game) -> None:

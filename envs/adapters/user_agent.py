@@ -33,9 +33,9 @@ def seated(agent: Any, name: str | None = None) -> BatchedAgent:
 def users_code(name: str) -> Iterator[None]:
     try:
         yield
-    except MemoryError:
+    except (MemoryError, KeyboardInterrupt, GeneratorExit):
         raise
-    except (Exception, SystemExit) as error:
+    except BaseException as error:  # Also `SystemExit`, and asyncio's `CancelledError`.
         frames = traceback.extract_tb(error.__traceback__)
         place = next((x for x in reversed(frames) if "site-packages" not in x.filename), frames[-1])
         raise AgentError(
@@ -57,8 +57,10 @@ class UserAgent(BatchedAgent):
         self._many = callable(getattr(agent, "act_many", None))
         self.wants_history = self._many or not callable(getattr(agent, "act_batch", None))
         self.one_game_at_a_time = self.wants_history and not self._many
-        self.forfeits_on_error = False
         self._forfeits: Counter[str] = Counter()
+
+    def _content(self) -> object:
+        return self._agent
 
     def _incidents(self) -> Counter[str]:
         ours = isinstance(self._agent, ChoosyAgent)

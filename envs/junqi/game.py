@@ -1,6 +1,6 @@
 """Junqi behind the common game interface."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +86,7 @@ class Junqi(Game):
         phases: Array = states["seats"]["phase"][np.arange(len(states)), states["actor"]]
         return phases
 
-    def starts_in_files(self, paths: Sequence[Path]) -> list[dict[str, Any]]:
+    def starts_in_files(self, paths: Sequence[Path]) -> Iterator[dict[str, Any]]:
         if any(path.suffix.lower() in (".json", ".jsonl") for path in paths):
             return super().starts_in_files(paths)
         return starts.pairings(paths, self._width // 5)

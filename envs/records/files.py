@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, brief, user_path
+from hiddenranks.envs.records.names import with_distinct_names
 from hiddenranks.envs.records.record import GameRecord
 
 MOST_LINE_BYTES = 16 << 20
@@ -17,13 +18,15 @@ MOST_LINE_BYTES = 16 << 20
 def read(path: str | os.PathLike[str]) -> Iterator[GameRecord]:
     """Each game of a file, replayed and checked. A bad line raises after the games before it.
 
+    If different agents were recorded under one name, the later ones are numbered, as `Mine (2)`.
+
     Args:
         path: A record file, with one game on each line.
 
     Example:
         rewards = [record.rewards for record in read("games.jsonl")]
     """
-    return _games(user_path(path))
+    return with_distinct_names(_games(user_path(path)))
 
 
 def _games(path: Path) -> Iterator[GameRecord]:

@@ -46,6 +46,9 @@ class _Line(Settings):
     actions: list[int] = Field(fail_fast=True)
     rewards: list[float] = Field(fail_fast=True)
     forfeit: bool = False
+    id: str | None = None
+    deal: str | None = None
+    fingerprints: dict[str, str] | None = None
     check: str | None = None
 
 
@@ -53,7 +56,8 @@ class _Line(Settings):
 class GameRecord:
     """The referee's account of a game, secrets included. `start` holds `reset` options.
 
-    With `forfeit`, the seat to act after the last action gave the game up.
+    With `forfeit`, the seat to act after the last action gave the game up. The last three fields
+    are set by `evaluate` and `tournament`, so that an analysis can tell what is independent.
     """
 
     game: str
@@ -63,6 +67,12 @@ class GameRecord:
     actions: list[int] = dataclasses.field(repr=False)
     rewards: list[float]
     forfeit: bool = False
+    # It is the same only if that command plays this game again.
+    id: str | None = dataclasses.field(default=None, compare=False)
+    # All the games of one deal share it.
+    deal: str | None = dataclasses.field(default=None, compare=False)
+    # By name. Different agents have different ones.
+    fingerprints: dict[str, str] | None = dataclasses.field(default=None, compare=False)
 
     @classmethod
     def of(cls, env: Any, agents: Sequence[str] | None = None) -> Self:
@@ -84,8 +94,12 @@ class GameRecord:
         game, seats = inner._game, inner._game.num_seats
         if isinstance(names, str) or not isinstance(names, Sequence) or len(names) != seats:
             raise InputError(f"agents must be a list of {seats} names, not {brief(agents)}")
-        opening = np.frombuffer(history.start, game.state_dtype)[0]
-        return cls._played(game, game.start_of(opening), inner._states, names, history.actions)
+        states = np.frombuffer(bytearray(history.start), game.state_dtype)
+        start = game.start_of(states[0])
+        _play(game, states, history.actions)
+        if states["actor"][0] != NOBODY:
+            forfeit(game, states, names)
+        return cls._played(game, start, states, names, history.actions)
 
     @classmethod
     def _played(
@@ -95,6 +109,7 @@ class GameRecord:
         end: Array,
         agents: Sequence[str],
         actions: list[int],
+        **origin: Any,
     ) -> Self:
         results = results_of(game, end, FIRST_GAME)
         return cls(
@@ -105,6 +120,7 @@ class GameRecord:
             [action for action in actions if action >= 0],  # -1 gave the game up.
             results.rewards[0].tolist(),
             game.endings[results.endings[0]] == "forfeit",
+            **origin,
         )
 
     def env(self, decisions: int | None = None, **settings: Any) -> Env:
@@ -121,7 +137,7 @@ class GameRecord:
         for action in self.actions[:played]:
             env.step(action)
         if self.forfeit and decisions is None:
-            env._resign()
+            env._resign(self.agents)
         return env
 
     def steps(self, observation: str = "planes") -> Iterator[Step]:
@@ -149,9 +165,8 @@ class GameRecord:
         return f"<p>{html.escape(', '.join(seats))}</p>{end}"
 
     def _to_line(self) -> str:
-        values = {"format": FORMAT, **vars(self)}
-        if not self.forfeit:
-            del values["forfeit"]
+        given = {key: x for key, x in vars(self).items() if x is not None and x is not False}
+        values = {"format": FORMAT, **given}
         return json.dumps(values | {"check": self._checksum()}, separators=(",", ":")) + "\n"
 
     @classmethod
@@ -172,14 +187,18 @@ class GameRecord:
             assert start is not None
             start(states, FIRST_GAME)
         begun = game.start_of(states[0])
-        _play_out(game, states, line.actions, line.forfeit)
         if len(line.agents) != game.num_seats:
             raise InputError(f"agents must name {game.num_seats} seats, not {len(line.agents)}")
-        record = cls._played(game, begun, states, line.agents, line.actions)
-        if len(line.rewards) != game.num_seats or not all(
-            abs(one - other) <= 1e-4
-            for one, other in zip(line.rewards, record.rewards, strict=True)
-        ):
+        _play_out(game, states, line.actions, line.forfeit)
+        possible = []
+        if line.forfeit:
+            # An older line pays the forfeiter's other seats, as the rules do. It reads corrected.
+            forfeit(game, by_seat_alone := game.copies(states, FIRST_GAME))
+            possible.append(results_of(game, by_seat_alone, FIRST_GAME).rewards[0].tolist())
+            forfeit(game, states, line.agents)
+        origin = {"id": line.id, "deal": line.deal, "fingerprints": line.fingerprints}
+        record = cls._played(game, begun, states, line.agents, line.actions, **origin)
+        if not any(_agree(line.rewards, each) for each in (record.rewards, *possible)):
             raise InputError(
                 f"rewards are {brief(line.rewards)}, but the game gives {record.rewards}"
             )
@@ -203,7 +222,7 @@ def game_of(name: str, rules: Mapping[str, Any]) -> Game:
     return _game_of(name, json.dumps(rules, default=str))
 
 
-@functools.lru_cache(64)
+@functools.lru_cache(1024)
 def _game_of(name: str, rules: str) -> Game:
     return make_game(name, json.loads(rules))
 
@@ -221,15 +240,25 @@ def _explicit(game: Game, start: Mapping[str, Any]) -> dict[str, Any]:
     return start
 
 
+def _agree(stored: list[float], rewards: list[float]) -> bool:
+    gaps = (abs(one - other) for one, other in zip(stored, rewards, strict=True))
+    return len(stored) == len(rewards) and max(gaps) <= 1e-4
+
+
+def _play(game: Game, states: Array, actions: list[int]) -> None:
+    """All in the first game. An illegal one ends it."""
+    game.loops.play(states, np.zeros(len(actions), np.int64), np.array(actions, np.int64))
+
+
 def _play_out(game: Game, states: Array, actions: list[int], forfeited: bool) -> None:
+    """To the end, or if the game was `forfeited` to just before that."""
     actor, done = 0, 0
     if actions and min(actions) >= 0 and max(actions) < game.num_actions:
         # All but the last in one call. An illegal one ends the game, and is then looked for.
-        early, tried = np.array(actions[:-1], np.int64), game.copies(states, FIRST_GAME)
-        game.loops.play(tried, 0 * early, early)
+        _play(game, tried := game.copies(states, FIRST_GAME), actions[:-1])
         if tried["actor"][0] != NOBODY:
             game.loops.copy(tried, FIRST_GAME, states)
-            done = len(early)
+            done = len(actions) - 1
     for index, action in enumerate(actions[done:], done):
         if actor == NOBODY:
             raise InputError(f"the game is over after {index} of its {len(actions)} actions")
@@ -238,7 +267,5 @@ def _play_out(game: Game, states: Array, actions: list[int], forfeited: bool) ->
             raise refusal(game, states[0], action, f"actions[{index}]: ")
     if forfeited and actor == NOBODY:
         raise InputError("it is marked as forfeited, but the game ends by itself")
-    if forfeited:
-        forfeit(game, states)
-    elif actor != NOBODY:
+    if not forfeited and actor != NOBODY:
         raise InputError(f"the game is not over after its {len(actions)} actions")

@@ -1,5 +1,6 @@
 """Replaying many records together, a decision at a time, so that NumPy can read them."""
 
+import collections
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,12 +10,16 @@ import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief
-from hiddenranks.envs.actions import refusal
+from hiddenranks.envs.actions import forfeit, refusal
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.records.files import read
+from hiddenranks.envs.records.names import with_distinct_names
 from hiddenranks.envs.records.record import GameRecord, game_of
 
-_DECISIONS_AT_ONCE = 1 << 16
+_DECISIONS_AT_ONCE = 1 << 16  # under one set of rules
+_DECISIONS_HELD = 1 << 22  # under all of them
+
+Numbered = tuple[int, GameRecord]
 
 
 class Moment(NamedTuple):
@@ -27,11 +32,12 @@ class Moment(NamedTuple):
 
 
 class Replay:
-    """Of records that share their rules. `first` is the number of the first in its file."""
+    """Of records that share their rules. `numbers` are their places in their file, from 1."""
 
-    def __init__(self, records: Sequence[GameRecord], first: int) -> None:
-        self.records, self.first = records, first
-        self.game: Game = game_of(records[0].game, records[0].rules)
+    def __init__(self, game: Game, numbered: Sequence[Numbered]) -> None:
+        self.game = game
+        self.numbers = np.array([number for number, _ in numbered], np.int64)
+        self.records = records = [record for _, record in numbered]
         self.states = self.game.new_states(len(records))
         for number, record in enumerate(records):
             record._begin(self.game, self.states, number)
@@ -46,12 +52,13 @@ class Replay:
             which = np.flatnonzero(lengths > step)
             before, chosen = game.copies(states, which), actions[firsts[which] + step]
             if (bad := game.loops.first_illegal(states, which, chosen)) >= 0:
-                where = f"game {self.first + which[bad]}, actions[{step}]: "
+                where = f"game {self.numbers[which[bad]]}, actions[{step}]: "
                 raise refusal(game, before[bad], int(chosen[bad]), where)
             game.loops.play(states, which, chosen)
             yield Moment(which, before, chosen, game.copies(states, which))
-        given_up = np.flatnonzero([record.forfeit for record in self.records])
-        game.loops.play(states, given_up, np.full(len(given_up), -1))
+        for at, record in enumerate(self.records):
+            if record.forfeit:
+                forfeit(game, states[at:], record.agents)
 
     def turns(self, states: Array) -> Array:
         """How long these games are so far."""
@@ -59,12 +66,13 @@ class Replay:
         return turns
 
 
-def records_in(source: Any) -> Iterator[GameRecord]:
+def _records_in(source: Any) -> Iterator[GameRecord]:
     if isinstance(source, str | os.PathLike):
         return read(source)
     if not isinstance(source, GameRecord | Iterable):
         raise InputError(f"records are a file or GameRecords, not {brief(source)}")
-    return map(_checked, [source] if isinstance(source, GameRecord) else source)
+    given = [source] if isinstance(source, GameRecord) else source
+    return with_distinct_names(map(_checked, given))
 
 
 def _checked(record: Any) -> GameRecord:
@@ -73,23 +81,38 @@ def _checked(record: Any) -> GameRecord:
     return record
 
 
-def replays(source: Any) -> Iterator[Replay]:
-    """In order. A bad record raises after all those before it. They must be of one game."""
-    held: list[GameRecord] = []
-    first, decisions, name, failure = 1, 0, None, None
+def numbered(source: Any) -> Iterator[Numbered]:
+    """The records of a file or an iterable, from 1. They must be of one game."""
+    name = None
+    for number, record in enumerate(_records_in(source), 1):
+        name = name or record.game
+        if record.game != name:
+            raise InputError(f"game {number} is {record.game}, and those before it are {name}")
+        yield number, record
+    if name is None:
+        raise InputError("there are no games in the records")
+
+
+def stretches(records: Iterable[Numbered]) -> Iterator[list[Replay]]:
+    """A stretch of the records at a time, with a replay for each set of rules in it.
+
+    A replay costs much the same for one game as for hundreds, so rules that alternate must not cut
+    it short. A bad record raises after all those before it.
+    """
+    held: dict[Game, list[Numbered]] = {}
+    decisions: collections.Counter[Game] = collections.Counter()
+    failure = None
     try:
-        for number, record in enumerate(records_in(source), 1):
-            if record.game != (name := name or record.game):
-                raise InputError(f"game {number} is {record.game}, and those before it are {name}")
-            if held and (record.rules != held[0].rules or decisions > _DECISIONS_AT_ONCE):
-                ready, held, decisions = Replay(held, first), [], 0
-                yield ready
-                first = number
-            held.append(record)
-            decisions += len(record.actions) + 16
+        for number, record in records:
+            game = game_of(record.game, record.rules)
+            if decisions[game] > _DECISIONS_AT_ONCE or decisions.total() > _DECISIONS_HELD:
+                ready, held, decisions = held, {}, collections.Counter()
+                yield list(itertools.starmap(Replay, ready.items()))
+            held.setdefault(game, []).append((number, record))
+            decisions[game] += len(record.actions) + 16
     except InputError as error:
         failure = error
     if held:
-        yield Replay(held, first)
-    if failure or not name:
-        raise failure or InputError("there are no games in the records")
+        yield list(itertools.starmap(Replay, held.items()))
+    if failure:
+        raise failure

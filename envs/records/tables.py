@@ -11,7 +11,8 @@ from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import one_of
 from hiddenranks.envs.actions import legal_masks
 from hiddenranks.envs.game import REFEREE, Columns, Game, Rows
-from hiddenranks.envs.records.replay import Replay, replays
+from hiddenranks.envs.records.replay import Replay, numbered, stretches
+from hiddenranks.envs.registry import GAMES
 from hiddenranks.envs.results import results_of
 
 if TYPE_CHECKING:
@@ -34,7 +35,15 @@ def table(records: Any, rows: str = "events", view: str | int = REFEREE) -> "pa.
     import pyarrow as pa
 
     make = _MAKERS[one_of("kind of rows", rows, _MAKERS)]
-    batches = (make(replay, seat_named(replay.game, view)) for replay in replays(records))
+
+    def in_order(replays: list[Replay]) -> "pa.RecordBatch":
+        parts = [make(replay, seat_named(replay.game, view)) for replay in replays]
+        parts = [each for each in parts if len(each)] or parts[:1]
+        if len(parts) == 1:
+            return parts[0]
+        return pa.Table.from_batches(parts).sort_by("game").combine_chunks().to_batches()[0]
+
+    batches = map(in_order, stretches(numbered(records)))
     first = next(batches)
     return pa.RecordBatchReader.from_batches(first.schema, itertools.chain([first], batches))
 
@@ -56,7 +65,7 @@ def games(replay: Replay, seat: int | None) -> "pa.RecordBatch":
     results = results_of(game, replay.states, np.arange(len(records)))
     rules = json.dumps(game.options.chosen())
     columns = {
-        "game": pa.array(replay.first + np.arange(len(records))),
+        "game": pa.array(replay.numbers),
         "rules": pa.repeat(rules, len(records)),
         "ending": _column(results.endings, game.endings),
         "turns": pa.array(results.lengths),
@@ -108,6 +117,18 @@ def events(replay: Replay, seat: int | None) -> "pa.RecordBatch":
 _MAKERS = {"games": games, "decisions": decisions, "events": events}
 
 
+def all_columns() -> Iterator[list[str]]:
+    """Those of each table that `table` can give."""
+    of_a_row = ["game", "order", "turn", "seat", "agent", "reward"]
+    yield [*of_a_row, "phase", "action", "name", "choices"]
+    for listing in GAMES.values():
+        game = listing.load()
+        seats = range(game.state_dtype["seats"].shape[0])
+        by_seat = [f"{key}_{seat}" for seat in seats for key in ("agent", "reward")]
+        yield ["game", "rules", "ending", "turns", *by_seat]
+        yield [*of_a_row, *game.event_columns]
+
+
 def _batch(replay: Replay, parts: list[Rows], columns: Columns) -> "pa.RecordBatch":
     """By game, and within a game in the order of the parts."""
     import pyarrow as pa
@@ -123,7 +144,7 @@ def _batch(replay: Replay, parts: list[Rows], columns: Columns) -> "pa.RecordBat
     rewards = np.array([record.rewards for record in replay.records], np.float64).ravel()
     return pa.record_batch(
         {
-            "game": pa.array(replay.first + game.astype(np.int64)),
+            "game": pa.array(replay.numbers[game]),
             "order": _column(np.arange(len(game)) - game.searchsorted(game), int),
             "turn": _column(cells["turn"], int),
             "seat": _column(cells["seat"], int),

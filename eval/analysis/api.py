@@ -1,28 +1,32 @@
 """From records to a report of how each agent plays."""
 
+import contextlib
 import dataclasses
 import itertools
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hiddenranks._common import folders
+from hiddenranks._common import folders, outputs
 from hiddenranks._common.errors import InputError, user_path, warn_ignored, whole
 from hiddenranks._common.progress import progress_bar
-from hiddenranks._reports import csv_files, page
-from hiddenranks._reports.report_files import ReportFiles
+from hiddenranks._reports import page, report_files
+from hiddenranks._reports.report_files import Tables
 from hiddenranks._reports.shown import Shown
+from hiddenranks.agents.neural.agent import NeuralAgent
 from hiddenranks.envs.records import tables
-from hiddenranks.envs.records.replay import Replay, replays
+from hiddenranks.envs.records.record import game_of
+from hiddenranks.envs.records.replay import Numbered, Replay, numbered, stretches
 from hiddenranks.envs.results import results_of
 from hiddenranks.eval.analysis import one_game
 from hiddenranks.eval.analysis.measures import Measure, Sums
 from hiddenranks.eval.analysis.registry import MEASURES
+from hiddenranks.eval.analysis.samples import Samples
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,8 +39,13 @@ class Analysis(Shown):
     values: list[dict[str, Any]]  # with an agent: a row for each move of one game
     turning_points: list[dict[str, Any]]
     folder: Path | None
+    deals: int = 0  # the independent samples among the games
+    repeats: int = 0  # games that were recorded again, and are left out
 
     _tables = "measures", "values", "turning_points"
+
+    def _notes(self) -> list[str]:
+        return [f"{self.repeats:,} games were recorded again, and count once."] * (self.repeats > 0)
 
     def as_dict(self) -> dict[str, Any]:
         """All but the folder."""
@@ -60,7 +69,8 @@ def analyse(
         records: A record file, or `GameRecord`s, all of one game.
         agent: A network. It adds its value over time in one game, and the turning points.
         game: The number of that game, from 1.
-        out: A folder for the report. By default nothing is written.
+        out: A new or empty folder for the report, or an earlier analysis's. By default
+            nothing is written.
         progress: Show progress on stderr.
         allow_imports: Let a weights file import the class that it names.
 
@@ -71,35 +81,76 @@ def analyse(
     if agent is None and number != 1:
         warn_ignored("game", "it picks the game that an agent judges, so give one")
     judge = None if agent is None else one_game.judge_of(agent, allow_imports)
-    if folder and not (folder / "measures.csv").exists():
-        folders.require_empty(folder)
-    sums, values, played, name, failure = Sums(), [], 0, "", None
-    with progress_bar("Analysing", progress) as show:
+    with contextlib.ExitStack() as stack:
+        if folder:
+            if not report_files.earlier_result(folder, _tables):
+                outputs.require_empty(folder)
+            stack.enter_context(outputs.locked(folder, "working"))
+        reading = _Reading(judge, number)
         try:
-            for replay in replays(records):
-                name, played = replay.game.name, played + len(replay.records)
-                if judge:
-                    judge._check(replay.game)
-                    if replay.first <= number <= played:
-                        values = one_game.values(replay.records[number - replay.first], judge)
-                for measure in _measures(replay):
-                    sums.add(measure)
-                show(0, f"{played:,} games")
+            reading.read(records, progress)
         except InputError as error:
-            if not (folder and sums.rows()):
-                raise
-            failure = error
-    if judge and number > played and not failure:
-        raise InputError(f"there is no game {number}: the records hold {played:,}")
-    result = Analysis(name, played, sums.rows(), values, one_game.turning_points(values), folder)
-    if folder:
-        words = ["hiddenranks", "analyse", _named(records)]
-        words += ["--agent", _named(agent), "--game", str(number)] if judge else []
-        _write(folder, result, shlex.join(words), number)
-    if failure:
-        failure.add_note(f"The report on the {played:,} games before it is in {folder}")
-        raise failure
+            if folder and reading.games:
+                _write(reading.result(folder), records, agent, number)
+                error.add_note(f"{folder} has the report on the {reading.games:,} games before it")
+            raise
+        if judge and number > reading.lines:
+            raise InputError(f"there is no game {number}: the records hold {reading.lines:,}")
+        result = reading.result(folder)
+        if folder:
+            _write(result, records, agent, number)
     return result
+
+
+class _Reading:
+    """What the records read so far add up to. The judge, if any, values the `chosen` game."""
+
+    def __init__(self, judge: NeuralAgent | None, chosen: int) -> None:
+        self._judge, self._chosen = judge, chosen
+        self._samples, self._sums = Samples(), Sums()
+        self._sample_of: dict[int, int] = {}  # by game, until it has been measured
+        self._values: list[dict[str, Any]] = []
+        self._name = ""
+        self.games = self.lines = self._repeats = 0
+
+    def read(self, records: Any, progress: bool) -> None:
+        with progress_bar("Analysing", progress) as show:
+            for replays in stretches(self._once_each(records)):
+                for replay in replays:
+                    self._measure(replay)
+                show(0, f"{self.games:,} games")
+
+    def _once_each(self, records: Any) -> Iterator[Numbered]:
+        for number, record in numbered(records):
+            self._name, self.lines = record.game, number
+            if self._judge and number == self._chosen:
+                self._judge._check(game_of(record.game, record.rules))
+                self._values = one_game.values(record, self._judge)
+            if (sample := self._samples.number(record)) is None:
+                self._repeats += 1
+            else:
+                self._sample_of[number] = sample
+                yield number, record
+
+    def _measure(self, replay: Replay) -> None:
+        games = replay.numbers.tolist()
+        samples = pd.Series([self._sample_of.pop(game) for game in games], games)
+        for measure in _measures(replay):
+            self._sums.add(measure, samples)
+        self.games += len(games)
+
+    def result(self, folder: Path | None) -> Analysis:
+        merged = self._samples.merged()
+        return Analysis(
+            game=self._name,
+            games=self.games,
+            measures=self._sums.rows(merged),
+            values=self._values,
+            turning_points=one_game.turning_points(self._values),
+            folder=folder,
+            deals=len(np.unique(merged)),
+            repeats=self._repeats,
+        )
 
 
 def _named(given: Any) -> str:
@@ -111,7 +162,7 @@ def _measures(replay: Replay) -> Iterator[Measure]:
     results = results_of(game, replay.states, every := np.arange(len(replay.states)))
     seats = pd.DataFrame(
         {
-            "game": replay.first + every.repeat(game.num_seats),
+            "game": replay.numbers.repeat(game.num_seats),
             "seat": np.tile(np.arange(game.num_seats), len(every)),
             "agent": tables.agents_in(replay),
             "share": results.shares.ravel(),
@@ -127,19 +178,23 @@ def _measures(replay: Replay) -> Iterator[Measure]:
             yield Measure("How its games end", name, seats, won & (seats["ending"] == code))
 
 
-def _write(folder: Path, result: Analysis, command: str, number: int) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    out, blocks = ReportFiles(folder), list(_blocks(result, number))
-    for name in result._tables:
-        if rows := getattr(result, name):
-            out.write(csv_files.write, f"{name}.csv", rows)
-        else:  # Of an earlier analysis in this folder.
-            out.write(Path.unlink, f"{name}.csv", True)
-    out.write(folders.write_json, "results.json", result.as_dict())
+def _tables(result: Mapping[str, Any]) -> Tables:
+    return {name: result[name] for name in Analysis._tables}
+
+
+def _write(result: Analysis, records: Any, agent: Any, number: int) -> None:
+    assert result.folder is not None
+    words = ["hiddenranks", "analyse", _named(records)]
+    if agent is not None:
+        words += ["--agent", _named(agent), "--game", str(number)]
+    about = {"command": shlex.join(words), "versions": folders.versions(["numpy", "pandas"])}
     title = f"How they play {result.game.title()}"
-    summary = f"{result.games:,} games. All intervals are 95%, and take each game as one sample."
-    about = {"command": command, "versions": folders.versions(["numpy", "pandas"])}
-    out.write(page.write, "report.html", title, summary, blocks, about)
+    summary = (
+        f"{result.games:,} games on {result.deals:,} deals. All intervals are 95%, and take each "
+        f"deal as one sample. {' '.join(result._notes())}"
+    )
+    report = page.file(title, summary.strip(), list(_blocks(result, number)), about)
+    report_files.write_report(result.folder, result.as_dict(), _tables, {"report.html": report})
 
 
 def _blocks(result: Analysis, number: int) -> Iterator[page.Block]:

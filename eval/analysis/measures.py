@@ -1,12 +1,15 @@
-"""Shares of events for each agent, with intervals, in memory that does not grow with the games."""
+"""Shares of events for each agent, with intervals."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from hiddenranks.eval.stats.intervals import ratio_interval
+from hiddenranks._common.arrays import Array
+from hiddenranks.eval.stats.intervals import Running
+from hiddenranks.eval.stats.ratings import WHOLE
 
 
 class Measure(NamedTuple):
@@ -26,25 +29,43 @@ def each_of(
 
 
 class Sums:
-    """A game is one sample, since what happens within it is not independent."""
+    """A deal is one sample, since neither a game's events nor a deal's games are independent."""
 
     def __init__(self) -> None:
-        self._sums: dict[tuple[str, str], dict[str, Any]] = {}
+        # By measure and agent, in pieces: (3, samples), with their numbers, cases and hits.
+        self._pieces: dict[tuple[str, str], dict[str, list[Array]]] = {}
+        self._games: Counter[tuple[str, str, str]] = Counter()
 
-    def add(self, measure: Measure) -> None:
-        totals = self._sums.setdefault((measure.section, measure.name), {})
-        cases = measure.cases[["agent", "game"]].assign(hits=np.asarray(measure.hits, float))
-        games = cases.groupby(["agent", "game"])["hits"].agg(["size", "sum"])
-        for agent, own in games.groupby(level=0):
-            x, y = own.to_numpy(float).T
-            sums = np.array([len(x), x.sum(), y.sum(), x @ x, x @ y, y @ y])
-            totals[str(agent)] = totals.get(str(agent), 0) + sums
+    def add(self, measure: Measure, samples: "pd.Series[int]") -> None:
+        """`samples` has each game's, by the game's number."""
+        pieces = self._pieces.setdefault((measure.section, measure.name), {})
+        games = measure.cases["game"].to_numpy()
+        hits = np.rint(WHOLE * np.asarray(measure.hits, float))  # in parts, since wins are shared
+        codes, agents = pd.factorize(measure.cases["agent"])
+        numbers = samples.loc[games].to_numpy()
+        for code, agent in enumerate(agents):
+            own = codes == code
+            piece = _by_sample(numbers[own], np.ones(own.sum()), hits[own])
+            pieces.setdefault(agent, []).append(piece.astype(np.int32))
+            self._games[measure.section, measure.name, agent] += len(np.unique(games[own]))
 
-    def rows(self) -> list[dict[str, Any]]:
-        return [
-            {"section": section, "measure": name, "agent": agent, "share": float(sums[2] / sums[1])}
-            | dict(zip(("low", "high"), ratio_interval(*sums.tolist()), strict=True))
-            | {"cases": int(sums[1]), "games": int(sums[0])}
-            for (section, name), totals in self._sums.items()
-            for agent, sums in sorted(totals.items())
-        ]
+    def rows(self, merged: Array) -> list[dict[str, Any]]:
+        """`merged` has, for each sample, the one that it turned out to repeat, or else itself."""
+        rows = []
+        for (section, name), by_agent in self._pieces.items():
+            for agent, pieces in sorted(by_agent.items()):
+                numbers, cases, hits = np.hstack(pieces)
+                _, cases, hits = _by_sample(merged[numbers], cases, hits)
+                running = Running()
+                running.add(hits / WHOLE, cases)
+                rows.append(
+                    {"section": section, "measure": name, "agent": agent, **running.as_share()}
+                    | {"cases": int(running.cases), "games": self._games[section, name, agent]}
+                    | {"deals": running.samples}
+                )
+        return rows
+
+
+def _by_sample(numbers: Array, cases: Array, hits: Array) -> Array:
+    distinct, which = np.unique(numbers, return_inverse=True)
+    return np.stack([distinct, np.bincount(which, cases), np.bincount(which, hits)])

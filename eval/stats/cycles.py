@@ -11,6 +11,18 @@ from hiddenranks._common.arrays import Array
 MOST_CYCLES = 20
 
 
+def clear_wins(shares: Array, lows: Array) -> Array:
+    """Which agents beat which, from their shares and the low ends of those 95% intervals.
+
+    Among equals one pair in twenty would look clear, and a large field would be full of cycles. So
+    the intervals are widened until they hold for all pairs at once (Bonferroni's correction).
+    """
+    comparisons = max(len(shares) * (len(shares) - 1), 2)
+    widening = special.ndtri(0.05 / comparisons) / special.ndtri(0.025)
+    beats: Array = shares - widening * (shares - lows) > 0.5
+    return beats
+
+
 def cycles(beats: Array) -> list[list[int]]:
     """The shortest cycle through each win that lies on one, shortest first. Each beats the next."""
     distances, before = csgraph.shortest_path(

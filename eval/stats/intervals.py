@@ -10,19 +10,19 @@ from hiddenranks._common.arrays import Array
 _Z = 1.959963984540054
 
 
-def interval(scores: Array) -> tuple[float, float]:
-    """A 95% interval for the mean of independent scores that lie from 0 to 1."""
-    variance = float(scores.var(ddof=1)) if len(scores) > 1 else 0.0
-    return _wilson(len(scores), float(scores.mean()), variance)
+def interval(scores: Array, samples: Array | None = None) -> tuple[float, float]:
+    """A 95% interval for the mean of scores that lie from 0 to 1.
 
-
-def ratio_interval(
-    count: float, x: float, y: float, xx: float, xy: float, yy: float
-) -> tuple[float, float]:
-    """For hits over cases, from sums over clusters of their cases x, hits y and products."""
-    share = y / x
-    spread = max(yy - 2 * share * xy + share**2 * xx, 0) / max(count - 1, 1)
-    return _wilson(int(count), share, spread * (count / x) ** 2)
+    Scores with the same number in `samples` are one sample together. By default each is its own.
+    """
+    if samples is None or len(np.unique(samples)) == len(scores):
+        variance = float(scores.var(ddof=1)) if len(scores) > 1 else 0.0
+        return _wilson(len(scores), float(scores.mean()), variance)
+    _, which = np.unique(samples, return_inverse=True)
+    running = Running()
+    running.add(np.bincount(which, scores), np.bincount(which))
+    found = running.as_share()
+    return found["low"], found["high"]
 
 
 def _wilson(count: int, mean: float, variance: float) -> tuple[float, float]:
@@ -42,30 +42,38 @@ def _wilson(count: int, mean: float, variance: float) -> tuple[float, float]:
 
 
 class Running:
-    """The mean of independent samples that are not kept."""
+    """The mean of cases that come in independent samples, which are not kept."""
 
     def __init__(self) -> None:
-        self._count, self._sum, self._squares = 0, 0.0, 0.0
+        self.samples, self.cases = 0, 0.0
+        self._total = 0.0
+        self._products = np.zeros(3)  # sums of cases x cases, cases x total and total x total
 
-    def add(self, samples: Array) -> None:
-        self._count += len(samples)
-        self._sum += math.fsum(samples.tolist())
-        self._squares += math.fsum((samples**2).tolist())
+    def add(self, totals: Array, cases: Array | None = None) -> None:
+        """For each sample, the total of its cases and how many those are: by default, one."""
+        cases = np.ones(len(totals)) if cases is None else cases.astype(float)
+        self.samples += len(totals)
+        self.cases += float(cases.sum())
+        self._total += math.fsum(totals.tolist())
+        products = cases * cases, cases * totals, totals * totals
+        self._products += [math.fsum(each.tolist()) for each in products]
 
     def _moments(self) -> tuple[float, float]:
-        mean = self._sum / self._count
-        return mean, max(self._squares - mean * self._sum, 0) / max(self._count - 1, 1)
+        """The mean, and the variance of one sample by the delta method for a ratio."""
+        mean = self._total / self.cases
+        squares = max(float(self._products @ [mean**2, -2 * mean, 1]), 0)
+        return mean, squares / max(self.samples - 1, 1) * (self.samples / self.cases) ** 2
 
     def as_share(self) -> dict[str, float]:
         mean, variance = self._moments()
-        low, high = _wilson(self._count, mean, variance)
+        low, high = _wilson(self.samples, mean, variance)
         return {"share": mean, "low": low, "high": high}
 
     def as_mean(self) -> dict[str, float | None]:
         mean, variance = self._moments()
-        if self._count < 2:
+        if self.samples < 2:
             return {"mean": mean, "low": None, "high": None}
-        half = float(stdtrit(self._count - 1, 0.975)) * math.sqrt(variance / self._count)
+        half = float(stdtrit(self.samples - 1, 0.975)) * math.sqrt(variance / self.samples)
         return {"mean": mean, "low": mean - half, "high": mean + half}
 
 

@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import optimize, sparse, special
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.prng import derive_key
@@ -20,6 +20,9 @@ WHOLE = math.lcm(*range(1, MOST_SEATS + 1))  # parts of a win, so that any seats
 _RESAMPLES = 1000
 _PRIOR_ROUNDS, _MOST_STEPS = 50, 200
 _ROOM = 512  # for the wins of one deal, in parts
+_FORFEITS = MOST_SEATS + 1  # likewise for its forfeits
+_FAR = 100  # a gap in strength across which no game is ever won
+ALONE = -1
 
 
 class Estimate(NamedTuple):
@@ -28,66 +31,143 @@ class Estimate(NamedTuple):
     high: Array
 
 
+class Comparisons(NamedTuple):
+    """Independent samples, by kind. The matrices are (winner x agents + loser, kinds)."""
+
+    counts: Array  # (kinds,): how many samples are of each kind
+    wins: sparse.csr_array  # in one such sample's games that were played to their end
+    forfeits: sparse.csr_array  # in those that the loser gave up
+    dealt: Array  # (agents,): the samples in which each took part
+
+
 class Deals:
-    """Deals with the same table and the same wins are alike to a rating, so they are counted."""
+    """Deals with the same table and the same results are alike to a rating, so they are counted."""
 
     def __init__(self, agents: int, seats: int) -> None:
         self.agents, self.seats = agents, seats
-        self._counts: collections.Counter[bytes] = collections.Counter()
+        self._counts: collections.Counter[tuple[int, bytes]] = collections.Counter()
 
-    def add(self, tables: Array, wins: Array) -> None:
-        """Both (deals, seats): an agent, and its wins over all the rotations in parts."""
-        codes = np.sort(tables * _ROOM + wins, axis=1).astype(np.int32)
-        kinds, counts = np.unique(codes, axis=0, return_counts=True)
+    def add(
+        self,
+        tables: Array,
+        wins: Array,
+        forfeits: Array | int = 0,
+        samples: Array | None = None,
+    ) -> None:
+        """The first three are (deals, seats), with a column for each place at the table.
+
+        They hold its agent; its wins in parts, over the rotations that were played to their end;
+        and the rotations that it forfeited. Deals with the same number in `samples` are one
+        sample together, and those with ALONE are each their own.
+        """
+        codes = np.sort((tables * _FORFEITS + forfeits) * _ROOM + wins, axis=1)
+        samples = np.full(len(codes), ALONE) if samples is None else samples
+        rows = np.column_stack([samples, codes]).astype(np.int32)
+        kinds, counts = np.unique(rows, axis=0, return_counts=True)
         for kind, count in zip(kinds, counts.tolist(), strict=True):
-            self._counts[kind.tobytes()] += count
+            self._counts[int(kind[0]), kind[1:].tobytes()] += count
 
-    def comparisons(self) -> tuple[Array, sparse.csr_array, Array]:
-        """How many deals are of each kind; the flattened win matrix of one; each agent's deals."""
-        kinds = sorted(self._counts)
-        counts = np.array([self._counts[kind] for kind in kinds], float)
-        codes = np.frombuffer(b"".join(kinds), np.int32).reshape(-1, self.seats)
-        tables, wins = np.divmod(codes, _ROOM)
-        kind, winner, loser = np.nonzero(tables[:, :, None] != tables[:, None, :])
-        cells = tables[kind, winner] * self.agents + tables[kind, loser]
-        shape = self.agents**2, len(kinds)
-        matrix = sparse.csr_array((wins[kind, winner] / WHOLE, (cells, kind)), shape=shape)
-        dealt = np.array([counts[(tables == each).any(1)].sum() for each in range(self.agents)])
-        return counts, matrix, dealt
+    def comparisons(self) -> Comparisons:
+        keys = sorted(self._counts)
+        counts = np.array([self._counts[key] for key in keys], float)
+        samples = np.array([sample for sample, _ in keys])
+        codes = np.frombuffer(b"".join(kind for _, kind in keys), np.int32).reshape(-1, self.seats)
+        codes, wins = np.divmod(codes, _ROOM)
+        tables, forfeits = np.divmod(codes, _FORFEITS)
+        columns, weights, sizes = _pooled(samples, tables, counts)
+
+        rivals = tables[:, :, None] != tables[:, None, :]
+        row, winner, loser = np.nonzero(rivals)
+        cells = tables[row, winner] * self.agents + tables[row, loser]
+        # A forfeit is a loss for each of that agent's seats, to all the other seats equally.
+        given_up = (~rivals * forfeits[:, None, :]).sum(axis=2)[row, loser]
+        lost = given_up / rivals.sum(axis=2)[row, loser]
+
+        def matrix(values: Array) -> sparse.csr_array:
+            entries = values * weights[row], (cells, columns[row])
+            return sparse.csr_array(entries, shape=(self.agents**2, len(sizes)))
+
+        present = (np.unique(columns[(tables == x).any(axis=1)]) for x in range(self.agents))
+        dealt = np.array([sizes[each].sum() for each in present])
+        return Comparisons(sizes, matrix(wins[row, winner] / WHOLE), matrix(lost), dealt)
+
+
+def _pooled(samples: Array, tables: Array, counts: Array) -> tuple[Array, Array, Array]:
+    """For each kind of deal, its kind of sample and its weight there; and how many of those exist.
+
+    However often a table repeats a deal, it weighs as one: the mean of its repeats.
+    """
+    alone = samples == ALONE
+    own_numbers = np.arange(len(samples)) - len(samples)
+    _, columns = np.unique(np.where(alone, own_numbers, samples), return_inverse=True)
+    _, meetings = np.unique(np.column_stack([columns, tables]), axis=0, return_inverse=True)
+    weights = counts / np.bincount(meetings.ravel(), counts)[meetings.ravel()]
+    sizes = np.ones(columns.max() + 1)
+    sizes[columns[alone]] = counts[alone]
+    return columns, weights, sizes
 
 
 def rate(deals: Deals, anchor: int, seed: int, resamples: int = _RESAMPLES) -> tuple[Estimate, ...]:
     """Elo ratings, and each agent's share of the wins that it or one other took.
 
-    The bootstrap is Bayesian: deals get exponential weights, beside the prior's imaginary games.
+    The bootstrap is Bayesian: samples get exponential weights, beside the prior's imaginary games.
     """
-    agents = deals.agents
-    counts, matrix, dealt = deals.comparisons()
-    wins = (matrix @ counts).reshape(agents, agents)
-    prior, strengths = _prior_and_strengths(wins, deals.seats)
+    agents, found = deals.agents, deals.comparisons()
+
+    def totals(weights: Array) -> tuple[Array, Array]:
+        wins, forfeits = found.wins @ weights, found.forfeits @ weights
+        return wins.reshape(agents, agents), forfeits.reshape(agents, agents)
+
+    wins, forfeits = totals(found.counts)
+    prior = _prior(wins, deals.seats, anchor)
+    strengths = _fit(wins + prior, None, 1e-9)
     with np.errstate(invalid="ignore"):
-        shares = wins / (wins + wins.T)
+        shares = _shares(wins + forfeits)
 
     rng = np.random.default_rng(derive_key(seed, "bootstrap") % 2**64)
     drawn_strengths = np.empty((resamples, agents))
     drawn_shares = np.empty((resamples, agents, agents), np.float32)
     for draw in range(resamples):
-        weighted = (matrix @ rng.standard_gamma(counts)).reshape(agents, agents)
+        won, given_up = totals(rng.standard_gamma(found.counts))
         imagined = np.maximum(rng.standard_gamma(prior), 1e-4 * prior)
-        drawn_strengths[draw] = _fit(weighted + imagined, strengths, 1e-3)
-        weighted += rng.standard_gamma(0.5, wins.shape)
-        drawn_shares[draw] = weighted / (weighted + weighted.T)
+        fitted = _fit(won + imagined, strengths, 1e-3)
+        drawn_strengths[draw] = _less_forfeits(fitted, won + imagined, given_up)
+        drawn_shares[draw] = _shares(won + given_up + rng.standard_gamma(0.5, wins.shape))
 
     # A lopsided game tells little, so an agent's evidence is counted in even games.
-    evidence = np.minimum(dealt, 4 * _information(wins, strengths).sum(axis=1) / (deals.seats - 1))
+    even_games = 4 * _information(wins, strengths).sum(axis=1) / (deals.seats - 1)
+    evidence = np.minimum(found.dealt, even_games)
+    strengths = _less_forfeits(strengths, wins + prior, forfeits)
     best = ELO * (strengths - strengths[anchor])
     ratings = ELO * (drawn_strengths - drawn_strengths[:, [anchor]])
     ends = [
         _around(best[agent], ratings[:, agent], min(evidence[agent], evidence[anchor]))
         for agent in range(agents)
     ]
-    low = _around(shares, drawn_shares, dealt.min())[0]
+    low = _around(shares, drawn_shares, found.dealt.min())[0]
     return Estimate(best, *np.transpose(ends)), Estimate(shares, low, 1 - low.T)
+
+
+def _shares(wins: Array) -> Array:
+    shares: Array = wins / (wins + wins.T)
+    return shares
+
+
+def _less_forfeits(strengths: Array, wins: Array, forfeits: Array) -> Array:
+    """Fit each forfeiter again with its forfeits as losses, and with all the others held still.
+
+    Anyone can be handed a game, so a forfeit must not raise a rival, nor bring two rivals closer.
+    """
+
+    def unexplained_wins(strength: float, agent: int) -> float:
+        games = wins[agent] + wins[:, agent] + forfeits[:, agent]
+        return float(wins[agent].sum() - games @ special.expit(strength - strengths))
+
+    lowered = strengths.copy()
+    bounds = strengths.min() - _FAR, strengths.max() + _FAR
+    for agent in np.flatnonzero(forfeits.any(axis=0)).tolist():
+        lowered[agent] = optimize.brentq(unexplained_wins, *bounds, args=(agent,))
+    return lowered
 
 
 def expected_shares(ratings: Array) -> Array:
@@ -103,8 +183,20 @@ def _information(wins: Array, strengths: Array) -> Array:
     return information
 
 
-def _prior_and_strengths(wins: Array, seats: int) -> tuple[Array, Array]:
-    """Imaginary drawn games, about one for each agent, and the strengths with those added.
+def _prior(wins: Array, seats: int, anchor: int) -> Array:
+    """An agent that finished no game is tied to one other alone, so that it moves nobody else."""
+    compared: Array = (wins + wins.T).sum(axis=1) > 0
+    if not compared.any():
+        return _imaginary_draws(wins, seats)
+    prior, among = np.zeros_like(wins), np.ix_(compared, compared)
+    prior[among] = _imaginary_draws(wins[among], seats)
+    partner = anchor if compared[anchor] else compared.argmax()
+    prior[partner, ~compared] = prior[~compared, partner] = 0.5
+    return prior
+
+
+def _imaginary_draws(wins: Array, seats: int) -> Array:
+    """Drawn games to add to the real ones, about one for each agent.
 
     They keep a rating finite, and its interval open, when an agent never loses. Spread evenly they
     would pull a wide field together. So they go to each pair by its leverage, as in Firth's (1993)
@@ -122,7 +214,7 @@ def _prior_and_strengths(wins: Array, seats: int) -> tuple[Array, Array]:
         before, strengths = strengths, _fit(wins + prior, strengths, 1e-6)
         if np.abs(strengths - before).max() < 1e-4:
             break
-    return prior, _fit(wins + prior, strengths, 1e-9)
+    return prior
 
 
 def _around(value: Array, draws: Array, samples: float) -> tuple[Array, Array]:

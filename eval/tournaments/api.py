@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hiddenranks._common import folders
-from hiddenranks._common.errors import InputError, unknown, user_path
+from hiddenranks._common.errors import InputError, unknown, user_path, whole
 from hiddenranks._jobs.runner import Backend
 from hiddenranks._reports.commands import rule_flags
 from hiddenranks._reports.shown import Drawn
@@ -19,6 +19,7 @@ from hiddenranks.envs.records import files as record_files
 from hiddenranks.envs.registry import make_game
 from hiddenranks.envs.starts import FixedStarts
 from hiddenranks.eval import incidents
+from hiddenranks.eval.match import MOST_GAMES
 from hiddenranks.eval.tournaments import entrants
 from hiddenranks.eval.tournaments.contest import Contest
 from hiddenranks.eval.tournaments.entrants import Entrant
@@ -54,7 +55,7 @@ class TournamentResult(Drawn):
     _tables = "ratings", "pairs", "nash", "seats", "endings", "forfeits", "replies"
 
     def _notes(self) -> list[str]:
-        return incidents.lines(vars(self))
+        return incidents.notes(vars(self), len(self.seats))
 
     @property
     def matrix(self) -> dict[str, dict[str, float | None]]:
@@ -110,7 +111,8 @@ def tournament(
         allow_imports: Let a weights file import the class that it names.
         starts: Fixed starts, which the deals take in turn: a list of `reset` options, decks or
             positions; a file of those or of records; or a folder of such files, or of set-ups.
-        on_error: With `"forfeit"`, your agent's exception or illegal action loses only that game.
+        on_error: With `"forfeit"`, your agent's exception or illegal action loses that game, in
+            all of its seats, and play goes on. It lowers only that agent's rating.
 
     Example:
         result = tournament("republic", ["greedy", "heuristic", "pretrained"])
@@ -156,6 +158,7 @@ class Plan:
         on_error: str,
     ) -> None:
         self.game, self.bundle, self.backend = make_game(game, rules), Bundle(), backend
+        whole("games", games, 1, MOST_GAMES)
         field = entrants.enter(self.game, agents, self.bundle, deterministic, allow_imports)
         if len(field) < 2:
             raise InputError(f"a tournament needs at least two agents, not {len(field)}")
@@ -196,7 +199,7 @@ def run_tournament(
         from hiddenranks.eval.tournaments.report import write_report
         from hiddenranks.eval.tournaments.tally import Tally
 
-        tally = Tally(contest, contest.results(kept))
+        tally = Tally(contest, lambda: contest.results(kept))
         result = TournamentResult(
             **tally.of_the_agents(plan.anchor),
             **tally.of_the_game(),

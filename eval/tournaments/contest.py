@@ -14,9 +14,12 @@ from hiddenranks._jobs.job import Job
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.prng import derive_key
+from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.starts import FixedStarts
 from hiddenranks.eval import incidents
-from hiddenranks.eval.match import MOST_GAMES, play_deals
+from hiddenranks.eval.dealing import Dealer, Sitting
+from hiddenranks.eval.match import MOST_GAMES
+from hiddenranks.eval.stats.replays import NO_TRACE
 from hiddenranks.eval.tournaments import entrants
 from hiddenranks.eval.tournaments.entrants import Entrant
 from hiddenranks.eval.tournaments.schedule import Schedule
@@ -35,6 +38,8 @@ class Games(NamedTuple):
     winners: Array  # likewise: whether the seat has a share in the win
     endings: Array
     lengths: Array
+    forfeiters: Array  # the seat that gave the game up, or NOBODY
+    traces: Array  # as in `Played`
     records: bytes
     incidents: list[Counter[str]]  # by agent, or empty
 
@@ -54,7 +59,7 @@ class Contest:
         forfeiting: bool = False,
     ) -> None:
         self.game = game
-        self._deal_key = derive_key(seed, "tournament")
+        self.dealer = Dealer(game, derive_key(seed, "tournament"), starts)
         self.field, self.seed = list(field), int(seed)
         self._deterministic, self._recorded = deterministic, recorded
         self.starts, self.forfeiting = starts, forfeiting
@@ -117,23 +122,21 @@ class Contest:
         earlier = [each._incidents() for each in agents]
         singly = any(each.one_game_at_a_time for each in agents)
         lineup = Lineup(game, agents, 1 if singly else len(owners))
-        labels = [each.label for each in self.field] if self._recorded else None
+        labels = [each.label for each in self.field]
+        fingerprints = [each.fingerprint for each in self.field] if self._recorded else None
+        sitting = Sitting(lineup, labels, fingerprints, self.schedule.rotations)
         with entrants.seeded_globals(seeds[0]):
-            results, records = play_deals(
-                lineup,
-                self._deal_key,
-                numbers // self.schedule.rotations,
-                owners,
-                numbers,
-                labels,
-                self.starts,
-            )
+            results, records = self.dealer.play(sitting, numbers, owners, salts=numbers)
         tensors: dict[str, Any] = {
             "winners": np.packbits(results.shares > 0, axis=1, bitorder="little")[:, 0],
             "endings": results.endings.astype(np.uint8),
             "lengths": results.lengths.astype(np.int32),
             "records": np.frombuffer(records, np.uint8),
         }
+        if (results.forfeiters != NOBODY).any():
+            tensors["forfeiters"] = results.forfeiters
+        if self.dealer.may_replay:
+            tensors["traces"] = results.traces
         counts = [x._incidents() - y for x, y in zip(agents, earlier, strict=True)]
         about = {"format": _FORMAT} | ({"incidents": counts} if any(counts) else {})
         return tensor_files.pack(tensors, about, checksum=True)
@@ -152,14 +155,19 @@ class Contest:
                     tensors[name].reshape(shape).astype(np.int64)
                     for name in ("winners", "endings", "lengths")
                 )
+                forfeiters = tensors.get("forfeiters", np.full(shape, NOBODY)).reshape(shape)
+                traces = tensors.get("traces", np.full(shape, NO_TRACE)).reshape(shape)
                 records = tensors["records"].tobytes()
                 counts = [+Counter(dict(each)) for each in about.get("incidents", [])]
             except (KeyError, ValueError, TypeError):
                 raise InputError("it holds other games") from None
             if self._recorded and not records:
                 raise InputError("it holds no records")
+            if ((endings == self.game.endings.index("forfeit")) != (forfeiters != NOBODY)).any():
+                raise InputError("it does not say who forfeited")
         winners = won[..., None] >> np.arange(schedule.seats) & 1
-        return Games(deals, schedule.owners(deals), winners, endings, lengths, records, counts)
+        owners = schedule.owners(deals)
+        return Games(deals, owners, winners, endings, lengths, forfeiters, traces, records, counts)
 
     def results(self, folder: Path) -> Iterator[Games]:
         """In the order of the deals, whatever order the jobs finished in."""

@@ -15,13 +15,14 @@ import numpy as np
 from hiddenranks._common.errors import InputError, brief, user_path
 from hiddenranks.agents import loading
 from hiddenranks.agents.bundle import Bundle
-from hiddenranks.agents.identity import digest
+from hiddenranks.agents.identity import digest, fingerprint
 from hiddenranks.agents.importing import construct, import_factory
 from hiddenranks.agents.neural.milestones import milestones_in
 from hiddenranks.agents.sources import Kind, source_of, split_search
 from hiddenranks.envs.adapters.protocols import BatchedAgent
 from hiddenranks.envs.adapters.user_agent import UserAgent, seated
 from hiddenranks.envs.game import Game
+from hiddenranks.envs.records.names import unused_name
 
 MOST_AGENTS = 100
 
@@ -32,6 +33,7 @@ class Entrant(NamedTuple):
     mode: str
     one_game_at_a_time: bool = False
     identity: str | None = None  # by its content; None if that cannot be told
+    fingerprint: str = ""  # for records
 
     @property
     def named(self) -> bool:
@@ -47,9 +49,7 @@ def enter(
         raise InputError(f"at most {MOST_AGENTS} agents can take part, not {len(listed)}")
     entrants: list[Entrant] = []
     for label, source in listed:
-        taken, unique, copies = {each.label for each in entrants}, label, 1
-        while unique in taken:
-            unique = f"{label} ({(copies := copies + 1)})"
+        unique = unused_name(label, [each.label for each in entrants])
         given = source
         if isinstance(source, str):
             loading.add_to_bundle(source, bundle, allow_imports)
@@ -67,7 +67,14 @@ def enter(
             agent = build(Entrant(unique, source, ""), 0, deterministic)
         agent._check(game)
         entrants.append(
-            Entrant(unique, source, agent.mode, agent.one_game_at_a_time, _identity(given, bundle))
+            Entrant(
+                unique,
+                source,
+                agent.mode,
+                agent.one_game_at_a_time,
+                _identity(given, bundle),
+                fingerprint(agent),
+            )
         )
     return entrants
 

@@ -1,17 +1,16 @@
 """A tournament's files: JSON, tidy CSV and one page."""
 
 import collections
-import csv
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hiddenranks._common.errors import user_path
-from hiddenranks._common.folders import write_json
-from hiddenranks._reports import csv_files, page
-from hiddenranks._reports.report_files import ReportFiles
+from hiddenranks._common.errors import InputError, user_path
+from hiddenranks._reports import csv_files, page, report_files
+from hiddenranks._reports.report_files import ReportFile, Tables
+from hiddenranks._reports.run_tables import training_curve
 from hiddenranks.agents.neural.milestones import steps_of
 from hiddenranks.eval import incidents
 from hiddenranks.eval.tournaments.contest import Contest
@@ -19,33 +18,38 @@ from hiddenranks.eval.tournaments.entrants import Entrant
 
 _GAME_COLUMNS = ("game", "deal", "seat", "agent", "share", "ending", "length")
 _RATING_COLUMNS = ("agent", "rating", "low", "high", "score", "games", "mode")
-_CURVE_POINTS = 50
 
 
 def write_report(folder: Path, result: Mapping[str, Any], contest: Contest, kept: Path) -> None:
-    out = ReportFiles(folder)
-    out.write(write_json, "results.json", result)
-    out.write(csv_files.write, "ratings.csv", result["ratings"], _RATING_COLUMNS)
-    for name in ("pairs", "nash", "seats", "endings"):
-        out.write(csv_files.write, f"{name}.csv", result[name])
-    is_ascii = all(each.label.isascii() for each in contest.field)
-    out.write(
-        csv_files.write_ready, "games.csv", _GAME_COLUMNS, _game_rows(contest, kept), is_ascii
-    )
+    def write_games(path: Path) -> None:
+        is_ascii = all(each.label.isascii() for each in contest.field)
+        csv_files.write_ready(path, _GAME_COLUMNS, _game_rows(contest, kept), is_ascii)
 
-    odd = incidents.lines(result)
+    others = {
+        "games.csv": ReportFile(csv_files.kind(_GAME_COLUMNS), write_games),
+        "report.html": _page(result, contest),
+    }
+    report_files.write_report(folder, result, _tables, others)
+
+
+def _tables(result: Mapping[str, Any]) -> Tables:
+    ratings = [{key: row[key] for key in _RATING_COLUMNS} for row in result["ratings"]]
+    others = {name: result[name] for name in ("pairs", "nash", "seats", "endings")}
+    return {"ratings": ratings, **others}
+
+
+def _page(result: Mapping[str, Any], contest: Contest) -> ReportFile:
+    odd = incidents.notes(result, contest.game.num_seats)
     game, length = contest.game, result["length"]
     names = [row["agent"] for row in result["ratings"]]
-    out.write(
-        page.write,
-        "report.html",
+    return page.file(
         f"{result['game'].title()} tournament",
         f"{len(names)} agents, {result['games']:,} games on {result['deals']:,} deals. "
         f"A game lasts {length['mean']:.1f} {game.turn_name} on average, from {length['min']} to "
         f"{length['max']}. All intervals are 95%.",
         [
             _ratings(result, game.num_seats),
-            *([page.Lines("Forfeits and bad replies", "", odd)] if odd else []),
+            *([page.Lines("Forfeits, bad replies and repeats", "", odd)] if odd else []),
             _pairs(result, names),
             *_beyond_ratings(result),
             *_curves(contest.field, result["ratings"], game.num_seats),
@@ -154,9 +158,9 @@ def _beyond_ratings(result: Mapping[str, Any]) -> Iterator[page.Block]:
     found = [" beats ".join([*cycle, cycle[0]]) for cycle in result["cycles"]]
     yield page.Lines(
         "Cycles",
-        "Each of these wins has an interval above 50%. No rating can describe them."
+        "Each of these wins is clear, allowing for the number of pairs. No rating describes them."
         if found
-        else "None, among the wins whose interval lies above 50%.",
+        else "None, among the wins that are clear, allowing for the number of pairs.",
         found,
     )
     yield page.Intervals(
@@ -195,13 +199,6 @@ def _curves(
 def _training_curve(run: Path) -> list[tuple[float, float, None, None]]:
     """From a run folder's metrics. A report does without them if they cannot be read."""
     try:
-        with (run / "metrics.csv").open(encoding="utf-8-sig", newline="") as file:
-            rows = (row for row in csv.DictReader(file) if row["score"])
-            table = np.fromiter(((x["steps"], x["games"], x["score"]) for x in rows), (float, 3))
-        parts = np.array_split(table, min(_CURVE_POINTS, len(table)))
-        return [
-            (part[-1, 0], float(np.average(part[:, 2], weights=part[:, 1])), None, None)
-            for part in parts
-        ]
-    except (OSError, TypeError, KeyError, ValueError, ZeroDivisionError, csv.Error):
+        return [(x["steps"], x["score"], None, None) for x in training_curve(run)]
+    except (InputError, OSError):
         return []

@@ -1,58 +1,92 @@
 """What a contest's games add up to, in memory that does not grow with their number."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import numpy as np
 
+from hiddenranks._common.arrays import Array
+from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.eval import incidents
-from hiddenranks.eval.stats.cycles import cycles, nash
+from hiddenranks.eval.stats.cycles import clear_wins, cycles, nash
 from hiddenranks.eval.stats.intervals import Running
-from hiddenranks.eval.stats.ratings import WHOLE, Deals, expected_shares, rate
+from hiddenranks.eval.stats.ratings import ALONE, WHOLE, Deals, expected_shares, rate
+from hiddenranks.eval.stats.replays import NO_TRACE, Replays
 from hiddenranks.eval.tournaments.contest import Contest, Games
 
 
 class Tally:
-    """Every interval takes a deal, with all its rotations, as one sample."""
+    """Every interval takes a deal, with all its rotations and all its repeats, as one sample.
 
-    def __init__(self, contest: Contest, results: Iterable[Games]) -> None:
+    `results` gives the games anew each time that it is called.
+    """
+
+    def __init__(self, contest: Contest, results: Callable[[], Iterable[Games]]) -> None:
         self._contest, self._game = contest, contest.game
         agents, seats = len(contest.field), self._game.num_seats
+        self._replayed = _replayed_tables(results()) if contest.dealer.may_replay else {}
         self._deals = Deals(agents, seats)
         self._seats = [Running() for _ in range(seats)]
         self._endings = [Running() for _ in self._game.endings]
         self._draws, self._length = Running(), Running()
+        self._means = [*self._seats, *self._endings, self._draws, self._length]
+        # For each deal that may be repeated: how often it was played, and each mean's total.
+        repeatable = len(contest.starts or self._replayed)
+        self._repeats = np.zeros(repeatable, np.int64)
+        self._repeated_totals = np.zeros((repeatable, len(self._means)))
         self._shortest, self._longest = 2**31, 0
         self._sat, self._won = np.zeros((2, agents, seats), np.int64)
         self._met = np.zeros((agents, agents), np.int64)
         self._incidents: list[Counter[str]] = [Counter() for _ in contest.field]
-        for games in results:
+        for games in results():
             self._add(games)
+        played = self._repeats > 0
+        for running, totals in zip(self._means, self._repeated_totals[played].T, strict=True):
+            running.add(totals, self._repeats[played])
+
+    def _samples(self, games: Games) -> Array:
+        """For each deal, a number that it shares with its repeats, or ALONE."""
+        if self._contest.starts:
+            return self._contest.starts.first_uses(games.deals)
+        if not self._replayed:
+            return np.full(len(games.deals), ALONE)
+        return np.array([self._replayed.get(_table(each), ALONE) for each in games.owners[:, 0]])
 
     def _add(self, games: Games) -> None:
         for total, counts in zip(self._incidents, games.incidents, strict=False):
             total.update(counts)
-        sharing = games.winners.sum(axis=2, keepdims=True)
-        parts = games.winners * WHOLE // sharing
-        _, rotations, seats = parts.shape
-        for seat, running in enumerate(self._seats):
-            running.add(parts[:, :, seat].mean(axis=1) / WHOLE)
-        for ending, running in enumerate(self._endings):
-            running.add((games.endings == ending).mean(axis=1))
-        self._draws.add((sharing[:, :, 0] > 1).mean(axis=1))
-        self._length.add(games.lengths.mean(axis=1))
+        samples = self._samples(games)
+        parts = games.winners * WHOLE // games.winners.sum(axis=2, keepdims=True)
+        self._add_to_the_means(games, parts, samples)
         self._shortest = min(self._shortest, int(games.lengths.min()))
         self._longest = max(self._longest, int(games.lengths.max()))
 
+        _, rotations, seats = parts.shape
         np.add.at(self._sat, (games.owners, np.arange(seats)), 1)
         np.add.at(self._won, (games.owners, np.arange(seats)), parts)
         tables = games.owners[:, 0]
-        wins = sum(np.roll(parts[:, turn], -turn, axis=1) for turn in range(rotations))
-        self._deals.add(tables, np.asarray(wins))
+        earned = parts * (games.forfeiters == NOBODY)[:, :, None]
+        given_up = games.forfeiters[:, :, None] == np.arange(seats)
+        self._deals.add(tables, _by_place(earned), _by_place(given_up), samples)
         present = np.zeros((len(tables), len(self._met)), np.int64)
         np.put_along_axis(present, tables, 1, axis=1)
         self._met += rotations * (present.T @ present)
+
+    def _add_to_the_means(self, games: Games, parts: Array, samples: Array) -> None:
+        by_deal = np.column_stack(  # (deals, means)
+            [
+                parts.mean(axis=1) / WHOLE,
+                (games.endings[:, :, None] == np.arange(len(self._endings))).mean(axis=1),
+                (games.winners.sum(axis=2) > 1).mean(axis=1),
+                games.lengths.mean(axis=1),
+            ]
+        )
+        alone = samples == ALONE
+        for running, values in zip(self._means, by_deal[alone].T, strict=True):
+            running.add(values)
+        np.add.at(self._repeats, samples[~alone], 1)
+        np.add.at(self._repeated_totals, samples[~alone], by_deal[~alone])
 
     def of_the_game(self) -> dict[str, Any]:
         """Seat effects, endings and length, whoever played."""
@@ -60,7 +94,7 @@ class Tally:
         endings = zip(game.endings, (each.as_share() for each in self._endings), strict=True)
         return {
             "games": games,
-            "deals": games // self._contest.schedule.rotations,
+            "deals": self._length.samples,
             "seats": [
                 {"seat": seat, "name": game.seat_name(seat), **running.as_share()}
                 for seat, running in enumerate(self._seats)
@@ -79,6 +113,7 @@ class Tally:
         # Two agents with no win to compare are taken to stand as their ratings do.
         unknown = np.isnan(shares.value)
         mixture, averages = nash(np.where(unknown, expected_shares(ratings.value), shares.value))
+        beats = clear_wins(shares.value, shares.low)
         order = np.argsort(-ratings.value.round(6), kind="stable").tolist()
         by_nash = sorted(order, key=lambda agent: (-averages[agent].round(5), -mixture[agent]))
         names = [each.label for each in field]
@@ -106,12 +141,37 @@ class Tally:
                 for other in order
                 if agent != other
             ],
-            "cycles": [[names[agent] for agent in cycle] for cycle in cycles(shares.low > 0.5)],
+            "cycles": [[names[agent] for agent in cycle] for cycle in cycles(beats)],
             "nash": [
                 {"agent": names[at], "score": float(averages[at]), "weight": float(mixture[at])}
                 for at in by_nash
             ],
         }
+
+
+def _by_place(by_seat: Array) -> Array:
+    """From (deals, rotations, seats) to (deals, seats): totals for each place at the table."""
+    turns = range(by_seat.shape[1])
+    totals: Array = np.sum([np.roll(by_seat[:, turn], -turn, axis=1) for turn in turns], axis=0)
+    return totals
+
+
+def _table(owners: Array) -> tuple[int, ...]:
+    return tuple(sorted(owners.tolist()))
+
+
+def _replayed_tables(results: Iterable[Games]) -> dict[Hashable, int]:
+    """With a number for each."""
+    replays = Replays()
+    for games in results:
+        seats = games.owners.shape[2]
+        outcomes = np.dstack([games.winners, games.endings, games.lengths]).reshape(-1, seats + 2)
+        seatings, traces = games.owners.reshape(-1, seats), games.traces.ravel().tolist()
+        for owners, outcome, trace in zip(seatings, outcomes, traces, strict=True):
+            replays.add(_table(owners), (owners.tobytes(), "outcome"), outcome.tobytes())
+            if trace != NO_TRACE:  # An older folder has only the outcomes.
+                replays.add(_table(owners), (owners.tobytes(), "trace"), trace)
+    return {table: number for number, table in enumerate(replays.tables())}
 
 
 def _rounded(keys: list[str], arrays: Iterable[Any], at: Any, digits: int) -> dict[str, Any]:

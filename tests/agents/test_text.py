@@ -9,7 +9,7 @@ import pytest
 
 from hiddenranks import agents
 from hiddenranks.agents import TextAgent
-from hiddenranks.envs import InputError, records
+from hiddenranks.envs import Env, InputError, records
 from hiddenranks.eval import evaluate, tournament
 from playing import started
 
@@ -145,3 +145,30 @@ def test_the_short_rules_give_junqis_ground_and_republics_majority():
     assert ground in prompt(started("junqi", preset="classic"))
     majorities = "table", "voters", "with_proposer"
     assert len({prompt(started("republic", majority=each)) for each in majorities}) == 3
+
+
+def test_the_latest_events_are_the_end_of_the_history_and_are_the_callers_own(game):
+    env, player = started(game, **SHORT), agents.load("greedy")
+    while True:
+        whole = env.history("player_1")
+        for last in range(len(whole) + 2):
+            assert env.history("player_1", last) == whole[max(len(whole) - last, 0) :]
+        env.history("player_1")[0]["view"].clear()
+        assert env.history("player_1") == whole
+        if whole[-1]["event"] == "end":
+            break
+        env.step(player.act(env))
+
+
+def test_a_move_asks_for_no_more_of_the_past_than_its_prompt_lists(game, monkeypatch):
+    history, sizes = Env.history, []
+
+    def measured(*given, **more):
+        sizes.append(len(events := history(*given, **more)))
+        return events
+
+    monkeypatch.setattr(Env, "history", measured)
+    monkeypatch.setattr(Env, "information_state", None)
+    rules = {"republic": {}, "junqi": {"preset": "small"}}[game]
+    evaluate(game, TextAgent(first_legal, history=3), "greedy", 2, rules=rules)
+    assert max(sizes) == 3

@@ -74,7 +74,7 @@ def test_rays_address_is_optional(cli, monkeypatch, typed, address, field):
 
 
 def test_exploit_states_a_lower_bound(cli):
-    line = "exploit republic greedy --steps 1 --games 8"
+    line = "exploit republic greedy --method train --steps 1 --games 8"
     assert "That is a lower bound" in cli(line)[1]
     result = json.loads(cli(f"{line} --json")[1])
     assert result["low"] <= result["score"] <= result["high"]

@@ -159,3 +159,34 @@ def test_figures_tell_long_names_apart_and_no_text_overlaps(count):
         assert labels == [f"…/rate=0.{at}/…" for at in range(count)]
         boxes = [each.get_window_extent() for each in (*axes.texts, *axes.get_xticklabels())]
         assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("it.json", "[" + "[],\n" * 9 + "oops"), ("it.jsonl", "[]\n" * 9 + "oops")]
+)
+def test_too_many_starts_are_refused_before_the_rest_is_read(name, text, tmp_path, monkeypatch):
+    monkeypatch.setattr("hiddenranks.envs.start_files.MOST_STARTS", 5)
+    (tmp_path / name).write_text(text)
+    for number in range(3):
+        (tmp_path / f"setups/{number}.txt").parent.mkdir(exist_ok=True)
+        (tmp_path / f"setups/{number}.txt").write_text("oops")
+    for starts in tmp_path / name, tmp_path / "setups", [None] * 6:
+        with pytest.raises(InputError, match="starts may be at most 5"):
+            evaluate("junqi", "greedy", "greedy", starts=starts)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[[1], [2]", "cut off"),
+        ("[[1] [2]]", "column 5: Expecting ','"),
+        ("[[1],]", "column 6: Expecting value"),
+        ("[[1]] 2", "Extra data"),
+        ('[{"deck": 1, "deck": 2}]', "given twice"),
+        ("[" * 40 + "]" * 40, "nested too deeply"),
+    ],
+)
+def test_a_list_of_starts_is_read_as_strictly_as_any_json(text, cause, tmp_path):
+    (tmp_path / "it.json").write_text(text)
+    with pytest.raises(InputError, match=f"it.json: .*{cause}"):
+        evaluate("republic", "greedy", "greedy", starts=tmp_path / "it.json")

@@ -7,6 +7,9 @@ import sys
 import numpy as np
 import pyspiel
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from open_spiel.python import policy
 from open_spiel.python.algorithms.exploitability import nash_conv
 from open_spiel.python.bots.uniform_random import UniformRandomBot
 
@@ -108,9 +111,21 @@ def test_junqi_bots_that_are_made_for_one_seat_come_as_a_list():
 
     compiled = [pyspiel.make_uniform_random_bot(seat, 1) for seat in range(2)]
     written = [UniformRandomBot(seat, np.random.RandomState(0)) for seat in range(2)]
-    assert games_of(compiled).games == games_of(written).games == 4
+    game = pyspiel.load_game("hiddenranks_junqi", {"preset": "tiny"})
+    stateful = [pyspiel.make_stateful_random_bot(game, seat, 1) for seat in range(2)]
+    rollouts = pyspiel.RandomRolloutEvaluator(1, 0)
+    for bots in (
+        compiled,
+        written,
+        stateful,
+        pyspiel.MCTSBot(game, rollouts, 1, 5, 9, False, 0, False),
+    ):
+        assert games_of(bots).games == 4
     for bots, cause in (
         (compiled[0], "a bot for each seat"),
+        (compiled[::-1], "another seat was asked to play seat 0"),
+        (stateful[::-1], "another seat was asked to play seat 0"),
+        (pyspiel.ISMCTSBot(0, rollouts, 1.0, 5), "use open_spiel.python.algorithms.ismcts"),
         (written[0], "agent UniformRandomBot .* seat 0 was asked to play seat 1"),
         (written[:1], "1 bots cannot fill 2 seats"),
     ):
@@ -122,3 +137,53 @@ def test_a_chance_node_has_no_policy():
     loaded = pyspiel.load_game("hiddenranks_republic", {"preset": "tiny"})
     with pytest.raises(InputError, match="chance node"):
         openspiel.as_policy(loaded, "random").action_probabilities(loaded.new_initial_state())
+
+
+CLASSIC = started("junqi", preset="classic").rules
+
+
+@settings(max_examples=60)
+@given(st.sets(st.sampled_from(sorted(CLASSIC))))
+@example({key for key in CLASSIC if key < "preset"})
+def test_junqi_keeps_its_preset_whichever_options_are_given(keys):
+    rules = {key: CLASSIC[key] for key in keys | {"preset"}}
+    assert pyspiel.load_game("hiddenranks_junqi", rules).get_parameters() == CLASSIC
+
+
+def test_the_games_type_is_true(game):
+    kind = pyspiel.load_game(name := f"hiddenranks_{game}").get_type()
+    seats = {"republic": (3, 6), "junqi": (2, 2)}[game]
+    assert (kind.min_num_players, kind.max_num_players) == seats
+    assert kind.parameter_specification == started(game).rules
+    (registered,) = (x for x in pyspiel.registered_games() if x.short_name == name)
+    again = pyspiel.load_game(name, registered.parameter_specification)
+    assert again.get_parameters() == started(game).rules
+
+
+def test_there_is_no_information_state_tensor_to_learn_from_blindly(game):
+    loaded = pyspiel.load_game(f"hiddenranks_{game}", {"preset": "tiny"})
+    state = dealt(loaded, np.random.default_rng(0))
+    for ask in loaded.information_state_tensor_size, lambda: state.information_state_tensor(0):
+        with pytest.raises(InputError, match="no information state tensor"):
+            ask()
+
+
+def test_a_policy_answers_for_the_seat_that_is_named(game):
+    loaded = pyspiel.load_game(f"hiddenranks_{game}", {"preset": "tiny"})
+    state = dealt(loaded, np.random.default_rng(0))
+    ours, theirs = openspiel.as_policy(loaded, "random"), policy.UniformRandomPolicy(loaded)
+    assert ours.action_probabilities(state, 0) == pytest.approx(theirs.action_probabilities(state))
+    assert ours.action_probabilities(state, 1) == {}
+    with pytest.raises(InputError, match="player_id must be"):
+        ours.action_probabilities(state, 7)
+
+
+def test_junqi_policies_may_come_one_for_each_seat():
+    game = pyspiel.load_game("hiddenranks_junqi", LEAST)
+    by_seat = [policy.TabularPolicy(game, players=[seat]) for seat in range(2)]
+    found = exploitability("junqi", openspiel.as_agent(by_seat), rules=LEAST)
+    assert found.nash_conv == pytest.approx(
+        exploitability("junqi", "random", rules=LEAST).nash_conv
+    )
+    with pytest.raises(InputError, match="a policy for each seat, in seat order"):
+        evaluate("junqi", openspiel.as_agent(by_seat[::-1]), "random", 2, rules=LEAST)

@@ -69,7 +69,7 @@ def test_junqi_in_the_terminal(typing, tmp_path):
         assert words in out
     assert Setup.load("my own.txt").to_jql() == [(jql((0, 4)), "rock")]
     assert next(records.read("a")).forfeit
-    assert ("only a set-up may be replaced" in out, (tmp_path / "notes").read_text()) == (
+    assert ("exists and is not a set-up" in out, (tmp_path / "notes").read_text()) == (
         True,
         "keep me",
     )

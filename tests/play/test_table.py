@@ -158,7 +158,9 @@ def test_warming_up_never_runs_a_users_agent(monkeypatch, capsys):
 def test_a_failing_opponent_forfeits_and_its_error_goes_only_to_the_console(capsys, monkeypatch):
     monkeypatch.setattr("own_agents.Seeded.act", lambda self, env: 383)
     table = seated("republic", 1, opponent="own_agents:Seeded")
-    assert table.log[0].en == "Player 0 gave the game up."
+    assert table.log[0].en == "Player 0, player 2 and player 3 gave the game up."
+    assert table.record().rewards[1] == 1
+    assert Review(table.record(), None).view(1)["winners"] == table.view["winners"] == [1]
     assert "Legal actions" in capsys.readouterr().err
 
 

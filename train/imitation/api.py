@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from hiddenranks._common import files, folders
+from hiddenranks._common import files, folders, outputs
 from hiddenranks._common.errors import InputError, user_path, warn_ignored
 from hiddenranks._common.progress import progress_bar
 from hiddenranks._reports.shown import Shown
@@ -112,7 +112,7 @@ def imitate(
     )
     made = make_game(recipe.game, recipe.rules)
     if out is not None:
-        folders.require_empty(user_path(out))
+        outputs.require_empty(user_path(out))
     if player is not None and not path:
         warn_ignored("player", "it is for a record file")
     with own_torch(recipe), bundle.unpacked():
@@ -125,8 +125,8 @@ def imitate(
             )
         cloning = _Cloning(recipe, made, games, initial_weights(recipe, bundle, allow_imports))
         folder = folders.unused(f"{made.name}-imitation") if out is None else user_path(out)
-        with folders.locked(folder, "training"):
-            folders.require_empty(folder)
+        with outputs.locked(folder, "training"):
+            outputs.require_empty(folder)
             if ":" in (name := recipe.design().name):
                 bundle.add_class(name)
                 bundle.keep_modules(folder)
@@ -183,12 +183,8 @@ class _Cloning:
         runner.try_learning(network, game, self._encoder)
         require_storable(sum(each.nbytes for each in building.tensors_of(network).values()))
         self._student = Student(network.to(pick_device(recipe.device)), at_once)
-        self._classroom = self._seated(self._endless_lessons(), self._student.desks)
+        self._classroom = self._seated(games.endless_lessons(), self._student.desks)
         self._classroom.stagger(np.random.default_rng(recipe.seed))
-
-    def _endless_lessons(self) -> Iterator[Lesson]:
-        while True:
-            yield from self._games.lessons(held_out=False)
 
     def _seated(self, lessons: Iterator[Lesson], desks: int) -> Classroom:
         return Classroom(self._game, self._encoder, lessons, self._games.teacher, desks)

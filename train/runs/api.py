@@ -9,6 +9,7 @@ from typing import Any
 
 from hiddenranks._common.errors import InputError, user_path
 from hiddenranks._common.folders import unused
+from hiddenranks._reports.run_tables import training_curve
 from hiddenranks._reports.shown import Drawn, flat
 from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.loading import load
@@ -38,6 +39,9 @@ class TrainingResult(Drawn):
     nash_conv: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # of nash_conv.csv
 
     _tables = "anchors", "nash_conv"
+
+    def _drawable(self) -> dict[str, Any]:
+        return vars(self) | {"training": training_curve(self.folder)}
 
     def _rows(self) -> list[dict[str, Any]]:
         return [flat(vars(self)) | (self.evaluation._rows()[0] if self.evaluation else {})]
@@ -79,12 +83,8 @@ def train(
         result = train("republic", minutes=2)
         agent = agents.load(result.folder)
     """
-    bundle = Bundle()
     given = {"minutes": minutes, "steps": steps, "seed": seed, "rules": rules, "workers": workers}
-    changes = layers_of(settings, network, bundle, init=init, **given)
-    resolved = with_init(
-        lambda more: load_recipe(recipe, [*changes, *more], allow_imports), bundle, allow_imports
-    )
+    resolved, bundle = resolve(recipe, settings, network, allow_imports, init=init, **given)
     if out is not None:
         RunFolder(user_path(out)).require_empty()
     with _ready(resolved, None, bundle, allow_imports) as trainer:
@@ -124,13 +124,31 @@ def resume(
         return _run(trainer, bundle, run, progress, new_budget, workers is not None)
 
 
-def train_or_resume(recipe: Recipe, path: Path) -> TrainingResult:
-    """For a sweep, whose folders each belong to one recipe."""
+def resolve(
+    recipe: str | os.PathLike[str],
+    settings: Mapping[str, Any] | None,
+    network: Any,
+    allow_imports: bool,
+    **given: Any,
+) -> tuple[Recipe, Bundle]:
+    """The recipe with a caller's changes, and the objects and weights that it names."""
+    bundle = Bundle()
+    changes = layers_of(settings, network, bundle, **given)
+    resolved = with_init(
+        lambda more: load_recipe(recipe, [*changes, *more], allow_imports), bundle, allow_imports
+    )
+    return resolved, bundle
+
+
+def train_or_resume(
+    recipe: Recipe, path: Path, bundle: Bundle, allow_imports: bool, progress: bool
+) -> TrainingResult:
+    """For a sweep or an exploiter, whose folders each belong to one recipe."""
     folder = RunFolder(path)
     # A killed sweep's worker may linger.
-    with folder.locked(patience=5), _ready(recipe, path, bundle := Bundle(), False) as trainer:
+    with folder.locked(patience=5), _ready(recipe, path, bundle, allow_imports) as trainer:
         folder.write(CONFIG, recipe.to_toml().encode())
-        return _run(trainer, bundle, folder, progress=False)
+        return _run(trainer, bundle, folder, progress)
 
 
 @contextlib.contextmanager

@@ -1,10 +1,12 @@
 """A CSV file that follows a `RowLog`, by adding the lines that it lacks."""
 
+import codecs
 from collections.abc import Callable, Iterable, Sequence
 from typing import IO, Any
 
-from hiddenranks._common import files
+from hiddenranks._common import files, outputs
 from hiddenranks._common.arrays import Array
+from hiddenranks._common.errors import notify
 from hiddenranks._reports import csv_files
 from hiddenranks.train.runs.row_log import RowLog
 
@@ -20,7 +22,10 @@ class CsvMirror:
         self._rows, self._size = 0, -1  # of the file as we left it
 
     def update(self) -> None:
-        """A file that someone else has changed, or a kill has cut off, is written again whole."""
+        """A file that someone has changed, or a kill has cut off, is written again whole."""
+        if self._holds_other_columns():
+            kept = files.keep_aside(self.path)
+            notify(f"warning: {self.path} has other columns, so it is kept as {kept.name}.")
         with self.path.open("a+b") as file:  # This fails at once while a spreadsheet has it.
             rows = self._rows if file.tell() == self._size else self._rows_in(file)
             self._size = -1
@@ -31,6 +36,12 @@ class CsvMirror:
                 whole.write(self._header)
                 whole.writelines(map(self._lines, self._log.chunks()))
         self._rows, self._size = self._log.saved, self.path.stat().st_size
+
+    def _holds_other_columns(self) -> bool:
+        if not self.path.is_file():
+            return False
+        header = outputs.first_line(self.path).removeprefix(codecs.BOM_UTF8).rstrip()
+        return not self._header.startswith(header)
 
     def _rows_in(self, file: IO[bytes]) -> int | None:
         """How many of the log's rows the file holds, or None if it holds something else."""

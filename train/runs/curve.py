@@ -32,6 +32,16 @@ def _running_scores(table: Array) -> Array:
 
 
 def to_png(metrics: Metrics, title: str, fair_share: float) -> bytes:
+    import matplotlib
+
+    from hiddenranks._reports import fonts
+
+    families = fonts.families_for(Path(name).name for name in metrics.opponents)
+    with matplotlib.rc_context({"font.family": families}), fonts.quiet_about_glyphs():
+        return _drawn(metrics, title, fair_share)
+
+
+def _drawn(metrics: Metrics, title: str, fair_share: float) -> bytes:
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter, PercentFormatter
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from hiddenranks._common import files, folders
+from hiddenranks._common import files, outputs
 from hiddenranks._common.errors import InputError
 
 CONFIG = "config.toml"
@@ -21,11 +21,11 @@ class RunFolder:
             raise InputError(
                 f"{self.path} already holds a run; use --resume, or choose another --out"
             )
-        folders.require_empty(self.path)
+        outputs.require_empty(self.path)
 
     @contextlib.contextmanager
     def locked(self, patience: float = 0) -> Iterator[None]:
-        with folders.locked(self.path, "training", patience):
+        with outputs.locked(self.path, "training", patience):
             yield
 
     def write(self, name: str, data: bytes) -> None:

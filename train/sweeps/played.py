@@ -1,6 +1,6 @@
 """The cases of a sweep that only plays: the same agents under each set of rules."""
 
-import itertools
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from hiddenranks.agents.sources import source_of
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.tournaments import entrants
 from hiddenranks.eval.tournaments.api import anchor_among
-from hiddenranks.eval.tournaments.contest import Contest
+from hiddenranks.eval.tournaments.contest import Contest, Games
 from hiddenranks.train.recipe_layers import lay_rules_over
 from hiddenranks.train.sweeps.config import Case, SweepConfig
 
@@ -60,9 +60,12 @@ class PlayedCase:
     def summary(self, out: Path) -> dict[str, Any]:
         from hiddenranks.eval.tournaments.tally import Tally
 
-        results = (each.results(out / "jobs" / name) for name, each in self._contests.items())
+        def results() -> Iterator[Games]:
+            for name, contest in self._contests.items():
+                yield from contest.results(out / "jobs" / name)
+
         first = next(iter(self._contests.values()))
-        tally = Tally(first, itertools.chain.from_iterable(results))
+        tally = Tally(first, results)
         rated = tally.of_the_agents(self._anchor) if len(first.field) > 1 else {}
         return {"fair_share": 1 / self.game.num_seats, **tally.of_the_game(), **rated}
 

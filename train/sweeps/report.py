@@ -4,10 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hiddenranks._common import files
-from hiddenranks._common.folders import write_json
-from hiddenranks._reports import csv_files, page
-from hiddenranks._reports.report_files import ReportFiles
+from hiddenranks._common import files, outputs
+from hiddenranks._reports import page, report_files
+from hiddenranks._reports.report_files import ReportFile, Tables
 from hiddenranks._reports.text import table
 from hiddenranks.eval.tournaments.report import extremes
 from hiddenranks.train.sweeps.config import describe
@@ -21,15 +20,6 @@ def write_report(
     folder: Path, result: Mapping[str, Any], grid: Mapping[str, list[Any]], turn_name: str
 ) -> None:
     cases, trained = result["cases"], result["kind"] == "train"
-    out = ReportFiles(folder)
-    out.write(write_json, "results.json", result)
-    out.write(files.write, "sweep.toml", result["config"].encode())
-    for name in ("summary", *TABLES):
-        if rows := rows_of(cases, name):
-            out.write(csv_files.write, f"{name}.csv", rows)
-        else:  # Of an earlier sweep in this folder.
-            out.write(Path.unlink, f"{name}.csv", True)
-
     if trained:
         blocks = list(_training(cases, result["seeds"], grid))
         summary = f"{len(cases)} cases, each trained with {len(result['seeds'])} seeds."
@@ -41,7 +31,22 @@ def write_report(
     }
     blocks += [_seats(cases, trained), page.Shares("How games ended", "", endings)]
     title = f"{result['game'].title()} sweep"
-    out.write(page.write, "report.html", title, f"{summary} All intervals are 95%.", blocks, result)
+    others = {
+        "sweep.toml": _config_copy(folder, result["config"]),
+        "report.html": page.file(title, f"{summary} All intervals are 95%.", blocks, result),
+    }
+    report_files.write_report(folder, result, _tables, others)
+
+
+def _tables(result: Mapping[str, Any]) -> Tables:
+    return {name: rows_of(result["cases"], name) for name in ("summary", *TABLES)}
+
+
+def _config_copy(folder: Path, config: str) -> ReportFile:
+    earlier = report_files.earlier_result(folder, _tables) or {}
+    ours = config, earlier.get("config")
+    kind = outputs.Kind("a copy of this sweep", lambda path: files.read_text(path, None) in ours)
+    return ReportFile(kind, lambda path: files.write(path, config.encode()))
 
 
 def rows_of(cases: Cases, table: str) -> list[dict[str, Any]]:

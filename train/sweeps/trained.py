@@ -155,7 +155,7 @@ def _train(values: dict[str, Any], folder: Path) -> bytes:
     from hiddenranks.train.runs.api import train_or_resume
 
     recipe = Recipe.parse(values)
-    result = train_or_resume(recipe, folder)
+    result = train_or_resume(recipe, folder, Bundle(), allow_imports=False, progress=False)
     assert result.evaluation is not None
     curve = [
         [row[key] for key in ("steps", "score", "low", "high")]

@@ -1,11 +1,12 @@
 """A player's set-up (J4), and the forms in which a user may give one."""
 
+import contextlib
 import dataclasses
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
-from hiddenranks._common import files
+from hiddenranks._common import files, outputs
 from hiddenranks._common.errors import InputError, brief, one_of, user_path, warn_ignored
 from hiddenranks.envs.junqi.board import FRONT_ROW, ROWS, SECTORS
 from hiddenranks.envs.junqi.formats import grid, jql
@@ -134,11 +135,11 @@ class Setup:
                 found.with_stem(f"{found.stem}-{number}-{arm}"): data
                 for number, (data, arm) in enumerate(layouts, 1)
             }
-        for each in filter(os.path.exists, contents):
-            with files.blaming("only a set-up may be replaced"):
-                Setup.load(each)
-        for each, data in contents.items():
-            files.write(each, data)
+        with contextlib.ExitStack() as claims:
+            for each in contents:
+                claims.enter_context(outputs.claimed(each, outputs.Kind("a set-up", Setup.load)))
+            for each, data in contents.items():
+                files.write(each, data)
         return [str(each) for each in contents]
 
     def pieces(self) -> Iterator[tuple[int, str, str]]:

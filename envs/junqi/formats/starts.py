@@ -1,7 +1,7 @@
 """Fixed starts from players' set-ups, and the start of any game as reset options."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES, SIDE_NAMES
 from hiddenranks.envs.junqi.render import view as views
 from hiddenranks.envs.junqi.rules import turn
 from hiddenranks.envs.junqi.rules.armies import ARMIES, HOME, ORDER, ROOM
+from hiddenranks.envs.start_files import require_few
 
 _MOST_RIVALS = 8
 
@@ -37,14 +38,17 @@ def from_setups(given: object, sectors: int) -> Start:
     return functools.partial(turn.start_from_setups, pieces=pieces)
 
 
-def pairings(paths: Sequence[Path], sectors: int) -> list[dict[str, Any]]:
+def pairings(paths: Sequence[Path], sectors: int) -> Iterator[dict[str, Any]]:
     """Each set-up as red, against each of the next few as blue. A lone one meets itself."""
-    setups, count = [as_setup(path, sectors) for path in paths], len(paths)
-    return [
+    count = len(paths)
+    gaps = range(1, min(max(count, 2), _MOST_RIVALS + 1))
+    require_few(count * len(gaps))
+    setups = [as_setup(path, sectors) for path in paths]
+    return (
         {"setups": {"red": setup, "blue": setups[(index + gap) % count]}}
-        for gap in range(1, min(max(count, 2), _MOST_RIVALS + 1))
+        for gap in gaps
         for index, setup in enumerate(setups)
-    ]
+    )
 
 
 @functools.cache

@@ -1,7 +1,6 @@
 """`hiddenranks analyse`, `hiddenranks export` and `hiddenranks figures`."""
 
 import contextlib
-import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,8 +8,8 @@ from typing import Annotated
 import typer
 
 from hiddenranks._cli import flags
-from hiddenranks._common import files, folders
-from hiddenranks._common.errors import InputError, one_of, user_path
+from hiddenranks._common import folders
+from hiddenranks._common.errors import one_of, user_path
 from hiddenranks._reports.text import print_json
 
 _Records = Annotated[Path, typer.Argument(metavar="RECORDS", help="A file from --record.")]
@@ -42,7 +41,8 @@ def analyse(
     if json:
         print_json(result.as_dict() | {"folder": str(folder)})
     else:
-        print(f"Analysed {result.games:,} games. The report is {folder / 'report.html'}")
+        counted = f"Analysed {result.games:,} games on {result.deals:,} deals."
+        print(counted, *result._notes(), f"The report is {folder / 'report.html'}")
 
 
 def export(
@@ -62,34 +62,15 @@ def export(
 
 
 def figures(
-    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A tournament's or a sweep's.")],
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A run, tournament or sweep.")],
     format: Annotated[str, typer.Option(metavar="pdf|svg|png", help="Of the figures.")] = "pdf",
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: FOLDER/figures.")
     ] = None,
 ) -> None:
     """Draw figures for a paper, each with its data beside it as CSV."""
-    from hiddenranks._reports import csv_files
-    from hiddenranks._reports.figures import plots
+    from hiddenranks._reports.figure_files import FORMATS, save_figures
 
-    kind, source = (
-        one_of("format", format, ("pdf", "svg", "png")),
-        user_path(folder) / "results.json",
-    )
-    with files.blaming(source):
-        try:
-            result = files.parse_json(files.read_text(source, None))
-            files.check_format(result.get("format"), folders.FORMAT)
-            drawn = [(name, plot.rows, plot.draw()) for name, plot in plots(result).items()]
-        except InputError:
-            raise
-        except (LookupError, TypeError, ValueError, AttributeError):
-            raise InputError("it is not a tournament's or a sweep's result") from None
-    if (place := user_path(out or folder / "figures")).resolve() == source.parent.resolve():
-        raise InputError("the figures' data would replace the report's; choose another --out")
-    place.mkdir(parents=True, exist_ok=True)
-    for name, rows, figure in drawn:
-        figure.savefig(image := io.BytesIO(), format=kind, dpi=300)
-        files.write(place / f"{name}.{kind}", image.getvalue())
-        csv_files.write(place / f"{name}.csv", rows)
-        print(f"Wrote {place / name}.{kind} and {name}.csv")
+    source, suffix = user_path(folder), one_of("format", format, FORMATS)
+    for path in save_figures(source, user_path(out) if out else source / "figures", suffix):
+        print(f"Wrote {path} and {path.stem}.csv")

@@ -157,30 +157,41 @@ def exploit(
     method: Annotated[
         str,
         typer.Option(
-            metavar="train|search|exact|all",
-            help="Train a network against AGENT, look ahead with it as the rival, solve a small "
-            "game exactly, or try each.",
+            metavar="all|train|search|exact",
+            help="Report the strongest of these: train a network against AGENT, look ahead with "
+            "it as the rival, or solve a small game exactly.",
         ),
-    ] = "train",
-    minutes: _Minutes = None,
-    steps: _Steps = None,
+    ] = "all",
+    minutes: Annotated[
+        float | None,
+        typer.Option(metavar="M", help="For all the exploiters. Default: 30, or 10 for train."),
+    ] = None,
+    steps: Annotated[
+        int | None,
+        typer.Option(metavar="N", parser=count, help="Or this many decisions, repeatably."),
+    ] = None,
     games: Annotated[
         int | None, typer.Option(metavar="N", parser=count, help="In the closing evaluation.")
     ] = None,
-    out: _Out = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Give it again to carry on. Default: under runs/."),
+    ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Decides all randomness.")] = 0,
     rule: RuleFlags = None,
     network: _Network = None,
     init: _Init = None,
-    workers: _Workers = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Processes to train and search in. Default: 1.")
+    ] = None,
     allow_imports: flags.AllowImports = False,
     json: Json = False,
 ) -> None:
-    """Find a best response to AGENT. By default it trains one, for 10 minutes."""
-    from hiddenranks.train import exploiter
+    """Find the strongest response to AGENT, and measure how much it takes."""
+    from hiddenranks.train.exploiters import api
 
     with contextlib.redirect_stdout(sys.stderr):
-        result = exploiter.exploit(
+        result = api.exploit(
             game,
             agent,
             method=method,
@@ -216,8 +227,6 @@ def exploit(
             }
         )
         return
-    for name, trial in result.trials.items():
-        print(f"{name:<24} {trial.score:>6.1%} in {trial.games:,} games")
     if result.gains and result.values:
         print(f"{report(final)}\n\n{'seat':>4} {'value':>10} {'gain':>10}")
         for seat, (value, gain) in enumerate(zip(result.values, result.gains, strict=True)):
@@ -228,6 +237,8 @@ def exploit(
             f"The best response is the agent {result.folder}"
         )
         return
+    for name, trial in result.trials.items():
+        print(f"{name:<24} {trial.score:>6.1%} in {trial.games:,} games")
     if result.trials:
         print("\nThe strongest of those then played on new deals.\n")
     if result.folder:

@@ -39,7 +39,7 @@ class DivergenceError(FaultError):
 
 
 class FolderLockedError(FaultError):
-    """Another process is working in the folder."""
+    """Another process is working in the folder, or writing the file."""
 
 
 class WorkerError(FaultError):

@@ -3,9 +3,12 @@
 import codecs
 import contextlib
 import errno
+import glob
 import itertools
 import json
 import os
+import re
+import secrets
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -13,6 +16,8 @@ from typing import IO, Any
 from hiddenranks._common.errors import FaultError, InputError, brief, notify
 
 MOST_NESTING = 32
+PARTIAL = ".*.partial"  # a file that is still being written
+_MARK = re.compile(r"\s*([\[,\]])\s*")  # round the items of a JSON list
 
 
 def read_bytes(path: Path, most: int | None) -> bytes:
@@ -57,9 +62,30 @@ def decode(data: bytes) -> str:
 
 
 def parse_json(text: str) -> Any:
-    try:
+    with _explaining_json(text):
         values = json.loads(text, object_pairs_hook=_once_each)
         return shallow(values) if text.count("[") + text.count("{") > MOST_NESTING else values
+
+
+def parse_json_list(text: str) -> Iterator[Any]:
+    """The items of a list that is not empty, each parsed only when it is asked for."""
+    decoder = json.JSONDecoder(object_pairs_hook=_once_each)
+    with _explaining_json(text):
+        mark = _MARK.match(text)
+        while mark and mark[1] != "]":
+            item, end = decoder.raw_decode(text, mark.end())
+            yield shallow(item, MOST_NESTING - 1)
+            mark = _MARK.match(text, end)
+            if not mark or mark[1] == "[":
+                raise json.JSONDecodeError("Expecting ',' delimiter", text, end)
+        if mark and mark.end() < len(text):
+            raise json.JSONDecodeError("Extra data", text, mark.end())
+
+
+@contextlib.contextmanager
+def _explaining_json(text: str) -> Iterator[None]:
+    try:
+        yield
     except RecursionError:
         raise _too_deep() from None
     except json.JSONDecodeError as error:
@@ -143,10 +169,10 @@ def naming(path: Path) -> Iterator[None]:
 def replacing(path: Path, old_to: Path | None = None) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is whole and on the disk."""
     path = path.resolve() if path.is_symlink() else path
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")  # One for each writer.
     try:
         with naming(path):
-            with partial.open("wb") as file:
+            with partial.open("xb") as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
@@ -156,6 +182,12 @@ def replacing(path: Path, old_to: Path | None = None) -> Iterator[IO[bytes]]:
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+def remove_partials(folder: Path, name: str | None = None) -> None:
+    """Clear away what killed writers left of one file, or of all. Nobody may be writing those."""
+    for partial in folder.glob(f".{glob.escape(name)}.????????.partial" if name else PARTIAL):
+        partial.unlink(missing_ok=True)
 
 
 def write(path: Path, data: bytes) -> None:

@@ -1,4 +1,4 @@
-"""Output folders: fresh names, one writer at a time, and the versions that filled them."""
+"""Output folders: fresh names, experiments that resume, and the versions that filled them."""
 
 import contextlib
 import hashlib
@@ -13,14 +13,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import filelock
-
-from hiddenranks._common import files
-from hiddenranks._common.errors import FolderLockedError, InputError, brief
+from hiddenranks._common import files, outputs
+from hiddenranks._common.errors import InputError, brief
 from hiddenranks._common.version import __version__
 
 FORMAT = 1
-_LOCK, _PLAN = ".lock", "experiment.json"
+_PLAN = "experiment.json"
 
 
 def unused(stem: str) -> Path:
@@ -41,29 +39,6 @@ def folder_name(title: str, content: Any) -> str:
     return f"{re.sub(r'[^A-Za-z0-9_.]+', '-', title)[:60].strip('-.') or 'case'}-{digest[:10]}"
 
 
-def require_empty(path: Path) -> None:
-    """What a process killed at its very start leaves behind does not count."""
-    if path.exists() and (
-        not path.is_dir()
-        or any(each.name != _LOCK and not each.match(".*.partial") for each in path.iterdir())
-    ):
-        raise InputError(f"{path} already exists and is not an empty folder; choose another --out")
-
-
-@contextlib.contextmanager
-def locked(path: Path, doing: str, patience: float = 0) -> Iterator[None]:
-    path.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(path / _LOCK, timeout=patience)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise FolderLockedError(f"another process is {doing} in {path}") from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
 @contextlib.contextmanager
 def experiment(
     path: Path | None, plan: Mapping[str, Any], **checks: Callable[[Any], None]
@@ -77,8 +52,8 @@ def experiment(
             yield Path(place)
         return
     if not (path / _PLAN).exists():
-        require_empty(path)
-    with locked(path, "working"):
+        outputs.require_empty(path)
+    with outputs.locked(path, "working"):
         if (path / _PLAN).exists():
             _require_same(path, json.loads(json.dumps(plan)), checks)
         write_json(path / _PLAN, {"format": FORMAT, **plan})

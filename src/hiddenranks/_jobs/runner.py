@@ -2,7 +2,9 @@
 
 import collections
 import contextlib
+import math
 import sys
+import time
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 
@@ -27,33 +29,50 @@ class Backend:
             ray_cluster.check(self._ray)
 
     @property
+    def workers(self) -> int:
+        return self._workers
+
+    @property
     def remote(self) -> bool:
         return self._workers > 1 or self._ray is not None
 
     def finish(
-        self, jobs: Sequence[Job], context: Context, total: int, unit: str, shown: bool
+        self,
+        jobs: Sequence[Job],
+        context: Context,
+        total: int,
+        unit: str,
+        shown: bool,
+        seconds: float = math.inf,
     ) -> None:
-        """`total` counts the jobs that were done before, too."""
+        """`total` counts the jobs that were done before, too.
+
+        The jobs begin in order. After `seconds` no more do, and those in progress are finished.
+        """
         done = total - sum(job.size for job in jobs)
         if done and shown:
             print(f"Resuming: {done:,} of {total:,} {unit} are done.", file=sys.stderr)
         with (
             progress_bar("Training" if unit == "runs" else "Playing", shown) as show,
-            contextlib.closing(self._run(jobs, context)) as finished,
+            contextlib.closing(self._run(jobs, context, time.monotonic() + seconds)) as finished,
         ):
             show(done / total, f"{done:,} {unit}")
             for job in finished:
                 done += job.size
                 show(done / total, f"{done:,} {unit}")
 
-    def _run(self, jobs: Sequence[Job], context: Context) -> Generator[Job, None, None]:
+    def _run(
+        self, jobs: Sequence[Job], context: Context, deadline: float
+    ) -> Generator[Job, None, None]:
         """Yields each job once its result is on the disk."""
         if not jobs or not self.remote:
             for job in jobs:
                 yield _keep(job, job.run(context, job.folder))
+                if time.monotonic() > deadline:
+                    break
             return
         with contextlib.closing(self._pool(context, len(jobs))) as pool:
-            yield from _run_in(pool, jobs)
+            yield from _run_in(pool, jobs, deadline)
 
     def _pool(self, context: Context, jobs: int) -> Pool:
         if self._ray:
@@ -63,11 +82,15 @@ class Backend:
         return LocalPool(context, min(self._workers, jobs))
 
 
-def _run_in(pool: Pool, jobs: Sequence[Job]) -> Iterator[Job]:
+def _run_in(pool: Pool, jobs: Sequence[Job], deadline: float) -> Iterator[Job]:
     waiting, left = collections.deque(jobs), len(jobs)
     losses: collections.Counter[Path] = collections.Counter()
     ended: list[tuple[Job, Outcome]] = []
     while left:
+        if time.monotonic() > deadline and len(waiting) < len(jobs):
+            retries = [job for job in waiting if job.result in losses]
+            left -= len(waiting) - len(retries)
+            waiting = collections.deque(retries)
         while waiting and pool.has_room():  # First, so that no worker waits for the disk.
             pool.submit(waiting.popleft())
         for job, outcome in sorted(ended, key=lambda each: not isinstance(each[1], bytes)):

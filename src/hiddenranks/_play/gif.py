@@ -4,12 +4,18 @@ from pathlib import Path
 
 import numpy as np
 
-from hiddenranks._common import files
+from hiddenranks._common import outputs
 from hiddenranks._common.errors import InputError
 from hiddenranks._play.review import Review
 
 _MOST_PICTURES = 3000
 _PICTURE_MS, _LAST_PICTURE_MS = 500, 3000
+_COMMENT = b"A game from hiddenranks replay"
+
+
+def _is_ours(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _COMMENT in file.read(1024)  # It follows the palette.
 
 
 def save_gif(review: Review, path: Path) -> None:
@@ -25,7 +31,7 @@ def save_gif(review: Review, path: Path) -> None:
         review.game.picture(review.view(at)) for at in (0, len(review) // 2, len(review) - 1)
     ]
     palette = Image.fromarray(np.vstack(samples)).quantize(255, Image.Quantize.MAXCOVERAGE)
-    with files.replacing(path) as file:
+    with outputs.writing(path, outputs.Kind("a GIF that replay wrote", _is_ours)) as file:
         before = None
         for index in range(len(review)):
             image = Image.fromarray(review.game.picture(review.view(index)))
@@ -34,7 +40,8 @@ def save_gif(review: Review, path: Path) -> None:
                 area = ImageChops.difference(image, before).getbbox() or (0, 0, 1, 1)
             part = image.crop(area).quantize(palette=palette, dither=Image.Dither.NONE)
             if before is None:
-                file.writelines(GifImagePlugin.getheader(part, None, {"loop": 0})[0])
+                about = {"loop": 0, "comment": _COMMENT}
+                file.writelines(GifImagePlugin.getheader(part, None, about)[0])
             wait = _PICTURE_MS if index < len(review) - 1 else _LAST_PICTURE_MS
             file.writelines(GifImagePlugin.getdata(part, area[:2], duration=wait, disposal=1))
             before = image

@@ -61,6 +61,8 @@ class Review:
 
     def _view(self, index: int) -> View:
         played = self.moments[whole("the moment", index, 0, len(self) - 1)].played
+        if played > len(self.record.actions):  # Who wins by a forfeit depends on the names.
+            return self.game.view_from(self.record.env()._states[0], self._seat)
         while (last := len(self._keyframes) - 1) < played // _KEYFRAME:
             self._keyframes.append(self._states_after(last, (last + 1) * _KEYFRAME))
         return self.game.view_from(self._states_after(played // _KEYFRAME, played)[0], self._seat)

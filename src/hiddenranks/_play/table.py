@@ -214,7 +214,7 @@ class Table:
 
     def resign(self) -> list[Frame]:
         self._require_turn()
-        self._env._resign()
+        self._env._resign(self.names)
         self.turn += 1
         return self._frame()
 
@@ -234,7 +234,7 @@ class Table:
                     env.step(agent._choose(self.game, env._states, FIRST_GAME, FIRST_GAME)[0])
             except InputError as error:  # Only to the console: it may name the agent's cards.
                 print(f"Error: {error}; it forfeits.", file=sys.stderr)
-                env._resign()
+                env._resign(self.names)
             frames += self._frame()
         return frames
 

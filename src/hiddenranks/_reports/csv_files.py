@@ -7,11 +7,11 @@ import io
 import itertools
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hiddenranks._common import files
+from hiddenranks._common import files, outputs
 
 # A formula, or a name that would turn into a number, a date or a truth value.
 _NOT_TAKEN_FOR_TEXT = re.compile(
@@ -41,8 +41,26 @@ def line(cells: Iterable[Any]) -> str:
     return written.getvalue()[:-2] + "\n"
 
 
-def write(path: Path, rows: Sequence[Mapping[str, Any]], columns: Sequence[str] = ()) -> None:
-    columns = columns or list(dict.fromkeys(key for row in rows for key in row))
+def columns_of(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    return list(dict.fromkeys(key for row in rows for key in row))
+
+
+def kind(*headers: Sequence[str]) -> outputs.Kind:
+    """A table that we wrote with one of these lists of columns."""
+    known = {line(each).encode(errors="backslashreplace") for each in headers if each}
+
+    def recognises(path: Path) -> bool:
+        return outputs.first_line(path).removeprefix(codecs.BOM_UTF8) in known
+
+    return outputs.Kind("a table that this command wrote", recognises)
+
+
+def writer(rows: Sequence[Mapping[str, Any]]) -> Callable[[Path], None]:
+    return functools.partial(write, rows=rows)
+
+
+def write(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
+    columns = columns_of(rows)
     body = "".join(line(row.get(key) for key in columns) for row in rows)
     write_ready(path, columns, [body], (body + "".join(columns)).isascii())
 

@@ -11,8 +11,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
+from rich.cells import cell_len, set_cell_size
 
 from hiddenranks._common.errors import InputError
+from hiddenranks._reports import fonts
 from hiddenranks._reports.page import COLOURS
 
 Rows = list[dict[str, Any]]
@@ -36,7 +38,8 @@ class Plot(NamedTuple):
     paint: Callable[[Axes, Rows], None]
 
     def draw(self) -> Figure:
-        with matplotlib.rc_context(_STYLE):
+        names = (cell for row in self.rows for cell in row.values() if isinstance(cell, str))
+        with matplotlib.rc_context(_STYLE | {"font.family": fonts.families_for(names)}):
             figure = _Figure(figsize=(_WIDTH, self.height), dpi=150, layout="constrained")
             self.paint(figure.subplots(), self.rows)
         return figure
@@ -44,7 +47,7 @@ class Plot(NamedTuple):
 
 class _Figure(Figure):
     def savefig(self, *given: Any, **more: Any) -> None:
-        with matplotlib.rc_context(_STYLE):
+        with matplotlib.rc_context(_STYLE), fonts.quiet_about_glyphs():
             super().savefig(*given, **more)
 
     def _repr_png_(self) -> bytes:
@@ -63,19 +66,20 @@ def plots(result: Mapping[str, Any]) -> dict[str, Plot]:
     cases = result.get("cases", [])
     scores = [{"line": x["case"], **point} for x in cases for point in x.get("curve", [])]
     scores += [{"line": f"against {x['anchor']}", **x} for x in result.get("anchors", [])]
+    scores = scores or [{"line": "in training", **x} for x in result.get("training", [])]
     exact = [{"line": x["case"], **point} for x in cases for point in x.get("nash_conv", [])]
     exact += [{"line": "the learner", **x} for x in result.get("nash_conv", [])]
     for name, rows in (("curves", scores), ("nash_conv", exact)):
         if rows:
             found[name] = Plot(rows, 1.9 + _LINE * len({x["line"] for x in rows}), _curves)
     if not found:
-        raise InputError("there is nothing to draw: that takes ratings, or evaluations in training")
+        raise InputError("there is nothing to draw: that takes ratings, or games won or lost")
     return found
 
 
 def _labels(names: list[str], longest: int = _LONGEST) -> list[str]:
     """Long names lose the folders that they all share, and then their middles. No two are alike."""
-    parts = {name: name.split("/") for name in names if len(name) > longest}
+    parts = {name: name.split("/") for name in names if cell_len(name) > longest}
     shared = [
         len(list(itertools.takewhile(lambda alike: len({*alike}) == 1, zip(*way, strict=False))))
         for way in (parts.values(), map(reversed, parts.values()))
@@ -84,7 +88,10 @@ def _labels(names: list[str], longest: int = _LONGEST) -> list[str]:
     for name in names:
         if name in parts and (own := parts[name][shared[0] : len(parts[name]) - shared[1]]):
             name = "/".join(["…"] * bool(shared[0]) + own + ["…"] * bool(shared[1]))
-        labels.append(name if len(name) <= longest else f"{name[:9]}…{name[10 - longest :]}")
+        if cell_len(name) > longest:  # A Chinese character takes the room of two letters.
+            end = set_cell_size(name[::-1], longest - 10).rstrip()[::-1]
+            name = f"{set_cell_size(name, 9).rstrip()}…{end}"
+        labels.append(name)
     return [f"{x} ({at})" if labels.count(x) > 1 else x for at, x in enumerate(labels, 1)]
 
 
@@ -102,7 +109,7 @@ def _pairs(axes: Axes, rows: Rows) -> None:
     places, scores = range(len(names)), np.full((len(names), len(names)), np.nan)
     labels = [f"{at}. {x}" for at, x in enumerate(_labels(names), 1)]
     size = min(8, 150 / len(names))
-    cell = (72 * _WIDTH - 0.6 * size * max(map(len, labels))) / len(names)  # in points
+    cell = (72 * _WIDTH - 0.6 * size * max(map(cell_len, labels))) / len(names)  # in points
     figures = min(8, cell / 2.2)  # the size at which "100" fits
     for x in rows:
         if (score := x["score"]) is not None:

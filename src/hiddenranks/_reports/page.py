@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from hiddenranks._common import files
+from hiddenranks._common import files, outputs
+from hiddenranks._reports.report_files import ReportFile
 
 # Okabe and Ito's colours, which most colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
@@ -136,9 +137,9 @@ class Curves(Block):
         return image.getvalue()[image.getvalue().index("<svg") :]
 
 
-def write(
-    path: Path, title: str, summary: str, blocks: Sequence[Block], result: Mapping[str, Any]
-) -> None:
+def file(
+    title: str, summary: str, blocks: Sequence[Block], result: Mapping[str, Any]
+) -> ReportFile:
     """`result` gives what reproduces the page: `command`, `versions`, and any of the rest."""
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -149,4 +150,9 @@ def write(
     html = templates.get_template("page.html").render(
         title=title, summary=summary, blocks=blocks, result=result
     )
-    files.write(path, html.encode(errors="backslashreplace"))
+    kind = outputs.Kind("a report that hiddenranks wrote", _is_report)
+    return ReportFile(kind, lambda path: files.write(path, html.encode(errors="backslashreplace")))
+
+
+def _is_report(path: Path) -> bool:
+    return b"<h2>To reproduce this</h2>" in files.read_bytes(path, None)

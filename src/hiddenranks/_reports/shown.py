@@ -45,6 +45,9 @@ class Shown:
 
 
 class Drawn(Shown):
+    def _drawable(self) -> dict[str, Any]:
+        return vars(self)
+
     def figure(self, name: str | None = None) -> "Figure":
         """A Matplotlib figure, one column wide, that can be read in grey.
 
@@ -54,7 +57,7 @@ class Drawn(Shown):
         """
         from hiddenranks._reports.figures import plots
 
-        found = plots(vars(self))
+        found = plots(self._drawable())
         return found[one_of("figure", next(iter(found)) if name is None else name, found)].draw()
 
 

@@ -1,7 +1,6 @@
 """An `Env` behind OpenSpiel's `Game`, `State` and observer. All chance comes first."""
 
 import functools
-import itertools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,22 +12,29 @@ from hiddenranks.envs.actions import legal_masks
 from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
 from hiddenranks.envs.game import REFEREE
 from hiddenranks.envs.history import as_text
-from hiddenranks.envs.jit.structs import MOST_SEATS
 from hiddenranks.envs.registry import GAMES, make_game
 
 _DEALING = "dealing"  # all that a seat knows at a chance node
+# A parameter that means nothing. It sorts before every option, so it shows where defaults begin.
+_FIRST_DEFAULT = "_defaults"
 
 
 def register() -> None:
     for name in GAMES:
-        pyspiel.register_game(_game_type(name), load := functools.partial(_load, name))
+        load = functools.partial(_load, name)
+        pyspiel.register_game(_game_type(name, marked=True), load)
         # OpenSpiel lets go of it after Python has shut down, when to free it would be a crash.
         vars(load)["itself"] = load
 
 
 @functools.cache
-def _game_type(name: str) -> Any:
+def _game_type(name: str, marked: bool = False) -> Any:
     kind, game = pyspiel.GameType, make_game(name)
+    defaults = game.options.model_dump()
+    if "num_players" in defaults:
+        seats = game.options.model_json_schema()["properties"]["num_players"]
+    else:
+        seats = {"minimum": game.num_seats, "maximum": game.num_seats}
     return kind(
         short_name=f"hiddenranks_{name}",
         long_name=f"{name.title()} (hiddenranks)",
@@ -37,22 +43,23 @@ def _game_type(name: str) -> Any:
         information=kind.Information.IMPERFECT_INFORMATION,
         utility=kind.Utility.ZERO_SUM,
         reward_model=kind.RewardModel.TERMINAL,
-        max_num_players=min(MOST_SEATS, game.state_dtype["seats"].shape[0]),
-        min_num_players=2,
+        max_num_players=seats["maximum"],
+        min_num_players=seats["minimum"],
         provides_information_state_string=True,
         provides_information_state_tensor=False,
         provides_observation_string=True,
         provides_observation_tensor=True,
-        parameter_specification=game.options.model_dump(),
+        parameter_specification=(defaults | {_FIRST_DEFAULT: True}) if marked else defaults,
     )
 
 
 def _load(name: str, parameters: Mapping[str, Any]) -> "SpielGame":
-    """OpenSpiel adds the defaults, which must not override a preset. It lists the given
-    parameters in sorted order and then the others, so those begin where the order breaks."""
-    pairs = itertools.pairwise(["", *parameters])
-    given = itertools.takewhile(lambda pair: pair[0] < pair[1], pairs)
-    return SpielGame(name, {key: parameters[key] for _, key in given})
+    """OpenSpiel adds the defaults after the given parameters. They must not override a preset."""
+    keys = list(parameters)
+    given = keys[: keys.index(_FIRST_DEFAULT)]
+    if not given:  # Either all are defaults, or a caller has passed the whole specification back.
+        given = keys[1:]
+    return SpielGame(name, {key: parameters[key] for key in given})
 
 
 class SpielGame(pyspiel.Game):  # type: ignore[misc]
@@ -171,6 +178,11 @@ class _Observer:
         self.dict = {} if perfect_recall else {"observation": planes}
 
     def set_from(self, state: SpielState, player: int) -> None:
+        if self._perfect_recall:
+            raise InputError(
+                "these games have no information state tensor; use information_state_string, or "
+                "observation_tensor, which does not recall the whole game"
+            )
         for planes in self.dict.values():
             planes[:] = (
                 env.observe(self._agents[player])["observation"] if (env := state.env) else 0

@@ -1,5 +1,6 @@
 """OpenSpiel's policies and bots as agents, and agents as its policies."""
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import pyspiel
 from open_spiel.python.policy import Policy
 
 from hiddenranks._common.arrays import Array
-from hiddenranks._common.errors import InputError, brief
+from hiddenranks._common.errors import InputError, brief, whole
 from hiddenranks.agents.loading import load
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.adapters.protocols import BatchedAgent
@@ -15,8 +16,6 @@ from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.eval.exact.policies import require_policy
 from hiddenranks.eval.match import OPPONENT, seed_of
 from hiddenranks.openspiel.games import SpielGame, SpielState
-
-_ONE_EACH = "give as_agent a list with a bot for each seat"
 
 
 def as_agent(player: Any, seed: int = 0) -> Any:
@@ -26,20 +25,26 @@ def as_agent(player: Any, seed: int = 0) -> Any:
 
     Args:
         player: A policy, which has `action_probabilities(state)`, or a bot, with `step(state)`.
-            Or a list with a bot for each seat, since most bots are made for one.
+            Or a list with a policy for each seat, or with a bot for each.
         seed: Decides the resampling, and the draws from a policy.
 
     Example:
         evaluate("junqi", as_agent(solver.average_policy()), "nash", rules={"preset": "tiny"})
     """
-    if callable(getattr(player, "action_probabilities", None)):
+    players = player if isinstance(player, list | tuple) and player else [player]
+    if all(callable(getattr(each, "action_probabilities", None)) for each in players):
         return _PolicyAgent(player, seed)
-    if type(player) is pyspiel.Bot:  # It cannot say which seat is its own, and crashes in another.
-        raise InputError(f"this bot may be made for one seat; {_ONE_EACH}")
-    bots = player if isinstance(player, list | tuple) and player else [player]
-    if all(callable(getattr(each, "step", None)) for each in bots):
+    if any(isinstance(each, pyspiel.ISMCTSBot) for each in players):
+        raise InputError(
+            "OpenSpiel's compiled ISMCTSBot crashes on any game that is written in Python; use "
+            "open_spiel.python.algorithms.ismcts.ISMCTSBot"
+        )
+    if all(callable(getattr(each, "step", None)) for each in players):
         return _BotAgent(player, seed)
-    raise InputError(f"as_agent takes an OpenSpiel policy or bot, not {brief(player)}")
+    raise InputError(
+        "as_agent takes an OpenSpiel policy or bot, or a list with one of those for each seat, "
+        f"not {brief(player)}"
+    )
 
 
 def as_policy(game: Any, agent: Any, seed: int = 0) -> Any:
@@ -57,7 +62,12 @@ def as_policy(game: Any, agent: Any, seed: int = 0) -> Any:
     return _AgentPolicy(game, loaded)
 
 
-class _BotAgent:
+class _Seated:
+    """One of OpenSpiel's players for every seat, or a list with one for each."""
+
+    kind: str
+    kinds: str
+
     def __init__(self, player: Any, seed: int) -> None:
         self._player, self._by_seat = player, isinstance(player, list | tuple)
         self.name = type(player[0] if self._by_seat else player).__name__
@@ -71,22 +81,51 @@ class _BotAgent:
         world = inner.resample(inner.agent_selection, int(self._generator.integers(2**62)))
         return self._game.state_of(world)
 
+    def _player_for(self, state: SpielState) -> Any:
+        seat, seats = state.current_player(), state.num_players()
+        if self._by_seat and len(self._player) != seats:
+            raise InputError(f"{len(self._player)} {self.kinds} cannot fill {seats} seats")
+        return self._player[seat] if self._by_seat else self._player
+
+    def _wrong_seat(self, state: SpielState, own: str) -> InputError:
+        return InputError(
+            f"the {self.kind} for {own} was asked to play seat {state.current_player()}; give "
+            f"as_agent a list with a {self.kind} for each seat, in seat order"
+        )
+
+
+class _BotAgent(_Seated):
+    kind, kinds = "bot", "bots"
+
     def act(self, env: Any) -> int:
-        bot, state = self._player, self._state(env)
-        seat = state.current_player()
-        if self._by_seat and len(bot) != state.num_players():
-            raise InputError(f"{len(bot)} bots cannot fill {state.num_players()} seats")
-        bot = bot[seat] if self._by_seat else bot
-        if (own := getattr(bot, "player_id", lambda: seat)()) != seat:
-            raise InputError(f"the bot for seat {own} was asked to play seat {seat}; {_ONE_EACH}")
+        state = self._state(env)
+        bot = self._player_for(state)
+        compiled = type(bot) is pyspiel.Bot
+        # Each state is a new world, and not the last one played on. `Bot`'s own method only raises.
+        if compiled or inspect.isfunction(getattr(type(bot), "restart_at", None)):
+            bot.restart_at(state)
+        # A compiled bot cannot name its seat. In another its policy is empty, and `step` crashes.
+        if compiled and bot.provides_policy() and not bot.get_policy(state):
+            raise self._wrong_seat(state, "another seat")
+        if (own := getattr(bot, "player_id", state.current_player)()) != state.current_player():
+            raise self._wrong_seat(state, f"seat {own}")
+        if type(bot) is pyspiel.MCTSBot:  # Its own `step` releases the GIL, which we need.
+            return int(pyspiel.Bot.step(bot, state))
         return int(bot.step(state))
 
 
-class _PolicyAgent(_BotAgent):
+class _PolicyAgent(_Seated):
+    kind, kinds = "policy", "policies"
+
     def policy(self, env: Any) -> Array:
-        chances = self._player.action_probabilities(self._state(env))
+        state = self._state(env)
+        player = self._player_for(state)
+        seats = getattr(player, "player_ids", None)  # PSRO's policies have a bare number there.
+        if seats is not None and state.current_player() not in np.ravel(seats):
+            raise self._wrong_seat(state, f"seat {seats}")
+        probabilities = player.action_probabilities(state)
         policy = np.zeros(env.unwrapped._num_actions)
-        policy[list(chances)] = list(chances.values())
+        policy[list(probabilities)] = list(probabilities.values())
         return policy
 
     def act(self, env: Any) -> int:
@@ -100,11 +139,15 @@ class _AgentPolicy(Policy):  # type: ignore[misc]
         self._agent = agent
 
     def action_probabilities(self, state: SpielState, player_id: Any = None) -> dict[int, float]:
-        env, legal = state.env, state.legal_actions()
-        if env is None:
+        """A seat that is not to act has no actions, as in OpenSpiel's own policies."""
+        if (env := state.env) is None:
             raise InputError("a chance node has no policy; it has chance_outcomes()")
-        if len(legal) == 1:
-            return {legal[0]: 1.0}
+        if player_id is None:
+            legal = state.legal_actions()
+        else:
+            legal = state.legal_actions(whole("player_id", player_id, 0, state.num_players() - 1))
+        if len(legal) < 2:
+            return dict.fromkeys(legal, 1.0)
         remembers = isinstance(self._agent, BatchedAgent) and self._agent.remembers
         chances = np.asarray(self._agent.policy(self._reminded(env) if remembers else env), float)
         return dict(zip(legal, (chances[legal] / chances[legal].sum()).tolist(), strict=True))

@@ -13,7 +13,9 @@ import pyspiel
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, whole
 from hiddenranks._common.progress import progress_bar
-from hiddenranks.agents.saving import destination, write_weights
+from hiddenranks.agents.neural.weights import design_for
+from hiddenranks.agents.saving import replacing_weights, write_weights
+from hiddenranks.agents.table import TABLE
 from hiddenranks.envs.registry import make_game
 from hiddenranks.envs.trees.growing import grow
 from hiddenranks.envs.trees.sizing import require_small
@@ -36,31 +38,38 @@ def solve(
 
     Args:
         game: The game's name.
-        out: A file, which `agents.load` then takes. Only a weights file may be replaced.
+        out: A file, which `agents.load` then takes. It replaces only a tabular policy for the
+            same rules.
         rules: Options of the rulebook, such as `{"preset": "tiny", "idle_result": "draw"}`.
         iterations: Of CFR+.
         progress: Show a progress bar on stderr.
     """
-    made, file = make_game(game, rules), destination(out)
+    made = make_game(game, rules)
     iterations = whole("iterations", iterations, 1, 10**7)
     if (size := require_small(made)) > _MOST_NODES:
         raise InputError(
             f"solve takes at most {_MOST_NODES:,} positions, and these rules give about "
             f"{size:.0e}; preset={made.small_presets[0]} fits"
         )
-    tree = grow(made, whole=True)
+    with replacing_weights(out, design_for(TABLE, {}, made)) as file:
+        tree = grow(made, whole=True)
+        policy = _average_policy(tree, iterations, progress)
+        write_weights(file, table_of(tree, policy, everywhere=True))
+    return respond(tree, policy.astype(np.float32).astype(np.float64))[0]
+
+
+def _average_policy(tree: Tree, iterations: int, progress: bool) -> Array:
     solver = pyspiel.CFRPlusSolver(pyspiel.load_efg_game("\n".join(_gambit(tree))))
     with progress_bar("Solving", progress) as show:
         for done in range(1, iterations + 1):
             solver.evaluate_and_update_policy()
             show(done / iterations, f"{done:,} iterations")
     choices = np.diff(tree.first)
-    policy = np.append(np.ones(made.num_seats), (1 / choices).repeat(choices))
+    policy = np.append(np.ones(tree.game.num_seats), (1 / choices).repeat(choices))
     for name, chances in solver.tabular_average_policy().policy_table().items():
         place = int(name.rpartition("-")[2])
         policy[tree.options(place)] = [chance for _, chance in sorted(chances)]
-    write_weights(file, table_of(tree, policy, everywhere=True))
-    return respond(tree, policy.astype(np.float32).astype(np.float64))[0]
+    return policy
 
 
 def _gambit(tree: Tree) -> Iterator[str]:

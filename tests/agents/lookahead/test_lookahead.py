@@ -191,6 +191,7 @@ def test_a_tournament_notices_that_the_network_behind_a_search_has_changed(train
     mine = shutil.copytree(trained("republic"), tmp_path / "mine")
     field = [f"{mine}+search:1", "greedy"]
     tournament("republic", field, 4, out=tmp_path / "out", progress=False)
+    (mine / "weights.safetensors").unlink()
     agents.save(
         agents.load("pretrained").network("republic"), mine / "weights.safetensors", "republic"
     )

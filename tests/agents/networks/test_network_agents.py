@@ -213,7 +213,7 @@ def test_saving_refuses_what_would_not_load_and_replaces_only_weights(tmp_path):
     with pytest.raises(InputError, match=r"size mismatch.*options that it was built with"):
         agents.save(network, tmp_path / "a", game="republic")
     (tmp_path / "notes").write_text("mine")
-    with pytest.raises(InputError, match="only a weights file may be replaced"):
+    with pytest.raises(InputError, match="notes already exists and is not an earlier save"):
         agents.save(network, tmp_path / "notes", options={"width": 5})
     assert [each.read_text() for each in tmp_path.iterdir()] == ["mine"]
 

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from hiddenranks.envs import InputError, records
+from hiddenranks.envs.records.replay import numbered, stretches
 from hiddenranks.envs.republic.cards import card_name
 from hiddenranks.eval import evaluate, export
 
@@ -141,3 +142,18 @@ def test_a_bad_line_is_named_and_what_came_before_it_is_kept(file, tmp_path, cli
     for source, cause in [([], "no games"), ([1], "hold 1"), (1, "not 1")]:
         with pytest.raises(InputError, match=cause):
             records.table(source)
+
+
+def test_rules_that_alternate_are_replayed_together_and_stay_in_order(tmp_path):
+    by_rules = []
+    for seats in (4, 5):
+        file = tmp_path / str(seats)
+        evaluate("republic", "heuristic", "greedy", 20, rules={"num_players": seats}, record=file)
+        by_rules.append(list(records.read(file)))
+    mixed = [record for pair in zip(*by_rules, strict=True) for record in pair]
+    assert [[len(x.records) for x in each] for each in stretches(numbered(mixed))] == [[20, 20]]
+    for rows in ("games", "events"):
+        table, alone = frame(mixed, rows), frame(by_rules[1], rows)
+        assert table["game"].is_monotonic_increasing
+        even = table[table["game"] % 2 == 0].assign(game=lambda x: x["game"] // 2)
+        pd.testing.assert_frame_equal(even.reset_index(drop=True), alone, check_dtype=False)

@@ -9,7 +9,7 @@ import pytest
 from hiddenranks import agents
 from hiddenranks.envs import InputError, records
 from hiddenranks.eval import analyse, evaluate
-from hiddenranks.eval.stats.intervals import ratio_interval
+from hiddenranks.eval.stats.intervals import Running
 
 
 def shares(file):
@@ -46,8 +46,8 @@ def test_intervals_cover_the_truth_when_a_games_events_go_together():
     for _ in range(400):
         x = generator.integers(1, 20, 60).astype(float)
         y = generator.binomial(x.astype(int), generator.beta(1, 3, 60)).astype(float)
-        low, high = ratio_interval(60, x.sum(), y.sum(), x @ x, x @ y, y @ y)
-        covered += low < 0.25 < high
+        (running := Running()).add(y, x)
+        covered += running.as_share()["low"] < 0.25 < running.as_share()["high"]
     assert 0.92 < covered / 400 < 0.98
 
 

@@ -99,3 +99,24 @@ def test_a_file_with_too_few_games_is_refused(name, lines, message, recorded, tm
     with pytest.raises(InputError, match=message):
         imitate(name, tmp_path / "few", out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+class Crash:
+    def act_batch(self, games):
+        raise RuntimeError("no key")
+
+
+def test_a_player_that_never_chose_is_refused_and_its_rival_still_teaches(tmp_path):
+    evaluate("republic", Crash(), "greedy", 40, on_error="forfeit", record=tmp_path / "games")
+    given = {"steps": 256, "out": tmp_path / "clone", "progress": False}
+    with pytest.raises(InputError, match="in which Crash had a choice"):
+        imitate("republic", tmp_path / "games", player="Crash", **given)
+    assert imitate("republic", tmp_path / "games", player="greedy", **given).held_out > 0
+
+
+def test_a_file_that_is_emptied_midway_ends_the_lessons(recorded, tmp_path):
+    (tmp_path / "games").write_bytes(recorded.read_bytes())
+    games = RecordedGames(make_game("republic"), tmp_path / "games", None)
+    (tmp_path / "games").write_text("")
+    with pytest.raises(InputError, match="needs more games"):
+        next(games.endless_lessons())

@@ -334,7 +334,7 @@ def test_init_continues_any_networks_weights_under_other_rules(tmp_path):
 def test_an_exploiter_and_its_target_may_be_any_networks(tmp_path):
     target = built(Remembering, started("republic"))
     result = exploit(
-        "republic", target, steps=1, games=8, out=tmp_path, network=Flat, progress=False
+        "republic", target, method="train", steps=1, games=8, out=tmp_path, network=Flat
     )
     assert (result.evaluation.opponent, read_weights(tmp_path).design.name) == (
         "<Remembering>",

@@ -157,7 +157,7 @@ def test_a_signal_cuts_an_exploiters_evaluation_short_and_it_is_done_again(
     with monkeypatch.context() as patch:
         patch.setattr(trainer, "evaluate", endless)
         with pytest.raises(KeyboardInterrupt, match="saved at step"):
-            exploit("republic", "greedy", steps=1, games=8, out=tmp_path, progress=False)
+            exploit("republic", "greedy", method="train", steps=1, games=8, out=tmp_path)
     assert len(resume(tmp_path, progress=False).anchors) == 1
 
 

@@ -28,7 +28,8 @@ def reason_parts(view: View) -> dict[str, Words | int]:
     losers = [
         seat for seat, out in enumerate(view["out"]) if not out and seat not in view["winners"]
     ]
-    return {"loser": who_is(view, losers[0])} if losers else {}
+    # An agent gives up all of its seats together.
+    return {"loser": joined([who_is(view, seat) for seat in losers])} if losers else {}
 
 
 def card(number: int) -> Words:

@@ -1,0 +1,57 @@
+"""Which recorded games are independent evidence."""
+
+import collections
+import hashlib
+import json
+from collections.abc import Hashable
+
+import numpy as np
+
+from hiddenranks._common.arrays import Array
+from hiddenranks.envs.records.record import GameRecord, game_of
+from hiddenranks.envs.starts import label_of
+from hiddenranks.eval.dealing import start_tells_deal, undealt_start
+from hiddenranks.eval.stats.replays import Replays
+
+
+class Samples:
+    """It is shown each record in turn, and numbers their deals from 0."""
+
+    def __init__(self) -> None:
+        self._seen: set[tuple[str | None, bytes]] = set()
+        self._numbers: dict[Hashable, int] = {}
+        self._replays = Replays()
+        self._undealt: dict[Hashable, set[int]] = collections.defaultdict(set)  # by table
+
+    def number(self, record: GameRecord) -> int | None:
+        """Of the record's deal, or None if this very game has been shown before."""
+        game, content = game_of(record.game, record.rules), _content(record)
+        # Small games are often equal by chance, so there only an id can show a repeat.
+        if record.id is not None or not game.small:
+            if (record.id, content) in self._seen:
+                return None
+            self._seen.add((record.id, content))
+
+        deal: Hashable = record.deal
+        if deal is None:
+            deal = label_of(record.start) if start_tells_deal(game) else len(self._numbers)
+        if record.start != undealt_start(game):
+            return self._numbers.setdefault(deal, len(self._numbers))
+        # Nothing was dealt, so there is nothing that other tables share.
+        table = json.dumps(record.rules), *sorted(record.agents)
+        number = self._numbers.setdefault((deal, table), len(self._numbers))
+        self._replays.add(table, tuple(record.agents), content)
+        self._undealt[table].add(number)
+        return number
+
+    def merged(self) -> Array:
+        """For each deal, the first that it replays, or else itself."""
+        firsts = np.arange(len(self._numbers))
+        for table in self._replays.tables():
+            firsts[list(self._undealt[table])] = min(self._undealt[table])
+        return firsts
+
+
+def _content(record: GameRecord) -> bytes:
+    facts = [record.rules, record.start, record.agents, record.actions, record.forfeit]
+    return hashlib.blake2b(json.dumps(facts, default=int).encode(), digest_size=8).digest()
