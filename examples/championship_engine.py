@@ -3,7 +3,8 @@
 python examples/championship_engine.py --opponent heuristic -- ./my_engine
 
 The engine reads lines on its standard input and answers on its standard output. If it hangs, dies
-or moves illegally, it forfeits that game, and the result gives the cause.
+or moves illegally, it forfeits that game, and the result gives the cause. When the two sides
+together have made `--limit` moves in a row without a fight, the one that made the last loses.
 """
 
 import argparse
@@ -13,16 +14,19 @@ import shutil
 import subprocess
 import threading
 
-from hiddenranks.envs import InputError
+from hiddenranks import agents
+from hiddenranks.envs import InputError, junqi_v0
 from hiddenranks.eval import evaluate
 
-RULES = {"preset": "classic", "deployment": "players"}
+RULES = {"preset": "classic", "deployment": "players", "idle_result": "loss"}
 RANKS = "marshal general major_general brigadier colonel major captain lieutenant engineer"
 KINDS = dict(zip("abcdefghijkl", [*RANKS.split(), "mine", "bomb", "flag"], strict=True))
 CAMPS = {36, 38, 42, 46, 48}
 HOME = [post for post in range(30, 60) if post not in CAMPS]
 RESULTS = {"lost": 0, "won": 1, "both": 2, None: 3}
 LONGEST_LINE = 1000
+EVENTS_A_ROUND = 16  # at most
+HURRIED_MOVES = 3
 
 
 def post_name(post, seat):
@@ -35,13 +39,55 @@ def action(name):
     return 5 * "ABCDEFGHIJKL".index(name[0]) + int(name[1])
 
 
+class OnTheClock:
+    """Holds a player to the championship's limit, under rules whose `idle_limit` is half of it.
+
+    The sides alternate, so at an odd limit J17 ends the game at the same move, with the same loser.
+    At an even one it would wait a move longer, and so the player who reaches the limit forfeits.
+    """
+
+    def __init__(self, player, name, limit):
+        self.player, self.name, self.limit = player, name, limit
+
+    def act(self, env):
+        action, view = self.player.act(env), env.view(env.agent_selection)
+        is_last = self.limit % 2 == 0 and sum(view["idle"]) + 1 == self.limit
+        if is_last and view["choice"] and action not in occupied(view):
+            raise TimeoutError(f"its move was the last of {self.limit} without a fight")
+        return action
+
+
+class Punctual:
+    """One of our agents, with the help that `championship_player.py` gives it near the limit."""
+
+    def __init__(self, agent, limit):
+        self.agent, self.limit = agent, limit
+
+    def act(self, env):
+        view = env.view(env.agent_selection)
+        left = self.limit - sum(view["idle"])
+        if view["deploying"] or left % 2 == 0 or left >= 2 * HURRIED_MOVES:
+            return self.agent.act(env)
+        guess = env.resample(env.agent_selection, 0)  # It holds none of the engine's secrets.
+        hurried = junqi_v0.env(**RULES, idle_limit=left // 2 + 1)
+        hurried.reset(seed=0, options={"position": guess.snapshot()})
+        if view["choice"]:
+            picked = view["choice"]["picked"]
+            hurried.step(59 - picked if view["seat"] else picked)
+        return agents.load("heuristic").act(hurried)
+
+
+def occupied(view):
+    """The posts that hold a piece, as the viewer's actions number them."""
+    return {59 - piece["post"] if view["seat"] else piece["post"] for piece in view["pieces"]}
+
+
 class Engine:
     """One process a game. It is told only its seat's history."""
 
-    name = "engine"
-
-    def __init__(self, command, seconds=10.0):
-        self.command, self.seconds, self.game, self.process = command, seconds, None, None
+    def __init__(self, command, limit, seconds):
+        self.command, self.limit, self.seconds = command, limit, seconds
+        self.game = self.process = None
 
     def act(self, env):
         if env.game_id != self.game:
@@ -65,22 +111,23 @@ class Engine:
         self.process = subprocess.Popen(self.command, text=True, errors="replace", **pipes)
         threading.Thread(target=listen, args=(self.process.stdout, self.lines), daemon=True).start()
         self.ask(["INFO 1.0"], r"(.+)")
-        start = f"START {self.seat} 1800 {env.rules['idle_limit']}"
-        (letters,) = self.ask([start], r"ARRAY ([A-L]{25})")
+        self.flag = "00"
+        (letters,) = self.ask([f"START {self.seat} 1800 {self.limit}"], r"ARRAY ([A-L]{25})")
         self.setup = {post: KINDS[x] for post, x in zip(HOME, letters.lower(), strict=True)}
 
     def news(self, env):
         """The result of its last move, and then the rival's, each with any flag shown."""
-        lines, flag = [], "00"
-        for event in env.history(env.agent_selection):
+        lines, events = [], env.history(env.agent_selection, last=EVENTS_A_ROUND)
+        moves = [at for at, event in enumerate(events) if event["event"] == "move"]
+        for event in events[moves[-2:][0] :] if moves else []:
             mine = event.get("side") == ("red", "blue")[self.seat]
             if event["event"] == "move":
                 path = "".join(post_name(event[end], self.seat) for end in ("source", "target"))
                 head = "RESULT" if mine else f"GO {path}"
-                lines.append([head, str(RESULTS[event["fight"]]), flag])
+                lines.append([head, str(RESULTS[event["fight"]]), self.flag])
             elif event["event"] == "flag_shown" and not mine:
-                flag = lines[-1][2] = post_name(event["post"], self.seat)
-        return [" ".join(line) for line in lines[-2:]] or ["GO 0000 0 00"]
+                self.flag = lines[-1][2] = post_name(event["post"], self.seat)
+        return [" ".join(line) for line in lines] or ["GO 0000 0 00"]
 
     def ask(self, lines, pattern):
         try:
@@ -116,20 +163,23 @@ def main():
     parser.add_argument("command", nargs="+", help="that starts the engine")
     parser.add_argument("--opponent", default="heuristic")
     parser.add_argument("--games", type=int, default=20)
+    parser.add_argument("--limit", type=int, default=31, choices=range(10, 32), metavar="10..31")
     parser.add_argument("--seconds", type=float, default=10, help="for each reply")
     parser.add_argument("--record", help="a file to add the games to")
     options = parser.parse_args()
     if not shutil.which(options.command[0]):
         parser.error(f"{options.command[0]} is no program that can be run")
 
-    engine = Engine(options.command, options.seconds)
+    limit = options.limit
+    engine = Engine(options.command, limit, options.seconds)
     try:
+        opponent = Punctual(agents.load(options.opponent), limit)
         result = evaluate(
             "junqi",
-            engine,
-            options.opponent,
+            OnTheClock(engine, "engine", limit),
+            OnTheClock(opponent, options.opponent, limit),
             options.games,
-            rules=RULES,
+            rules=RULES | {"idle_limit": limit // 2 + 1},
             record=options.record,
             on_error="forfeit",
         )
@@ -138,8 +188,9 @@ def main():
     finally:
         engine.close()
     print(f"The engine scored {result.score:.1%} in {result.games} games")
+    print(f"It had {result.wins} wins, {result.draws} draws and {result.losses} losses")
     for row in result.forfeits:
-        print(f"It forfeited {row['games']}: {row['cause']}")
+        print(f"{row['agent']} forfeited {row['games']}: {row['cause']}")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,11 @@ python examples/championship_player.py expert
 The referee never shows the rival's pieces, so this keeps a guess at them. Whenever a move comes out
 otherwise than it would under the guess, it resamples until one fits. The agent reads only its own
 seat, which is the same under every guess that fits.
+
+The championship counts both sides' moves without a fight together, and whoever makes the last one
+allowed loses. The agent is shown a clock of its own (J17) that runs out at that move, or if the
+limit is even just after it. A network often leaves the fight too late, so for its last few moves
+`heuristic` takes over, which chases a piece that cannot get away.
 """
 
 import argparse
@@ -19,13 +24,16 @@ RANKS = "marshal general major_general brigadier colonel major captain lieutenan
 LETTERS = dict(zip([*RANKS.split(), "mine", "bomb", "flag"], "abcdefghijkl", strict=True))
 ROWS, RESULTS = "ABCDEFGHIJKL", ["lost", "won", "both", None]
 MOST_GUESSES = 20_000
+HURRIED_MOVES = 3
 
 
 class Player:
-    def __init__(self, agent, seat, idle_limit, seed):
+    def __init__(self, agent, seat, limit, seed):
         self.agent, self.seat, self.me = agent, seat, f"player_{seat}"
         self.seeds = itertools.count(seed)
-        self.env = junqi_v0.env(preset="classic", deployment="players", idle_limit=idle_limit)
+        self.limit = limit
+        clock = {"idle_limit": limit // 2 + 1, "idle_result": "loss"}
+        self.env = junqi_v0.env(preset="classic", deployment="players", **clock)
         self.env.reset(seed=seed)
         anyone = agents.load("random")
         while self.env.view(self.me)["deploying"]:
@@ -44,10 +52,19 @@ class Player:
         return "".join(LETTERS[pieces[post]] for post in sorted(pieces))
 
     def choose(self):
-        twin = self.env.clone()
-        twin.step(source := self.agent.act(twin))
-        self.move = source, self.agent.act(twin)
+        agent, twin = self.agent, self.env.clone()
+        left = self.limit - sum(twin.view(self.me)["idle"])  # moves, by both sides
+        if left % 2 == 1 and left < 2 * HURRIED_MOVES:  # The last of them would be ours.
+            agent, twin = agents.load("heuristic"), self.with_clock(left // 2 + 1)
+        twin.step(source := agent.act(twin))
+        self.move = source, agent.act(twin)
         return "".join(f"{ROWS[post // 5]}{post % 5}" for post in self.move)
+
+    def with_clock(self, moves):
+        """The position under our guess, in which we must fight within so many moves."""
+        env = junqi_v0.env(preset="classic", idle_limit=moves, idle_result="loss")
+        env.reset(seed=0, options={"position": self.env.snapshot()})
+        return env
 
     def play(self, actions, result, flag):
         """A guess under which the game goes on is better, since the referee may go on too."""
@@ -91,8 +108,8 @@ def main():
         match line.upper().split():
             case ["INFO", *_]:
                 print("NAME hiddenranks", flush=True)
-            case ["START", seat, _, idle_limit]:
-                player = Player(agent, int(seat), int(idle_limit), next(seeds))
+            case ["START", seat, _, limit]:
+                player = Player(agent, int(seat), int(limit), next(seeds))
                 print("ARRAY", player.array(), flush=True)
             case ["GO" | "RESULT" as word, *_] if player is None:
                 sys.exit(f"{word} came before START.")

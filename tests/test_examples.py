@@ -11,7 +11,7 @@ import torch
 
 from hiddenranks import agents
 from hiddenranks.envs import records
-from hiddenranks.eval import exploitability
+from hiddenranks.eval import evaluate, exploitability
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 LEAST = {"preset": "tiny", "idle_limit": 1}
@@ -92,6 +92,46 @@ def test_our_junqi_agent_plays_through_the_protocol_as_it_does_at_home(scores):
             env.step(action)
     assert len(agreed) > 40
     assert sum(agreed) > len(agreed) / 3  # It breaks ties otherwise.
+
+
+@pytest.mark.parametrize(("limit", "loser"), [(11, "red"), (10, "blue")])
+def test_the_junqi_referee_counts_both_sides_idle_moves_together(limit, loser, tmp_path):
+    class Shuffling:
+        def act(self, env):
+            view = env.view(env.agent_selection)
+            if view["deploying"]:
+                return agents.load("heuristic").act(env)
+            path = (34, 38) if view["round"] % 2 else (38, 34)
+            return path[view["choice"] is not None]
+
+    example = runpy.run_path(str(EXAMPLES / "championship_engine.py"))
+    players = [example["OnTheClock"](Shuffling(), name, limit) for name in "ab"]
+    rules = example["RULES"] | {"idle_limit": limit // 2 + 1}
+    evaluate("junqi", *players, 2, rules=rules, on_error="forfeit", record=tmp_path / "it")
+    for record in records.read(tmp_path / "it"):
+        view = record.env().view("referee")
+        assert view["moves"] + record.forfeit == limit
+        assert view["winners"] == [int(loser == "red")]
+
+
+@pytest.mark.parametrize("limit", [10, 31])
+def test_our_junqi_agent_beats_an_engine_that_only_waits(scores, limit):
+    engine = f"{sys.executable} {EXAMPLES.parent / 'tests/support/tiny_engine.py'} none"
+    line = f"championship_engine.py --games 2 --limit {limit} --opponent greedy {engine}"
+    assert scores(line, r"(\d) (?:wins|draws|losses)") == [0, 0, 2]
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+def test_our_junqi_player_attacks_rather_than_make_the_last_idle_move(seat):
+    example = runpy.run_path(str(EXAMPLES / "championship_player.py"))
+    player = example["Player"](agents.load("hider"), seat, 11 - seat, 0)
+    rival, env = agents.load("hider"), player.env
+    for _ in range(10 - seat):
+        for _ in range(2):
+            env.step(rival.act(env))
+        assert env.view("referee")["last"][-1]["fight"] is None
+    player.choose()
+    assert player.move[1] in player.pieces(env, 1 - seat)
 
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
