@@ -5,82 +5,150 @@ where the model has set it apart as its answer, and never where it merely mentio
 """
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from hiddenranks._common.errors import InputError, brief
+from hiddenranks.envs.adapters.aec import Env
+from hiddenranks.envs.notation import legal_moves, spell, words_of
 
 _MOST_CHARACTERS = 1 << 15  # of an answer, without its reasoning; only the end of more is read
+_LONGEST_LINE = 400  # that may hold just a move
 _MOST_MARKS = 200
 
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text, re.IGNORECASE | re.MULTILINE)
+
+
 _THOUGHT = r"(?:\w{1,12}:)?(?:think|thinking|thoughts?|reason|reasoning|analysis|scratchpad)"
-_REASONING = re.compile(
-    rf"(?P<opens><{_THOUGHT}>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|<\|channel\|>analysis)"
-    rf"|</{_THOUGHT}>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<\|channel\|>final",
-    re.IGNORECASE,
+_REASONING = _pattern(
+    rf"(?P<opens><\|?(?:start_|begin_of_)?{_THOUGHT}(?: [^<>\n]{{0,80}})?\|?>|\[THINK\]|◁think▷"
+    r"|<\|channel\|?>(?:analysis|thought))"
+    rf"|<\|?(?:/|end_|end_of_){_THOUGHT}\|?>|\[/THINK\]|◁/think▷|<\|channel\|>final|<channel\|>"
 )
-_SPECIAL_TOKEN = re.compile(
-    r"<\|[^|<>\n]{1,40}\|>|</s>|<eos>|<end_of_turn>|```(?:\w{1,12}$)?", re.MULTILINE
-)
+_SPECIAL_TOKEN = _pattern(r"<\|[^|<>\n]{1,40}\|>|</s>|<eos>|<end_of_turn>|```(?:\w{1,12}$)?")
 
 _NOUN = r"(?:action|answer|move|choice|decision|play|reply|response|output|selection)"
-_ADJECTIVE = r"(?:my|the|our|final|best|chosen|selected|next|legal)"
-_LABEL = re.compile(
-    r"(?:^|[.!] )[^\w\n]{0,8}(?:(?:so|thus|therefore),? )?(?:"
+_ADJECTIVE = r"(?:my|the|our|final|best|chosen|selected|next|legal|correct)"
+_FIELD = rf"(?:(?:{_ADJECTIVE}[_ -]?)?{_NOUN}|final|result)"
+_LEAD = (
     rf"(?:{_ADJECTIVE}[ _]){{0,3}}(?:{_NOUN}|vote)[*_` ]{{0,4}}(?:[:\uff1a=]|->|- |is\b:?|$)"
     r"|I(?: will|['\u2019]ll)? (?:play|choose|pick|select|go with)\b:?"
     r"|(?:最终|我的)?(?:答案|行动|动作|走法|选择)[*_` ]{0,4}[:\uff1a是]"
-    r")(?P<move>.{0,200}?)(?=\. |,? because |$)",
-    re.IGNORECASE,
 )
-_FIELD = rf"(?:(?:{_ADJECTIVE}[_ -]?)?{_NOUN}|final|result)"
-_ANY_TAG = re.compile(r"[<\[](\w{1,24})[>\]](?P<move>[^<]*)[<\[]/\1[>\]]")
-_IN_TAG = re.compile(rf"<{_FIELD}>(?P<move>[^<]{{0,200}})(?:</|$)", re.IGNORECASE)
-_IN_BOX = re.compile(r"\\(?:boxed|fbox)\{(?P<move>(?:[^{}]|\{[^{}]{0,100}\}){0,100})\}")
-_IN_JSON = re.compile(
-    rf"""["']{_FIELD}["']\s{{0,8}}:\s{{0,8}}["'](?P<move>[^"']{{0,200}})["']""", re.IGNORECASE
+_LABEL = _pattern(
+    rf"(?:^|(?<=[.!] ))(?:[^\w\n]{{0,8}}(?:(?:so|thus|therefore),? )?(?:{_LEAD})){{1,2}}"
+    r"[*_\s]{0,12}(?P<move>[^\n]{1,200}?)(?=\. |,? (?:because|since) | \(\D+\)| [-—] \D{3}|$)"
 )
-_IN_BRACKETS = re.compile(r"\[(?P<move>[^\[\]\n]{1,60})\]")
-_LIST_ITEM = re.compile(r"\s*(?:[-+*•]|\d{1,3}[.)])\s+")
-_MARKUP = re.compile(r"\\(?:text\w{0,2}|math\w\w)\b|[\\{}\[\]()【】「」*`\"'“”\u2018\u2019$]")
-_EDGES = re.compile(r"^[\W_]+|[\s_.!>。\uff01]+$")
-
-Reader = Callable[[str], Hashable | None]
-
-
-def move_in(reply: object, read: Reader) -> str:
-    """The words of the one move that a reply gives as its answer, legal or not.
-
-    If it gives none, these are the words most likely meant for one, so that their refusal helps.
-    `read` gives the actions that some words name, or None if they name none.
-    """
-    if not isinstance(reply, str):
-        raise InputError(f"a reply is text, not {brief(reply)}")
-    answer = _SPECIAL_TOKEN.sub("", _without_reasoning(reply).rstrip()[-_MOST_CHARACTERS:])
-    lines = [line for line in answer.splitlines() if _bare(line[:400])]
-    if not lines:
-        raise InputError("it holds no answer")
-
-    # From the clearest way of answering to the least. The first that is used decides.
-    candidates = (
-        _closing_moves(lines, read)
-        or _enclosed(answer)
-        or _naming_moves(_labelled(lines), read)
-        or _naming_moves([_on_line(lines[0]), *_IN_BRACKETS.findall(lines[-1])], read)
-        or [lines[-1][-200:]]
-    )
-    moves = _naming_moves(candidates, read)
-    if len(moves) > 1:
-        raise InputError(f"it names several actions: {brief(moves)}; give just one")
-    return moves[0] if moves else _bare(candidates[-1])
+_HEADING = _pattern(rf"[^\w\n]{{0,8}}(?:{_LEAD})\W*")
+_ENCLOSURES = (
+    _pattern(rf"<{_FIELD}>([^<]{{0,200}})(?:</|\Z)"),
+    _pattern(r"\\(?:boxed|fbox)\{((?:[^{}]|\{[^{}]{0,100}\}){0,100})\}"),
+    _pattern(rf"""["']{_FIELD}["']\s{{0,8}}:\s{{0,8}}["']([^"']{{0,200}})["']"""),
+)
+_ANY_TAG = _pattern(r"[<\[](\w{1,24})[>\]](?P<move>[^<]*)[<\[]/\1[>\]]")
+_IN_BRACKETS = _pattern(r"\[(?P<move>[^\[\]\n]{1,60})\]")
+_LIST_ITEM = _pattern(r"\s*(?:[-+*•]|\d{1,3}[.)])\s+")
+_MARKUP = _pattern(r"\\(?:text\w{0,2}|math\w\w)\b|[\\{}\[\]()【】「」*`\"'“”\u2018\u2019$]")
+_EDGES = _pattern(r"^[\W_]+|[\s_.!>。\uff01]+$")
+_DOUBT = _pattern(
+    r"n['\u2019]t\b|\b(?:no|not|never|wait|hmm+|but|however|actually|instead|rather|avoid|bad|worse"
+    r"|worst|wrong|weak|blunder|mistake|loses|maybe|if|or)\b|\?"
+)
+_UNFINISHED = re.compile(r"[.!\n][^.!\n]{0,2000}[\w,;:]\Z")
 
 
-def _naming_moves(texts: Iterable[str], read: Reader) -> list[str]:
-    """Those that name a move, with one for each move."""
-    distinct = list(dict.fromkeys(map(_bare, texts)))
-    if len(distinct) > _MOST_MARKS:
-        raise InputError("it marks too many things as its answer; give just one action")
-    by_move = {read(words): words for words in distinct}
-    return [words for move, words in by_move.items() if move is not None]
+class _Line(NamedTuple):
+    words: str  # without a bullet, a tag, a label or any other wrapping
+    marked: bool  # by a tag or a label
+
+
+class ReplyReader:
+    """For the decision that an environment is waiting for."""
+
+    def __init__(self, env: Env) -> None:
+        self._env, self._view = env, env.view(env.agent_selection)
+
+    def actions(self, reply: object) -> list[int]:
+        """Those of the one legal move that a reply gives. Otherwise an error says what is wrong."""
+        if not isinstance(reply, str):
+            raise InputError(f"a reply is text, not {brief(reply)}")
+        answer = _without_reasoning(reply).rstrip()[-_MOST_CHARACTERS:]
+        answer = _SPECIAL_TOKEN.sub("", answer).strip()
+        lines = [line for line in answer.splitlines() if _bare(line[:_LONGEST_LINE])]
+        if not lines:
+            raise InputError("it holds no answer")
+
+        candidates = self._candidates(answer, lines)
+        moves = self._naming_moves(candidates)
+        if len(moves) > 1:
+            raise InputError(f"it names several actions: {brief(moves)}; give just one")
+        return self._env.parse_action(moves[0] if moves else _bare(candidates[-1]))
+
+    def _candidates(self, answer: str, lines: list[str]) -> list[str]:
+        """All that claims to be the answer. Without any, the last line, for its refusal's sake."""
+        closing = self._closing_lines(lines)
+        if closing and closing[-1].marked:  # A last word outranks whatever came before it.
+            return [line.words for line in closing]
+        enclosed = [text for each in _ENCLOSURES for text in each.findall(answer)]
+        labelled = self._naming_moves(_LABEL.findall(answer))
+        if closing or enclosed:
+            return [*labelled, *enclosed, *(line.words for line in closing)]
+        if len(labelled) > 1:
+            return labelled
+        return self._amid_prose(answer, lines) or [lines[-1][-_LONGEST_LINE // 2 :]]
+
+    def _closing_lines(self, lines: list[str]) -> list[_Line]:
+        """Those at the end that each hold just a move."""
+        found: list[_Line] = []
+        for line in map(_unwrapped, reversed(lines[-_MOST_MARKS:])):
+            if self._move(line.words) is None:
+                break
+            found.insert(0, line)
+        before = lines[: len(lines) - len(found)]
+        if not (found and before):
+            return found
+        if _HEADING.fullmatch(before[-1][:_LONGEST_LINE]):
+            return [line._replace(marked=True) for line in found]
+        if _LIST_ITEM.match(lines[-1]) and not found[-1].marked:
+            raise InputError("it ends in a list, as if it was cut off; end with just one action")
+        return found
+
+    def _amid_prose(self, answer: str, lines: list[str]) -> list[str]:
+        """A move with more words after it, if those neither take it back nor break off."""
+        places = [(each["move"], each.start(), each.end()) for each in _LABEL.finditer(answer)]
+        last_line = answer.rindex(lines[-1])
+        brackets = _IN_BRACKETS.finditer(answer, last_line)
+        places += [(each["move"], last_line, each.end()) for each in brackets]
+        places += [(_unwrapped(lines[0]).words, 0, len(lines[0]))]
+        for text, start, end in places[:_MOST_MARKS]:
+            if self._move(_bare(text)) is not None:
+                settled = not _DOUBT.search(answer, start) and not _UNFINISHED.search(answer[end:])
+                return [text] if settled and self._legal_moves_in(answer[start:]) <= 1 else []
+        return []
+
+    def _legal_moves_in(self, text: str) -> int:
+        game, seat = self._env._game, self._view["seat"]
+        words = f" {' '.join(re.findall('[a-z0-9]+', ' '.join(words_of(text))))} "
+        names = (spell(game, seat, each).lower() for each in legal_moves(game, self._env._states))
+        return sum(f" {name} " in words for name in names)
+
+    def _naming_moves(self, texts: Iterable[str]) -> list[str]:
+        """Those that name a move, with one for each move."""
+        distinct = list(dict.fromkeys(_unwrapped(text).words for text in texts))
+        if len(distinct) > _MOST_MARKS:
+            raise InputError("it marks too many things as its answer; give just one action")
+        by_move = {self._move(words): words for words in distinct}
+        return [words for move, words in by_move.items() if move is not None]
+
+    def _move(self, text: str) -> tuple[int, ...] | None:
+        """The actions that some words name, legal or not."""
+        try:
+            words = words_of(text)
+            return tuple(self._env._game.parse(self._view, words)) if words else None
+        except InputError:
+            return None
 
 
 def _without_reasoning(reply: str) -> str:
@@ -97,40 +165,14 @@ def _without_reasoning(reply: str) -> str:
     return "\n".join([*kept, reply[start:]])
 
 
-def _closing_moves(lines: list[str], read: Reader) -> list[str]:
-    """The lines at the end that each hold just a move. They outrank whatever came before."""
-    moves: list[str] = []
-    for line in reversed(lines[-_MOST_MARKS:]):
-        if read(words := _on_line(line)) is None:
-            break
-        moves.insert(0, words)
-    before = lines[: len(lines) - len(moves)]
-    if moves and before and _LIST_ITEM.match(lines[-1]) and not _LABEL.search(before[-1][-200:]):
-        raise InputError("it ends in a list, as if it was cut off; end with just one action")
-    return moves
-
-
-def _on_line(line: str) -> str:
-    """Without a list's bullet, a tag or a label, and any other wrapping."""
+def _unwrapped(line: str) -> _Line:
     text = line[bullet.end() :] if (bullet := _LIST_ITEM.match(line)) else line
-    text = text.strip()[:400]
+    text = text.strip()[:_LONGEST_LINE]
     if tagged := _ANY_TAG.fullmatch(text):
         text = tagged["move"]
     if (label := _LABEL.match(text)) and not _bare(text[label.end() :]):
-        text = label["move"]
-    return _bare(text)
-
-
-def _enclosed(answer: str) -> list[str]:
-    """What stands in an answer's tag, a box or a JSON field."""
-    return [text for mark in (_IN_TAG, _IN_BOX, _IN_JSON) for text in mark.findall(answer)]
-
-
-def _labelled(lines: list[str]) -> Iterator[str]:
-    """What follows each label, on its line or else on the next."""
-    for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        for text in _LABEL.findall(line):
-            yield text if _bare(text) else following[:400]
+        return _Line(_bare(label["move"]), marked=True)
+    return _Line(_bare(text), marked=bool(tagged))
 
 
 def _bare(text: str) -> str:

@@ -4,7 +4,7 @@ import inspect
 import json
 import os
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,13 +12,13 @@ from hiddenranks._common import interruptible, outputs
 from hiddenranks._common.errors import InputError, brief, user_path, whole
 from hiddenranks.agents.base import BuiltInAgent, Consulted
 from hiddenranks.agents.loading import load
-from hiddenranks.agents.replies import move_in
+from hiddenranks.agents.replies import ReplyReader
 from hiddenranks.agents.waiting import Waiter
 from hiddenranks.envs.actions import legal_actions
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.adapters.protocols import ChoosyAgent
 from hiddenranks.envs.game import Game
-from hiddenranks.envs.notation import legal_moves, spell, words_of
+from hiddenranks.envs.notation import legal_moves, spell
 from hiddenranks.envs.records.files import append
 
 REPLIES, BAD_REPLIES, FALLBACKS = "replies", "bad_replies", "fallbacks"
@@ -187,7 +187,7 @@ class TextAgent(Consulted, ChoosyAgent):
             while inspect.isawaitable(reply):
                 reply = waiter.result(reply)
             try:
-                actions = env.parse_action(move_in(reply, _reader(env)))
+                actions = ReplyReader(env).actions(reply)
             except InputError as error:
                 exchanges.append(_Exchange(prompt, str(reply), str(error)))
                 prompt += f"\n\nYour last reply was refused: {error}. Try again."
@@ -223,19 +223,6 @@ class TextAgent(Consulted, ChoosyAgent):
 def _key(game_id: int, env: Env) -> _Key:
     actions = env._history.actions
     return game_id, len(actions), *actions[-1:]
-
-
-def _reader(env: Env) -> Callable[[str], Hashable | None]:
-    """What gives the actions that some words name, legal or not."""
-    view = env.view(env.agent_selection)
-
-    def read(text: str) -> Hashable | None:
-        try:
-            return tuple(env._game.parse(view, words)) if (words := words_of(text)) else None
-        except InputError:
-            return None
-
-    return read
 
 
 def _is_transcript(path: Path) -> bool:
