@@ -16,7 +16,8 @@ import numpy as np
 
 from hiddenranks.agents.base import BuiltInAgent
 from hiddenranks.agents.bundle import Bundle, module_source, users_file
-from hiddenranks.agents.importing import is_importable
+from hiddenranks.agents.importing import construct, import_factory, is_importable
+from hiddenranks.agents.sources import Kind, source_of
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, type(...))
 # Of a class: what Python and libraries note there, and where it was written.
@@ -33,16 +34,26 @@ def digest(value: object) -> str | None:
         return None
 
 
-def fingerprint(agent: object) -> str:
-    """What tells agents apart in records. One agent with another seed is still that agent."""
+def fingerprint(agent: object, source: object = None) -> str:
+    """What tells agents apart in records. One agent with another seed is still that agent.
+
+    `source` is what it was made from. If that builds another agent each time, say one that notes
+    the time, then only its code can tell who it is.
+    """
+    if isinstance(source, str) and source_of(source).kind is Kind.IMPORT:
+        source = import_factory(source)
+    elif not isinstance(source, type):
+        source = None
+    if source is not None and len({fingerprint(construct("", source, 0)) for _ in range(2)}) > 1:
+        return fingerprint(source)
     found = _LenientWalk().digest(agent).hex()[:12]
     return _BEFORE_PLAY.get(found, found)
 
 
 @contextlib.contextmanager
-def fingerprinted(agent: object) -> Iterator[str]:
+def fingerprinted(agent: object, source: object = None) -> Iterator[str]:
     """Its fingerprint, which it keeps whatever it counts or remembers while it plays inside."""
-    before = fingerprint(agent)
+    before = fingerprint(agent, source)
     try:
         yield before
     finally:
@@ -110,7 +121,8 @@ class _LenientWalk(_Walk):
             return type(value).__name__.encode()
 
     def _parts(self, value: Any) -> Iterator[Any]:
-        if isinstance(value, np.random.Generator | np.random.RandomState | random.Random):
+        generators = np.random.Generator, np.random.RandomState, random.Random
+        if isinstance(value, (*generators, getattr(sys.modules.get("torch"), "Generator", ()))):
             return
         if isinstance(value, type | types.FunctionType) and value.__module__ not in self._modules:
             self._modules.add(value.__module__)
@@ -125,7 +137,7 @@ class _LenientWalk(_Walk):
 
 
 def _names_a_seed(key: object) -> bool:
-    return isinstance(key, str) and key.lstrip("_") == "seed"
+    return isinstance(key, str) and key.lstrip("_") in ("seed", "random_seed", "random_state")
 
 
 def _definition(value: Any) -> Iterator[Any]:

@@ -45,8 +45,11 @@ def tables(names: Sequence[str], counts: Sequence[Mapping[str, int]]) -> dict[st
 def notes(result: Mapping[str, Any], seats: int) -> list[str]:
     """What the reader of an evaluation's or a tournament's result should be told."""
     repeated = result["deals"] * seats < result["games"]
+    rematch = result.get("rematch_games", 0)
     return [
         *["Starts or whole games were repeated, and intervals count each deal once."] * repeated,
+        *[f"Every game was forfeited, so the others played {rematch:,} more for their ratings."]
+        * (rematch > 0),
         *(f"{x['agent']} forfeited {x['games']:,} games: {x['cause']}" for x in result["forfeits"]),
         *(
             f"{x['agent']} gave {x['replies']:,} replies, {x['bad_rate']:.1%} of them bad, and "

@@ -204,6 +204,7 @@ class Match:
         incidents.let_forfeit(self._players, forfeiting)
         self._earlier = [each._incidents() for each in self._players]
         self._game, self._seed = game, int(seed)
+        self._given = given
         self._names = _names(*named_as or given)
         self.starts = None if starts is None else FixedStarts(game, starts)
         self._dealer = Dealer(game, key, self.starts)
@@ -221,7 +222,8 @@ class Match:
         with contextlib.ExitStack() as stack:
             if file is not None:
                 record_files.prepare(path := user_path(file))
-                self._record = path, [stack.enter_context(fingerprinted(x)) for x in self._players]
+                known = map(fingerprinted, self._players, self._given)
+                self._record = path, list(map(stack.enter_context, known))
             yield
 
     def play(self, deals: range) -> Played:

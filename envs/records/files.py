@@ -4,6 +4,7 @@ import collections
 import contextlib
 import io
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from hiddenranks.envs.records.names import with_distinct_names
 from hiddenranks.envs.records.record import GameRecord
 
 MOST_LINE_BYTES = 16 << 20
+_ORIGIN = re.compile(
+    r',"id":".*(?=,"check":)'
+)  # the keys that an older line of the same game lacks
 
 
 def read(path: str | os.PathLike[str]) -> Iterator[GameRecord]:
@@ -120,8 +124,9 @@ def append_new(path: Path, parts: Iterable[bytes]) -> None:
     for part in parts:
         new = []
         for line in part.decode().splitlines():
-            if held[hash(line)]:
-                held[hash(line)] -= 1
+            forms = map(hash, (line, _ORIGIN.sub("", line, 1)))
+            if (found := next(filter(held.get, forms), None)) is not None:
+                held[found] -= 1
             else:
                 new.append(f"{line}\n")
         append(path, "".join(new).encode())

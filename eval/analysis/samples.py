@@ -18,7 +18,7 @@ class Samples:
     """It is shown each record in turn, and numbers their deals from 0."""
 
     def __init__(self) -> None:
-        self._seen: set[tuple[str | None, bytes]] = set()
+        self._ids: dict[bytes, set[str | None]] = {}  # that each content has been shown under
         self._numbers: dict[Hashable, int] = {}
         self._replays = Replays()
         self._undealt: dict[Hashable, set[int]] = collections.defaultdict(set)  # by table
@@ -26,11 +26,8 @@ class Samples:
     def number(self, record: GameRecord) -> int | None:
         """Of the record's deal, or None if this very game has been shown before."""
         game, content = game_of(record.game, record.rules), _content(record)
-        # Small games are often equal by chance, so there only an id can show a repeat.
-        if record.id is not None or not game.small:
-            if (record.id, content) in self._seen:
-                return None
-            self._seen.add((record.id, content))
+        if self._is_repeat(record.id, content, game.small):
+            return None
 
         deal: Hashable = record.deal
         if deal is None:
@@ -43,6 +40,16 @@ class Samples:
         self._replays.add(table, tuple(record.agents), content)
         self._undealt[table].add(number)
         return number
+
+    def _is_repeat(self, game_id: str | None, content: bytes, small: bool) -> bool:
+        """Small games are often equal by chance, so there only an id can show a repeat."""
+        ids = self._ids.setdefault(content, set())
+        if small:
+            repeat = game_id is not None and game_id in ids
+        else:
+            repeat = bool(ids) and (game_id is None or not ids.isdisjoint([game_id, None]))
+        ids.add(game_id)
+        return repeat
 
     def merged(self) -> Array:
         """For each deal, the first that it replays, or else itself."""

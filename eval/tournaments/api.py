@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from hiddenranks.envs.starts import FixedStarts
 from hiddenranks.eval import incidents
 from hiddenranks.eval.match import MOST_GAMES
 from hiddenranks.eval.tournaments import entrants
-from hiddenranks.eval.tournaments.contest import Contest
+from hiddenranks.eval.tournaments.contest import Contest, Games
 from hiddenranks.eval.tournaments.entrants import Entrant
 from hiddenranks.eval.tournaments.resuming import require_same_agents
 
@@ -51,6 +51,7 @@ class TournamentResult(Drawn):
     folder: Path | None
     forfeits: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # by agent and cause
     replies: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # of each `TextAgent`
+    rematch_games: int = 0  # among those that never forfeited, if all the other games were
 
     _tables = "ratings", "pairs", "nash", "seats", "endings", "forfeits", "replies"
 
@@ -159,11 +160,13 @@ class Plan:
     ) -> None:
         self.game, self.bundle, self.backend = make_game(game, rules), Bundle(), backend
         whole("games", games, 1, MOST_GAMES)
-        field = entrants.enter(self.game, agents, self.bundle, deterministic, allow_imports)
+        field = entrants.enter(
+            self.game, agents, self.bundle, deterministic, allow_imports, record is not None
+        )
         if len(field) < 2:
             raise InputError(f"a tournament needs at least two agents, not {len(field)}")
-        if deterministic:
-            warn_if_none_samples(field)
+        if deterministic and not any(each.mode in ("top action", "search") for each in field):
+            warn_if_none_samples([])
         if backend.remote:
             entrants.require_portable(field)
         self.anchor = anchor_among(field, anchor)
@@ -193,13 +196,23 @@ def run_tournament(
         if plan.record:
             record_files.prepare(plan.record)
         kept = folder / "jobs"
-        total = contest.schedule.games
-        plan.backend.finish(contest.jobs_left(kept), plan.bundle, total, "games", progress)
+
+        def play(contest: Contest, place: Path) -> Callable[[], Iterator[Games]]:
+            total = contest.schedule.games
+            plan.backend.finish(contest.jobs_left(place), plan.bundle, total, "games", progress)
+            return lambda: contest.results(place)
+
+        played = [play(contest, kept)]
 
         from hiddenranks.eval.tournaments.report import write_report
         from hiddenranks.eval.tournaments.tally import Tally
 
-        tally = Tally(contest, lambda: contest.results(kept))
+        tally, rematch_games = Tally(contest, played[0]), 0
+        if len(others := tally.never_compared()) > 1:  # A forfeiter sat at every table.
+            rematch = contest.among(others)
+            played.append(play(rematch, kept / folders.folder_name("rematch", others)))
+            tally.add_rematch(others, played[1]())
+            rematch_games = rematch.schedule.games
         result = TournamentResult(
             **tally.of_the_agents(plan.anchor),
             **tally.of_the_game(),
@@ -210,11 +223,12 @@ def run_tournament(
             command=plan.command,
             versions=folders.versions(PACKAGES),
             folder=out,
+            rematch_games=rematch_games,
         )
         if out is not None:
             write_report(out, result.as_dict(), contest, kept)
         if plan.record:
-            record_files.append_new(plan.record, (each.records for each in contest.results(kept)))
+            record_files.append_new(plan.record, (x.records for each in played for x in each()))
     return result
 
 

@@ -63,7 +63,7 @@ class Contest:
         self.field, self.seed = list(field), int(seed)
         self._deterministic, self._recorded = deterministic, recorded
         self.starts, self.forfeiting = starts, forfeiting
-        games = whole("games", games, 1, MOST_GAMES)
+        self._games = games = whole("games", games, 1, MOST_GAMES)
         self.schedule = Schedule(len(field), game.num_seats, games, self.seed)
         decisions = min(
             _SINGLE_DECISIONS
@@ -85,6 +85,19 @@ class Contest:
             "seed": self.seed,
             "deterministic": self._deterministic,
         }
+
+    def among(self, entrants: Sequence[int]) -> "Contest":
+        """The contest that some of the field would have played by themselves."""
+        return Contest(
+            self.game,
+            [self.field[index] for index in entrants],
+            self._games,
+            self.seed,
+            self._deterministic,
+            self._recorded,
+            self.starts,
+            self.forfeiting,
+        )
 
     def spans(self) -> Iterator[range]:
         for first in range(0, self.schedule.deals, self._deals_a_job):

@@ -41,7 +41,12 @@ class Entrant(NamedTuple):
 
 
 def enter(
-    game: Game, agents: Any, bundle: Bundle, deterministic: bool, allow_imports: bool = False
+    game: Game,
+    agents: Any,
+    bundle: Bundle,
+    deterministic: bool,
+    allow_imports: bool = False,
+    recorded: bool = False,
 ) -> list[Entrant]:
     """Load each agent once, so that a bad one is refused before any game."""
     listed = list(_listed(agents))
@@ -73,7 +78,7 @@ def enter(
                 agent.mode,
                 agent.one_game_at_a_time,
                 _identity(given, bundle),
-                fingerprint(agent),
+                fingerprint(agent, given) if recorded else "",
             )
         )
     return entrants

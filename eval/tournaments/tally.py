@@ -1,12 +1,13 @@
 """What a contest's games add up to, in memory that does not grow with their number."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from hiddenranks._common.arrays import Array
+from hiddenranks.envs.adapters.user_agent import FORFEIT
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.eval import incidents
 from hiddenranks.eval.stats.cycles import clear_wins, cycles, nash
@@ -57,16 +58,19 @@ class Tally:
         for total, counts in zip(self._incidents, games.incidents, strict=False):
             total.update(counts)
         samples = self._samples(games)
-        parts = games.winners * WHOLE // games.winners.sum(axis=2, keepdims=True)
+        parts = _parts(games)
         self._add_to_the_means(games, parts, samples)
         self._shortest = min(self._shortest, int(games.lengths.min()))
         self._longest = max(self._longest, int(games.lengths.max()))
 
-        _, rotations, seats = parts.shape
+        seats = parts.shape[2]
         np.add.at(self._sat, (games.owners, np.arange(seats)), 1)
         np.add.at(self._won, (games.owners, np.arange(seats)), parts)
-        tables = games.owners[:, 0]
-        earned = parts * (games.forfeiters == NOBODY)[:, :, None]
+        self._add_to_the_ratings(games, samples)
+
+    def _add_to_the_ratings(self, games: Games, samples: Array) -> None:
+        (_, rotations, seats), tables = games.owners.shape, games.owners[:, 0]
+        earned = _parts(games) * (games.forfeiters == NOBODY)[:, :, None]
         given_up = games.forfeiters[:, :, None] == np.arange(seats)
         self._deals.add(tables, _by_place(earned), _by_place(given_up), samples)
         present = np.zeros((len(tables), len(self._met)), np.int64)
@@ -87,6 +91,18 @@ class Tally:
             running.add(values)
         np.add.at(self._repeats, samples[~alone], 1)
         np.add.at(self._repeated_totals, samples[~alone], by_deal[~alone])
+
+    def never_compared(self) -> list[int]:
+        """If every game was forfeited, the agents that forfeited none."""
+        forfeited = self._endings[self._game.endings.index("forfeit")].as_share()["share"]
+        causes = ([key for key in each if key.startswith(FORFEIT)] for each in self._incidents)
+        return [agent for agent, own in enumerate(causes) if not own] if forfeited == 1 else []
+
+    def add_rematch(self, entrants: Sequence[int], results: Iterable[Games]) -> None:
+        """Games among only these of the field. They count toward the ratings and pairs alone."""
+        for games in results:
+            in_the_field = games._replace(owners=np.array(entrants)[games.owners])
+            self._add_to_the_ratings(in_the_field, self._samples(in_the_field))
 
     def of_the_game(self) -> dict[str, Any]:
         """Seat effects, endings and length, whoever played."""
@@ -147,6 +163,12 @@ class Tally:
                 for at in by_nash
             ],
         }
+
+
+def _parts(games: Games) -> Array:
+    """(deals, rotations, seats): each seat's share of the win, out of WHOLE."""
+    parts: Array = games.winners * WHOLE // games.winners.sum(axis=2, keepdims=True)
+    return parts
 
 
 def _by_place(by_seat: Array) -> Array:

@@ -158,3 +158,14 @@ def test_what_a_killed_writer_left_is_cleared_away(tmp_path):
     with outputs.writing(tmp_path / "it", ANY):
         pass
     assert {each.name for each in tmp_path.iterdir()} == {"it", ".other.0123abcd.partial"}
+
+
+def test_a_folders_command_leaves_other_unfinished_files_alone(tmp_path):
+    (tmp_path / ".draft.partial").write_text(MINE)
+    (tmp_path / ".run.json.0123abcd.partial").write_text("half")
+    with outputs.writing(tmp_path / "it", ANY) as file, outputs.locked(tmp_path, "working"):
+        file.write(b"whole")
+    assert contents(tmp_path) == {
+        tmp_path / ".draft.partial": MINE.encode(),
+        tmp_path / "it": b"whole",
+    }

@@ -87,9 +87,16 @@ def test_a_forfeiter_leaves_the_other_ratings_within_their_intervals(forfeiter):
     assert dirty["crash"]["rating"] < dirty["greedy"]["rating"]
 
 
-def test_with_a_forfeiter_at_every_table_nothing_is_claimed_about_the_others():
-    rows = elo({"greedy": "greedy", "random": "random", "crash": Crash}, 240)
-    assert rows["random"]["low"] < -1000 < 1000 < rows["random"]["high"]
+def test_with_a_forfeiter_at_every_table_the_others_play_by_themselves(tmp_path):
+    field = {"greedy": "greedy", "random": "random", "heuristic": "heuristic"}
+    given = {"on_error": "forfeit", "out": tmp_path / "it", "record": tmp_path / "games"}
+    for _ in range(2):
+        result = tournament("republic", field | {"crash": Crash}, 240, **given)
+    *others, last = result.ratings
+    for row, alone in zip(others, elo(field, 240).values(), strict=True):
+        assert (row["agent"], row["rating"]) == (alone["agent"], pytest.approx(alone["rating"]))
+    assert (last["agent"], result.games, result.rematch_games) == ("crash", 240, 240)
+    assert len(list(records.read(tmp_path / "games"))) == 480
 
 
 @pytest.mark.parametrize("finished", [0, 30])

@@ -2,6 +2,7 @@
 
 import dataclasses
 import threading
+import uuid
 
 import numpy as np
 import pytest
@@ -66,6 +67,31 @@ def test_one_agent_keeps_its_name_across_seeds_commands_and_its_own_counting(tmp
     assert [*scores_in(file)] == ["Mine", "Seeded", "greedy", "pretrained"]
 
 
+class Stamped(Seeded):
+    def __init__(self, seed=0):
+        super().__init__(seed)
+        self.token = uuid.uuid4()
+
+
+def test_a_class_that_never_builds_the_same_agent_is_known_by_its_code(tmp_path, monkeypatch):
+    monkeypatch.setattr("own_agents.Stamped", Stamped, raising=False)
+    for _ in range(2):
+        evaluate("republic", "own_agents:Stamped", "greedy", 4, record=tmp_path / "it")
+    assert analyse(tmp_path / "it").repeats == 4
+
+
+def test_a_game_that_was_first_recorded_without_an_id_counts_once(tmp_path):
+    def run(name):
+        tournament("republic", ["greedy", "heuristic"], 8, record=tmp_path / name)
+        return list(records.read(tmp_path / name))
+
+    new = run("new")
+    old = [dataclasses.replace(x, id=None, deal=None, fingerprints=None) for x in new]
+    records.write(tmp_path / "old", old)
+    assert len(run("old")) == 8
+    assert analyse(old + new).repeats == analyse(new + old).repeats == 8
+
+
 @pytest.mark.parametrize("rules", [{}, TINY])
 def test_an_analysis_has_the_evaluations_interval_however_often_that_was_run(game, rules, tmp_path):
     games = 12 if game == "junqi" and not rules else 240
@@ -114,6 +140,7 @@ def test_a_sequential_test_decides_nothing_from_repeats():
         assert result.games < 300
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_junqi_players_that_only_replay_give_one_deal(tmp_path):
     given = {"rules": TINY, "deterministic": True}
     result = evaluate("junqi", "pretrained", "greedy", 40, **given, record=tmp_path / "it")

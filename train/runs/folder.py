@@ -19,7 +19,7 @@ class RunFolder:
     def require_empty(self) -> None:
         if os.path.exists(self.path / CONFIG):
             raise InputError(
-                f"{self.path} already holds a run; use --resume, or choose another --out"
+                f"{self.path} already holds a run; use train --resume, or choose another --out"
             )
         outputs.require_empty(self.path)
 

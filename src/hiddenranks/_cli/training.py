@@ -175,7 +175,7 @@ def exploit(
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Give it again to carry on. Default: under runs/."),
+        typer.Option(metavar="DIR", help="With all or search, give it again to carry on."),
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Decides all randomness.")] = 0,
     rule: RuleFlags = None,

@@ -3,7 +3,6 @@
 import codecs
 import contextlib
 import errno
-import glob
 import itertools
 import json
 import os
@@ -16,7 +15,7 @@ from typing import IO, Any
 from hiddenranks._common.errors import FaultError, InputError, brief, notify
 
 MOST_NESTING = 32
-PARTIAL = ".*.partial"  # a file that is still being written
+_PARTIAL = re.compile(r"\.(?P<name>.+)\.[0-9a-f]{8}\.partial")  # as `replacing` names it
 _MARK = re.compile(r"\s*([\[,\]])\s*")  # round the items of a JSON list
 
 
@@ -184,10 +183,11 @@ def replacing(path: Path, old_to: Path | None = None) -> Iterator[IO[bytes]]:
             partial.unlink()
 
 
-def remove_partials(folder: Path, name: str | None = None) -> None:
-    """Clear away what killed writers left of one file, or of all. Nobody may be writing those."""
-    for partial in folder.glob(f".{glob.escape(name)}.????????.partial" if name else PARTIAL):
-        partial.unlink(missing_ok=True)
+def partials_in(folder: Path) -> Iterator[tuple[str, Path]]:
+    """The files there that are being written, or whose writers were killed, with their names."""
+    for path in folder.glob(".*.partial"):
+        if found := _PARTIAL.fullmatch(path.name):
+            yield found["name"], path
 
 
 def write(path: Path, data: bytes) -> None:

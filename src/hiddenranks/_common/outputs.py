@@ -46,7 +46,7 @@ def require_empty(folder: Path) -> None:
 
 
 def _is_content(path: Path) -> bool:
-    return path.name != LOCK and not path.match(files.PARTIAL)
+    return path.name != LOCK and not path.match(".*.partial")
 
 
 def _refusal(path: Path, wanted: str | None) -> InputError:
@@ -60,11 +60,13 @@ def claimed(path: Path, kind: Kind | None) -> Iterator[None]:
     require_free(path, kind)
     path.parent.mkdir(parents=True, exist_ok=True)
     real = path.resolve()
-    lock = real.with_name(f".{real.name}{LOCK}")
+    lock = _lock_of(real)
     with _holding(lock, f"another process is writing {path}; wait for it, or choose another path"):
         try:
             require_free(path, kind)  # Its last holder may have filled it.
-            files.remove_partials(real.parent, real.name)
+            for name, partial in files.partials_in(real.parent):
+                if name == real.name:
+                    partial.unlink(missing_ok=True)
             yield
         finally:
             with contextlib.suppress(OSError):
@@ -84,8 +86,14 @@ def locked(folder: Path, doing: str, patience: float = 0) -> Iterator[None]:
     """Inside, no other command works in this folder. `patience` is in seconds."""
     folder.mkdir(parents=True, exist_ok=True)
     with _holding(folder / LOCK, f"another process is {doing} in {folder}", patience):
-        files.remove_partials(folder)
+        for name, partial in files.partials_in(folder):
+            if not _lock_of(folder / name).exists():  # Or else another command is writing it.
+                partial.unlink(missing_ok=True)
         yield
+
+
+def _lock_of(file: Path) -> Path:
+    return file.with_name(f".{file.name}{LOCK}")
 
 
 @contextlib.contextmanager
