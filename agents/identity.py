@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from hiddenranks._common.seeding import seeded_globals
 from hiddenranks.agents.base import BuiltInAgent
 from hiddenranks.agents.bundle import Bundle, module_source, users_file
 from hiddenranks.agents.importing import construct, import_factory, is_importable
@@ -44,10 +45,15 @@ def fingerprint(agent: object, source: object = None) -> str:
         source = import_factory(source)
     elif not isinstance(source, type):
         source = None
-    if source is not None and len({fingerprint(construct("", source, 0)) for _ in range(2)}) > 1:
+    if source is not None and _built_by(source, 0) != _built_by(source, 1):
         return fingerprint(source)
     found = _LenientWalk().digest(agent).hex()[:12]
     return _BEFORE_PLAY.get(found, found)
+
+
+def _built_by(factory: Any, global_seed: int) -> str:
+    with seeded_globals(global_seed):
+        return fingerprint(construct("", factory, 0))
 
 
 @contextlib.contextmanager

@@ -56,6 +56,7 @@ _DOUBT = _pattern(
     r"n['\u2019]t\b|\b(?:no|not|never|wait|hmm+|but|however|actually|instead|rather|avoid|bad|worse"
     r"|worst|wrong|weak|blunder|mistake|loses|maybe|if|or)\b|\?"
 )
+_EXPLANATION = _pattern(r"\W{1,12}(?:reason|reasoning|explanation|rationale)\W{0,4}:")
 _UNFINISHED = re.compile(r"[.!\n][^.!\n]{0,2000}[\w,;:]\Z")
 
 
@@ -124,7 +125,8 @@ class ReplyReader:
         places += [(_unwrapped(lines[0]).words, 0, len(lines[0]))]
         for text, start, end in places[:_MOST_MARKS]:
             if self._move(_bare(text)) is not None:
-                settled = not _DOUBT.search(answer, start) and not _UNFINISHED.search(answer[end:])
+                finished = _EXPLANATION.match(answer, end) or not _UNFINISHED.search(answer, end)
+                settled = finished and not _DOUBT.search(answer, start)
                 return [text] if settled and self._legal_moves_in(answer[start:]) <= 1 else []
         return []
 

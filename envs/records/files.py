@@ -14,9 +14,8 @@ from hiddenranks.envs.records.names import with_distinct_names
 from hiddenranks.envs.records.record import GameRecord
 
 MOST_LINE_BYTES = 16 << 20
-_ORIGIN = re.compile(
-    r',"id":".*(?=,"check":)'
-)  # the keys that an older line of the same game lacks
+# The keys that an older line of the same game lacks.
+_ORIGIN = re.compile(r',"id":".*(?=,"check":)')
 
 
 def read(path: str | os.PathLike[str]) -> Iterator[GameRecord]:

@@ -10,6 +10,7 @@ import numpy as np
 from hiddenranks._common import files, tensor_files
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, whole
+from hiddenranks._common.seeding import seeded_globals
 from hiddenranks._jobs.job import Job
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.game import Game
@@ -126,7 +127,7 @@ class Contest:
         owners = self.schedule.owners(deals).reshape(-1, game.num_seats)
         numbers = span.start * self.schedule.rotations + np.arange(len(owners), dtype=np.int64)
         seeds = [self._seed_of(index, span) for index in range(len(self.field))]
-        with entrants.seeded_globals(seeds[0]):
+        with seeded_globals(seeds[0]):
             agents = [
                 entrants.build(each, seed, self._deterministic)
                 for each, seed in zip(self.field, seeds, strict=True)
@@ -138,7 +139,7 @@ class Contest:
         labels = [each.label for each in self.field]
         fingerprints = [each.fingerprint for each in self.field] if self._recorded else None
         sitting = Sitting(lineup, labels, fingerprints, self.schedule.rotations)
-        with entrants.seeded_globals(seeds[0]):
+        with seeded_globals(seeds[0]):
             results, records = self.dealer.play(sitting, numbers, owners, salts=numbers)
         tensors: dict[str, Any] = {
             "winners": np.packbits(results.shares > 0, axis=1, bitorder="little")[:, 0],

@@ -3,16 +3,14 @@
 import contextlib
 import os
 import pickle
-import random
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cloudpickle
-import numpy as np
 
 from hiddenranks._common.errors import InputError, brief, user_path
+from hiddenranks._common.seeding import seeded_globals
 from hiddenranks.agents import loading
 from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.identity import digest, fingerprint
@@ -148,23 +146,3 @@ def _listed(agents: Any) -> Iterator[tuple[str, Any]]:
                 yield f"{label or Path(agent).parent}@{steps}", str(file)
         else:
             yield label or os.fspath(agent), source.text
-
-
-@contextlib.contextmanager
-def seeded_globals(seed: int) -> Iterator[None]:
-    """Seed the generators that a user's agent may draw on, and leave them as they were.
-
-    Torch also gets one thread: its sums would differ with their number, and workers would crowd.
-    """
-    torch = sys.modules.get("torch")
-    with contextlib.ExitStack() as undo:
-        undo.callback(random.setstate, random.getstate())
-        undo.callback(np.random.set_state, np.random.get_state())
-        random.seed(seed)
-        np.random.seed(seed)
-        if torch:
-            undo.enter_context(torch.random.fork_rng(devices=[]))
-            torch.default_generator.manual_seed(seed)
-            undo.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(1)
-        yield

@@ -29,6 +29,7 @@ GOOD = [
     "<answer>@A</answer>",
     "<answer>\n@A\n</answer>\nGood luck!",
     "<Move>@A",
+    "Action: @A\nReason: it is best",
     "- Reason: it is best\n- Action: @A",
     "1. Look\n2. Decide\n3. **Action**: @A",
     "Action: @A (keeps my options open)",

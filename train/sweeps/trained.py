@@ -11,6 +11,7 @@ import numpy as np
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError
 from hiddenranks._common.folders import FORMAT, adopt, folder_name
+from hiddenranks._common.seeding import seeded_globals
 from hiddenranks._common.settings import lower_keys
 from hiddenranks._jobs.job import Job
 from hiddenranks.agents.bundle import Bundle
@@ -24,7 +25,6 @@ from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.stats.intervals import across_seeds
-from hiddenranks.eval.tournaments.entrants import seeded_globals
 from hiddenranks.train.recipe import Recipe
 from hiddenranks.train.recipe_loading import recipe_in
 from hiddenranks.train.runs.folder import LOGS
