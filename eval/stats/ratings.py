@@ -20,7 +20,6 @@ WHOLE = math.lcm(*range(1, MOST_SEATS + 1))  # parts of a win, so that any seats
 _RESAMPLES = 1000
 _PRIOR_ROUNDS, _MOST_STEPS = 50, 200
 _ROOM = 512  # for the wins of one deal, in parts
-_FORFEITS = MOST_SEATS + 1  # likewise for its forfeits
 _FAR = 100  # a gap in strength across which no game is ever won
 ALONE = -1
 
@@ -60,7 +59,7 @@ class Deals:
         and the rotations that it forfeited. Deals with the same number in `samples` are one
         sample together, and those with ALONE are each their own.
         """
-        codes = np.sort((tables * _FORFEITS + forfeits) * _ROOM + wins, axis=1)
+        codes = np.sort((forfeits * self.agents + tables) * _ROOM + wins, axis=1)
         samples = np.full(len(codes), ALONE) if samples is None else samples
         rows = np.column_stack([samples, codes]).astype(np.int32)
         kinds, counts = np.unique(rows, axis=0, return_counts=True)
@@ -73,7 +72,7 @@ class Deals:
         samples = np.array([sample for sample, _ in keys])
         codes = np.frombuffer(b"".join(kind for _, kind in keys), np.int32).reshape(-1, self.seats)
         codes, wins = np.divmod(codes, _ROOM)
-        tables, forfeits = np.divmod(codes, _FORFEITS)
+        forfeits, tables = np.divmod(codes, self.agents)
         columns, weights, sizes = _pooled(samples, tables, counts)
 
         rivals = tables[:, :, None] != tables[:, None, :]
