@@ -174,8 +174,9 @@ class TextAgent(Consulted, ChoosyAgent):
                 for thread in threads:
                     thread.result()
         finally:
+            answered = [key for key in envs if key in talks]  # Cancelling cuts the others short.
             waiter.cancel()
-            for key in filter(talks.__contains__, envs):
+            for key in answered:
                 self._decided[key] = self._settle(envs[key], *talks[key])
         return failed
 

@@ -38,6 +38,7 @@ class Tally:
         self._repeated_totals = np.zeros((repeatable, len(self._means)))
         self._shortest, self._longest = 2**31, 0
         self._sat, self._won = np.zeros((2, agents, seats), np.int64)
+        self._games = np.zeros(agents, np.int64)  # that its score is from, so without a rematch
         self._met = np.zeros((agents, agents), np.int64)
         self._incidents: list[Counter[str]] = [Counter() for _ in contest.field]
         for games in results():
@@ -66,6 +67,7 @@ class Tally:
         seats = parts.shape[2]
         np.add.at(self._sat, (games.owners, np.arange(seats)), 1)
         np.add.at(self._won, (games.owners, np.arange(seats)), parts)
+        self._games += (games.owners[..., None] == np.arange(len(self._games))).any(2).sum((0, 1))
         self._add_to_the_ratings(games, samples)
 
     def _add_to_the_ratings(self, games: Games, samples: Array) -> None:
@@ -140,7 +142,7 @@ class Tally:
                     "agent": names[agent],
                     **_rounded(["rating", "low", "high"], ratings, agent, 2),
                     "score": float(self._won[agent].sum() / WHOLE / self._sat[agent].sum()),
-                    "games": int(self._met[agent, agent]),
+                    "games": int(self._games[agent]),
                     "by_seat": (self._won[agent] / WHOLE / self._sat[agent]).tolist(),
                     "mode": field[agent].mode,
                 }

@@ -96,6 +96,7 @@ def test_with_a_forfeiter_at_every_table_the_others_play_by_themselves(tmp_path)
     for row, alone in zip(others, elo(field, 240).values(), strict=True):
         assert (row["agent"], row["rating"]) == (alone["agent"], pytest.approx(alone["rating"]))
     assert (last["agent"], result.games, result.rematch_games) == ("crash", 240, 240)
+    assert {row["games"] for row in result.ratings} == {240}
     assert len(list(records.read(tmp_path / "games"))) == 480
 
 
