@@ -77,9 +77,7 @@ def _is_a_runs(file: Path) -> bool:
 
 
 def write_weights(file: Path, weights: AnyWeights) -> None:
-    data = pack_weights(weights)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    files.write(file, data)
+    files.write(file, pack_weights(weights))
 
 
 def weights_in(network: Any, game: str | None, rules: Any, options: Any) -> AnyWeights:

@@ -181,14 +181,14 @@ class TextAgent(Consulted, ChoosyAgent):
         return failed
 
     def _talk(self, env: Env, waiter: Waiter) -> _Talk:
-        prompt = self.prompt(env)
+        prompt, reader = self.prompt(env), ReplyReader(env)
         exchanges: list[_Exchange] = []
         while len(exchanges) <= self._retries and not waiter.cancelled:
             reply = self._function(prompt)
             while inspect.isawaitable(reply):
                 reply = waiter.result(reply)
             try:
-                actions = ReplyReader(env).actions(reply)
+                actions = reader.actions(reply)
             except InputError as error:
                 exchanges.append(_Exchange(prompt, str(reply), str(error)))
                 prompt += f"\n\nYour last reply was refused: {error}. Try again."

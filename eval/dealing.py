@@ -3,6 +3,7 @@
 import functools
 import zlib
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,6 +32,11 @@ class Played(NamedTuple):
 
 def joined(parts: Sequence[Played]) -> Played:
     return Played(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def job_file(folder: Path, deals: range) -> Path:
+    """Where the results of these deals are kept."""
+    return folder / f"{deals.start:08}-{deals.stop:08}.safetensors"
 
 
 class Sitting(NamedTuple):

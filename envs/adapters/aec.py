@@ -299,7 +299,7 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         events, end = self._history.account(self._game, seat).events, self._end()
         count = len(events) + len(end)
         first = 0 if last is None else max(count - whole("last", last, 0, 2**62), 0)
-        # The caller may change them, and pickle copies ten times as fast as `deepcopy`.
+        # The caller may change them, and pickle copies several times as fast as `deepcopy`.
         return [*pickle.loads(pickle.dumps(events[first:])), *end[max(first - len(events), 0) :]]
 
     def information_state(self, agent: str) -> str:

@@ -159,7 +159,7 @@ class Plan:
         on_error: str,
     ) -> None:
         self.game, self.bundle, self.backend = make_game(game, rules), Bundle(), backend
-        whole("games", games, 1, MOST_GAMES)
+        games = whole("games", games, 1, MOST_GAMES)
         field = entrants.enter(
             self.game, agents, self.bundle, deterministic, allow_imports, record is not None
         )

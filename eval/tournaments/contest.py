@@ -9,7 +9,7 @@ import numpy as np
 
 from hiddenranks._common import files, tensor_files
 from hiddenranks._common.arrays import Array
-from hiddenranks._common.errors import InputError, whole
+from hiddenranks._common.errors import InputError
 from hiddenranks._common.seeding import seeded_globals
 from hiddenranks._jobs.job import Job
 from hiddenranks.envs.adapters.lineup import Lineup
@@ -18,8 +18,7 @@ from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.starts import FixedStarts
 from hiddenranks.eval import incidents
-from hiddenranks.eval.dealing import Dealer, Sitting
-from hiddenranks.eval.match import MOST_GAMES
+from hiddenranks.eval.dealing import Dealer, Sitting, job_file
 from hiddenranks.eval.stats.replays import NO_TRACE
 from hiddenranks.eval.tournaments import entrants
 from hiddenranks.eval.tournaments.entrants import Entrant
@@ -64,7 +63,7 @@ class Contest:
         self.field, self.seed = list(field), int(seed)
         self._deterministic, self._recorded = deterministic, recorded
         self.starts, self.forfeiting = starts, forfeiting
-        self._games = games = whole("games", games, 1, MOST_GAMES)
+        self._games = games
         self.schedule = Schedule(len(field), game.num_seats, games, self.seed)
         decisions = min(
             _SINGLE_DECISIONS
@@ -116,7 +115,7 @@ class Contest:
                         f"deals {span.start} to {span.stop - 1}",
                         self.play,
                         span,
-                        _file(folder, span),
+                        job_file(folder, span),
                         len(span) * self.schedule.rotations,
                     )
                 )
@@ -160,7 +159,7 @@ class Contest:
         return derive_key(self.seed, f"entrant {index} from deal {span.start}") % 2**31
 
     def read(self, folder: Path, span: range) -> Games:
-        path, schedule = _file(folder, span), self.schedule
+        path, schedule = job_file(folder, span), self.schedule
         tensors, about = tensor_files.unpack(path, _FORMAT)
         shape, deals = (len(span), schedule.rotations), np.arange(span.start, span.stop)
         with files.blaming(path):
@@ -186,7 +185,3 @@ class Contest:
     def results(self, folder: Path) -> Iterator[Games]:
         """In the order of the deals, whatever order the jobs finished in."""
         return (self.read(folder, span) for span in self.spans())
-
-
-def _file(folder: Path, span: range) -> Path:
-    return folder / f"{span.start:08}-{span.stop:08}.safetensors"
