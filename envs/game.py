@@ -1,7 +1,6 @@
 """The description that a game fills in. Adapters, agents and training are written against it."""
 
 import functools
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -14,7 +13,6 @@ from hiddenranks._common.arrays import Array, as_bytes
 from hiddenranks._common.errors import InputError, one_of, whole
 from hiddenranks._common.settings import Settings
 from hiddenranks.envs import ids, start_files
-from hiddenranks.envs.jit import cache
 from hiddenranks.envs.jit.kernels import Kernels
 from hiddenranks.envs.jit.loops import Loops
 from hiddenranks.envs.jit.prng import derive_key
@@ -60,7 +58,7 @@ class Game(ABC):
     def __init_subclass__(cls) -> None:
         if "kernels" in vars(cls):
             cls.state_dtype = dtype_of(cls.state)
-            cls.loops = Loops(cls.name + cache.outside_hash(inspect.getfile(cls)), cls.kernels)
+            cls.loops = Loops(cls.name, cls.kernels)
 
     def __init__(self, rules: Mapping[str, Any]) -> None:
         self.options = self.parse_options(rules)

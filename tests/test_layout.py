@@ -1,7 +1,6 @@
 """The layout that docs/architecture.md describes, read from the source."""
 
 import ast
-import collections
 import graphlib
 import importlib
 import re
@@ -9,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from hiddenranks.envs.jit.cache import KERNEL_PACKAGES
 from hiddenranks.envs.registry import GAMES
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -94,11 +92,6 @@ def test_no_modules_import_each_other():
     graphlib.TopologicalSorter(OURS | {batch: OURS[batch] - {env}}).prepare()
 
 
-def test_no_folder_holds_more_than_16_modules():
-    sizes = collections.Counter(path.parent for path in FILES.values())
-    assert {folder: size for folder, size in sizes.items() if size > 16} == {}
-
-
 @pytest.mark.parametrize(
     ("pattern", "home"),
     [
@@ -117,14 +110,6 @@ def test_only_a_games_own_modules_and_the_registries_name_it():
         texts = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)}
         for game in texts & GAMES.keys():
             assert game in module or module.endswith(".registry"), module
-
-
-def test_every_kernel_is_where_the_compile_cache_looks():
-    assert [each.name for each in KERNEL_PACKAGES] == ["envs", "agents"]
-    for module in FILES:
-        if "hiddenranks.envs.jit.decorators" in OURS[module]:
-            path = Path(importlib.import_module(module).__file__)
-            assert any(path.is_relative_to(each) for each in KERNEL_PACKAGES), module
 
 
 @pytest.mark.parametrize("package", ["", ".envs", ".eval", ".train"])

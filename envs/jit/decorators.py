@@ -18,18 +18,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile `function` for calls from other kernels. Python cannot call it."""
-    return cast(Function, numba_internals.compile_kernel(function, cache.folder_for(function)))
+    return cast(Function, numba_internals.compile_kernel(function, cache.file_for))
 
 
 def inline(function: Function) -> Function:
     """`@kernel`, copied into every caller whatever its size: for the path of each decision."""
-    folder = cache.folder_for(function)
-    return cast(Function, numba_internals.compile_kernel(function, folder, forceinline=True))
+    compiled = numba_internals.compile_kernel(function, cache.file_for, forceinline=True)
+    return cast(Function, compiled)
 
 
 def entry(function: Function) -> Function:
     """Compile `function` for calls from Python, which must pass it only checked values."""
-    return cast(Function, numba_internals.compile_entry(function, cache.folder_for(function)))
+    return cast(Function, numba_internals.compile_entry(function, cache.file_for))
 
 
 def named(owner: str, decorator: Callable[[Any], Any]) -> Callable[[Function], Function]:

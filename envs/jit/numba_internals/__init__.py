@@ -8,8 +8,9 @@ from hiddenranks.envs.jit.numba_internals.dispatchers import (
     compile_entry,
     compile_kernel,
     on_compile,
+    source_of,
 )
 
-__all__ = ["CPU_FEATURES", "cgutils", "compile_entry", "compile_kernel", "on_compile"]
+__all__ = ["CPU_FEATURES", "cgutils", "compile_entry", "compile_kernel", "on_compile", "source_of"]
 
 CPU_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES

@@ -1,56 +1,42 @@
-"""Numba's cache on the disk, in a folder of our choice and holding our form of compiled code."""
+"""Numba's cache on the disk, as one file for each compiled function."""
 
 import contextlib
-import hashlib
+import os
+import pickle
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeAlias
 
-from numba import config
-from numba.core import caching
+from numba.core import caching, serialize
 
-
-class _Contents(caching.CacheImpl):  # type: ignore[misc]
-    def reduce(self, result: Any) -> Any:
-        return result.metadata["compiled"]
-
-    def rebuild(self, context: Any, compiled: Any) -> Any:
-        return compiled.result(context)
-
-    def check_cachable(self, result: Any) -> bool:
-        return bool(result.library.code.portable)
+# From a function, and all else that decides its machine code, to the file that keeps it.
+Locate: TypeAlias = Callable[[Callable[..., Any], str], Path]
 
 
-class _Files(caching.IndexDataCacheFile):  # type: ignore[misc]
+class Cache(caching.NullCache):  # type: ignore[misc]
     """Whatever goes wrong here costs one more compilation, and nothing else."""
 
-    def save(self, key: Any, data: Any) -> None:
-        # Numba numbers files in order, so two processes can give one name to different code.
-        name = self._data_name(int(hashlib.sha256(repr(key).encode()).hexdigest()[:12], 16))
-        with contextlib.suppress(OSError):
-            self._save_data(name, data)
-            self._save_index(self._load_index() | {key: name})
+    def __init__(self, function: Callable[..., Any], options: object, locate: Locate) -> None:
+        self._function = function
+        self._options = options
+        self._locate = locate
 
-    def load(self, key: Any) -> Any:
-        with contextlib.suppress(Exception):  # A cut-off pickle can raise almost anything.
-            return super().load(key)
+    def _file(self, signature: Any, codegen: Any) -> Path:
+        return self._locate(self._function, repr((signature, self._options, codegen.magic_tuple())))
 
-    def _load_index(self) -> Any:
-        with contextlib.suppress(Exception):
-            return super()._load_index()
-        return {}
-
-
-class Cache(caching.Cache):  # type: ignore[misc]
-    _impl_class = _Contents
-
-    def __init__(self, function: Callable[..., Any], folder: str) -> None:
-        users_folder, config.CACHE_DIR = config.CACHE_DIR, folder
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        file = self._file(signature, context.codegen())
         try:
-            super().__init__(function)
-        finally:
-            config.CACHE_DIR = users_folder
-        self._cache_file.__class__ = _Files
+            compiled = pickle.loads(file.read_bytes())
+        except Exception:  # A cut-off pickle can raise almost anything.
+            return None
+        return compiled.result(context)
 
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        """Numba's pickles a closure's kernels, differently each run. Folder and name say enough."""
-        return signature, codegen.magic_tuple()
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if result.library.code.portable:
+            file = self._file(signature, result.codegen)
+            partial = file.with_suffix(f".{os.getpid()}")
+            with contextlib.suppress(OSError):
+                partial.write_bytes(serialize.dumps(result.metadata["compiled"]))
+                partial.replace(file)

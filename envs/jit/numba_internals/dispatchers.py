@@ -5,20 +5,20 @@ from typing import Any
 
 import numba
 from numba import types
-from numba.core import event
+from numba.core import dispatcher, event, extending
 from numba.core.compiler_lock import global_compiler_lock
 
 from hiddenranks._common import interruptible
-from hiddenranks.envs.jit.numba_internals.disk import Cache
+from hiddenranks.envs.jit.numba_internals.disk import Cache, Locate
 from hiddenranks.envs.jit.numba_internals.passes import Compiler
 
 # Kernels never allocate, so reference counting is off: it would cost more than most of them do.
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def compile_entry(function: Callable[..., Any], folder: str) -> Any:
-    """A dispatcher that keeps its code in `folder`. Ctrl-C need not wait for it to compile."""
-    compiled = _dispatcher(function, folder)
+def compile_entry(function: Callable[..., Any], locate: Locate) -> Any:
+    """A dispatcher that keeps its code on the disk. Ctrl-C need not wait for it to compile."""
+    compiled = _dispatcher(function, locate)
     compile_now = compiled.compile
 
     def compile_aside(signature: Any) -> Any:
@@ -30,15 +30,15 @@ def compile_entry(function: Callable[..., Any], folder: str) -> Any:
     return compiled
 
 
-def _dispatcher(function: Callable[..., Any], folder: str, **options: Any) -> Any:
+def _dispatcher(function: Callable[..., Any], locate: Locate, **options: Any) -> Any:
     compiled = numba.njit(function, pipeline_class=Compiler, **_OPTIONS, **options)
-    compiled._cache = Cache(function, folder)
+    compiled._cache = Cache(function, options, locate)
     return compiled
 
 
-def compile_kernel(function: Callable[..., Any], folder: str, **options: Any) -> Any:
+def compile_kernel(function: Callable[..., Any], locate: Locate, **options: Any) -> Any:
     """A dispatcher without a wrapper for Python, which saves compiling one."""
-    compiled = _dispatcher(function, folder, no_cpython_wrapper=True, **options)
+    compiled = _dispatcher(function, locate, no_cpython_wrapper=True, **options)
     # Numba would compile a copy for every integer width and literal that callers pass.
     template_for = compiled.get_call_template
     compiled.get_call_template = lambda args, kws: template_for(tuple(map(_widen, args)), kws)
@@ -46,6 +46,15 @@ def compile_kernel(function: Callable[..., Any], folder: str, **options: Any) ->
     compiled._insert = lambda *compiled_version: None
     compiled._compile_for_args = _refuse_python_call
     return compiled
+
+
+def source_of(value: object) -> list[Any] | None:
+    """What a kernel or an intrinsic is made from. None for any other value."""
+    if isinstance(value, dispatcher.Dispatcher):
+        return [value.py_func, value.targetoptions.get("forceinline", False)]
+    if isinstance(value, extending._Intrinsic):
+        return [value._defn]
+    return None
 
 
 def on_compile(notify: Callable[[Callable[..., Any]], None]) -> None:

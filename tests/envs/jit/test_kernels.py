@@ -4,13 +4,14 @@ import os
 import subprocess
 import sys
 import time
+import types
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hiddenranks.envs.jit import bits, cache
+from hiddenranks.envs.jit import bits, cache, decorators
 from hiddenranks.envs.jit.decorators import entry
 from hiddenranks.envs.jit.intrinsics import integers, vectors
 
@@ -80,6 +81,60 @@ def test_a_second_process_compiles_nothing(game):
     )
     _, second = (subprocess.run([sys.executable, "-c", code], capture_output=True) for _ in "12")
     assert (second.returncode, second.stderr) == (0, b"")
+
+
+CALLER = """
+import numpy as np
+from hiddenranks.envs.jit.decorators import entry, kernel, named
+import callee
+
+def build(scale):
+    @named("scaled", entry)
+    def total(index):
+        return scale * callee.value(index)
+    return total
+
+print(build(callee.SCALE)(1))
+"""
+CALLEE = """
+import numpy as np
+from hiddenranks.envs.jit.decorators import kernel
+
+SCALE, OFFSET, TABLE = 10, 3, np.array([1, 2])
+
+def plain():
+    return "first"
+
+@kernel
+def _inner(index):
+    return TABLE[index] + OFFSET
+
+@kernel
+def value(index):
+    return _inner(index)
+"""
+
+
+def test_a_kernel_is_compiled_again_exactly_when_what_it_refers_to_changes(tmp_path, monkeypatch):
+    compiled = []
+    monkeypatch.setattr(decorators.interruptible, "stop_if_abandoned", lambda: compiled.append(1))
+    monkeypatch.setattr(cache, "_folder", lambda: tmp_path)
+
+    def run(old="", new=""):
+        callee, printed = types.ModuleType("callee"), []
+        monkeypatch.setitem(sys.modules, "callee", callee)
+        exec(CALLEE.replace(old, new), vars(callee))
+        compiled.clear()
+        exec(CALLER, {"__name__": __name__, "print": printed.append})
+        return *printed, bool(compiled)
+
+    assert run() == (50, True)
+    assert run('"first"', '"second"\n# A remark moves every line.') == (50, False)
+    assert run("10, 3", "10, 4") == (60, True)
+    assert run("[1, 2]", "[1, 5]") == (80, True)
+    assert run("] + OFFSET", "] - OFFSET") == (-10, True)
+    assert run("10, 3", "20, 3") == (100, True)
+    assert run() == (50, False)
 
 
 def test_it_compiles_with_a_notice_where_no_cache_can_be_written(tmp_path):
