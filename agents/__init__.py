@@ -1,9 +1,9 @@
 """Agents: scripted baselines, trained networks and users' own classes, loaded by name."""
 
-from hiddenranks.agents.beliefs.model import Beliefs
 from hiddenranks.agents.loading import Lookahead, load
 from hiddenranks.agents.registry import names
 from hiddenranks.agents.saving import save
+from hiddenranks.agents.search.beliefs import Beliefs
 from hiddenranks.agents.text import TextAgent
 from hiddenranks.envs.adapters.protocols import Agent
 

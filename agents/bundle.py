@@ -18,7 +18,7 @@ import cloudpickle
 
 from hiddenranks._common import files
 from hiddenranks.agents.importing import UNIMPORTABLE
-from hiddenranks.agents.neural.weights import SCORERS, AnyWeights
+from hiddenranks.agents.networks.weights import SCORERS, AnyWeights
 
 MODULES = "modules"  # the folder, in a run's, for its copies of the user's modules
 _UNPACKED = contextvars.ContextVar[tuple["Bundle", ...]]("bundles", default=())

@@ -7,7 +7,7 @@ import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import AgentError
-from hiddenranks.agents.base import BuiltInAgent
+from hiddenranks.agents.agent import BuiltInAgent
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit import prng
 from hiddenranks.envs.jit.decorators import entry, kernel, named

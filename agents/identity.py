@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from hiddenranks._common.seeding import seeded_globals
-from hiddenranks.agents.base import BuiltInAgent
+from hiddenranks.agents.agent import BuiltInAgent
 from hiddenranks.agents.bundle import Bundle, module_source, users_file
 from hiddenranks.agents.importing import construct, import_factory, is_importable
 from hiddenranks.agents.sources import Kind, source_of

@@ -7,21 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from hiddenranks._common.errors import InputError, brief, unknown, user_path, warn_ignored
-from hiddenranks.agents.base import BuiltInAgent
-from hiddenranks.agents.beliefs.model import Beliefs
+from hiddenranks.agents.agent import BuiltInAgent
 from hiddenranks.agents.bundle import Bundle, bundled
 from hiddenranks.agents.importing import construct, import_factory
-from hiddenranks.agents.lookahead.searcher import Searcher
-from hiddenranks.agents.lookahead.tuning import checked_changes
-from hiddenranks.agents.neural.agent import NeuralAgent, ScorerAgent
-from hiddenranks.agents.neural.milestones import steps_of
-from hiddenranks.agents.neural.weights import AnyWeights, Weights, read_weights
-from hiddenranks.agents.pretrained.agent import PretrainedAgent
+from hiddenranks.agents.networks.agent import NeuralAgent, ScorerAgent
+from hiddenranks.agents.networks.milestones import steps_of
+from hiddenranks.agents.networks.shipped import PretrainedAgent
+from hiddenranks.agents.networks.weights import AnyWeights, Weights, read_weights
 from hiddenranks.agents.registry import EXPERT, MASTER, NASH, PRETRAINED, SEARCH, names
-from hiddenranks.agents.scripted.agent import ScriptedAgent
-from hiddenranks.agents.search.agent import SearchAgent
+from hiddenranks.agents.scripted import ScriptedAgent
+from hiddenranks.agents.search.beliefs import Beliefs
+from hiddenranks.agents.search.lookahead import Searcher
+from hiddenranks.agents.search.planner import SearchAgent
+from hiddenranks.agents.search.tuning import checked_changes
 from hiddenranks.agents.sources import Kind, require_trust, source_of, split_search
-from hiddenranks.agents.table import TABLE, TableAgent, nash
+from hiddenranks.agents.tabular import TABLE, TableAgent, nash
 from hiddenranks.envs.adapters.opponents import weighted
 from hiddenranks.envs.adapters.protocols import Agent
 from hiddenranks.envs.adapters.user_agent import can_act, seated
@@ -177,14 +177,14 @@ def from_weights(name: str, weights: AnyWeights, seed: int, deterministic: bool 
         return ScorerAgent(name, weights, seed, deterministic)
     if weights.design.name == TABLE:
         return TableAgent(name, [weights], seed)
-    from hiddenranks.agents.networks.agent import StoredAgent
+    from hiddenranks.agents.networks.torch_agent import StoredAgent
 
     return StoredAgent(name, weights, seed, deterministic)
 
 
 def from_object(agent: Any, name: str | None, seed: int, deterministic: bool) -> Any:
     if (network := network_in(agent)) is not None:
-        from hiddenranks.agents.networks.agent import TorchAgent
+        from hiddenranks.agents.networks.torch_agent import TorchAgent
 
         return TorchAgent(name or type(agent).__name__, network, seed, deterministic)
     if can_act(agent):

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hiddenranks._common.errors import InputError
-from hiddenranks.agents.beliefs.secrets import Secrets
-from hiddenranks.agents.lookahead.tuning import Tuning
-from hiddenranks.agents.pretrained.help import Help
-from hiddenranks.agents.scripted import junqi, republic
-from hiddenranks.agents.scripted.script import Script
+from hiddenranks.agents.junqi import script as junqi
+from hiddenranks.agents.networks.aids import Help
+from hiddenranks.agents.republic import script as republic
+from hiddenranks.agents.script import Script
 from hiddenranks.agents.search.evaluator import Evaluator
+from hiddenranks.agents.search.secrets import Secrets
+from hiddenranks.agents.search.tuning import Tuning
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.junqi.state import PICK, PLACE
 from hiddenranks.envs.registry import GAMES, game_name
@@ -20,7 +21,7 @@ CONFIGS = Path(__file__).parents[1] / "configs"
 SEARCH, PRETRAINED, EXPERT = "search", "pretrained", "expert"
 MASTER = "master"  # `expert+search`
 NASH = "nash"  # It plays only small games, so `names` leaves it out.
-_WEIGHTS = Path(__file__).parent / "pretrained"
+_WEIGHTS = Path(__file__).parent
 
 
 class Pretrained(NamedTuple):
@@ -56,39 +57,37 @@ _NONE = GameAgents()
 
 
 def _republic_evaluator() -> Evaluator:
-    from hiddenranks.agents.search import republic_prior as prior
-    from hiddenranks.agents.search import republic_rollout as rollout
+    from hiddenranks.agents.republic import prior, rollout
 
     return Evaluator(rollout.Plans, prior.propose, rollout.prepare, rollout.evaluate, 4000)
 
 
 def _own_referee(game: Game) -> Help | None:
-    from hiddenranks.agents.pretrained import own_referee
+    from hiddenranks.agents.republic import own_referee
 
     return own_referee.help_for(game)
 
 
 def _no_idle_draws(game: Game) -> Help | None:
-    from hiddenranks.agents.pretrained import no_idle_draws
+    from hiddenranks.agents.junqi import no_idle_draws
 
     return no_idle_draws.help_for(game)
 
 
 def _junqi_evaluator() -> Evaluator:
-    from hiddenranks.agents.search import junqi_prior as prior
-    from hiddenranks.agents.search import junqi_rollout as rollout
+    from hiddenranks.agents.junqi import prior, rollout
 
     return Evaluator(rollout.Plans, prior.propose, rollout.prepare, rollout.evaluate, 600)
 
 
 def _republic_secrets() -> Secrets:
-    from hiddenranks.agents.beliefs.republic import SECRETS
+    from hiddenranks.agents.republic.secrets import SECRETS
 
     return SECRETS
 
 
 def _junqi_secrets() -> Secrets:
-    from hiddenranks.agents.beliefs.junqi import SECRETS
+    from hiddenranks.agents.junqi.secrets import SECRETS
 
     return SECRETS
 
@@ -109,28 +108,28 @@ AGENTS = {
     "republic": GameAgents(
         Script(republic.Style, republic.STYLES, republic.choose),
         _republic_evaluator,
-        Pretrained(_WEIGHTS / "republic.safetensors", _own_referee),
+        Pretrained(_WEIGHTS / "republic/weights/pretrained.safetensors", _own_referee),
         CONFIGS / "republic.toml",
         CONFIGS / "republic-exploiter.toml",
         2000,
         _REPUBLIC_TUNING,
         _republic_secrets,
-        Pretrained(_WEIGHTS / "republic-expert.safetensors"),
+        Pretrained(_WEIGHTS / "republic/weights/expert.safetensors"),
         _REPUBLIC_TUNING._replace(worlds=64, depth=1, pull=0.005, actions=_all_but_votes),
-        (_WEIGHTS / "republic-tiny-nash.safetensors",),
+        (_WEIGHTS / "republic/weights/tiny-nash.safetensors",),
     ),
     "junqi": GameAgents(
         Script(junqi.Style, junqi.STYLES, junqi.choose),
         _junqi_evaluator,
-        Pretrained(_WEIGHTS / "junqi.safetensors", _no_idle_draws),
+        Pretrained(_WEIGHTS / "junqi/weights/pretrained.safetensors", _no_idle_draws),
         CONFIGS / "junqi.toml",
         CONFIGS / "junqi-exploiter.toml",
         100,
         _JUNQI_TUNING,
         _junqi_secrets,
-        Pretrained(_WEIGHTS / "junqi-expert.safetensors"),
+        Pretrained(_WEIGHTS / "junqi/weights/expert.safetensors"),
         _JUNQI_TUNING._replace(worlds=24),
-        (_WEIGHTS / "junqi-tiny-nash.safetensors",),
+        (_WEIGHTS / "junqi/weights/tiny-nash.safetensors",),
     ),
 }
 

@@ -131,9 +131,11 @@ class ReplyReader:
         return []
 
     def _legal_moves_in(self, text: str) -> int:
-        game, seat = self._env._game, self._view["seat"]
+        game, seat = self._env.game, self._view["seat"]
         words = f" {' '.join(re.findall('[a-z0-9]+', ' '.join(words_of(text))))} "
-        names = (spell(game, seat, each).lower() for each in legal_moves(game, self._env._states))
+        names = (
+            spell(game, seat, each).lower() for each in legal_moves(game, self._env.raw_states)
+        )
         return sum(f" {name} " in words for name in names)
 
     def _naming_moves(self, texts: Iterable[str]) -> list[str]:
@@ -148,7 +150,7 @@ class ReplyReader:
         """The actions that some words name, legal or not."""
         try:
             words = words_of(text)
-            return tuple(self._env._game.parse(self._view, words)) if words else None
+            return tuple(self._env.game.parse(self._view, words)) if words else None
         except InputError:
             return None
 

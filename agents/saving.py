@@ -10,16 +10,16 @@ from typing import Any
 from hiddenranks._common import files, outputs
 from hiddenranks._common.errors import InputError, brief, user_path
 from hiddenranks.agents.loading import network_in
-from hiddenranks.agents.neural.agent import NeuralAgent
-from hiddenranks.agents.neural.milestones import steps_of
-from hiddenranks.agents.neural.weights import (
+from hiddenranks.agents.networks.agent import NeuralAgent
+from hiddenranks.agents.networks.milestones import steps_of
+from hiddenranks.agents.networks.weights import (
     WEIGHTS_FILE,
     AnyWeights,
     Design,
     pack_weights,
     read_weights,
 )
-from hiddenranks.agents.table import TABLE
+from hiddenranks.agents.tabular import TABLE
 
 
 def save(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from hiddenranks._common import interruptible, outputs
 from hiddenranks._common.errors import InputError, brief, user_path, whole
-from hiddenranks.agents.base import BuiltInAgent, Consulted
+from hiddenranks.agents.agent import BuiltInAgent, Consulted
 from hiddenranks.agents.loading import load
 from hiddenranks.agents.replies import ReplyReader
 from hiddenranks.agents.waiting import Waiter
@@ -102,10 +102,10 @@ class TextAgent(Consulted, ChoosyAgent):
             env: With the seat to act as this agent's.
         """
         inner = self._in_play(env, "a TextAgent needs an environment")
-        game, agent = inner._game, inner.agent_selection
-        seat, events = inner._seat(agent), inner.history(agent, last=self._history)
+        game, agent = inner.game, inner.agent_selection
+        seat, events = inner.seat_of(agent), inner.history(agent, last=self._history)
         told = [game.tell(event) for event in events if event["event"] != "start"]
-        moves = (spell(game, seat, each) for each in legal_moves(game, inner._states))
+        moves = (spell(game, seat, each) for each in legal_moves(game, inner.raw_states))
         parts = [
             game.short_rules(),
             f"You are {agent}. {game.describe(inner.view(agent))}",
@@ -133,7 +133,7 @@ class TextAgent(Consulted, ChoosyAgent):
         keys = [_key(env.game_id, env) for env in inner]
         open_ = {}
         for key, env in zip(keys, inner, strict=True):
-            if len(legal := legal_actions(env._states[0])) == 1:
+            if len(legal := legal_actions(env.raw_states[0])) == 1:
                 self._decided[key] = legal[0]
             elif key in self._failed and len(inner) == 1:  # A match looks for the game at fault.
                 raise self._failed.pop(key)
@@ -202,7 +202,7 @@ class TextAgent(Consulted, ChoosyAgent):
         twin = env.clone()
         if not actions:
             actions = [self._fallback.act(env)]
-            if env._game.begins_move(env._states[0]):  # It decides the whole move.
+            if env.game.begins_move(env.raw_states[0]):  # It decides the whole move.
                 twin.step(actions[0])
                 actions.append(self._fallback.act(twin))
         elif actions[1:]:
@@ -214,15 +214,15 @@ class TextAgent(Consulted, ChoosyAgent):
 
     def _keep(self, env: Env, talk: Iterable[_Exchange], actions: list[int]) -> None:
         if self._transcript:
-            seat = env._seat(env.agent_selection)
+            seat = env.seat_of(env.agent_selection)
             head = {"format": _FORMAT, "agent": self.name, "game": env.game_id, "seat": seat}
-            played = {"played": spell(env._game, seat, actions)}
+            played = {"played": spell(env.game, seat, actions)}
             lines = (json.dumps(head | each._asdict() | played) + "\n" for each in talk)
             append(self._transcript, "".join(lines).encode())
 
 
 def _key(game_id: int, env: Env) -> _Key:
-    actions = env._history.actions
+    actions = env.log.actions
     return game_id, len(actions), *actions[-1:]
 
 

@@ -145,6 +145,6 @@ def growth(game: str, size: int, seconds: float) -> dict[str, Any]:
     return {
         "games": size,
         "ns": 1e9 / rate,
-        "state_bytes": games._states.itemsize,
-        "megabytes": (games._states.nbytes + buffers) / 1e6,
+        "state_bytes": games.raw_states.itemsize,
+        "megabytes": (games.raw_states.nbytes + buffers) / 1e6,
     }

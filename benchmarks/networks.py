@@ -104,7 +104,7 @@ def _midgame(game: str) -> Env:
     env: Env = _MODULES[game].env()
     env.reset(seed=0)
     player = agents.load("heuristic")
-    for _ in range(env._game.typical_decisions // 3):
+    for _ in range(env.game.typical_decisions // 3):
         env.step(player.act(env))
     return env
 
@@ -112,7 +112,7 @@ def _midgame(game: str) -> Env:
 def _clone_in_steps(game: str) -> float:
     """The steps are those of a recorded game, so that choosing them costs nothing."""
     midgame, env = _midgame(game), _MODULES[game].env()
-    actions = midgame._history.actions
+    actions = midgame.log.actions
 
     def replay() -> None:
         env.reset(seed=0)

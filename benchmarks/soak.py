@@ -53,7 +53,7 @@ def stretch(game: str, seed: int, steps: int = _STEPS) -> int:
         if step % _LOOK_EVERY == 0:
             fault = _look(games, seen, actions)
         rewards, done = games.step(actions)
-        if found := CHECKS[game](games._states):
+        if found := CHECKS[game](games.raw_states):
             fault = FAULTS[game][found - 1]
         elif np.abs(rewards.sum(axis=1)).max() > 1e-5 or rewards[~done].any():
             fault = "rewards come early, or do not add up to zero"
@@ -65,7 +65,7 @@ def stretch(game: str, seed: int, steps: int = _STEPS) -> int:
 
 def _look(games: Batch, seen: dict[str, Any], actions: Any) -> str | None:
     space: Any = games.observation_space["observation"]
-    features = Encoder(games._game, "features").observe(games._states, games._all, games.seats)
+    features = Encoder(games.game, "features").observe(games.raw_states, games._all, games.seats)
     if (seen["observation"] > space.high).any():
         return "an observation is outside its space"
     if (features["observation"].any(axis=2).sum(axis=1) != seen["action_mask"].sum(axis=1)).any():

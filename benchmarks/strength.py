@@ -9,8 +9,8 @@ import csv
 import tempfile
 from pathlib import Path
 
-from hiddenranks.agents.neural.milestones import MILESTONES, milestones_in
-from hiddenranks.agents.neural.weights import read_weights
+from hiddenranks.agents.networks.milestones import MILESTONES, milestones_in
+from hiddenranks.agents.networks.weights import read_weights
 from hiddenranks.eval import evaluate
 from hiddenranks.train import train
 

@@ -12,7 +12,7 @@ from unittest import mock
 
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.train import train
-from hiddenranks.train.learners.packed import PackedPPO
+from hiddenranks.train.algorithms.ppo.packed import PackedPPO
 from hiddenranks.train.rollout_env import RolloutEnv
 from hiddenranks.train.runs import api
 

@@ -9,7 +9,7 @@ import tempfile
 
 from benchmarks.training import busy_core
 from hiddenranks.train import train
-from hiddenranks.train.recipe_loading import load_recipe
+from hiddenranks.train.recipe.loading import load_recipe
 
 _MANY = 16
 _CASES = {

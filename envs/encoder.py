@@ -12,15 +12,18 @@ from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import one_of
 from hiddenranks.envs.game import Game
 
-FEATURES = ("features", "features_v1")
-OBSERVATIONS = ("planes", *FEATURES)
-
 Observation = dict[str, Array]
 
 
 class Encoder:
     def __init__(self, game: Game, kind: object) -> None:
-        self._game, self.kind = game, one_of("observation", kind, ("planes", *game.loops.features))
+        self._game = game
+        self.kind = one_of("observation", kind, game.kernels.observations)
+
+    @staticmethod
+    @functools.lru_cache(64)
+    def of_planes(game: Game) -> "Encoder":
+        return Encoder(game, "planes")
 
     def space(self) -> spaces.Dict:
         """A new one each time, since a space has a random generator of its own."""
@@ -61,14 +64,11 @@ class Encoder:
 
     def referee_planes(self, states: Array, seats: Array) -> Array:
         """Fresh, stacked arrays of all that is known about each game, counted from its seat."""
-        which, raw = np.arange(len(states)), self if self.kind == "planes" else self._of_planes
+        which = np.arange(len(states))
+        raw = self if self.kind == "planes" else self.of_planes(self._game)
         return self._game.referee_planes(
             states, seats, lambda at: raw.observe(states, which, at)["observation"]
         )
-
-    @functools.cached_property
-    def _of_planes(self) -> "Encoder":
-        return Encoder(self._game, "planes")
 
 
 def unstack(seen: Observation, index: int) -> Observation:

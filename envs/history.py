@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.envs.game import Event, Game
+from hiddenranks.envs.game import Game
+from hiddenranks.envs.parts.base import Event
 
 
 class Account(NamedTuple):
@@ -21,32 +22,32 @@ class Account(NamedTuple):
 class History:
     """A game's actions since `start`, which is its beginning if it is `whole`."""
 
-    __slots__ = ("_accounts", "actions", "start", "whole")
+    __slots__ = ("accounts", "actions", "start", "whole")
 
     def __init__(self, start: bytes, whole: bool = False, actions: list[int] | None = None) -> None:
         self.start, self.whole, self.actions = start, whole, actions or []
-        self._accounts: dict[int | None, Account] = {}  # Twins share it, so it is never changed.
+        self.accounts: dict[int | None, Account] = {}  # Twins share it, so it is never changed.
 
     def copy(self) -> "History":
         twin = History(self.start, self.whole, self.actions.copy())
-        twin._accounts = self._accounts
+        twin.accounts = self.accounts
         return twin
 
     def learn_from(self, twin: "History") -> None:
         """Keep what a copy has replayed, unless it went further."""
         if len(twin.actions) == len(self.actions):
-            self._accounts = twin._accounts
+            self.accounts = twin.accounts
 
     def in_world(self, game: Game, seat: int, world: Array) -> "History":
         """The history of a determinisation, which holds nothing but what `seat` has seen."""
         world = game.copies(world, np.zeros(1, np.int64))
         world["id"] = 0  # So that equal games give equal bytes.
         other = History(world.data.tobytes())
-        other._accounts = {seat: self.account(game, seat)._replace(state=other.start, played=0)}
+        other.accounts = {seat: self.account(game, seat)._replace(state=other.start, played=0)}
         return other
 
     def account(self, game: Game, seat: int | None) -> Account:
-        found = self._accounts.get(seat) or _opening(game, self.start, seat)
+        found = self.accounts.get(seat) or _opening(game, self.start, seat)
         if found.played < len(self.actions):
             state, events, lines = found.state, [*found.events], [found.text]
             for action in self.actions[found.played :]:
@@ -54,7 +55,7 @@ class History:
                 events += seen
                 lines += text
             found = Account(state, len(self.actions), tuple(events), "\n".join(lines))
-        self._accounts = self._accounts | {seat: found}
+        self.accounts = self.accounts | {seat: found}
         return found
 
 

@@ -1,12 +1,25 @@
 """Game ids. They are hashes of a count, so that they say nothing about a deal or a seating."""
 
 import itertools
+import os
+import secrets
+from collections.abc import Callable
 
 from hiddenranks.envs.jit import prng
 from hiddenranks.envs.jit.decorators import kernel
 
-_COUNT = itertools.count()
-new_key = _COUNT.__next__  # for a set of new ids
+new_key: Callable[[], int]  # for a set of new ids
+
+
+def _count_afresh() -> None:
+    """Each process counts from its own random start, so that no two give out the same id."""
+    global new_key
+    new_key = itertools.count(secrets.randbits(62)).__next__
+
+
+_count_afresh()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_count_afresh)
 
 
 @kernel

@@ -41,3 +41,9 @@ def make_game(name: object, rules: Mapping[str, Any] | None = None) -> "Game":
     if not isinstance(rules, Mapping | None):
         raise InputError(f"rules must be a table of options and values, not {brief(rules)}")
     return GAMES[game_name(name)].load()(rules or {})
+
+
+def observation_names() -> list[str]:
+    """Those that any game has."""
+    games = (listing.load() for listing in GAMES.values())
+    return list(dict.fromkeys(name for game in games for name in game.kernels.observations))

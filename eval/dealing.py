@@ -91,7 +91,7 @@ class Dealer:
             part = slice(first, first + at_once)
             played, records = self._play_together(sitting, numbers[part], owners[part], salts[part])
             parts.append(played)
-            lines += [record._to_line() for record in records]
+            lines += [record.to_line() for record in records]
         return joined(parts), "".join(lines).encode()
 
     def _play_together(
@@ -130,7 +130,7 @@ class Dealer:
 
     def _traces(self, states: Array) -> Array:
         """Of what the seats know at the end, which leaves out the games' ids and random keys."""
-        ends = self.game.unsalted(states, np.arange(len(states)))
+        ends = self.game.copies(states, np.arange(len(states)))
         rows = ends.view(np.uint8).reshape(len(ends), -1)
         known = [_columns(ends.dtype, field) for field in ("public", "seats")]
         return np.array([zlib.crc32(row) for row in np.hstack([rows[:, x] for x in known])])
@@ -150,7 +150,7 @@ class Dealer:
             label = self.starts.label(deal)
         else:
             label = label_of(start) if start_tells_deal(self.game) else f"{stream}-{deal}"
-        return GameRecord._played(
+        return GameRecord.played(
             self.game,
             start,
             end,

@@ -12,7 +12,7 @@ import pytest
 
 from benchmarks import accidents, soak
 from hiddenranks._common import outputs, tensor_files
-from hiddenranks.agents.neural.weights import pack_weights, read_weights
+from hiddenranks.agents.networks.weights import pack_weights, read_weights
 from hiddenranks.envs import InputError, records
 from hiddenranks.eval import evaluate, tournament
 from hiddenranks.train import resume, sweep, train
@@ -28,8 +28,8 @@ def test_the_soak_would_notice_a_broken_state(game):
     from playing import MODULES
 
     games = MODULES[game].batch(2, 0)
-    games._states["seats"]["hand" if game == "republic" else "own_count"][1, 0] += 1
-    assert soak.CHECKS[game](games._states)
+    games.raw_states["seats"]["hand" if game == "republic" else "own_count"][1, 0] += 1
+    assert soak.CHECKS[game](games.raw_states)
 
 
 def test_a_killed_tournament_resumes_to_the_same_results():

@@ -9,8 +9,8 @@ from hiddenranks import agents
 from hiddenranks.envs import Env, SingleSeatEnv, SingleSeatVectorEnv
 from hiddenranks.envs.junqi_v0 import Setup
 from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv
-from hiddenranks.train.recipe import PPOSettings, Recipe
-from hiddenranks.train.recipe_loading import load_recipe
+from hiddenranks.train.recipe.loading import load_recipe
+from hiddenranks.train.recipe.settings import PPOSettings, Recipe
 from hiddenranks.train.sweeps.config import load_sweep
 from layouts import LAYOUTS, table
 

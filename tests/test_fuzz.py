@@ -26,13 +26,13 @@ from hiddenranks._common import tensor_files
 from hiddenranks._play import terminal
 from hiddenranks._play.room import Room
 from hiddenranks.agents.bundle import Bundle
-from hiddenranks.agents.neural.weights import read_weights
+from hiddenranks.agents.networks.weights import read_weights
 from hiddenranks.envs import InputError, records
 from hiddenranks.envs.junqi_v0 import Setup
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval import tournament
 from hiddenranks.train import resume
-from hiddenranks.train.recipe_loading import load_recipe
+from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.sweeps.config import load_sweep
 from hiddenranks.train.sweeps.played import PlayedCase
 from hiddenranks.train.sweeps.trained import TrainedCase
@@ -116,7 +116,7 @@ def plan_sweep(path):
 def play_on(env):
     player = agents.load("random")
     for _ in range(30):
-        if env._playing:
+        if env.in_play:
             env.step(player.act(env))
     return env.render()
 
@@ -244,11 +244,11 @@ def test_an_environment_takes_any_value(name, data, illegal):
         ),
     ]
     for call in data.draw(st.lists(st.sampled_from(calls), min_size=1, max_size=4)):
-        before = env._states.tobytes()
+        before = env.raw_states.tobytes()
         try:
             call()
         except InputError:
-            assert env._states.tobytes() == before
+            assert env.raw_states.tobytes() == before
     assert play_on(env)
 
 
@@ -273,15 +273,15 @@ def test_a_batch_takes_any_value(name, data, illegal):
         ),
     ]
     for call in data.draw(st.lists(st.sampled_from(calls), min_size=1, max_size=4)):
-        before = games._states.tobytes()
+        before = games.raw_states.tobytes()
         try:
             call()
         except InputError:
-            assert games._states.tobytes() == before
-        assert CHECKS[name](games._states) == CHECKS[name](envs._seating.states) == 0
-    before = games._states.tobytes()
+            assert games.raw_states.tobytes() == before
+        assert CHECKS[name](games.raw_states) == CHECKS[name](envs._seating.states) == 0
+    before = games.raw_states.tobytes()
     games.step(games.random_actions())
-    assert games._states.tobytes() != before
+    assert games.raw_states.tobytes() != before
 
 
 @pytest.mark.parametrize("name", MODULES)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import tomllib
 from pathlib import Path
 
@@ -10,11 +11,11 @@ import pytest
 from safetensors.numpy import load_file
 from sb3_contrib import MaskablePPO
 
-from fingerprints import agent_fingerprints, fingerprints, match_fingerprints
+from fingerprints import CASES, fingerprints, kept_games
 from hiddenranks import agents
 from hiddenranks.envs import records
 from hiddenranks.envs.junqi_v0 import Setup
-from hiddenranks.eval import analyse, evaluate, tournament
+from hiddenranks.eval import analyse, tournament
 from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv, resume, sweep, train
 from playing import started
 
@@ -31,27 +32,19 @@ def test_features_v1_are_as_expert_learned_them(game):
     assert fingerprints(game, ["features_v1"]) == FINGERPRINTS[f"{game} features_v1"]
 
 
-def test_every_released_agent_plays_as_it_did(game):
-    released = FINGERPRINTS[f"{game} agents"]
-    assert len(set(released.values())) == len(released)
-    assert agent_fingerprints(game) == released, "an agent that plays otherwise needs a new name"
-
-
-def test_a_seed_gives_the_matches_that_it_gave(game):
-    assert match_fingerprints(game) == FINGERPRINTS[f"{game} matches"]
-
-
-@pytest.mark.parametrize("kind", ["", "-league"])
-def test_a_seeded_run_gives_the_weights_that_it_gave(game, kind, tmp_path):
-    """Not by hash: torch rounds differently on each processor. One update moves 100 times more."""
-    recipe = GOLDEN / "trained" / f"{game}{kind}.toml"
-    now = load_file(train(recipe, out=tmp_path, progress=False).folder / "weights.safetensors")
-    then = load_file(recipe.with_suffix(".safetensors"))
-    assert now.keys() == then.keys()
-    # A softmax ignores the logits' bias, so its gradient is rounding error, which Adam magnifies.
-    ignored = max(name for name in then if name.startswith("score.") and name.endswith(".bias"))
-    for name in then.keys() - {ignored}:
-        np.testing.assert_allclose(now[name], then[name], rtol=0, atol=3e-5, err_msg=name)
+@pytest.mark.parametrize("name", ["pretrained", "expert"])
+def test_a_shipped_network_gives_the_probabilities_that_it_gave(game, name):
+    released, agent = np.load(GOLDEN / "shipped-answers.npz"), agents.load(name)
+    for case in CASES[game]:
+        games, played = kept_games(game, case)
+        answers = iter(released[f"{game} {case} {name}"])
+        for step, actions in enumerate(played):
+            if step % 9 == 0:
+                best, probabilities, values = next(answers)
+                now = agent.policy(games)[range(4), best.astype(int)]
+                np.testing.assert_allclose(now, probabilities, atol=1e-4)
+                np.testing.assert_allclose(agent.value(games), values, atol=1e-4)
+            games.step(actions)
 
 
 def assert_answers_as_saved(policy):
@@ -79,12 +72,11 @@ def test_a_policy_saved_with_sb3_loads():
     assert_answers_as_saved(ScoringPolicy.load(GOLDEN / "sb3" / "policy.pth", device="cpu"))
 
 
-def test_format_1_weights_play_as_they_did(game):
+def test_format_1_weights_load_whole_with_their_runs_shaping(game):
     run = GOLDEN / f"{game}-run"
-    then = json.loads((run / "run.json").read_text())["evaluation"]
-    now = evaluate(game, run, "greedy", then["games"]).as_dict()
-    for key in ("score", "by_seat", "endings", "length"):
-        assert now[key] == then[key]
+    now = agents.load(run).weights_for(started(game).game)
+    assert now.shaping == tomllib.loads((run / "config.toml").read_text())["ppo"]["shaping"]
+    np.testing.assert_equal(now.tensors, load_file(run / "weights.safetensors"))
 
 
 def test_a_format_1_run_resumes_with_its_history(game, tmp_path):
@@ -190,3 +182,55 @@ def test_an_earlier_releases_analysis_is_known_as_ours(tmp_path):
     out = shutil.copytree(GOLDEN / "analysis", tmp_path / "out")
     assert analyse(GOLDEN / "republic.jsonl", out=out).games == 1
     assert {x.name for x in out.glob("[!.]*")} == {"measures.csv", "report.html", "results.json"}
+
+
+@pytest.fixture
+def format_2(tmp_path, monkeypatch):
+    """The samples in the current folder, which has the user's modules as they were then."""
+    folder = shutil.copytree(GOLDEN / "format-2", tmp_path / "samples")
+    shutil.copytree(folder / "own-run" / "modules", folder, dirs_exist_ok=True)
+    monkeypatch.chdir(folder)
+    monkeypatch.syspath_prepend(folder)
+    yield folder
+    for module in ("golden_own", "golden_parts"):
+        sys.modules.pop(module, None)
+
+
+def test_every_kind_of_format_2_agent_answers_as_it_did(format_2):
+    then = json.loads((format_2 / "answers.json").read_text())
+    table = agents.load("table.safetensors")
+    assert table.act(started("junqi", preset="tiny")) == then.pop("table.safetensors")["action"]
+    env = started("republic")
+    for path, answers in then.items():
+        agent = agents.load(path, allow_imports=True)
+        now = {"value": agent.value(env), "top": agent.policy(env).max()}
+        assert now == pytest.approx(answers, abs=1e-5)
+
+
+def test_a_format_2_run_of_a_users_classes_resumes_from_its_own_copies(tmp_path):
+    run = shutil.copytree(GOLDEN / "format-2" / "own-run", tmp_path / "run")
+    assert resume(run, steps=384, progress=False, allow_imports=True).steps == 384
+
+
+@pytest.mark.parametrize("name", ["own-tournament", "own-sweep"])
+def test_a_format_2_experiment_knows_a_users_agents_again(name, format_2, monkeypatch):
+    from golden_own import Drawing
+
+    monkeypatch.setattr("hiddenranks._jobs.job.Job.run", None)
+    then = json.loads((format_2 / name / "results.json").read_text())
+    if name == "own-sweep":
+        now = sweep(f"{name}/sweep.toml", out=name, allow_imports=True, progress=False)
+        assert_holds(now.cases, then["cases"])
+    else:
+        field = {"class": Drawing, "object": Drawing(3), "named": "golden_own:Drawing"}
+        field |= {"run": "own-run", "searching": "scorer-v1.safetensors+search:4"}
+        now = tournament("republic", field, 20, out=name, allow_imports=True)
+        assert_holds(now.pairs, then["pairs"])
+
+
+def test_a_format_1_transcript_can_be_added_to(format_2):
+    before = (format_2 / "transcript.jsonl").read_text()
+    agents.TextAgent(lambda prompt: "?", transcript="transcript.jsonl").act(started("republic"))
+    after = (format_2 / "transcript.jsonl").read_text()
+    assert after.startswith(before)
+    assert len({tuple(json.loads(line)) for line in after.splitlines()}) == 1

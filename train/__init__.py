@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from hiddenranks._common.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from hiddenranks.train.beliefs import BeliefsResult, learn_beliefs
+    from hiddenranks.train.algorithms.beliefs import BeliefsResult, learn_beliefs
+    from hiddenranks.train.algorithms.imitation.api import ImitationResult, imitate
     from hiddenranks.train.exploiters.api import exploit
     from hiddenranks.train.exploiters.result import ExploitResult
-    from hiddenranks.train.imitation.api import ImitationResult, imitate
     from hiddenranks.train.runs.api import TrainingResult, resume, train
     from hiddenranks.train.sb3.policy import ScoringPolicy
     from hiddenranks.train.sb3.vec_env import SingleSeatVecEnv
@@ -19,12 +19,12 @@ else:
         TrainingResult="hiddenranks.train.runs.api:TrainingResult",
         resume="hiddenranks.train.runs.api:resume",
         train="hiddenranks.train.runs.api:train",
-        BeliefsResult="hiddenranks.train.beliefs:BeliefsResult",
-        learn_beliefs="hiddenranks.train.beliefs:learn_beliefs",
+        BeliefsResult="hiddenranks.train.algorithms.beliefs:BeliefsResult",
+        learn_beliefs="hiddenranks.train.algorithms.beliefs:learn_beliefs",
         ExploitResult="hiddenranks.train.exploiters.result:ExploitResult",
         exploit="hiddenranks.train.exploiters.api:exploit",
-        ImitationResult="hiddenranks.train.imitation.api:ImitationResult",
-        imitate="hiddenranks.train.imitation.api:imitate",
+        ImitationResult="hiddenranks.train.algorithms.imitation.api:ImitationResult",
+        imitate="hiddenranks.train.algorithms.imitation.api:imitate",
         ScoringPolicy="hiddenranks.train.sb3.policy:ScoringPolicy",
         SweepResult="hiddenranks.train.sweeps.api:SweepResult",
         sweep="hiddenranks.train.sweeps.api:sweep",

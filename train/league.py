@@ -8,10 +8,10 @@ import numpy as np
 from hiddenranks._common.arrays import Array, Tensors, under
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.loading import from_weights, load_opponents
-from hiddenranks.agents.neural.weights import AnyWeights, checked
+from hiddenranks.agents.networks.weights import AnyWeights, checked
 from hiddenranks.envs.adapters.protocols import Agent
 from hiddenranks.envs.adapters.single_seat import StepResult
-from hiddenranks.train.recipe import LeagueSettings, Recipe
+from hiddenranks.train.recipe.settings import LeagueSettings, Recipe
 
 _SPARE = 4  # places for retired snapshots, which stay until their games have ended
 _MEMORY = 2000.0  # decisive games: older ones fade

@@ -10,15 +10,15 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError
-from hiddenranks.agents.neural.architecture import feature_widths
-from hiddenranks.agents.neural.weights import SCORERS
+from hiddenranks.agents.networks.architecture import feature_widths
+from hiddenranks.agents.networks.weights import SCORERS
 from hiddenranks.envs.adapters.protocols import Agent
 from hiddenranks.envs.adapters.single_seat import Seating, StepResult
 from hiddenranks.envs.encoder import Observation
 from hiddenranks.envs.jit.structs import MOST_ACTIONS
+from hiddenranks.train.algorithms.ppo.all_seats import AllSeats
 from hiddenranks.train.league import current_place
-from hiddenranks.train.learners.all_seats import AllSeats
-from hiddenranks.train.recipe import Recipe
+from hiddenranks.train.recipe.settings import Recipe
 from hiddenranks.train.sb3.base_env import Part, SeatingVecEnv
 
 

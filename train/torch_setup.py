@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import torch
 
 from hiddenranks._common.errors import InputError
-from hiddenranks.train.recipe import Recipe
+from hiddenranks.train.recipe.settings import Recipe
 
 
 def pick_device(wanted: str) -> str:

@@ -15,8 +15,8 @@ from hiddenranks._jobs.team import Team
 from hiddenranks.agents.importing import loading
 from hiddenranks.agents.loading import load
 from hiddenranks.agents.networks import building, contract, runner
-from hiddenranks.agents.neural.agent import NeuralAgent, ScorerAgent
-from hiddenranks.agents.neural.weights import SCORERS, AnyWeights, require_storable
+from hiddenranks.agents.networks.agent import NeuralAgent, ScorerAgent
+from hiddenranks.agents.networks.weights import SCORERS, AnyWeights, require_storable
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.jit.prng import derive_key
@@ -26,15 +26,15 @@ from hiddenranks.envs.trees.tree import Tree
 from hiddenranks.eval.exact.policies import policy_of
 from hiddenranks.eval.exact.responses import respond
 from hiddenranks.eval.match import Evaluation, evaluate
+from hiddenranks.train.algorithms.ppo import footprint
+from hiddenranks.train.algorithms.ppo.buffer import SeatBuffer
+from hiddenranks.train.algorithms.ppo.critic import StateCritic
+from hiddenranks.train.algorithms.ppo.loss import DIVERGED, LeaguePPO
+from hiddenranks.train.algorithms.ppo.network import NetworkPolicy, NetworkPPO
+from hiddenranks.train.algorithms.ppo.packed import PackedPolicy, PackedPPO
+from hiddenranks.train.algorithms.ppo.soap import Soap, side_shapes
 from hiddenranks.train.league import League
-from hiddenranks.train.learners import footprint
-from hiddenranks.train.learners.buffer import SeatBuffer
-from hiddenranks.train.learners.critic import StateCritic
-from hiddenranks.train.learners.network import NetworkPolicy, NetworkPPO
-from hiddenranks.train.learners.packed import PackedPolicy, PackedPPO
-from hiddenranks.train.learners.soap import Soap, side_shapes
-from hiddenranks.train.ppo import DIVERGED, LeaguePPO
-from hiddenranks.train.recipe import Recipe
+from hiddenranks.train.recipe.settings import Recipe
 from hiddenranks.train.rollout_env import PackedEnv, RolloutEnv, interleaved
 from hiddenranks.train.torch_setup import pick_device
 

@@ -12,7 +12,7 @@ from hiddenranks.agents.networks.cards import Cards
 from hiddenranks.agents.networks.conv import Conv
 from hiddenranks.agents.networks.recurrent import Recurrent
 from hiddenranks.agents.networks.scorer import SCORER_OF, Scorer
-from hiddenranks.agents.neural.weights import SCORERS, AnyWeights, Design, ModuleWeights, Weights
+from hiddenranks.agents.networks.weights import SCORERS, AnyWeights, Design, ModuleWeights, Weights
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.registry import make_game

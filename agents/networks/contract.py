@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from hiddenranks._common.errors import AgentError, brief, one_of, whole
 from hiddenranks.envs.adapters.user_agent import users_code
-from hiddenranks.envs.encoder import OBSERVATIONS
+from hiddenranks.envs.registry import observation_names
 
 _MOST_MEMORY = 1 << 16
 
@@ -20,7 +20,7 @@ class Outputs(NamedTuple):
 
 
 def observation_of(network: object) -> str:
-    return one_of("observation", getattr(network, "observation", "planes"), OBSERVATIONS)
+    return one_of("observation", getattr(network, "observation", "planes"), observation_names())
 
 
 def memory_size(network: nn.Module) -> int:

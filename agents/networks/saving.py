@@ -9,7 +9,7 @@ from hiddenranks._common.errors import InputError
 from hiddenranks.agents.networks import building, contract, runner
 from hiddenranks.agents.networks.sb3 import SB3Network
 from hiddenranks.agents.networks.scorer import ScorerForEachGame
-from hiddenranks.agents.neural.weights import AnyWeights, Weights, checked, design_for
+from hiddenranks.agents.networks.weights import AnyWeights, Weights, checked, design_for
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.registry import GAMES, game_name, make_game
 

@@ -8,8 +8,8 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from hiddenranks._common.errors import InputError
+from hiddenranks.agents.networks.architecture import features_with
 from hiddenranks.agents.networks.scorer import Scorer
-from hiddenranks.agents.neural.architecture import features_with
 
 
 def network_in(model: Any) -> nn.Module:

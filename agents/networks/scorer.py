@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-from hiddenranks.agents.neural.architecture import (
+from hiddenranks.agents.networks.architecture import (
     Architecture,
     Layer,
     feature_widths,

@@ -16,14 +16,16 @@ from hiddenranks.envs import ids
 from hiddenranks.envs.actions import ILLEGAL, action_number, forfeit, refusal
 from hiddenranks.envs.adapters.batch import MOST_GAMES, Batch
 from hiddenranks.envs.adapters.copying import HoldsGames
+from hiddenranks.envs.adapters.memories import Memories
 from hiddenranks.envs.encoder import Encoder, Observation, unstack
-from hiddenranks.envs.game import REFEREE, Event, Game, View
+from hiddenranks.envs.game import REFEREE, Game
 from hiddenranks.envs.history import History, as_text
 from hiddenranks.envs.jit.decorators import direct
 from hiddenranks.envs.jit.loops import REFUSED
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.notation import actions_named
+from hiddenranks.envs.parts.base import Event, View
 from hiddenranks.envs.render.screen import RENDER_FPS, RENDER_MODES, Screen, as_html
 from hiddenranks.envs.results import outcome
 from hiddenranks.envs.starts import start_in
@@ -48,8 +50,8 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         render_mode: str | None = None,
         viewer: str | None = None,
     ) -> None:
-        self._game = game
-        self._encoder = Encoder(game, observation)
+        self.game = game
+        self.encoder = Encoder(game, observation)
         self._forfeits = one_of("value of illegal", illegal, ILLEGAL) == "forfeit"
         self._screen = Screen(render_mode)
         self.metadata = {
@@ -60,19 +62,19 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         }
         self.possible_agents = [f"player_{seat}" for seat in range(game.num_seats)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.observation_spaces = {agent: self._encoder.space() for agent in self.possible_agents}
+        self.observation_spaces = {agent: self.encoder.space() for agent in self.possible_agents}
         self.action_spaces: dict[str, spaces.Discrete[Any]] = {
             agent: spaces.Discrete(game.num_actions) for agent in self.possible_agents
         }
-        self._shape = game.boxes(self._encoder.kind)["observation"].shape
+        self._shape = game.boxes(self.encoder.kind)["observation"].shape
         self._num_actions = game.num_actions
-        self._sees_planes = self._encoder.kind == "planes"  # Kept for `observe`'s speed.
-        self._states = game.new_states(1)
-        self._started = self._playing = False
+        self._sees_planes = self.encoder.kind == "planes"  # Kept for `observe`'s speed.
+        self.raw_states = game.new_states(1)
+        self._started = self.in_play = False
         self._viewer = viewer
         if viewer is not None:
             self._seat_or_referee(viewer)
-        self._history = History(b"")
+        self.log = History(b"")
 
     @property
     def render_mode(self) -> str | None:
@@ -85,7 +87,7 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
     @property
     def rules(self) -> dict[str, Any]:
         """Every option of the rulebook, with its value here."""
-        return self._game.options.model_dump()
+        return self.game.options.model_dump()
 
     def observation_space(self, agent: str) -> spaces.Dict:
         """The space of `observe`.
@@ -93,7 +95,7 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         Args:
             agent: As in `"player_0"`.
         """
-        self._seat(agent)
+        self.seat_of(agent)
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> "spaces.Discrete[Any]":
@@ -102,7 +104,7 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         Args:
             agent: As in `"player_0"`.
         """
-        self._seat(agent)
+        self.seat_of(agent)
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
@@ -114,7 +116,8 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
             options: A fixed start: `deck` in Republic, and `position` or `setups` in Junqi. Other
                 keys are ignored.
         """
-        game, states, start = self._game, self._states, start_in(self._game, options)
+        game, states = self.game, self.raw_states
+        start = start_in(game, options)
         if seed is not None or not self._started:
             key = derive_key(secrets.randbits(64) if seed is None else seed, "deals")
             game.loops.seed(states, key, FIRST_GAME)
@@ -122,16 +125,26 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
             game.loops.deal(states, FIRST_GAME)
         else:
             start(states, FIRST_GAME)
-            game.loops.identify(states, ids.new_key())
-        self._adopt(states, History(states.data.tobytes(), whole=True))
+            game.loops.renew(states, ids.new_key())
+        self.adopt(states, History(states.data.tobytes(), whole=True))
         if self._watched:
             self.render()
 
-    def _adopt(self, states: Array, history: History | None = None) -> None:
-        """Carry on from the game in progress in `states[0]`."""
-        self._states, self._history = states, history or History(states.data.tobytes())
+    def adopt(
+        self, states: Array, log: History | None = None, memories: Memories | None = None
+    ) -> None:
+        """Carry on from a game of the engine's.
+
+        Args:
+            states: An array of one state, which this environment then owns.
+            log: How the game came to stand there. By default its history begins now.
+            memories: What recurrent agents remember of it.
+        """
+        self.raw_states = states
+        self.log = log or History(states.data.tobytes())
+        self._memories = memories
         self._watched = self.render_mode == "human"
-        self._started = self._playing = True
+        self._started = self.in_play = True
         self._skip_agent_selection = None
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -151,7 +164,7 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
                 by the game or by a wrapper.
         """
         if (
-            not self._playing
+            not self.in_play
             or self.truncations[self.agent_selection]
             or self.terminations[self.agent_selection]
         ):
@@ -159,23 +172,23 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
             return
         number = int(action) if type(action) in _INTEGERS else action_number(action)
         if number is None:
-            raise refusal(self._game, self._states[0], action)
+            raise refusal(self.game, self.raw_states[0], action)
         if not 0 <= number < self._num_actions:
             number = -1
-        actor = self._play(self._states, number)
+        actor = self._play(self.raw_states, number)
         if actor >= 0:
             # Rewards come only at the end, so there are none to clear or add up before it.
             self.agent_selection = self.possible_agents[actor]
-            self._history.actions.append(number)
+            self.log.actions.append(number)
             if self._watched:
                 self._show_step()
             return
         if actor == REFUSED:
             if not self._forfeits:
-                raise refusal(self._game, self._states[0], action)
-            forfeit(self._game, self._states)
+                raise refusal(self.game, self.raw_states[0], action)
+            forfeit(self.game, self.raw_states)
         else:
-            self._history.actions.append(number)
+            self.log.actions.append(number)
         self._finish()
         if self._watched:
             self.render()
@@ -184,24 +197,29 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         self._require_agents()
         if action is not None:
             raise IllegalActionError("when an agent is dead, the only valid action is None")
-        if self._playing:  # A wrapper has ended it, and no game can go on without one of its seats.
-            self._playing = False
+        if self.in_play:  # A wrapper has ended it, and no game can go on without one of its seats.
+            self.in_play = False
             for agent in self.agents:
                 self.truncations[agent] = self.truncations[agent] or not self.terminations[agent]
         self._was_dead_step(action)
 
-    def _resign(self, agents: Sequence[str]) -> None:
-        forfeit(self._game, self._states, agents)
+    def resign(self, agents: Sequence[str]) -> None:
+        """The seat to act gives the game up.
+
+        Args:
+            agents: A name for each seat. No seat with the resigner's name shares in the win.
+        """
+        forfeit(self.game, self.raw_states, agents)
         self._finish()
 
     def _show_step(self) -> None:
-        if not self._game.unseen(self._states[0], self._viewing_seat(None)):
+        if not self.game.unseen(self.raw_states[0], self._viewing_seat(None)):
             self.render()
 
     def _finish(self) -> None:
         rewards = np.empty((1, len(self.agents)))
-        self._game.loops.results(self._states, FIRST_GAME, rewards, np.empty(1, np.int64))
-        self._playing = False
+        self.game.loops.results(self.raw_states, FIRST_GAME, rewards, np.empty(1, np.int64))
+        self.in_play = False
         self.rewards = dict(zip(self.agents, rewards[0].tolist(), strict=True))
         self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(self.agents, True)
@@ -214,7 +232,7 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         Args:
             observe: If false, the observation is not built, and is None.
         """
-        if not self._playing:
+        if not self.in_play:
             self._require_agents()
         agent = self.agent_selection
         seen = self.observe(agent) if observe else None
@@ -227,7 +245,7 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         Args:
             max_iter: Stop after this many.
         """
-        self._require_start()
+        self.require_start()
         return self._agents_to_act(max_iter)
 
     def _agents_to_act(self, most: int) -> Iterator[str]:
@@ -243,13 +261,13 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         """
         seat = self._seats.get(agent) if type(agent) is str else None
         if seat is None or not self._started:
-            seat = self._seat(agent)
-            self._require_start()
+            seat = self.seat_of(agent)
+            self.require_start()
         if not self._sees_planes:
             seats = FIRST_GAME + seat
-            return unstack(self._encoder.observe(self._states, FIRST_GAME, seats), 0)
+            return unstack(self.encoder.observe(self.raw_states, FIRST_GAME, seats), 0)
         planes, mask = _empty(self._shape, _UINT8), _empty(self._num_actions, _INT8)
-        self._write_planes(self._states, seat, planes, mask)
+        self._write_planes(self.raw_states, seat, planes, mask)
         return {"observation": planes, "action_mask": mask}
 
     def view(self, agent: str) -> View:
@@ -259,8 +277,8 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
             agent: As in `"player_0"`, or `"referee"` for what all seats know together.
         """
         seat = self._seat_or_referee(agent)
-        self._require_start()
-        return self._game.view_from(self._states[0], seat)
+        self.require_start()
+        return self.game.view_from(self.raw_states[0], seat)
 
     def action_name(self, action: int) -> str:
         """An action in words, as the seat to act would type it. It need not be legal.
@@ -269,7 +287,7 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
             action: Its number.
         """
         number = whole("an action", action, 0, self._num_actions - 1)
-        return self._game.action_name(self._actor(), number)
+        return self.game.action_name(self.actor(), number)
 
     def parse_action(self, text: str) -> list[int]:
         """The legal actions that some words stand for: one, or both halves of a Junqi move.
@@ -277,12 +295,13 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         Args:
             text: As in `"9h lord"` or `"c6 c7"`, in any letter case.
         """
-        self._actor()
-        return actions_named(self._game, self._states, text)
+        self.actor()
+        return actions_named(self.game, self.raw_states, text)
 
-    def _actor(self) -> int:
-        self._require_start()
-        if not self._playing:
+    def actor(self) -> int:
+        """The number of the seat to act."""
+        self.require_start()
+        if not self.in_play:
             raise InputError("the game is over, so no one is to act")
         return self._seats[self.agent_selection]
 
@@ -295,8 +314,8 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
                 the length of the game. By default all.
         """
         seat = self._seat_or_referee(agent)
-        self._require_start()
-        events, end = self._history.account(self._game, seat).events, self._end()
+        self.require_start()
+        events, end = self.log.account(self.game, seat).events, self._end()
         count = len(events) + len(end)
         first = 0 if last is None else max(count - whole("last", last, 0, 2**62), 0)
         # The caller may change them, and pickle copies several times as fast as `deepcopy`.
@@ -308,14 +327,14 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         Args:
             agent: As in `"player_0"`.
         """
-        seat = self._seat(agent)
-        self._require_start()
-        text = self._history.account(self._game, seat).text
-        return text if self._playing else "\n".join([text, *map(as_text, self._end())])
+        seat = self.seat_of(agent)
+        self.require_start()
+        text = self.log.account(self.game, seat).text
+        return text if self.in_play else "\n".join([text, *map(as_text, self._end())])
 
     def _end(self) -> list[Event]:
         """Apart from the other events, since a forfeit is no action."""
-        ended = outcome(self._states[0]["public"], self._game.endings, self._game.num_seats)
+        ended = outcome(self.raw_states[0]["public"], self.game.endings, self.game.num_seats)
         return [{"event": "end", **ended}] if ended["ending"] else []
 
     def render(self, agent: str | None = None) -> Any:
@@ -327,24 +346,24 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         if self.render_mode is None:
             logger.warn("render() shows nothing without a render_mode; pass render_mode='ansi'")
             return None
-        self._require_start()
-        view = self._game.view_from(self._states[0], self._viewing_seat(agent))
-        return self._screen.show(self._game, view)
+        self.require_start()
+        view = self.game.view_from(self.raw_states[0], self._viewing_seat(agent))
+        return self._screen.show(self.game, view)
 
     def _repr_html_(self) -> str | None:
         if not self._started:
             return None
-        view = self._game.view_from(self._states[0], self._viewing_seat(None))
-        return as_html(self._game, view)
+        view = self.game.view_from(self.raw_states[0], self._viewing_seat(None))
+        return as_html(self.game, view)
 
     def snapshot(self) -> dict[str, Any]:
         """The referee's view, secrets included, as plain JSON data. Never show it to a player."""
-        self._require_start()
-        state = self._states[0]
+        self.require_start()
+        state = self.raw_states[0]
         return {
-            **self._game.snapshot(state),
+            **self.game.snapshot(state),
             "actor": None if state["actor"] == NOBODY else int(state["actor"]),
-            **outcome(state["public"], self._game.endings, self._game.num_seats),
+            **outcome(state["public"], self.game.endings, self.game.num_seats),
         }
 
     def state(self) -> Array:
@@ -352,45 +371,53 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
 
         Seats are counted from the one to act, or at the end from the first.
         """
-        self._require_start()
-        seats = np.maximum(self._states["actor"], FIRST_GAME)
-        planes: Array = self._encoder.referee_planes(self._states, seats)[0]
+        self.require_start()
+        seats = np.maximum(self.raw_states["actor"], FIRST_GAME)
+        planes: Array = self.encoder.referee_planes(self.raw_states, seats)[0]
         return planes
 
     @functools.cached_property
     def state_space(self) -> spaces.Box:
-        return self._game.state_space()
+        return self.game.state_space()
 
     @property
     def game_id(self) -> int:
         """Tells this game from every other, copies included, and says nothing else about it."""
-        self._require_start()
-        return int(self._states["id"][0])
+        self.require_start()
+        return int(self.raw_states["id"][0])
 
     def clone(self) -> "Env":
         """The same game, secrets included, to be played on separately. It shares our spaces."""
-        states = self._game.blank_states(1)
-        self._clone(self._states, ids.new_key(), states)
-        return self._twin(states)
+        states = self.game.blank_states(1)
+        self._clone(self.raw_states, ids.new_key(), states)
+        return self._twin(states, self.log.copy())
 
-    def _rewound(self) -> "Env":
+    def rewound(self) -> "Env":
         """A new game that stands where this one's history begins."""
-        twin, start = self.clone(), self._history.start
-        states = np.frombuffer(bytearray(start), self._game.state_dtype)
-        self._game.loops.identify(states, ids.new_key())
-        twin._adopt(states, History(start, self._history.whole))
+        twin = self.clone()
+        start = self.log.start
+        states = np.frombuffer(bytearray(start), self.game.state_dtype)
+        self.game.loops.identify(states, ids.new_key())
+        twin.adopt(states, History(start, self.log.whole))
         return twin
 
-    def _twin(self, states: Array) -> "Env":
+    def _twin(self, states: Array, log: History, seat: int | None = None) -> "Env":
+        """With a `seat`, only that one's memories go along."""
         twin = object.__new__(type(self))
         twin.__dict__ = self.__dict__.copy()
-        twin._states, twin._history = states, self._history.copy()
-        if self._screen.mode == "human":
-            twin._screen, twin._watched = Screen("human"), False  # A search must not draw.
+        twin.raw_states = states
+        twin.log = log
+        if self._memories is not None:
+            twin._memories = self._memories_for(FIRST_GAME, states, seat)
+        if self._screen.mode == "human":  # A search must not draw.
+            twin._screen = Screen("human")
+            twin._watched = False
         if self._started:
-            twin.agents, twin.rewards = self.agents.copy(), self.rewards.copy()
+            twin.agents = self.agents.copy()
+            twin.rewards = self.rewards.copy()
             twin._cumulative_rewards = self._cumulative_rewards.copy()
-            twin.terminations, twin.truncations = self.terminations.copy(), self.truncations.copy()
+            twin.terminations = self.terminations.copy()
+            twin.truncations = self.truncations.copy()
             twin.infos = {agent: {**info} for agent, info in self.infos.items()}
         return twin
 
@@ -401,11 +428,10 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
             agent: The seat that cannot tell the copy from this game.
             seed: Decides the draw.
         """
-        seat = self._seat(agent)
-        self._require_start()
-        twin = self._twin(self._game.worlds(self._states, seat, 1, seed))
-        twin._history = self._history.in_world(self._game, seat, twin._states)
-        return twin
+        seat = self.seat_of(agent)
+        self.require_start()
+        world = self.game.worlds(self.raw_states, seat, 1, seed)
+        return self._twin(world, self.log.in_world(self.game, seat, world), seat)
 
     def worlds(self, agent: str, count: int, seed: int | None = None) -> Batch:
         """Many of what `resample` gives, as a batch without autoreset.
@@ -415,12 +441,14 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
             count: How many.
             seed: Decides the draws. By default, a random one.
         """
-        seat, count = self._seat(agent), whole("the number of worlds", count, 1, MOST_GAMES)
-        self._require_start()
-        self._encoder.require_room(count)
+        seat = self.seat_of(agent)
+        count = whole("the number of worlds", count, 1, MOST_GAMES)
+        self.require_start()
+        self.encoder.require_room(count)
         seed = secrets.randbits(64) if seed is None else seed
-        states = self._game.worlds(self._states, seat, count, seed)
-        return Batch._of(self._game, self._encoder, states, not self._forfeits)
+        states = self.game.worlds(self.raw_states, seat, count, seed)
+        memories = self._memories_for(FIRST_GAME.repeat(count), states, seat)
+        return Batch.of(self.game, states, memories, self.encoder, checks=not self._forfeits)
 
     def close(self) -> None:
         self._screen.close()
@@ -431,31 +459,37 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         return self._seat_or_referee((self._viewer or usual) if agent is None else agent)
 
     def _seat_or_referee(self, agent: str) -> int | None:
-        return None if isinstance(agent, str) and agent == REFEREE else self._seat(agent)
+        return None if isinstance(agent, str) and agent == REFEREE else self.seat_of(agent)
 
-    def _seat(self, agent: str) -> int:
+    def seat_of(self, agent: str) -> int:
+        """A seat's number.
+
+        Args:
+            agent: As in `"player_0"`.
+        """
         if not isinstance(agent, str) or agent not in self._seats:
             raise InputError(unknown("agent", agent, self.possible_agents))
         return self._seats[agent]
 
     @functools.cached_property
     def _play(self) -> Callable[[Array, int], int]:
-        return direct(self._game.loops.play_one, self._states, 0)
+        return direct(self.game.loops.play_one, self.raw_states, 0)
 
     @functools.cached_property
     def _write_planes(self) -> Callable[[Array, int, Array, Array], None]:
         examples = np.empty(self._shape, _UINT8), np.empty(1, _INT8)
-        return direct(self._game.loops.planes_one, self._states, 0, *examples)
+        return direct(self.game.loops.planes_one, self.raw_states, 0, *examples)
 
     @functools.cached_property
     def _clone(self) -> Callable[[Array, int, Array], None]:
-        return direct(self._game.loops.clone, self._states, 0, self._states)
+        return direct(self.game.loops.clone, self.raw_states, 0, self.raw_states)
 
     def _require_agents(self) -> None:
-        self._require_start()
+        self.require_start()
         if not self.agents:
             raise InputError("the game is over: call reset()")
 
-    def _require_start(self) -> None:
+    def require_start(self) -> None:
+        """Raise unless a game has been dealt."""
         if not self._started:
             raise InputError("no game has been dealt: call reset() first")

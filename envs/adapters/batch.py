@@ -20,6 +20,7 @@ from hiddenranks.envs.actions import (
     whole_numbers,
 )
 from hiddenranks.envs.adapters.copying import HoldsGames
+from hiddenranks.envs.adapters.memories import Memories
 from hiddenranks.envs.adapters.thread_pool import ThreadPool
 from hiddenranks.envs.encoder import Encoder, Observation
 from hiddenranks.envs.game import Game
@@ -54,10 +55,8 @@ class Batch(HoldsGames):
         autoreset: bool = True,
         skip_forced: bool = False,
     ) -> None:
-        size, encoder = (
-            whole("the number of games", num_games, 1, MOST_GAMES),
-            Encoder(game, observation),
-        )
+        size = whole("the number of games", num_games, 1, MOST_GAMES)
+        encoder = Encoder(game, observation)
         self._threads = whole("threads", threads, 1, _MOST_THREADS)
         self._autoreset = true_or_false("autoreset", autoreset)
         self._skip_forced = true_or_false("skip_forced", skip_forced)
@@ -67,57 +66,89 @@ class Batch(HoldsGames):
         self.reset(secrets.randbits(64) if seed is None else seed)
 
     @classmethod
-    def _of(cls, game: Game, encoder: Encoder, states: Array, checks: bool = True) -> Self:
-        """Games that are under way, without autoreset."""
+    def of(
+        cls,
+        game: Game,
+        states: Array,
+        memories: Memories | None = None,
+        encoder: Encoder | None = None,
+        *,
+        checks: bool = True,
+    ) -> Self:
+        """Games of the engine's that are under way, without autoreset.
+
+        Args:
+            game: Their rules.
+            states: The batch plays on this very array.
+            memories: What recurrent agents remember of them.
+            encoder: Of what `observe` gives. By default, of planes.
+            checks: Whether an illegal action raises. Otherwise it forfeits.
+        """
         batch = object.__new__(cls)
-        batch._threads, batch._autoreset, batch._skip_forced = 1, False, False
-        batch._hold(game, encoder, states, checks)
+        batch._threads = 1
+        batch._autoreset = batch._skip_forced = False
+        batch._memories = memories
+        batch._hold(game, encoder or Encoder.of_planes(game), states, checks)
         return batch
 
     def _hold(self, game: Game, encoder: Encoder, states: Array, checks: bool) -> None:
-        self._game, self._encoder, self._states, self._checks = game, encoder, states, checks
-        self._size, self._all = len(states), np.arange(len(states), dtype=np.int64)
+        self.game = game
+        self.encoder = encoder
+        self.raw_states = states
+        self._checks = checks
+        self._size = len(states)
+        self._all = np.arange(self._size, dtype=np.int64)
         self._rewards_shape = (self._size, game.num_seats)
+
+    def lend(self, which: Array, encoder: Encoder | None = None) -> "Batch":
+        """Stand-ins for some games, to show to an agent. They share only ids and memories.
+
+        Args:
+            which: The games' numbers.
+            encoder: Of the observation that the agent reads. By default, this batch's.
+        """
+        states = self.game.copies(self.raw_states, which)
+        return Batch.of(self.game, states, self.memories.lent(which), encoder or self.encoder)
 
     @functools.cached_property
     def observation_space(self) -> spaces.Dict:
-        return self._encoder.space()
+        return self.encoder.space()
 
     @functools.cached_property
     def action_space(self) -> "spaces.Discrete[Any]":
-        return spaces.Discrete(self._game.num_actions)
+        return spaces.Discrete(self.game.num_actions)
 
     @functools.cached_property
     def state_space(self) -> spaces.Box:
-        return self._game.state_space()
+        return self.game.state_space()
 
     def __len__(self) -> int:
         return self._size
 
     @property
     def num_seats(self) -> int:
-        return self._game.num_seats
+        return self.game.num_seats
 
     @property
     def rules(self) -> dict[str, Any]:
         """Every option of the rulebook, with its value here."""
-        return self._game.options.model_dump()
+        return self.game.options.model_dump()
 
     @property
     def seats(self) -> Array:
         """The seat to act in each game, or -1 in a finished one."""
-        return self._states["actor"].astype(np.int64)
+        return self.raw_states["actor"].astype(np.int64)
 
     @property
     def done(self) -> Array:
         """Which games are finished. With autoreset, none ever is."""
-        finished: Array = self._states["actor"] == NOBODY
+        finished: Array = self.raw_states["actor"] == NOBODY
         return finished
 
     @property
     def ids(self) -> Array:
         """Each game's id, which tells it from every other and says nothing else about it."""
-        return self._states["id"].copy()
+        return self.raw_states["id"].copy()
 
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None, where: Any = None
@@ -131,9 +162,10 @@ class Batch(HoldsGames):
                 holds for this deal only.
             where: A boolean for each game: whether to deal it. By default, all.
         """
-        loops, start = self._game.loops, start_in(self._game, options)
+        loops = self.game.loops
+        start = start_in(self.game, options)
         which = self._all if where is None else chosen_games(where, self._size, "where", False)
-        states = self._states if where is None else self._game.copies(self._states, which)
+        states = self.raw_states if where is None else self.game.copies(self.raw_states, which)
         every = self._all[: len(which)]
         if seed is not None:
             loops.seed(states, derive_key(seed, "deals"), which)
@@ -141,11 +173,11 @@ class Batch(HoldsGames):
             loops.deal(states, every)
         else:
             start(states, every)
-            loops.identify(states, ids.new_key())
+            loops.renew(states, ids.new_key())
         if self._skip_forced:
             loops.skip_opening(states, every, np.empty_like(states[:1]))
         if where is not None:
-            as_bytes(self._states)[which] = as_bytes(states)
+            as_bytes(self.raw_states)[which] = as_bytes(states)
 
     def observe(self, seats: Any = None) -> Observation:
         """Each game as a seat sees it. A mask is empty unless that seat is to act.
@@ -156,7 +188,7 @@ class Batch(HoldsGames):
                 actor, and is shown from seat 0.
         """
         if seats is not None:
-            return self._encoder.observe(self._states, self._all, self._viewers(seats))
+            return self.encoder.observe(self.raw_states, self._all, self._viewers(seats))
         self._observe()
         return self._shown.copy()
 
@@ -167,7 +199,7 @@ class Batch(HoldsGames):
             seats: Whom the other seats are counted from, as for `observe`.
         """
         viewers = self._viewers(self.seats if seats is None else seats)
-        return self._encoder.referee_planes(self._states, viewers)
+        return self.encoder.referee_planes(self.raw_states, viewers)
 
     def _viewers(self, seats: Any) -> Array:
         last = self.num_seats - 1
@@ -187,12 +219,13 @@ class Batch(HoldsGames):
             games: Their numbers, which may repeat, or a boolean for each game.
         """
         which = chosen_games(games, self._size, "games", True)
-        self._encoder.require_room(whole("the number of games", len(which), 0, MOST_GAMES))
-        batch = self._of(
-            self._game, self._encoder, self._game.copies(self._states, which), self._checks
-        )
-        batch._autoreset, batch._skip_forced = self._autoreset, self._skip_forced
-        self._game.loops.identify(batch._states, ids.new_key())
+        self.encoder.require_room(whole("the number of games", len(which), 0, MOST_GAMES))
+        states = self.game.copies(self.raw_states, which)
+        self.game.loops.identify(states, ids.new_key())
+        memories = self._memories_for(which, states)
+        batch: Batch = Batch.of(self.game, states, memories, self.encoder, checks=self._checks)
+        batch._autoreset = self._autoreset
+        batch._skip_forced = self._skip_forced
         return batch
 
     def env(self, game: int, *, render_mode: str | None = "ansi") -> "Env":
@@ -205,15 +238,16 @@ class Batch(HoldsGames):
         which = self._all[[whole("the game's number", game, 0, self._size - 1)]]
         env = self._blank_env.clone()
         env.render_mode = render_mode
-        env._adopt(self._game.copies(self._states, which))
-        self._game.loops.identify(env._states, ids.new_key())
+        states = self.game.copies(self.raw_states, which)
+        self.game.loops.identify(states, ids.new_key())
+        env.adopt(states, memories=self._memories_for(which, states))
         return env
 
     @functools.cached_property
     def _blank_env(self) -> "Env":
         from hiddenranks.envs.adapters.aec import Env  # Each of the two can make the other.
 
-        return Env(self._game, self._encoder.kind, "raise" if self._checks else "forfeit")
+        return Env(self.game, self.encoder.kind, "raise" if self._checks else "forfeit")
 
     def random_actions(self) -> Array:
         """A uniformly drawn legal action for each game, and 0 for a finished one."""
@@ -236,12 +270,12 @@ class Batch(HoldsGames):
         rewards, done = np.empty(self._rewards_shape, _FLOAT32), np.empty(self._size, _BOOL)
         if self._play(numbers, self._checks, rewards, done):
             return rewards, done
-        game = self._game.loops.first_illegal(self._states, self._all, numbers)
-        raise refusal(self._game, self._states[game], np.asarray(actions)[game], f"game {game}: ")
+        game = self.game.loops.first_illegal(self.raw_states, self._all, numbers)
+        raise refusal(self.game, self.raw_states[game], np.asarray(actions)[game], f"game {game}: ")
 
     @functools.cached_property
     def _seen(self) -> Observation:
-        blank = self._encoder.blank(self._size)
+        blank = self.encoder.blank(self._size)
         return {key: _aligned_like(array) for key, array in blank.items()}
 
     @functools.cached_property
@@ -251,32 +285,32 @@ class Batch(HoldsGames):
 
     @functools.cached_property
     def _pool(self) -> ThreadPool:
-        return ThreadPool(self._game, self._encoder.kind, self._states, self._seen, self._threads)
+        return ThreadPool(self.game, self.encoder.kind, self.raw_states, self._seen, self._threads)
 
     @functools.cached_property
     def _observe(self) -> Callable[[], Any]:
         if self._threads > 1:
             return self._pool.observe
-        loops, kind = self._game.loops, self._encoder.kind
+        loops, kind = self.game.loops, self.encoder.kind
         write = loops.planes_all if kind == "planes" else loops.features[kind].of_actors
         keys = [key for key in ("observation", "summary", "action_mask") if key in self._seen]
-        arrays = self._states, *(self._seen[key] for key in keys)
+        arrays = self.raw_states, *(self._seen[key] for key in keys)
         return functools.partial(direct(write, *arrays), *arrays)
 
     @functools.cached_property
     def _random_actions(self) -> Callable[[Array], Any]:
         if self._threads > 1:
             return self._pool.random_actions
-        draw = direct(self._game.loops.random_all, self._states, self._all)
-        return functools.partial(draw, self._states)
+        draw = direct(self.game.loops.random_all, self.raw_states, self._all)
+        return functools.partial(draw, self.raw_states)
 
     @functools.cached_property
     def _play(self) -> Callable[[Array, bool, Array, Array], bool]:
         if self._skip_forced or not self._autoreset:
             return functools.partial(
                 _play_with_options,
-                self._game,
-                self._states,
+                self.game,
+                self.raw_states,
                 self._all,
                 self._autoreset,
                 self._skip_forced,
@@ -285,7 +319,7 @@ class Batch(HoldsGames):
             return self._pool.play
         examples = self._all, True, np.empty((0, 0), _FLOAT32), np.empty(0, _BOOL)
         return functools.partial(
-            direct(self._game.loops.play_all, self._states, *examples), self._states
+            direct(self.game.loops.play_all, self.raw_states, *examples), self.raw_states
         )
 
 

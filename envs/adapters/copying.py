@@ -7,6 +7,7 @@ import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs import ids
+from hiddenranks.envs.adapters.memories import Memories
 from hiddenranks.envs.game import Game
 
 
@@ -26,17 +27,39 @@ class Copyable:
 
 
 class HoldsGames(Copyable):
-    """A copy's games get ids of their own."""
+    """An environment or a batch, as the engine sees it. A copy's games get ids of their own."""
 
-    _game: Game
-    _states: Array
+    game: Game
+    raw_states: Array  # (games,): the engine's records, secrets included
+    _memories: Memories | None = None  # Most games never meet an agent that remembers.
+
+    @property
+    def memories(self) -> Memories:
+        """What recurrent agents remember of these games."""
+        if self._memories is None:
+            self._memories = Memories()
+        return self._memories
+
+    def _memories_for(
+        self, which: Array, copies: Array, seat: int | None = None
+    ) -> Memories | None:
+        """For `copies` of the games `which`, which have their new ids."""
+        if not self._memories:
+            return None
+        return self._memories.copied(which, self.raw_states["id"], copies["id"], seat)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without them, so that equal games give equal bytes."""
-        states = self._game.copies(self._states, np.arange(len(self._states)))
+        """Without ids, so that equal games give equal bytes."""
+        every = np.arange(len(self.raw_states))
+        states = self.game.copies(self.raw_states, every)
         states["id"] = 0
-        return super().__getstate__() | {"_states": states}
+        own = {"raw_states": states, "_memories": self._memories_for(every, states)}
+        return super().__getstate__() | own
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self._game.loops.identify(self._states, ids.new_key())
+        every = np.arange(len(self.raw_states))
+        renamed = self.game.copies(self.raw_states, every)
+        self.game.loops.identify(renamed, ids.new_key())
+        self._memories = self._memories_for(every, renamed)
+        self.raw_states = renamed

@@ -23,7 +23,7 @@ from hiddenranks.envs.actions import action_number
 from hiddenranks.envs.adapters.opponents import Opponents
 from hiddenranks.envs.adapters.single_seat import Seating
 from hiddenranks.envs.encoder import Observation, unstack
-from hiddenranks.envs.game import View
+from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.registry import make_game
 from hiddenranks.envs.render.screen import RENDER_FPS, RENDER_MODES, Screen
 from hiddenranks.envs.starts import start_in

@@ -14,9 +14,10 @@ from hiddenranks.envs.adapters.copying import Copyable
 from hiddenranks.envs.adapters.lineup import CALLER, Lineup
 from hiddenranks.envs.adapters.opponents import Opponents, draw_opponents, weighted
 from hiddenranks.envs.encoder import Encoder, Observation
-from hiddenranks.envs.game import Game, Start, View
+from hiddenranks.envs.game import Game, Start
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import NOBODY
+from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.results import results_of
 
 _MOST_REDEALS = 1000

@@ -101,7 +101,7 @@ class UserAgent(BatchedAgent):
                 [-1 if x is None or not 0 <= x < game.num_actions else x for x in numbers], np.int64
             )
         else:
-            games = Batch._of(game, self._env._encoder, game.copies(states, which))
+            games = Batch.of(game, game.copies(states, which), None, self._env.encoder)
             with users_code(f"agent {self.name}"):
                 answer = self._agent.act_batch(games)
             try:
@@ -116,7 +116,7 @@ class UserAgent(BatchedAgent):
         histories = [self._histories.get(each) for each in states["id"][which].tolist()]
         lent = [history and history.copy() for history in histories]
         for index, env in enumerate(envs):
-            env._adopt(game.copies(states, which[index : index + 1]), lent[index])
+            env.adopt(game.copies(states, which[index : index + 1]), lent[index])
         with users_code(f"agent {self.name}"):
             answer = list(self._agent.act_many(envs)) if self._many else [self._agent.act(envs[0])]
         if len(answer) != len(envs):

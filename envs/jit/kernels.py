@@ -1,6 +1,9 @@
 """The kernels that a game supplies. Each protocol is met by a module of `@kernel` functions."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
+
+from gymnasium import spaces
 
 from hiddenranks._common.arrays import Array
 
@@ -24,13 +27,18 @@ class RuleKernels(Protocol):
         """How far a seat is ahead on material, for reward shaping."""
 
     def information_hash(self, public: Any, me: Any) -> int:
-        """A hash of a seat's information state, from which its agent draws any randomness."""
+        """A hash of a seat's information state, on which its agent's draws depend."""
 
     def length(self, public: Any) -> int:
         """The turns played."""
 
 
-class PlaneKernels(Protocol):
+class Described(Protocol):
+    def boxes(self, num_actions: int) -> dict[str, spaces.Box]:
+        """The spaces of this observation, less its mask. It is plain Python."""
+
+
+class PlaneKernels(Described, Protocol):
     def write(self, public: Any, me: Any, out: Array) -> None:
         """Fill all of the flattened observation."""
 
@@ -38,7 +46,7 @@ class PlaneKernels(Protocol):
         """Start to fetch what `write` will read, beyond the head of the state."""
 
 
-class FeatureKernels(Protocol):
+class FeatureKernels(Described, Protocol):
     def write(self, public: Any, me: Any, actions: Array, rows: Array, summary: Array) -> None:
         """Fill a zeroed row for each of `actions`, and the zeroed summary."""
 
@@ -50,7 +58,6 @@ class ResampleKernels(Protocol):
 
 class Kernels(NamedTuple):
     rules: RuleKernels
-    planes: PlaneKernels
-    features: FeatureKernels
+    # By name. `planes` is the raw one, and every other has a row for each legal action.
+    observations: Mapping[str, PlaneKernels | FeatureKernels]
     resampler: ResampleKernels
-    features_v1: FeatureKernels | None = None

@@ -5,13 +5,13 @@ reach a secret. `which` is always an array of game numbers.
 """
 
 from collections.abc import Callable
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, cast
 
 import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.ids import game_id
-from hiddenranks.envs.jit import bits, prng
+from hiddenranks.envs.jit import bits, private_keys, prng
 from hiddenranks.envs.jit.decorators import entry, inline, kernel, named
 from hiddenranks.envs.jit.intrinsics.integers import count
 from hiddenranks.envs.jit.intrinsics.memory import flat, overwrite, prefetch_head, scratch
@@ -92,16 +92,17 @@ class Loops:
     def __init__(self, name: str, kernels: Kernels) -> None:
         """`name` tells this game's compiled code from every other's in the cache."""
         self.name = name
-        rules, planes, features, resampler, features_v1 = kernels
-        self._add_dealing(name, rules, resampler)
+        rules = kernels.rules
+        self._add_dealing(name, rules, kernels.resampler)
         self._add_copying(name)
         self._add_playing(name, rules)
         self._add_stepping(name, rules)
         self._add_reading(name, rules)
-        self._add_planes(name, planes)
-        versions = {"features": features, "features_v1": features_v1}
+        self._add_planes(name, cast(PlaneKernels, kernels.observations["planes"]))
         self.features = {
-            kind: _feature_loops(f"{name}_{kind}", each) for kind, each in versions.items() if each
+            kind: _feature_loops(f"{name}_{kind}", cast(FeatureKernels, each))
+            for kind, each in kernels.observations.items()
+            if kind != "planes"
         }
 
     def _add_dealing(self, name: str, rules: RuleKernels, resampler: ResampleKernels) -> None:
@@ -113,11 +114,13 @@ class Loops:
                 state.stream = prng.fold_in(key, streams[game])
                 state.random_actions = prng.fold_in(state.stream, -1)
                 state.episode = -1
+                private_keys.deal(state)
 
         @named(name, kernel)
         def next_deal(state: Any) -> None:
             state.episode += 1
             state.id = game_id(state.id, -1)
+            private_keys.deal(state)
             rules.start(state, prng.fold_in(state.stream, state.episode))
 
         @named(name, entry)
@@ -132,8 +135,17 @@ class Loops:
             for world in range(len(out)):
                 subkey = prng.fold_in(key, world) if world else key
                 resampler.resample(out[world], public, me, acting, subkey)
+                out[world].keys[seat] = states[0].keys[seat]
 
-        self.seed, self.deal, self._next_deal, self.resample = seed, deal, next_deal, resample
+        @named(name, entry)
+        def renew(states: Array, key: int) -> None:
+            """Make new games of these, which begin from a fixed start and not from a deal."""
+            for game in range(len(states)):
+                states[game].id = game_id(key, game)
+                private_keys.renew(states[game])
+
+        self.seed, self.deal, self._next_deal = seed, deal, next_deal
+        self.resample, self.renew = resample, renew
 
     def _add_copying(self, name: str) -> None:
         @named(name, entry)
@@ -322,12 +334,26 @@ class Loops:
                 hashes[index] = rules.information_hash(state.public, state.seats[state.actor])
                 choices[index] = bits.size(state.legal)
 
+        @named(name, inline)
+        def draw_key(state: Any, agent_key: int, private: bool) -> int:
+            """The source of all the actor's randomness in this decision."""
+            if private:
+                agent_key = prng.fold_in(agent_key, state.keys[state.actor])
+            known = rules.information_hash(state.public, state.seats[state.actor])
+            return prng.fold_in(agent_key, known)
+
+        @named(name, entry)
+        def draw_keys(states: Array, agent_key: int, private: bool, out: Array) -> None:
+            for game in range(len(states)):
+                out[game] = draw_key(states[game], agent_key, private)
+
         @named(name, entry)
         def lengths(states: Array, out: Array) -> None:
             for game in range(len(states)):
                 out[game] = rules.length(states[game].public)
 
         self.results, self.leads, self.decisions, self.lengths = results, leads, decisions, lengths
+        self.draw_key, self.draw_keys = draw_key, draw_keys
 
     def _add_planes(self, name: str, planes: PlaneKernels) -> None:
         @named(name, inline)

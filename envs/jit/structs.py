@@ -68,6 +68,8 @@ class StateRecord(Record):
     episode: Int64
     random_actions: Int64  # a counter that keys them, apart from the deals
     id: Int64  # tells this game from every other, and plays no part in it
+    # Each seat's private key, from which its agent draws. It says nothing of the deal.
+    keys: Annotated[Array, np.int32, MOST_SEATS]
     actor: Int8  # NOBODY once the game is over
 
 

@@ -5,25 +5,26 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError
-from hiddenranks.envs.game import Event, Game, Start, View, copies_of
+from hiddenranks.envs.game import Game, Start, copies_of
 from hiddenranks.envs.jit.kernels import Kernels
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.junqi.beliefs import resample
 from hiddenranks.envs.junqi.board import FIELDS, ROWS, SECTORS, post_name
 from hiddenranks.envs.junqi.formats import position, starts
-from hiddenranks.envs.junqi.observations import features, planes, summary
+from hiddenranks.envs.junqi.observations import features, planes
 from hiddenranks.envs.junqi.observations.v1 import features as features_v1
 from hiddenranks.envs.junqi.options import Options
 from hiddenranks.envs.junqi.pieces import NO_FIGHT, SIDE_NAMES
-from hiddenranks.envs.junqi.render import events, notation, table, text
+from hiddenranks.envs.junqi.render import table
 from hiddenranks.envs.junqi.render import view as views
 from hiddenranks.envs.junqi.rules import turn
 from hiddenranks.envs.junqi.rules.armies import SIZES
 from hiddenranks.envs.junqi.state import ENDINGS, EXTRA_ACTIONS, PHASES, PICK, State
+from hiddenranks.envs.junqi.text import describing, events, notation
+from hiddenranks.envs.parts.base import Event, View
 
 
 class Junqi(Game):
@@ -36,13 +37,17 @@ class Junqi(Game):
     typical_decisions = 1024
     phase_names = PHASES
     small_presets = tuple(FIELDS)
-    kernels = Kernels(turn, planes, features, resample, features_v1)
+    kernels = Kernels(
+        rules=turn,
+        observations={"planes": planes, "features": features, "features_v1": features_v1},
+        resampler=resample,
+    )
     start_of = staticmethod(starts.start_of)
     view = staticmethod(views.view)
     referee_view = staticmethod(views.referee_view)
     unseen = staticmethod(views.unseen)
     snapshot = staticmethod(position.snapshot)
-    describe = staticmethod(text.describe)
+    describe = staticmethod(describing.describe)
     opening_keys = events.OPENING_KEYS
     events = staticmethod(events.events)
     parse = staticmethod(notation.parse)
@@ -50,7 +55,7 @@ class Junqi(Game):
     event_columns = table.COLUMNS
     event_rows = staticmethod(table.rows)
     opening_rows = staticmethod(table.opening_rows)
-    why_illegal = staticmethod(text.why_illegal)
+    why_illegal = staticmethod(describing.why_illegal)
     options: Options
 
     def parse_options(self, rules: Mapping[str, Any]) -> Options:
@@ -124,11 +129,6 @@ class Junqi(Game):
     def small(self) -> bool:
         return self.options.field in FIELDS
 
-    def unsalted(self, states: Array, which: Array) -> Array:
-        copies = self.copies(states, which)
-        copies["seats"]["history_hash"] = 0
-        return copies
-
     def chance_outcomes(self, drawn: Sequence[int]) -> list[int]:
         return [] if self.options.deployment == "players" else starts.free_posts(self._board, drawn)
 
@@ -152,17 +152,6 @@ class Junqi(Game):
         if self.small:
             raise InputError("a small field has no scattered starts")
         turn.start_scattered(states, which, np.empty((ROWS * self._width, 5), np.int64))
-
-    def boxes(self, observation: str) -> dict[str, spaces.Box]:
-        if observation == "planes":
-            return {"observation": planes.Plane.planes_space(ROWS, self._width)}
-        rows = ROWS * self._width  # A position may crowd the board, so one for every post.
-        if observation == "features_v1":
-            return features_v1.boxes(rows)
-        return {
-            "observation": features.Feature.features_space(rows),
-            "summary": summary.Summary.features_space(),
-        }
 
     def referee_planes(
         self, states: Array, seats: Array, planes: Callable[[Array], Array]

@@ -41,7 +41,7 @@ def parse(path: Path, number: int, line: str) -> GameRecord:
     with files.blaming(f"{path}, line {number}"):
         if "\ufffd" in line:
             raise InputError("it is not UTF-8 text")
-        return GameRecord._from_line(line)
+        return GameRecord.from_line(line)
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -76,7 +76,7 @@ def write(path: str | os.PathLike[str], records: GameRecord | Iterable[GameRecor
     for record in [records] if isinstance(records, GameRecord) else records:
         if not isinstance(record, GameRecord):
             raise InputError(f"write() takes GameRecords, not {brief(record)}")
-        append(found, record._to_line().encode())
+        append(found, record.to_line().encode())
         written += 1
     return written
 

@@ -85,13 +85,13 @@ class GameRecord:
         inner = getattr(env, "unwrapped", None)
         if not isinstance(inner, Env):
             raise InputError(f"of() takes republic_v0.env() or junqi_v0.env(), not {brief(env)}")
-        inner._require_start()
-        if inner._states["actor"][0] != NOBODY:
+        inner.require_start()
+        if inner.raw_states["actor"][0] != NOBODY:
             raise InputError("a record holds a whole game, and this one is not over")
-        if not (history := inner._history).whole:
+        if not (history := inner.log).whole:
             raise InputError("this game was resampled midway, so its start is unknown")
         names = inner.possible_agents if agents is None else agents
-        game, seats = inner._game, inner._game.num_seats
+        game, seats = inner.game, inner.game.num_seats
         if isinstance(names, str) or not isinstance(names, Sequence) or len(names) != seats:
             raise InputError(f"agents must be a list of {seats} names, not {brief(agents)}")
         states = np.frombuffer(bytearray(history.start), game.state_dtype)
@@ -99,10 +99,10 @@ class GameRecord:
         _play(game, states, history.actions)
         if states["actor"][0] != NOBODY:
             forfeit(game, states, names)
-        return cls._played(game, start, states, names, history.actions)
+        return cls.played(game, start, states, names, history.actions)
 
     @classmethod
-    def _played(
+    def played(
         cls,
         game: Game,
         start: dict[str, Any],
@@ -133,11 +133,11 @@ class GameRecord:
         env = Env(make_game(self.game, self.rules), **settings)
         most = len(self.actions)
         played = most if decisions is None else whole("decisions", decisions, 0, most)
-        env.reset(seed=0, options=_explicit(env._game, self.start))
+        env.reset(seed=0, options=_explicit(env.game, self.start))
         for action in self.actions[:played]:
             env.step(action)
         if self.forfeit and decisions is None:
-            env._resign(self.agents)
+            env.resign(self.agents)
         return env
 
     def steps(self, observation: str = "planes") -> Iterator[Step]:
@@ -148,11 +148,11 @@ class GameRecord:
         """
         env = self.env(0, observation=observation)
         for action in self.actions:
-            seat = env._seat(env.agent_selection)
+            seat = env.seat_of(env.agent_selection)
             yield Step(seat, env.observe(env.agent_selection), action, self.rewards[seat])
             env.step(action)
 
-    def _begin(self, game: Game, states: Array, number: int) -> None:
+    def begin(self, game: Game, states: Array, number: int) -> None:
         start = start_in(game, _explicit(game, self.start))
         assert start is not None
         start(states, np.array([number]))
@@ -164,13 +164,13 @@ class GameRecord:
         end = self.env(viewer="referee")._repr_html_()
         return f"<p>{html.escape(', '.join(seats))}</p>{end}"
 
-    def _to_line(self) -> str:
+    def to_line(self) -> str:
         given = {key: x for key, x in vars(self).items() if x is not None and x is not False}
         values = {"format": FORMAT, **given}
         return json.dumps(values | {"check": self._checksum()}, separators=(",", ":")) + "\n"
 
     @classmethod
-    def _from_line(cls, text: str) -> Self:
+    def from_line(cls, text: str) -> Self:
         if text in ("[", "{"):
             raise InputError("a record file is JSON Lines: one whole game on each line")
         values = files.parse_json(text)
@@ -197,7 +197,7 @@ class GameRecord:
             possible.append(results_of(game, by_seat_alone, FIRST_GAME).rewards[0].tolist())
             forfeit(game, states, line.agents)
         origin = {"id": line.id, "deal": line.deal, "fingerprints": line.fingerprints}
-        record = cls._played(game, begun, states, line.agents, line.actions, **origin)
+        record = cls.played(game, begun, states, line.agents, line.actions, **origin)
         if not any(_agree(line.rewards, each) for each in (record.rewards, *possible)):
             raise InputError(
                 f"rewards are {brief(line.rewards)}, but the game gives {record.rewards}"

@@ -40,7 +40,7 @@ class Replay:
         self.records = records = [record for _, record in numbered]
         self.states = self.game.new_states(len(records))
         for number, record in enumerate(records):
-            record._begin(self.game, self.states, number)
+            record.begin(self.game, self.states, number)
 
     def moments(self) -> Iterator[Moment]:
         """They move `states` on, to the ends of the games."""

@@ -10,7 +10,8 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import one_of
 from hiddenranks.envs.actions import legal_masks
-from hiddenranks.envs.game import REFEREE, Columns, Game, Rows
+from hiddenranks.envs.game import REFEREE, Game
+from hiddenranks.envs.parts.tables import Columns, Rows
 from hiddenranks.envs.records.replay import Replay, numbered, stretches
 from hiddenranks.envs.registry import GAMES
 from hiddenranks.envs.results import results_of

@@ -7,7 +7,8 @@ from typing import Any
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, one_of
-from hiddenranks.envs.game import Game, View
+from hiddenranks.envs.game import Game
+from hiddenranks.envs.parts.base import View
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 RENDER_FPS = 4

@@ -10,17 +10,20 @@ from gymnasium import spaces
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief, whole
 from hiddenranks._common.settings import as_count
-from hiddenranks.envs.game import Event, Game, Start, View, copies_of
+from hiddenranks.envs.game import Game, Start, copies_of
 from hiddenranks.envs.jit.kernels import Kernels
 from hiddenranks.envs.jit.structs import NOBODY
-from hiddenranks.envs.republic import features, planes, resample, secrets
+from hiddenranks.envs.parts.base import Event, View
+from hiddenranks.envs.republic import beliefs
 from hiddenranks.envs.republic import rules as rule_kernels
 from hiddenranks.envs.republic.cards import CARDS, DECKS, cards_in
+from hiddenranks.envs.republic.observations import features, planes, secrets
+from hiddenranks.envs.republic.observations.v1 import features as features_v1
 from hiddenranks.envs.republic.options import Options
-from hiddenranks.envs.republic.render import events, notation, table, text
+from hiddenranks.envs.republic.render import table
 from hiddenranks.envs.republic.render import view as views
 from hiddenranks.envs.republic.state import ACTIONS, ENDINGS, PHASES, State
-from hiddenranks.envs.republic.v1 import features as features_v1
+from hiddenranks.envs.republic.text import describing, events, notation
 
 _MAJORITY_SLACK = {"table": 0, "voters": 1, "with_proposer": 2}
 
@@ -34,10 +37,14 @@ class Republic(Game):
     typical_decisions = 64
     phase_names = PHASES
     small_presets = ("tiny",)
-    kernels = Kernels(rule_kernels, planes, features, resample, features_v1)
+    kernels = Kernels(
+        rules=rule_kernels,
+        observations={"planes": planes, "features": features, "features_v1": features_v1},
+        resampler=beliefs,
+    )
     view = staticmethod(views.view)
     referee_view = staticmethod(views.referee_view)
-    describe = staticmethod(text.describe)
+    describe = staticmethod(describing.describe)
     opening_keys = events.OPENING_KEYS
     events = staticmethod(events.events)
     action_name = staticmethod(notation.action_name)
@@ -45,7 +52,7 @@ class Republic(Game):
     notation_help = notation.HELP
     event_columns = table.COLUMNS
     event_rows = staticmethod(table.rows)
-    why_illegal = staticmethod(text.why_illegal)
+    why_illegal = staticmethod(describing.why_illegal)
     options: Options
 
     def parse_options(self, rules: Mapping[str, Any]) -> Options:
@@ -73,16 +80,6 @@ class Republic(Game):
         values["left_out"] = CARDS - values.pop("cards")
         values["majority_slack"] = _MAJORITY_SLACK[values.pop("majority")]
         return values
-
-    def boxes(self, observation: str) -> dict[str, spaces.Box]:
-        if observation == "planes":
-            return {"observation": planes.Plane.planes_space()}
-        if observation == "features_v1":
-            return features_v1.boxes()
-        return {
-            "observation": features.Feature.features_space(features.MOST_LEGAL),
-            "summary": features.Summary.features_space(),
-        }
 
     def state_space(self) -> spaces.Box:
         high = np.concatenate([part.planes_space().high for part in (planes.Plane, secrets.Secret)])

@@ -102,7 +102,7 @@ class Tree:
             for index, actions in enumerate(steps.T):
                 start = self.deals[deals[index] :][:1].data.tobytes()
                 history = History(start, True, actions[actions >= 0].tolist())
-                env._adopt(self.game.copies(states, np.array([index])), history)
+                env.adopt(self.game.copies(states, np.array([index])), history)
                 yield int(some[index])
 
 

@@ -18,7 +18,7 @@ from hiddenranks._common.progress import progress_bar
 from hiddenranks._reports import page, report_files
 from hiddenranks._reports.report_files import Tables
 from hiddenranks._reports.shown import Shown
-from hiddenranks.agents.neural.agent import NeuralAgent
+from hiddenranks.agents.networks.agent import NeuralAgent
 from hiddenranks.envs.records import tables
 from hiddenranks.envs.records.record import game_of
 from hiddenranks.envs.records.replay import Numbered, Replay, numbered, stretches

@@ -5,8 +5,8 @@ from typing import Any
 
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.loading import load
-from hiddenranks.agents.lookahead.searcher import unaided
-from hiddenranks.agents.neural.agent import NeuralAgent
+from hiddenranks.agents.networks.agent import NeuralAgent
+from hiddenranks.agents.search.lookahead import unaided
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.notation import spell
 from hiddenranks.envs.records.record import GameRecord, game_of
@@ -28,7 +28,7 @@ def judged(record: GameRecord, judge: NeuralAgent, only: int | None = None) -> l
     env, done, moves = record.env(0), 0, 0
     rows: list[Row] = []
     while done < len(record.actions):
-        seat, length = env._actor(), 1 + env._game.begins_move(env._states[0])
+        seat, length = env.actor(), 1 + env.game.begins_move(env.raw_states[0])
         played, moves = record.actions[done : done + length], moves + 1
         if wanted := only in (seat, None):
             row = {"move": moves, "decision": done, "seat": seat, "agent": record.agents[seat]}
@@ -54,7 +54,7 @@ def values(record: GameRecord, judge: NeuralAgent) -> list[Row]:
 def _preferred(env: Env, judge: NeuralAgent, length: int) -> list[int]:
     actions = [judge.act(env)]
     if length == 2:
-        judge._branch(env.game_id, env._actor(), (twin := env.clone())._states["id"])
+        judge._branch(env.game_id, env.actor(), (twin := env.clone()).raw_states["id"])
         twin.step(actions[0])
         actions.append(judge.act(twin))
     return actions

@@ -8,9 +8,9 @@ import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import AgentError, InputError, brief
-from hiddenranks.agents.base import BuiltInAgent
-from hiddenranks.agents.neural.weights import ModuleWeights
-from hiddenranks.agents.table import tabulate
+from hiddenranks.agents.agent import BuiltInAgent
+from hiddenranks.agents.networks.weights import ModuleWeights
+from hiddenranks.agents.tabular import tabulate
 from hiddenranks.envs.actions import legal_masks
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.adapters.batch import Batch
@@ -103,13 +103,13 @@ def _own_code(tree: Tree, agent: Any, player: UserAgent) -> _Ask:
     game, env, name = tree.game, player._env, f"agent {player.name}"
 
     def checked(games: Env | Batch) -> Array:
-        masks = legal_masks(game, games._states, np.arange(len(games._states)))
+        masks = legal_masks(game, games.raw_states, np.arange(len(games.raw_states)))
         with users_code(name):
             answer = agent.policy(games)
         return _probabilities(name, answer, masks[0] if games is env else masks)
 
     def in_batches(groups: list[Array]) -> Iterator[Array]:
-        return (checked(Batch._of(game, env._encoder, each)) for each in tree.replays(groups))
+        return (checked(Batch.of(game, each, None, env.encoder)) for each in tree.replays(groups))
 
     def singly(groups: list[Array]) -> Iterator[Array]:
         for places in groups:

@@ -15,7 +15,7 @@ from hiddenranks.agents import loading
 from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.identity import digest, fingerprint
 from hiddenranks.agents.importing import construct, import_factory
-from hiddenranks.agents.neural.milestones import milestones_in
+from hiddenranks.agents.networks.milestones import milestones_in
 from hiddenranks.agents.sources import Kind, source_of, split_search
 from hiddenranks.envs.adapters.protocols import BatchedAgent
 from hiddenranks.envs.adapters.user_agent import UserAgent, seated

@@ -11,7 +11,7 @@ from hiddenranks._common.errors import InputError, user_path
 from hiddenranks._reports import csv_files, page, report_files
 from hiddenranks._reports.report_files import ReportFile, Tables
 from hiddenranks._reports.run_tables import training_curve
-from hiddenranks.agents.neural.milestones import steps_of
+from hiddenranks.agents.networks.milestones import steps_of
 from hiddenranks.eval import incidents
 from hiddenranks.eval.tournaments.contest import Contest
 from hiddenranks.eval.tournaments.entrants import Entrant

@@ -11,7 +11,7 @@ import safetensors.numpy
 
 from hiddenranks import agents
 from hiddenranks._common import tensor_files
-from hiddenranks.agents.neural.weights import pack_weights, read_weights
+from hiddenranks.agents.networks.weights import pack_weights, read_weights
 from hiddenranks.envs import InputError
 from playing import MODULES, legal, over, started
 
@@ -59,8 +59,8 @@ def test_a_network_plays_any_rules_of_its_game_from_what_its_seat_knows(game, tr
     twin = pickle.loads(pickle.dumps(agent))
     while not over(env):
         blind = copy.deepcopy(env)
-        others = np.arange(blind._states["seats"].shape[1]) != env.snapshot()["actor"]
-        blind._states["seats"][0, others] = np.zeros(1, blind._states["seats"].dtype)
+        others = np.arange(blind.raw_states["seats"].shape[1]) != env.snapshot()["actor"]
+        blind.raw_states["seats"][0, others] = np.zeros(1, blind.raw_states["seats"].dtype)
         action = agent.act(env)
         assert action == twin.act(blind)
         assert action in legal(env)

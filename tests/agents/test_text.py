@@ -23,9 +23,9 @@ def first_legal(prompt):
 def test_a_prompt_holds_only_what_its_seat_knows(game):
     env, player, agent = started(game), agents.load("heuristic"), TextAgent(first_legal)
     for step in range(40):
-        if env._playing and step % 3 == 0:
+        if env.in_play and step % 3 == 0:
             assert agent.prompt(env) == agent.prompt(env.resample(env.agent_selection, step))
-        env.step(player.act(env) if env._playing else None)
+        env.step(player.act(env) if env.in_play else None)
         if step == 20:
             assert {"republic": "appoint seat=player_", "junqi": "move side=red"}[
                 game

@@ -9,7 +9,8 @@ from hiddenranks._common import files, outputs
 from hiddenranks.agents import TextAgent
 from hiddenranks.envs import FolderLockedError, InputError, records
 from hiddenranks.eval import analyse, evaluate, export, tournament
-from hiddenranks.train import beliefs, learn_beliefs, resume, sweep
+from hiddenranks.train import learn_beliefs, resume, sweep
+from hiddenranks.train.algorithms import beliefs
 
 MINE = "game,agent\nmy own data\n"
 WAY_OUT = "choose another path, or move it away"

@@ -15,9 +15,9 @@ from playing import RULES, SEEDS, started
 def test_a_name_parses_to_its_action_in_any_case(name, data, seed):
     env, generator = started(name, seed, **data.draw(RULES[name])), np.random.default_rng(seed)
     for step in range(400):
-        if not env._playing:
+        if not env.in_play:
             break
-        action = generator.choice(legal := legal_actions(env._states[0]))
+        action = generator.choice(legal := legal_actions(env.raw_states[0]))
         if step % 8 == 0 or len(legal) < 5:
             text = env.action_name(action)
             assert env.parse_action(text.upper() if step % 3 else text.title()) == [action]
@@ -34,9 +34,9 @@ def test_every_action_has_its_own_name(game):
 
 def test_a_junqi_move_is_two_actions_or_its_second_half():
     env = started("junqi", preset="classic")
-    twin, source = env.clone(), legal_actions(env._states[0])[0]
+    twin, source = env.clone(), legal_actions(env.raw_states[0])[0]
     twin.step(source)
-    target = legal_actions(twin._states[0])[0]
+    target = legal_actions(twin.raw_states[0])[0]
     text = f"{env.action_name(source)}-{twin.action_name(target)}"
     assert (env.parse_action(text), twin.parse_action(text)) == ([source, target], [target])
 

@@ -90,11 +90,11 @@ def test_an_illegal_action_is_explained_and_changes_nothing(name, data, seed):
     for _ in range(150):
         if over(env):
             break
-        before, allowed = pickle.dumps(env._states), legal(env)
+        before, allowed = pickle.dumps(env.raw_states), legal(env)
         for action in set(dice.integers(env.action_space("player_0").n, size=4)) - set(allowed):
             with pytest.raises(ValueError, match=rf"cannot play {action}: \w.*Legal actions: \["):
                 env.step(action)
-        assert pickle.dumps(env._states) == before
+        assert pickle.dumps(env.raw_states) == before
         env.step(player.act(env))
 
 

@@ -13,8 +13,8 @@ from hiddenranks._play.gif import save_gif
 from hiddenranks._play.republic.repairs import aids
 from hiddenranks._play.review import Review
 from hiddenranks._play.room import Room
-from hiddenranks.agents.lookahead.searcher import unaided
 from hiddenranks.agents.networks.building import rebuild
+from hiddenranks.agents.search.lookahead import unaided
 from hiddenranks.envs import InputError, notation, records
 from hiddenranks.envs.actions import legal_actions
 from hiddenranks.envs.encoder import Encoder
@@ -85,7 +85,7 @@ def test_j19_nothing_shows_whether_the_junqi_opponent_had_a_choice(to_move, step
         frames = table.act([90, 75], stepwise) if to_move == "red" else table.play_on(stepwise)
         hint = table.thinking or table.hint()
         told.append(json.dumps([frames, table.turn, table.log, table.moves(), hint]))
-        decisions.append(len(table._env._history.actions))
+        decisions.append(len(table._env.log.actions))
     assert told[0] == told[1]
     assert decisions[0] == decisions[1] + 1
 
@@ -139,7 +139,7 @@ def test_a_hint_is_the_networks_own_and_rests_on_the_seats_knowledge(game, train
     table._env = table._env.resample("player_0", 1)
     assert table.hint() == hint
     seen = Encoder(table.game, "features").observe(
-        table._env._states, *[torch.zeros(1).long().numpy()] * 2
+        table._env.raw_states, *[torch.zeros(1).long().numpy()] * 2
     )
     scorer = rebuild(network, "")
     scorer.load_state_dict({key: torch.tensor(each) for key, each in network.tensors.items()})
@@ -228,7 +228,7 @@ def least_fine(env):
     """By trying every set of dismissals."""
     frontier, seen, best = [env], set(), math.inf
     while frontier:
-        view, legal = (each := frontier.pop()).view("referee"), legal_actions(each._states[0])
+        view, legal = (each := frontier.pop()).view("referee"), legal_actions(each.raw_states[0])
         if view["phase"] != "dismiss":
             return 0
         if 378 in legal:
@@ -244,8 +244,8 @@ def least_fine(env):
 @given(rules=RULES["republic"], seed=SEEDS)
 def test_the_aids_are_what_brute_force_finds_under_every_option(rules, seed):
     env, player = started("republic", seed, **rules), agents.load("random", seed)
-    while env._playing and sum(map(len, (view := env.view(env.agent_selection))["board"])) < 7:
-        found = aids(env._game, view, legal_actions(env._states[0]))
+    while env.in_play and sum(map(len, (view := env.view(env.agent_selection))["board"])) < 7:
+        found = aids(env.game, view, legal_actions(env.raw_states[0]))
         assert not (found and rules["challenges"])
         for action, fine in list(found.get("fines", {}).items())[:: 1 + seed % 3]:
             (twin := env.clone()).step(action)
@@ -256,7 +256,7 @@ def test_the_aids_are_what_brute_force_finds_under_every_option(rules, seed):
                 twin.step(324 + card)
             assert (twin.view("referee")["fine"], True) == (
                 least_fine(env),
-                378 in legal_actions(twin._states[0]),
+                378 in legal_actions(twin.raw_states[0]),
             )
         if view["turn"] > 8:
             break

@@ -5,13 +5,13 @@ from hiddenranks.envs.junqi.observations import planes as junqi_planes
 from hiddenranks.envs.junqi.observations import summary as junqi_summary
 from hiddenranks.envs.junqi.observations.v1 import features as junqi_v1
 from hiddenranks.envs.junqi.observations.v1.deployment import Surroundings
-from hiddenranks.envs.republic import features as republic_features
-from hiddenranks.envs.republic import planes as republic_planes
-from hiddenranks.envs.republic.secrets import Secret
-from hiddenranks.envs.republic.v1 import features as republic_v1
-from hiddenranks.envs.republic.v1.prospects import Prospect
-from hiddenranks.envs.republic.v1.replies import Reply
-from hiddenranks.envs.republic.v1.standings import Standing
+from hiddenranks.envs.republic.observations import features as republic_features
+from hiddenranks.envs.republic.observations import planes as republic_planes
+from hiddenranks.envs.republic.observations.secrets import Secret
+from hiddenranks.envs.republic.observations.v1 import features as republic_v1
+from hiddenranks.envs.republic.observations.v1.prospects import Prospect
+from hiddenranks.envs.republic.observations.v1.replies import Reply
+from hiddenranks.envs.republic.observations.v1.standings import Standing
 
 LAYOUTS = {
     "republic": [

@@ -43,6 +43,6 @@ def about_to_impeach(condition, topped_up=False, **rules):
             return env
         else:
             if topped_up:  # So that random players last to the end of the deck.
-                env._states["public"]["chips"][:, : len(env.agents)] = 1000
+                env.raw_states["public"]["chips"][:, : len(env.agents)] = 1000
             env.step(random.act(env))
     raise AssertionError("random play never got there")

@@ -8,10 +8,10 @@ from hiddenranks._common import tensor_files
 from hiddenranks.envs import InputError
 from hiddenranks.envs.adapters.lineup import CALLER
 from hiddenranks.envs.adapters.single_seat import StepResult
-from hiddenranks.envs.republic.features import Summary
+from hiddenranks.envs.republic.observations.features import Summary
 from hiddenranks.envs.republic.state import VOTING
 from hiddenranks.train import resume, train
-from hiddenranks.train.recipe_loading import load_recipe
+from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.runs.saver import Saver
 from hiddenranks.train.trainer import Trainer
 

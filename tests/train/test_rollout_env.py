@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hiddenranks import agents
-from hiddenranks.train.recipe_loading import load_recipe
+from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.rollout_env import PackedEnv
 
 

@@ -14,8 +14,8 @@ from hiddenranks._reports.shown import Drawn, flat
 from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.loading import load
 from hiddenranks.eval.match import AGENT, Evaluation, evaluate, seed_of
-from hiddenranks.train.recipe import Recipe
-from hiddenranks.train.recipe_loading import load_recipe
+from hiddenranks.train.recipe.loading import load_recipe
+from hiddenranks.train.recipe.settings import Recipe
 from hiddenranks.train.runs import opponent_copies
 from hiddenranks.train.runs.checkpoints import Checkpoints
 from hiddenranks.train.runs.folder import CONFIG, RunFolder

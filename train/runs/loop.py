@@ -3,7 +3,7 @@
 import time
 
 from hiddenranks._common.progress import progress_bar
-from hiddenranks.train.recipe import Recipe
+from hiddenranks.train.recipe.settings import Recipe
 from hiddenranks.train.runs.metrics import Metrics
 from hiddenranks.train.runs.saver import Saver
 from hiddenranks.train.runs.stopping import Stop

@@ -7,9 +7,9 @@ from hiddenranks._common.folders import folder_name
 from hiddenranks.agents.bundle import Bundle, bundled
 from hiddenranks.agents.importing import import_factory
 from hiddenranks.agents.loading import add_to_bundle, trusted
-from hiddenranks.agents.neural.weights import pack_weights, read_weights
+from hiddenranks.agents.networks.weights import pack_weights, read_weights
 from hiddenranks.agents.sources import Kind, source_of
-from hiddenranks.train.recipe import Recipe
+from hiddenranks.train.recipe.settings import Recipe
 
 _FOLDER = "opponents"
 

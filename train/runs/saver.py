@@ -10,8 +10,8 @@ import numpy as np
 from hiddenranks._common import files, folders
 from hiddenranks._common.arrays import Tensors
 from hiddenranks._common.errors import InputError, notify
-from hiddenranks.agents.neural.milestones import MILESTONES, milestone_path, milestones_in
-from hiddenranks.agents.neural.weights import WEIGHTS_FILE, pack_weights, read_weights
+from hiddenranks.agents.networks.milestones import MILESTONES, milestone_path, milestones_in
+from hiddenranks.agents.networks.weights import WEIGHTS_FILE, pack_weights, read_weights
 from hiddenranks.envs.registry import make_game
 from hiddenranks.train.runs.checkpoints import CHECKPOINT, Checkpoints
 from hiddenranks.train.runs.curve import to_png

@@ -7,14 +7,14 @@ from hiddenranks._common.errors import InputError, brief, warn_ignored
 from hiddenranks._common.settings import lower_keys
 from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.loading import add_to_bundle, load
-from hiddenranks.agents.neural.agent import NeuralAgent
-from hiddenranks.agents.neural.weights import SCORER, AnyWeights, Weights
+from hiddenranks.agents.networks.agent import NeuralAgent
+from hiddenranks.agents.networks.weights import SCORER, AnyWeights, Weights
 from hiddenranks.agents.saving import weights_in
 from hiddenranks.agents.sources import Kind, source_of
 from hiddenranks.envs.adapters.user_agent import can_act
 from hiddenranks.envs.registry import make_game
-from hiddenranks.train.recipe import Recipe
-from hiddenranks.train.recipe_loading import load_recipe
+from hiddenranks.train.recipe.loading import load_recipe
+from hiddenranks.train.recipe.settings import Recipe
 
 Layers = Sequence[dict[str, Any]]
 

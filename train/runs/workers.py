@@ -9,8 +9,8 @@ import cloudpickle
 from hiddenranks._common.errors import InputError
 from hiddenranks._jobs.team import Team, leading
 from hiddenranks.agents.bundle import Bundle
-from hiddenranks.agents.neural.weights import AnyWeights
-from hiddenranks.train.recipe import Recipe
+from hiddenranks.agents.networks.weights import AnyWeights
+from hiddenranks.train.recipe.settings import Recipe
 from hiddenranks.train.torch_setup import own_torch
 from hiddenranks.train.trainer import Trainer
 

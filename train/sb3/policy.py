@@ -16,8 +16,8 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from hiddenranks._common.errors import IgnoredWarning, InputError, warn_ignored
+from hiddenranks.agents.networks.architecture import features_with, widths_in
 from hiddenranks.agents.networks.scorer import ILLEGAL, SCORER_OF, Choices, Scorer
-from hiddenranks.agents.neural.architecture import features_with, widths_in
 from hiddenranks.train.sb3.base_policy import ScorerPolicy
 
 _KEYS = ("observation", "summary", "action_mask")

@@ -19,10 +19,10 @@ from hiddenranks.agents.registry import CONFIGS
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.match import MOST_GAMES
 from hiddenranks.eval.tournaments.entrants import MOST_AGENTS
-from hiddenranks.train.recipe import Recipe
-from hiddenranks.train.recipe_files import find_config, read_config, require_readable
-from hiddenranks.train.recipe_layers import lay_rules_over, plain
-from hiddenranks.train.recipe_loading import named_game
+from hiddenranks.train.recipe.files import find_config, read_config, require_readable
+from hiddenranks.train.recipe.layers import lay_rules_over, plain
+from hiddenranks.train.recipe.loading import named_game
+from hiddenranks.train.recipe.settings import Recipe
 
 FORMAT = 1
 MOST_CASES, MOST_SEEDS, MOST_RUNS = 1000, 1000, 10_000

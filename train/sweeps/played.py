@@ -8,13 +8,13 @@ from hiddenranks._common.errors import InputError, brief
 from hiddenranks._common.folders import adopt, folder_name
 from hiddenranks._jobs.job import Job
 from hiddenranks.agents.bundle import Bundle
-from hiddenranks.agents.neural.milestones import milestones_in
+from hiddenranks.agents.networks.milestones import milestones_in
 from hiddenranks.agents.sources import source_of
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.tournaments import entrants
 from hiddenranks.eval.tournaments.api import anchor_among
 from hiddenranks.eval.tournaments.contest import Contest, Games
-from hiddenranks.train.recipe_layers import lay_rules_over
+from hiddenranks.train.recipe.layers import lay_rules_over
 from hiddenranks.train.sweeps.config import Case, SweepConfig
 
 

@@ -18,15 +18,15 @@ from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.identity import digest
 from hiddenranks.agents.importing import import_factory
 from hiddenranks.agents.loading import add_to_bundle, load
-from hiddenranks.agents.neural.weights import SCORERS, Design
+from hiddenranks.agents.networks.weights import SCORERS, Design
 from hiddenranks.agents.sources import Kind, source_of
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.stats.intervals import across_seeds
-from hiddenranks.train.recipe import Recipe
-from hiddenranks.train.recipe_loading import recipe_in
+from hiddenranks.train.recipe.loading import recipe_in
+from hiddenranks.train.recipe.settings import Recipe
 from hiddenranks.train.runs.folder import LOGS
 from hiddenranks.train.runs.starting import with_init
 from hiddenranks.train.sweeps.config import Case, SweepConfig

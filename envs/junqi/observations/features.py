@@ -4,6 +4,7 @@ Arms appear only relative to one another, and nothing tells colour.
 """
 
 import numpy as np
+from gymnasium import spaces
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has
@@ -24,6 +25,7 @@ from hiddenranks.envs.junqi.pieces import ENGINEER, HIDDEN_ARM, KINDS, MARSHAL, 
 from hiddenranks.envs.junqi.state import (
     CAMP_TURN,
     CAMP_TURNS,
+    EXTRA_ACTIONS,
     MOVE,
     MOVED,
     PICK,
@@ -118,6 +120,11 @@ _BY_KIND[[ENGINEER, *range(MARSHAL + 1, KINDS)], range(1, _KIND_FEATURES)] = ONE
 _advance = (ROWS - 1 - ROW.astype(int)) * ONE // (ROWS - 1)
 _terrains = [ONE * (each == TERRAIN) for each in (RAILWAY, CAMP, HEADQUARTERS)]
 _BY_POST = np.stack([_advance, *_terrains], axis=-1).astype(np.int8)
+
+
+def boxes(num_actions: int) -> dict[str, spaces.Box]:
+    rows = num_actions - EXTRA_ACTIONS  # A position may crowd the board, so one for every post.
+    return {"observation": Feature.features_space(rows), "summary": Summary.features_space()}
 
 
 @kernel

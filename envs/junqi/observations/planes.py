@@ -1,5 +1,7 @@
 """Junqi's raw observation: planes of 12 x W, with the observer's half at the bottom."""
 
+from gymnasium import spaces
+
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics import memory
@@ -13,10 +15,11 @@ from hiddenranks.envs.jit.intrinsics.vectors import (
 )
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.junqi import seat
-from hiddenranks.envs.junqi.board import TERRAIN
+from hiddenranks.envs.junqi.board import ROWS, TERRAIN
 from hiddenranks.envs.junqi.pieces import ENGINEER, FLAG, HIDDEN_ARM, PAPER, RED, ROCK
 from hiddenranks.envs.junqi.state import (
     CAMP_TURNS,
+    EXTRA_ACTIONS,
     MOVE,
     MOVED,
     REVEALED,
@@ -69,6 +72,10 @@ class Ledger(Layout):
     ENEMIES_LOST = 1, "enemy pieces gone from the board; at most 255"
     DEPLOYING = 1, "the set-up is not finished"
     IDLE = 4, "J17's counts, the observer's and then the enemy's, as hundreds and remainder"
+
+
+def boxes(num_actions: int) -> dict[str, spaces.Box]:
+    return {"observation": Plane.planes_space(ROWS, (num_actions - EXTRA_ACTIONS) // ROWS)}
 
 
 @kernel

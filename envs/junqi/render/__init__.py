@@ -1,1 +1,1 @@
-"""What one side knows, as data, text and a picture."""
+"""What one side knows, as data, a table and a picture."""

@@ -4,12 +4,12 @@ import functools
 import math
 from typing import Any
 
-from hiddenranks.envs.game import View
 from hiddenranks.envs.junqi.board import ROWS, column_name
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, BLUE, KIND_NAMES, SIDE_NAMES
-from hiddenranks.envs.junqi.render import text as _text
-from hiddenranks.envs.junqi.render.text import status
 from hiddenranks.envs.junqi.render.view import geometry
+from hiddenranks.envs.junqi.text import describing
+from hiddenranks.envs.junqi.text.describing import status
+from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.render.canvas import Canvas, Colour, Point, regular
 
 _ACROSS, _DOWN, _RIVER, _TOP, _BOTTOM, _LEAST_WIDTH = 56, 48, 32, 80, 48, 480
@@ -38,10 +38,10 @@ def draw(view: View) -> Canvas:
 
     who = "the referee" if seat is None else SIDE_NAMES[seat]
     canvas.text(status(view), (16, 18), 15, _INK, "midleft")
-    canvas.text(f"As {who} sees it.  {_text.clocks(view)}", (16, 39), 12, _INK, "midleft")
+    canvas.text(f"As {who} sees it.  {describing.clocks(view)}", (16, 39), 12, _INK, "midleft")
     if last:
         at = canvas.width - 16, canvas.height - 18
-        canvas.text(_text.move_text(last, width), at, 12, _INK, "midright")
+        canvas.text(describing.move_text(last, width), at, 12, _INK, "midright")
     return canvas
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.envs.game import Columns, Rows
 from hiddenranks.envs.junqi import board
 from hiddenranks.envs.junqi import pieces as p
 from hiddenranks.envs.junqi import state as s
 from hiddenranks.envs.junqi.render.view import ARMS, KINDS, RESULTS
+from hiddenranks.envs.parts.tables import Columns, Rows
 
 _EVENTS = "place", "move", "fight", "promotion", "demotion", "conversion", "removal"
 _PLACE, _MOVE, _FIGHT, _PROMOTION, _DEMOTION, _CONVERSION, _REMOVAL = range(len(_EVENTS))

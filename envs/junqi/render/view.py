@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from hiddenranks.envs.game import View
 from hiddenranks.envs.junqi import board
 from hiddenranks.envs.junqi import state as s
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES, RED, SIDE_NAMES
+from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.results import outcome
 
 ARMS = (None, *ARM_NAMES, None)

@@ -52,10 +52,7 @@ def start(state: State, key: int) -> None:
 def _deploy_the_rest(state: State, key: int) -> None:
     public = state.public
     for side in range(2):
-        if public.rules.players_deploy:
-            # A key for each side: without it an agent would set up the same way every game.
-            state.seats[side].history_hash += prng.fold_in(key, side)
-        elif not state.seats[side].own_count:
+        if not public.rules.players_deploy and not state.seats[side].own_count:
             deployment.deploy_at_random(public, state.seats[side], prng.fold_in(key, side))
     _ask_next_to_place(state)
     list_legal(state)

@@ -1,1 +1,1 @@
-"""Republic for people: views, words, pictures, and what happened."""
+"""What one seat of Republic knows, as data, a table and a picture."""

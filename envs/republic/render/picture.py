@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from hiddenranks.envs.game import View
+from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.render.canvas import Canvas, Colour, Point
 from hiddenranks.envs.republic.cards import OFFICES, ORDINARY, PAY, card_name
-from hiddenranks.envs.republic.render import text
+from hiddenranks.envs.republic.text import describing
 
 _FELT, _SHADE, _CHALK, _FAINT = (24, 84, 66), (17, 64, 51), (238, 240, 228), (140, 176, 160)
 _CARD, _BLACK, _RED, _GOLD = (252, 250, 243), (28, 28, 34), (196, 36, 44), (246, 196, 84)
@@ -16,7 +16,7 @@ _BALLOTS = {None: "", "support": "voted for", "oppose": "voted against"}
 def draw(view: View) -> Canvas:
     canvas, seat = Canvas(960, 640, _FELT), view["seat"]
     who = "the referee" if seat is None else f"player_{seat}"
-    canvas.text(text.status(view), (16, 20), 16, _CHALK, "midleft")
+    canvas.text(describing.status(view), (16, 20), 16, _CHALK, "midleft")
     facts = f"As {who} sees it.  {view['cards_left']} cards to draw."
     canvas.text(facts, (944, 20), 12, _FAINT, "midright")
     for row, cards in enumerate(view["board"]):

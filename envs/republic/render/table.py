@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.envs.game import Columns, Rows
+from hiddenranks.envs.parts.tables import Columns, Rows
 from hiddenranks.envs.republic import state as s
 from hiddenranks.envs.republic.cards import CARDS, OFFICES, PAY, ROWS, card_name
 from hiddenranks.envs.republic.render.view import BALLOTS

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from hiddenranks.envs.game import View
 from hiddenranks.envs.jit.structs import NOBODY
+from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.republic.cards import CARDS, cards_in
 from hiddenranks.envs.republic.state import APPOINTING, ENDINGS, PHASES
 from hiddenranks.envs.results import outcome

@@ -123,7 +123,7 @@ def imitate(
     json: Json = False,
 ) -> None:
     """Clone an agent, or recorded games, into a network, for 2 minutes by default."""
-    from hiddenranks.train.imitation import api as imitation
+    from hiddenranks.train.algorithms.imitation import api as imitation
 
     with contextlib.redirect_stdout(sys.stderr):
         result = imitation.imitate(

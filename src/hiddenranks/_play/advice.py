@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.agents.neural.advice import Choice, choices
-from hiddenranks.agents.neural.agent import NeuralAgent
+from hiddenranks._play.choices import Choice, choices
+from hiddenranks.agents.networks.agent import NeuralAgent
 from hiddenranks.agents.registry import EXPERT
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.records.record import GameRecord, game_of
@@ -17,9 +17,9 @@ _LOSSES = 3
 
 def hint(adviser: NeuralAgent, env: Env, after: Callable[[int], Array] | None) -> dict[str, Any]:
     """Its likeliest choices, and its value. With the states `after` a pick, whole moves."""
-    game = env._game
+    game = env.game
     adviser._check(game)
-    found = choices(adviser, game, env._states)
+    found = choices(adviser, game, env.raw_states)
     if after:
         found = [
             Choice(pick.actions + then.actions, pick.chance * then.chance)

@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Protocol
 
 from hiddenranks._common.errors import InputError
 from hiddenranks._play.words import Words, joined
-from hiddenranks.envs.game import Game, View
+from hiddenranks.envs.game import Game
 from hiddenranks.envs.junqi.formats.setup import Setup
+from hiddenranks.envs.parts.base import View
 
 Guess = dict[str, str | None]
 Guesses = dict[int, Guess]

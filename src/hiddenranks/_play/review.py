@@ -11,7 +11,8 @@ from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import whole
 from hiddenranks._play.registry import presenter_of
 from hiddenranks._play.words import Words
-from hiddenranks.envs.game import Game, View
+from hiddenranks.envs.game import Game
+from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.records.record import GameRecord
 
 _KEYFRAME = 512  # decisions from one kept state to the next
@@ -28,11 +29,11 @@ class Review:
     def __init__(self, record: GameRecord, seat: int | None) -> None:
         self.record, self._seat = record, seat
         env = record.env(0)
-        self.game: Game = env._game
+        self.game: Game = env.game
         self._presenter = presenter_of(self.game)
         # A forfeit is what an illegal action does.
         self._actions = np.array(record.actions + [-1] * record.forfeit, np.int64)
-        self._keyframes = [env._states.copy()]
+        self._keyframes = [env.raw_states.copy()]
         self.view = functools.lru_cache(4)(self._view)
         self.lines = functools.lru_cache(1024)(self._lines)
 
@@ -62,7 +63,7 @@ class Review:
     def _view(self, index: int) -> View:
         played = self.moments[whole("the moment", index, 0, len(self) - 1)].played
         if played > len(self.record.actions):  # Who wins by a forfeit depends on the names.
-            return self.game.view_from(self.record.env()._states[0], self._seat)
+            return self.game.view_from(self.record.env().raw_states[0], self._seat)
         while (last := len(self._keyframes) - 1) < played // _KEYFRAME:
             self._keyframes.append(self._states_after(last, (last + 1) * _KEYFRAME))
         return self.game.view_from(self._states_after(played // _KEYFRAME, played)[0], self._seat)

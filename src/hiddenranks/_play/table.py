@@ -15,14 +15,15 @@ from hiddenranks._play.presenter import Deployment, Guess, Guesses
 from hiddenranks._play.registry import presenter_of
 from hiddenranks._play.words import Words
 from hiddenranks.agents.loading import load
-from hiddenranks.agents.lookahead.searcher import unaided
-from hiddenranks.agents.neural.agent import NeuralAgent
+from hiddenranks.agents.networks.agent import NeuralAgent
 from hiddenranks.agents.registry import PRETRAINED
+from hiddenranks.agents.search.lookahead import unaided
 from hiddenranks.envs.actions import legal_actions, why_not
 from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
-from hiddenranks.envs.game import Game, View
+from hiddenranks.envs.game import Game
 from hiddenranks.envs.history import History
 from hiddenranks.envs.junqi.formats.setup import Setup
+from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.records.record import GameRecord
 from hiddenranks.envs.starts import start_in
 from hiddenranks.eval.tournaments.entrants import Entrant, build
@@ -87,22 +88,24 @@ class Table:
             if not self.thinking:
                 self._play(action)
             else:
-                if (agent := self._agents[self._env._actor()]).remembers:
-                    unaided(agent)._policy(self.game, self._env._states, FIRST_GAME)
+                if (agent := self._agents[self._env.actor()]).remembers:
+                    unaided(agent)._policy(self.game, self._env.raw_states, FIRST_GAME)
                 self._env.step(action)
-            halfway = not self.over and self.presenter.is_halfway(self._env._states[0], self.seat)
+            halfway = not self.over and self.presenter.is_halfway(
+                self._env.raw_states[0], self.seat
+            )
             if done == len(actions) or not halfway:
                 self._frame(live=False)
 
     @property
     def actions(self) -> list[int]:
         """Everyone's, so they are secret until the end."""
-        return self._env._history.actions
+        return self._env.log.actions
 
     @property
     def thinking(self) -> bool:
         """Whether an opponent is to move. It is never asked in the middle of a secret choice."""
-        return not (self.over or self.arranging) and self._env._actor() != self.seat
+        return not (self.over or self.arranging) and self._env.actor() != self.seat
 
     def _deal(self) -> None:
         setup = self.setup
@@ -111,11 +114,11 @@ class Table:
         self.view = self._look()
 
     def _look(self) -> View:
-        return self.game.view_from(self._env._states[0], self.seat)
+        return self.game.view_from(self._env.raw_states[0], self.seat)
 
     @property
     def over(self) -> bool:
-        return not self._env._playing
+        return not self._env.in_play
 
     @property
     def deployment(self) -> Deployment:
@@ -146,7 +149,7 @@ class Table:
         return [] if stepwise else self.play_on()
 
     def legal(self) -> list[int]:
-        return [] if self.arranging or self.thinking else legal_actions(self._env._states[0])
+        return [] if self.arranging or self.thinking else legal_actions(self._env.raw_states[0])
 
     def moves(self) -> dict[int, list[int]]:
         """Each movable piece's destinations, so that a person can look before picking."""
@@ -159,7 +162,7 @@ class Table:
 
     def _after(self, pick: int) -> Array:
         """A pick moves nothing, so it shows nothing."""
-        states = self._env._states.copy()
+        states = self._env.raw_states.copy()
         self.game.loops.play_one(states, pick)
         return states
 
@@ -169,7 +172,7 @@ class Table:
         If `stepwise`, it stops as soon as there is something to show, and `play_on` goes on.
         """
         self._require_turn()
-        wanted, states = 2 if self._picking() else 1, self._env._states
+        wanted, states = 2 if self._picking() else 1, self._env.raw_states
         for index, action in enumerate(actions[:wanted]):
             states = self._after(actions[0]) if index else states
             if action not in legal_actions(states[0]):
@@ -187,7 +190,7 @@ class Table:
     def _play(self, action: int) -> None:
         env = self._env
         if self.presenter.may_take_back(self.view, action):
-            self._earlier.append((env._states.copy(), env._history.copy(), len(self.log)))
+            self._earlier.append((env.raw_states.copy(), env.log.copy(), len(self.log)))
         else:
             self._earlier = []
         env.step(action)
@@ -201,7 +204,7 @@ class Table:
         if not self._earlier:
             raise InputError("there is nothing to take back")
         states, history, lines = self._earlier.pop()
-        self._env._adopt(states, history)
+        self._env.adopt(states, history)
         self.view, self.log, self.turn = self._look(), self.log[:lines], self.turn + 1
 
     def guess(self, post: int, guess: Guess) -> None:
@@ -210,11 +213,11 @@ class Table:
         self.guesses = {post: each for post, each in found.items() if each}
 
     def proof(self, post: int) -> list[str]:
-        return self.presenter.proof(self._env._states[0]["seats"][self.seat], self.view, post)
+        return self.presenter.proof(self._env.raw_states[0]["seats"][self.seat], self.view, post)
 
     def resign(self) -> list[Frame]:
         self._require_turn()
-        self._env._resign(self.names)
+        self._env.resign(self.names)
         self.turn += 1
         return self._frame()
 
@@ -223,24 +226,27 @@ class Table:
         frames: list[Frame] = []
         env, move_begun = self._env, False
         while self.thinking and not (stepwise and frames):
-            agent, unseen = self._agents[env._actor()], self.game.unseen(env._states[0], self.seat)
+            agent, unseen = (
+                self._agents[env.actor()],
+                self.game.unseen(env.raw_states[0], self.seat),
+            )
             secret, move_begun = unseen and not move_begun, not unseen
             if secret:  # Without its search, so that a short pause can cover it.
                 agent = unaided(agent)
             if agent.wants_history:
-                agent._histories = {env.game_id: env._history}
+                agent._histories = {env.game_id: env.log}
             try:
                 with self._cover.timing(secret) if agent is unaided(agent) else _UNTIMED:
-                    env.step(agent._choose(self.game, env._states, FIRST_GAME, FIRST_GAME)[0])
+                    env.step(agent._choose(self.game, env.raw_states, FIRST_GAME, FIRST_GAME)[0])
             except InputError as error:  # Only to the console: it may name the agent's cards.
                 print(f"Error: {error}; it forfeits.", file=sys.stderr)
-                env._resign(self.names)
+                env.resign(self.names)
             frames += self._frame()
         return frames
 
     def _frame(self, live: bool = True) -> list[Frame]:
         """None while the other side is deciding in secret: their number would betray it (J19)."""
-        if not self.over and self.game.unseen(self._env._states[0], self.seat):
+        if not self.over and self.game.unseen(self._env.raw_states[0], self.seat):
             return []
         before, self.view = self.view, self._look()
         if live and self.presenter.may_hide_a_choice(before, self.view):
@@ -259,7 +265,7 @@ class Table:
     def record_so_far(self) -> GameRecord:
         """It holds secrets too, so show only this seat's views of it."""
         self._require(arranging=False)
-        opening = np.frombuffer(self._env._history.start, self.game.state_dtype)[0]
+        opening = np.frombuffer(self._env.log.start, self.game.state_dtype)[0]
         start, rules = self.game.start_of(opening), self.game.options.model_dump()
         return GameRecord(self.game.name, rules, start, self.names, self.actions.copy(), [])
 

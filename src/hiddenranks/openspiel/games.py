@@ -127,10 +127,10 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
     def current_player(self) -> Any:
         if (env := self.env) is None:
             return pyspiel.PlayerId.CHANCE
-        return env._seats[env.agent_selection] if env._playing else pyspiel.PlayerId.TERMINAL
+        return env._seats[env.agent_selection] if env.in_play else pyspiel.PlayerId.TERMINAL
 
     def is_terminal(self) -> bool:
-        return (env := self.env) is not None and not env._playing
+        return (env := self.env) is not None and not env.in_play
 
     def returns(self) -> list[float]:
         return [*env.rewards.values()] if (env := self.env) else [0.0] * self.num_players()
@@ -142,12 +142,12 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
     def _legal_actions(self, player: int) -> list[int]:
         env = self.env
         assert env is not None
-        legal: list[int] = legal_masks(env._game, env._states, FIRST_GAME).nonzero()[1].tolist()
+        legal: list[int] = legal_masks(env.game, env.raw_states, FIRST_GAME).nonzero()[1].tolist()
         return legal
 
     def _apply_action(self, action: int) -> None:
         if env := self.env:
-            if not env._playing:
+            if not env.in_play:
                 raise InputError("the game is over")
             env.step(action)
         elif action in dict(self.chance_outcomes()):
@@ -167,7 +167,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
     def __str__(self) -> str:
         if (env := self.env) is None:
             return f"{_DEALING} {self._table.drawn}"
-        return env._game.describe(env.view(REFEREE))
+        return env.game.describe(env.view(REFEREE))
 
 
 class _Observer:

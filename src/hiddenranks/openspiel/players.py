@@ -76,8 +76,8 @@ class _Seated:
 
     def _state(self, env: Any) -> SpielState:
         inner = env.unwrapped
-        if self._game is None or self._game.ours.options != inner._game.options:
-            self._game = SpielGame(inner._game.name, inner.rules)
+        if self._game is None or self._game.ours.options != inner.game.options:
+            self._game = SpielGame(inner.game.name, inner.rules)
         world = inner.resample(inner.agent_selection, int(self._generator.integers(2**62)))
         return self._game.state_of(world)
 
@@ -154,8 +154,8 @@ class _AgentPolicy(Policy):  # type: ignore[misc]
 
     def _reminded(self, env: Env) -> Env:
         """A replay in which it has seen its seat's decisions, since its memory is kept by game."""
-        again = env._rewound()
-        for action in env._history.actions:
+        again = env.rewound()
+        for action in env.log.actions:
             if again.agent_selection == env.agent_selection:
                 self._agent.policy(again)
             again.step(action)

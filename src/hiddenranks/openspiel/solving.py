@@ -13,9 +13,9 @@ import pyspiel
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, whole
 from hiddenranks._common.progress import progress_bar
-from hiddenranks.agents.neural.weights import design_for
+from hiddenranks.agents.networks.weights import design_for
 from hiddenranks.agents.saving import replacing_weights, write_weights
-from hiddenranks.agents.table import TABLE
+from hiddenranks.agents.tabular import TABLE
 from hiddenranks.envs.registry import make_game
 from hiddenranks.envs.trees.growing import grow
 from hiddenranks.envs.trees.sizing import require_small

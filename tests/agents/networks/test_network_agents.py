@@ -15,7 +15,7 @@ from hiddenranks import agents
 from hiddenranks._common import tensor_files
 from hiddenranks._play.room import Room
 from hiddenranks.agents.networks import building, runner
-from hiddenranks.agents.neural.weights import Design
+from hiddenranks.agents.networks.weights import Design
 from hiddenranks.envs import AgentError, InputError
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval import evaluate, tournament
@@ -378,7 +378,7 @@ def test_a_gpu_gets_one_transfer_each_way(monkeypatch):
     games = midgames("republic")
     network, calls = built(Remembering, games.env(0)), []
     wanted, agent = agents.load(network).policy(games), agents.load(network)
-    agent._check(games._game)
+    agent._check(games.game)
     monkeypatch.setattr(runner, "is_host", lambda device: False)
     for name in ("to", "cpu"):
         real = getattr(torch.Tensor, name)

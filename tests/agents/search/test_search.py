@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from hiddenranks import agents
 from hiddenranks._common.errors import InputError
-from hiddenranks.agents.search.agent import SearchAgent
+from hiddenranks.agents.search.planner import SearchAgent
 from hiddenranks.eval import evaluate
 from junqi_board import BLUE_FRONT, Board, duel
 from playing import MODULES, RULES, SEEDS, legal, over, play, started
@@ -93,7 +93,7 @@ def test_in_republic_its_rollouts_find_the_casting_vote_that_wins_the_game(chips
         return not seen["deck"] and seen["new_card"] in seen["board"][SOLDIER]
 
     env = about_to_impeach(last_turn_with_a_bonus_of_2, topped_up=True, open_ballot=True)
-    env._states["public"]["chips"][:, :4] = np.roll(chips, env.snapshot()["actor"])
+    env.raw_states["public"]["chips"][:, :4] = np.roll(chips, env.snapshot()["actor"])
     seat = play(env, IMPEACH, SUPPORT, OPPOSE).snapshot()["actor"]
     assert SearchAgent(0, 50).act(env) == vote
     assert play(env, vote).snapshot()["winners"] == [seat]
@@ -104,7 +104,7 @@ def test_in_republic_it_impeaches_only_where_the_voters_have_supported(record, e
     env = dealt("3h joker1 10d 10c")
     play(env, appoint("3h", SOLDIER), appoint("joker1", KNIGHT), appoint("10d", BISHOP))
     play(env, appoint("10c", SOLDIER))
-    env._states["public"][record] = 5
+    env.raw_states["public"][record] = 5
     while (action := SearchAgent().act(env)) < SETTLE:
         env.step(action)
     assert action == ending
@@ -147,7 +147,7 @@ def test_its_name_may_carry_the_budget():
 
 def test_importing_it_loads_no_torch_and_no_search_kernels():
     code = (
-        "import sys, hiddenranks.agents.search.agent\n"
-        "assert not {'torch', 'hiddenranks.agents.search.junqi_prior'} & set(sys.modules)"
+        "import sys, hiddenranks.agents.search.planner\n"
+        "assert not {'torch', 'hiddenranks.agents.junqi.prior'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -31,7 +31,7 @@ def test_a_game_plays_the_same_whatever_the_batch_size(game):
 
 def test_a_batch_too_large_to_sort_by_branch_plays_the_same(game):
     small, large = (MODULES[game].batch(size, seed=1) for size in (100, 2200))
-    assert small._states.nbytes <= loops._CACHED < large._states.nbytes
+    assert small.raw_states.nbytes <= loops._CACHED < large.raw_states.nbytes
     assert history(small, 100, 150) == history(large, 100, 150)
 
 

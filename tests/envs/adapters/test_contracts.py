@@ -76,7 +76,7 @@ def test_an_action_may_be_an_array_of_one(game):
 
 def test_each_game_of_a_vector_environment_has_its_own_options():
     decks = [started("republic", seed) for seed in (1, 2)]
-    decks = [{"deck": each._game.start_of(each._states[0])["deck"]} for each in decks]
+    decks = [{"deck": each.game.start_of(each.raw_states[0])["deck"]} for each in decks]
     found = []
     for options in (decks[0], {}, decks[1], [decks[0], {}, decks[1]]):
         env = SingleSeatVecEnv("republic", 3, seed=0, seat=0)

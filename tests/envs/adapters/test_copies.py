@@ -12,8 +12,8 @@ from hiddenranks import agents
 from hiddenranks.envs import IllegalActionError, InputError
 from hiddenranks.envs.encoder import unstack
 from hiddenranks.envs.records import GameRecord
-from hiddenranks.envs.republic.planes import Plane
-from hiddenranks.envs.republic.secrets import Secret
+from hiddenranks.envs.republic.observations.planes import Plane
+from hiddenranks.envs.republic.observations.secrets import Secret
 from playing import MODULES, RULES, SEEDS, legal, over, same, started
 
 
@@ -177,10 +177,10 @@ def test_taken_games_are_exact_copies_that_go_their_own_way(game):
 )
 def test_a_bad_request_changes_nothing(call):
     games = MODULES["republic"].batch(4, 0)
-    before = games._states.tobytes()
+    before = games.raw_states.tobytes()
     with pytest.raises(InputError):
         call(games)
-    assert games._states.tobytes() == before
+    assert games.raw_states.tobytes() == before
 
 
 @given(rules=RULES["republic"], seed=SEEDS, steps=st.integers(0, 60))

@@ -33,10 +33,10 @@ class Witness:
 
     @property
     def in_the_dark(self):
-        return self.env._playing and self.env._game.unseen(self.env._states[0], self.seat)
+        return self.env.in_play and self.env.game.unseen(self.env.raw_states[0], self.seat)
 
     def step(self, action):
-        public = self.env._game.name == "republic" and action not in (380, 381)  # R15
+        public = self.env.game.name == "republic" and action not in (380, 381)  # R15
         self.notes += [action] if public or self.env.agent_selection == self.agent else []
         self.env.step(action)
         if (
@@ -47,7 +47,7 @@ class Witness:
 
 
 def legal(env):
-    return legal_actions(env._states[0])
+    return legal_actions(env.raw_states[0])
 
 
 @pytest.mark.parametrize("case", [0, 1])
@@ -56,12 +56,12 @@ def test_in_small_games_the_strings_sort_games_as_a_witness_would(game, case):
     for number in range(90):
         env.reset(seed=number % 6)
         witness = Witness(env, number % env.num_agents)
-        while env._playing:
+        while env.in_play:
             witness.step(int(generator.choice(legal(env)[:2])))  # Few, so that games meet.
             if not witness.in_the_dark:
                 text, history = env.information_state(witness.agent), env.history(witness.agent)
                 found.append(
-                    (tuple(witness.notes), text, json.dumps(history), env._states.tobytes())
+                    (tuple(witness.notes), text, json.dumps(history), env.raw_states.tobytes())
                 )
     notes, texts, histories, states = map(set, zip(*found, strict=True))
     assert len(notes) == len(texts) == len(histories) == len({each[:3] for each in found})
@@ -136,7 +136,7 @@ def test_a_seated_agent_is_shown_the_whole_past(game):
 
 def test_the_strings_that_stored_tables_are_keyed_on_stay(game):
     env = started(game, preset="tiny")
-    while env._playing:
+    while env.in_play:
         env.step(legal(env)[-1])
     assert env.information_state("player_1") == (
         GOLDEN / f"{game}-information-state.txt"

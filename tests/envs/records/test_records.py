@@ -57,7 +57,7 @@ def test_only_a_whole_game_has_a_record_and_a_resampled_one_keeps_no_past():
         records.GameRecord.of(env)
     env.step(agents.load("greedy").act(env))
     twin = env.resample("player_0", 0)
-    assert (twin._history.whole, twin._history.actions) == (False, [])
+    assert (twin.log.whole, twin.log.actions) == (False, [])
     finished(twin)
     with pytest.raises(InputError, match="resampled"):
         records.GameRecord.of(twin)

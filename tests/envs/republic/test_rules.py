@@ -4,8 +4,8 @@ import pytest
 from hiddenranks import agents
 from hiddenranks.envs import IllegalActionError
 from hiddenranks.envs.republic.cards import KINGS_FOR, PAY, cards_in, office
-from hiddenranks.envs.republic.features import Feature, Summary
-from hiddenranks.envs.republic.planes import Plane
+from hiddenranks.envs.republic.observations.features import Feature, Summary
+from hiddenranks.envs.republic.observations.planes import Plane
 from playing import legal, over, part, play, same, started
 from republic_table import (
     BISHOP,
@@ -244,7 +244,7 @@ def test_r11_every_card_drawn_earns_its_turn_and_the_richest_share_the_win():
 def test_r11_a_bankrupt_does_not_tie_with_players_still_in_who_have_nothing():
     env = about_to_impeach(lambda seen: not seen["deck"], topped_up=True)
     mover = env.snapshot()["actor"]
-    env._states["public"]["chips"] = 0
+    env.raw_states["public"]["chips"] = 0
     seen = play(env, IMPEACH, OPPOSE, OPPOSE, OPPOSE).snapshot()
     assert (seen["ending"], seen["chips"]) == ("deck", [0, 0, 0, 0])
     assert seen["winners"] == [seat for seat in range(4) if seat != mover]

@@ -63,7 +63,7 @@ def test_a_world_looks_the_same_to_its_seat(name, preset, observation):
     env, player = started(name, preset=preset, observation=observation), agents.load("random")
     for seed in range(20):
         env.reset(seed=seed)
-        while env._playing:
+        while env.in_play:
             agent = env.agent_selection
             seen, world = env.observe(agent), env.resample(agent, seed)
             assert env.observation_space(agent).contains(seen)

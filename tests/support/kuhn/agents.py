@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from hiddenranks.agents.registry import GameAgents
-from hiddenranks.agents.scripted.script import Script
+from hiddenranks.agents.script import Script
 from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.structs import Bool, Int8, Record

@@ -11,6 +11,10 @@ class Summary(Layout):
     FACING_A_BET = 1, "someone has bet"
 
 
+def boxes(num_actions):
+    return {"observation": Feature.features_space(num_actions), "summary": Summary.features_space()}
+
+
 @kernel
 def write(public, me, actions, rows, summary):
     for slot in range(len(actions)):

@@ -19,7 +19,7 @@ class Kuhn(Game):
     name = "kuhn"
     endings = ENDINGS
     state = State
-    kernels = Kernels(rules, planes, features, resample)
+    kernels = Kernels(rules, {"planes": planes, "features": features}, resample)
     start_options = ("cards",)
     turn_name = "turns"
     typical_decisions = 3
@@ -32,14 +32,6 @@ class Kuhn(Game):
 
     def rule_values(self):
         return self.options.model_dump()
-
-    def boxes(self, observation):
-        if observation == "planes":
-            return {"observation": planes.Plane.planes_space()}
-        return {
-            "observation": features.Feature.features_space(len(ACTIONS)),
-            "summary": features.Summary.features_space(),
-        }
 
     def checked_start(self, option, value):
         if value not in [[one, two] for one in range(3) for two in range(3) if one != two]:

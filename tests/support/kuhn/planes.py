@@ -9,6 +9,10 @@ class Plane(Layout):
     TURNS = 1, "turns played", 3
 
 
+def boxes(num_actions):
+    return {"observation": Plane.planes_space()}
+
+
 @kernel
 def write(public, me, out):
     for index in range(3):

@@ -11,7 +11,7 @@ import pytest
 
 import own_agents
 from hiddenranks._common import files, tensor_files
-from hiddenranks.agents.neural import weights as weights_files
+from hiddenranks.agents.networks import weights as weights_files
 from hiddenranks.envs import DivergenceError, FolderLockedError, InputError
 from hiddenranks.train import exploit, resume, train, trainer
 from hiddenranks.train.runs import checkpoints, loop

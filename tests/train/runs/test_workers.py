@@ -17,8 +17,8 @@ import torch
 from hiddenranks._jobs.team import Team
 from hiddenranks.envs import AgentError, InputError, WorkerError
 from hiddenranks.train import resume, train
-from hiddenranks.train.ppo import LeaguePPO
-from hiddenranks.train.recipe_loading import load_recipe
+from hiddenranks.train.algorithms.ppo.loss import LeaguePPO
+from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.runs import loop
 from hiddenranks.train.trainer import Trainer
 from own_networks import Awkward, Remembering

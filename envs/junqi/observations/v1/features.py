@@ -127,7 +127,8 @@ _places = [np.isin(COLUMN % 5, (0, 4)), COLUMN % 5 == 2, *(row == ROW for row in
 _BY_POST = (ONE * np.stack([*_places, abs(COLUMN / _middles - 1)], axis=-1)).astype(np.int8)
 
 
-def boxes(rows: int) -> dict[str, spaces.Box]:
+def boxes(num_actions: int) -> dict[str, spaces.Box]:
+    rows = first.boxes(num_actions)["observation"].shape[0]
     return {
         "observation": Feature.features_space(rows, first=_FIRST_WIDTH),
         "summary": Summary.features_space(first=_FIRST_SUMMARY_WIDTH),

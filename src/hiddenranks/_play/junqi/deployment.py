@@ -14,7 +14,7 @@ from hiddenranks.envs.junqi.board import ROWS, post_name
 from hiddenranks.envs.junqi.formats.jql import is_jql
 from hiddenranks.envs.junqi.formats.setup import Setup, as_setup
 from hiddenranks.envs.junqi.options import Options
-from hiddenranks.envs.junqi.render.notation import posts
+from hiddenranks.envs.junqi.text.notation import posts
 from hiddenranks.envs.registry import make_game
 
 __all__ = ["by_players", "posts", "read", "reset_options", "suggested", "swapped", "uploaded"]

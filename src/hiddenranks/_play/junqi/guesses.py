@@ -4,10 +4,10 @@ from typing import Any
 
 from hiddenranks._common.errors import InputError, one_of
 from hiddenranks._play.presenter import Guess, Guesses
-from hiddenranks.envs.game import View
 from hiddenranks.envs.junqi.beliefs.knowledge import possible_kinds
 from hiddenranks.envs.junqi.board import ROWS
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES, SIDE_NAMES
+from hiddenranks.envs.parts.base import View
 
 _CHOICES = {"arm": ARM_NAMES, "kind": KIND_NAMES}
 

@@ -5,10 +5,10 @@ from typing import Any, ClassVar
 from hiddenranks._play.junqi import deployment, guesses, story
 from hiddenranks._play.presenter import Presenter
 from hiddenranks._play.words import Words
-from hiddenranks.envs.game import View
 from hiddenranks.envs.junqi.options import PRESETS, Options
 from hiddenranks.envs.junqi.render.view import geometry
 from hiddenranks.envs.junqi.state import MOVE, PLACE
+from hiddenranks.envs.parts.base import View
 
 
 class JunqiPresenter(Presenter):

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from hiddenranks._play.words import YOU, Words, named
-from hiddenranks.envs.game import View
 from hiddenranks.envs.junqi.board import post_name
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES
+from hiddenranks.envs.parts.base import View
 
 ARM_WORDS = named(ARM_NAMES, "石头 剪刀 布")
 KIND_WORDS = named(

@@ -4,7 +4,8 @@ from typing import Any, ClassVar
 
 from hiddenranks._play.presenter import Presenter
 from hiddenranks._play.republic import repairs, story
-from hiddenranks.envs.game import Game, View
+from hiddenranks.envs.game import Game
+from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.republic.options import PRESETS, Options
 from hiddenranks.envs.republic.state import SETTLE
 

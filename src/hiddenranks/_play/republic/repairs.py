@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from hiddenranks.envs.game import Game, View
+from hiddenranks.envs.game import Game
+from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.republic.cards import KINGS_FOR, ORDINARY, PAY, ROWS, cards_in
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hiddenranks._play.words import YOU, Words, joined, named
-from hiddenranks.envs.game import View
+from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.republic.cards import OFFICES, ORDINARY, PAY, card_name
 
 OFFICE_WORDS = named(OFFICES, "国王 皇后 领主 主教 骑士 士兵")

@@ -5,7 +5,8 @@ from typing import Any
 from fastapi.responses import Response
 
 from hiddenranks._play.registry import presenter_of
-from hiddenranks.envs.game import Game, View
+from hiddenranks.envs.game import Game
+from hiddenranks.envs.parts.base import View
 
 
 def facts_of(game: Game, view: View, names: list[str]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from hiddenranks._common.errors import whole
 from hiddenranks._play.advice import judgement
 from hiddenranks._play.room import Reviews, Room, Shelf
 from hiddenranks._play.web.replies import download, facts_of
-from hiddenranks.envs.game import View
+from hiddenranks.envs.parts.base import View
 
 _LOGGED_MOMENTS = 200  # in a review's log, up to the one shown
 
@@ -52,4 +52,4 @@ def add_reviews(app: FastAPI, source: Room | Shelf, lock: threading.Lock) -> Non
     @app.get("/api/records/{key}")
     def record(key: str) -> Response:
         with lock:
-            return download("game.jsonl", source.record(key)._to_line().encode())
+            return download("game.jsonl", source.record(key).to_line().encode())

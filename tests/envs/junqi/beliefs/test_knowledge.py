@@ -29,7 +29,7 @@ def steps(env, style, seed, most=1500):
     for _ in range(most):
         if over(env):
             return
-        moving = env._states[0].seats[env._states[0].actor].phase <= 1
+        moving = env.raw_states[0].seats[env.raw_states[0].actor].phase <= 1
         env.step((player if moving else chooser).act(env))
         yield
 
@@ -49,8 +49,8 @@ def army(env, side):
 
 def scattered(seed, **rules):
     env = started("junqi", seed, **rules)
-    env._game.scatter(env._states, np.zeros(1, np.int64))
-    env._adopt(env._states)
+    env.game.scatter(env.raw_states, np.zeros(1, np.int64))
+    env.adopt(env.raw_states)
     return env
 
 
@@ -58,7 +58,7 @@ def scattered(seed, **rules):
 @given(rules=RULES["junqi"], seed=SEEDS, style=STYLES, from_position=st.booleans())
 def test_the_truth_is_never_ruled_out(rules, seed, style, from_position):
     env = scattered(seed, **rules) if from_position else started("junqi", seed, **rules)
-    state = env._states[0]
+    state = env.raw_states[0]
     posts = state.rules.posts
     for _ in steps(env, style, seed):
         for me, other in (state.seats, state.seats[::-1]):
@@ -78,9 +78,9 @@ def test_the_truth_is_never_ruled_out(rules, seed, style, from_position):
 def test_a_sample_looks_the_same_fits_what_is_known_and_plays_on(rules, seed, style, from_position):
     rules = rules | {"observation": OBSERVATIONS[seed % 3]}
     env = scattered(seed, **rules) if from_position else started("junqi", seed, **rules)
-    posts, phases, twin = env._states[0].rules.posts, set(), None
+    posts, phases, twin = env.raw_states[0].rules.posts, set(), None
     for step, _ in enumerate(steps(env, style, seed, 700)):
-        phase = tuple(env._states[0].seats["phase"]), env.agent_selection
+        phase = tuple(env.raw_states[0].seats["phase"]), env.agent_selection
         if step % 40 and phase in phases and not over(env):
             continue
         phases.add(phase)
@@ -89,14 +89,14 @@ def test_a_sample_looks_the_same_fits_what_is_known_and_plays_on(rules, seed, st
             assert same(sample.observe(agent), env.observe(agent))
             assert over(sample) == over(env)
             assert over(env) or legal(sample)
-            me, drawn = env._states[0].seats[seat], sample._states[0].seats[1 - seat]
+            me, drawn = env.raw_states[0].seats[seat], sample.raw_states[0].seats[1 - seat]
             kinds, seen = drawn.kind[:posts][::-1].astype(int), me.enemy[:posts] > 0
             assert (possible(me, posts) >> kinds & 1)[seen].all()
             known = seen & (me.enemy[:posts] <= 3)
             assert np.array_equal(drawn.arm[:posts][::-1][known], me.enemy[:posts][known])
             assert (
-                drawn.army.sum(1) <= sample._states[0].public.armies[1 - seat].sum(1)
-            ).all() or (sample._states[0].public.deploying)
+                drawn.army.sum(1) <= sample.raw_states[0].public.armies[1 - seat].sum(1)
+            ).all() or (sample.raw_states[0].public.deploying)
             twin = twin if over(sample) else sample
             for _ in steps(sample, style, seed, 6):
                 sample.render()

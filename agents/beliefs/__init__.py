@@ -1,1 +1,0 @@
-"""Learned beliefs: what the hidden pieces and cards probably are."""

@@ -1,1 +1,0 @@
-"""Search that improves a network."""

@@ -1,0 +1,248 @@
+"""The action-scoring network as a kernel: opponents and loaded agents need no torch.
+
+A decision's logits do not depend on what else is in the batch.
+"""
+
+import functools
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
+
+import numpy as np
+
+from hiddenranks._common.arrays import Array
+from hiddenranks.agents.compiled import Player, compile_player
+from hiddenranks.agents.networks.architecture import feature_widths
+from hiddenranks.agents.networks.weights import Weights
+from hiddenranks.envs.game import Game
+from hiddenranks.envs.jit import bits, prng
+from hiddenranks.envs.jit.decorators import entry, kernel, named
+from hiddenranks.envs.jit.intrinsics.dense import (
+    TILE_COLUMNS,
+    TILE_ROWS,
+    TILE_STRIDE,
+    dense_tile,
+    dot,
+)
+from hiddenranks.envs.jit.intrinsics.memory import flat, scratch
+from hiddenranks.envs.jit.loops import ACTION_LIST
+from hiddenranks.envs.jit.structs import MOST_ACTIONS, NOBODY, Record, dtype_of
+from hiddenranks.envs.layout import ONE
+
+# `flatten` puts these numbers before the weights, as floats.
+_TOP_ACTION, _LAYERS, _SIZES, _HEADER = 0, 1, 2, 16
+
+
+class _Work(Record):
+    context: Annotated[Array, np.float32, TILE_ROWS * TILE_STRIDE]
+    odd: Annotated[Array, np.float32, TILE_ROWS * TILE_STRIDE]
+    even: Annotated[Array, np.float32, TILE_ROWS * TILE_STRIDE]
+
+
+class _Logits(Record):
+    logits: Annotated[Array, np.float64, MOST_ACTIONS]
+
+
+_WORK, _LOGITS = dtype_of(_Work), dtype_of(_Logits)
+
+
+def flatten(weights: Weights, top_action: bool) -> Array:
+    """Checked weights as one array: each layer's weights by input, and then its biases."""
+    layers, tensors = weights.architecture, weights.tensors
+    action, context, (*middle, last) = layers.action, layers.context, layers.policy
+    sizes = [_whole_tiles(layer.inputs) for layer in layers.policy]
+    header = np.zeros(_HEADER)
+    header[: _SIZES + len(sizes)] = top_action, len(sizes), *sizes
+    parts = [
+        header,
+        _padded(context.weight(tensors).T, context.inputs, sizes[0]) / ONE,
+        _padded(context.bias(tensors), sizes[0]),
+        _padded(action.weight(tensors).T, action.inputs, sizes[0]) / ONE,
+    ]
+    for layer, (inputs, outputs) in zip(middle, itertools.pairwise(sizes), strict=True):
+        parts.append(_padded(layer.weight(tensors).T, inputs, outputs))
+        parts.append(_padded(layer.bias(tensors), outputs))
+    parts.append(_padded(last.weight(tensors).T, sizes[-1], 1))  # A softmax ignores its bias.
+    with np.errstate(over="ignore"):  # The agent reports it when it plays.
+        return np.concatenate(parts).astype(np.float32)
+
+
+def run_layers(layers: Sequence[tuple[Array, Array]], features: Array) -> Array:
+    """An MLP of (weight, bias) pairs, with ReLUs between them, on rows of int8 features."""
+    signal: Array = features / np.float32(ONE)
+    for index, (weight, bias) in enumerate(layers):
+        # Not `@`: BLAS's threads would go on spinning, and crowd torch's.
+        signal = np.einsum("ni,oi->no", np.maximum(signal, 0) if index else signal, weight) + bias
+    return signal
+
+
+def _whole_tiles(units: int) -> int:
+    return -(-units // TILE_COLUMNS) * TILE_COLUMNS
+
+
+def _padded(tensor: Array, *shape: int) -> Array:
+    out = np.zeros(shape)
+    out[tuple(map(slice, tensor.shape))] = tensor
+    return out.ravel()
+
+
+@kernel
+def _layer(
+    out: Array, inputs: Array, count: int, weights: Array, biases: Array, width: int, rectify: int
+) -> None:
+    for column in range(0, width, TILE_COLUMNS):
+        dense_tile(out[column:], inputs, count, weights[column:], biases[column:], width, rectify)
+
+
+@kernel
+def _load(out: Array, rows: Array, first: int) -> None:
+    """The last row pads the tile."""
+    for row in range(TILE_ROWS):
+        features, line = rows[min(first + row, len(rows) - 1)], out[row * TILE_STRIDE :]
+        for index in range(len(features)):
+            line[index] = features[index]
+
+
+@kernel
+def write_logits(flat_weights: Array, rows: Array, summaries: Array, out: Array) -> None:
+    """Each row's logit, but for a constant. `summaries` has one row."""
+    work, first_width = scratch(_WORK), int(flat_weights[_SIZES])
+    context, weights = work.context[:], flat_weights[_HEADER:]
+    _load(work.odd[:], summaries, 0)
+    count = summaries.shape[1]
+    _layer(context, work.odd[:], count, weights, weights[count * first_width :], first_width, 0)
+    row_weights = weights[(count + 1) * first_width :]
+    for first in range(0, len(rows), TILE_ROWS):
+        inputs, outputs, width = work.odd[:], work.even[:], first_width
+        _load(inputs, rows, first)
+        _layer(outputs, inputs, rows.shape[1], row_weights, context, width, 1)
+        weights = row_weights[rows.shape[1] * width :]
+        for layer in range(1, int(flat_weights[_LAYERS])):
+            inputs, outputs = outputs, inputs
+            count, width = width, int(flat_weights[_SIZES + layer])
+            _layer(outputs, inputs, count, weights, weights[count * width :], width, 1)
+            weights = weights[(count + 1) * width :]
+        for row in range(min(TILE_ROWS, len(rows) - first)):
+            out[first + row] = dot(outputs[row * TILE_STRIDE :], weights, width)
+
+
+@kernel
+def _pick(logits: Array, top_action: bool, key: int) -> tuple[int, float]:
+    """A slot, or NOBODY if the logits overflow; and the log of the softmax's denominator."""
+    best, total, odds = 0, 0.0, scratch(_LOGITS).logits
+    for slot in range(len(logits)):
+        best = slot if logits[slot] > logits[best] else best
+    for slot in range(len(logits)):
+        odds[slot] = math.exp(logits[slot] - logits[best])
+        total += odds[slot]
+    if not math.isfinite(total):
+        return NOBODY, 0.0
+    left, slot = prng.uniform(key) * total, best
+    for each in range(0 if top_action else len(logits)):
+        left -= odds[each]
+        if left < 0:
+            slot = each
+            break
+    return slot, logits[best] + math.log(total)
+
+
+@entry
+def sample_packed(
+    flat_weights: Array,
+    rows: Array,
+    counts: Array,
+    summaries: Array,
+    key: int,
+    slots: Array,
+    log_probs: Array,
+) -> None:
+    """`_pick` for many decisions, whose rows lie end to end, and each row's log-probability."""
+    room, first = scratch(_LOGITS).logits, 0
+    for game in range(len(counts)):
+        logits, last = room[: counts[game]], first + counts[game]
+        write_logits(flat_weights, rows[first:last], summaries[game : game + 1], logits)
+        slots[game], normaliser = _pick(logits, False, prng.fold_in(key, game))
+        for slot in range(len(logits)):
+            log_probs[first + slot] = logits[slot] - normaliser
+        first = last
+
+
+@entry
+def sample_legal(
+    logits: Array,
+    legal: Array,
+    keys: Array,
+    hashes: Array,
+    top_action: bool,
+    actions: Array,
+    log_probs: Array,
+) -> None:
+    """`_pick` for a torch network's logits, keyed as a compiled agent's. Overflow gives NaN.
+
+    A decision with one legal action has no row of logits.
+    """
+    listed, room, row = scratch(ACTION_LIST).actions, scratch(_LOGITS).logits, 0
+    for game in range(len(legal)):
+        count = bits.list_members(legal[game], listed)
+        for slot in range(count):
+            room[slot] = logits[row, listed[slot]] if count > 1 else 0
+        row += count > 1
+        slot, normaliser = _pick(room[:count], top_action, prng.fold_in(keys[game], hashes[game]))
+        actions[game] = listed[max(slot, 0)]
+        log_probs[game] = math.nan if slot == NOBODY else room[slot] - normaliser
+
+
+@entry
+def keep_likely(
+    rows: Array, counts: Array, slots: Array, log_probs: Array, floor: float, taken: Array
+) -> int:
+    """Close up `rows`, `counts` and `slots` in place. Returns how many rows are left."""
+    first = kept = 0
+    for game in range(len(counts)):
+        start, total, chosen = kept, 0.0, first + slots[game]
+        for row in range(first, first + counts[game]):
+            if row == chosen:
+                slots[game] = kept - start
+            if row == chosen or log_probs[row] >= floor:
+                for feature in range(rows.shape[1]):
+                    rows[kept, feature] = rows[row, feature]
+                kept, total = kept + 1, total + math.exp(log_probs[row])
+        first += counts[game]
+        counts[game], taken[game] = kept - start, log_probs[chosen] - math.log(total)
+    return kept
+
+
+@functools.cache
+def player(game: type[Game], observation: str) -> Player:
+    return compile_player(game, f"network_{observation}", decider(game, observation))
+
+
+@functools.cache
+def decider(game: type[Game], observation: str) -> Callable[..., int]:
+    features = game.loops.features[observation].kernels
+    action_width, summary_width = feature_widths(game.name, observation)
+
+    class Seen(Record):
+        actions: Annotated[Array, np.int16, MOST_ACTIONS]
+        rows: Annotated[Array, np.int8, MOST_ACTIONS, action_width]
+        summaries: Annotated[Array, np.int8, 1, summary_width]
+
+    seen_dtype = dtype_of(Seen)
+
+    @named(f"{game.loops.name}_network_{observation}", kernel)
+    def decide(flat_weights: Array, public: Any, me: Any, legal: Array, key: int) -> int:
+        seen = scratch(seen_dtype)
+        actions = seen.actions[: bits.list_members(legal, seen.actions)]
+        if len(actions) == 1:
+            return int(actions[0])
+        rows, summaries = seen.rows[: len(actions)], seen.summaries[:]
+        flat(rows).fill(0)
+        flat(summaries).fill(0)
+        features.write(public, me, actions, rows, summaries[0])
+        logits = scratch(_LOGITS).logits[: len(actions)]
+        write_logits(flat_weights, rows, summaries, logits)
+        slot = _pick(logits, flat_weights[_TOP_ACTION] != 0, key)[0]
+        return NOBODY if slot == NOBODY else int(actions[slot])
+
+    return decide

@@ -1,1 +1,0 @@
-"""The action-scoring network: its weights on disk, and its compiled form as an agent."""

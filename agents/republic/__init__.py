@@ -1,0 +1,1 @@
+"""Republic's own agents: its scripts, what its searches need, and its shipped weights."""

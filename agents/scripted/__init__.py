@@ -1,1 +1,0 @@
-"""The scripted baselines."""

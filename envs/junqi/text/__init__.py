@@ -1,0 +1,1 @@
+"""Junqi in words: actions, events and positions."""

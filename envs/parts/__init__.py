@@ -1,0 +1,1 @@
+"""The parts of a `Game` beyond its rules. Each has defaults, which a game may improve on."""

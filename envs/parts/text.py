@@ -1,0 +1,44 @@
+"""A game in words, for people and language models."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+from hiddenranks._common.errors import one_of
+from hiddenranks.envs.parts.base import Event, GamePart, View
+
+
+class Text(GamePart):
+    seat_names: ClassVar[tuple[str, ...]] = ()
+    notation_help: ClassVar[str] = "An action is typed as its number."
+
+    @abstractmethod
+    def describe(self, view: View) -> str:
+        """A view, as text."""
+
+    @abstractmethod
+    def why_illegal(self, public: Any, me: Any, action: int) -> str:
+        """The rule that an action within range breaks."""
+
+    def action_name(self, seat: int, action: int) -> str:
+        return str(action)
+
+    def parse(self, view: View, words: list[str]) -> list[int]:
+        """The actions that some words name, legal or not."""
+        names = [self.action_name(view["seat"], each) for each in range(self.num_actions)]
+        return [names.index(one_of("action", " ".join(words), names))]
+
+    def begins_move(self, state: Any) -> bool:
+        """Whether the next decision shows nothing, and makes one move with the one after it."""
+        return False
+
+    def tell(self, event: Event) -> str:
+        """An event of a history, with names in place of numbers."""
+        _, *facts = (f"{key}={value}" for key, value in event.items() if value is not None)
+        return " ".join([event["event"], *facts])
+
+    def short_rules(self) -> str:
+        """For a language model."""
+        return ""
+
+    def seat_name(self, seat: int) -> str:
+        return self.seat_names[seat] if self.seat_names else f"seat {seat}"

@@ -1,0 +1,1 @@
+"""Republic's observations, and the referee's array."""

@@ -1,0 +1,220 @@
+"""Republic's `features_v1`: each row and the summary of `features`, and then more.
+
+All of it is a player's own arithmetic on the public board, so `challenges` blanks nothing.
+"""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import numpy as np
+from gymnasium import spaces
+
+from hiddenranks._common.arrays import Array
+from hiddenranks.envs.jit.bits import has
+from hiddenranks.envs.jit.decorators import inline, kernel
+from hiddenranks.envs.jit.intrinsics.integers import count
+from hiddenranks.envs.jit.intrinsics.lanes import load, store
+from hiddenranks.envs.jit.intrinsics.memory import scratch
+from hiddenranks.envs.jit.structs import Record, dtype_of
+from hiddenranks.envs.layout import ONE, Layout, put
+from hiddenranks.envs.republic import court
+from hiddenranks.envs.republic.cards import JOKERS, KING, PAY, ROWS
+from hiddenranks.envs.republic.observations import features as first
+from hiddenranks.envs.republic.observations.features import MOST_LEGAL
+from hiddenranks.envs.republic.observations.foresight import repairs
+from hiddenranks.envs.republic.observations.v1 import prospects, replies, standings
+from hiddenranks.envs.republic.observations.v1.prospects import Board, Holding, Prospect
+from hiddenranks.envs.republic.observations.v1.standings import Race
+from hiddenranks.envs.republic.state import (
+    APPOINTING,
+    CHALLENGING,
+    IMPEACH,
+    REPAIRING,
+    SETTLE,
+    SUPPORT,
+    VOTING,
+    Public,
+    Seat,
+)
+
+_FORESEEN = 8  # actions
+
+
+class Feature(Layout):
+    PROSPECT = Prospect.width(), "the prospect after this action and the cheapest repair"
+    REPLY = replies.WIDTH, "the mean reply to that"
+    FORESEEN = 1, "it is among the eight of most `merit`; to any other the board is taken to stay"
+    MERIT = 1, "a rough sum of `net` and the prospect, less the highest among the actions, / 32"
+    UNSOUND = 1, "it settles or impeaches on an inconsistent board"
+    CHANCES = (
+        3,
+        "the observer's chance after settling; after a motion that all others support; after one "
+        "that fails. The last two are zero with no fine",
+    )
+    CARRIES = 1, "the chance that the motion carries with this ballot, at the voters' rates so far"
+
+
+class Summary(Layout):
+    PROSPECT = (
+        Prospect.width() + replies.WIDTH,
+        "the `prospect` and `reply` of the action of most `merit`; for a seat that is neither "
+        "appointing nor dismissing, those of the board after its cheapest repair",
+    )
+    NET = 1, "that action's `net` / 32"
+    CHANCE = 1, "its chance after settling"
+    STANDING = standings.Standing.width(), "the standings"
+    JOKER_CHANCE = 1, "the chance that a given rival holds a joker, if players keep them"
+    CONSISTENT = 1, "the board is consistent"
+    PURGED = 1, "a card has been dismissed since the latest appointment"
+
+
+class _Options(Record):
+    boards: Annotated[Sequence[Board], Board, MOST_LEGAL]
+    hands: Annotated[Array, np.int64, MOST_LEGAL]
+    merits: Annotated[Array, np.float64, MOST_LEGAL]
+
+
+_OPTIONS = dtype_of(_Options)
+_FIRST_WIDTH, _FIRST_SUMMARY_WIDTH = first.Feature.width(), first.Summary.width()
+_AHEAD = Summary.PROSPECT.size
+
+
+def boxes(num_actions: int) -> dict[str, spaces.Box]:
+    return {
+        "observation": Feature.features_space(MOST_LEGAL, first=_FIRST_WIDTH),
+        "summary": Summary.features_space(first=_FIRST_SUMMARY_WIDTH),
+    }
+
+
+@kernel
+def write(public: Public, me: Seat, actions: Array, rows: Array, summary: Array) -> None:
+    first.write_unstarred(public, me, actions, rows, summary)
+    race, unseen, out = (
+        scratch(standings.RACE),
+        scratch(prospects.HOLDING),
+        summary[_FIRST_SUMMARY_WIDTH:],
+    )
+    standings.handicap(public, me, race)
+    standings.describe(public, me, race, out[Summary.STANDING :])
+    prospects.hold(court.unseen_cards(public, me), unseen)
+    put(out, Summary.JOKER_CHANCE, _joker_chance(public, unseen))
+    out[Summary.CONSISTENT] = ONE * (public.kings != 0)
+    out[Summary.PURGED] = ONE * (public.just_dismissed != 0 and public.phase != APPOINTING)
+    for index in range(len(actions)):
+        unsound = SETTLE <= actions[index] <= IMPEACH and not public.kings
+        rows[index, _FIRST_WIDTH + Feature.UNSOUND] = ONE * unsound
+    if not repairs.fits_bytes(public):
+        return
+    first.write_starred(public, me, actions, rows, summary)
+    if len(actions) and public.phase != VOTING and public.phase != CHALLENGING:
+        _weigh_actions(public, me, race, unseen, actions, rows, out)
+        return
+    _look_on(public, me, unseen, out)
+    for index in range(len(actions) * (public.phase == VOTING)):
+        _weigh_ballot(public, me, race, actions[index] == SUPPORT, rows[index][_FIRST_WIDTH:])
+
+
+@inline
+def _joker_chance(public: Public, unseen: Holding) -> float:
+    """A joker that is not ours is in the deck, or was among the cards that some rival drew."""
+    each = (public.drawn - public.rules.left_out) / public.rules.num_players
+    elsewhere = each * (public.rules.num_players - 2) + court.cards_left(public)
+    return float(1 - (elsewhere / (elsewhere + each)) ** unseen.jokers)
+
+
+@inline
+def _useful_hand(public: Public, me: Seat) -> int:
+    return me.hand if court.turns_left(public, me.number) else 0
+
+
+@kernel
+def _imagine(
+    public: Public, board: repairs.Board, action: int, repair: repairs.Repair, out: Board
+) -> None:
+    repairs.plan(public, board, action, repair)
+    repairs.rows_after(public, repair, out.rows)
+    store(out.fines, 0, repairs.fines_after(board, repair))
+    prospects.appraise(out)
+
+
+@kernel
+def _look_on(public: Public, me: Seat, unseen: Holding, out: Array) -> None:
+    now, board, hand = scratch(repairs.BOARD), scratch(prospects.BOARD), scratch(prospects.HOLDING)
+    if not court.cards_left(public):
+        return
+    repairs.read_board(public, now)
+    if public.phase == APPOINTING:
+        store(board.fines, 0, prospects.read(now.fines))
+        store(board.rows, 0, load(public.rows, 0, ROWS))
+        prospects.appraise(board)
+    else:
+        _imagine(public, now, SETTLE, scratch(repairs.REPAIR), board)
+    prospects.hold(_useful_hand(public, me), hand)
+    prospects.describe(board, hand, unseen, out)
+    replies.describe(board, hand, unseen, _joker_chance(public, unseen), True, out[Feature.REPLY :])
+
+
+@kernel
+def _weigh_ballot(public: Public, me: Seat, race: Race, supports: bool, out: Array) -> None:
+    bonus, tally = PAY[public.new_row], court.add_voter(court.NO_VOTERS, 1.0 * supports)
+    put(
+        out,
+        Feature.CHANCES + 1,
+        standings.chance_after(public, me, race, 0, bonus * supports, bonus),
+    )
+    put(out, Feature.CHANCES + 2, standings.chance_after(public, me, race, -2 * public.fine, 0, 0))
+    for seat in range(public.rules.num_players):
+        if seat != public.mover and seat != me.number and has(public.still_in, seat):
+            tally = court.add_voter(tally, court.support_rate(public, seat))
+    put(out, Feature.CARRIES, tally[court.supporters_needed(public)])
+
+
+@kernel
+def _weigh_actions(
+    public: Public,
+    me: Seat,
+    race: Race,
+    unseen: Holding,
+    actions: Array,
+    rows: Array,
+    summary: Array,
+) -> None:
+    now, repair, options = scratch(repairs.BOARD), scratch(repairs.REPAIR), scratch(_OPTIONS)
+    hand, joker_chance, top = scratch(prospects.HOLDING), _joker_chance(public, unseen), 0
+    repairs.read_board(public, now)
+    for index in range(len(actions)):
+        board, out = options.boards[index], rows[index][_FIRST_WIDTH:]
+        _imagine(public, now, actions[index], repair, board)
+        bonus = PAY[repair.row]
+        net = -2 * repair.fine if public.phase == REPAIRING else bonus - repair.fine
+        put(out, Feature.CHANCES, standings.chance_after(public, me, race, net, 0, 0))
+        if repair.fine:
+            put(out, Feature.CHANCES + 1, standings.chance_after(public, me, race, 0, 0, bonus))
+            failed = standings.chance_after(public, me, race, -2 * repair.fine, 0, 0)
+            put(out, Feature.CHANCES + 2, failed)
+        merit = net - 100.0 * (public.chips[me.number] + net < 0) - (actions[index] == IMPEACH)
+        options.hands[index] = _useful_hand(public, me) & ~(1 << repair.card)
+        if court.cards_left(public):
+            prospects.hold(options.hands[index], hand)
+            prospects.describe(board, hand, unseen, out)
+            merit += out[Prospect.OWN_BEST] / 8 - out[Prospect.RIVAL_BEST] / 4
+            merit += 0.4 * prospects.mean_under_possible_kings(board, hand.pay)
+            merit += 20 * count(options.hands[index] & JOKERS)
+            merit -= 20 * joker_chance * has(board.open_rows, KING)
+        options.merits[index] = merit
+        top = index if merit > options.merits[top] else top
+
+    for index in range(len(actions)):
+        out, merit, better = rows[index][_FIRST_WIDTH:], options.merits[index], 0
+        for other in range(len(actions)):
+            better += (options.merits[other], index) > (merit, other)
+        put(out, Feature.MERIT, (merit - options.merits[top]) / 32)
+        out[Feature.FORESEEN] = ONE * (better < _FORESEEN)
+        if court.cards_left(public):
+            prospects.hold(options.hands[index], hand)
+            board, tries = options.boards[index], better < _FORESEEN
+            replies.describe(board, hand, unseen, joker_chance, tries, out[Feature.REPLY :])
+    for index in range(_AHEAD):
+        summary[index] = rows[top, _FIRST_WIDTH + index]
+    put(summary, Summary.NET, rows[top, first.Feature.NET] / 32)
+    summary[Summary.CHANCE] = rows[top, _FIRST_WIDTH + Feature.CHANCES]

@@ -1,0 +1,1 @@
+"""Republic in words: actions, events and positions."""

@@ -1,0 +1,2 @@
+def squash(hidden):
+    return hidden.tanh()

@@ -1,0 +1,60 @@
+"""The optimiser, and filtering by advantage."""
+
+import pytest
+import torch
+
+from hiddenranks.train.algorithms.ppo.soap import Soap, side_shapes
+from hiddenranks.train.recipe.loading import load_recipe
+from hiddenranks.train.trainer import Trainer
+from playing import TINY
+
+
+def fitted(make, correlated, steps=1000):
+    """The squared error in the weights of a noisy linear fit to inputs of unequal spread."""
+    generator = torch.Generator().manual_seed(0)
+
+    def normal(*shape):
+        return torch.randn(shape, generator=generator)
+
+    turn = torch.linalg.qr(normal(12, 12))[0] if correlated else torch.eye(12)
+    mix = torch.logspace(0, -2, 12).diag() @ turn
+    right, weights = torch.ones(6, 12) @ turn, torch.zeros(6, 12, requires_grad=True)
+    optimizer = make([weights], lr=0.1, fused=True)
+    for step in range(steps):
+        optimizer.param_groups[0]["lr"] = 0.1 * (1 - step / steps)
+        optimizer.zero_grad()
+        (normal(32, 12) @ mix @ (weights - right).T + normal(32, 6) / 30).square().mean().backward()
+        optimizer.step()
+    return (weights - right).square().mean().item()
+
+
+def test_soap_is_not_slowed_by_correlated_inputs_as_adam_is():
+    assert fitted(Soap, True) < fitted(torch.optim.Adam, True) / 10
+    assert max(fitted(Soap, False), fitted(torch.optim.Adam, False)) < 0.001
+
+
+@pytest.mark.parametrize("shape", [(5,), (1, 7), (4, 3, 2, 2), (600, 3)])
+def test_soap_keeps_what_a_checkpoint_expects(shape):
+    weights = torch.ones(shape, requires_grad=True)
+    optimizer = Soap([weights], lr=0.01, fused=True)
+    for _ in range(25):
+        weights.grad = weights.detach().clone()
+        optimizer.step()
+    kept = {key: each.shape for key, each in optimizer.state[weights].items()}
+    assert kept == {"step": (), "exp_avg": shape, "exp_avg_sq": shape} | side_shapes(weights)
+    assert weights.square().mean() < 1
+
+
+def test_the_policy_learns_from_the_largest_advantages_and_the_values_from_all():
+    batches = []
+    for share in (1, 0.25):
+        changes = {"ppo": {"advantage_filter": share}}
+        trainer = Trainer(load_recipe("republic", [TINY, changes], False))
+        trainer.begin()
+        trainer.model.train = lambda model=trainer.model: batches.append(next(model._minibatches()))
+        trainer.model.measured = {}
+        trainer.iterate(0)
+    whole, filtered = (pieces[0][0] for pieces in batches)
+    largest = whole.advantages.abs().sort().values[-len(whole.advantages) // 4 :]
+    assert torch.equal(filtered.advantages.abs().sort().values, largest)
+    assert torch.equal(filtered.returns, whole.returns)

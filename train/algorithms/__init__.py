@@ -1,0 +1,1 @@
+"""The ways in which a network learns: PPO, imitation and beliefs."""

@@ -1,0 +1,189 @@
+"""A training recipe's settings, and their limits."""
+
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+
+import numpy as np
+import tomli_w
+from pydantic import Field, create_model, model_validator
+
+from hiddenranks._common import files
+from hiddenranks._common.errors import InputError, folded
+from hiddenranks._common.settings import Settings
+from hiddenranks._jobs.runner import MOST_WORKERS
+from hiddenranks.agents.networks.architecture import LayerSizes
+from hiddenranks.agents.networks.weights import SCORER, SCORERS, Design, design_for
+from hiddenranks.agents.sources import split_search
+from hiddenranks.envs.game import Game
+from hiddenranks.envs.registry import make_game
+from hiddenranks.eval.match import MOST_GAMES
+from hiddenranks.train.recipe.layers import lay_rules_over
+
+FORMAT = 1
+_MOST_SAMPLES = 1 << 20  # in one rollout
+
+
+class _NetworkSettings(Settings):
+    hidden: LayerSizes
+    value_hidden: LayerSizes
+    options: dict[str, Any] | None = None
+    critic: Literal["state"] | None = None
+
+    @property
+    def name(self) -> str | None:
+        """The key `class`, which is one of Python's own words."""
+        name: str | None = getattr(self, "class")
+        return name
+
+
+if TYPE_CHECKING:
+    NetworkSettings = _NetworkSettings
+else:
+    NetworkSettings = create_model(
+        "NetworkSettings", __base__=_NetworkSettings, **{"class": (str | None, None)}
+    )
+
+
+class PPOSettings(Settings):
+    envs: int = Field(ge=1, le=16_384)
+    rollout_steps: int = Field(ge=1, le=16_384)
+    batch_size: int = Field(ge=2, le=65_536)
+    epochs: int = Field(ge=1, le=100)
+    learning_rate: float = Field(gt=0, le=1)
+    final_learning_rate: float = Field(ge=0, le=1)
+    entropy: float = Field(ge=0, le=10)
+    final_entropy: float = Field(ge=0, le=10)
+    gamma: float = Field(ge=0, le=1)
+    gae_lambda: float = Field(ge=0, le=1)
+    clip: float = Field(gt=0, le=10)
+    value_weight: float = Field(ge=0, le=100)
+    max_grad_norm: float = Field(gt=0, le=1000)
+    shaping: float = Field(ge=0, le=10)
+    kl: float = Field(ge=0, le=100)
+    negligible: float = Field(ge=0, le=0.1)
+    optimizer: Literal["adam", "soap"] | None = None
+    value_lambda: float | None = Field(None, ge=0, le=1)
+    undo_penalty: float | None = Field(None, ge=0, le=10)
+    advantage_filter: float | None = Field(None, gt=0, le=1)
+
+    @model_validator(mode="after")
+    def _rollout_fits(self) -> Self:
+        if not 2 <= (samples := self.envs * self.rollout_steps) <= _MOST_SAMPLES:
+            raise InputError(
+                f"envs x rollout_steps must be from 2 to {_MOST_SAMPLES}, not {samples}"
+            )
+        return self
+
+
+class LeagueSettings(Settings):
+    current: float = Field(ge=0, le=1e6)
+    snapshots: float = Field(ge=0, le=1e6)
+    alike: float = Field(ge=0, le=1)
+    size: int = Field(ge=1, le=200)
+    snapshot_every: int = Field(ge=1, le=10**15)
+    all_seats: bool | None = None
+    final_current: float | None = Field(None, gt=0, le=1e6)
+
+    @model_validator(mode="after")
+    def _meets_itself(self) -> Self:
+        if self.all_seats and not self.current:
+            raise InputError("all_seats needs league.current above 0: it learns from those seats")
+        if self.final_current and not self.current:
+            raise InputError("final_current needs league.current above 0, where it starts from")
+        return self
+
+
+class Variant(Settings):
+    weight: float = Field(1.0, gt=0, le=1e6)
+    rules: dict[str, Any] = Field(default_factory=dict)
+    scattered: bool = False
+
+
+class EvaluationSettings(Settings):
+    opponent: str
+    games: int = Field(ge=0, le=MOST_GAMES)
+    anchors: list[str] = Field(max_length=20)
+    anchor_games: int = Field(ge=1, le=100_000)
+    anchor_every: int = Field(ge=1, le=10**15)
+    nash_conv: bool | None = None
+
+
+class Allotment(NamedTuple):
+    game: Game
+    scattered: bool
+    envs: int
+
+
+class Recipe(Settings):
+    format: int
+    game: str
+    seed: int = Field(ge=0, le=2**63 - 1)
+    checkpoints: int = Field(ge=0, le=1000)
+    minutes: float | None = Field(None, gt=0, le=1_000_000)
+    steps: int | None = Field(None, ge=1, le=10**15)
+    device: Literal["auto", "cpu", "cuda", "mps"]
+    threads: int = Field(ge=1, le=256)
+    workers: int | None = Field(None, ge=1, le=MOST_WORKERS)
+    init: str | None = None
+    rules: dict[str, Any]
+    opponents: dict[str, float]
+    network: NetworkSettings
+    ppo: PPOSettings
+    league: LeagueSettings
+    evaluation: EvaluationSettings
+    variants: list[Variant] = Field(default_factory=list, max_length=64)
+
+    @model_validator(mode="after")
+    def _workers_have_work(self) -> Self:
+        if self.workers not in (None, 1) and self.ppo.envs < 2 * self.num_workers:
+            raise InputError(f"{self.workers} workers need at least twice as many ppo.envs")
+        return self
+
+    @property
+    def num_workers(self) -> int:
+        return self.workers or 1
+
+    def allotments(self) -> list[Allotment]:
+        """The environments, shared out among the variants."""
+        variants = self.variants or [Variant.parse({})]
+        if len(variants) > self.ppo.envs:
+            raise InputError(f"{len(variants)} variants need at least as many ppo.envs")
+        shares = np.cumsum([0] + [variant.weight for variant in variants])
+        counts = 1 + np.diff(np.round(shares / shares[-1] * (self.ppo.envs - len(variants))))
+        allotments = []
+        for index, (variant, count) in enumerate(zip(variants, counts, strict=True)):
+            with files.blaming(f"variants[{index}].rules"):
+                game = make_game(self.game, lay_rules_over(self.game, self.rules, variant.rules))
+            allotments.append(Allotment(game, variant.scattered, int(count)))
+        return allotments
+
+    def design(self) -> Design:
+        network, name = self.network, (self.network.name or SCORER).strip()
+        name, options = name if ":" in name else folded(name), network.options or {}
+        if name in SCORERS:
+            if options:
+                raise InputError("the scorer has no network.options; give network.hidden")
+            options = {"hidden": network.hidden, "value_hidden": network.value_hidden}
+        return design_for(name, options, make_game(self.game, self.rules))
+
+    def agents(self) -> list[str]:
+        """Those that a run loads."""
+        final = [self.evaluation.opponent] if self.evaluation.games else []
+        return [*([] if self.only_self_play else self.opponents), *final, *self.evaluation.anchors]
+
+    def sources(self) -> list[str]:
+        """The same, without any `+search`: what a run must store or import."""
+        return [split_search(agent)[0] for agent in self.agents()]
+
+    @property
+    def has_league(self) -> bool:
+        return bool(self.league.current or self.league.snapshots)
+
+    @property
+    def only_self_play(self) -> bool:
+        return self.has_league and not any(self.opponents.values())
+
+    def to_toml(self) -> str:
+        try:
+            return tomli_w.dumps(self.model_dump(exclude_none=True))
+        except TypeError as error:
+            raise InputError(f"a recipe holds only what a TOML file could: {error}") from None
