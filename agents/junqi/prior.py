@@ -18,8 +18,8 @@ from hiddenranks.envs.junqi.pieces import HIDDEN_ARM
 from hiddenranks.envs.junqi.rules import moves
 from hiddenranks.envs.junqi.state import MOVE, PICK, REVEALED, Public, Seat
 
-_ROOM = 8  # plans
-_ROOM_FOR_ONE_PIECE = 4
+_MOST_PLANS = 8
+_MOST_PLANS_FOR_ONE_PIECE = 4
 _HOPELESS = 0.6  # pieces by which a prior may trail the best one
 
 # A move's prior is in typical pieces. These coefficients were fitted by play against the scripts.
@@ -46,13 +46,16 @@ _OWN_STYLE = dtype_of(_OwnStyle)
 
 # The script says what a quiet move does for the position, and makes the choices that are no moves.
 _POSITIONAL = np.zeros(1, dtype_of(script.Style))
-_POSITIONAL["advance"], _POSITIONAL["pursuit"], _POSITIONAL["guard"] = 0.033, 0.38, 0.25
+_POSITIONAL["advance"] = 0.033
+_POSITIONAL["pursuit"] = 0.38
+_POSITIONAL["guard"] = 0.25
 
 
 @kernel
 def propose(
     public: Public, me: Seat, legal: Array, key: int, bracket: halving.Bracket, plans: Plans
 ) -> None:
+    """Enter the most promising moves in `bracket`, and write each one's posts to `plans`."""
     if me.phase > MOVE:  # Short rollouts cannot see what a placement or a promotion is worth.
         own = scratch(_OWN_STYLE)  # The script writes to it, and a constant is read-only.
         own.style = _POSITIONAL[0]
@@ -61,24 +64,31 @@ def propose(
     attack_rate = (public.attacks[1 - me.side] + 1) / (public.moves / 2 + 3)
     plans.recklessness = attack_rate**2
 
-    survey, reach = scratch(maps.SURVEY), scratch(tactics.TACTICS)
+    survey = scratch(maps.SURVEY)
+    reach = scratch(tactics.TACTICS)
     maps.survey(public, me, survey)
     if script.time_pressure(public, me) > script.PRESSED:
         maps.aim_at_sitting_targets(public, me, survey)
     tactics.survey(public, me, reach)
     # Once a piece is picked, the search runs again over that piece's moves alone.
-    pieces, found = scratch(moves.POSTS).list, scratch(moves.POSTS)
-    picking, departure = me.phase == PICK, scratch(tactics.DEPARTURE)
+    pieces = scratch(moves.POSTS).list
+    found = scratch(moves.POSTS)
+    picking = me.phase == PICK
+    departure = scratch(tactics.DEPARTURE)
     pieces[0] = me.picked
-    for source in pieces[: bits.list_members(legal, pieces) if picking else 1]:
+    num_pieces = bits.list_members(legal, pieces) if picking else 1
+    most_plans = _MOST_PLANS if picking else _MOST_PLANS_FOR_ONE_PIECE
+    for source in pieces[:num_pieces]:
         tactics.depart(public, me, reach, source, departure)
-        for target in found.list[: moves.list_destinations(public, me, source, found)]:
+        num_targets = moves.list_destinations(public, me, source, found)
+        for target in found.list[:num_targets]:
             prior = _prior(public, me, survey, reach, departure, target)
             prior += 0.002 * prng.uniform(prng.fold_in(key, source + 512 * target))
-            room, action = (_ROOM, source) if picking else (_ROOM_FOR_ONE_PIECE, target)
-            slot = halving.enter(bracket, room, action, prior, prior)
+            action = source if picking else target
+            slot = halving.enter(bracket, most_plans, action, prior, prior)
             if slot != NOBODY:
-                plans.source[slot], plans.target[slot] = source, target
+                plans.source[slot] = source
+                plans.target[slot] = target
     halving.drop_hopeless(bracket, _HOPELESS)
 
 
@@ -101,23 +111,25 @@ def _prior(
         found = _standing(public, me, source, target, foes, friends)
         return found - left + positional + _CONTACT * (_worth(me, source) - 1) * contact
 
-    odds, own = scratch(tactics.ATTACK), _worth(me, source)
-    tactics.weigh(public, me, reach, source, target, odds)
+    attack = scratch(tactics.ATTACK)
+    own = _worth(me, source)
+    tactics.weigh(public, me, reach, source, target, attack)
     prize = 1 + _KNOWN_PRIZE * (me.enemy[target] != HIDDEN_ARM)
     prize += _INTRUDER * max(script.NEAR_HOME + 1 - survey.to_home[target], 0)
-    fight = (1 - odds.loss) * prize - (1 - odds.win) * own + _FLAG * odds.flag
+    fight = (1 - attack.loss) * prize - (1 - attack.win) * own + _FLAG * attack.flag
     danger = tactics.exposure(public, foes, friends, me.arm[source], me.kind[source])
     stuck = TERRAIN[public.rules.board, target] == HEADQUARTERS
     cost = _COUNTER * danger + stuck + _REVEAL * (not me.marks[source] & REVEALED)
     urgency = script.time_pressure(public, me)
     zeal = 100.0 if urgency == 1 else _AGGRESSION + _HASTE * urgency
-    return float(fight - odds.win * own * cost - left + zeal)
+    return float(fight - attack.win * own * cost - left + zeal)
 
 
 @kernel
 def _standing(public: Public, me: Seat, piece: int, post: int, foes: int, friends: int) -> float:
     """How well our piece that is now on `piece` would stand on `post`, in that company."""
-    arm, sheltered = me.arm[piece], TERRAIN[public.rules.board, post] == CAMP
+    arm = me.arm[piece]
+    sheltered = TERRAIN[public.rules.board, post] == CAMP
     danger = 0.0 if sheltered else tactics.exposure(public, foes, friends, arm, me.kind[piece])
     risk = _KNOWN_RISK if me.marks[piece] & REVEALED else _HIDDEN_RISK
     hunts = tactics.has_target(friends, seat.prey(arm))

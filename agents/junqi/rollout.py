@@ -46,26 +46,35 @@ _RECKLESS = -0.6
 
 
 class Plans(Record):
+    """A move for each slot of the bracket, and the model of the enemy."""
+
     source: Annotated[Array, np.int16, SLOTS]
     target: Annotated[Array, np.int16, SLOTS]
-    recklessness: Float  # the chance that the enemy would take any fight on offer
+    recklessness: Float  # the probability that the enemy would take any fight on offer
 
 
 @kernel
 def prepare(world: State, plans: Plans, key: int) -> None:
     """An enemy piece that passed up a sure win is probably of another arm than the one drawn."""
-    public, me, other = world.public, world.seats[world.actor], world.seats[1 - world.actor]
-    chances, doubt = scratch(knowledge.ARMS), knowledge.doubt(me)
+    public = world.public
+    me = world.seats[world.actor]
+    other = world.seats[1 - world.actor]
+    probabilities = scratch(knowledge.ARMS)
+    doubt = knowledge.doubt(me)
     for post in range(public.rules.posts):
         there = seat.across(public, post)
-        if me.enemy[post] != HIDDEN_ARM or not me.marks[post] & PASSED << other.arm[there]:
+        if me.enemy[post] != HIDDEN_ARM or not me.marks[post] & (PASSED << other.arm[there]):
             continue
-        subkey, kind, marks = prng.fold_in(key, post), other.kind[there], other.marks[there]
+        subkey = prng.fold_in(key, post)
+        kind = other.kind[there]
+        marks = other.marks[there]
         if kind != FLAG and prng.uniform(subkey << 32) > doubt:
-            knowledge.guess_arm(public, me, post, chances)
-            left, arm = prng.uniform(subkey), ROCK
-            while arm < public.rules.arms and left >= chances.of[arm]:
-                left, arm = left - chances.of[arm], arm + 1
+            knowledge.guess_arm(public, me, post, probabilities)
+            left = prng.uniform(subkey)
+            arm = ROCK
+            while arm < public.rules.arms and left >= probabilities.of[arm]:
+                left = left - probabilities.of[arm]
+                arm = arm + 1
             seat.remove(other, there)
             seat.place(other, there, arm, kind)
             other.marks[there] = marks
@@ -74,14 +83,20 @@ def prepare(world: State, plans: Plans, key: int) -> None:
 @kernel
 def evaluate(state: State, plans: Plans, slot: int, key: int) -> float:
     """What the actor gains by a plan's move and the fights after it."""
-    public, side = state.public, state.actor
-    source, target = int(plans.source[slot]), int(plans.target[slot])
-    gain, discount, passed = 0.0, 1.0, False
+    public = state.public
+    side = state.actor
+    source = int(plans.source[slot])
+    target = int(plans.target[slot])
+    gain = 0.0
+    discount = 1.0
+    passed = False
     for ply in range(_PLIES):
         if state.actor == NOBODY:
             break
-        ours, subkey = state.actor == side, prng.fold_in(key, ply)
-        me, other = state.seats[state.actor], state.seats[1 - state.actor]
+        ours = state.actor == side
+        subkey = prng.fold_in(key, ply)
+        me = state.seats[state.actor]
+        other = state.seats[1 - state.actor]
         if ply:
             reckless = not ours and prng.uniform(subkey) < plans.recklessness
             least = _RECKLESS if reckless else _CAUTIOUS
@@ -90,14 +105,17 @@ def evaluate(state: State, plans: Plans, slot: int, key: int) -> float:
             break
         passed = source == NOBODY
         if passed:
-            public.turn, state.actor = public.turn + 1, 1 - state.actor
+            public.turn = public.turn + 1
+            state.actor = 1 - state.actor
             turn.list_legal(state)
             discount *= _FADE_AFTER_PASS
             continue
 
         there = seat.across(public, target)
         change = _worth(public, other, there) - _worth(public, me, source)
-        me.phase, me.picked, action = MOVE, source, target
+        me.phase = MOVE
+        me.picked = source
+        action = target
         while action != NOBODY:
             turn.play(state, action)
             choosing = state.actor != NOBODY and state.seats[state.actor].phase != PICK
@@ -105,7 +123,9 @@ def evaluate(state: State, plans: Plans, slot: int, key: int) -> float:
         change += _worth(public, me, target) - _worth(public, other, there)
         gain += discount * (change if ours else -change)
         discount *= _FADE
-    return gain + discount * _result(public, state.seats[side]) if public.ending else gain
+    if public.ending:
+        gain += discount * _result(public, state.seats[side])
+    return gain
 
 
 @kernel
@@ -129,7 +149,10 @@ def _best_attack(
     public: Public, me: Seat, movable: Array, least: float, key: int
 ) -> tuple[int, int]:
     """From what this side knows, or NOBODY twice. Engineers turn no corners here."""
-    board, best, best_source, best_target = public.rules.board, least, NOBODY, NOBODY
+    board = public.rules.board
+    best = least
+    best_source = NOBODY
+    best_target = NOBODY
     # Only a mobile flag, or the chance of a flag, tempts the cautious to attack the unknown.
     gambles = least < 0 or public.rules.arms == 1 or seat.owned(me, MOBILE_FLAG, MOBILE_FLAG) > 0
     for word in range(moves.words(public)):
@@ -138,13 +161,16 @@ def _best_attack(
             unknown = bits_between(me.enemy, word, HIDDEN_ARM, HIDDEN_ARM)
             targets &= ~unknown | HEADQUARTERS_POSTS[board, word]
         while targets:
-            target, targets = 64 * word + lowest(targets), bits.without_lowest(targets)
+            target = 64 * word + lowest(targets)
+            targets = bits.without_lowest(targets)
             for way in range(_WAYS):
                 source = _first_piece(board, me, target, way)
                 if source != NOBODY and bits.contains(movable, source):
                     gain = _attack_gain(public, me, source, target, key)
                     if gain > best:
-                        best, best_source, best_target = gain, source, target
+                        best = gain
+                        best_source = source
+                        best_target = target
     return best_source, best_target
 
 

@@ -40,13 +40,13 @@ from hiddenranks.envs.junqi.state import (
 _WORTH = np.array([0, 1.0, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.35, 1.5, 1.0, 1.5, 1.0, 0])
 _COLONEL = LIEUTENANT + 3
 _NEVER = -1000.0
-_HOPELESS = 0.95  # a chance of losing, as against a known mine
+_HOPELESS = 0.95  # a probability of losing, as against a known mine
 PRESSED = 0.16  # the urgency of six moves left
 NEAR_HOME = 3  # posts
 
 
 class Style(Record):
-    """Coefficients, in typical pieces."""
+    """What sets one scripted player apart. The coefficients are in typical pieces."""
 
     random: Bool
     greedy: Bool
@@ -95,18 +95,24 @@ STYLES: dict[str, dict[str, float]] = {
 
 @kernel
 def choose(style: Style, public: Public, me: Seat, legal: Array, key: int) -> int:
-    surveyed, style.surveyed = style.surveyed, False
+    """The legal action that is worth most in this style. `key` breaks ties."""
+    surveyed = style.surveyed
+    style.surveyed = False
     if style.random or bits.size(legal) == 1:
         return bits.any_member(legal, key)
     if me.phase == OFFER:
         return public.rules.posts + _conversion(style, me)
-    survey, actions, found = style.survey, scratch(moves.POSTS).list, scratch(moves.POSTS)
+    survey = style.survey
+    actions = scratch(moves.POSTS).list
+    found = scratch(moves.POSTS)
     if not surveyed:
         _look_round(style, public, me)
     style.surveyed = style.in_sequence and me.phase == PICK
-    best, best_worth = 0, 2 * _NEVER
+    best = 0
+    best_worth = 2 * _NEVER
     for index in range(bits.list_members(legal, actions)):
-        action, worth = actions[index], _NEVER
+        action = actions[index]
+        worth = _NEVER
         if me.phase == PICK:
             for move in range(moves.list_destinations(public, me, action, found)):
                 worth = max(worth, move_worth(style, public, me, survey, action, found.list[move]))
@@ -114,9 +120,11 @@ def choose(style: Style, public: Public, me: Seat, legal: Array, key: int) -> in
             worth = move_worth(style, public, me, survey, me.picked, action)
         elif action < public.rules.posts:  # A promotion is never declined.
             worth = 0.0 if style.greedy else _post(public, me, survey, action)
-        worth += (1.0 if me.phase == PLACE else 0.002) * prng.uniform(prng.fold_in(key, action))
+        noise = 1.0 if me.phase == PLACE else 0.002
+        worth += noise * prng.uniform(prng.fold_in(key, action))
         if worth > best_worth:
-            best, best_worth = action, worth
+            best = action
+            best_worth = worth
     return best
 
 
@@ -134,11 +142,14 @@ def _look_round(style: Style, public: Public, me: Seat) -> None:
 def move_worth(
     style: Style, public: Public, me: Seat, survey: maps.Survey, source: int, target: int
 ) -> float:
+    """In typical pieces, by the style's own coefficients."""
     if style.greedy:
         return _greedy_move(public, me, survey, source, target)
     if style.rush:
         return _rushing_move(public, me, survey, source, target)
-    rules, kind, arm = public.rules, me.kind[source], me.arm[source]
+    rules = public.rules
+    kind = me.kind[source]
+    arm = me.arm[source]
     terrain = TERRAIN[rules.board, target]
     # The enemy can single out a piece only if it knows its arm.
     at_risk = style.caution * _WORTH[kind] * (1.0 if me.marks[source] & REVEALED else 0.3)
@@ -155,7 +166,8 @@ def move_worth(
         prize += style.guard * max(NEAR_HOME + 1 - survey.to_home[target], 0)
         worth += (1 - loss) * prize - (1 - win) * _WORTH[kind] + style.flag * flag
         worth -= win * (style.caution * _WORTH[kind] * danger + stuck)
-        return float(worth + (100.0 if urgency == 1 else style.aggression + style.haste * urgency))
+        zeal = 100.0 if urgency == 1 else style.aggression + style.haste * urgency
+        return float(worth + zeal)
 
     worth -= at_risk * danger + stuck
     nearer = survey.to_enemy[source] - survey.to_enemy[target]
@@ -202,7 +214,8 @@ def _greedy_move(public: Public, me: Seat, survey: maps.Survey, source: int, tar
 @kernel
 def _rushing_move(public: Public, me: Seat, survey: maps.Survey, source: int, target: int) -> float:
     """The longest run toward a suspected flag, by the piece nearest one, through what is there."""
-    before, after = survey.to_flag[source], survey.to_flag[target]
+    before = survey.to_flag[source]
+    after = survey.to_flag[target]
     progress = 0.3 * (before - after) + 4 / (1 + after) - 4 / (1 + before)
     stuck = TERRAIN[public.rules.board, target] == HEADQUARTERS
     pressure = time_pressure(public, me)
@@ -233,7 +246,8 @@ def _post(public: Public, me: Seat, survey: maps.Survey, post: int) -> float:
     if me.phase != PLACE:
         useful = -survey.to_enemy[post] - maps.FAR * idle
         return float(-useful if me.phase == DEMOTE else useful)
-    kind, depth = me.subject_kind, ROW[board, post] - FRONT_ROW
+    kind = me.subject_kind
+    depth = ROW[board, post] - FRONT_ROW
     if kind == FLAG:
         return 0.0
     if kind == MINE:

@@ -58,10 +58,13 @@ _PIECES = dtype_of(_Pieces)
 
 
 @kernel
-def _describe(public: Public, me: Seat, clues: Array, odds: Array) -> None:
-    for post in range(0 if public.deploying else public.rules.posts):
+def _describe(public: Public, me: Seat, clues: Array, counts: Array) -> None:
+    """Fill in `clues`, [post, clue], and `counts`, [post, arm x kind], for each enemy piece."""
+    if public.deploying:
+        return
+    for post in range(public.rules.posts):
         if me.enemy[post]:
-            _count(public, me, post, odds[post])
+            _count(public, me, post, counts[post])
             _describe_piece(public, me, post, clues[post])
             _describe_company(public, me, post, clues[post])
             _describe_game(public, me, clues[post])
@@ -69,7 +72,8 @@ def _describe(public: Public, me: Seat, clues: Array, odds: Array) -> None:
 
 @kernel
 def _count(public: Public, me: Seat, post: int, out: Array) -> None:
-    kinds, army = knowledge.possible(me.suspects[post]), public.armies[1 - me.side]
+    kinds = knowledge.possible(me.suspects[post])
+    army = public.armies[1 - me.side]
     for arm in range(ROCK, PAPER + 1):
         share = 1.0 * (me.enemy[post] == arm)
         if me.enemy[post] == HIDDEN_ARM and army[arm].any():
@@ -81,8 +85,11 @@ def _count(public: Public, me: Seat, post: int, out: Array) -> None:
 
 @kernel
 def _describe_piece(public: Public, me: Seat, post: int, out: Array) -> None:
-    board, last, victim = public.rules.board, public.last[1 - me.side], me.victim[post]
-    out[Clue.ROW + ROW[board, post]] = out[Clue.TERRAIN + TERRAIN[board, post]] = ONE
+    board = public.rules.board
+    last = public.last[1 - me.side]
+    victim = me.victim[post]
+    out[Clue.ROW + ROW[board, post]] = ONE
+    out[Clue.TERRAIN + TERRAIN[board, post]] = ONE
     out[Clue.ARM + me.enemy[post] - ROCK] = ONE
     for kind in range(ENGINEER, KINDS):
         out[Clue.KINDS + kind - ENGINEER] = ONE * has(me.suspects[post], kind)
@@ -146,19 +153,25 @@ def _describe_game(public: Public, me: Seat, out: Array) -> None:
 
 @kernel
 def _identity(state: State, post: int) -> int:
-    other, there = state.seats[1 - state.actor], seat.across(state.public, post)
+    other = state.seats[1 - state.actor]
+    there = seat.across(state.public, post)
     return int((other.arm[there] - ROCK) * FLAG + other.kind[there] - ENGINEER)
 
 
 @kernel
 def _rearrange(state: State, sources: Array) -> None:
-    public, other, was = state.public, state.seats[1 - state.actor], scratch(_PIECES)
+    """Give the enemy piece on each post the identity of the one on `sources[post]`."""
+    public = state.public
+    other = state.seats[1 - state.actor]
+    was = scratch(_PIECES)
     for post in range(len(sources)):
         there = seat.across(public, post)
-        was.kind[post], was.arm[post] = other.kind[there], other.arm[there]
+        was.kind[post] = other.kind[there]
+        was.arm[post] = other.arm[there]
     for post in range(len(sources)):
         there = seat.across(public, post)
-        other.kind[there], other.arm[there] = was.kind[sources[post]], was.arm[sources[post]]
+        other.kind[there] = was.kind[sources[post]]
+        other.arm[there] = was.arm[sources[post]]
     if other.fighter.won:  # J9 is under way, and reads it.
         target = public.last[state.mover].target
         there = target if other.side == state.mover else seat.across(public, target)

@@ -38,6 +38,7 @@ _TRUST = 0.001  # of a win, for each chip of prior
 def propose(
     public: Public, me: Seat, legal: Array, key: int, bracket: halving.Bracket, plans: rollout.Plans
 ) -> None:
+    """Enter the most promising plans in `bracket`, and write what each does to `plans`."""
     if public.phase == CHALLENGING:  # A false challenge costs nothing (R13).
         halving.enter(bracket, halving.SLOTS, CHALLENGE, 0.0, 0.0)
         return
@@ -45,21 +46,28 @@ def propose(
     if public.phase == VOTING:
         for vote in (SUPPORT, OPPOSE):
             turn = plans.turns[halving.enter(bracket, halving.SLOTS, vote, 0.0, 0.0)]
-            turn.action, turn.dismissals, turn.impeach = vote, 0, False
+            turn.action = vote
+            turn.dismissals = 0
+            turn.impeach = False
         return
 
-    plans.carries, plans.key = _chance_of_carrying(public, plans.models), key
-    board, actions = scratch(ahead.BOARD), scratch(ACTION_LIST).actions
+    plans.carries = _probability_of_carrying(public, plans.models)
+    plans.key = key
+    board = scratch(ahead.BOARD)
+    actions = scratch(ACTION_LIST).actions
     ahead.read_board(public, board)
     if public.phase != APPOINTING:
         _propose_repairs(public, me, board, NOBODY, bracket, plans)
         return
     outlook = scratch(ahead.OUTLOOK)
-    for action in actions[: bits.list_members(legal, actions)]:
+    num_legal = bits.list_members(legal, actions)
+    for action in actions[:num_legal]:
         outlook.board = board
         after = outlook.board
-        after.rows[action % ROWS] |= 1 << action // ROWS
-        ahead.charge(after, action // ROWS, action % ROWS, PAY[action % ROWS])
+        card = action // ROWS
+        row = action % ROWS
+        after.rows[row] |= 1 << card
+        ahead.charge(after, card, row, PAY[row])
         _propose_repairs(public, me, after, action, bracket, plans)
 
 
@@ -92,9 +100,11 @@ def _propose_repairs(
         _propose_endings(public, me, board, action, gone, bracket, plans)
         # Dismissing more can close a row to the next player, or open one to this hand.
         for each in range(ROWS):
-            cards, more = board.rows[each] & ~gone & ~protected, 0
+            cards = board.rows[each] & ~gone & ~protected
+            more = 0
             while cards:
-                more, cards = more | 1 << lowest(cards), bits.without_lowest(cards)
+                more = more | 1 << lowest(cards)
+                cards = bits.without_lowest(cards)
                 _propose_endings(public, me, board, action, gone | more, bracket, plans)
         rest = court.on_board(board.rows) & ~protected
         if count(rest & ~gone) > 1:
@@ -106,7 +116,8 @@ def _kings_against_all(board: ahead.Board, cards: int) -> int:
     """The Kings whose repairs would dismiss all of these cards, and maybe more."""
     kings = ALL_KINGS
     while cards:
-        card, cards = lowest(cards), bits.without_lowest(cards)
+        card = lowest(cards)
+        cards = bits.without_lowest(cards)
         kings &= ~KINGS_FOR[card, court.row_of(board.rows, card)]
     return kings
 
@@ -127,7 +138,8 @@ def _propose_endings(
     fine = public.fine + ahead.remove(outlook.board, gone)
     bonus = PAY[public.new_row if action == NOBODY else action % ROWS]
     hand = me.hand if action == NOBODY else me.hand & ~(1 << action // ROWS)
-    prospects, chips = _prospects(public, me, outlook, hand), public.chips[me.number]
+    prospects = _prospects(public, me, outlook, hand)
+    chips = public.chips[me.number]
 
     net = -2 * fine if public.phase == REPAIRING else bonus - fine
     settled = net - rollout.RUIN * (chips + net < 0)
@@ -143,7 +155,8 @@ def _propose_endings(
 @kernel
 def _prospects(public: Public, me: Seat, outlook: ahead.Outlook, hand: int) -> float:
     ahead.assess(outlook, public, me, hand)
-    worth, turns = -_DENIAL * outlook.next_best, court.turns_left(public, me.number)
+    worth = -_DENIAL * outlook.next_best
+    turns = court.turns_left(public, me.number)
     if turns:
         earnings = 0
         for row in range(KNIGHT):
@@ -161,6 +174,7 @@ def _enter(
     impeach: bool,
     prior: float,
 ) -> None:
+    """Enter a turn in the bracket, unless it is there already."""
     for place in range(bracket.survivors):
         turn = plans.turns[bracket.order[place]]
         if turn.action == action and turn.dismissals == gone and turn.impeach == impeach:
@@ -170,11 +184,13 @@ def _enter(
     slot = halving.enter(bracket, halving.SLOTS, first, prior, _TRUST * prior)
     if slot != NOBODY:
         turn = plans.turns[slot]
-        turn.action, turn.dismissals, turn.impeach = action, gone, impeach
+        turn.action = action
+        turn.dismissals = gone
+        turn.impeach = impeach
 
 
 @kernel
-def _chance_of_carrying(public: Public, models: rollout.Models) -> float:
+def _probability_of_carrying(public: Public, models: rollout.Models) -> float:
     tally = court.NO_VOTERS
     for seat in range(public.rules.num_players):
         if seat != public.mover and bits.has(public.still_in, seat):

@@ -38,8 +38,8 @@ from hiddenranks.envs.republic.state import (
 _SUPPORTS, _BY_STANDINGS, _TOSSES_A_COIN, _OPPOSES, _HABITS = range(5)
 _SUPPORT_RATE = np.array([0.98, 0.65, 0.5, 0.02])
 _HABIT_PRIOR = np.array([0.35, 0.25, 0.15, 0.25])
-_ALIKE = 0.7  # the chance that two rivals share a habit
-_CAREFUL = 0.3  # the chance that a rival looks beyond this turn's pay
+_ALIKE = 0.7  # the probability that two rivals share a habit
+_CAREFUL = 0.3  # the probability that a rival looks beyond this turn's pay
 
 _HORIZON = 16  # turns
 _DENIAL = 0.5  # the cost, to a careful player, of each chip that the next can expect
@@ -62,9 +62,9 @@ class Turn(Record):
 class Models(Record):
     """What each seat may be like, judged by its public record."""
 
-    habits: Annotated[Array, np.float64, MOST_PLAYERS, _HABITS]  # chances
-    support: Annotated[Array, np.float64, MOST_PLAYERS]  # the chance of a vote in favour
-    boldness: Annotated[Array, np.float64, MOST_PLAYERS]  # the chance that it likes to impeach
+    habits: Annotated[Array, np.float64, MOST_PLAYERS, _HABITS]  # probabilities
+    support: Annotated[Array, np.float64, MOST_PLAYERS]  # the probability of voting for
+    boldness: Annotated[Array, np.float64, MOST_PLAYERS]  # the probability of a bold seat
 
 
 class Cast(Record):
@@ -72,7 +72,7 @@ class Cast(Record):
 
     habit: Annotated[Array, np.int8, MOST_PLAYERS]
     careful: Int64  # seats, as bits
-    bold: Int64
+    bold: Int64  # the seats that like to impeach, as bits
 
 
 class Plans(Record):
@@ -81,7 +81,7 @@ class Plans(Record):
     turns: Annotated[Sequence[Turn], Turn, SLOTS]
     models: Models
     cast: Cast
-    carries: Float  # the chance that a motion would
+    carries: Float  # the probability that a motion would carry
     key: Int64  # to break ties
 
 
@@ -92,7 +92,8 @@ TURN = dtype_of(Turn)
 def weigh_models(public: Public, me: int, out: Models) -> None:
     """Bayes' rule on each rival's votes. The other rivals' votes count too, but for less."""
     for seat in range(public.rules.num_players):
-        total = out.support[seat] = 0.0
+        total = 0.0
+        out.support[seat] = 0.0
         for habit in range(_HABITS):
             weight = _HABIT_PRIOR[habit] * _fit(public, seat, habit)
             for other in range(public.rules.num_players):
@@ -110,27 +111,35 @@ def weigh_models(public: Public, me: int, out: Models) -> None:
 @kernel
 def _fit(public: Public, seat: int, habit: int) -> float:
     """How much likelier a seat's votes are under this habit than under the prior."""
-    mean = this = 0.0
+    mean = 0.0
+    under_habit = 0.0
     for each in range(_HABITS):
         rate = _SUPPORT_RATE[each]
-        chance = rate ** public.supports[seat] * (1 - rate) ** public.opposes[seat]
-        mean += _HABIT_PRIOR[each] * chance
-        this = chance if each == habit else this
-    return this / mean
+        likelihood = rate ** public.supports[seat] * (1 - rate) ** public.opposes[seat]
+        mean += _HABIT_PRIOR[each] * likelihood
+        if each == habit:
+            under_habit = likelihood
+    return under_habit / mean
 
 
 @kernel
 def prepare(state: State, plans: Plans, key: int) -> None:
     """Give each of the actor's rivals a model, and have it cast its secret ballot again."""
-    public, me, shared = state.public, state.actor, prng.uniform(key)
-    models, out = plans.models, plans.cast
-    out.careful, out.bold = 1 << me, 0
+    public = state.public
+    me = state.actor
+    shared = prng.uniform(key)
+    models = plans.models
+    out = plans.cast
+    out.careful = 1 << me
+    out.bold = 0
     for seat in range(public.rules.num_players):
-        subkey = prng.fold_in(key, seat)
+        subkey = prng.fold_in(key, seat)  # Each shift of it below is another draw.
         alike = prng.uniform(subkey << 48) < _ALIKE
-        left, habit = shared if alike else prng.uniform(subkey), 0
+        left = shared if alike else prng.uniform(subkey)
+        habit = 0
         while habit < _OPPOSES and left >= models.habits[seat, habit]:
-            left, habit = left - models.habits[seat, habit], habit + 1
+            left = left - models.habits[seat, habit]
+            habit = habit + 1
         out.habit[seat] = _BY_STANDINGS if seat == me else habit
         out.careful |= (prng.uniform(subkey << 32) < _CAREFUL) << seat
         out.bold |= (prng.uniform(subkey << 16) < models.boldness[seat]) << seat
@@ -141,17 +150,24 @@ def prepare(state: State, plans: Plans, key: int) -> None:
 
 @kernel
 def evaluate(state: State, plans: Plans, slot: int, key: int) -> float:
-    """The actor's chance of winning, a few turns after it carries out a plan."""
-    public, me, cast, turn = state.public, state.actor, plans.cast, scratch(TURN)
-    plan, last_turn = plans.turns[slot], public.turns + _HORIZON
-    turn.dismissals, turn.impeach, action = plan.dismissals, plan.impeach, int(plan.action)
+    """The actor's probability of winning, a few turns after it carries out a plan."""
+    public = state.public
+    me = state.actor
+    cast = plans.cast
+    turn = scratch(TURN)
+    plan = plans.turns[slot]
+    last_turn = public.turns + _HORIZON
+    turn.dismissals = plan.dismissals
+    turn.impeach = plan.impeach
+    action = int(plan.action)
     if action == NOBODY:
         action = next_step(turn.dismissals & ~public.dismissed, turn.impeach)
     while True:
         rules.play(state, action)
         if state.actor == NOBODY or public.turns > last_turn:
-            return _chance_of_winning(state, me)
-        seat, subkey = state.actor, prng.fold_in(key, public.turns)
+            return _win_probability(state, me)
+        seat = state.actor
+        subkey = prng.fold_in(key, public.turns)
         if public.phase == APPOINTING:
             _plan_turn(public, state.seats[seat].hand, cast, subkey, turn)
             action = turn.action
@@ -168,7 +184,9 @@ def evaluate(state: State, plans: Plans, slot: int, key: int) -> float:
 @kernel
 def next_step(dismissals: int, impeach: bool) -> int:
     """The next of these dismissals, and then the ending."""
-    return FIRST_DISMISSAL + lowest(dismissals) if dismissals else IMPEACH if impeach else SETTLE
+    if dismissals:
+        return FIRST_DISMISSAL + lowest(dismissals)
+    return IMPEACH if impeach else SETTLE
 
 
 @kernel
@@ -177,7 +195,8 @@ def _plan_repair(public: Public, out: Turn) -> None:
     board = scratch(ahead.BOARD)
     ahead.read_board(public, board)
     king = ahead.cheapest_repair(board, public, public.new_card, public.new_row)[1]
-    out.dismissals, out.impeach = ahead.clashing(board, king), False
+    out.dismissals = ahead.clashing(board, king)
+    out.impeach = False
 
 
 @kernel
@@ -186,7 +205,8 @@ def _supports(public: Public, seat: int, habit: int, key: int) -> bool:
         return bits.has(key, seat)
     if habit != _BY_STANDINGS:
         return habit == _SUPPORTS
-    bonus, mover = PAY[public.new_row], public.chips[public.mover]
+    bonus = PAY[public.new_row]
+    mover = public.chips[public.mover]
     main_rival = mover >= court.richest_rival(public, seat) - bonus
     return not (main_rival and min(2 * public.fine, mover) > bonus)
 
@@ -198,20 +218,25 @@ def _plan_turn(public: Public, hand: int, cast: Cast, key: int, out: Turn) -> No
     ahead.read_board(public, board)
     careful = bits.has(cast.careful, public.mover) and court.cards_left(public) > 0
     thrifty = careful and court.cards_left(public) >= count(public.still_in) * count(hand & JOKERS)
-    chips, rows, best = public.chips[public.mover], court.open_rows(public.rows), -2 * RUIN
+    chips = public.chips[public.mover]
+    rows = court.open_rows(public.rows)
+    best = -2 * RUIN
     while rows:
-        row, rows = lowest(rows), bits.without_lowest(rows)
+        row = lowest(rows)
+        rows = bits.without_lowest(rows)
         for cards in (hand & ~JOKERS, hand & JOKERS):
             if not cards:
                 continue
             card, king = _cheapest_card(board, cards, row, key)
             fine = board.fines[king]
             worth = PAY[row] - fine - RUIN * (chips + PAY[row] < fine)
-            worth += prng.uniform(key << 8 * row) - JOKER * (thrifty and cards & JOKERS != 0)
+            wastes_joker = thrifty and cards & JOKERS != 0
+            worth += prng.uniform(key << 8 * row) - JOKER * wastes_joker
             if careful and worth > best:
                 worth -= _DENIAL * _next_pay(board, king, row)
             if worth > best:
-                best, out.action = worth, ROWS * card + row
+                best = worth
+                out.action = ROWS * card + row
                 out.dismissals = ahead.clashing(board, king)
                 bold = bits.has(cast.bold, public.mover) and chips >= 2 * fine
                 out.impeach = fine > 0 and (bold or chips + PAY[row] < fine)
@@ -220,9 +245,11 @@ def _plan_turn(public: Public, hand: int, cast: Cast, key: int, out: Turn) -> No
 @kernel
 def _cheapest_card(board: ahead.Board, cards: int, row: int, key: int) -> tuple[int, int]:
     """One of the cards with the least fine in this row, and the King that it leaves."""
-    kings, rest = 0, cards
+    kings = 0
+    rest = cards
     while rest:
-        kings, rest = kings | KINGS_FOR[lowest(rest), row], bits.without_lowest(rest)
+        kings = kings | KINGS_FOR[lowest(rest), row]
+        rest = bits.without_lowest(rest)
     kings &= bits_below(board.fines, least_where(board.fines, kings) + 1)
     king = nth(kings, prng.randint(key, count(kings)))
     fitting = cards & (KINGS_FOR[king, row] | JOKERS)
@@ -242,14 +269,15 @@ def _next_pay(board: ahead.Board, king: int, new_row: int) -> float:
 
 
 @kernel
-def _chance_of_winning(state: State, me: int) -> float:
+def _win_probability(state: State, me: int) -> float:
     """A softmax of the fortunes, which sharpens as the deck runs out."""
     public = state.public
     if not bits.has(public.still_in, me):
         return 0.0
     over = state.actor == NOBODY
     spread = _FINAL_SPREAD if over else _SPREAD * math.sqrt(court.cards_left(public) + 1)
-    mine, total = _fortune(state, me), 0.0
+    mine = _fortune(state, me)
+    total = 0.0
     for seat in range(public.rules.num_players):
         if bits.has(public.still_in, seat):
             total += math.exp((_fortune(state, seat) - mine) / spread)

@@ -31,6 +31,8 @@ _WORTH_A_LOOK = 24  # chips that foresight could make up
 
 
 class Style(Record):
+    """What sets one scripted player apart from the others."""
+
     random: Bool
     votes: Int8
     nerve: Float  # added to the worth of impeaching
@@ -51,6 +53,7 @@ STYLES: dict[str, dict[str, float]] = {
 
 @kernel
 def choose(style: Style, public: Public, me: Seat, legal: Array, key: int) -> int:
+    """The legal action that is worth most in this style. `key` breaks ties."""
     if style.random:
         return bits.any_member(legal, key)
     if public.phase == CHALLENGING:
@@ -58,7 +61,9 @@ def choose(style: Style, public: Public, me: Seat, legal: Array, key: int) -> in
     if public.phase == VOTING:
         return SUPPORT if _supports(style, public, me) else OPPOSE
 
-    listed, board, outlook = scratch(ACTION_LIST), scratch(ahead.BOARD), scratch(ahead.OUTLOOK)
+    listed = scratch(ACTION_LIST)
+    board = scratch(ahead.BOARD)
+    outlook = scratch(ahead.OUTLOOK)
     actions = listed.actions[: bits.list_members(legal, listed.actions)]
     worths = scratch(ACTION_LIST).actions
     ahead.read_board(public, board)
@@ -68,7 +73,8 @@ def choose(style: Style, public: Public, me: Seat, legal: Array, key: int) -> in
         worths[index] = _money(style, public, me, board, actions[index], carries)
         richest = max(richest, worths[index])
 
-    best, best_worth = 0, 2 * _NEVER
+    best = 0
+    best_worth = 2 * _NEVER
     for index in range(len(actions)):
         worth = worths[index] + 0.01 * prng.uniform(prng.fold_in(key, index))
         if style.denial and worth > richest - _WORTH_A_LOOK:
@@ -77,7 +83,8 @@ def choose(style: Style, public: Public, me: Seat, legal: Array, key: int) -> in
         elif style.denial:
             continue
         if worth > best_worth:
-            best, best_worth = actions[index], worth
+            best = actions[index]
+            best_worth = worth
     return best
 
 

@@ -41,15 +41,23 @@ _LABELS = dtype_of(_Labels)
 
 
 @kernel
-def _describe(public: Public, me: Seat, clues: Array, odds: Array) -> None:
-    board, unseen = scratch(outlook.BOARD), court.unseen_cards(public, me)
+def _describe(public: Public, me: Seat, clues: Array, counts: Array) -> None:
+    """Fill in `clues`, [card, clue], and `counts`, [card, holder], for each unseen card.
+
+    A holder is a seat counted from the observer, or 0 for no one. Its count is its unseen cards.
+    """
+    board = scratch(outlook.BOARD)
+    unseen = court.unseen_cards(public, me)
     outlook.read_board(public, board)
-    players, cards = public.rules.num_players, unseen
+    players = public.rules.num_players
+    cards = unseen
     last = NOBODY if public.new_card == NOBODY else public.appointed_by[public.new_card] - 1
     least = least_where(board.fines, KINGS_FOR[CARDS - 1, 0])  # A joker fits every King.
     while cards:
-        card, cards = lowest(cards), without_lowest(cards)
-        out, best = clues[card], 0
+        card = lowest(cards)
+        cards = without_lowest(cards)
+        out = clues[card]
+        best = 0
         out[Clue.JOKER] = ONE * has(JOKERS, card)
         for row in range(ROWS):
             net = PAY[row] + least - least_where(board.fines, KINGS_FOR[card, row])
@@ -61,11 +69,11 @@ def _describe(public: Public, me: Seat, clues: Array, odds: Array) -> None:
         put(out, Clue.DECK, court.cards_left(public) / 16)
         put(out, Clue.PLAYERS, players / 4)
         put(out, Clue.JOKERS_UNSEEN, count(unseen & JOKERS) / 2)
-        odds[card, 0] = count(unseen)
+        counts[card, 0] = count(unseen)
         for place in range(1, players):
             seat = (me.number + place) % players
-            odds[card, place] = has(public.still_in, seat) * public.rules.hand
-            odds[card, 0] -= odds[card, place]
+            counts[card, place] = has(public.still_in, seat) * public.rules.hand
+            counts[card, 0] -= counts[card, place]
             out[Clue.LAST + place] = ONE * (seat == last)
             put(out, Clue.TURNS_LEFT + place, court.turns_left(public, seat) / 4)
             for joker in range(CARDS - count(JOKERS), CARDS):
@@ -85,6 +93,7 @@ def _identity(state: State, card: int) -> int:
 
 @kernel
 def _rearrange(state: State, sources: Array) -> None:
+    """Put each card where `sources[card]` lay."""
     new = scratch(_LABELS).new
     for card in range(CARDS):
         new[sources[card]] = card
@@ -92,12 +101,14 @@ def _rearrange(state: State, sources: Array) -> None:
         state.deck[place] = new[state.deck[place]]
     for number in range(state.rules.num_players):
         seat = state.seats[number]
-        cards, seat.hand = seat.hand, 0
+        cards = seat.hand
+        seat.hand = 0
         while cards:
             seat.hand |= 1 << new[lowest(cards)]
             cards = without_lowest(cards)
-        for place in range(0 if has(state.public.still_in, number) else state.rules.hand):
-            seat.lost[place] = new[seat.lost[place]]
+        if not has(state.public.still_in, number):
+            for place in range(state.rules.hand):
+                seat.lost[place] = new[seat.lost[place]]
 
 
 SECRETS = Secrets(

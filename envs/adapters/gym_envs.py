@@ -34,7 +34,7 @@ _CALLS = ("action_masks", "render")
 
 
 class RenderModeError(InputError, TypeError):
-    """Libraries try an environment without their render mode only after a `TypeError`."""
+    """An unknown render mode. Libraries try again without theirs only after a `TypeError`."""
 
 
 def _screen(mode: object) -> Screen:
@@ -95,7 +95,14 @@ class SingleSeatEnv(_Seeded, gymnasium.Env[Any, Any]):
         render_mode: str | None = None,
         **rules: Any,
     ) -> None:
-        self._seating = Seating(make_game(game, rules), opponent, 1, observation, seat, skip_forced)
+        self._seating = Seating(
+            make_game(game, rules),
+            opponent,
+            num_games=1,
+            observation=observation,
+            seat=seat,
+            skip_forced=skip_forced,
+        )
         self._screen = _screen(render_mode)
         self.render_mode = self._screen.mode
         self.observation_space = self._seating.encoder.space()
@@ -131,13 +138,8 @@ class SingleSeatEnv(_Seeded, gymnasium.Env[Any, Any]):
         if self.render_mode == "human":
             self.render()
         over = len(step.finished) > 0
-        return (
-            unstack(self._seating.observe(), 0),
-            float(step.rewards[0]),
-            over,
-            False,
-            self._info(),
-        )
+        observation = unstack(self._seating.observe(), 0)
+        return observation, float(step.rewards[0]), over, False, self._info()
 
     def action_masks(self) -> Array:
         """Which actions are legal, as booleans."""
@@ -202,7 +204,14 @@ class SingleSeatVectorEnv(_Seeded, VectorEnv[Any, Any, Any]):
                 'for the others, call gymnasium.make_vec with vectorization_mode="sync"'
             )
         made = make_game(game, rules)
-        self._seating = Seating(made, opponent, num_envs, observation, seat, skip_forced)
+        self._seating = Seating(
+            made,
+            opponent,
+            num_games=num_envs,
+            observation=observation,
+            seat=seat,
+            skip_forced=skip_forced,
+        )
         self.num_envs = int(num_envs)
         self._screen = _screen(render_mode)
         self.render_mode = self._screen.mode

@@ -35,26 +35,36 @@ _PATIENCE = 20_000  # pauses
 _LINE = 8
 _TICKET, _FINISHED, _REFUSALS, _CLAIMS = range(0, 4 * _LINE, _LINE)
 # Beside the ticket: where this call's arrays lie. Copying them between cores would cost a fifth.
-_ACTIONS, _REWARDS, _DONE = 1, 2, 3
+_ACTIONS = 1
+_REWARDS = 2
+_DONE = 3
 _DISMISSED = 4  # On the same line, which helpers watch anyway.
 
 
 class _Shared(NamedTuple):
-    control: Array
-    states: Array
-    observations: Array
-    summaries: Array
-    masks: Array
-    actions: Array  # These three give only the form of a call's own.
-    rewards: Array
-    done: Array
+    """The arrays that every thread works on."""
+
+    control: Array  # [words], laid out as above
+    states: Array  # [games]
+    observations: Array  # [games, ...]
+    summaries: Array  # [games, ...]
+    masks: Array  # [games, num_actions]
+    # These three give only the form of a call's own.
+    actions: Array  # [games]
+    rewards: Array  # [games, num_seats]
+    done: Array  # [games]
 
 
 @functools.cache
 def _kernels(loops: Loops, observation: str) -> tuple[Callable[..., Any], ...]:
-    inner, outer = (named(f"{loops.name}_{observation}", each) for each in (kernel, entry))
+    """`lead`, for the calling thread, and `serve`, for a helper."""
+    name = f"{loops.name}_{observation}"
+    inner = named(name, kernel)
+    outer = named(name, entry)
     planes_all = loops.planes_all
-    random_all, legal_all, play_all = loops.random_all, loops.legal_all, loops.play_all
+    random_all = loops.random_all
+    legal_all = loops.legal_all
+    play_all = loops.play_all
 
     @inner
     def planes(states: Array, observations: Array, summaries: Array, masks: Array) -> None:
@@ -64,10 +74,12 @@ def _kernels(loops: Loops, observation: str) -> tuple[Callable[..., Any], ...]:
 
     @inner
     def run(job: int, first: int, last: int, shared: _Shared) -> None:
-        control, states = shared.control, shared.states[first:last]
+        control = shared.control
+        states = shared.states[first:last]
         actions = relocated(shared.actions, control[_ACTIONS])[first:last]
         if job == _OBSERVE:
-            seen, summaries = shared.observations[first:last], shared.summaries[first:last]
+            seen = shared.observations[first:last]
+            summaries = shared.summaries[first:last]
             observe(states, seen, summaries, shared.masks[first:last])
         elif job == _RANDOM_ACTIONS:
             random_all(states, actions)
@@ -81,14 +93,19 @@ def _kernels(loops: Loops, observation: str) -> tuple[Callable[..., Any], ...]:
     @inner
     def work(ticket: int, thread: int, shared: _Shared) -> None:
         """Its own chunks, which its core has in cache, and then others' from their far ends."""
-        control, games, finished = shared.control, len(shared.states), 0
-        chunks, serial = (len(control) - _CLAIMS) // _LINE, ticket // _JOBS
+        control = shared.control
+        games = len(shared.states)
+        finished = 0
+        chunks = (len(control) - _CLAIMS) // _LINE
+        serial = ticket // _JOBS
         for turn in range(chunks):
             offset = turn if turn < _CHUNKS else _CHUNKS - 1 - turn
             chunk = (thread * _CHUNKS + offset) % chunks
             claim = _CLAIMS + _LINE * chunk
             if atomic_load(control, claim) < serial and swap_if(control, claim, serial - 1, serial):
-                run(ticket % _JOBS, games * chunk // chunks, games * (chunk + 1) // chunks, shared)
+                first = games * chunk // chunks
+                last = games * (chunk + 1) // chunks
+                run(ticket % _JOBS, first, last, shared)
                 finished += 1
         atomic_add(control, _FINISHED, finished)
 
@@ -98,8 +115,10 @@ def _kernels(loops: Loops, observation: str) -> tuple[Callable[..., Any], ...]:
         shared = _Shared(*arrays)
         control = shared.control
         chunks = (len(control) - _CLAIMS) // _LINE
-        control[_ACTIONS], control[_REWARDS] = actions.ctypes.data, rewards.ctypes.data
-        control[_DONE], control[_REFUSALS] = done.ctypes.data, 0
+        control[_ACTIONS] = actions.ctypes.data
+        control[_REWARDS] = rewards.ctypes.data
+        control[_DONE] = done.ctypes.data
+        control[_REFUSALS] = 0
         while True:
             serial = control[_TICKET] // _JOBS + 1
             swap_if(control, _TICKET, control[_TICKET], _JOBS * serial + job)
@@ -121,15 +140,20 @@ def _kernels(loops: Loops, observation: str) -> tuple[Callable[..., Any], ...]:
                 waited += 1
             else:
                 work(ticket, thread, shared)
-                served, waited = ticket, 0
+                served = ticket
+                waited = 0
 
     return lead, serve
 
 
 class _Helper(threading.Thread):
+    """A thread that serves jobs while they keep coming, and then sleeps until it is woken."""
+
     def __init__(self, serve: Callable[[], None], control: Array) -> None:
         super().__init__(name="hiddenranks-batch", daemon=True)
-        self.awake, self._serve, self._control = False, serve, control
+        self.awake = False
+        self._serve = serve
+        self._control = control
         # Unlike an Event, it can be signalled from a finalizer that interrupts its own methods.
         self._wanted: queue.SimpleQueue[bool] = queue.SimpleQueue()
 
@@ -165,19 +189,20 @@ class ThreadPool:
     ) -> None:
         games = len(states)
         self._shared = _Shared(
-            np.zeros(_CLAIMS + _LINE * _CHUNKS * threads, np.int64),
-            states,
-            seen["observation"],
-            seen.get("summary", np.zeros((games, 1), np.int8)),
-            seen["action_mask"],
-            np.empty(games, np.int64),
-            np.empty((games, game.num_seats), np.float32),
-            np.empty(games, np.bool_),
+            control=np.zeros(_CLAIMS + _LINE * _CHUNKS * threads, np.int64),
+            states=states,
+            observations=seen["observation"],
+            summaries=seen.get("summary", np.zeros((games, 1), np.int8)),
+            masks=seen["action_mask"],
+            actions=np.empty(games, np.int64),
+            rewards=np.empty((games, game.num_seats), np.float32),
+            done=np.empty(games, np.bool_),
         )
         lead, self._serve = _kernels(game.loops, observation)
         self._arrays = tuple(self._shared)
         self._lead = direct(lead, self._arrays, _OBSERVE, *self._arrays[-3:])
-        self._threads, self._process = threads, -1
+        self._threads = threads
+        self._process = -1
         self._one_leader = threading.Lock()
         self._helpers: list[_Helper] = []
 
@@ -206,7 +231,8 @@ class ThreadPool:
     def _start(self) -> None:
         """For the first job, and again in a forked child, which inherits no threads."""
         self._serve(0, self._arrays)  # Compile here: a fork must not find a helper compiling.
-        self._process, self._one_leader = os.getpid(), threading.Lock()
+        self._process = os.getpid()
+        self._one_leader = threading.Lock()
         self._helpers = [
             _Helper(functools.partial(self._serve, thread, self._arrays), self._shared.control)
             for thread in range(1, self._threads)

@@ -25,33 +25,36 @@ Numbered = tuple[int, GameRecord]
 class Moment(NamedTuple):
     """One decision in each of the games `which`."""
 
-    which: Array
-    before: Array
-    actions: Array
-    after: Array
+    which: Array  # [moving]: places in the replay
+    before: Array  # [moving] states
+    actions: Array  # [moving]
+    after: Array  # [moving] states
 
 
 class Replay:
-    """Of records that share their rules. `numbers` are their places in their file, from 1."""
+    """A batch of records that share their rules. `numbers` are their places in a file, from 1."""
 
     def __init__(self, game: Game, numbered: Sequence[Numbered]) -> None:
         self.game = game
         self.numbers = np.array([number for number, _ in numbered], np.int64)
-        self.records = records = [record for _, record in numbered]
-        self.states = self.game.new_states(len(records))
-        for number, record in enumerate(records):
+        self.records = [record for _, record in numbered]
+        self.states = self.game.new_states(len(self.records))
+        for number, record in enumerate(self.records):
             record.begin(self.game, self.states, number)
 
     def moments(self) -> Iterator[Moment]:
-        """They move `states` on, to the ends of the games."""
-        game, states = self.game, self.states
+        """Each round of decisions. Taking them moves `states` on, to the ends of the games."""
+        game = self.game
+        states = self.states
         lengths = np.array([len(record.actions) for record in self.records])
         actions = np.fromiter(itertools.chain(*(each.actions for each in self.records)), np.int64)
         firsts = lengths.cumsum() - lengths
         for step in range(lengths.max()):
             which = np.flatnonzero(lengths > step)
-            before, chosen = game.copies(states, which), actions[firsts[which] + step]
-            if (bad := game.loops.first_illegal(states, which, chosen)) >= 0:
+            before = game.copies(states, which)
+            chosen = actions[firsts[which] + step]
+            bad = game.loops.first_illegal(states, which, chosen)
+            if bad >= 0:
                 where = f"game {self.numbers[which[bad]]}, actions[{step}]: "
                 raise refusal(game, before[bad], int(chosen[bad]), where)
             game.loops.play(states, which, chosen)
@@ -62,7 +65,8 @@ class Replay:
 
     def turns(self, states: Array) -> Array:
         """How long these games are so far."""
-        self.game.loops.lengths(states, turns := np.empty(len(states), np.int64))
+        turns = np.empty(len(states), np.int64)
+        self.game.loops.lengths(states, turns)
         return turns
 
 
@@ -106,7 +110,9 @@ def stretches(records: Iterable[Numbered]) -> Iterator[list[Replay]]:
         for number, record in records:
             game = game_of(record.game, record.rules)
             if decisions[game] > _DECISIONS_AT_ONCE or decisions.total() > _DECISIONS_HELD:
-                ready, held, decisions = held, {}, collections.Counter()
+                ready = held
+                held = {}
+                decisions = collections.Counter()
                 yield list(itertools.starmap(Replay, ready.items()))
             held.setdefault(game, []).append((number, record))
             decisions[game] += len(record.actions) + 16

@@ -60,8 +60,9 @@ def games(replay: Replay, seat: int | None) -> "pa.RecordBatch":
     """All of it is public. It has columns for as many seats as any rules allow."""
     import pyarrow as pa
 
-    game, records = replay.game, replay.records
-    for _ in replay.moments():
+    game = replay.game
+    records = replay.records
+    for _ in replay.moments():  # to the end of every game
         pass
     results = results_of(game, replay.states, np.arange(len(records)))
     rules = json.dumps(game.options.chosen())
@@ -72,7 +73,8 @@ def games(replay: Replay, seat: int | None) -> "pa.RecordBatch":
         "turns": pa.array(results.lengths),
     }
     for each in range(game.state_dtype["seats"].shape[0]):
-        agents, rewards = pa.nulls(len(records), pa.string()), pa.nulls(len(records), pa.float64())
+        agents = pa.nulls(len(records), pa.string())
+        rewards = pa.nulls(len(records), pa.float64())
         if each < game.num_seats:
             agents = pa.array([_text(record.agents[each]) for record in records])
             rewards = pa.array(results.rewards[:, each])
@@ -82,7 +84,8 @@ def games(replay: Replay, seat: int | None) -> "pa.RecordBatch":
 
 def decisions(replay: Replay, seat: int | None) -> "pa.RecordBatch":
     """A seat gets only its own: in Junqi even the number of the enemy's is secret."""
-    game, parts = replay.game, []
+    game = replay.game
+    parts: list[Rows] = []
     for which, before, actions, _ in replay.moments():
         actors = before["actor"].astype(np.int64)
         values = {
@@ -95,7 +98,8 @@ def decisions(replay: Replay, seat: int | None) -> "pa.RecordBatch":
         }
         own = slice(None) if seat is None else actors == seat
         parts.append((which[own], {name: each[own] for name, each in values.items()}))
-    seats, numbers = range(game.num_seats), range(game.num_actions)
+    seats = range(game.num_seats)
+    numbers = range(game.num_actions)
     names = [game.action_name(each, action) for each in seats for action in numbers]
     columns: Columns = {"phase": game.phase_names, "action": int, "name": names, "choices": int}
     return _batch(replay, parts, columns)
@@ -141,7 +145,8 @@ def _batch(replay: Replay, parts: list[Rows], columns: Columns) -> "pa.RecordBat
             cells[name][slice(*span)] = value
     order = np.argsort(cells["game"], kind="stable")
     cells = {name: each[order] for name, each in cells.items()}
-    game, sitting = cells["game"], cells["game"] * replay.game.num_seats + cells["seat"]
+    game = cells["game"]
+    sitting = game * replay.game.num_seats + cells["seat"]
     rewards = np.array([record.rewards for record in replay.records], np.float64).ravel()
     return pa.record_batch(
         {

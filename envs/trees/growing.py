@@ -4,9 +4,10 @@ import itertools
 import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.actions import legal_masks
@@ -23,15 +24,25 @@ _BYTES_AT_ONCE = 1 << 21  # of the states whose children are made together
 
 def grow(game: Game, on_progress: Progress = lambda share: None, whole: bool = False) -> Tree:
     """`on_progress` is told roughly what share of the nodes has been visited."""
-    expected, deals = require_small(game), _all_deals(game)
-    found, visited = _Found(game, whole), 0
+    expected = require_small(game)
+    deals = _all_deals(game)
+    found = _Found(game, whole)
+    visited = 0
     zeros = np.zeros((len(deals), game.num_seats), np.int64)
     seats = zeros + np.arange(game.num_seats)
-    level = _Level(deals, Nodes(zeros[:, 0], zeros[:, 0]), zeros, seats.copy(), seats, zeros.copy())
+    level = _Level(
+        states=deals,
+        reached=Nodes(zeros[:, 0], zeros[:, 0]),
+        sights=zeros,
+        keys=seats.copy(),
+        played=seats,
+        depths=zeros.copy(),
+    )
     stack: list[tuple[_Level, Array, Array, Array]] = []
     with ThreadPoolExecutor(1) as helper:  # It makes the next nodes while these are noted.
         while True:
-            if (visited := visited + len(level.states)) > MOST_NODES:
+            visited += len(level.states)
+            if visited > MOST_NODES:
                 raise too_large(game)
             coming = helper.submit(_children, game, *stack.pop()) if stack else None
             which, numbers, firsts = found.add(level)
@@ -44,7 +55,7 @@ def grow(game: Game, on_progress: Progress = lambda share: None, whole: bool = F
 
 
 class _Level(NamedTuple):
-    """Some nodes. The last four are (nodes, seats)."""
+    """A batch of nodes. `states` is [nodes], and the last four fields are [nodes, seats]."""
 
     states: Array
     reached: Nodes
@@ -57,42 +68,52 @@ class _Level(NamedTuple):
 def _children(game: Game, level: _Level, which: Array, numbers: Array, firsts: Array) -> _Level:
     cells = np.flatnonzero(legal_masks(game, level.states, which))
     rows, actions = np.divmod(cells, game.num_actions)
-    every, states = np.arange(len(rows)), game.copies(level.states, parents := which[rows])
+    parents = which[rows]
+    every = np.arange(len(rows))
+    states = game.copies(level.states, parents)
     sights, keys, played, depths = (each.take(parents, 0) for each in level[2:])
     acting = every, states["actor"].astype(np.int64)
     keys[acting] += 1 + actions
     played[acting] = firsts[rows] + every - rows.searchsorted(rows)
     game.loops.play(states, every, actions)
-    return _Level(states, Nodes(numbers[rows], actions), sights, keys, played, depths)
+    reached = Nodes(numbers[rows], actions)
+    return _Level(states, reached, sights=sights, keys=keys, played=played, depths=depths)
 
 
 class _Column:
     """An array that grows in place, since a copy of the largest would not fit."""
 
-    def __init__(self, dtype: Any) -> None:
-        self.room, self.size = np.empty(1024, dtype), 0
+    def __init__(self, dtype: DTypeLike) -> None:
+        self.buffer = np.empty(1024, dtype)
+        self.size = 0
 
     def reserve(self, more: int) -> None:
-        if self.size + more > len(self.room):
-            self.room.resize((self.size + more) * 9 // 8, refcheck=False)
+        if self.size + more > len(self.buffer):
+            self.buffer.resize((self.size + more) * 9 // 8, refcheck=False)
 
     def add(self, values: Array) -> None:
         self.reserve(values.size)
-        self.room[self.size : self.size + values.size] = values.ravel()
+        self.buffer[self.size : self.size + values.size] = values.ravel()
         self.size += values.size
 
     def take(self) -> Array:
-        values, self.room = self.room, self.room[:0].copy()
+        values = self.buffer
+        self.buffer = self.buffer[:0].copy()
         values.resize(self.size, refcheck=False)
         return values
 
 
 class _Found:
-    """Information states and sequences are numbered as they are met, and by level at the end."""
+    """The tree so far.
+
+    Information states and sequences are numbered as they are met, and by level at the end.
+    """
 
     def __init__(self, game: Game, whole: bool) -> None:
-        self._game, self._whole = game, whole
-        self._table, self._keys = np.zeros(1024, np.int32), _Column(np.int64)
+        self._game = game
+        self._whole = whole
+        self._table = np.zeros(1024, np.int32)
+        self._keys = _Column(np.int64)
         self._parent, self._end_parent, self._information, self._played = _columns(4, np.int32)
         self._example, self._earlier, self._first = _columns(3, np.int32)
         self._step, self._end_step, self._action, self._depth = _columns(4, np.int16)
@@ -101,8 +122,10 @@ class _Found:
 
     def add(self, level: _Level) -> tuple[Array, Array, Array]:
         """Returns which are decisions, with their numbers and their first sequences."""
-        states, actors = level.states, level.states["actor"]
-        which, over = np.flatnonzero(actors != NOBODY), np.flatnonzero(actors == NOBODY)
+        states = level.states
+        actors = level.states["actor"]
+        which = np.flatnonzero(actors != NOBODY)
+        over = np.flatnonzero(actors == NOBODY)
         self._played.add(level.played.take(over, 0))
         self._winners.add(states["public"]["winners"][over])
         numbers = self._parent.size + np.arange(len(which))
@@ -124,7 +147,7 @@ class _Found:
         self._earlier.add(level.played[acting])
         self._depth.add(level.depths[acting])
         level.depths[choices, actors[choices]] += 1
-        firsts[real] = self._first.room[places]
+        firsts[real] = self._first.buffer[places]
         if self._whole:
             information = np.full(len(which), -1)
             information[real] = places
@@ -137,66 +160,76 @@ class _Found:
         """Each key's information state, and which of the keys were the first of theirs."""
         known = self._keys
         known.reserve(len(keys))
-        if (needed := 2 * (known.size + len(keys))) > len(self._table):
+        needed = 2 * (known.size + len(keys))
+        if needed > len(self._table):
             self._table = np.zeros(1 << needed.bit_length(), np.int32)
             for part in pieces(known.size):
-                old = known.room[: known.size][part].copy()
-                _intern(
-                    self._table, known.room, part.start, old, *np.empty((2, len(old)), np.int64)
-                )
+                old = known.buffer[: known.size][part].copy()
+                places, new = np.empty((2, len(old)), np.int64)
+                _intern(self._table, known.buffer, part.start, old, places, new)
         places, new = np.empty((2, len(keys)), np.int64)
-        known.size += (count := _intern(self._table, known.room, known.size, keys, places, new))
+        count = _intern(self._table, known.buffer, known.size, keys, places, new)
+        known.size += count
         return places, new[:count]
 
     def tree(self, deals: Array) -> Tree:
         del self._table, self._keys
-        seats, depths = self._game.num_seats, self._depth.take()
+        seats = self._game.num_seats
+        depths = self._depth.take()
         bounds = np.append(0, np.bincount(depths).cumsum()).tolist()
         bounds = sorted({*bounds, *range(0, len(depths), 1 << 20)})  # to bound temporary arrays
         order = np.argsort(depths, kind="stable").astype(np.int32)
         self._first.add(np.array([self._action.size]))
-        old_first, old_action = self._first.take(), self._action.take()
+        old_first = self._first.take()
+        old_action = self._action.take()
         counts = np.diff(old_first)[order]
         first = np.cumsum(np.append(np.int32(seats), counts), dtype=np.int32)
-        renumbered, action = np.arange(len(old_action), dtype=np.int32), old_action.copy()
+        renumbered = np.arange(len(old_action), dtype=np.int32)
+        action = old_action.copy()
         for part in pieces(len(order)):
             shifts = (old_first[order[part]] - first[:-1][part]).repeat(counts[part])
             new = first[part.start] + np.arange(len(shifts))
-            renumbered[new + shifts], action[new] = new, old_action[new + shifts]
-        played, information = self._played.take(), self._information.take()
+            renumbered[new + shifts] = new
+            action[new] = old_action[new + shifts]
+        played = self._played.take()
+        information = self._information.take()
         for part in pieces(len(played)):
             played[part] = renumbered[played[part]]
+        if self._whole:  # A forced decision's -1 picks the last entry, and so stays -1.
+            information = np.append(np.argsort(order), -1)[information]
         return Tree(
-            self._game,
-            deals,
-            Nodes(self._parent.take(), self._step.take()),
-            self._seat.take()[order],
-            self._example.take()[order],
-            renumbered[self._earlier.take()[order]],
-            first,
-            [slice(*pair) for pair in itertools.pairwise(bounds)],
-            action,
-            played.reshape(-1, seats),
-            self._winners.take(),
-            np.append(np.argsort(order), -1)[information] if self._whole else information,
-            Nodes(self._end_parent.take(), self._end_step.take()),
+            game=self._game,
+            deals=deals,
+            nodes=Nodes(self._parent.take(), self._step.take()),
+            seat=self._seat.take()[order],
+            example=self._example.take()[order],
+            earlier=renumbered[self._earlier.take()[order]],
+            first=first,
+            levels=[slice(*pair) for pair in itertools.pairwise(bounds)],
+            action=action,
+            played=played.reshape(-1, seats),
+            winners=self._winners.take(),
+            information=information,
+            ends=Nodes(self._end_parent.take(), self._end_step.take()),
         )
 
 
-def _columns(count: int, dtype: Any) -> list[_Column]:
+def _columns(count: int, dtype: DTypeLike) -> list[_Column]:
     return [_Column(dtype) for _ in range(count)]
 
 
 @entry
 def _intern(table: Array, known: Array, size: int, keys: Array, places: Array, new: Array) -> int:
     """`table` holds 1 + a place in `known`, by linear probing. Returns how many keys were new."""
-    count, mask = 0, len(table) - 1
+    count = 0
+    mask = len(table) - 1
     for index in range(len(keys)):
         slot = prng.fold_in(keys[index], 0) & mask
         while table[slot] and known[table[slot] - 1] != keys[index]:
             slot = (slot + 1) & mask
         if not table[slot]:
-            known[size + count], new[count] = keys[index], index
+            known[size + count] = keys[index]
+            new[count] = index
             count += 1
             table[slot] = size + count
         places[index] = table[slot] - 1
@@ -205,7 +238,8 @@ def _intern(table: Array, known: Array, size: int, keys: Array, places: Array, n
 
 def _all_deals(game: Game) -> Array:
     def draws(drawn: list[int]) -> Iterator[list[int]]:
-        if not (outcomes := game.chance_outcomes(drawn)):
+        outcomes = game.chance_outcomes(drawn)
+        if not outcomes:
             yield drawn
         for outcome in outcomes:
             yield from draws([*drawn, outcome])
@@ -223,8 +257,10 @@ def _records(game: Game, states: Array) -> tuple[Array, Array]:
     """The public record and each seat's as rows of integers, the widest that line up with them."""
     fields = game.state_dtype.fields
     assert fields is not None
-    (public, public_at, *_), (seats, seats_at, *_) = fields["public"], fields["seats"]
-    size, seat_size = game.state_dtype.itemsize, seats.base.itemsize
+    public, public_at = fields["public"][:2]
+    seats, seats_at = fields["seats"][:2]
+    size = game.state_dtype.itemsize
+    seat_size = seats.base.itemsize
     word = math.gcd(8, size, public.itemsize, public_at, seat_size, seats_at)
     words = np.frombuffer(states, f"i{word}").reshape(len(states), -1)
     own = words[:, seats_at // word : (seats_at + game.num_seats * seat_size) // word]
@@ -245,4 +281,5 @@ def _look(public: Array, seats: Array, which: Array, sights: Array, keys: Array)
                 if seats[game, seat, place]:
                     sight += prng.fold_in(seats[game, seat, place], place)
             if sight != sights[game, seat]:
-                sights[game, seat], keys[game, seat] = sight, prng.fold_in(keys[game, seat], sight)
+                sights[game, seat] = sight
+                keys[game, seat] = prng.fold_in(keys[game, seat], sight)

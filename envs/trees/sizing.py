@@ -15,20 +15,24 @@ def require_small(game: Game) -> float:
     """An estimate of its nodes, from a sample of each level. Too large a game is refused."""
     drawn: list[int] = []
     size = 1.0
-    while size <= _MOST_DEALS and (outcomes := game.chance_outcomes(drawn)):
-        drawn, size = [*drawn, outcomes[0]], size * len(outcomes)
-    if size > _MOST_DEALS:
-        raise too_large(game)
-    states, every = game.new_states(_PROBES), np.arange(_PROBES)
+    while outcomes := game.chance_outcomes(drawn):
+        drawn.append(outcomes[0])
+        size *= len(outcomes)
+        if size > _MOST_DEALS:
+            raise too_large(game)
+    states = game.new_states(_PROBES)
+    every = np.arange(_PROBES)
     game.loops.seed(states, 0, every)
     game.loops.deal(states, every)
-    width, generator = size, np.random.default_rng(0)
+    width = size
+    generator = np.random.default_rng(0)
     while True:
         parents, actions = legal_masks(game, states, every).nonzero()
         if not len(parents):
             return size
         width *= len(parents) / _PROBES
-        if (size := size + width) > 1.3 * MOST_NODES:  # The count itself has the last word.
+        size += width
+        if size > 1.3 * MOST_NODES:  # The count itself has the last word.
             raise too_large(game)
         children = generator.integers(len(parents), size=_PROBES)
         states = game.copies(states, parents[children])
