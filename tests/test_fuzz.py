@@ -24,7 +24,7 @@ from benchmarks.invariants import CHECKS
 from hiddenranks import agents
 from hiddenranks._common import tensor_files
 from hiddenranks._play import terminal
-from hiddenranks._play.room import Room
+from hiddenranks._play.session_store import SessionStore
 from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.networks.weights import read_weights
 from hiddenranks.envs import InputError, records
@@ -294,7 +294,9 @@ def test_the_terminal_takes_any_line(name, data):
         else {}
     )
     made = make_game(name, rules)
-    table = Room(made, ["random"], 0, 0).new_table(rules, 0, ["random"] * (made.num_seats - 1))
+    table = SessionStore(made, ["random"], seat=0, seed=0).new_table(
+        rules, 0, ["random"] * (made.num_seats - 1)
+    )
     known = 'a1 c6 c7 z9 9h joker lord dismiss vote swap load start mine moves " to'.split()  # noqa: SIM905
     for line in data.draw(
         st.lists(st.lists(st.sampled_from(known) | st.text(max_size=3), max_size=3), max_size=6)

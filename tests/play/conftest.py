@@ -6,7 +6,7 @@ import os
 import pytest
 
 from browsing import FIREFOX, chromium, launch, serving, start
-from hiddenranks._play.room import Room
+from hiddenranks._play.session_store import SessionStore
 from hiddenranks.envs.registry import make_game
 
 
@@ -46,9 +46,9 @@ def sit(page):
 
         def sit(game, *agents, record=None, seed=0, **choices):
             rules = {"deployment": "players"} if game == "junqi" else {}
-            room = Room(make_game(game, rules), agents, 0, seed, record)
-            page.goto(stack.enter_context(serving(room)))
+            store = SessionStore(make_game(game, rules), agents, seat=0, seed=seed, record=record)
+            page.goto(stack.enter_context(serving(store)))
             start(page, **choices)
-            return next(iter(room._tables.values()))
+            return next(iter(store._tables.values()))
 
         yield sit

@@ -18,8 +18,9 @@ from browsing import (
     shown,
     start,
 )
+from hiddenranks._play.looking_back import Shelf
 from hiddenranks._play.republic.repairs import aids
-from hiddenranks._play.room import Room, Shelf
+from hiddenranks._play.session_store import SessionStore
 from hiddenranks.envs.junqi_v0 import Setup
 from hiddenranks.envs.registry import make_game
 from hiddenranks.envs.republic.cards import PAY
@@ -107,7 +108,9 @@ def test_each_start_deals_afresh_and_the_seed_shown_at_the_end_deals_it_again(pa
 def test_the_page_stays_alive_while_an_opponent_thinks(page, monkeypatch, seat):
     done, act = threading.Event(), Seeded.act
     monkeypatch.setattr(Seeded, "act", lambda *given: done.wait(100) and act(*given))
-    with serving(Room(make_game("republic"), ["own_agents:Seeded"], seat, 0)) as address:
+    with serving(
+        SessionStore(make_game("republic"), ["own_agents:Seeded"], seat=seat, seed=0)
+    ) as address:
         try:
             page.goto(address)
             key(page, "start").click()
@@ -157,8 +160,11 @@ def test_the_end_shows_the_seed_a_graph_and_a_rematch(page, sit):
 
 def test_unfinished_junqi_games_outlast_the_server_and_a_dropped_setup_is_told(page, tmp_path):
     made, army = make_game("junqi", {"deployment": "players"}), Setup.from_jql([jql()] * 3)
-    rooms = [Room(made, ["greedy", "master"], 0, 0, None, army, False, tmp_path) for _ in "ab"]
-    with serving(rooms[0]) as address:
+    stores = [
+        SessionStore(made, ["greedy", "master"], seat=0, seed=0, setup=army, unfinished=tmp_path)
+        for _ in "ab"
+    ]
+    with serving(stores[0]) as address:
         page.goto(address)
         assert key(page, "opponent-1").text_content().endswith("Level 6: master")
         start(page, preset="classic")
@@ -169,7 +175,7 @@ def test_unfinished_junqi_games_outlast_the_server_and_a_dropped_setup_is_told(p
         before = page.locator("#stage").inner_text(), page.locator("#log").inner_text()
         key(page, "new").click()
         start(page)
-    with serving(rooms[1]) as address:
+    with serving(stores[1]) as address:
         page.goto(address)
         key(page, "carry-on").nth(1).click()
         shown(page)
@@ -213,7 +219,9 @@ def test_junqi_pieces_are_dragged_guessed_at_and_lost(page, sit):
 
 
 def test_junqis_guesses_follow_their_pieces():
-    table = Room(make_game("junqi"), ["greedy"], 1, 0).new_table({}, 1, ["greedy"])
+    table = SessionStore(make_game("junqi"), ["greedy"], seat=1, seed=0).new_table(
+        {}, 1, ["greedy"]
+    )
     table.play_on()
     truth = table._env.view("referee")["pieces"]
     for piece in truth[len(truth) // 2 :]:

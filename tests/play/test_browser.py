@@ -3,7 +3,7 @@
 import pytest
 
 from browsing import FIREFOX, a_turn, follow_hint, is_over, key, post, reload, serving
-from hiddenranks._play.room import Shelf
+from hiddenranks._play.looking_back import Shelf
 from hiddenranks.envs import records
 from hiddenranks.eval import evaluate, tournament
 from setups import jql

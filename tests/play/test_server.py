@@ -4,7 +4,7 @@ import json
 import pytest
 
 from browsing import serving
-from hiddenranks._play.room import MOST_TABLES, Room
+from hiddenranks._play.session_store import MOST_TABLES, SessionStore
 from hiddenranks.envs.registry import make_game
 from setups import jql
 
@@ -17,7 +17,7 @@ NEW = {"opponents": ["greedy"] * 3}
 def client(request):
     game = "junqi" if "junqi" in request.node.name else "republic"
     with (
-        serving(Room(make_game(game), ["greedy"], 0, 0)) as address,
+        serving(SessionStore(make_game(game), ["greedy"], seat=0, seed=0)) as address,
         httpx.Client(base_url=f"{address}/api/", trust_env=False) as opened,
     ):
         yield opened

@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hiddenranks import agents
-from hiddenranks._play import cover
+from hiddenranks._play import constant_time
 from hiddenranks._play.gif import save_gif
 from hiddenranks._play.republic.repairs import aids
 from hiddenranks._play.review import Review
-from hiddenranks._play.room import Room
+from hiddenranks._play.session_store import SessionStore
 from hiddenranks.agents.networks.building import rebuild
 from hiddenranks.agents.search.lookahead import unaided
 from hiddenranks.envs import InputError, notation, records
@@ -28,7 +28,7 @@ from playing import MODULES, RULES, SEEDS, started
 def waiting(game, seat=0, seed=0, opponent="greedy", **rules):
     made = make_game(game, rules)
     opponents = [opponent] * (made.num_seats - 1)
-    return Room(made, [opponent], seat, seed).new_table(rules, seat, opponents)
+    return SessionStore(made, [opponent], seat=seat, seed=seed).new_table(rules, seat, opponents)
 
 
 def seated(*given, **rules):
@@ -135,7 +135,7 @@ def test_a_hint_is_the_networks_own_and_rests_on_the_seats_knowledge(game, train
     import torch
 
     table = seated(game, opponent=str(trained(game)))
-    hint, network = table.hint(), table._agents[1]._weights
+    hint, network = table.hint(), table.opponents.agents[1]._weights
     table._env = table._env.resample("player_0", 1)
     assert table.hint() == hint
     seen = Encoder(table.game, "features").observe(
@@ -151,7 +151,7 @@ def test_a_hint_is_the_networks_own_and_rests_on_the_seats_knowledge(game, train
 
 def test_warming_up_never_runs_a_users_agent(monkeypatch, capsys):
     monkeypatch.setattr("own_agents.Seeded.act", lambda self, env: 383)
-    Room(make_game("republic"), ["own_agents:Seeded"], 0, 0).warm_up()
+    SessionStore(make_game("republic"), ["own_agents:Seeded"], seat=0, seed=0).warm_up()
     assert "Error" not in capsys.readouterr().err
 
 
@@ -198,7 +198,9 @@ def test_j19_a_searching_opponent_makes_its_secret_choices_without_searching():
         return phases
 
     table = seated("junqi", opponent="pretrained+search:1")
-    searched, unsearched = map(phases_asked_of, (table._agents[1], unaided(table._agents[1])))
+    searched, unsearched = map(
+        phases_asked_of, (table.opponents.agents[1], unaided(table.opponents.agents[1]))
+    )
     for _ in range(40):
         table.act(greedy_move(table))
     assert searched == {"pick", "move"}
@@ -210,16 +212,16 @@ def test_j19_a_searching_opponent_makes_its_secret_choices_without_searching():
 def test_j19_a_slow_junqi_opponents_time_follows_from_the_views_alone(seat, monkeypatch):
     """Each decision takes a second, on a clock that nothing else moves."""
     table, clock, secret = seated("junqi", seat, 3, preset="total"), [0.0], 0
-    monkeypatch.setattr(cover, "monotonic", lambda: sum(clock))
-    monkeypatch.setattr(cover, "sleep", clock.append)
-    table._cover._open.extend([1.0] * 8)
-    opponent = table._agents[1 - seat]
+    monkeypatch.setattr(constant_time, "monotonic", lambda: sum(clock))
+    monkeypatch.setattr(constant_time, "sleep", clock.append)
+    table.opponents.delay._public_seconds.extend([1.0] * 8)
+    opponent = table.opponents.agents[1 - seat]
     opponent._choose = lambda *given, real=opponent._choose: clock.append(1.0) or real(*given)
     while not table.over and table.turn < 150:
         clock[:], before, moves = [], table.view, table.thinking
         table.play_on(True) if moves else table.act(greedy_move(table), True)
-        covered = table.presenter.may_hide_a_choice(before, table.view)
-        assert sum(clock) == pytest.approx(2 * moves + 3.005 * covered)
+        delayed = table.presenter.may_hide_a_choice(before, table.view)
+        assert sum(clock) == pytest.approx(2 * moves + 3.005 * delayed)
         secret += clock.count(1.0) > 2 * moves
     assert secret > 10
 
@@ -268,12 +270,14 @@ def test_the_aids_are_what_brute_force_finds_under_every_option(rules, seed):
 def test_a_game_played_in_steps_or_resumed_is_the_same_game(name, data, seed, tmp_path_factory):
     rules, folder = data.draw(RULES[name]), tmp_path_factory.mktemp("unfinished")
     made = make_game(name, rules)
-    rooms = [Room(made, ["greedy"], 1, seed, unfinished=folder) for _ in range(2)]
+    stores = [
+        SessionStore(made, ["greedy"], seat=1, seed=seed, unfinished=folder) for _ in range(2)
+    ]
     whole, key = (
         seated(name, 1, seed, **rules),
-        rooms[0].open(rules, 1, ["greedy"] * (made.num_seats - 1)),
+        stores[0].open(rules, 1, ["greedy"] * (made.num_seats - 1)),
     )
-    stepped = rooms[0].table(key)
+    stepped = stores[0].table(key)
     for table in whole, stepped:
         table.begin() if table.arranging else table.play_on()
     for _ in range(12):
@@ -285,11 +289,11 @@ def test_a_game_played_in_steps_or_resumed_is_the_same_game(name, data, seed, tm
                 steps += (one := stepped.play_on(stepwise=True))
                 assert len(one) == 1
             assert steps == frames
-    rooms[0].save(key)
+    stores[0].save(key)
     if whole.over:
-        assert rooms[1].unfinished() == {}
+        assert stores[1].unfinished() == {}
     else:
-        again = rooms[1].table(key)
+        again = stores[1].table(key)
         assert (again.view, again.log, again.turn) == (whole.view, whole.log, whole.turn)
         actions = greedy_move(whole)
         assert again.act(actions) == whole.act(actions)
@@ -297,7 +301,10 @@ def test_a_game_played_in_steps_or_resumed_is_the_same_game(name, data, seed, tm
 
 def test_without_a_seed_every_deal_is_fresh_and_its_seed_deals_it_again():
     made = make_game("republic")
-    one, other = (Room(made, ["random"], 0, None).new_table({}, 0, ["random"] * 3) for _ in "ab")
+    one, other = (
+        SessionStore(made, ["random"], seat=0, seed=None).new_table({}, 0, ["random"] * 3)
+        for _ in "ab"
+    )
     assert one.seed != other.seed
     assert (
         seated("republic", 0, one.seed).view

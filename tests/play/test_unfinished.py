@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from hiddenranks._play.room import Room
+from hiddenranks._play.session_store import SessionStore
 from hiddenranks.envs import InputError
 from hiddenranks.envs.registry import make_game
 
@@ -18,14 +18,14 @@ def folder(tmp_path):
     return shutil.copytree(Path(__file__).parents[1] / "golden" / "unfinished", tmp_path / "kept")
 
 
-def room_of(game, folder):
-    return Room(make_game(game), ["greedy"], 0, None, unfinished=folder)
+def store_of(game, folder):
+    return SessionStore(make_game(game), ["greedy"], seat=0, seed=None, unfinished=folder)
 
 
 def test_a_game_left_in_format_1_goes_on_where_it_stood(game, folder):
-    room = room_of(game, folder)
-    assert list(room.unfinished()) == [KEYS[game]]
-    table = room.table(KEYS[game])
+    store = store_of(game, folder)
+    assert list(store.unfinished()) == [KEYS[game]]
+    table = store.table(KEYS[game])
     assert (table.log[-1].en, table.guesses) == {
         "republic": ("You dismissed A♣; the fine is 50.", {}),
         "junqi": (
@@ -35,8 +35,8 @@ def test_a_game_left_in_format_1_goes_on_where_it_stood(game, folder):
     }[game]
     assert table.may_take_back == (game == "republic")
     table.resign()
-    room.save(KEYS[game])
-    assert room.unfinished() == {}
+    store.save(KEYS[game])
+    assert store.unfinished() == {}
 
 
 @pytest.mark.parametrize(
@@ -57,17 +57,17 @@ def test_a_damaged_file_is_named_with_its_cause_and_kept(folder, change, cause):
     path = folder / f"{KEYS['republic']}.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(InputError, match=f"{path.name}: .*{cause}"):
-        room_of("republic", folder).table(KEYS["republic"])
+        store_of("republic", folder).table(KEYS["republic"])
     assert path.exists()
 
 
 @pytest.mark.parametrize("seat", [0, 1])
 def test_a_small_junqi_resumes_at_any_point_of_placing(tmp_path, seat):
-    room = room_of("junqi", tmp_path)
-    table = room.table(key := room.open({"preset": "small"}, seat, ["greedy"]))
+    store = store_of("junqi", tmp_path)
+    table = store.table(key := store.open({"preset": "small"}, seat, ["greedy"]))
     table.play_on()
     for _ in range(5):
         table.act(table.legal()[:1])
-        room.save(key)
-        again = room_of("junqi", tmp_path).table(key)
+        store.save(key)
+        again = store_of("junqi", tmp_path).table(key)
         assert (again.view, again.log) == (table.view, table.log)

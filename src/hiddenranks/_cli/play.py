@@ -52,13 +52,15 @@ def play(
     allow_imports: flags.AllowImports = False,
 ) -> None:
     """Play against agents, in the browser or the terminal."""
+    from hiddenranks._play.looking_back import seat_among
     from hiddenranks._play.registry import PRESENTERS, presenter_of
-    from hiddenranks._play.room import Room, seat_among
+    from hiddenranks._play.session_store import SessionStore
     from hiddenranks.agents.registry import names as built_in
 
     rules = flags.parse_assignments(rule)
     made = make_game(game, rules)
-    presenter, army = presenter_of(made), None
+    presenter = presenter_of(made)
+    army = None
     if terminal and (port or no_browser):
         warn_ignored("--port" if port else "--no-browser", "it is for the page, not --terminal")
     if not terminal:
@@ -70,28 +72,29 @@ def play(
             raise InputError(f"--setup is for {' and '.join(having)}")
         army = presenter.deployment.read(made, setup)
     usual = [name for name in _USUAL_AGENTS if name in built_in(made.name)]
-    names = agents or usual[: 1 if terminal else None]
+    names = agents or (usual[:1] if terminal else usual)
     if terminal and len(names) >= made.num_seats:
         raise InputError(f"{len(names)} opponents do not fit a table of {made.num_seats} with you")
-    room = Room(
+    unfinished = None if terminal else platformdirs.user_state_path("hiddenranks") / "unfinished"
+    store = SessionStore(
         made,
         names,
-        seat_among(seat, made) or 0,
-        seed,
-        record and user_path(record),
-        army,
-        allow_imports,
-        None if terminal else platformdirs.user_state_path("hiddenranks") / "unfinished",
+        seat=seat_among(seat, made) or 0,
+        seed=seed,
+        record=user_path(record) if record else None,
+        setup=army,
+        allow_imports=allow_imports,
+        unfinished=unfinished,
     )
     if terminal:
         from hiddenranks._play import terminal as typed
 
-        opponents = list(itertools.islice(itertools.cycle(room.agents), made.num_seats - 1))
-        typed.play(room.new_table(rules, room.seat, opponents))
+        opponents = list(itertools.islice(itertools.cycle(store.agents), made.num_seats - 1))
+        typed.play(store.new_table(rules, store.seat, opponents))
     else:
         from hiddenranks._play.web.server import serve
 
-        serve(room, port, not no_browser)
+        serve(store, port=port, browser=not no_browser)
 
 
 def replay(
@@ -121,10 +124,10 @@ def replay(
         _check(user_path(file), json)
         return
 
-    from hiddenranks._play.room import Reviews, Shelf, seat_among
+    from hiddenranks._play.looking_back import ReviewCache, Shelf, seat_among
 
     shelf = Shelf(user_path(file))
-    review = Reviews(shelf).get(str(game), seat)
+    review = ReviewCache(shelf).get(str(game), seat)
     if gif:
         if user_path(gif).suffix.lower() != ".gif":
             raise InputError(f"{gif} must end in .gif")
@@ -137,9 +140,8 @@ def replay(
         from hiddenranks._play.web.server import serve
 
         viewer = seat_among(seat, review.game, referee=True)
-        serve(
-            shelf, port, not no_browser, f"#review/{game}/{'referee' if viewer is None else viewer}"
-        )
+        place = f"#review/{game}/{'referee' if viewer is None else viewer}"
+        serve(shelf, port=port, browser=not no_browser, place=place)
     else:
         from hiddenranks._play import terminal as typed
 
@@ -156,17 +158,22 @@ def _check(path: Path, json: bool) -> None:
     games = decisions = 0
     try:
         for record in records.read(path):
-            games, decisions = games + 1, decisions + len(record.actions)
+            games += 1
+            decisions += len(record.actions)
     except InputError as error:
         if games:
-            error.add_note(f"The {games:,} game{'s' * (games != 1)} before that line can be read.")
+            error.add_note(f"The {_in_games(games)} before that line can be read.")
         raise
     if not games:
         raise InputError(f"{path} holds no games")
     if json:
         print_json({"file": str(path), "games": games, "decisions": decisions})
     else:
-        print(f"{path}: all {games:,} game{'s' * (games != 1)} replayed as recorded.")
+        print(f"{path}: all {_in_games(games)} replayed as recorded.")
+
+
+def _in_games(count: int) -> str:
+    return "1 game" if count == 1 else f"{count:,} games"
 
 
 def _require_web(otherwise: str) -> None:

@@ -9,7 +9,8 @@ from hiddenranks._common.errors import InputError
 from hiddenranks._play.review import Review
 
 _MOST_PICTURES = 3000
-_PICTURE_MS, _LAST_PICTURE_MS = 500, 3000
+_PICTURE_MS = 500
+_LAST_PICTURE_MS = 3000
 _COMMENT = b"A game from hiddenranks replay"
 
 
@@ -19,7 +20,7 @@ def _is_ours(path: Path) -> bool:
 
 
 def save_gif(review: Review, path: Path) -> None:
-    """Frame by frame and only what changed, since Pillow would hold them all in memory."""
+    """Write it frame by frame, and only what changed: Pillow would hold them all in memory."""
     from PIL import GifImagePlugin, Image, ImageChops
 
     if review.is_longer_than(_MOST_PICTURES):
@@ -27,9 +28,8 @@ def save_gif(review: Review, path: Path) -> None:
             f"a GIF holds at most {_MOST_PICTURES:,} pictures, and this game of "
             f"{len(review.record.actions):,} decisions has more"
         )
-    samples = [
-        review.game.picture(review.view(at)) for at in (0, len(review) // 2, len(review) - 1)
-    ]
+    last = len(review) - 1
+    samples = [review.game.picture(review.view(index)) for index in (0, len(review) // 2, last)]
     palette = Image.fromarray(np.vstack(samples)).quantize(255, Image.Quantize.MAXCOVERAGE)
     with outputs.writing(path, outputs.Kind("a GIF that replay wrote", _is_ours)) as file:
         before = None
@@ -42,7 +42,7 @@ def save_gif(review: Review, path: Path) -> None:
             if before is None:
                 about = {"loop": 0, "comment": _COMMENT}
                 file.writelines(GifImagePlugin.getheader(part, None, about)[0])
-            wait = _PICTURE_MS if index < len(review) - 1 else _LAST_PICTURE_MS
+            wait = _PICTURE_MS if index < last else _LAST_PICTURE_MS
             file.writelines(GifImagePlugin.getdata(part, area[:2], duration=wait, disposal=1))
             before = image
-        file.write(b";")
+        file.write(b";")  # the trailer that ends a GIF

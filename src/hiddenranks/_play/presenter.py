@@ -3,7 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 
 from hiddenranks._common.errors import InputError
 from hiddenranks._play.words import Words, joined
@@ -11,8 +14,11 @@ from hiddenranks.envs.game import Game
 from hiddenranks.envs.junqi.formats.setup import Setup
 from hiddenranks.envs.parts.base import View
 
-Guess = dict[str, str | None]
-Guesses = dict[int, Guess]
+State: TypeAlias = np.record  # one record of `Game.state_dtype`, secrets and all
+States: TypeAlias = NDArray[np.record]  # [1]: a batch of one such record, as kernels take it
+SeatRecord: TypeAlias = np.record  # the part of a state that only one seat knows
+Guess: TypeAlias = dict[str, str | None]  # an enemy piece's "arm" and "kind"
+Guesses: TypeAlias = dict[int, Guess]  # by post
 
 _NO_PIECES = "this game has no pieces to guess at"
 _WON = Words("{who} won.", "{who}获胜。")
@@ -20,7 +26,7 @@ _FORFEIT = Words("{loser} gave the game up.", "{loser}认输了。")
 
 
 class Deployment(Protocol):
-    """For a game whose players may set their armies up. A module of functions meets it."""
+    """How a person sets an army up, in a game that has one. A module of functions meets it."""
 
     def by_players(self, game: Game) -> bool:
         """Whether setting up is part of the game under these rules."""
@@ -40,7 +46,10 @@ class Deployment(Protocol):
 
 
 class Presenter(ABC):
-    """In play it is given only views, so it cannot tell a person what their seat does not know."""
+    """Puts one game into words, and says how a person plays it.
+
+    In play it is given only views, so it cannot tell a person what their seat does not know.
+    """
 
     reasons: ClassVar[Mapping[str, Words]]  # by ending, but for a forfeit
     shared_win: ClassVar[Words] = Words("{who} shared the win.", "{who}并列获胜。")
@@ -66,11 +75,11 @@ class Presenter(ABC):
         """Whether the next decision only picks a piece, so that a move is it and the one after."""
         return False
 
-    def is_halfway(self, state: Any, seat: int | None) -> bool:
+    def is_halfway(self, state: State, seat: int | None) -> bool:
         """Whether a review, from this seat or the referee's, passes over this moment."""
         return False
 
-    def clock(self, state: Any, moments: int) -> int:
+    def clock(self, state: State, moments: int) -> int:
         """A count that is the same for every viewer. `moments` came before this one."""
         return moments
 
@@ -97,7 +106,7 @@ class Presenter(ABC):
     def checked_guess(self, view: View, post: int, guess: Guess) -> Guess:
         raise InputError(_NO_PIECES)
 
-    def proof(self, me: Any, view: View, post: int) -> list[str]:
+    def proof(self, me: SeatRecord, view: View, post: int) -> list[str]:
         """The kinds that an enemy piece can be. `me` is the seat's own record."""
         raise InputError(_NO_PIECES)
 
@@ -111,7 +120,9 @@ class Presenter(ABC):
 
     def log(self, before: View, after: View) -> list[Words]:
         lines = [] if after["ending"] == "forfeit" else list(self.events(before, after))
-        return [*lines, self.reason(after), self.result(after)] if after["ending"] else lines
+        if after["ending"]:
+            lines += [self.reason(after), self.result(after)]
+        return lines
 
     def reason(self, view: View) -> Words:
         words = _FORFEIT if view["ending"] == "forfeit" else self.reasons[view["ending"]]

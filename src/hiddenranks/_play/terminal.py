@@ -22,6 +22,7 @@ _LETTERS = str.maketrans("♠♥♦♣", "shdc")  # As they are typed, and as an
 
 
 def play(table: Table) -> None:
+    """Read commands until the game ends or the person leaves."""
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")
     print(f"You are player_{table.seat}. At the table: {', '.join(table.names)}.")
@@ -62,28 +63,32 @@ def _obey(table: Table, words: list[str], line: str) -> None:
     elif table.arranging:
         _arrange(table, words, line)
     elif words == ["moves"]:
-        moves = [[pick, to] for pick, each in table.moves().items() for to in each]
-        names = (_spell(table, each) for each in moves or zip(table.legal()))
-        print(
-            textwrap.fill(", ".join(name.replace(" ", "_") for name in names), 100).replace(
-                "_", " "
-            )
-        )
+        _list_moves(table)
     elif words == ["undo"]:
         table.take_back()
         _show(table, [])
     elif words in (["hint"], ["hint", "anyway"]):
-        hint = table.hint(anyway=len(words) > 1)
-        options = (
-            f"{_spell(table, each['actions'])} ({each['chance']:.0%})" for each in hint["choices"]
-        )
-        print(
-            f"{hint['agent']} would play {', '.join(options)}; its value is {hint['value']:+z.2f}."
-        )
+        _give_hint(table, anyway=len(words) > 1)
     elif words == ["resign"]:
         _show(table, table.resign())
     else:
         _show(table, table.act(_parsed(table, words)))
+
+
+def _list_moves(table: Table) -> None:
+    moves = [[pick, target] for pick, targets in table.moves().items() for target in targets]
+    decisions = moves or [[action] for action in table.legal()]
+    # With underscores for its spaces, a move is never broken across two lines.
+    names = [_spell(table, each).replace(" ", "_") for each in decisions]
+    print(textwrap.fill(", ".join(names), 100).replace("_", " "))
+
+
+def _give_hint(table: Table, anyway: bool) -> None:
+    hint = table.hint(anyway)
+    options = ", ".join(
+        f"{_spell(table, each['actions'])} ({each['chance']:.0%})" for each in hint["choices"]
+    )
+    print(f"{hint['agent']} would play {options}; its value is {hint['value']:+z.2f}.")
 
 
 def _parsed(table: Table, words: list[str]) -> list[int]:
@@ -103,28 +108,31 @@ def _arrange(table: Table, words: list[str], line: str) -> None:
         print("Saved", ", ".join(table.current_setup().save(_rest_of(line))))
         return
     if words[0] == "load":
-        paths = [_rest_of(line)] if os.path.isfile(user_path(_rest_of(line))) else _paths(line)
+        path = _rest_of(line)
+        paths = [path] if os.path.isfile(user_path(path)) else _paths(line)
         table.arrange(table.deployment.read(table.game, paths))
     elif words in (["new"], ["sectors"]):
         table.arrange(table.suggestion(mixed=words == ["new"]))
-    elif len(posts := table.deployment.posts(table.view, words[words[0] == "swap" :])) == 2:
-        table.swap(*posts)
     else:
-        raise InputError("name two posts to swap, or type `start`")
+        names = words[1:] if words[0] == "swap" else words
+        posts = table.deployment.posts(table.view, names)
+        if len(posts) != 2:
+            raise InputError("name two posts to swap, or type `start`")
+        table.swap(*posts)
     _show(table, [])
 
 
 def _paths(line: str) -> list[str]:
     try:
-        paths = [word.strip("'\"") for word in shlex.split(line, posix=False)[1:]]
+        return [word.strip("'\"") for word in shlex.split(line, posix=False)[1:]]
     except ValueError:
         raise InputError("a quotation mark is not closed") from None
-    return paths
 
 
 def _rest_of(line: str) -> str:
     """One path, which may hold spaces."""
-    if len(parts := line.split(maxsplit=1)) < 2:
+    parts = line.split(maxsplit=1)
+    if len(parts) < 2:
         raise InputError("name a file too")
     return parts[1].strip().strip("'\"")
 
@@ -137,9 +145,9 @@ def _tell(lines: Iterable[Words]) -> None:
 def _show(table: Table, frames: list[Frame]) -> None:
     _tell(line for frame in frames for line in frame.lines)
     *lines, status = table.game.describe(table.view).splitlines()
-    print(
-        "", *lines, "Arrange your army, then type `start`." if table.arranging else status, sep="\n"
-    )
+    if table.arranging:
+        status = "Arrange your army, then type `start`."
+    print("", *lines, status, sep="\n")
 
 
 def replay(review: Review) -> None:

@@ -19,6 +19,8 @@ _MOST_BYTES = 16 << 20
 
 
 class Saved(Settings):
+    """A game in progress, as its file holds it."""
+
     format: int
     game: str
     rules: dict[str, Any]
@@ -57,10 +59,13 @@ class Unfinished:
         self._folder = folder
 
     def _path(self, key: str) -> Path | None:
-        named = re.fullmatch(r"[0-9a-f]{24}", key)
-        return self._folder / f"{key}.json" if self._folder and named else None
+        """None without a folder, and for anything but a well-formed key."""
+        if self._folder and re.fullmatch(r"[0-9a-f]{24}", key):
+            return self._folder / f"{key}.json"
+        return None
 
     def keep(self, key: str, table: Table) -> None:
+        """Write the game's file, or remove it once the game is over."""
         try:
             if table.over:
                 self.discard(key)
@@ -75,9 +80,10 @@ class Unfinished:
             path.unlink(missing_ok=True)
 
     def written(self, key: str) -> float | None:
-        """In seconds since 1970."""
+        """When the game was last saved, in seconds since 1970."""
+        path = self._path(key)
         try:
-            return path.stat().st_mtime if (path := self._path(key)) else None
+            return path.stat().st_mtime if path else None
         except OSError:
             return None
 
@@ -86,11 +92,13 @@ class Unfinished:
         return files.blaming(self._path(key) or key)
 
     def read(self, key: str) -> Saved | None:
-        if (path := self._path(key)) is None or not path.exists():
+        path = self._path(key)
+        if path is None or not path.exists():
             return None
         with files.blaming(path):
             values = files.parse_json(files.read_text(path, _MOST_BYTES))
-            files.check_format(values.get("format") if isinstance(values, dict) else None, _FORMAT)
+            version = values.get("format") if isinstance(values, dict) else None
+            files.check_format(version, _FORMAT)
             return Saved.parse(values)
 
     def all(self) -> Iterator[tuple[str, Saved]]:

@@ -13,7 +13,7 @@ from stable_baselines3 import DQN, PPO
 import own_networks
 from hiddenranks import agents
 from hiddenranks._common import tensor_files
-from hiddenranks._play.room import Room
+from hiddenranks._play.session_store import SessionStore
 from hiddenranks.agents.networks import building, runner
 from hiddenranks.agents.networks.weights import Design
 from hiddenranks.envs import AgentError, InputError
@@ -254,7 +254,7 @@ DOORS = [
     lambda **x: gymnasium.make("hiddenranks/Republic-v0", opponent="run", **x),
     lambda **x: gymnasium.make_vec("hiddenranks/Republic-v0", 2, opponent="run", **x),
     lambda **x: SingleSeatVecEnv("republic", 2, "run", **x),
-    lambda **x: Room(make_game("republic"), ["run"], 0, 0, **x),
+    lambda **x: SessionStore(make_game("republic"), ["run"], seat=0, seed=0, **x),
     lambda **x: train("republic", steps=1, init="run", settings=TINY, **x),
     lambda **x: train("republic", steps=1, settings=TINY | {"opponents": {"run": 1}}, **x),
     lambda **x: imitate("republic", "run", steps=1, **x),
@@ -320,9 +320,9 @@ def test_networks_play_the_same_with_any_workers(shared):
 
 
 def test_a_person_can_play_a_network_and_ask_it_for_a_hint(shared):
-    table = Room(make_game("republic"), ["run"], 1, 0, allow_imports=True).new_table(
-        {}, 1, ["run"] * 3
-    )
+    table = SessionStore(
+        make_game("republic"), ["run"], seat=1, seed=0, allow_imports=True
+    ).new_table({}, 1, ["run"] * 3)
     table.play_on()
     hint = table.hint()
     assert hint["agent"] == "run"

@@ -35,14 +35,14 @@ def _sectors(game: Game) -> int:
 
 
 def read(game: Game, paths: Sequence[str | Path]) -> Setup:
-    return as_setup(list(paths) if paths[1:] else paths[0], _sectors(game))
+    return as_setup(list(paths) if len(paths) > 1 else paths[0], _sectors(game))
 
 
 def uploaded(game: Game, contents: list[bytes], arms: list[str] | None) -> Setup:
     """Only ever from bytes: text would be taken for a path."""
     if len(contents) == 1 and not is_jql(contents[0]):
         return Setup.from_text(files.decode(contents[0]))
-    layouts = contents if contents[1:] else contents * _sectors(game)
+    layouts = contents if len(contents) > 1 else contents * _sectors(game)
     return as_setup(Setup.from_jql(layouts, arms), _sectors(game))
 
 
@@ -55,12 +55,17 @@ def suggested(game: Game, key: str, mixed: bool) -> Setup:
     options = _options(game)
     if mixed:
         return _deployed({"arms": options.arms, "copies": options.copies}, key)
-    sectors = range(_sectors(game))
-    return Setup.from_jql([_deployed({"arms": 1}, f"{key} {at}").to_jql()[0][0] for at in sectors])
+    layouts = []
+    for sector in range(_sectors(game)):
+        one_arm = _deployed({"arms": 1}, f"{key} {sector}")
+        layout, _ = one_arm.to_jql()[0]
+        layouts.append(layout)
+    return Setup.from_jql(layouts)
 
 
 def _deployed(rules: dict[str, int], key: str) -> Setup:
-    env, agent = Env(make_game("junqi", rules | {"deployment": "players"})), load("heuristic")
+    env = Env(make_game("junqi", rules | {"deployment": "players"}))
+    agent = load("heuristic")
     env.reset(seed=zlib.crc32(key.encode()))
     while env.agent_selection == "player_0":
         env.step(agent.act(env))
@@ -69,13 +74,17 @@ def _deployed(rules: dict[str, int], key: str) -> Setup:
 
 def swapped(setup: Setup, seat: int, first: int, second: int) -> Setup:
     """With the pieces on two posts, as red numbers them, changing places."""
-    width, cells = len(setup.rows[0]), [cell for row in setup.rows for cell in row]
+    width = len(setup.rows[0])
+    cells = [cell for row in setup.rows for cell in row]
     places = []
     for post in (first, second):
         if not 0 <= post < ROWS * width:
             raise InputError(f"posts run from 0 to {ROWS * width - 1}")
-        places.append((ROWS * width - 1 - post if seat else post) - len(cells))
-        if places[-1] < 0 or cells[places[-1]] is None:
+        own_post = ROWS * width - 1 - post if seat else post
+        place = own_post - len(cells)  # The enemy's half comes first.
+        if place < 0 or cells[place] is None:
             raise InputError(f"you have no piece on {post_name(post, width)}")
-    cells[places[0]], cells[places[1]] = cells[places[1]], cells[places[0]]
+        places.append(place)
+    one, other = places
+    cells[one], cells[other] = cells[other], cells[one]
     return Setup(tuple(tuple(cells[at : at + width]) for at in range(0, len(cells), width)))

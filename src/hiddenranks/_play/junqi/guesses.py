@@ -1,9 +1,7 @@
 """A person's notes on enemy pieces, and what the rules alone prove about those."""
 
-from typing import Any
-
 from hiddenranks._common.errors import InputError, one_of
-from hiddenranks._play.presenter import Guess, Guesses
+from hiddenranks._play.presenter import Guess, Guesses, SeatRecord
 from hiddenranks.envs.junqi.beliefs.knowledge import possible_kinds
 from hiddenranks.envs.junqi.board import ROWS
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES, SIDE_NAMES
@@ -25,8 +23,10 @@ def follow(guesses: Guesses, before: View, after: View) -> Guesses:
     if not guesses:
         return guesses
     moved = dict(guesses)
-    if after["moves"] > before["moves"] and (move := after["last"][-1])["source"] in moved:
-        moved[move["target"]] = moved.pop(move["source"])
+    if after["moves"] > before["moves"]:
+        move = after["last"][-1]
+        if move["source"] in moved:
+            moved[move["target"]] = moved.pop(move["source"])
     return {post: moved[post] for post in sorted(moved.keys() & _enemies(after))}
 
 
@@ -37,7 +37,7 @@ def checked_guess(view: View, post: int, guess: Guess) -> Guess:
     }
 
 
-def proof(me: Any, view: View, post: int) -> list[str]:
+def proof(me: SeatRecord, view: View, post: int) -> list[str]:
     _require_enemy(view, post)
     own = ROWS * view["width"] - 1 - post if view["seat"] else post
     kinds = possible_kinds(int(me["suspects"][own]))

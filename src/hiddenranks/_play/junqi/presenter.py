@@ -3,7 +3,7 @@
 from typing import Any, ClassVar
 
 from hiddenranks._play.junqi import deployment, guesses, story
-from hiddenranks._play.presenter import Presenter
+from hiddenranks._play.presenter import Presenter, State
 from hiddenranks._play.words import Words
 from hiddenranks.envs.junqi.options import PRESETS, Options
 from hiddenranks.envs.junqi.render.view import geometry
@@ -28,10 +28,10 @@ class JunqiPresenter(Presenter):
     def is_picking(self, view: View) -> bool:
         return view["choice"] is None
 
-    def is_halfway(self, state: Any, seat: int | None) -> bool:
+    def is_halfway(self, state: State, seat: int | None) -> bool:
         return seat is not None and state.seats[seat].phase in (MOVE, PLACE)
 
-    def clock(self, state: Any, moments: int) -> int:
+    def clock(self, state: State, moments: int) -> int:
         return int(state.public.moves)
 
     def may_hide_a_choice(self, before: View, after: View) -> bool:

@@ -1,12 +1,14 @@
 """Junqi's log. It compares two views, so it can tell only what they show."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 from hiddenranks._play.words import YOU, Words, named
 from hiddenranks.envs.junqi.board import post_name
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES
 from hiddenranks.envs.parts.base import View
+
+_Piece: TypeAlias = dict[str, Any]  # an entry of a view's "pieces"
 
 ARM_WORDS = named(ARM_NAMES, "石头 剪刀 布")
 KIND_WORDS = named(
@@ -41,7 +43,7 @@ def reason_parts(view: View) -> dict[str, Words | int]:
     return {"loser": loser, "limit": view["idle_limit"]}
 
 
-def _piece(view: View, piece: dict[str, Any]) -> Words:
+def _piece(view: View, piece: _Piece) -> Words:
     side = _SIDES[piece["side"]]
     mine = view["seat"] is not None and side == list(_SIDES.values())[view["seat"]]
     return Words("{owner} {arm}{kind}", "{owner}{arm}{kind}").fill(
@@ -56,7 +58,8 @@ def events(before: View, after: View) -> Iterator[Words]:
         if not after["deploying"]:
             yield Words("Both armies are in place.", "双方布阵完毕。")
         return
-    was, now = ({piece["post"]: piece for piece in each["pieces"]} for each in (before, after))
+    was = {piece["post"]: piece for piece in before["pieces"]}
+    now = {piece["post"]: piece for piece in after["pieces"]}
     if after["moves"] > before["moves"]:
         yield _move(after, was, now)
     for post, old in was.items():
@@ -79,15 +82,21 @@ def events(before: View, after: View) -> Iterator[Words]:
             yield words.sentence(kind=KIND_WORDS[now[post]["kind"]], **parts)
 
 
-def _move(view: View, was: dict[int, Any], now: dict[int, Any]) -> Words:
+def _move(view: View, was: dict[int, _Piece], now: dict[int, _Piece]) -> Words:
     """Tell the last move, and play it on `was`."""
     move = view["last"][-1]
-    source, target, fight = move["source"], move["target"], move["fight"]
-    mover, defender = was.pop(source), was.pop(target, None)
+    source = move["source"]
+    target = move["target"]
+    fight = move["fight"]
+    mover = was.pop(source)
+    defender = was.pop(target, {})
     if fight != "both":
         survivor = defender if fight == "lost" else mover
         was[target] = survivor | {"arm": now.get(target, survivor)["arm"]}
-        mover, defender = (mover, was[target]) if fight == "lost" else (was[target], defender)
+        if fight == "lost":
+            defender = was[target]
+        else:
+            mover = was[target]
     posts = {"source": post_name(source, view["width"]), "target": post_name(target, view["width"])}
     if not fight:
         words = Words("{piece} moved {source} to {target}.", "{piece}从 {source} 走到 {target}。")

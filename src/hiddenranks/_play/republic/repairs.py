@@ -18,7 +18,7 @@ def aids(game: Game, view: View, legal: list[int]) -> dict[str, Any]:
     ]
     fines = [sum(int(PAY[row]) for _, row in each) for each in clashes]
 
-    may_go, everyone = game.rule_values()["dismiss_new_card"], range(ORDINARY)
+    may_go = game.rule_values()["dismiss_new_card"]
 
     def least_fine(card: int, row: int) -> int:
         """The board fits some King before a card joins it, so to dismiss that card is a repair."""
@@ -27,5 +27,7 @@ def aids(game: Game, view: View, legal: list[int]) -> dict[str, Any]:
 
     if view["phase"] == "appoint":
         return {"fines": {action: least_fine(*divmod(action, ROWS)) for action in legal}}
-    kings = everyone if may_go else cards_in(int(KINGS_FOR[view["new_card"], view["new_row"]]))
-    return {"repair": [card for card, _ in clashes[min(kings, key=fines.__getitem__)]]}
+    fitting = cards_in(int(KINGS_FOR[view["new_card"], view["new_row"]]))
+    kings = range(ORDINARY) if may_go else fitting
+    cheapest = min(kings, key=lambda king: fines[king])
+    return {"repair": [card for card, _ in clashes[cheapest]]}

@@ -35,11 +35,13 @@ def reason_parts(view: View) -> dict[str, Words | int]:
 def card(number: int) -> Words:
     if number >= ORDINARY:
         return Words("a joker", "王牌")
-    return Words(*[card_name(number)[:-1] + "♠♥♦♣"[number // 13]] * 2)
+    name = card_name(number)[:-1] + "♠♥♦♣"[number // 13]
+    return Words(name, name)
 
 
 def events(before: View, after: View) -> Iterator[Words]:
-    who, mover = who_is(after, before["asked"]), who_is(after, before["mover"])
+    who = who_is(after, before["asked"])
+    mover = who_is(after, before["mover"])
     money = {"bonus": int(PAY[after["new_row"]]), "fine": before["fine"]}
     if before["phase"] == "appoint":
         outcome = Words(", for {bonus} chips.", "，获得 {bonus} 筹码。")

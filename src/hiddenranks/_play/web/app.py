@@ -10,8 +10,9 @@ from fastapi.responses import JSONResponse, Response
 from starlette.exceptions import HTTPException
 
 from hiddenranks._common.errors import InputError
+from hiddenranks._play.looking_back import GameSource, Shelf
 from hiddenranks._play.registry import PRESENTERS, presenter_of
-from hiddenranks._play.room import FullError, NotFoundError, Room, Shelf
+from hiddenranks._play.session_store import FullError, NotFoundError, SessionStore
 from hiddenranks._play.web.games import StaleError, add_games
 from hiddenranks._play.web.guard import Guard
 from hiddenranks._play.web.reviews import add_reviews
@@ -27,7 +28,8 @@ _TYPES = {
 _STATUSES = {NotFoundError: 404, StaleError: 409, FullError: 429}
 
 
-def make_app(source: Room | Shelf, port: int) -> FastAPI:
+def make_app(source: GameSource, port: int) -> FastAPI:
+    """The whole site. A record file gets only the routes for looking back."""
     app = FastAPI(openapi_url=None)
     app.add_middleware(Guard, port=port)
     lock = threading.Lock()
@@ -39,9 +41,8 @@ def make_app(source: Room | Shelf, port: int) -> FastAPI:
     @app.exception_handler(RequestValidationError)
     @app.exception_handler(HTTPException)
     def no_such_request(request: Request, error: Exception) -> Response:
-        return JSONResponse(
-            {"error": "there is no such request"}, getattr(error, "status_code", 404)
-        )
+        status = getattr(error, "status_code", 404)
+        return JSONResponse({"error": "there is no such request"}, status)
 
     assets = {each.name: each for each in _STATIC.iterdir() if each.suffix in _TYPES}
 
@@ -72,6 +73,6 @@ def make_app(source: Room | Shelf, port: int) -> FastAPI:
         }
 
     add_reviews(app, source, lock)
-    if isinstance(source, Room):
+    if isinstance(source, SessionStore):
         add_games(app, source, lock)
     return app

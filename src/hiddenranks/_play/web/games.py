@@ -15,7 +15,7 @@ from pydantic import Field
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, whole
 from hiddenranks._common.settings import Settings
-from hiddenranks._play.room import Room
+from hiddenranks._play.session_store import SessionStore
 from hiddenranks._play.table import Frame, Table
 from hiddenranks._play.web.replies import download, facts_of
 from hiddenranks.envs.jit.structs import MOST_SEATS
@@ -24,7 +24,7 @@ _BEAT = 0.04  # Seconds. Replies to moves come on the beat, which hides small di
 
 
 class StaleError(InputError):
-    pass
+    """A request was made from an earlier turn than the game's."""
 
 
 class _NewGame(Settings):
@@ -72,70 +72,81 @@ def _json(request: Request) -> Any:
 _Body = Annotated[Any, Depends(_json)]
 
 
-def add_games(app: FastAPI, room: Room, lock: threading.Lock) -> None:
+def add_games(app: FastAPI, store: SessionStore, lock: threading.Lock) -> None:
     @contextlib.contextmanager
     def current(key: str, asked: _Turn) -> Iterator[Table]:
+        """The table, locked, if it is still at the turn that the page saw. It is saved after."""
         began = time.monotonic()
         with lock:
-            if (table := room.table(key)).turn != asked.turn:
+            table = store.table(key)
+            if table.turn != asked.turn:
                 raise StaleError("the game has moved on since this page showed it")
             yield table
-            room.save(key)
+            store.save(key)
         time.sleep(_BEAT - (time.monotonic() - began) % _BEAT)
 
     @app.post("/api/games")
     def new_game(body: _Body) -> dict[str, Any]:
         asked = _NewGame.parse(body)
         with lock:
-            table = room.table(key := room.open(asked.rules, asked.seat, asked.opponents))
+            key = store.open(asked.rules, asked.seat, asked.opponents)
+            table = store.table(key)
             frames = [] if asked.stepwise else table.play_on()
-            room.save(key)
+            store.save(key)
             return _state(table, frames) | {"id": key}
 
     @app.get("/api/unfinished")
     def unfinished() -> list[dict[str, Any]]:
-        return [  # Without the lock, so that the lobby opens while an opponent thinks.
-            {"id": key, "opponents": saved.opponents, "seat": saved.seat, "turn": saved.turn}
-            | {"preset": saved.rules.get("preset"), "played": room.last_played(key)}
-            for key, saved in room.unfinished().items()
+        # Without the lock, so that the lobby opens while an opponent thinks.
+        return [
+            {
+                "id": key,
+                "opponents": saved.opponents,
+                "seat": saved.seat,
+                "turn": saved.turn,
+                "preset": saved.rules.get("preset"),
+                "played": store.last_played(key),
+            }
+            for key, saved in store.unfinished().items()
         ]
 
     @app.post("/api/games/{key}/discard")
     def discard(key: str) -> dict[str, Any]:
         with lock:
-            room.discard(key)
+            store.discard(key)
             return {}
 
     @app.post("/api/games/{key}/rematch")
     def rematch(key: str) -> dict[str, Any]:
         with lock:
-            return {"id": room.rematch(key)}
+            return {"id": store.rematch(key)}
 
     @app.get("/api/games/{key}")
     def game(key: str) -> dict[str, Any]:
         with lock:
-            table = room.table(key)
+            table = store.table(key)
             facts = facts_of(table.game, table.view, table.names)
-            facts["setup_dropped"] = room.drops_setup(table.game) and not table.turn
+            facts["setup_dropped"] = store.drops_setup(table.game) and not table.turn
             facts["hint_spoils"] = table.presenter.hint_spoils(table.game)
             return facts | _state(table, []) | {"log": list(table.log)}
 
     @app.get("/api/games/{key}/hint")
     def hint(key: str, anyway: bool = False) -> dict[str, Any]:
         with lock:
-            return room.table(key).hint(anyway)
+            return dict(store.table(key).hint(anyway))
 
     @app.get("/api/games/{key}/proof/{post}")
     def proof(key: str, post: int) -> dict[str, Any]:
         with lock:
-            return {"kinds": room.table(key).proof(post)}
+            return {"kinds": store.table(key).proof(post)}
 
     @app.post("/api/games/{key}/guess")
     def guess(key: str, body: _Body) -> dict[str, Any]:
         asked = _Guess.parse(body)
         with lock:
-            (table := room.table(key)).guess(asked.post, {"arm": asked.arm, "kind": asked.kind})
-            room.save(key)
+            table = store.table(key)
+            table.guess(asked.post, {"arm": asked.arm, "kind": asked.kind})
+            store.save(key)
             return {"guesses": table.guesses}
 
     @app.post("/api/games/{key}/play-on")
@@ -151,7 +162,8 @@ def add_games(app: FastAPI, room: Room, lock: threading.Lock) -> None:
 
     @app.post("/api/games/{key}/actions")
     def act(key: str, body: _Body) -> dict[str, Any]:
-        with current(key, asked := _Actions.parse(body)) as table:
+        asked = _Actions.parse(body)
+        with current(key, asked) as table:
             return _state(table, table.act(asked.actions, asked.stepwise))
 
     @app.post("/api/games/{key}/resign")
@@ -161,36 +173,40 @@ def add_games(app: FastAPI, room: Room, lock: threading.Lock) -> None:
 
     @app.post("/api/games/{key}/begin")
     def begin(key: str, body: _Body) -> dict[str, Any]:
-        with current(key, asked := _Play.parse(body)) as table:
+        asked = _Play.parse(body)
+        with current(key, asked) as table:
             return _state(table, table.begin(asked.stepwise))
 
     @app.post("/api/games/{key}/swap")
     def swap(key: str, body: _Body) -> dict[str, Any]:
-        with current(key, asked := _Swap.parse(body)) as table:
+        asked = _Swap.parse(body)
+        with current(key, asked) as table:
             table.swap(*asked.posts)
             return _state(table, [])
 
     @app.post("/api/games/{key}/suggest")
     def suggest(key: str, body: _Body) -> dict[str, Any]:
-        with current(key, asked := _Suggestion.parse(body)) as table:
+        asked = _Suggestion.parse(body)
+        with current(key, asked) as table:
             table.arrange(table.suggestion(asked.mixed))
             return _state(table, [])
 
     @app.post("/api/games/{key}/load")
     def load(key: str, body: _Body) -> dict[str, Any]:
-        with current(key, asked := _Upload.parse(body)) as table:
+        asked = _Upload.parse(body)
+        with current(key, asked) as table:
             table.arrange(table.deployment.uploaded(table.game, _decoded(asked.files), asked.arms))
             return _state(table, [])
 
     @app.get("/api/games/{key}/setup")
     def grid(key: str) -> Response:
         with lock:
-            return download("setup.txt", room.table(key).current_setup().to_text().encode())
+            return download("setup.txt", store.table(key).current_setup().to_text().encode())
 
     @app.get("/api/games/{key}/setup/{sector}")
     def layout(key: str, sector: int) -> Response:
         with lock:
-            layouts = room.table(key).current_setup().to_jql()
+            layouts = store.table(key).current_setup().to_jql()
             data, arm = layouts[whole("sector", sector, 1, len(layouts)) - 1]
             return download(f"setup-{sector}-{arm}.jql", data)
 
@@ -203,7 +219,10 @@ def _decoded(uploads: list[str]) -> list[bytes]:
 
 
 def _state(table: Table, frames: list[Frame]) -> dict[str, Any]:
-    view, legal, presenter = table.view, table.legal(), table.presenter
+    """All that the page needs to draw the game now, after showing `frames`."""
+    view = table.view
+    legal = table.legal()
+    presenter = table.presenter
     return {
         "turn": table.turn,
         "frames": [frame._asdict() for frame in frames],

@@ -11,8 +11,12 @@ from hiddenranks.envs.parts.base import View
 
 def facts_of(game: Game, view: View, names: list[str]) -> dict[str, Any]:
     """What stays the same all game."""
-    rules, board = game.options.model_dump(), presenter_of(game).board(view)
-    return {"game": game.name, "rules": rules, "players": names, "board": board}
+    return {
+        "game": game.name,
+        "rules": game.options.model_dump(),
+        "players": names,
+        "board": presenter_of(game).board(view),
+    }
 
 
 def download(name: str, data: bytes) -> Response:

@@ -8,15 +8,16 @@ from fastapi.responses import Response
 
 from hiddenranks._common.errors import whole
 from hiddenranks._play.advice import judgement
-from hiddenranks._play.room import Reviews, Room, Shelf
+from hiddenranks._play.looking_back import GameSource, ReviewCache
 from hiddenranks._play.web.replies import download, facts_of
 from hiddenranks.envs.parts.base import View
 
 _LOGGED_MOMENTS = 200  # in a review's log, up to the one shown
 
 
-def add_reviews(app: FastAPI, source: Room | Shelf, lock: threading.Lock) -> None:
-    reviews, judging = Reviews(source), threading.Lock()
+def add_reviews(app: FastAPI, source: GameSource, lock: threading.Lock) -> None:
+    reviews = ReviewCache(source)
+    judging = threading.Lock()
 
     @app.get("/api/reviews/{key}/{viewer}")
     def review(key: str, viewer: str, lines: bool = True) -> dict[str, Any]:
@@ -25,7 +26,9 @@ def add_reviews(app: FastAPI, source: Room | Shelf, lock: threading.Lock) -> Non
             facts = facts_of(found.game, found.view(0), found.record.agents)
             facts["clock"] = [moment.clock for moment in found.moments]
             facts["live"] = reviews.live(key) is not None
-            return facts | ({"lines": list(map(found.lines, range(len(found))))} if lines else {})
+            if lines:
+                facts["lines"] = [found.lines(index) for index in range(len(found))]
+            return facts
 
     @app.get("/api/reviews/{key}/{viewer}/{index}")
     def moment(key: str, viewer: str, index: int) -> View:
