@@ -31,7 +31,7 @@ from hiddenranks.eval.analysis.samples import Samples
 
 @dataclasses.dataclass(frozen=True)
 class Analysis(Shown):
-    """Each list of dicts is a tidy table."""
+    """How each agent in some records plays. Each list of dicts is a tidy table."""
 
     game: str
     games: int
@@ -45,7 +45,9 @@ class Analysis(Shown):
     _tables = "measures", "values", "turning_points"
 
     def _notes(self) -> list[str]:
-        return [f"{self.repeats:,} games were recorded again, and count once."] * (self.repeats > 0)
+        if not self.repeats:
+            return []
+        return [f"{self.repeats:,} games were recorded again, and count once."]
 
     def as_dict(self) -> dict[str, Any]:
         """All but the folder."""
@@ -77,7 +79,8 @@ def analyse(
     Example:
         analyse("games.jsonl").to_frame()
     """
-    number, folder = whole("game", game, 1, 2**62), None if out is None else user_path(out)
+    number = whole("game", game, 1, 2**62)
+    folder = None if out is None else user_path(out)
     if agent is None and number != 1:
         warn_ignored("game", "it picks the game that an agent judges, so give one")
     judge = None if agent is None else one_game.judge_of(agent, allow_imports)
@@ -106,12 +109,16 @@ class _Reading:
     """What the records read so far add up to. The judge, if any, values the `chosen` game."""
 
     def __init__(self, judge: NeuralAgent | None, chosen: int) -> None:
-        self._judge, self._chosen = judge, chosen
-        self._samples, self._sums = Samples(), Sums()
+        self._judge = judge
+        self._chosen = chosen
+        self._samples = Samples()
+        self._sums = Sums()
         self._sample_of: dict[int, int] = {}  # by game, until it has been measured
         self._values: list[dict[str, Any]] = []
         self._name = ""
-        self.games = self.lines = self._repeats = 0
+        self.games = 0  # measured
+        self.lines = 0  # read
+        self._repeats = 0
 
     def read(self, records: Any, progress: bool) -> None:
         with progress_bar("Analysing", progress) as show:
@@ -122,11 +129,13 @@ class _Reading:
 
     def _once_each(self, records: Any) -> Iterator[Numbered]:
         for number, record in numbered(records):
-            self._name, self.lines = record.game, number
+            self._name = record.game
+            self.lines = number
             if self._judge and number == self._chosen:
                 self._judge._check(game_of(record.game, record.rules))
                 self._values = one_game.values(record, self._judge)
-            if (sample := self._samples.number(record)) is None:
+            sample = self._samples.number(record)
+            if sample is None:
                 self._repeats += 1
             else:
                 self._sample_of[number] = sample
@@ -158,8 +167,10 @@ def _named(given: Any) -> str:
 
 
 def _measures(replay: Replay) -> Iterator[Measure]:
-    game, events = replay.game, tables.events(replay, None).to_pandas()
-    results = results_of(game, replay.states, every := np.arange(len(replay.states)))
+    game = replay.game
+    events = tables.events(replay, None).to_pandas()
+    every = np.arange(len(replay.states))
+    results = results_of(game, replay.states, every)
     seats = pd.DataFrame(
         {
             "game": replay.numbers.repeat(game.num_seats),
@@ -199,34 +210,38 @@ def _write(result: Analysis, records: Any, agent: Any, number: int) -> None:
 
 def _blocks(result: Analysis, number: int) -> Iterator[page.Block]:
     by_section: dict[str, list[page.Interval]] = {}
-    for _, group in itertools.groupby(result.measures, lambda x: (x["section"], x["measure"])):
+    for _, group in itertools.groupby(
+        result.measures, lambda row: (row["section"], row["measure"])
+    ):
         rows = list(group)
         if any(row["share"] for row in rows):
             by_section.setdefault(rows[0]["section"], []).extend(
                 page.Interval(
-                    x["measure"],
-                    x["share"],
-                    x["low"],
-                    x["high"],
-                    {"agent": x["agent"], "of": f"{x['cases']:,}"},
+                    row["measure"],
+                    row["share"],
+                    row["low"],
+                    row["high"],
+                    {"agent": row["agent"], "of": f"{row['cases']:,}"},
                 )
-                for x in rows
+                for row in rows
             )
-    yield from (page.Intervals(name, "", rows, 0) for name, rows in by_section.items())
+    yield from (page.Intervals(name, "", rows, reference=0) for name, rows in by_section.items())
     if result.values:
         curves: dict[str, list[Any]] = {}
-        for x in sorted(result.values, key=lambda x: x["seat"]):
-            curves.setdefault(f"seat {x['seat']}: {x['agent']}", []).append(
-                (x["move"], x["value"], None, None)
+        for row in sorted(result.values, key=lambda row: row["seat"]):
+            curves.setdefault(f"seat {row['seat']}: {row['agent']}", []).append(
+                (row["move"], row["value"], None, None)
             )
         note = "The network's expected return for the seat to act, from what that seat knew."
-        yield page.Curves(f"Game {number}", note, curves, 0, "value", "moves")
+        yield page.Curves(f"Game {number}", note, curves, reference=0, axis="value", across="moves")
         lines = list(map(_told, result.turning_points))
         yield page.Lines("Turning points", "A change may be luck, or another seat's doing.", lines)
 
 
 def _told(point: dict[str, Any]) -> str:
-    played, preferred, value = point["played"], point["preferred"], point["value"]
+    played = point["played"]
+    preferred = point["preferred"]
+    value = point["value"]
     advice = (
         "as the network would" if played == preferred else f"where the network prefers {preferred}"
     )

@@ -11,16 +11,28 @@ _TURN = ["game", "turn"]
 
 
 def measures(events: pd.DataFrame, seats: pd.DataFrame) -> Iterator[Measure]:
-    def only(*names: str) -> pd.DataFrame:
-        return events[events["event"].isin(names)]
+    yield from _appointments(events)
+    yield from _votes(events)
+    yield from _motions_and_challenges(events)
+    yield from _bankruptcies(events, seats)
 
-    appointed, votes, motions = only("appoint"), only("vote"), only("motion")
+
+def _only(events: pd.DataFrame, *names: str) -> pd.DataFrame:
+    return events[events["event"].isin(names)]
+
+
+def _appointments(events: pd.DataFrame) -> Iterator[Measure]:
+    appointed = _only(events, "appoint")
     yield from each_of("Offices taken, of its appointments", appointed, "office", OFFICES[::-1])
     section = "Its appointments"
-    dismissing = _in_turns(appointed, only("dismiss"))
+    dismissing = _in_turns(appointed, _only(events, "dismiss"))
     yield Measure(section, "were followed by dismissals", appointed, dismissing)
     yield Measure(section, "were jokers", appointed, appointed["card"].str.startswith("joker"))
 
+
+def _votes(events: pd.DataFrame) -> Iterator[Measure]:
+    votes = _only(events, "vote")
+    motions = _only(events, "motion")
     # What the table stood at before the count, from the same turn's rows.
     stakes = pd.concat([votes, motions]).groupby(_TURN)["chips_before"].max().rename("most")
     movers = motions.set_index(_TURN)[["chips_before", "chips"]].add_prefix("movers_")
@@ -38,14 +50,16 @@ def measures(events: pd.DataFrame, seats: pd.DataFrame) -> Iterator[Measure]:
         yield Measure(
             "Motions that it supports", name, votes[where], votes["ballot"][where] == "support"
         )
-    own, movers_gain = (
-        votes["chips"] - votes["chips_before"],
-        votes["movers_chips"] - votes["movers_chips_before"],
-    )
-    yield Measure("Who gains, of its votes", "it gained chips", votes, own > 0)
+    own_gain = votes["chips"] - votes["chips_before"]
+    movers_gain = votes["movers_chips"] - votes["movers_chips_before"]
+    yield Measure("Who gains, of its votes", "it gained chips", votes, own_gain > 0)
     yield Measure("Who gains, of its votes", "the mover lost chips", votes, movers_gain < 0)
 
-    choices, section = only("settle", "motion"), "Its motions"
+
+def _motions_and_challenges(events: pd.DataFrame) -> Iterator[Measure]:
+    motions = _only(events, "motion")
+    choices = _only(events, "settle", "motion")
+    section = "Its motions"
     # A repair has no bonus, and allows no motion (R14).
     choices = choices[(choices["fine"] > 0) & (choices["bonus"] > 0)]
     dear = choices["fine"] > choices["bonus"]
@@ -54,10 +68,14 @@ def measures(events: pd.DataFrame, seats: pd.DataFrame) -> Iterator[Measure]:
             section, f"made, when the fine {name} the bonus", some, some["event"] == "motion"
         )
     yield Measure(section, "carried", motions, motions["carried"].eq(True))
-    challenges = only("challenge")
+    challenges = _only(events, "challenge")
     yield Measure("Its challenges", "were right", challenges, challenges["correct"].eq(True))
 
-    ruined, section = only("bankrupt"), "Bankruptcy"
+
+def _bankruptcies(events: pd.DataFrame, seats: pd.DataFrame) -> Iterator[Measure]:
+    motions = _only(events, "motion")
+    ruined = _only(events, "bankrupt")
+    section = "Bankruptcy"
     out = seats.merge(ruined[["game", "seat", "order"]], how="left")["order"].notna()
     yield Measure(section, "of its games", seats, out)
     by_motion = _in_turns(ruined, motions[motions["carried"].eq(False)])

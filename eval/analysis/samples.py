@@ -25,7 +25,8 @@ class Samples:
 
     def number(self, record: GameRecord) -> int | None:
         """Of the record's deal, or None if this very game has been shown before."""
-        game, content = game_of(record.game, record.rules), _content(record)
+        game = game_of(record.game, record.rules)
+        content = _content(record)
         if self._is_repeat(record.id, content, game.small):
             return None
 

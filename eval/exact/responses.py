@@ -30,11 +30,13 @@ class Exploitability(Shown):
 
 
 def respond(tree: Tree, policy: Array, overwrite: bool = False) -> tuple[Exploitability, Array]:
-    """With a best response, as a policy. Of equally good actions it takes the lowest.
+    """A policy's exploitability, and a best response. Both policies are [sequences].
 
-    With `overwrite` it works in the memory of `policy`.
+    Of equally good actions the response takes the lowest. With `overwrite` it works in the memory
+    of `policy`.
     """
-    seats, rewards = tree.game.num_seats, tree.rewards / len(tree.deals)
+    seats = tree.game.num_seats
+    rewards = tree.rewards / len(tree.deals)
     reach = policy if overwrite else policy.copy()
     reach[:seats] = 1
     for level in tree.levels:
@@ -42,21 +44,24 @@ def respond(tree: Tree, policy: Array, overwrite: bool = False) -> tuple[Exploit
         reach[part] *= reach[tree.earlier[level]].repeat(tree.choices(level))
 
     # What a seat gets from the games that end with each sequence, if it plays that for sure.
-    worth, values = np.zeros(len(policy)), np.zeros(seats)
+    worth = np.zeros(len(policy))
+    values = np.zeros(seats)
     for part in pieces(len(tree.winners), 1 << 20):
         played = tree.played[part].T
-        chances = reach[played]
+        probabilities = reach[played]
         for seat in range(seats):
-            others = np.delete(chances, seat, axis=0).prod(axis=0)
+            others = np.delete(probabilities, seat, axis=0).prod(axis=0)
             gets = others * rewards[seat, tree.winners[part]]
-            values[seat] += (gets * chances[seat]).sum()
+            values[seat] += (gets * probabilities[seat]).sum()
             np.add.at(worth, played[seat], gets)
 
     response = reach  # Its memory is free now.
     response[:] = 0
     for level in reversed(tree.levels):
-        part, choices = tree.sequences(level), tree.choices(level)
-        best = np.maximum.reduceat(worth[part], starts := tree.first[level] - part.start)
+        part = tree.sequences(level)
+        choices = tree.choices(level)
+        starts = tree.first[level] - part.start
+        best = np.maximum.reduceat(worth[part], starts)
         np.add.at(worth, tree.earlier[level], best)
         tops = np.flatnonzero(worth[part] == best.repeat(choices))
         response[part.start + tops[tops.searchsorted(starts)]] = 1

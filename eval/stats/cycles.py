@@ -36,9 +36,8 @@ def cycles(beats: Array) -> list[list[int]]:
         path.reverse()
         first = path.index(min(path))
         found.add((*path[first:], *path[:first]))
-    return [
-        list(cycle) for cycle in sorted(found, key=lambda each: (len(each), each))[:MOST_CYCLES]
-    ]
+    shortest_first = sorted(found, key=lambda cycle: (len(cycle), cycle))
+    return [list(cycle) for cycle in shortest_first[:MOST_CYCLES]]
 
 
 def nash(shares: Array) -> tuple[Array, Array]:
@@ -46,9 +45,11 @@ def nash(shares: Array) -> tuple[Array, Array]:
 
     Of several such mixtures it is the one with the most entropy, so copies share their weight.
     """
-    edges, count = shares - 0.5, len(shares)
+    edges = shares - 0.5
+    count = len(shares)
+    total = np.ones((1, count))
     corners: list[Any] = [
-        optimize.linprog(-goal, edges, np.zeros(count), np.ones((1, count)), [1]).x
+        optimize.linprog(-goal, A_ub=edges, b_ub=np.zeros(count), A_eq=total, b_eq=[1]).x
         for goal in np.eye(count)
     ]
     inside = np.mean(corners, axis=0)

@@ -33,9 +33,11 @@ def _wilson(count: int, mean: float, variance: float) -> tuple[float, float]:
     if count < 2:
         return 0.0, 1.0
     if variance < 1e-12:  # No spread seen: assume the most that there can be.
-        flips, z = float(count), _Z
+        flips = float(count)
+        z = _Z
     else:
-        flips, z = count * mean * (1 - mean) / variance, float(stdtrit(count - 1, 0.975))
+        flips = count * mean * (1 - mean) / variance
+        z = float(stdtrit(count - 1, 0.975))
     centre = (flips * mean + z**2 / 2) / (flips + z**2)
     half = z * math.sqrt(flips * mean * (1 - mean) + z**2 / 4) / (flips + z**2)
     return max(min(centre - half, mean), 0.0), min(max(centre + half, mean), 1.0)
@@ -45,7 +47,8 @@ class Running:
     """The mean of cases that come in independent samples, which are not kept."""
 
     def __init__(self) -> None:
-        self.samples, self.cases = 0, 0.0
+        self.samples = 0
+        self.cases = 0.0
         self._total = 0.0
         self._products = np.zeros(3)  # sums of cases x cases, cases x total and total x total
 
@@ -83,9 +86,11 @@ def across_seeds(scores: Array, half_widths: Array) -> tuple[float, float | None
     A bootstrap of a handful of seeds covers far less than it claims. `half_widths` are of each
     run's own interval: seeds that happen to agree cannot claim more than their games allow.
     """
-    count, cut = len(scores), len(scores) // 4
+    count = len(scores)
+    cut = len(scores) // 4
     middle = np.sort(scores)[cut : count - cut]
-    mean, kept = float(middle.mean()), len(middle)
+    mean = float(middle.mean())
+    kept = len(middle)
     if count < 2:
         return mean, None, None
     spread = np.clip(scores, middle[0], middle[-1]).var() * count

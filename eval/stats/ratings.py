@@ -18,13 +18,16 @@ from hiddenranks.envs.jit.structs import MOST_SEATS
 ELO = 400 / math.log(10)
 WHOLE = math.lcm(*range(1, MOST_SEATS + 1))  # parts of a win, so that any seats can share it
 _RESAMPLES = 1000
-_PRIOR_ROUNDS, _MOST_STEPS = 50, 200
-_ROOM = 512  # for the wins of one deal, in parts
+_PRIOR_ROUNDS = 50
+_MOST_STEPS = 200
+_WINS_RADIX = 512  # more than the wins of one deal, in parts
 _FAR = 100  # a gap in strength across which no game is ever won
 ALONE = -1
 
 
 class Estimate(NamedTuple):
+    """Values with their 95% intervals. All three are [agents], or all are [agents, agents]."""
+
     value: Array
     low: Array
     high: Array
@@ -40,10 +43,14 @@ class Comparisons(NamedTuple):
 
 
 class Deals:
-    """Deals with the same table and the same results are alike to a rating, so they are counted."""
+    """The results of a tournament's deals, as the ratings need them.
+
+    Deals with the same table and the same results are alike to a rating, so they are only counted.
+    """
 
     def __init__(self, agents: int, seats: int) -> None:
-        self.agents, self.seats = agents, seats
+        self.agents = agents
+        self.seats = seats
         self._counts: collections.Counter[tuple[int, bytes]] = collections.Counter()
 
     def add(
@@ -59,7 +66,7 @@ class Deals:
         and the rotations that it forfeited. Deals with the same number in `samples` are one
         sample together, and those with ALONE are each their own.
         """
-        codes = np.sort((forfeits * self.agents + tables) * _ROOM + wins, axis=1)
+        codes = np.sort((forfeits * self.agents + tables) * _WINS_RADIX + wins, axis=1)
         samples = np.full(len(codes), ALONE) if samples is None else samples
         rows = np.column_stack([samples, codes]).astype(np.int32)
         kinds, counts = np.unique(rows, axis=0, return_counts=True)
@@ -71,7 +78,7 @@ class Deals:
         counts = np.array([self._counts[key] for key in keys], float)
         samples = np.array([sample for sample, _ in keys])
         codes = np.frombuffer(b"".join(kind for _, kind in keys), np.int32).reshape(-1, self.seats)
-        codes, wins = np.divmod(codes, _ROOM)
+        codes, wins = np.divmod(codes, _WINS_RADIX)
         forfeits, tables = np.divmod(codes, self.agents)
         columns, weights, sizes = _pooled(samples, tables, counts)
 
@@ -88,7 +95,8 @@ class Deals:
 
         present = (np.unique(columns[(tables == x).any(axis=1)]) for x in range(self.agents))
         dealt = np.array([sizes[each].sum() for each in present])
-        return Comparisons(sizes, matrix(wins[row, winner] / WHOLE), matrix(lost), dealt)
+        won = wins[row, winner] / WHOLE
+        return Comparisons(counts=sizes, wins=matrix(won), forfeits=matrix(lost), dealt=dealt)
 
 
 def _pooled(samples: Array, tables: Array, counts: Array) -> tuple[Array, Array, Array]:
@@ -111,15 +119,17 @@ def rate(deals: Deals, anchor: int, seed: int, resamples: int = _RESAMPLES) -> t
 
     The bootstrap is Bayesian: samples get exponential weights, beside the prior's imaginary games.
     """
-    agents, found = deals.agents, deals.comparisons()
+    agents = deals.agents
+    found = deals.comparisons()
 
     def totals(weights: Array) -> tuple[Array, Array]:
-        wins, forfeits = found.wins @ weights, found.forfeits @ weights
+        wins = found.wins @ weights
+        forfeits = found.forfeits @ weights
         return wins.reshape(agents, agents), forfeits.reshape(agents, agents)
 
     wins, forfeits = totals(found.counts)
     prior = _prior(wins, deals.seats, anchor)
-    strengths = _fit(wins + prior, None, 1e-9)
+    strengths = _fit(wins + prior, tolerance=1e-9)
     with np.errstate(invalid="ignore"):
         shares = _shares(wins + forfeits)
 
@@ -129,7 +139,7 @@ def rate(deals: Deals, anchor: int, seed: int, resamples: int = _RESAMPLES) -> t
     for draw in range(resamples):
         won, given_up = totals(rng.standard_gamma(found.counts))
         imagined = np.maximum(rng.standard_gamma(prior), 1e-4 * prior)
-        fitted = _fit(won + imagined, strengths, 1e-3)
+        fitted = _fit(won + imagined, start=strengths, tolerance=1e-3)
         drawn_strengths[draw] = _less_forfeits(fitted, won + imagined, given_up)
         drawn_shares[draw] = _shares(won + given_up + rng.standard_gamma(0.5, wins.shape))
 
@@ -187,7 +197,8 @@ def _prior(wins: Array, seats: int, anchor: int) -> Array:
     compared: Array = (wins + wins.T).sum(axis=1) > 0
     if not compared.any():
         return _imaginary_draws(wins, seats)
-    prior, among = np.zeros_like(wins), np.ix_(compared, compared)
+    prior = np.zeros_like(wins)
+    among = np.ix_(compared, compared)
     prior[among] = _imaginary_draws(wins[among], seats)
     partner = anchor if compared[anchor] else compared.argmax()
     prior[partner, ~compared] = prior[~compared, partner] = 0.5
@@ -204,13 +215,15 @@ def _imaginary_draws(wins: Array, seats: int) -> Array:
     agents = len(wins)
     even = (seats - 1) / (agents - 1) / 2 * (1 - np.eye(agents))
     size = max(even.sum() / (agents - 1), 1)  # The leverages add up to agents - 1 each way.
-    prior, strengths = even, _fit(wins + even, None, 1e-6)
+    prior = even
+    strengths = _fit(wins + even, tolerance=1e-6)
     for _ in range(_PRIOR_ROUNDS):
         information = _information(wins + 1e-3 * even, strengths)
         spread = np.linalg.pinv(np.diag(information.sum(axis=1)) - information, hermitian=True)
         gap_variances = spread.diagonal()[:, None] + spread.diagonal() - 2 * spread
         prior = size / 2 * information * np.maximum(gap_variances, 0)
-        before, strengths = strengths, _fit(wins + prior, strengths, 1e-6)
+        before = strengths
+        strengths = _fit(wins + prior, start=strengths, tolerance=1e-6)
         if np.abs(strengths - before).max() < 1e-4:
             break
     return prior
@@ -225,13 +238,14 @@ def _around(value: Array, draws: Array, samples: float) -> tuple[Array, Array]:
     return np.minimum(low, value), np.maximum(high, value)
 
 
-def _fit(wins: Array, start: Array | None, tolerance: float) -> Array:
-    """Maximum likelihood, by Newton's method.
+def _fit(wins: Array, *, start: Array | None = None, tolerance: float) -> Array:
+    """Strengths, [agents], from wins, [winner, loser]: maximum likelihood, by Newton's method.
 
     The usual fixed-point iterations, such as choix's, can take minutes on a wide, sparse field.
     """
     strengths = np.zeros(len(wins)) if start is None else start
-    games, likelihood = wins + wins.T, _log_likelihood(wins, strengths)
+    games = wins + wins.T
+    likelihood = _log_likelihood(wins, strengths)
     for _ in range(_MOST_STEPS):
         shares = expected_shares(ELO * strengths)
         information = games * shares * shares.T
@@ -239,11 +253,12 @@ def _fit(wins: Array, start: Array | None, tolerance: float) -> Array:
         curvature = np.diag(information.sum(axis=1) + 1e-12) - information + 1 / len(wins)
         step = np.linalg.solve(curvature, (wins - games * shares).sum(axis=1))
         step /= max(np.abs(step).max() / 4, 1)
-        while (reached := _log_likelihood(wins, strengths + step)) < likelihood and np.abs(
-            step
-        ).max() > tolerance:
+        reached = _log_likelihood(wins, strengths + step)
+        while reached < likelihood and np.abs(step).max() > tolerance:
             step /= 2
-        strengths, likelihood = strengths + step, reached
+            reached = _log_likelihood(wins, strengths + step)
+        strengths = strengths + step
+        likelihood = reached
         if np.abs(step).max() <= tolerance:
             break
     return strengths

@@ -1,7 +1,7 @@
 """A test that may be looked at after every deal, and stopped as soon as it is sure.
 
 For each candidate score, a gambler bets on every deal that the truth is higher, or lower. If the
-candidate is the truth, the chance that the stake ever grows 1/error-fold is at most `error`
+candidate is the truth, the stake ever grows 1/error-fold with probability `error` at most
 (Ville's inequality), whatever the scores' distribution. Candidates that get there are ruled out.
 """
 
@@ -21,7 +21,7 @@ _PRECISION = 24  # halvings
 
 @dataclasses.dataclass(frozen=True)
 class SequentialTest:
-    """A wrong verdict has a chance of at most `error`."""
+    """Tells whether a score is better, worse or even. It errs with probability `error` at most."""
 
     error: float
     margin: float  # a score this near the fair share is "even"
@@ -37,10 +37,10 @@ class SequentialTest:
         mean = float(scores.mean())
         if _ruled_out(values, counts, fair, self.error):
             return "better" if mean > fair else "worse"
-        edges = fair - self.margin, fair + self.margin
-        if edges[0] < mean < edges[1] and all(
-            _ruled_out(values, counts, edge, self.error) for edge in edges
-        ):
+        low = fair - self.margin
+        high = fair + self.margin
+        edges_ruled_out = (_ruled_out(values, counts, edge, self.error) for edge in (low, high))
+        if low < mean < high and all(edges_ruled_out):
             return "even"
         return None
 

@@ -40,49 +40,53 @@ def _tables(result: Mapping[str, Any]) -> Tables:
 
 def _page(result: Mapping[str, Any], contest: Contest) -> ReportFile:
     odd = incidents.notes(result, contest.game.num_seats)
-    game, length = contest.game, result["length"]
+    game = contest.game
+    length = result["length"]
     names = [row["agent"] for row in result["ratings"]]
-    return page.file(
-        f"{result['game'].title()} tournament",
+    summary = (
         f"{len(names)} agents, {result['games']:,} games on {result['deals']:,} deals. "
         f"A game lasts {length['mean']:.1f} {game.turn_name} on average, from {length['min']} to "
-        f"{length['max']}. All intervals are 95%.",
-        [
-            _ratings(result, game.num_seats),
-            *([page.Lines("Forfeits, bad replies and repeats", "", odd)] if odd else []),
-            _pairs(result, names),
-            *_beyond_ratings(result),
-            *_curves(contest.field, result["ratings"], game.num_seats),
-            page.Intervals(
-                "Seat effects",
-                "Each seat's share of the wins, whoever sat in it. The line is the fair share.",
-                [
-                    page.Interval(row["name"], row["share"], row["low"], row["high"])
-                    for row in result["seats"]
-                ],
-                1 / game.num_seats,
-            ),
-            page.HeatMap(
-                "Each agent in each seat",
-                "Its share of the wins there.",
-                names,
-                [row["name"] for row in result["seats"]],
-                [row["by_seat"] for row in result["ratings"]],
-                1 / game.num_seats,
-            ),
-            page.Shares(
-                "How games ended",
-                f"{result['draws']['share']:.1%} were drawn or shared.",
-                {"all games": {row["ending"]: row["share"] for row in result["endings"]}},
-            ),
-        ],
-        result,
+        f"{length['max']}. All intervals are 95%."
     )
+    blocks: list[page.Block] = [_ratings(result, game.num_seats)]
+    if odd:
+        blocks.append(page.Lines("Forfeits, bad replies and repeats", "", odd))
+    blocks.append(_pairs(result, names))
+    blocks += _beyond_ratings(result)
+    blocks += _curves(contest.field, result["ratings"], game.num_seats)
+    blocks += _seats(result, names, fair_share=1 / game.num_seats)
+    blocks.append(_endings(result))
+    return page.file(f"{result['game'].title()} tournament", summary, blocks, result)
+
+
+def _seats(result: Mapping[str, Any], names: list[str], fair_share: float) -> Iterator[page.Block]:
+    seats = result["seats"]
+    yield page.Intervals(
+        "Seat effects",
+        "Each seat's share of the wins, whoever sat in it. The line is the fair share.",
+        rows=[page.Interval(row["name"], row["share"], row["low"], row["high"]) for row in seats],
+        reference=fair_share,
+    )
+    yield page.HeatMap(
+        "Each agent in each seat",
+        "Its share of the wins there.",
+        rows=names,
+        columns=[row["name"] for row in seats],
+        values=[row["by_seat"] for row in result["ratings"]],
+        centre=fair_share,
+    )
+
+
+def _endings(result: Mapping[str, Any]) -> page.Shares:
+    shares = {row["ending"]: row["share"] for row in result["endings"]}
+    note = f"{result['draws']['share']:.1%} were drawn or shared."
+    return page.Shares("How games ended", note, rows={"all games": shares})
 
 
 def _game_rows(contest: Contest, kept: Path) -> Iterator[str]:
     """A job's rows at a time, from ready-made pieces: no worker can help with this."""
-    labels, seats = [each.label for each in contest.field], range(contest.schedule.seats)
+    labels = [each.label for each in contest.field]
+    seats = range(contest.schedule.seats)
     shares = [0.0, *(1 / (1 + seat) for seat in seats)]
     middles = np.array(
         [
@@ -105,8 +109,8 @@ def _game_rows(contest: Contest, kept: Path) -> Iterator[str]:
 
 
 def _ratings(result: Mapping[str, Any], seats: int) -> page.Intervals:
-    odds = "wins ten times as often at the same table" if seats > 2 else "scores ten to one"
-    note = f"Elo, with {result['anchor']} at 0: an agent 400 points higher {odds}."
+    meaning = "wins ten times as often at the same table" if seats > 2 else "scores ten to one"
+    note = f"Elo, with {result['anchor']} at 0: an agent 400 points higher {meaning}."
     if extreme := extremes(result["pairs"]):
         note += f" {extreme}"
     rows = [
@@ -119,7 +123,7 @@ def _ratings(result: Mapping[str, Any], seats: int) -> page.Intervals:
         )
         for row in result["ratings"]
     ]
-    return page.Intervals("Ratings", note, rows, 0, "{:+z,.0f}")
+    return page.Intervals("Ratings", note, rows, reference=0, form="{:+z,.0f}")
 
 
 def extremes(pairs: Sequence[Mapping[str, Any]]) -> str:
@@ -146,11 +150,11 @@ def _pairs(result: Mapping[str, Any], names: list[str]) -> page.HeatMap:
         "Head to head",
         "Of the wins that either took at a shared table, seat for seat, the row's share. "
         "Point at a cell for its interval.",
-        [f"{place}. {name}" for place, name in enumerate(names, 1)],
-        [str(place) for place in range(1, len(names) + 1)],
-        [[result["matrix"][agent].get(other) for other in names] for agent in names],
-        0.5,
-        [[tips.get((agent, other), "") for other in names] for agent in names],
+        rows=[f"{place}. {name}" for place, name in enumerate(names, 1)],
+        columns=[str(place) for place in range(1, len(names) + 1)],
+        values=[[result["matrix"][agent].get(other) for other in names] for agent in names],
+        centre=0.5,
+        tips=[[tips.get((agent, other), "") for other in names] for agent in names],
     )
 
 
@@ -167,13 +171,13 @@ def _beyond_ratings(result: Mapping[str, Any]) -> Iterator[page.Block]:
         "Nash average",
         "The score against the mixture of these agents that none of them beats, and each one's "
         "weight in it. Adding copies of an agent, or weak agents, does not change it.",
-        [
+        rows=[
             page.Interval(
                 row["agent"], row["score"], None, None, {"weight": f"{row['weight']:.1%}"}
             )
             for row in result["nash"]
         ],
-        0.5,
+        reference=0.5,
     )
 
 
@@ -184,16 +188,24 @@ def _curves(
     by_run: dict[str, list[Any]] = collections.defaultdict(list)
     trained = {}
     for each in field:
-        if each.named and (steps := steps_of(path := user_path(each.source))) is not None:
+        if not each.named:
+            continue
+        path = user_path(each.source)
+        steps = steps_of(path)
+        if steps is not None:
             by_run[str(path.parents[1])].append((steps, *rated[each.label]))
-        elif each.named and each.mode != "scripted" and (curve := _training_curve(path)):
-            trained[each.label] = curve
+        elif each.mode != "scripted":
+            curve = _training_curve(path)
+            if curve:
+                trained[each.label] = curve
     if by_run:
         curves = {run: sorted(points) for run, points in by_run.items()}
-        yield page.Curves("Learning curves", "Each checkpoint's rating.", curves, 0, "Elo")
+        yield page.Curves(
+            "Learning curves", "Each checkpoint's rating.", curves, reference=0, axis="Elo"
+        )
     if trained:
         note = "The share of wins against each run's own training opponents, which may differ."
-        yield page.Curves("Training curves", note, trained, 1 / seats)
+        yield page.Curves("Training curves", note, trained, reference=1 / seats)
 
 
 def _training_curve(run: Path) -> list[tuple[float, float, None, None]]:

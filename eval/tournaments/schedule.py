@@ -12,14 +12,16 @@ _MOST_TABLES = 70  # in a round of more than two seats
 
 
 class Schedule:
-    """Deals come in rounds, and in each round every agent takes the same number of seats.
+    """The table for each deal.
 
+    Deals come in rounds, and in each round every agent takes the same number of seats.
     A deal belongs to one table, which plays it once in each rotation. It depends on its number
     alone, so a longer tournament begins with the shorter one.
     """
 
     def __init__(self, agents: int, seats: int, games: int, seed: int) -> None:
-        self.agents, self.seats = agents, seats
+        self.agents = agents
+        self.seats = seats
         self.rotations = seats if agents > 1 else 1
         each, spare = divmod(seats, agents)
         self._relabels = seats > 2 and math.comb(agents, spare) > _MOST_TABLES
@@ -28,7 +30,9 @@ class Schedule:
         else:
             extras = itertools.combinations(range(agents), spare)
             self._round = np.array([[*range(agents)] * each + [*extra] for extra in extras])
-        self.deals = len(self._round) * -(-games // (len(self._round) * self.rotations))
+        games_a_round = len(self._round) * self.rotations
+        rounds = (games + games_a_round - 1) // games_a_round
+        self.deals = rounds * len(self._round)
         self.games = self.deals * self.rotations
         self._seed = seed
 
@@ -49,9 +53,8 @@ class Schedule:
     def _shuffles(self, purpose: str, numbers: Array, size: int) -> Array:
         """A permutation for each number, from a hash: NumPy's generators may change."""
         cells = (numbers[:, None] * size + np.arange(size)).astype(np.uint64)
-        keys = cells * np.uint64(0x9E3779B97F4A7C15) + np.uint64(
-            derive_key(self._seed, purpose) % 2**64
-        )
+        key = np.uint64(derive_key(self._seed, purpose) % 2**64)
+        keys = cells * np.uint64(0x9E3779B97F4A7C15) + key
         for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-            keys = (keys ^ keys >> np.uint64(shift)) * np.uint64(factor)
+            keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
         return np.argsort(keys, axis=1)

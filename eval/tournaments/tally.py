@@ -18,25 +18,30 @@ from hiddenranks.eval.tournaments.contest import Contest, Games
 
 
 class Tally:
-    """Every interval takes a deal, with all its rotations and all its repeats, as one sample.
+    """The sums from which a tournament's tables are made.
 
+    Every interval takes a deal, with all its rotations and all its repeats, as one sample.
     `results` gives the games anew each time that it is called.
     """
 
     def __init__(self, contest: Contest, results: Callable[[], Iterable[Games]]) -> None:
-        self._contest, self._game = contest, contest.game
-        agents, seats = len(contest.field), self._game.num_seats
+        self._contest = contest
+        self._game = contest.game
+        agents = len(contest.field)
+        seats = self._game.num_seats
         self._replayed = _replayed_tables(results()) if contest.dealer.may_replay else {}
         self._deals = Deals(agents, seats)
         self._seats = [Running() for _ in range(seats)]
         self._endings = [Running() for _ in self._game.endings]
-        self._draws, self._length = Running(), Running()
+        self._draws = Running()
+        self._length = Running()
         self._means = [*self._seats, *self._endings, self._draws, self._length]
         # For each deal that may be repeated: how often it was played, and each mean's total.
         repeatable = len(contest.starts or self._replayed)
         self._repeats = np.zeros(repeatable, np.int64)
         self._repeated_totals = np.zeros((repeatable, len(self._means)))
-        self._shortest, self._longest = 2**31, 0
+        self._shortest = 2**31
+        self._longest = 0
         self._sat, self._won = np.zeros((2, agents, seats), np.int64)
         self._games = np.zeros(agents, np.int64)  # that its score is from, so without a rematch
         self._met = np.zeros((agents, agents), np.int64)
@@ -71,7 +76,8 @@ class Tally:
         self._add_to_the_ratings(games, samples)
 
     def _add_to_the_ratings(self, games: Games, samples: Array) -> None:
-        (_, rotations, seats), tables = games.owners.shape, games.owners[:, 0]
+        (_, rotations, seats) = games.owners.shape
+        tables = games.owners[:, 0]
         earned = _parts(games) * (games.forfeiters == NOBODY)[:, :, None]
         given_up = games.forfeiters[:, :, None] == np.arange(seats)
         self._deals.add(tables, _by_place(earned), _by_place(given_up), samples)
@@ -108,7 +114,8 @@ class Tally:
 
     def of_the_game(self) -> dict[str, Any]:
         """Seat effects, endings and length, whoever played."""
-        game, games = self._game, int(self._sat[:, 0].sum())
+        game = self._game
+        games = int(self._sat[:, 0].sum())
         endings = zip(game.endings, (each.as_share() for each in self._endings), strict=True)
         return {
             "games": games,
@@ -190,7 +197,8 @@ def _replayed_tables(results: Iterable[Games]) -> dict[Hashable, int]:
     for games in results:
         seats = games.owners.shape[2]
         outcomes = np.dstack([games.winners, games.endings, games.lengths]).reshape(-1, seats + 2)
-        seatings, traces = games.owners.reshape(-1, seats), games.traces.ravel().tolist()
+        seatings = games.owners.reshape(-1, seats)
+        traces = games.traces.ravel().tolist()
         for owners, outcome, trace in zip(seatings, outcomes, traces, strict=True):
             replays.add(_table(owners), (owners.tobytes(), "outcome"), outcome.tobytes())
             if trace != NO_TRACE:  # An older folder has only the outcomes.

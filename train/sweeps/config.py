@@ -25,11 +25,15 @@ from hiddenranks.train.recipe.loading import named_game
 from hiddenranks.train.recipe.settings import Recipe
 
 FORMAT = 1
-MOST_CASES, MOST_SEEDS, MOST_RUNS = 1000, 1000, 10_000
+MOST_CASES = 1000
+MOST_SEEDS = 1000
+MOST_RUNS = 10_000
 _OWN_KEYS = ("format", "seeds", "grid", "cases", "play")
 
 
 class Play(Settings):
+    """The tournament that each case plays, in a sweep that trains nothing."""
+
     agents: list[str] = Field(min_length=1, max_length=MOST_AGENTS)
     games: int = Field(2000, ge=1, le=MOST_GAMES)
     anchor: str | None = None
@@ -46,12 +50,16 @@ class _Sweep(Settings):
 
 
 class Case(NamedTuple):
+    """One listed case at one point of the grid."""
+
     name: str
     settings: dict[str, Any]  # what sets it apart, by dotted key
     layers: list[dict[str, Any]]  # the same, to lay over the base
 
 
 class SweepConfig(NamedTuple):
+    """A sweep's file, checked, with its grid expanded into cases."""
+
     source: str
     text: str
     folder: Path  # where its paths start from
@@ -75,7 +83,8 @@ def load_sweep(
     for name in lower_keys(rules):
         if any(f"rules.{name}" in case.settings for case in config.cases):
             raise InputError(f"{config.source} varies {name}, so it cannot also be set as a rule")
-    if not isinstance(own := config.base.get("rules", {}), dict):
+    own = config.base.get("rules", {})
+    if not isinstance(own, dict):
         raise InputError(f"{config.source}: rules must be a table, not {brief(own)}")
     laid = lay_rules_over(config.game, lower_keys(own), rules)
     return config._replace(base=config.base | {"rules": laid})
@@ -99,17 +108,13 @@ def _parse(source: str, text: str, folder: Path, first_seed: int | None) -> Swee
     files.check_format(values.pop("format", FORMAT), FORMAT)
     playing = "play" in values
     keys = ["game", "seed", "rules"] if playing else [*Recipe.model_fields]
+    what = "option of a sweep that only plays" if playing else "option"
     for key in values:
-        one_of(
-            "option of a sweep that only plays" if playing else "option",
-            key,
-            dict.fromkeys([*keys, *_OWN_KEYS]),
-        )
+        one_of(what, key, dict.fromkeys([*keys, *_OWN_KEYS]))
     game = named_game(values)
     own = {key: values.pop(key) for key in _OWN_KEYS if key in values}
-    own["seeds"] = _seeds(
-        own.get("seeds", 1 if playing else 3), values.pop("seed", None), first_seed
-    )
+    seeds = own.get("seeds", 1 if playing else 3)
+    own["seeds"] = _seeds(seeds, in_file=values.pop("seed", None), asked=first_seed)
     sweep = _Sweep.parse(own)
     if len(set(sweep.seeds)) < len(sweep.seeds):
         raise InputError(f"seeds must all differ, not {brief(sweep.seeds)}")
@@ -130,7 +135,17 @@ def _parse(source: str, text: str, folder: Path, first_seed: int | None) -> Swee
     name, times = collections.Counter(case.name for case in cases).most_common(1)[0]
     if times > 1:
         raise InputError(f"{times} cases are called {brief(name)}")
-    return SweepConfig(source, text, folder, game, values, cases, grid, sweep.seeds, sweep.play)
+    return SweepConfig(
+        source=source,
+        text=text,
+        folder=folder,
+        game=game,
+        base=values,
+        cases=cases,
+        grid=grid,
+        seeds=sweep.seeds,
+        play=sweep.play,
+    )
 
 
 def _seeds(given: Any, in_file: Any, asked: int | None) -> Any:
@@ -140,7 +155,9 @@ def _seeds(given: Any, in_file: Any, asked: int | None) -> Any:
         if first is not None:
             raise InputError("seeds is a list, so no first seed can be given too")
         return given
-    if type(first := 0 if first is None else first) is not int or first < 0:
+    if first is None:
+        first = 0
+    if type(first) is not int or first < 0:
         raise InputError(f"seed must be a whole number, 0 or more, not {brief(first)}")
     if type(given) not in (int, float) or not 1 <= given <= MOST_SEEDS or given % 1:
         raise InputError(f"seeds must be from 1 to {MOST_SEEDS}, or a list, not {brief(given)}")
@@ -148,10 +165,14 @@ def _seeds(given: Any, in_file: Any, asked: int | None) -> Any:
 
 
 class _Keys:
-    """`ppo.entropy` may be one quoted key or a table, and a rule needs no `rules.`."""
+    """Brings a table's settings to one form, with dotted keys.
+
+    `ppo.entropy` may be one quoted key or a table, and a rule needs no `rules.`.
+    """
 
     def __init__(self, game: str, top_level: list[str]) -> None:
-        self._top_level, self._rules = top_level, list(make_game(game).options.model_dump())
+        self._top_level = top_level
+        self._rules = list(make_game(game).options.model_dump())
 
     def dotted(self, table: Mapping[str, Any]) -> dict[str, Any]:
         found: dict[str, Any] = {}
@@ -166,12 +187,13 @@ class _Keys:
             head, dot, rest = key.strip().partition(".")
             head = one_of("setting", head, [*self._top_level, *self._rules])
             if head in self._rules:
-                head, dot, rest = "rules", ".", key.strip()
+                head, dot, rest = f"rules.{key.strip()}".partition(".")
             inner = {rest: value} if dot else value
             if not isinstance(inner, dict):
                 yield head, value
                 continue
-            if head == "network" and isinstance(options := inner.get("options"), dict):
+            options = inner.get("options")
+            if head == "network" and isinstance(options, dict):
                 inner = {name: each for name, each in inner.items() if name != "options"}
                 inner |= {f"options.{name}": each for name, each in options.items()}
             for name, each in inner.items():  # An opponent's name may be a path.
@@ -194,11 +216,12 @@ def _cases(keys: _Keys, listed: list[dict[str, Any]], grid: dict[str, list[Any]]
 
 
 def describe(settings: Mapping[str, Any]) -> str:
-    return ", ".join(
-        f"{key.removeprefix('rules.')}="
-        f"{value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)}"
-        for key, value in settings.items()
-    )
+    parts = []
+    for key, value in settings.items():
+        if not isinstance(value, str):
+            value = json.dumps(value, default=str, ensure_ascii=False)
+        parts.append(f"{key.removeprefix('rules.')}={value}")
+    return ", ".join(parts)
 
 
 def _nested(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -207,5 +230,5 @@ def _nested(settings: Mapping[str, Any]) -> dict[str, Any]:
         head, dot, rest = key.partition(".")
         if head in layer and not (dot and isinstance(layer[head], dict)):
             raise InputError(f"{head} is given both whole and in parts")
-        layer[head] = layer.get(head, {}) | {rest: value} if dot else value
+        layer[head] = (layer.get(head, {}) | {rest: value}) if dot else value
     return layer

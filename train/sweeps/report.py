@@ -1,6 +1,7 @@
 """A sweep's files (JSON, tidy CSV and one page), and its table for the terminal."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ from hiddenranks._reports.text import table
 from hiddenranks.eval.tournaments.report import extremes
 from hiddenranks.train.sweeps.config import describe
 
-Cases = Sequence[Mapping[str, Any]]
+_Row = Mapping[str, Any]  # a part of a sweep's result, as JSON
+Cases = Sequence[_Row]
 
 TABLES = ("runs", "curve", "nash_conv", "seats", "endings", "ratings", "pairs")
 
@@ -19,7 +21,8 @@ TABLES = ("runs", "curve", "nash_conv", "seats", "endings", "ratings", "pairs")
 def write_report(
     folder: Path, result: Mapping[str, Any], grid: Mapping[str, list[Any]], turn_name: str
 ) -> None:
-    cases, trained = result["cases"], result["kind"] == "train"
+    cases = result["cases"]
+    trained = result["kind"] == "train"
     if trained:
         blocks = list(_training(cases, result["seeds"], grid))
         summary = f"{len(cases)} cases, each trained with {len(result['seeds'])} seeds."
@@ -60,13 +63,13 @@ def rows_of(cases: Cases, table: str) -> list[dict[str, Any]]:
     ]
 
 
-def _setting(case: Mapping[str, Any], key: str) -> Any:
+def _setting(case: _Row, key: str) -> Any:
     """A rule has a value also in the cases that leave it alone."""
     head, _, rule = key.partition(".")
     return case["rules"][rule] if head == "rules" and rule else case["settings"].get(key)
 
 
-def _headline(case: Mapping[str, Any]) -> dict[str, Any]:
+def _headline(case: _Row) -> dict[str, Any]:
     if "runs" in case:
         keys = ("score", "low", "high", "mean", "fair_share", "opponent")
         return {key: case[key] for key in keys} | {"seeds": len(case["runs"])}
@@ -83,11 +86,12 @@ def _common(cases: Cases, key: str) -> Any:
 def _training(
     cases: Cases, seeds: list[int], grid: Mapping[str, list[Any]]
 ) -> Iterator[page.Block]:
-    fair, opponent = _common(cases, "fair_share"), _common(cases, "opponent") or "its opponent"
+    fair = _common(cases, "fair_share")
+    opponent = _common(cases, "opponent") or "its opponent"
     yield page.Intervals(
         "Final score",
         f"Each case's share of wins against {opponent}: the interquartile mean across seeds.",
-        [
+        rows=[
             page.Interval(
                 case["case"],
                 case["score"],
@@ -97,37 +101,48 @@ def _training(
             )
             for case in cases
         ],
-        fair,
+        reference=fair,
     )
     varied = [key for key, values in grid.items() if len(values) > 1]
-    if len(varied) == 2 and len(grid[varied[0]]) * (width := len(grid[varied[1]])) == len(cases):
+    sizes = [len(grid[key]) for key in varied]
+    if len(varied) == 2 and math.prod(sizes) == len(cases):
+        width = sizes[1]
         scores = [case["score"] for case in cases]
         down, across = ([describe({key: value}) for value in grid[key]] for key in varied)
         cells = [scores[first : first + width] for first in range(0, len(scores), width)]
         note = "The same scores. Blue is above their mean."
-        yield page.HeatMap("The grid", note, down, across, cells, sum(scores) / len(scores))
+        yield page.HeatMap(
+            "The grid",
+            note,
+            rows=down,
+            columns=across,
+            values=cells,
+            centre=sum(scores) / len(scores),
+        )
     yield page.Curves(
         "Learning curves",
         f"Against {opponent}, on deals that training never plays: the interquartile mean across "
         "seeds, with its interval as a band.",
-        {case["case"]: [tuple(point.values()) for point in case["curve"]] for case in cases},
-        fair,
+        curves={case["case"]: [tuple(point.values()) for point in case["curve"]] for case in cases},
+        reference=fair,
     )
     if exact := [case for case in cases if "nash_conv" in case]:
         yield page.Curves(
             "Distance from equilibrium",
             "The exact nash_conv: the mean across seeds, in a band from lowest to highest.",
-            {case["case"]: [tuple(each.values()) for each in case["nash_conv"]] for case in exact},
-            None,
-            "nash_conv",
+            curves={
+                case["case"]: [tuple(each.values()) for each in case["nash_conv"]] for case in exact
+            },
+            reference=None,
+            axis="nash_conv",
         )
     yield page.HeatMap(
         "Every run",
         "Blue is above the fair share.",
-        [case["case"] for case in cases],
-        [f"seed {seed}" for seed in seeds],
-        [[run["score"] for run in case["runs"]] for case in cases],
-        [case["fair_share"] for case in cases],
+        rows=[case["case"] for case in cases],
+        columns=[f"seed {seed}" for seed in seeds],
+        values=[[run["score"] for run in case["runs"]] for case in cases],
+        centre=[case["fair_share"] for case in cases],
     )
 
 
@@ -139,7 +154,7 @@ def _playing(cases: Cases, turn_name: str) -> Iterator[page.Block]:
             for case in cases
             for row in case["ratings"]
         ]
-        yield page.Intervals("Ratings", note, rows, 0, "{:+z,.0f}")
+        yield page.Intervals("Ratings", note, rows, reference=0, form="{:+z,.0f}")
         cycles = [
             f"{case['case']}: {' beats '.join([*cycle, cycle[0]])}"
             for case in cases
@@ -147,20 +162,25 @@ def _playing(cases: Cases, turn_name: str) -> Iterator[page.Block]:
         ]
         yield page.Lines("Cycles", "" if cycles else "None found.", cycles)
 
-    def each(pick: Any, key: str = "share") -> list[page.Interval]:
+    def intervals(pick: Callable[[_Row], _Row], key: str = "share") -> list[page.Interval]:
         return [
             page.Interval(case["case"], *(pick(case)[name] for name in (key, "low", "high")))
             for case in cases
         ]
 
-    first, fair = cases[0]["seats"][0]["name"], _common(cases, "fair_share")
+    first = cases[0]["seats"][0]["name"]
+    fair = _common(cases, "fair_share")
     note = "Its share of the wins, with a draw or shared win split evenly."
     yield page.Intervals(
-        f"The first mover: {first}", note, each(lambda case: case["seats"][0]), fair
+        f"The first mover: {first}", note, intervals(lambda case: case["seats"][0]), reference=fair
     )
-    lengths = each(lambda case: case["length"], "mean")
-    yield page.Intervals("Length", f"The mean, in {turn_name}.", lengths, None, "{:z,.1f}")
-    yield page.Intervals("Draws and shared wins", "", each(lambda case: case["draws"]), 0)
+    lengths = intervals(lambda case: case["length"], "mean")
+    yield page.Intervals(
+        "Length", f"The mean, in {turn_name}.", lengths, reference=None, form="{:z,.1f}"
+    )
+    yield page.Intervals(
+        "Draws and shared wins", "", intervals(lambda case: case["draws"]), reference=0
+    )
 
 
 def _warnings(cases: Cases) -> list[str]:
@@ -179,15 +199,15 @@ def _seats(cases: Cases, trained: bool) -> page.HeatMap:
         if trained
         else "Each seat's share of the wins; blue is above the fair share. "
         "Point at a cell for its interval.",
-        [case["case"] for case in cases],
-        names,
-        [[seat.get("share") for seat in row] for row in seats],
-        [case["mean" if trained else "fair_share"] for case in cases],
-        [[_span(seat) for seat in row] for row in seats],
+        rows=[case["case"] for case in cases],
+        columns=names,
+        values=[[seat.get("share") for seat in row] for row in seats],
+        centre=[case["mean" if trained else "fair_share"] for case in cases],
+        tips=[[_span(seat) for seat in row] for row in seats],
     )
 
 
-def _span(row: Mapping[str, Any]) -> str:
+def _span(row: _Row) -> str:
     return "" if row.get("low") is None else f"{row['low']:.1%} to {row['high']:.1%}"
 
 
@@ -205,7 +225,8 @@ def summary(cases: Cases) -> str:
     rows = [["case", "games", "length", "draws", "wins by seat, %"]]
     for case in cases:
         seats = " ".join(f"{100 * seat['share']:4.1f}" for seat in case["seats"])
-        length, draws = case["length"]["mean"], case["draws"]["share"]
+        length = case["length"]["mean"]
+        draws = case["draws"]["share"]
         rows.append([case["case"], f"{case['games']:,}", f"{length:.1f}", f"{draws:.1%}", seats])
     if "ratings" in cases[0]:
         best = (

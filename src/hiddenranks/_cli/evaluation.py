@@ -126,20 +126,21 @@ def tournament(
     from hiddenranks.eval.tournaments.api import Plan, run_tournament
 
     with contextlib.redirect_stdout(sys.stderr):
-        rules, backend = parse_assignments(rule), Backend(workers, ray)
+        rules = parse_assignments(rule)
+        backend = Backend(workers, ray)
         plan = Plan(
             game,
             agents,
-            games,
-            seed,
-            rules,
-            anchor,
-            deterministic,
-            record,
-            backend,
-            allow_imports,
-            starts,
-            on_error,
+            games=games,
+            seed=seed,
+            rules=rules,
+            anchor=anchor,
+            deterministic=deterministic,
+            record=record,
+            backend=backend,
+            allow_imports=allow_imports,
+            starts=starts,
+            on_error=on_error,
         )
         folder = user_path(out) if out else folders.unused(f"{plan.game.name}-tournament")
         result = run_tournament(plan, folder, progress=True, allow_mixing=allow_mixing)
@@ -173,7 +174,8 @@ def standings(result: "TournamentResult") -> str:
 
 
 def report(result: "Evaluation") -> str:
-    length, interval = result.length, f"95% interval {result.low:.1%} to {result.high:.1%}"
+    length = result.length
+    interval = f"95% interval {result.low:.1%} to {result.high:.1%}"
     lines = {
         "score": f"{result.score:.1%}  ({interval}; fair share {result.fair_share:.1%})",
         "games": f"{result.games:,}: {result.deals:,} deals in every seat, seed {result.seed}",

@@ -71,6 +71,7 @@ def figures(
     """Draw figures for a paper, each with its data beside it as CSV."""
     from hiddenranks._reports.figure_files import FORMATS, save_figures
 
-    source, suffix = user_path(folder), one_of("format", format, FORMATS)
+    source = user_path(folder)
+    suffix = one_of("format", format, FORMATS)
     for path in save_figures(source, user_path(out) if out else source / "figures", suffix):
         print(f"Wrote {path} and {path.stem}.csv")

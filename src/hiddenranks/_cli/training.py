@@ -244,7 +244,8 @@ def exploit(
     if result.folder:
         print(f"Trained for {result.steps:,} steps in {result.seconds:.0f} s, into {result.folder}")
         print(f"\n{'steps':>14} {'seconds':>8} {'score':>7}")
-        for row in reversed(result.curve[:: -(1 + len(result.curve) // _CURVE_LINES)]):
+        stride = 1 + len(result.curve) // _CURVE_LINES
+        for row in reversed(result.curve[::-stride]):  # Counted from the end, to show the last.
             print(f"{row['steps']:>14,} {row['seconds']:>8.0f} {row['score']:>7.1%}")
         print()
     print(f"{report(final)}\n")

@@ -12,8 +12,11 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 
 def require(size: int, what: str) -> None:
-    """The system would grant it unseen, and kill the process once the pages were touched."""
-    if size > _SMALL and size > (most := _available()):
+    """Refuse `size` bytes if they cannot fit. The system would grant them, and kill us later."""
+    if size <= _SMALL:
+        return
+    most = _available()
+    if size > most:
         raise InputError(
             f"{what} would take about {in_words(size)} of memory, and this process can have "
             f"{in_words(most)}"
@@ -27,7 +30,8 @@ def _available() -> int:
     if psutil.LINUX:
         process = psutil.Process()
         for kind, used in ((psutil.RLIMIT_AS, process.memory_info().vms), (psutil.RLIMIT_DATA, 0)):
-            if (cap := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+            cap = process.rlimit(kind)[0]
+            if cap != psutil.RLIM_INFINITY:
                 limits.append(max(cap - used, 0))
         for path in _CONTAINER_LIMITS:
             with contextlib.suppress(OSError, ValueError):  # There is none, or it says "max".

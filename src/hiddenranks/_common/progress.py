@@ -30,7 +30,8 @@ def progress_bar(title: str, shown: bool = True) -> Iterator[Callable[[float, st
     bar = progress.Progress(
         *columns, console=console, disable=not live, refresh_per_second=4, redirect_stdout=False
     )
-    task, logged_at = bar.add_task("", total=1), time.monotonic()
+    task = bar.add_task("", total=1)
+    logged_at = time.monotonic()
 
     def show(fraction: float, status: str) -> None:
         nonlocal logged_at
@@ -48,7 +49,8 @@ def _notebook_bar(title: str) -> Callable[[float, str], None]:
     """Rich's own would need ipywidgets."""
     from IPython.display import HTML, DisplayHandle
 
-    handle, drawn_at = DisplayHandle(), None
+    handle = DisplayHandle()
+    drawn_at = None
 
     def show(fraction: float, status: str) -> None:
         nonlocal drawn_at

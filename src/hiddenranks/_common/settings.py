@@ -15,7 +15,7 @@ _SHOULD_BE = "Input should be "  # How most of pydantic's messages begin.
 
 
 class Settings(BaseModel):
-    """Strict about types and keys; lenient about letter case, NumPy scalars and `1e6`."""
+    """Checked values. Strict about types and keys; lenient about case, NumPy scalars and `1e6`."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True
@@ -36,7 +36,11 @@ class Settings(BaseModel):
         """The values that are no defaults, and those defaults that `_fill_in` would change."""
         own = self.model_dump(exclude_defaults=True)
         filled = self._fill_in(own)
-        return {x: y for x, y in self.model_dump().items() if x in own or filled.get(x, y) != y}
+        return {
+            name: value
+            for name, value in self.model_dump().items()
+            if name in own or filled.get(name, value) != value
+        }
 
     @classmethod
     def _fill_in(cls, values: dict[str, Any]) -> dict[str, Any]:
@@ -48,7 +52,8 @@ class Settings(BaseModel):
     def _tidy(cls, values: Any) -> Any:
         if not isinstance(values, Mapping):
             return values
-        tidy, fields = {}, cls.model_fields
+        tidy = {}
+        fields = cls.model_fields
         for name, value in lower_keys(values).items():
             if name not in fields:
                 raise UnknownOptionError(name, list(fields))
@@ -93,8 +98,10 @@ def _describe(model: type[Settings], problem: Any) -> str:
         return f"{path}: {problem['ctx']['error']}" if path else str(problem["ctx"]["error"])
     if problem["type"] in _LENGTHS:
         bound, key = _LENGTHS[problem["type"]]
-        limit, length = problem["ctx"][key], len(problem["input"])
-        return f"{path} must have {bound} {limit} item{'s' * (limit != 1)}, not {length}"
+        limit = problem["ctx"][key]
+        length = len(problem["input"])
+        items = "item" if limit == 1 else "items"
+        return f"{path} must have {bound} {limit} {items}, not {length}"
     wanted = _wanted(model, problem["loc"])
     if problem["type"] == "missing":
         return f"{path} is missing" + (f"; it must be {wanted}" if wanted else "")
@@ -111,7 +118,8 @@ def _wanted(model: Any, path: tuple[int | str, ...]) -> str | None:
     field = None
     for key in path:
         if isinstance(key, int):
-            model, field = get_args(model)[0], None
+            model = get_args(model)[0]
+            field = None
         elif field := getattr(model, "model_fields", {}).get(key):
             model = field.annotation
         else:

@@ -3,7 +3,7 @@
 import io
 import itertools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -19,9 +19,12 @@ from hiddenranks._reports.page import COLOURS
 
 Rows = list[dict[str, Any]]
 
-_WIDTH, _LINE = 3.3, 0.15  # inches
+_WIDTH = 3.3  # inches
+_LINE = 0.15  # inches, for each name
 _LONGEST = 28  # characters of a name
 _SMALLEST = 5.5  # points of type
+_DASHES = ("-", "--", "-.", ":")
+_MARKERS = "os^Dv"
 _STYLE: Any = {
     "font.size": 8,
     "text.parse_math": False,  # A name may hold dollar signs.
@@ -33,8 +36,10 @@ _STYLE: Any = {
 
 
 class Plot(NamedTuple):
+    """A figure that is not drawn yet."""
+
     rows: Rows  # all that it shows
-    height: float
+    height: float  # inches
     paint: Callable[[Axes, Rows], None]
 
     def draw(self) -> Figure:
@@ -46,78 +51,107 @@ class Plot(NamedTuple):
 
 
 class _Figure(Figure):
+    """A figure that is saved in the style that it was drawn in."""
+
     def savefig(self, *given: Any, **more: Any) -> None:
         with matplotlib.rc_context(_STYLE), fonts.quiet_about_glyphs():
             super().savefig(*given, **more)
 
     def _repr_png_(self) -> bytes:
         """A notebook shows a figure by itself only once pyplot is in use."""
-        self.savefig(png := io.BytesIO(), format="png")
+        png = io.BytesIO()
+        self.savefig(png, format="png")
         return png.getvalue()
 
 
 def plots(result: Mapping[str, Any]) -> dict[str, Plot]:
-    """Of a tournament's, a sweep's or a run's result."""
+    """The plots of a tournament's, a sweep's or a run's result, by name."""
     found = {}
     if ratings := result.get("ratings"):
-        rows = [{key: x[key] for key in ("agent", "rating", "low", "high")} for x in ratings]
+        rows = [{key: row[key] for key in ("agent", "rating", "low", "high")} for row in ratings]
         found["ratings"] = Plot(rows, 0.6 + _LINE * len(rows), _ratings)
         found["pairs"] = Plot(list(result["pairs"]), 0.6 + min(0.3 * len(rows), 2.6), _pairs)
-    cases = result.get("cases", [])
-    scores = [{"line": x["case"], **point} for x in cases for point in x.get("curve", [])]
-    scores += [{"line": f"against {x['anchor']}", **x} for x in result.get("anchors", [])]
-    scores = scores or [{"line": "in training", **x} for x in result.get("training", [])]
-    exact = [{"line": x["case"], **point} for x in cases for point in x.get("nash_conv", [])]
-    exact += [{"line": "the learner", **x} for x in result.get("nash_conv", [])]
-    for name, rows in (("curves", scores), ("nash_conv", exact)):
+    for name, rows in (("curves", _score_rows(result)), ("nash_conv", _nash_conv_rows(result))):
         if rows:
-            found[name] = Plot(rows, 1.9 + _LINE * len({x["line"] for x in rows}), _curves)
+            found[name] = Plot(rows, 1.9 + _LINE * len({row["line"] for row in rows}), _curves)
     if not found:
         raise InputError("there is nothing to draw: that takes ratings, or games won or lost")
     return found
 
 
+def _score_rows(result: Mapping[str, Any]) -> Rows:
+    rows = _points_of_cases(result, "curve")
+    rows += [{"line": f"against {row['anchor']}", **row} for row in result.get("anchors", [])]
+    return rows or [{"line": "in training", **row} for row in result.get("training", [])]
+
+
+def _nash_conv_rows(result: Mapping[str, Any]) -> Rows:
+    own = [{"line": "the learner", **row} for row in result.get("nash_conv", [])]
+    return _points_of_cases(result, "nash_conv") + own
+
+
+def _points_of_cases(result: Mapping[str, Any], curve: str) -> Rows:
+    cases = result.get("cases", [])
+    return [{"line": case["case"], **point} for case in cases for point in case.get(curve, [])]
+
+
+def _shared_start(paths: Iterable[Iterable[str]]) -> int:
+    """How many leading parts all these paths have in common."""
+    columns = zip(*paths, strict=False)
+    return len(list(itertools.takewhile(lambda column: len(set(column)) == 1, columns)))
+
+
 def _labels(names: list[str], longest: int = _LONGEST) -> list[str]:
     """Long names lose the folders that they all share, and then their middles. No two are alike."""
-    parts = {name: name.split("/") for name in names if cell_len(name) > longest}
-    shared = [
-        len(list(itertools.takewhile(lambda alike: len({*alike}) == 1, zip(*way, strict=False))))
-        for way in (parts.values(), map(reversed, parts.values()))
-    ]
+    paths = {name: name.split("/") for name in names if cell_len(name) > longest}
+    head = _shared_start(paths.values())
+    tail = _shared_start(reversed(path) for path in paths.values())
     labels = []
     for name in names:
-        if name in parts and (own := parts[name][shared[0] : len(parts[name]) - shared[1]]):
-            name = "/".join(["…"] * bool(shared[0]) + own + ["…"] * bool(shared[1]))
+        path = paths.get(name, [])
+        own = path[head : len(path) - tail]
+        if own:
+            name = ("…/" if head else "") + "/".join(own) + ("/…" if tail else "")
         if cell_len(name) > longest:  # A Chinese character takes the room of two letters.
             end = set_cell_size(name[::-1], longest - 10).rstrip()[::-1]
             name = f"{set_cell_size(name, 9).rstrip()}…{end}"
         labels.append(name)
-    return [f"{x} ({at})" if labels.count(x) > 1 else x for at, x in enumerate(labels, 1)]
+    return [
+        f"{label} ({place})" if labels.count(label) > 1 else label
+        for place, label in enumerate(labels, 1)
+    ]
 
 
 def _ratings(axes: Axes, rows: Rows) -> None:
     places = range(len(rows))
     axes.axvline(0, color="0.7", linewidth=0.6)
-    axes.hlines(places, [x["low"] for x in rows], [x["high"] for x in rows], "black", linewidth=1)
-    axes.plot([x["rating"] for x in rows], places, "o", color="black", markersize=3)
-    axes.set_yticks(places, _labels([x["agent"] for x in rows]))
+    axes.hlines(
+        places, [row["low"] for row in rows], [row["high"] for row in rows], "black", linewidth=1
+    )
+    axes.plot([row["rating"] for row in rows], places, "o", color="black", markersize=3)
+    axes.set_yticks(places, _labels([row["agent"] for row in rows]))
     axes.set(xlabel="Elo, with 95% interval", ylim=(len(rows) - 0.5, -0.5))
 
 
 def _pairs(axes: Axes, rows: Rows) -> None:
-    names = list(dict.fromkeys(x["agent"] for x in rows))
-    places, scores = range(len(names)), np.full((len(names), len(names)), np.nan)
-    labels = [f"{at}. {x}" for at, x in enumerate(_labels(names), 1)]
+    names = list(dict.fromkeys(row["agent"] for row in rows))
+    places = range(len(names))
+    scores = np.full((len(names), len(names)), np.nan)
+    labels = [f"{place}. {label}" for place, label in enumerate(_labels(names), 1)]
     size = min(8, 150 / len(names))
     cell = (72 * _WIDTH - 0.6 * size * max(map(cell_len, labels))) / len(names)  # in points
     figures = min(8, cell / 2.2)  # the size at which "100" fits
-    for x in rows:
-        if (score := x["score"]) is not None:
-            row, column = names.index(x["agent"]), names.index(x["opponent"])
-            scores[row, column], ink = score, "white" if score > 0.55 else "black"
-            if figures >= _SMALLEST:
-                text = f"{100 * score:.0f}"
-                axes.text(column, row, text, ha="center", va="center", color=ink, size=figures)
+    for pair in rows:
+        score = pair["score"]
+        if score is None:
+            continue
+        row = names.index(pair["agent"])
+        column = names.index(pair["opponent"])
+        scores[row, column] = score
+        if figures >= _SMALLEST:
+            ink = "white" if score > 0.55 else "black"
+            text = f"{100 * score:.0f}"
+            axes.text(column, row, text, ha="center", va="center", color=ink, size=figures)
     image = axes.imshow(scores, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     axes.set_yticks(places, labels, size=size)
     ticks = places[:: 1 if figures >= _SMALLEST else math.ceil(3 * size / cell)]
@@ -129,12 +163,12 @@ def _pairs(axes: Axes, rows: Rows) -> None:
 
 def _curves(axes: Axes, rows: Rows) -> None:
     key = "score" if "score" in rows[0] else "nash_conv"
-    names, lines = list(dict.fromkeys(x["line"] for x in rows)), []
-    looks = zip(*map(itertools.cycle, (COLOURS, ("-", "--", "-.", ":"), "os^Dv")), strict=False)
+    names = list(dict.fromkeys(row["line"] for row in rows))
+    lines = []
+    looks = zip(itertools.cycle(COLOURS), itertools.cycle(_DASHES), itertools.cycle(_MARKERS))
     for name, (colour, dashes, marker) in zip(names, looks, strict=False):
-        points = [
-            [x.get(y) for y in ("steps", key, "low", "high")] for x in rows if x["line"] == name
-        ]
+        own = [row for row in rows if row["line"] == name]
+        points = [[row.get(field) for field in ("steps", key, "low", "high")] for row in own]
         steps, values, lows, highs = np.array(points, float).T
         every = len(steps) // 12 + 1
         lines += axes.plot(steps, values, marker + dashes, c=colour, lw=1, ms=2.5, markevery=every)

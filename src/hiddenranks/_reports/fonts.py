@@ -33,12 +33,14 @@ def _characters_in(font: ft2font.FT2Font, wanted: Iterable[str]) -> set[str]:
 @functools.cache
 def _installed_with(characters: frozenset[str]) -> list[str]:
     """It looks through the files, since Matplotlib's list misses fonts installed after its own."""
-    missing, families = set(characters), []
+    missing = set(characters)
+    families = []
     for path in sorted(font_manager.findSystemFonts(), key=_preference):
         with contextlib.suppress(OSError, RuntimeError, NotImplementedError):  # an unusable font
             font = ft2font.FT2Font(path)
             stands_in = "lastresort" in font.family_name.lower().replace(" ", "")  # It draws boxes.
-            if (found := _characters_in(font, missing)) and not stands_in:
+            found = _characters_in(font, missing)
+            if found and not stands_in:
                 families.append(_added(path))
                 missing -= found
         if not missing:

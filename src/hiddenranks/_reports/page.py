@@ -15,10 +15,13 @@ from hiddenranks._reports.report_files import ReportFile
 # Okabe and Ito's colours, which most colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 _DASHES = ("solid", "dashed", "dotted")
-_ABOVE, _BELOW = (33, 102, 172), (203, 84, 38)
+_ABOVE = (33, 102, 172)
+_BELOW = (203, 84, 38)
 
 
 class Interval(NamedTuple):
+    """A row of `Intervals`. `more` holds further columns, by heading."""
+
     label: str
     value: float
     low: float | None
@@ -28,6 +31,8 @@ class Interval(NamedTuple):
 
 @dataclasses.dataclass
 class Block:
+    """A section of a page. The template draws it by its `kind`."""
+
     title: str
     note: str
 
@@ -38,11 +43,15 @@ class Block:
 
 @dataclasses.dataclass
 class Lines(Block):
+    """Lines of plain text."""
+
     lines: Sequence[str]
 
 
 @dataclasses.dataclass
 class Intervals(Block):
+    """Values with their intervals on one scale, and a line at `reference`."""
+
     rows: Sequence[Interval]
     reference: float | None
     form: str = "{:z.1%}"
@@ -52,14 +61,18 @@ class Intervals(Block):
             each for row in self.rows for each in (row.value, row.low, row.high, self.reference)
         ]
         known = [each for each in ends if each is not None]
-        self._least, self._span = min(known), max(known) - min(known) or 1
+        self._least = min(known)
+        self._span = (max(known) - min(known)) or 1
 
     def at(self, value: float) -> str:
+        """Its place along the scale, as a CSS length."""
         return f"{3 + 94 * (value - self._least) / self._span:.2f}%"
 
 
 @dataclasses.dataclass
 class HeatMap(Block):
+    """A table of `values`, [rows, columns], coloured by their distance from `centre`."""
+
     rows: Sequence[str]
     columns: Sequence[str]
     values: Sequence[Sequence[float | None]]
@@ -87,6 +100,8 @@ class HeatMap(Block):
 
 @dataclasses.dataclass
 class Shares(Block):
+    """A stacked bar for each row, from the shares of its parts."""
+
     rows: Mapping[str, Mapping[str, float]]
 
     @property
@@ -97,6 +112,8 @@ class Shares(Block):
 
 @dataclasses.dataclass
 class Curves(Block):
+    """Named lines, with their intervals as bands."""
+
     curves: Mapping[str, Sequence[Sequence[Any]]]  # points of (steps, value, low, high)
     reference: float | None
     axis: str = "share of wins"
@@ -131,10 +148,12 @@ class Curves(Block):
         elif self.axis == "share of wins":
             axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.spines[["top", "right"]].set_visible(False)
-        image, blank = io.StringIO(), dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        image = io.StringIO()
+        blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         with matplotlib.rc_context({"svg.hashsalt": self.title}):  # The same page every time.
             figure.savefig(image, format="svg", metadata=blank)
-        return image.getvalue()[image.getvalue().index("<svg") :]
+        text = image.getvalue()
+        return text[text.index("<svg") :]
 
 
 def file(

@@ -18,7 +18,8 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     lines = []
     for row in rows:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        cells = [row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]
+        cells = [row[0] + gaps[0]]
+        cells += [gap + cell for gap, cell in zip(gaps[1:], row[1:], strict=True)]
         lines.append("  " + "  ".join(cells).rstrip())
     return "\n".join(lines)
 

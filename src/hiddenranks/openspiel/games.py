@@ -29,7 +29,8 @@ def register() -> None:
 
 @functools.cache
 def _game_type(name: str, marked: bool = False) -> Any:
-    kind, game = pyspiel.GameType, make_game(name)
+    kind = pyspiel.GameType
+    game = make_game(name)
     defaults = game.options.model_dump()
     if "num_players" in defaults:
         seats = game.options.model_json_schema()["properties"]["num_players"]
@@ -63,8 +64,11 @@ def _load(name: str, parameters: Mapping[str, Any]) -> "SpielGame":
 
 
 class SpielGame(pyspiel.Game):  # type: ignore[misc]
+    """One of our games, under one set of rules, as OpenSpiel loads it."""
+
     def __init__(self, name: str, rules: Mapping[str, Any]) -> None:
-        self.ours = game = make_game(name, rules)
+        game = make_game(name, rules)
+        self.ours = game
         self.blank = Env(game)
         drawn: list[int] = []
         while outcomes := game.chance_outcomes(drawn):
@@ -93,7 +97,8 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
 
     def make_py_observer(self, wanted: Any = None, parameters: Any = None) -> "_Observer":
         if isinstance(wanted, dict):  # OpenSpiel may leave the first argument out.
-            wanted, parameters = None, wanted
+            parameters = wanted
+            wanted = None
         own = pyspiel.PrivateInfoType.SINGLE_PLAYER
         if parameters or (wanted and not (wanted.public_info and wanted.private_info == own)):
             raise InputError("an observer sees all that one seat knows, and takes no parameters")
@@ -101,16 +106,22 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
 
 
 class _Table:
-    """OpenSpiel clones a state by a deep copy of its attributes, and `Env.clone` is far quicker."""
+    """A state's contents: the chance outcomes so far, and the `Env` once they are complete.
+
+    OpenSpiel clones a state by a deep copy of its attributes, and `Env.clone` is far quicker.
+    """
 
     def __init__(self, drawn: list[int], env: Env | None) -> None:
-        self.drawn, self.env = drawn, env
+        self.drawn = drawn
+        self.env = env
 
     def __deepcopy__(self, memo: object) -> "_Table":
         return _Table(self.drawn.copy(), self.env and self.env.clone())
 
 
 class SpielState(pyspiel.State):  # type: ignore[misc]
+    """A game in progress: chance nodes until all is dealt, and then an `Env`."""
+
     def __init__(self, game: SpielGame, table: _Table) -> None:
         super().__init__(game)
         self._table = table
@@ -119,21 +130,26 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
     def env(self) -> Env | None:
         """None until the deal is complete. It is dealt late, since every clone begins as new."""
         table = self._table
-        if table.env is None and len(table.drawn) == (game := self.get_game()).draws:
-            table.env = game.blank.clone()
-            table.env.reset(0, game.ours.start_after(table.drawn))
+        if table.env is None:
+            game = self.get_game()
+            if len(table.drawn) == game.draws:
+                table.env = game.blank.clone()
+                table.env.reset(0, game.ours.start_after(table.drawn))
         return table.env
 
     def current_player(self) -> Any:
-        if (env := self.env) is None:
+        env = self.env
+        if env is None:
             return pyspiel.PlayerId.CHANCE
-        return env._seats[env.agent_selection] if env.in_play else pyspiel.PlayerId.TERMINAL
+        return env.actor() if env.in_play else pyspiel.PlayerId.TERMINAL
 
     def is_terminal(self) -> bool:
-        return (env := self.env) is not None and not env.in_play
+        env = self.env
+        return env is not None and not env.in_play
 
     def returns(self) -> list[float]:
-        return [*env.rewards.values()] if (env := self.env) else [0.0] * self.num_players()
+        env = self.env
+        return [*env.rewards.values()] if env else [0.0] * self.num_players()
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         outcomes = [] if self.env else self.get_game().ours.chance_outcomes(self._table.drawn)
@@ -159,21 +175,27 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         return f"{'draw' if player == pyspiel.PlayerId.CHANCE else 'action'} {action}"
 
     def resample_from_infostate(self, player: int, uniform: Callable[[], float]) -> "SpielState":
-        if (env := self.env) is None:
+        env = self.env
+        if env is None:
             raise InputError("a state can be resampled only once the deal is complete")
         world = env.resample(env.possible_agents[player], int(uniform() * 2**53))
         return SpielState(self.get_game(), _Table([], world))
 
     def __str__(self) -> str:
-        if (env := self.env) is None:
+        env = self.env
+        if env is None:
             return f"{_DEALING} {self._table.drawn}"
         return env.game.describe(env.view(REFEREE))
 
 
 class _Observer:
+    """What one seat knows: its whole history with `perfect_recall`, or else the present."""
+
     def __init__(self, blank: Env, perfect_recall: bool) -> None:
-        self._perfect_recall, self._agents = perfect_recall, blank.possible_agents
-        planes = np.zeros(0 if perfect_recall else blank._shape, np.float32)
+        self._perfect_recall = perfect_recall
+        self._agents = blank.possible_agents
+        shape = blank.observation_space(self._agents[0])["observation"].shape or ()
+        planes = np.zeros(0 if perfect_recall else shape, np.float32)
         self.tensor = None if perfect_recall else planes.reshape(-1)
         self.dict = {} if perfect_recall else {"observation": planes}
 
@@ -183,13 +205,13 @@ class _Observer:
                 "these games have no information state tensor; use information_state_string, or "
                 "observation_tensor, which does not recall the whole game"
             )
-        for planes in self.dict.values():
-            planes[:] = (
-                env.observe(self._agents[player])["observation"] if (env := state.env) else 0
-            )
+        env = state.env
+        planes = self.dict["observation"]
+        planes[:] = env.observe(self._agents[player])["observation"] if env else 0
 
     def string_from(self, state: SpielState, player: int) -> str:
-        if (env := state.env) is None:
+        env = state.env
+        if env is None:
             return f"{_DEALING} seat={player}"
         agent = self._agents[player]
         return env.information_state(agent) if self._perfect_recall else as_text(env.view(agent))
