@@ -1,6 +1,7 @@
 """A real Ray head and worker on 127.0.0.1, in another folder than ours."""
 
 import contextlib
+import importlib.util
 import json
 import os
 import re
@@ -13,13 +14,20 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 from playing import SMALL_SWEEP
 
-pytest.importorskip("ray")
+pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="Ray is not installed")
 SUPPORT = Path(__file__).parents[1] / "support"
+
+
+class Cluster(NamedTuple):
+    address: str
+    environment: dict[str, str]  # with the token that admits a command
+    logs: Path
 
 
 def free_port():
@@ -37,6 +45,9 @@ def cluster():
     common = [sys.executable, script, "start", "--block", "--node-ip-address=127.0.0.1"]
     common += ["--disable-usage-stats", "--object-store-memory=100000000"]
     head = ["--head", f"--port={port}", "--num-cpus=0", "--include-dashboard=false"]
+    # The two monitors are processes that import Ray, and no test uses them.
+    common += ["--include-log-monitor=false"]
+    head += ["--no-monitor", f"--ray-client-server-port={free_port()}"]
     try:
         for index, own in enumerate([head, [f"--address=127.0.0.1:{port}", "--num-cpus=2"]]):
             with (log := place / f"{index}.log").open("w") as file:
@@ -55,7 +66,7 @@ def cluster():
                 assert nodes[-1].poll() is None, log.read_text()
                 assert time.monotonic() < deadline, log.read_text()
                 time.sleep(0.2)
-        yield f"127.0.0.1:{port}", settings
+        yield Cluster(f"127.0.0.1:{port}", settings, place / "ray/session_latest/logs")
     finally:
         for node in reversed(nodes):
             node.terminate()
@@ -74,15 +85,29 @@ def run(cluster, trained, tmp_path):
     def run(line):
         words = [sys.executable, "-m", "hiddenranks", *line.split(), "--json"]
         done = subprocess.run(
-            words, cwd=tmp_path, env=cluster[1], capture_output=True, text=True, timeout=300
+            words, cwd=tmp_path, env=cluster.environment, capture_output=True, text=True, timeout=300
         )
         return json.loads(done.stdout) | {"folder": None} if done.stdout else done.stderr
 
     return run
 
 
-def test_a_tournament_on_ray_survives_a_death_and_names_a_failing_agent(cluster, run):
-    address, fate = cluster[0], Path(cluster[1]["FATE"])
+@pytest.fixture
+def run_here(cluster, cli, monkeypatch):
+    """As `run`, but in this process, which has already imported torch and loaded the kernels."""
+    monkeypatch.setenv("FATE", cluster.environment["FATE"])
+
+    def run_here(line):
+        status, printed, errors = cli(f"{line} --json")
+        assert status == 0, errors
+        return json.loads(printed) | {"folder": None}
+
+    return run_here
+
+
+def test_a_tournament_on_ray_survives_a_death_and_names_a_failing_agent(cluster, run, run_here):
+    address = cluster.address
+    fate = Path(cluster.environment["FATE"])
     line = "tournament republic mine greedy own_agents:Unlucky --games 400"
     fate.write_text("raise")
     assert "agent own_agents:Unlucky raised" in run(f"{line} --ray {address}")
@@ -90,14 +115,18 @@ def test_a_tournament_on_ray_survives_a_death_and_names_a_failing_agent(cluster,
     on_ray = run(f"{line} --ray {address}")
     assert not fate.exists()
     assert on_ray["games"] == 408
-    assert on_ray == run(line)
+    assert on_ray == run_here(line)
 
 
-def test_a_sweep_on_ray_brings_its_runs_home(cluster, run, tmp_path):
+def test_a_sweep_on_ray_brings_its_runs_home_and_reuses_its_workers(
+    cluster, run, run_here, tmp_path
+):
     (tmp_path / "sweep.toml").write_text(SMALL_SWEEP + "\n[opponents]\nmine = 1")
-    assert run(f"sweep sweep.toml --out far --ray {cluster[0]}") == run(
-        "sweep sweep.toml --out near"
-    )
+    before = set(cluster.logs.glob("python-core-worker-*"))
+    on_ray = run(f"sweep sweep.toml --out far --ray {cluster.address}")
+    workers = set(cluster.logs.glob("python-core-worker-*")) - before
+    assert 0 < len(workers) < 4
+    assert on_ray == run_here("sweep sweep.toml --out near")
     far, near = (sorted(tmp_path.glob(f"{out}/runs/*/*/weights.*")) for out in ("far", "near"))
     assert len(far) == 4
     assert [each.read_bytes() for each in far] == [each.read_bytes() for each in near]
@@ -108,18 +137,17 @@ def test_a_users_network_travels_to_ray(cluster, run, tmp_path):
     (tmp_path / "my_nets.py").write_text("from my_parts import Remembering")
     config = SMALL_SWEEP.replace("seeds = 2", "seeds = 1").replace("[0.01, 0.1]", "[0.1]")
     (tmp_path / "sweep.toml").write_text(f'{config}network.class = "my_nets:Remembering"')
-    assert run(f"sweep sweep.toml --out far --allow-imports --ray {cluster[0]}")["cases"]
+    assert run(f"sweep sweep.toml --out far --allow-imports --ray {cluster.address}")["cases"]
     for module in tmp_path.glob("my_*.py"):
         module.unlink()
     (folder,) = tmp_path.glob("far/runs/*/*")
     line = f"tournament republic {folder} random --games 40 --allow-imports"
-    assert run(f"{line} --ray {cluster[0]}")["ratings"] == run(line)["ratings"]
+    assert run(f"{line} --ray {cluster.address}")["ratings"] == run(line)["ratings"]
 
 
 def test_ray_never_started_the_server_that_calls_out(cluster):
-    logs = Path(cluster[1]["RAY_TMPDIR"], "ray", "session_latest", "logs")
-    assert (logs / "gcs_server.out").exists()
-    assert not (logs / "dashboard.log").exists()
+    assert (cluster.logs / "gcs_server.out").exists()
+    assert not (cluster.logs / "dashboard.log").exists()
 
 
 def test_an_address_with_no_cluster_is_refused(run):

@@ -24,7 +24,8 @@ class Sender:
     """`logs` are patterns for the files that grow at their end. Only that end is sent."""
 
     def __init__(self, folder: Path, logs: Sequence[str]) -> None:
-        self._folder, self._logs = folder, logs
+        self._folder = folder
+        self._logs = logs
         self._stamps: dict[str, tuple[int, int, int]] = {}
         self._ends: dict[str, Change] = {}
 
@@ -60,7 +61,8 @@ class Sender:
 
 class Receiver:
     def __init__(self, folder: Path, logs: Sequence[str]) -> None:
-        self._folder, self._logs = folder, logs
+        self._folder = folder
+        self._logs = logs
         self._derived = files.DerivedFiles("once it is closed")
         self._waiting: dict[str, list[Change]] = {}
 

@@ -45,7 +45,8 @@ class LocalPool:
     """
 
     def __init__(self, context: Context, workers: int) -> None:
-        self._context, self._workers = context, workers
+        self._context = context
+        self._workers = workers
         self._idle: list[Any] = []
         self._busy: dict[concurrent.futures.Future[bytes], tuple[Job, Any]] = {}
 

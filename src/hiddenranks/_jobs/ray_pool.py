@@ -3,6 +3,7 @@
 It uses only plain tasks and actors, since Ray Client has no streaming generators.
 """
 
+import collections
 import concurrent.futures
 import socket
 import tempfile
@@ -44,7 +45,10 @@ def _work(job: Job, context: Context, version: str) -> News:
 
 
 class _FolderWorker:
-    """Does a job that has a folder, and is asked for that folder's changes as it goes."""
+    """Does jobs that have a folder, one at a time, and is asked for that folder's changes."""
+
+    def ready(self) -> News:
+        return {}, None
 
     def start(self, job: Job, context: Context, version: str, saved: Mapping[str, Change]) -> News:
         self._place = tempfile.TemporaryDirectory(prefix="hiddenranks-")
@@ -53,6 +57,7 @@ class _FolderWorker:
         self._sender = Sender(folder, job.logs)
         thread = concurrent.futures.ThreadPoolExecutor(1)
         self._running = thread.submit(_outcome, job, context, version, folder)
+        thread.shutdown(wait=False)
         return self.poll()
 
     def poll(self) -> News:
@@ -69,6 +74,12 @@ class _Busy(NamedTuple):
 
 
 class RayPool:
+    """Runs a job as a task, or on an actor if it has a folder.
+
+    An actor goes on to the next job when it is done, since a new one would spend seconds on
+    importing torch. So a job is tied to no actor until one is free.
+    """
+
     def __init__(self, address: str, context: Context, most_at_once: int | None) -> None:
         with contacting_nothing_else(loopback=False) as ray:
             self._ray = ray
@@ -77,36 +88,75 @@ class RayPool:
             connect(address, most_at_once)
         self._task = ray.remote(num_cpus=1, max_retries=0)(_work)
         self._actor = ray.remote(num_cpus=1)(_FolderWorker)
-        self._context, self._most = ray.put(context), most_at_once
+        self._context = ray.put(context)
+        self._most = most_at_once
+        self._queued: collections.deque[tuple[Job, Path]] = collections.deque()
+        self._idle: list[Any] = []
+        # Both are keyed by the reference to the news that is awaited.
+        self._starting: dict[Any, Any] = {}
         self._busy: dict[Any, _Busy] = {}
 
     def has_room(self) -> bool:
         """Beyond the cluster's size, so that none of it idles and an autoscaler sees the demand."""
         most = self._most or 2 * int(self._ray.cluster_resources().get("CPU", 0)) + 1
-        return len(self._busy) < most
+        return len(self._busy) + len(self._queued) < most
 
     def submit(self, job: Job) -> None:
         if job.folder is None:
             self._busy[self._task.remote(job, self._context, __version__)] = _Busy(job)
-            return
-        actor, saved = self._actor.remote(), Sender(job.folder, ()).changes()
-        news = actor.start.remote(job, self._context, __version__, saved)
-        self._busy[news] = _Busy(job, actor, Receiver(job.folder, job.logs))
+        else:
+            self._queued.append((job, job.folder))
 
     def wait(self) -> list[tuple[Job, Outcome]]:
+        self._assign_actors()
+        awaited = [*self._busy, *self._starting]
         ended = []
-        for news in self._ray.wait(list(self._busy), timeout=0.2)[0] if self._busy else []:
-            busy, (changes, outcome) = self._busy[news], self._get(news)
-            if busy.copy:
-                busy.copy.apply(changes)
-            del self._busy[news]
-            if outcome is None:
-                self._busy[busy.actor.poll.remote()] = busy
-                continue
-            if busy.copy:
-                self._ray.kill(busy.actor)
-            ended.append((busy.job, outcome))
+        for news in self._ray.wait(awaited, timeout=0.2)[0] if awaited else []:
+            ended += self._hear_start(news) if news in self._starting else self._hear_job(news)
         return ended
+
+    def _assign_actors(self) -> None:
+        """Give queued jobs to idle actors, and ask Ray for one actor for each job that is left."""
+        while self._idle and self._queued:
+            job, folder = self._queued.popleft()
+            saved = Sender(folder, ()).changes()
+            actor = self._idle.pop()
+            news = actor.start.remote(job, self._context, __version__, saved)
+            self._busy[news] = _Busy(job, actor, Receiver(folder, job.logs))
+        while self._idle:
+            self._ray.kill(self._idle.pop())
+        while len(self._starting) > len(self._queued):
+            _, newest = self._starting.popitem()
+            self._ray.kill(newest)
+        while len(self._starting) < len(self._queued):
+            actor = self._actor.remote()
+            self._starting[actor.ready.remote()] = actor
+
+    def _hear_start(self, news: Any) -> list[tuple[Job, Outcome]]:
+        """If the actor could not start, that is the outcome of the job that it would have had."""
+        _, failure = self._get(news)
+        actor = self._starting.pop(news)
+        if failure is None:
+            self._idle.append(actor)
+            return []
+        self._ray.kill(actor)
+        job, _ = self._queued.popleft()
+        return [(job, failure)]
+
+    def _hear_job(self, news: Any) -> list[tuple[Job, Outcome]]:
+        busy = self._busy[news]
+        changes, outcome = self._get(news)
+        if busy.copy:
+            busy.copy.apply(changes)
+        del self._busy[news]
+        if outcome is None:
+            self._busy[busy.actor.poll.remote()] = busy
+            return []
+        if busy.copy and isinstance(outcome, bytes):
+            self._idle.append(busy.actor)
+        elif busy.copy:
+            self._ray.kill(busy.actor)
+        return [(busy.job, outcome)]
 
     def _get(self, news: Any) -> News:
         errors = self._ray.exceptions
@@ -120,6 +170,8 @@ class RayPool:
         return found
 
     def close(self) -> None:
+        for actor in [*self._idle, *self._starting.values()]:
+            self._ray.kill(actor)
         for news, busy in self._busy.items():
             if busy.copy:
                 self._ray.kill(busy.actor)
