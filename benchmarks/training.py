@@ -12,7 +12,8 @@ from unittest import mock
 
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.train import train
-from hiddenranks.train.algorithms.ppo.packed import PackedPPO
+from hiddenranks.train.algorithms.ppo.learner import LeaguePPO
+from hiddenranks.train.algorithms.ppo.packed import PackedCollector
 from hiddenranks.train.rollout_env import RolloutEnv
 from hiddenranks.train.runs import api
 
@@ -20,8 +21,8 @@ _PARTS = {
     "run": (api, "learn"),
     "stepping": (RolloutEnv, "step_wait"),
     "opponents": (Lineup, "play_on"),
-    "policy": (PackedPPO, "_decide"),
-    "update": (PackedPPO, "train"),
+    "policy": (PackedCollector, "decide"),
+    "update": (LeaguePPO, "train"),
 }
 
 

@@ -13,16 +13,18 @@ from hiddenranks.envs.adapters.protocols import Agent
 from hiddenranks.envs.adapters.single_seat import StepResult
 from hiddenranks.train.recipe.settings import LeagueSettings, Recipe
 
-_SPARE = 4  # places for retired snapshots, which stay until their games have ended
-_MEMORY = 2000.0  # decisive games: older ones fade
-_PRIOR = 10.0  # wins that a new snapshot and the learner each start with
+_SPARE_PLACES = 4  # for retired snapshots, which stay until their games have ended
+_REMEMBERED_GAMES = 2000.0  # decisive ones; older games fade
+_PRIOR_WINS = 10.0  # that a new snapshot and the learner each start with
+_LOWEST_WIN_RATE = 0.01  # so that every snapshot is still met now and then
 
+# The standings have a row for each place, and these columns.
 _TAKEN_AT, _THEIR_WINS, _OUR_WINS = range(3)
-_RETIRED = -1
+_RETIRED = -1  # as `_TAKEN_AT`, also of a place that was never used
 
 
 def snapshot_places(league: LeagueSettings) -> int:
-    return league.size + _SPARE if league.snapshots else 0
+    return league.size + _SPARE_PLACES if league.snapshots else 0
 
 
 def current_place(recipe: Recipe) -> int:
@@ -31,44 +33,54 @@ def current_place(recipe: Recipe) -> int:
 
 
 class League:
-    """Opponents are numbered: the recipe's, then the current policy, then the snapshots."""
+    """The opponent pool, and how each snapshot in it has fared against the learner.
+
+    Opponents are numbered: the recipe's, then the current policy, then the snapshots' places.
+    Without a league in the recipe it is not `active`, and has only the recipe's.
+    """
 
     def __init__(self, recipe: Recipe, weights: AnyWeights) -> None:
-        self._settings = league = recipe.league
+        self._settings = recipe.league
         self.active = recipe.has_league
         self.progress = 0.0  # of the run, from 0 to 1
         fixed = [] if recipe.only_self_play else load_opponents(recipe.opponents, recipe.seed)
-        self._fixed = np.array([weight for _, weight in fixed])
+        self._fixed_weights = np.array([weight for _, weight in fixed])
+        self._first_snapshot = len(fixed) + 1
         self.current = from_weights("the learner", weights, recipe.seed)
-        places = snapshot_places(league)
+        places = snapshot_places(recipe.league)
         self._snapshots = [
             from_weights("a snapshot", weights, recipe.seed + 1 + place) for place in range(places)
         ]
-        self._standings = np.tile([_RETIRED, _PRIOR, _PRIOR], (places, 1))
-        self._standings[:1, _TAKEN_AT] = 0
+        self._standings = np.tile([_RETIRED, _PRIOR_WINS, _PRIOR_WINS], (places, 1))
+        self._standings[:1, _TAKEN_AT] = 0  # The initial weights are the first snapshot.
         self._agents: list[Agent] = [agent for agent, _ in fixed]
         if self.active:
             self._agents += [self.current, *self._snapshots]
 
     def opponents(self) -> list[tuple[Agent, float]]:
-        return list(zip(self._agents, self.odds().tolist(), strict=True))
+        return list(zip(self._agents, self.opponent_weights().tolist(), strict=True))
 
-    def odds(self) -> Array:
-        """How often each is drawn. Snapshots share theirs by the square of their win rates."""
+    def opponent_weights(self) -> Array:
+        """(opponents,): how often each is drawn, relative to the others.
+
+        The snapshots share their weight by the square of their win rates.
+        """
         if not self.active:
-            return self._fixed
-        rates = self._win_rates() ** 2
-        shares = rates / max(rates.sum(), 1e-12)
-        league = self._settings
-        current = league.current
-        if league.final_current:  # By a steady factor, since it is odds.
-            current *= (league.final_current / current) ** self.progress
-        return np.concatenate([self._fixed, [current], league.snapshots * shares])
+            return self._fixed_weights
+        settings = self._settings
+        priorities = self._win_rates() ** 2
+        shares = priorities / max(priorities.sum(), 1e-12)
+        current = settings.current
+        if settings.final_current:  # By a steady factor, since only the weights' ratios matter.
+            current *= (settings.final_current / current) ** self.progress
+        return np.concatenate([self._fixed_weights, [current], settings.snapshots * shares])
 
     def _win_rates(self) -> Array:
-        theirs, ours = self._standings[:, _THEIR_WINS], self._standings[:, _OUR_WINS]
-        rates: Array = np.maximum(theirs / (theirs + ours), 0.01)
-        return rates * self._living
+        """(places,): each snapshot's share of the decisive games, or 0 if it is retired."""
+        theirs = self._standings[:, _THEIR_WINS]
+        ours = self._standings[:, _OUR_WINS]
+        rates = np.maximum(theirs / (theirs + ours), _LOWEST_WIN_RATE)
+        return np.where(self._living, rates, 0)
 
     @property
     def _living(self) -> Array:
@@ -76,56 +88,56 @@ class League:
         return living
 
     def record(self, finished: list[StepResult]) -> None:
-        first = len(self._fixed) + 1
+        """Add these games to the standings of the snapshots that sat in them."""
         for step in finished:
-            games, seats = np.nonzero(step.rivals >= first)
-            places = step.rivals[games, seats] - first
+            games, seats = np.nonzero(step.rivals >= self._first_snapshot)
+            places = step.rivals[games, seats] - self._first_snapshot
             np.add.at(self._standings[:, _THEIR_WINS], places, step.all_shares[games, seats])
             np.add.at(self._standings[:, _OUR_WINS], places, step.shares[games])
         wins = self._standings[:, _THEIR_WINS:]
-        wins *= _MEMORY / np.maximum(wins.sum(axis=1, keepdims=True), _MEMORY)
+        decisive = wins.sum(axis=1, keepdims=True)
+        wins *= _REMEMBERED_GAMES / np.maximum(decisive, _REMEMBERED_GAMES)
 
     def add_snapshot(self, steps: int, in_play: set[int]) -> None:
-        """Freeze the current policy. In a full league it replaces the least dangerous."""
-        first = len(self._fixed) + 1
-        free = [place for place in np.flatnonzero(~self._living) if first + place not in in_play]
+        """Freeze the current policy. In a full league the least dangerous snapshot retires.
+
+        `in_play` are the opponents that have a seat in some game, whose places cannot be reused.
+        """
+        retired = np.flatnonzero(~self._living)
+        free = [place for place in retired if self._first_snapshot + place not in in_play]
         if not free:
             return
         if self._living.sum() >= self._settings.size:
-            self._standings[np.where(self._living, self._win_rates(), 2).argmin(), _TAKEN_AT] = (
-                _RETIRED
-            )
+            weakest = np.where(self._living, self._win_rates(), np.inf).argmin()
+            self._standings[weakest, _TAKEN_AT] = _RETIRED
         self._snapshots[free[0]]._adopt(self.current._weights)
-        self._standings[free[0]] = steps, _PRIOR, _PRIOR
+        self._standings[free[0]] = (steps, _PRIOR_WINS, _PRIOR_WINS)
 
     def members(self) -> list[dict[str, float]]:
         """The snapshots, oldest first, with the share of decisive games that each has won."""
         rates = self._win_rates()
-        living = sorted(np.flatnonzero(self._living), key=lambda at: self._standings[at, _TAKEN_AT])
+        taken_at = self._standings[:, _TAKEN_AT]
+        places = sorted(np.flatnonzero(self._living), key=lambda place: taken_at[place])
         return [
-            {
-                "steps": int(self._standings[at, _TAKEN_AT]),
-                "beats_learner": round(rates[at].item(), 4),
-            }
-            for at in living
+            {"steps": int(taken_at[place]), "beats_learner": round(rates[place].item(), 4)}
+            for place in places
         ]
 
     def tensors(self) -> Tensors:
-        return {"table": self._standings.copy(), "progress": np.array([self.progress])} | {
-            f"{place}.{name}": tensor
-            for place in np.flatnonzero(self._living)
-            for name, tensor in self._snapshots[place]._weights.tensors.items()
-        }
+        tensors = {"table": self._standings.copy(), "progress": np.array([self.progress])}
+        for place in np.flatnonzero(self._living):
+            for name, tensor in self._snapshots[place]._weights.tensors.items():
+                tensors[f"{place}.{name}"] = tensor
+        return tensors
 
     def restore(self, saved: Tensors) -> None:
         standings = saved["table"].astype(np.float64)
-        if (
-            standings.shape != self._standings.shape
-            or (standings[:, _THEIR_WINS:].sum(axis=1) <= 0).any()
-        ):
+        same_shape = standings.shape == self._standings.shape
+        if not same_shape or (standings[:, _THEIR_WINS:].sum(axis=1) <= 0).any():
             raise InputError(f"its league does not fit a size of {self._settings.size}")
         self._standings = standings
-        self.progress = float(saved.get("progress", np.zeros(1)).clip(0, 1).sum())
+        progress = saved.get("progress", np.zeros(1))
+        self.progress = float(progress.clip(0, 1).sum())
         for place in np.flatnonzero(self._living):
             weights = self.current._weights._replace(tensors=under(str(place), saved))
             self._snapshots[place]._adopt(checked(weights))

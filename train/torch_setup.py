@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import torch
 
 from hiddenranks._common.errors import InputError
+from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.train.recipe.settings import Recipe
 
 
@@ -25,6 +26,11 @@ def pick_device(wanted: str) -> str:
     return wanted
 
 
+def seed_torch(seed: int, purpose: str) -> None:
+    """Give each purpose within a run its own stream of torch's random numbers."""
+    torch.default_generator.manual_seed(derive_key(seed, purpose) % 2**63)
+
+
 @contextlib.contextmanager
 def torch_threads(threads: int) -> Iterator[None]:
     """A network this small gains little from more threads, and crawls if one loses its core."""
@@ -39,13 +45,14 @@ def torch_threads(threads: int) -> Iterator[None]:
 @contextlib.contextmanager
 def own_torch(recipe: Recipe) -> Iterator[None]:
     """Set torch up for a repeatable run, and leave it as it was."""
-    strict = torch.are_deterministic_algorithms_enabled()
     on_gpu = recipe.device in ("auto", "cuda") and torch.cuda.is_available()
+    # A GPU otherwise adds gradients up in any order.
+    make_deterministic = on_gpu and not torch.are_deterministic_algorithms_enabled()
     with torch.random.fork_rng(devices=[]), torch_threads(recipe.threads):
-        if on_gpu and not strict:  # A GPU otherwise adds gradients up in any order.
+        if make_deterministic:
             torch.use_deterministic_algorithms(True, warn_only=True)
         try:
             yield
         finally:
-            if on_gpu and not strict:
+            if make_deterministic:
                 torch.use_deterministic_algorithms(False)

@@ -131,11 +131,11 @@ class Seating(Copyable):
         seats, rows = self.seats[finished], np.arange(len(finished))
         if len(finished):
             results = results_of(self.game, states, finished)
-            rewards[finished], shares = self._learners(results.rewards, seats), results.shares
+            rewards[finished], shares = self.of_learners(results.rewards, seats), results.shares
         gains, rivals = self._leads() - before, self._lineup.owners[finished]
         return StepResult(rewards, gains, finished, shares[rows, seats], rivals, shares)
 
-    def _learners(self, by_seat: Array, seats: Array) -> Array:
+    def of_learners(self, by_seat: Array, seats: Array) -> Array:
         found: Array = by_seat[np.arange(len(seats)), seats]
         return found
 

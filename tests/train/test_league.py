@@ -68,21 +68,21 @@ def test_a_league_resumes_with_its_snapshots_their_records_and_its_reference(gam
 
 def test_snapshots_that_beat_the_learner_are_met_more_and_the_weakest_retires():
     league = trainer_for("junqi").league
-    first = len(league.odds()) - 7
+    first = len(league.opponent_weights()) - 7
     for steps in (10, 20):
         league.add_snapshot(steps, set())
     for place, wins in enumerate((50, 10, 90)):
         lost = (np.arange(100) < wins).astype(float)
         rivals, shares = np.tile([-1, first + place], (100, 1)), np.stack([1 - lost, lost], 1)
         league.record([StepResult(None, None, None, 1 - lost, rivals, shares)])
-    even, weak, strong = league.odds()[first : first + 3]
+    even, weak, strong = league.opponent_weights()[first : first + 3]
     assert weak < even < strong
     assert even + weak + strong == pytest.approx(30)
     league.add_snapshot(30, set())
     assert [member["steps"] for member in league.members()] == [0, 20, 30]
     # A retired snapshot's place is not reused while a game still needs it.
     league.add_snapshot(40, {first + 1})
-    assert league.odds()[first + 1] == 0
+    assert league.opponent_weights()[first + 1] == 0
 
 
 SCRIPT, FIRST_SNAPSHOT = 0, 5  # after the recipe's four scripts and the current policy
@@ -106,7 +106,7 @@ def test_snapshots_share_their_weight_by_the_square_of_their_win_rates():
     record(league, 0, won=70, lost=10, neither=50)
     record(league, 1, won=30, lost=50)
     assert win_rates(league) == {0: 0.2, 1: 0.6}
-    assert league.odds()[FIRST_SNAPSHOT:] == pytest.approx([3, 27, 0, 0, 0, 0, 0])
+    assert league.opponent_weights()[FIRST_SNAPSHOT:] == pytest.approx([3, 27, 0, 0, 0, 0, 0])
 
 
 def test_a_snapshot_that_always_loses_keeps_a_win_rate_of_one_in_a_hundred():
@@ -127,7 +127,7 @@ def test_a_snapshot_in_a_retired_ones_place_starts_from_the_prior():
     record(league, 0, won=80)
     for steps in (1, 2):
         league.add_snapshot(steps, set())
-    assert league.odds()[FIRST_SNAPSHOT] == 30
+    assert league.opponent_weights()[FIRST_SNAPSHOT] == 30
     assert win_rates(league) == {2: 0.5}
 
 
@@ -158,7 +158,7 @@ def test_training_records_who_wins():
 def test_with_alike_at_1_one_opponent_fills_all_the_other_seats():
     kinds = []
     for alike in (0, 1):
-        seating = trainer_for("republic", {"league": {"alike": alike}}).env._parts[0].seating
+        seating = trainer_for("republic", {"league": {"alike": alike}}).env.parts[0].seating
         kinds.append({len(set(table) - {CALLER}) for table in seating._lineup.owners.tolist()})
     assert (max(kinds[0]), kinds[1]) == (3, {1})
 
@@ -167,14 +167,14 @@ def test_a_resumed_league_goes_on_from_the_next_deals():
     trainer, resumed = trainer_for("republic"), trainer_for("republic")
     trainer.iterate(0)
     resumed.restore(trainer.tensors(), trainer.steps)
-    before, after = (each.env.games(afresh=False) for each in (trainer, resumed))
+    before, after = (each.env.tensors(afresh=False) for each in (trainer, resumed))
     assert np.array_equal(after["episodes"], before["episodes"] + 1)
     assert not after["lengths"].any()
 
 
 def test_each_seat_keeps_one_opponent_for_a_whole_game_and_all_kinds_are_met():
     trainer, met = trainer_for("republic"), set()
-    seating = trainer.env._parts[0].seating
+    seating = trainer.env.parts[0].seating
     for _ in range(6):
         trainer.iterate(0)
     for _ in range(100):
@@ -193,14 +193,14 @@ def test_republics_learner_votes_often_at_every_table_size():
         seen = trainer.env.step(np.zeros(256, np.int64))[0]
         votes += seen["summary"][:, Summary.PHASE + VOTING] > 0
     rates = {
-        part.seating.game.num_seats: votes[part.games].mean() / 40 for part in trainer.env._parts
+        part.seating.game.num_seats: votes[part.games].mean() / 40 for part in trainer.env.parts
     }
     assert rates.keys() == {3, 4, 5, 6}
     assert min(rates.values()) > 0.02
 
 
 def test_junqis_learner_meets_every_preset_deployment_and_position_starts():
-    seatings = [part.seating for part in trainer_for("junqi").env._parts]
+    seatings = [part.seating for part in trainer_for("junqi").env.parts]
     assert {each.game.options.preset for each in seatings} == {
         "standard",
         "total",
@@ -211,7 +211,7 @@ def test_junqis_learner_meets_every_preset_deployment_and_position_starts():
     assert sum(each.states["public"]["from_position"].all() for each in seatings) == 1
 
 
-def test_the_pull_keeps_the_policy_near_its_reference():
+def test_the_kl_penalty_keeps_the_policy_near_its_reference():
     moved = []
     for kl in (1e-6, 20):
         changes = {"ppo": {"kl": kl, "learning_rate": 0.01}, "league": {"snapshot_every": 10**6}}
@@ -243,13 +243,13 @@ def test_only_junqi_has_scattered_starts(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_the_current_policys_odds_move_by_a_steady_factor_and_resume_where_they_were():
+def test_the_current_policys_weight_moves_by_a_steady_factor_and_resumes_where_it_was():
     changes = {"league": {"current": 10, "final_current": 1000}}
     trainer, resumed = trainer_for("republic", changes), trainer_for("republic", changes)
-    assert trainer.league.odds()[FIRST_SNAPSHOT - 1] == 10
+    assert trainer.league.opponent_weights()[FIRST_SNAPSHOT - 1] == 10
     trainer.iterate(0.5)
     resumed.restore(trainer.tensors(), trainer.steps)
     for each in (trainer, resumed):
-        assert each.league.odds()[FIRST_SNAPSHOT - 1] == pytest.approx(100)
+        assert each.league.opponent_weights()[FIRST_SNAPSHOT - 1] == pytest.approx(100)
     with pytest.raises(InputError, match=r"final_current needs league\.current"):
         load_recipe("republic", [{"league": {"final_current": 1}}], False)

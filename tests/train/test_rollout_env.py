@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from hiddenranks import agents
+from hiddenranks.train.algorithms.ppo.packed_env import PackedEnv
 from hiddenranks.train.recipe.loading import load_recipe
-from hiddenranks.train.rollout_env import PackedEnv
 
 
 def env_for(*variants):
@@ -16,7 +16,7 @@ def env_for(*variants):
 def test_every_game_of_every_variant_has_a_deal_of_its_own():
     env = env_for({}, {"open_ballot": True})
     env.reset()
-    decks = np.concatenate([part.seating.states["deck"] for part in env._parts])
+    decks = np.concatenate([part.seating.states["deck"] for part in env.parts])
     assert len(np.unique(decks, axis=0)) == 16
 
 
@@ -35,11 +35,11 @@ def test_a_junqi_seat_pays_for_each_move_that_undoes_its_last(all_seats):
     changes = {"ppo": {"envs": 4, "shaping": 0, "undo_penalty": 0.25}, "rules": {"idle_limit": 99}}
     changes |= {"opponents": {}, "league": {"current": 1, "all_seats": all_seats}}
     env = PackedEnv(load_recipe("junqi", [changes], False), [(agents.load("hider"), 1)])
-    seen, dice, charged = env.reset(), np.random.default_rng(0), 0
-    seating = env._parts[0].seating
+    seen, rng, charged = env.reset(), np.random.default_rng(0), 0
+    seating = env.parts[0].seating
     for _ in range(300):
         before = seating.states["public"]["last"].copy()
-        seen, rewards, _, _ = env.step(dice.integers(np.minimum(seen["counts"], 3)))
+        seen, rewards, _, _ = env.step(rng.integers(np.minimum(seen["counts"], 3)))
         for game, column in np.ndindex(rewards.shape):
             seat = column if all_seats else seating.seats[game]
             old, new = before[game, seat], seating.states["public"]["last"][game, seat]

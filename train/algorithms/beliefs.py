@@ -27,13 +27,10 @@ from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.layout import ONE
 from hiddenranks.envs.registry import game_name, make_game
+from hiddenranks.train.algorithms.defaults import BELIEFS
 from hiddenranks.train.torch_setup import torch_threads
 
-_AT_ONCE = 256  # games
-_LOOKS = 32  # at a typical game
-_KEPT = 0.25  # of the hidden items in one look
-_HELD_OUT = 8  # games are trained on for each that is not
-_EPOCHS, _BATCH, _RATE = 4, 1024, 5e-3
+_GAMES_AT_ONCE = 256
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,12 +43,16 @@ class BeliefsResult(Shown):
 
 
 class _Examples(NamedTuple):
-    features: Array
-    counted: Array
-    truth: Array
+    """Hidden cards or pieces, n of them, each as one seat saw it at one moment."""
 
-    def log_loss(self, chances: Array) -> float:
-        return float(-np.log(chances[np.arange(len(chances)), self.truth]).mean(dtype=np.float64))
+    features: Array  # (n, features)
+    counted: Array  # (n, identities): the probabilities that counting alone gives
+    truth: Array  # (n,): its identity
+
+    def log_loss(self, probabilities: Array) -> float:
+        """Of a prediction, which is (n, identities)."""
+        of_truth = probabilities[np.arange(len(probabilities)), self.truth]
+        return float(-np.log(of_truth).mean(dtype=np.float64))
 
 
 def learn_beliefs(
@@ -77,62 +78,60 @@ def learn_beliefs(
         progress: Show a progress bar on stderr.
         allow_imports: Let a weights file import the class that it names.
     """
-    name, path = game_name(game), user_path(out)
-    secrets, games = beliefs.secrets_of(name), whole("games", games, 1, 1_000_000)
-    variants = [make_game(name, each) for each in (secrets.variants if rules is None else [rules])]
+    name = game_name(game)
+    path = user_path(out)
+    secrets = beliefs.secrets_of(name)
+    games = whole("games", games, 1, 1_000_000)
+    all_rules = secrets.variants if rules is None else [rules]
+    variants = [make_game(name, each) for each in all_rules]
     player = seated(load(agent, seed, allow_imports=allow_imports))
     for variant in variants:
         player._check(variant)
-    width, *_, identities = sizes = beliefs.layer_sizes(name)
-    items = games * _LOOKS * _KEPT * max(map(secrets.items, variants)) / 2
-    memory.require(int(2 * items * (width + 4 * identities)), f"learning from {games:,} games")
-    dice = np.random.default_rng(derive_key(seed, "learning beliefs") % 2**63)
+    sizes = beliefs.layer_sizes(name)
+    _require_room(games, sizes, most_items=max(map(secrets.items, variants)))
+    rng = np.random.default_rng(derive_key(seed, "learning beliefs") % 2**63)
     with (
         outputs.writing(path, None) as file,
         progress_bar("Learning beliefs", progress) as show,
         torch.random.fork_rng(devices=[]),
         torch_threads(1),
     ):
-        torch.manual_seed(int(dice.integers(1 << 62)))
-        lessons = _watch(variants, player, games, dice, lambda part: show(part / 2, "playing"))
-        network = _fit(sizes, lessons, lambda part: show(0.5 + part / 2, "learning"))
-        del lessons
-        model = beliefs.Model(name, {k: v.numpy() for k, v in network.state_dict().items()})
-        test = _watch(variants, player, math.ceil(games / _HELD_OUT), dice, lambda part: None)
+        torch.manual_seed(int(rng.integers(1 << 62)))
+        examples = _collect(variants, player, games, rng, lambda done: show(done / 2, "playing"))
+        network = _fit(sizes, examples, lambda done: show(0.5 + done / 2, "learning"))
+        del examples  # To make room for the test's.
+        tensors = {key: tensor.numpy() for key, tensor in network.state_dict().items()}
+        model = beliefs.Model(name, tensors)
+        test_games = math.ceil(games / BELIEFS.held_out_ratio)
+        test = _collect(variants, player, test_games, rng, lambda done: None)
         file.write(beliefs.pack(model))
     learned = beliefs.predict(model, test.features, test.counted)
-    return BeliefsResult(path, test.log_loss(learned), test.log_loss(test.counted))
+    return BeliefsResult(
+        path=path, log_loss=test.log_loss(learned), counting_log_loss=test.log_loss(test.counted)
+    )
 
 
-def _watch(
+def _require_room(games: int, sizes: Sequence[int], most_items: int) -> None:
+    hidden_items = most_items / 2  # in a typical position
+    examples = games * BELIEFS.looks_per_game * BELIEFS.kept_items * hidden_items
+    example_bytes = sizes[0] + 4 * sizes[-1]  # its features, and a float for each identity
+    needed = 2 * examples * example_bytes  # Joining them copies.
+    memory.require(int(needed), f"learning from {games:,} games")
+
+
+def _collect(
     variants: Sequence[Game],
     player: BatchedAgent,
     games: int,
-    dice: np.random.Generator,
+    rng: np.random.Generator,
     show: Callable[[float], None],
 ) -> _Examples:
-    """From whole games, so that every stage of a game has its true share."""
+    """Examples from whole games, so that every stage of a game has its true share."""
+    batches_per_variant = math.ceil(games / (len(variants) * _GAMES_AT_ONCE))
+    batches = np.array_split(np.arange(games), len(variants) * batches_per_variant)
     parts: list[_Examples] = []
-    shares = np.array_split(
-        np.arange(games), len(variants) * -(-games // len(variants) // _AT_ONCE)
-    )
-    for game, deals in zip(itertools.cycle(variants), filter(len, shares)):
-        lineup = Lineup(game, [player], len(deals))
-        states, lineup.salts = lineup.states, dice.integers(1 << 62, size=len(deals))
-        game.loops.seed(states, int(dice.integers(1 << 62)), deals)
-        game.loops.deal(states, np.arange(len(deals)))
-        while len(playing := np.flatnonzero(states["actor"] != NOBODY)):
-            seen = playing[dice.random(len(playing)) < _LOOKS / game.typical_decisions]
-            clues = beliefs.clues_in(game, states, seen)
-            kept = np.flatnonzero(dice.random(len(clues.items)) < _KEPT)
-            truth = np.empty(len(kept), np.int64)
-            read = beliefs.loops_of(type(game)).truth
-            read(states, seen[clues.games[kept]], clues.items[kept], truth)
-            there = truth >= 0  # J16 may have removed a piece that the seat still sees.
-            kept, truth = kept[there], truth[there]
-            parts.append(_Examples(clues.features[kept], clues.counted[kept], truth))
-            lineup.decide(0, playing)
-        player._forget(states["id"])
+    for game, deals in zip(itertools.cycle(variants), filter(len, batches)):
+        parts += _play(game, player, deals, rng)
         show((deals[-1] + 1) / games)
     examples = _Examples(*map(np.concatenate, zip(*parts, strict=True)))
     if not len(examples.truth):
@@ -140,20 +139,64 @@ def _watch(
     return examples
 
 
+def _play(
+    game: Game, player: BatchedAgent, deals: Array, rng: np.random.Generator
+) -> list[_Examples]:
+    """Play these deals to the end, and look at each game now and then."""
+    lineup = Lineup(game, [player], len(deals))
+    lineup.salts = rng.integers(1 << 62, size=len(deals))
+    states = lineup.states
+    game.loops.seed(states, int(rng.integers(1 << 62)), deals)
+    game.loops.deal(states, np.arange(len(deals)))
+    look_probability = BELIEFS.looks_per_game / game.typical_decisions
+    parts = []
+    while True:
+        playing = np.flatnonzero(states["actor"] != NOBODY)
+        if not len(playing):
+            break
+        looked_at = playing[rng.random(len(playing)) < look_probability]
+        parts.append(_look(game, states, looked_at, rng))
+        lineup.decide(0, playing)
+    player._forget(states["id"])
+    return parts
+
+
+def _look(game: Game, states: Array, which: Array, rng: np.random.Generator) -> _Examples:
+    """Some of the items that are hidden from the seat to act, in these games."""
+    clues = beliefs.clues_in(game, states, which)
+    kept = np.flatnonzero(rng.random(len(clues.items)) < BELIEFS.kept_items)
+    truth = np.empty(len(kept), np.int64)
+    read_truth = beliefs.loops_of(type(game)).truth
+    read_truth(states, which[clues.games[kept]], clues.items[kept], truth)
+    exists = truth >= 0  # J16 may have removed a piece that the seat still sees.
+    kept = kept[exists]
+    return _Examples(clues.features[kept], clues.counted[kept], truth[exists])
+
+
+def _new_network(sizes: Sequence[int]) -> nn.Module:
+    """An MLP whose outputs correct the counted log-probabilities."""
+    *hidden, last = [nn.Linear(*shape) for shape in itertools.pairwise(sizes)]
+    for parameter in last.parameters():  # So that it begins as counting.
+        nn.init.zeros_(parameter)
+    layers: list[nn.Module] = []
+    for layer in hidden:
+        layers += [layer, nn.ReLU()]
+    return nn.Sequential(*layers, last)
+
+
 def _fit(sizes: Sequence[int], examples: _Examples, show: Callable[[float], None]) -> nn.Module:
-    linear = [nn.Linear(*each) for each in itertools.pairwise(sizes)]
-    for start in linear[-1].parameters():  # So that it begins as counting.
-        nn.init.zeros_(start)
-    network = nn.Sequential(*[part for layer in linear for part in (layer, nn.ReLU())][:-1])
+    network = _new_network(sizes)
     features, counted, truth = map(torch.from_numpy, examples)
-    orders = [torch.randperm(len(truth)) for _ in range(_EPOCHS)]
-    batches = [each for order in orders for each in torch.split(order, _BATCH)]
+    orders = [torch.randperm(len(truth)) for _ in range(BELIEFS.epochs)]
+    batches = [batch for order in orders for batch in torch.split(order, BELIEFS.batch_size)]
     optimizer = torch.optim.AdamW(network.parameters(), fused=True)
     for step, batch in enumerate(batches):
-        optimizer.param_groups[0]["lr"] = _RATE * (1 - step / len(batches))
+        done = step / len(batches)
+        optimizer.param_groups[0]["lr"] = BELIEFS.learning_rate * (1 - done)
         logits = network(features[batch] / ONE) + (counted[batch] + 1e-12).log()
+        loss = nn.functional.cross_entropy(logits, truth[batch])
         optimizer.zero_grad()
-        nn.functional.cross_entropy(logits, truth[batch]).backward()  # type: ignore[no-untyped-call, unused-ignore]
+        loss.backward()  # type: ignore[no-untyped-call, unused-ignore]
         optimizer.step()
-        show(step / len(batches))
+        show(done)
     return network

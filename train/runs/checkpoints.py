@@ -1,6 +1,5 @@
 """A run's checkpoint, and the one before it, which stands in if the newer is damaged."""
 
-import contextlib
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +9,18 @@ from hiddenranks._common.errors import InputError, notify
 from hiddenranks._common.tensor_files import DamagedFileError
 
 CHECKPOINT = "checkpoint.safetensors"
-_PREVIOUS, _DAMAGED = "checkpoint.previous.safetensors", "checkpoint.damaged.safetensors"
-_FORMAT = 2  # In 1 it held the metrics too, and so grew with the run.
+_PREVIOUS = "checkpoint.previous.safetensors"
+_DAMAGED = "checkpoint.damaged.safetensors"
+_FORMAT = 2
 
 
 class Checkpoints:
+    """The two checkpoint files in a run's folder."""
+
     def __init__(self, folder: Path) -> None:
-        self.path, self._previous = folder / CHECKPOINT, folder / _PREVIOUS
-        self._damage: DamagedFileError | None = None
+        self.path = folder / CHECKPOINT
+        self._previous = folder / _PREVIOUS
+        self._damage: DamagedFileError | None = None  # that `read` found in the newer
 
     def exist(self) -> bool:
         return self.path.exists() or self._previous.exists()
@@ -38,14 +41,18 @@ class Checkpoints:
             raise InputError(f"{self._damage}; and {second}") from None
 
     def previous_network(self) -> Tensors:
-        with contextlib.suppress(InputError):
-            return under("network", tensor_files.unpack(self._previous, _FORMAT)[0])
-        return {}
+        """The older checkpoint's network, or nothing if that cannot be read."""
+        try:
+            tensors, _ = tensor_files.unpack(self._previous, _FORMAT)
+        except InputError:
+            return {}
+        return under("network", tensors)
 
     def write(self, tensors: Tensors, description: dict[str, Any]) -> None:
         data = tensor_files.pack(tensors, {"format": _FORMAT, **description}, checksum=True)
         if self._damage:
-            if (aside := self.path.with_name(_DAMAGED)).exists():
+            aside = self.path.with_name(_DAMAGED)
+            if aside.exists():
                 files.keep_aside(aside)
             self.path.replace(aside)
             notify(f"{self._damage}; resuming from the one before it.")

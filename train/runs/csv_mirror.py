@@ -10,16 +10,22 @@ from hiddenranks._common.errors import notify
 from hiddenranks._reports import csv_files
 from hiddenranks.train.runs.row_log import RowLog
 
-_BLOCK = 1 << 20
+_BLOCK_BYTES = 1 << 20
 
 
 class CsvMirror:
+    """The CSV file beside a log. `cells` turns one of the log's rows into a line's values."""
+
     def __init__(
         self, log: RowLog, header: Sequence[str], cells: Callable[[list[float]], Iterable[Any]]
     ) -> None:
-        self.path, self._log, self._cells = log.path.with_suffix(".csv"), log, cells
+        self.path = log.path.with_suffix(".csv")
+        self._log = log
+        self._cells = cells
         self._header = csv_files.line(header).encode()
-        self._rows, self._size = 0, -1  # of the file as we left it
+        # The file as we left it. While its size is unchanged, its rows need not be counted.
+        self._rows = 0
+        self._size: int | None = None
 
     def update(self) -> None:
         """A file that someone has changed, or a kill has cut off, is written again whole."""
@@ -28,14 +34,15 @@ class CsvMirror:
             notify(f"warning: {self.path} has other columns, so it is kept as {kept.name}.")
         with self.path.open("a+b") as file:  # This fails at once while a spreadsheet has it.
             rows = self._rows if file.tell() == self._size else self._rows_in(file)
-            self._size = -1
+            self._size = None  # Unknown, if the writing fails.
             if rows is not None:
                 file.writelines(map(self._lines, self._log.chunks(rows)))
         if rows is None:
             with files.replacing(self.path) as whole:
                 whole.write(self._header)
                 whole.writelines(map(self._lines, self._log.chunks()))
-        self._rows, self._size = self._log.saved, self.path.stat().st_size
+        self._rows = self._log.saved
+        self._size = self.path.stat().st_size
 
     def _holds_other_columns(self) -> bool:
         if not self.path.is_file():
@@ -48,7 +55,9 @@ class CsvMirror:
         file.seek(0)
         if file.read(len(self._header)) != self._header:
             return None
-        rows = sum(block.count(b"\n") for block in iter(lambda: file.read(_BLOCK), b""))
+        rows = 0
+        while block := file.read(_BLOCK_BYTES):
+            rows += block.count(b"\n")
         last = self._lines(self._log.read(rows - 1, rows)) if rows else self._header
         file.seek(max(file.tell() - len(last), 0))
         return rows if last and file.read() == last else None

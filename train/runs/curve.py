@@ -1,6 +1,7 @@
 """A run's learning curve, as a picture."""
 
 import io
+import math
 from pathlib import Path
 
 import numpy as np
@@ -14,18 +15,22 @@ _MOST_POINTS = 4000
 
 def _grouped(log: RowLog) -> Array:
     """The rollouts, or in a long run groups of them: their games and wins, and the last step."""
-    size, parts = -(-log.saved // _MOST_POINTS), [log.read(0, 0)]
+    group_size = math.ceil(log.saved / _MOST_POINTS)
+    tables = [log.read(0, 0)]  # So that an empty log still gives its columns.
     for chunk in log.chunks():
-        firsts = np.arange(0, len(chunk), size)
-        parts.append(np.add.reduceat(chunk, firsts))
-        parts[-1][:, STEPS] = np.maximum.reduceat(chunk[:, STEPS], firsts)
-    return np.concatenate(parts)
+        firsts = np.arange(0, len(chunk), group_size)
+        groups = np.add.reduceat(chunk, firsts)
+        groups[:, STEPS] = np.maximum.reduceat(chunk[:, STEPS], firsts)
+        tables.append(groups)
+    return np.concatenate(tables)
 
 
 def _running_scores(table: Array) -> Array:
     """At each row, over the fewest rows up to it that hold WINDOW games."""
-    games, wins = (np.append(0, table[:, column].cumsum()) for column in (GAMES, WINS))
-    firsts = np.maximum(np.searchsorted(games, games[1:] - WINDOW, side="right") - 1, 0)
+    games = np.append(0, table[:, GAMES].cumsum())
+    wins = np.append(0, table[:, WINS].cumsum())
+    firsts = np.searchsorted(games, games[1:] - WINDOW, side="right") - 1
+    firsts = np.maximum(firsts, 0)
     with np.errstate(invalid="ignore"):
         scores: Array = (wins[1:] - wins[firsts]) / (games[1:] - games[firsts])
     return scores
@@ -45,19 +50,21 @@ def _drawn(metrics: Metrics, title: str, fair_share: float) -> bytes:
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter, PercentFormatter
 
-    table, evaluations = _grouped(metrics.rollouts), metrics.evaluations.read()
-    played, running = table[table[:, GAMES] > 0], _running_scores(table)
+    table = _grouped(metrics.rollouts)
+    played = table[table[:, GAMES] > 0]
     figure = Figure(figsize=(7, 4), dpi=120, layout="constrained")
     axes = figure.subplots()
     scores = played[:, WINS] / played[:, GAMES]
     axes.plot(played[:, STEPS], scores, ".", color="#9dbbd8", markersize=3, label="rollouts")
     label = f"training opponents, last {WINDOW} games"
-    axes.plot(table[:, STEPS], running, color="#1f5f9c", label=label)
+    axes.plot(table[:, STEPS], _running_scores(table), color="#1f5f9c", label=label)
+    steps, _, anchor, score, low, high = metrics.evaluations.read().T
     for index, name in enumerate(metrics.opponents):
-        mine = evaluations[evaluations[:, 2] == index]
+        rows = anchor == index
+        color = f"C{index + 1}"
         label = "against " + Path(name).name.replace("$", r"\$")
-        axes.plot(mine[:, 0], mine[:, 3], "o-", color=f"C{index + 1}", markersize=3, label=label)
-        axes.fill_between(*mine[:, [0, 4, 5]].T, color=f"C{index + 1}", alpha=0.15, linewidth=0)
+        axes.plot(steps[rows], score[rows], "o-", color=color, markersize=3, label=label)
+        axes.fill_between(steps[rows], low[rows], high[rows], color=color, alpha=0.15, linewidth=0)
     axes.axhline(fair_share, color="0.4", linestyle="--", linewidth=1, label="fair share")
     axes.set(
         title=title,

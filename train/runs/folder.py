@@ -13,6 +13,8 @@ LOGS = ("*.bin", "*.csv", "tensorboard/*")  # the files that a save adds to
 
 
 class RunFolder:
+    """The folder of one run, which need not exist yet."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 

@@ -13,37 +13,50 @@ CHECKPOINT_SECONDS = 10.0
 
 
 def learn(trainer: Trainer, saver: Saver, stop: Stop, progress: bool) -> None:
-    recipe, metrics = trainer.recipe, saver.metrics
-
-    def evaluate_if_due() -> None:
-        if metrics.evaluation_due:
-            results = stop.unless_requested(trainer.evaluate)
-            if results is not None:
-                metrics.add_evaluations(*results)
-
+    """Train until the budget is used up or a stop is requested, and save."""
+    recipe = trainer.recipe
+    metrics = saver.metrics
     saver.begin()
-    evaluate_if_due()
-    saved_at = now = time.monotonic()
-    started = now - metrics.seconds
+    _evaluate_if_due(trainer, metrics, stop)
+    saved_at = updated_at = time.monotonic()
+    started = updated_at - metrics.seconds  # A resumed run's clock carries on.
+    done = fraction_done(recipe, metrics)
     with progress_bar(f"Training {recipe.game}", progress) as show:
-        while (done := fraction_done(recipe, metrics)) < 1 and not stop.requested:
-            before = trainer.steps
+        while done < 1 and not stop.requested:
+            steps_before = trainer.steps
+            done_before = done
             measured = trainer.iterate(done)
-            took, now = time.monotonic() - now, time.monotonic()
+            now = time.monotonic()
             metrics.add(steps=trainer.steps, seconds=now - started, **measured)
-            reached = min(fraction_done(recipe, metrics), 1)
-            if int(reached * recipe.checkpoints) > int(done * recipe.checkpoints):
+            done = min(fraction_done(recipe, metrics), 1)
+
+            if int(done * recipe.checkpoints) > int(done_before * recipe.checkpoints):
                 saver.keep_milestone()
-            passed = trainer.passed(recipe.evaluation.anchor_every, before)
-            metrics.evaluation_due = reached == 1 or passed
-            evaluate_if_due()
-            if now + took - saved_at >= CHECKPOINT_SECONDS:  # The next chance would be late.
+            passed = trainer.passed(recipe.evaluation.anchor_every, steps_before)
+            metrics.evaluation_due = done == 1 or passed
+            _evaluate_if_due(trainer, metrics, stop)
+
+            next_chance = now + (now - updated_at)
+            updated_at = now
+            if next_chance - saved_at >= CHECKPOINT_SECONDS:
                 saver.save()
                 saved_at = now
-            score = metrics.running_score()
-            shown = "no game finished yet" if score is None else f"score {score:.1%}"
-            show(reached, f"{metrics.steps:,} steps, {shown}")
+            show(done, _status(metrics))
     saver.finish()
+
+
+def _evaluate_if_due(trainer: Trainer, metrics: Metrics, stop: Stop) -> None:
+    if metrics.evaluation_due:
+        evaluations = stop.unless_requested(trainer.evaluate)
+        if evaluations is not None:
+            metrics.add_evaluations(evaluations.anchors, evaluations.nash_conv)
+
+
+def _status(metrics: Metrics) -> str:
+    score = metrics.running_score()
+    if score is None:
+        return f"{metrics.steps:,} steps, no game finished yet"
+    return f"{metrics.steps:,} steps, score {score:.1%}"
 
 
 def fraction_done(recipe: Recipe, metrics: Metrics) -> float:

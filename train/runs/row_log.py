@@ -12,19 +12,21 @@ from hiddenranks._common import files
 from hiddenranks._common.arrays import Array
 
 _FORMAT = 1
-_CHUNK = 1 << 14  # rows
+_CHUNK_ROWS = 1 << 14
 
 
 class RowLog:
-    """One line of JSON, and then the rows as little-endian float64.
+    """A table on disk: one line of JSON, and then the rows as little-endian float64.
 
     The checkpoint holds its `mark`. Rows beyond that are from a stretch that will be done again.
     """
 
     def __init__(self, path: Path, columns: Sequence[str]) -> None:
-        self.path, self._width = path, len(columns)
+        self.path = path
+        self._width = len(columns)
         self._head = json.dumps({"format": _FORMAT, "columns": columns}).encode() + b"\n"
-        self.saved = self._checksum = 0
+        self.saved = 0  # rows
+        self._checksum = 0
         self._new: list[Sequence[float]] = []
 
     @property
@@ -44,7 +46,8 @@ class RowLog:
             file.write(data if self.saved else self._head + data)
             file.flush()
             os.fsync(file.fileno())
-        self.saved, self._checksum = self.saved + len(self._new), zlib.crc32(data, self._checksum)
+        self.saved += len(self._new)
+        self._checksum = zlib.crc32(data, self._checksum)
         self._new = []
 
     def return_to(self, rows: int, checksum: int) -> bool:
@@ -55,19 +58,23 @@ class RowLog:
             for chunk in self.chunks():
                 found = zlib.crc32(chunk.data, found)
         whole = self.saved == rows and found == checksum
-        self.saved, self._checksum = (rows, checksum) if whole else (0, 0)
+        self.saved = rows if whole else 0
+        self._checksum = checksum if whole else 0
         return whole
 
     def read(self, start: int = 0, stop: int | None = None) -> Array:
-        """Saved rows."""
-        rows = min(self.saved, self.saved if stop is None else stop) - start
+        """(rows, columns): the saved rows from `start` up to `stop`."""
+        stop = self.saved if stop is None else min(stop, self.saved)
+        rows = stop - start
         if rows <= 0:
             return np.empty((0, self._width))
         numbers = np.fromfile(self.path, "<f8", rows * self._width, offset=self._offset(start))
         return numbers.reshape(rows, self._width)
 
     def chunks(self, start: int = 0) -> Iterator[Array]:
-        return (self.read(first, first + _CHUNK) for first in range(start, self.saved, _CHUNK))
+        """The same as `read`, a piece at a time."""
+        for first in range(start, self.saved, _CHUNK_ROWS):
+            yield self.read(first, first + _CHUNK_ROWS)
 
     def _offset(self, row: int) -> int:
         return len(self._head) + 8 * self._width * row

@@ -13,23 +13,27 @@ class Interrupted(KeyboardInterrupt):
 
 
 class _StopNow(KeyboardInterrupt):
-    pass
+    """Cuts short the work of `Stop.unless_requested`."""
 
 
 class Stop:
-    """While it is entered, a first Ctrl-C or SIGTERM only sets `requested`. A second raises."""
+    """A context that puts off Ctrl-C and SIGTERM until the run can save.
+
+    A first signal only sets `requested`. A second raises.
+    """
 
     def __init__(self) -> None:
-        self.requested = self._at_once = False
+        self.requested = False
+        self._at_once = False
 
     def __enter__(self) -> Self:
         in_main_thread = threading.current_thread() is threading.main_thread()
         numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
-        self._before = {number: signal.signal(number, self._request) for number in numbers}
+        self._old_handlers = {number: signal.signal(number, self._request) for number in numbers}
         return self
 
     def __exit__(self, *error: object) -> None:
-        for number, handler in self._before.items():
+        for number, handler in self._old_handlers.items():
             signal.signal(number, handler)
 
     def _request(self, number: int, frame: object) -> None:

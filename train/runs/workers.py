@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import cloudpickle
 
 from hiddenranks._common.errors import InputError
-from hiddenranks._jobs.team import Team, leading
+from hiddenranks._jobs.process_group import ProcessGroup, start_group
 from hiddenranks.agents.bundle import Bundle
 from hiddenranks.agents.networks.weights import AnyWeights
 from hiddenranks.train.recipe.settings import Recipe
@@ -24,17 +24,14 @@ def leader(recipe: Recipe, bundle: Bundle, start: AnyWeights | None) -> Iterator
         raise InputError(
             f"an agent that is given as an object cannot be sent to other workers: {error}"
         ) from None
-    with own_torch(recipe), bundle.unpacked(), leading(recipe.num_workers, _follow) as team:
-        trainer = Trainer(recipe, start, team)
-        team.order(given)
+    with own_torch(recipe), bundle.unpacked(), start_group(recipe.num_workers, _follow) as group:
+        trainer = Trainer(recipe, start, group)
+        group.send_to_followers(given)
         trainer.begin()
         yield trainer
 
 
-def _follow(team: Team) -> None:
-    orders = team.orders()
-    recipe, bundle, start = pickle.loads(*next(orders))
+def _follow(group: ProcessGroup) -> None:
+    recipe, bundle, start = pickle.loads(group.receive_from_leader())
     with own_torch(recipe), bundle.unpacked():
-        trainer = Trainer(recipe, start, team)
-        for method, *arguments in orders:
-            getattr(trainer, method)(*arguments)
+        Trainer(recipe, start, group).follow()

@@ -1,6 +1,5 @@
 """What the trainer's vector environment and the public one share."""
 
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -14,8 +13,10 @@ from hiddenranks.envs.adapters.single_seat import Seating, StepResult
 
 
 class Part(NamedTuple):
+    """Those games of an environment that follow one set of rules."""
+
     seating: Seating
-    games: slice  # its place among the environment's games
+    games: slice  # their place among the environment's games
 
 
 class SeatingVecEnv(VecEnv):
@@ -25,38 +26,45 @@ class SeatingVecEnv(VecEnv):
     """
 
     render_mode: str | None = None
-    _actions: Any = None
+    _actions: Array = np.empty(0, np.int64)  # (games,): those last given to `step`
 
     def __init__(
-        self, seatings: Sequence[Seating], shaping: float, seen: spaces.Dict, actions: int
+        self,
+        seatings: Sequence[Seating],
+        shaping: float,
+        observation_space: spaces.Dict,
+        num_actions: int,
     ) -> None:
-        ends = [0, *itertools.accumulate(len(seating.states) for seating in seatings)]
-        self._parts = [
-            Part(seating, slice(*ends[index : index + 2])) for index, seating in enumerate(seatings)
-        ]
+        self.parts: list[Part] = []
+        num_envs = 0
+        for seating in seatings:
+            games = slice(num_envs, num_envs + len(seating.states))
+            self.parts.append(Part(seating, games))
+            num_envs = games.stop
         self._shaping = shaping
-        self._lengths: Array = np.zeros(ends[-1], np.int64)  # the learner's decisions in each game
-        super().__init__(ends[-1], seen, spaces.Discrete(actions))
+        self.lengths: Array = np.zeros(num_envs, np.int64)  # the learner's decisions in each game
+        super().__init__(num_envs, observation_space, spaces.Discrete(num_actions))
 
     def _play(
         self, actions: Array, on_finished: Callable[[StepResult], None], trajectories: int = 1
     ) -> tuple[Array, Array]:
-        """Each trajectory's rewards, and done flags.
+        """Play an action in each game. Those that end are shown to `on_finished`, and dealt again.
 
-        Games that end are shown to `on_finished`, and dealt again.
+        Returns the rewards, (games, trajectories), and which games ended, (games,).
         """
         rewards = np.zeros((self.num_envs, trajectories), np.float32)
         done = np.zeros(self.num_envs, np.bool_)
-        for seating, games in self._parts:
+        for seating, games in self.parts:
             step = seating.step(actions[games])
-            self._lengths[games] += 1
-            shaped = (step.rewards + self._shaping * step.gains).reshape(len(step.rewards), -1)
-            rewards[games, : shaped.shape[1]] = shaped
+            self.lengths[games] += 1
+            shaped = step.rewards + self._shaping * step.gains
+            by_trajectory = shaped.reshape(len(shaped), -1)
+            rewards[games, : by_trajectory.shape[1]] = by_trajectory
             if len(step.finished):
                 done[games][step.finished] = True
                 on_finished(step)
                 seating.deal(step.finished)
-        self._lengths[done] = 0
+        self.lengths[done] = 0
         return rewards, done
 
     def step_async(self, actions: Array) -> None:

@@ -4,13 +4,15 @@ Users' saved models name `ScoringPolicy` by this module's path, so that path mus
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 import torch
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import CombinedExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
@@ -18,7 +20,6 @@ from torch import Tensor, nn
 from hiddenranks._common.errors import IgnoredWarning, InputError, warn_ignored
 from hiddenranks.agents.networks.architecture import features_with, widths_in
 from hiddenranks.agents.networks.scorer import ILLEGAL, SCORER_OF, Choices, Scorer
-from hiddenranks.train.sb3.base_policy import ScorerPolicy
 
 _KEYS = ("observation", "summary", "action_mask")
 _ALTERED = (
@@ -39,7 +40,7 @@ _IGNORED: dict[str, tuple[list[Any], str]] = {
 }
 
 
-class ScoringPolicy(ScorerPolicy):
+class ScoringPolicy(MaskableActorCriticPolicy):
     """Scores the legal actions of a `features` observation, by that observation's own mask.
 
     An `action_masks` argument can rule out more actions, but cannot allow an illegal one.
@@ -70,6 +71,7 @@ class ScoringPolicy(ScorerPolicy):
             if options.pop(keyword, None) not in (None, *usual):
                 warn_ignored(f"ScoringPolicy's {keyword}", advice)
         self._sizes = {"hidden": list(hidden), "value_hidden": list(value_hidden)}
+        options["features_extractor_class"] = CombinedExtractor
         super().__init__(observation_space, action_space, lr_schedule, **options)
 
     @classmethod
@@ -84,9 +86,12 @@ class ScoringPolicy(ScorerPolicy):
             warnings.simplefilter("ignore", IgnoredWarning)
             return super().load(path, device)
 
-    def _make_scorer(self) -> Scorer:
+    def _build(self, lr_schedule: Schedule) -> None:
+        """A `Scorer` takes the place of all of SB3's networks."""
         scorer = SCORER_OF[features_with(*widths_in(self.observation_space))]
-        return scorer(self.observation_space, self.action_space, **self._sizes)
+        self.scorer: Scorer = scorer(self.observation_space, self.action_space, **self._sizes)
+        settings = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **settings)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         usual = super()._get_constructor_parameters()
@@ -101,34 +106,40 @@ class ScoringPolicy(ScorerPolicy):
         actions = _action_in(obs["action_mask"], slots)
         return actions, self.predict_values(obs), policy.log_prob(slots)
 
+    def predict_values(self, obs: Any) -> Tensor:
+        return self.scorer.values(obs["summary"])
+
     def evaluate_actions(
         self, obs: Any, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        choices, slots = _choices(obs, action_masks), _slot_of(obs["action_mask"], actions)
+        choices = _choices(obs, action_masks)
+        slots = _slot_of(obs["action_mask"], actions)
         policy = self.scorer.distribution(choices)
         entropy = policy.entropy()
         return self.scorer.values(choices.summaries), policy.log_prob(slots), entropy
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
         self._check(obs)
-        choices, legal = _choices(obs, action_masks), obs["action_mask"].bool()
+        choices = _choices(obs, action_masks)
+        legal = obs["action_mask"].bool()
         log_probs = self.scorer.distribution(choices).log_probs
         logits = log_probs.new_full(legal.shape, ILLEGAL)
-        allowed = legal if action_masks is None else legal & _like(legal, action_masks)
+        allowed = legal if action_masks is None else legal & _as_masks(legal, action_masks)
         logits[allowed] = log_probs[choices.decision, choices.slot]
         return self.action_dist.proba_distribution(action_logits=logits)
 
-    def _check(self, obs: Any) -> None:
+    def _check(self, obs: Mapping[str, Tensor]) -> None:
         """The spaces do not tell all: `VecNormalize` changes observations and leaves them be."""
         space: Any = self.observation_space
         for key in _KEYS:
-            dtype, shape = obs[key].dtype, tuple(obs[key].shape[1:])
+            dtype = obs[key].dtype
+            shape = tuple(obs[key].shape[1:])
             if dtype != torch.int8 or shape != space[key].shape:
                 found = f"{key!r} is {dtype} of shape {shape}, not int8 of shape {space[key].shape}"
                 raise InputError(_ALTERED.format(found))
 
 
-def _check_spaces(seen: Any, actions: Any) -> None:
+def _check_spaces(seen: spaces.Space[Any], actions: spaces.Space[Any]) -> None:
     if not isinstance(seen, spaces.Dict) or not seen.spaces.keys() >= set(_KEYS):
         raise InputError('ScoringPolicy needs an environment made with observation="features"')
     shape = seen["action_mask"].shape
@@ -139,13 +150,13 @@ def _check_spaces(seen: Any, actions: Any) -> None:
             raise InputError(_ALTERED.format(f"{key!r} is {seen[key].dtype}, not int8"))
 
 
-def _choices(obs: Any, action_masks: Any) -> Choices:
+def _choices(obs: Mapping[str, Tensor], action_masks: ArrayLike | None) -> Choices:
     """The legal actions that `action_masks` allows. They keep their slots, and leave gaps."""
     choices = Choices.of(obs)
     if action_masks is None:
         return choices
     legal = obs["action_mask"].bool()
-    allowed = legal & _like(legal, action_masks)
+    allowed = legal & _as_masks(legal, action_masks)
     if torch.equal(allowed, legal):
         return choices
     if (legal.any(1) & ~allowed.any(1)).any():
@@ -156,7 +167,8 @@ def _choices(obs: Any, action_masks: Any) -> Choices:
     )
 
 
-def _like(legal: Tensor, action_masks: Any) -> Tensor:
+def _as_masks(legal: Tensor, action_masks: ArrayLike) -> Tensor:
+    """A caller's masks, with the shape and device of `legal`, which is (n, actions)."""
     masks = torch.as_tensor(action_masks, dtype=torch.bool, device=legal.device)
     if masks.numel() != legal.numel():
         raise InputError(

@@ -66,8 +66,16 @@ class SingleSeatVecEnv(SeatingVecEnv):
     ) -> None:
         if not isinstance(shaping, Real) or not math.isfinite(shaping):
             raise InputError(f"shaping must be a finite number, not {brief(shaping)}")
-        made, opponents = make_game(game, rules), load_opponents(opponent, seed or 0, allow_imports)
-        self._seating = Seating(made, opponents, num_envs, observation, seat, skip_forced)
+        made = make_game(game, rules)
+        opponents = load_opponents(opponent, seed or 0, allow_imports)
+        self._seating = Seating(
+            made,
+            opponents,
+            num_games=num_envs,
+            observation=observation,
+            seat=seat,
+            skip_forced=skip_forced,
+        )
         space = self._seating.encoder.space()
         self._screen = Screen(render_mode)
         self.render_mode = self._screen.mode
@@ -83,7 +91,7 @@ class SingleSeatVecEnv(SeatingVecEnv):
             seed: One seed gives every game its own run of deals.
         """
         if seed is not None:
-            derive_key(seed, "deals")
+            derive_key(seed, "deals")  # It refuses a bad seed now, and not at the reset.
         self._seed = seed
         return [seed] * self.num_envs
 
@@ -92,7 +100,7 @@ class SingleSeatVecEnv(SeatingVecEnv):
         self._reset_options()
         self._seating.reset(self._seed, starts_in(self._seating.game, options))
         self._seed = None
-        self._lengths[:] = 0
+        self.lengths[:] = 0
         return self._seating.observe()
 
     def step_wait(self) -> VecEnvStepReturn:
@@ -104,7 +112,7 @@ class SingleSeatVecEnv(SeatingVecEnv):
                 infos[game] = {
                     "terminal_observation": unstack(last_seen, index),
                     "TimeLimit.truncated": False,
-                    "episode": {"r": float(step.rewards[game]), "l": int(self._lengths[game])},
+                    "episode": {"r": float(step.rewards[game]), "l": int(self.lengths[game])},
                     "score": float(step.shares[index]),
                     "seat": int(self._seating.seats[game]),
                 }
@@ -141,7 +149,11 @@ class SingleSeatVecEnv(SeatingVecEnv):
         return super().render(mode)
 
     def _render(self, games: list[int]) -> list[Any]:
-        shown = {None: 0, "human": 1}.get(self.render_mode, len(games))
+        shown = len(games)
+        if self.render_mode is None:
+            shown = 0
+        elif self.render_mode == "human":  # There is one window.
+            shown = 1
         seating = self._seating
         frames = [self._screen.show(seating.game, seating.view(at)) for at in games[:shown]]
         return frames + [None] * (len(games) - len(frames))

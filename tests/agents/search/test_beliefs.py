@@ -13,6 +13,7 @@ from hiddenranks.agents.search import beliefs as model
 from hiddenranks.envs import InputError
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES
 from hiddenranks.train import learn_beliefs
+from hiddenranks.train.algorithms.defaults import BELIEFS
 from playing import MODULES, RULES, SEEDS, legal, over, same, started
 
 SHIPPED = Path(agents.__file__).parent / "republic" / "weights"
@@ -140,11 +141,10 @@ def test_a_file_of_anything_else_is_refused(tmp_path):
 
 
 def test_junqi_beliefs_are_learned_where_camps_remove_pieces(monkeypatch, tmp_path):
+    quick = {"looks_per_game": started("junqi", arms=1).game.typical_decisions, "epochs": 1}
     monkeypatch.setattr(
-        "hiddenranks.train.algorithms.beliefs._LOOKS",
-        started("junqi", arms=1).game.typical_decisions,
+        "hiddenranks.train.algorithms.beliefs.BELIEFS", BELIEFS.model_copy(update=quick)
     )
-    monkeypatch.setattr("hiddenranks.train.algorithms.beliefs._EPOCHS", 1)
     rules = {"arms": 1, "camp_limit": "all", "demotion": True}
     found = learn_beliefs("junqi", "rusher", tmp_path / "b", games=60, rules=rules, progress=False)
     assert 0 < found.log_loss < 3

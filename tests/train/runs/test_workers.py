@@ -14,10 +14,10 @@ import psutil
 import pytest
 import torch
 
-from hiddenranks._jobs.team import Team
+from hiddenranks._jobs.process_group import ProcessGroup
 from hiddenranks.envs import AgentError, InputError, WorkerError
 from hiddenranks.train import resume, train
-from hiddenranks.train.algorithms.ppo.loss import LeaguePPO
+from hiddenranks.train.algorithms.ppo.learner import LeaguePPO
 from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.runs import loop
 from hiddenranks.train.trainer import Trainer
@@ -44,17 +44,13 @@ def followers(process=None):
 def in_threads(recipe, work):
     """Trainers that are linked as workers are. `work` gets the leader."""
     pipes = [Pipe() for _ in range(recipe.workers - 1)]
-    teams = [Team(0, recipe.workers, [ours for ours, _ in pipes])]
-    teams += [Team(rank, recipe.workers, [pipe[1]]) for rank, pipe in enumerate(pipes, 1)]
-    trainers = [Trainer(recipe, None, team) for team in teams]
-
-    def follow(trainer):
-        for method, *arguments in trainer.team.orders():
-            getattr(trainer, method)(*arguments)
+    groups = [ProcessGroup(0, recipe.workers, [ours for ours, _ in pipes])]
+    groups += [ProcessGroup(rank, recipe.workers, [pipe[1]]) for rank, pipe in enumerate(pipes, 1)]
+    trainers = [Trainer(recipe, None, group) for group in groups]
 
     with ThreadPoolExecutor() as pool:
         for trainer in trainers[1:]:
-            pool.submit(follow, trainer)
+            pool.submit(trainer.follow)
         try:
             trainers[0].begin()
             return trainers, work(trainers[0])
@@ -72,7 +68,7 @@ def test_workers_share_out_the_very_games_that_one_would_play():
     for rank, trainer in enumerate(trainers):
         for field in ("deck", "actor", "legal", "episode"):
             mine, whole = (
-                np.concatenate([part.seating.states[field] for part in each.env._parts])
+                np.concatenate([part.seating.states[field] for part in each.env.parts])
                 for each in (trainer, alone)
             )
             assert np.array_equal(mine, whole[rank::3])
@@ -85,7 +81,7 @@ def test_workers_step_on_the_mean_gradient_and_keep_one_league(monkeypatch):
         return torch.cat([each.grad.flatten() for each in model.policy.parameters()])
 
     def watched(model, learning):
-        own[model.team.rank] = gradient(model)
+        own[model.group.rank] = gradient(model)
         average(model, learning)
 
     monkeypatch.setattr(LeaguePPO, "_average_gradients", watched)

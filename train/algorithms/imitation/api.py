@@ -1,6 +1,5 @@
 """Cloning an agent, or recorded games, into a network."""
 
-import contextlib
 import dataclasses
 import itertools
 import os
@@ -10,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from hiddenranks._common import files, folders, outputs
 from hiddenranks._common.errors import InputError, user_path, warn_ignored
@@ -28,21 +26,25 @@ from hiddenranks.agents.networks.weights import (
 from hiddenranks.agents.sources import Kind, source_of
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.game import Game
-from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.records import files as record_files
 from hiddenranks.envs.registry import make_game
-from hiddenranks.train.algorithms.imitation.classroom import Classroom
-from hiddenranks.train.algorithms.imitation.sources import AgentGames, Lesson, RecordedGames
-from hiddenranks.train.algorithms.imitation.student import Student
+from hiddenranks.train.algorithms.defaults import IMITATION
+from hiddenranks.train.algorithms.imitation.learner import Agreement, Learner
+from hiddenranks.train.algorithms.imitation.shuffle_buffer import ShuffleBuffer
+from hiddenranks.train.algorithms.imitation.teachers import (
+    AgentTeacher,
+    Demonstration,
+    RecordedTeacher,
+    Teacher,
+)
 from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.recipe.settings import Recipe
 from hiddenranks.train.runs.loop import CHECKPOINT_SECONDS
 from hiddenranks.train.runs.starting import initial_weights, layers_of, with_init
 from hiddenranks.train.runs.stopping import Interrupted, Stop
-from hiddenranks.train.torch_setup import own_torch, pick_device
+from hiddenranks.train.torch_setup import own_torch, pick_device, seed_torch
 
 _FORMAT = 1
-_HELD_OUT_DECISIONS = 1 << 15  # by the length of a typical game, forced decisions included
 
 
 @dataclasses.dataclass(frozen=True)
@@ -98,37 +100,36 @@ def imitate(
         clone = imitate("junqi", "pretrained", network="conv", minutes=5)
         train("junqi", init=clone.folder)
     """
-    bundle, path = Bundle(), _record_file(source)
+    bundle = Bundle()
+    records = _record_file(source)
     changes = layers_of(
         settings, network, bundle, minutes=minutes, steps=steps, seed=seed, rules=rules, init=init
     )
-    if path and not rules:
-        changes = [
-            {"rules": _rules_in(path, load_recipe(game, changes, allow_imports).game)},
-            *changes,
-        ]
+    if records and not rules:
+        game_name = load_recipe(game, changes, allow_imports).game
+        changes = [{"rules": _rules_in(records, game_name)}, *changes]
     recipe = with_init(
         lambda more: load_recipe(game, [*changes, *more], allow_imports), bundle, allow_imports
     )
     made = make_game(recipe.game, recipe.rules)
     if out is not None:
         outputs.require_empty(user_path(out))
-    if player is not None and not path:
+    if player is not None and not records:
         warn_ignored("player", "it is for a record file")
     with own_torch(recipe), bundle.unpacked():
-        games: AgentGames | RecordedGames
-        if path:
-            games = RecordedGames(made, path, player)
+        teacher: Teacher
+        if records:
+            teacher = RecordedTeacher(made, records, player)
         else:
-            games = AgentGames(
-                made, load(source, recipe.seed, allow_imports=allow_imports), recipe.seed
-            )
-        cloning = _Cloning(recipe, made, games, initial_weights(recipe, bundle, allow_imports))
+            agent = load(source, recipe.seed, allow_imports=allow_imports)
+            teacher = AgentTeacher(made, agent, recipe.seed)
+        cloning = _Cloning(recipe, made, teacher, initial_weights(recipe, bundle, allow_imports))
         folder = folders.unused(f"{made.name}-imitation") if out is None else user_path(out)
         with outputs.locked(folder, "training"):
             outputs.require_empty(folder)
-            if ":" in (name := recipe.design().name):
-                bundle.add_class(name)
+            network_name = recipe.design().name
+            if ":" in network_name:  # A user's class, as "module:Class".
+                bundle.add_class(network_name)
                 bundle.keep_modules(folder)
             result = cloning.run(folder, progress)
             about = {
@@ -136,28 +137,29 @@ def imitate(
                 "game": made.name,
                 "rules": recipe.rules,
                 "seed": recipe.seed,
-            }
-            about |= {
                 "source": os.fspath(bundle.name_for(source)),
-                "network": name,
+                "network": network_name,
                 **result.as_dict(),
+                "versions": folders.versions(["torch"]),
             }
-            folders.write_json(
-                folder / "imitation.json", about | {"versions": folders.versions(["torch"])}
-            )
+            folders.write_json(folder / "imitation.json", about)
     return result
 
 
-def _record_file(source: Any) -> Path | None:
-    """Any file that is not weights, whose header's length ends in zero bytes."""
+def _record_file(source: object) -> Path | None:
+    """The source's path, if it is any file but one of weights."""
     if not isinstance(source, str | os.PathLike) or source_of(source).kind is not Kind.PATH:
         return None
-    if (path := user_path(source)).suffix.lower() == ".jsonl":
+    path = user_path(source)
+    suffix = path.suffix.lower()
+    if suffix == ".jsonl":
         return path
-    if not path.is_file() or path.suffix.lower() in (".safetensors", ".zip"):
+    if not path.is_file() or suffix in (".safetensors", ".zip"):
         return None
     with path.open("rb") as file:
-        return None if file.read(9)[4:] == b"\0\0\0\0{" else path
+        # Safetensors begins with its header's length in 8 bytes, and then the header's JSON.
+        is_weights = file.read(9)[4:] == b"\0\0\0\0{"
+    return None if is_weights else path
 
 
 def _rules_in(path: Path, game: str) -> dict[str, Any]:
@@ -168,59 +170,83 @@ def _rules_in(path: Path, game: str) -> dict[str, Any]:
 
 
 class _Cloning:
+    """One run of imitation. Making it refuses a bad network, before there is a folder."""
+
     def __init__(
-        self,
-        recipe: Recipe,
-        game: Game,
-        games: AgentGames | RecordedGames,
-        start: AnyWeights | None,
+        self, recipe: Recipe, game: Game, teacher: Teacher, start: AnyWeights | None
     ) -> None:
-        self._recipe, self._game, self._games = recipe, game, games
-        torch.default_generator.manual_seed(derive_key(recipe.seed, "initial weights") % 2**63)
-        self._network = network = building.new_network(recipe.design(), start, recipe.init)
+        self._recipe = recipe
+        self._game = game
+        self._teacher = teacher
+        seed_torch(recipe.seed, "initial weights")
+        network = building.new_network(recipe.design(), start, recipe.init)
         self._encoder = Encoder(game, contract.observation_of(network))
-        at_once = runner.try_out(network, game, self._encoder).at_once
+        pass_size = runner.try_out(network, game, self._encoder).at_once
         runner.try_learning(network, game, self._encoder)
         require_storable(sum(each.nbytes for each in building.tensors_of(network).values()))
-        self._student = Student(network.to(pick_device(recipe.device)), at_once)
-        self._classroom = self._seated(games.endless_lessons(), self._student.desks)
-        self._classroom.stagger(np.random.default_rng(recipe.seed))
-
-    def _seated(self, lessons: Iterator[Lesson], desks: int) -> Classroom:
-        return Classroom(self._game, self._encoder, lessons, self._games.teacher, desks)
+        self._network = network.to(pick_device(recipe.device))
+        self._learner = Learner(self._network, IMITATION, pass_size)
+        self._buffer = self._new_buffer(teacher.endless_demonstrations(), self._learner.lanes)
+        self._buffer.stagger(np.random.default_rng(recipe.seed))
 
     def run(self, folder: Path, progress: bool) -> ImitationResult:
-        recipe, steps, done = self._recipe, 0, 0.0
-        started = saved_at = now = time.monotonic()
-        with (
-            Stop() as stop,
-            progress_bar(f"Imitating in {recipe.game}", progress) as show,
-            contextlib.ExitStack() as at_the_end,
-        ):
-            at_the_end.callback(self._save, folder)  # A bad line may come late in a file.
-            while done < 1 and not stop.requested:
-                decisions, loss = self._student.learn(self._classroom, done)
-                steps, now = steps + decisions, time.monotonic()
-                done = (
-                    steps / recipe.steps
-                    if recipe.steps
-                    else (now - started) / 60 / (recipe.minutes or 1)
-                )
-                if now - saved_at >= CHECKPOINT_SECONDS:
-                    saved_at = now
-                    self._save(folder)
-                show(min(done, 1), f"{steps:,} decisions, cross-entropy {loss:.2f}")
-        if stop.requested:
-            raise Interrupted(f"saved after {steps:,} decisions; carry on with --init {folder}")
-        game = self._game
-        count = max(_HELD_OUT_DECISIONS // game.typical_decisions, 1) * game.num_seats
-        held_out = self._seated(itertools.islice(self._games.lessons(held_out=True), count), 256)
+        seconds = self._learn(folder, progress)
+        agreement = self._test()
         return ImitationResult(
-            folder, steps, round(now - started, 2), *self._student.agreement(held_out)
+            folder=folder,
+            steps=self._learner.steps,
+            seconds=round(seconds, 2),
+            agreement=agreement.share,
+            chance=agreement.by_guessing,
+            held_out=agreement.decisions,
+        )
+
+    def _learn(self, folder: Path, progress: bool) -> float:
+        """Use up the budget. Returns the seconds that it took."""
+        learner = self._learner
+        started = time.monotonic()
+        seconds = saved_at = done = 0.0
+        with Stop() as stop, progress_bar(f"Imitating in {self._recipe.game}", progress) as show:
+            try:
+                while done < 1 and not stop.requested:
+                    loss = learner.update(self._buffer, done)
+                    seconds = time.monotonic() - started
+                    done = self._fraction_done(seconds)
+                    if seconds - saved_at >= CHECKPOINT_SECONDS:
+                        saved_at = seconds
+                        self._save(folder)
+                    show(min(done, 1), f"{learner.steps:,} decisions, cross-entropy {loss:.2f}")
+            finally:  # A bad line may come late in a file.
+                self._save(folder)
+        if stop.requested:
+            raise Interrupted(
+                f"saved after {learner.steps:,} decisions; carry on with --init {folder}"
+            )
+        return seconds
+
+    def _fraction_done(self, seconds: float) -> float:
+        if self._recipe.steps:
+            return self._learner.steps / self._recipe.steps
+        return seconds / 60 / (self._recipe.minutes or 1)
+
+    def _test(self) -> Agreement:
+        games = max(IMITATION.held_out_decisions // self._game.typical_decisions, 1)
+        held_out = self._teacher.demonstrations(held_out=True)
+        enough = itertools.islice(held_out, games * self._game.num_seats)
+        return self._learner.agreement(self._new_buffer(enough, IMITATION.batch_size))
+
+    def _new_buffer(self, demonstrations: Iterator[Demonstration], lanes: int) -> ShuffleBuffer:
+        return ShuffleBuffer(
+            self._game,
+            self._encoder,
+            demonstrations,
+            teacher_network=self._teacher.network,
+            lanes=lanes,
         )
 
     def _save(self, folder: Path) -> None:
         weights = building.weights_of(self._network, self._recipe.design())
         # Its values are its teacher's, or else the games' plain results.
-        shaping = teacher._shaping(self._game) if (teacher := self._games.teacher) else 0.0
+        teacher = self._teacher.network
+        shaping = teacher._shaping(self._game) if teacher else 0.0
         files.write(folder / WEIGHTS_FILE, pack_weights(weights._replace(shaping=shaping)))

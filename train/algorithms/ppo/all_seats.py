@@ -10,11 +10,13 @@ from hiddenranks.envs.adapters.single_seat import Seating
 
 
 class AllSeats(Seating):
-    """A step's rewards and gains have a column for each seat. Its shares are still one seat's."""
+    """A `Seating` whose learner takes every seat that is drawn for the opponent `current`.
 
-    def __init__(self, *given: Any, current: int) -> None:
-        """`current` is the current policy's place among the opponents."""
-        super().__init__(*given)
+    A step's rewards and gains are (games, seats). Its shares are still one seat's.
+    """
+
+    def __init__(self, *, current: int, **seating: Any) -> None:
+        super().__init__(**seating)
         self._current = current
         self._each_seat = [np.full_like(self._all, seat) for seat in range(self.game.num_seats)]
 
@@ -29,7 +31,7 @@ class AllSeats(Seating):
         super()._seat_learner(owners, seats)
         owners[owners == self._current] = CALLER
 
-    def _learners(self, by_seat: Array, seats: Array) -> Array:
+    def of_learners(self, by_seat: Array, seats: Array) -> Array:
         return by_seat
 
     def _leads(self) -> Array:

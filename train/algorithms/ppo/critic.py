@@ -1,17 +1,17 @@
 """A central critic: it values a game from `state()`, and nothing of it reaches the policy."""
 
 from collections.abc import Mapping
-from typing import Any
 
+from gymnasium import spaces
 from torch import Tensor, nn
 
-STATE = "state"
+STATE = "state"  # the key under which an observation carries it
 
 
 class StateCritic(nn.Module):
-    """Convolutional for a board, so that it fits every board, and otherwise an MLP."""
+    """The default critic: convolutional for a board, so that it fits any, and otherwise an MLP."""
 
-    def __init__(self, state_space: Any) -> None:
+    def __init__(self, state_space: spaces.Box) -> None:
         super().__init__()
         inputs, *board = state_space.shape
         body: list[nn.Module] = [nn.Linear(inputs, 128), nn.ReLU()]
@@ -21,6 +21,7 @@ class StateCritic(nn.Module):
         self.layers = nn.Sequential(*body, nn.Linear(128, 64), nn.ReLU(), nn.Linear(64, 1))
 
     def forward(self, state: Tensor) -> Tensor:
+        """From (n, *state shape) to (n,)."""
         values: Tensor = self.layers(state.float().log1p()).squeeze(1)
         return values
 
@@ -30,7 +31,8 @@ class WithCritic(nn.Module):
 
     def __init__(self, network: nn.Module, critic: nn.Module) -> None:
         super().__init__()
-        self.network, self.critic = network, critic
+        self.network = network
+        self.critic = critic
 
     def forward(self, observation: Mapping[str, Tensor], *memory: Tensor) -> tuple[Tensor, ...]:
         seen = {key: each for key, each in observation.items() if key != STATE}

@@ -1,270 +1,296 @@
-"""Any torch network's learner: masked PPO, and with memory over each seat's own sequences."""
+"""The collector for any torch network: whole observations, and a memory for each seat."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.torch_layers import CombinedExtractor
-from stable_baselines3.common.type_aliases import Schedule
-from torch import Tensor, nn
+from torch import nn
 
 from hiddenranks._common.arrays import Array, Tensors
 from hiddenranks._common.errors import DivergenceError, InputError
 from hiddenranks.agents.networks import contract, runner
 from hiddenranks.agents.networks.inference import sample_legal
-from hiddenranks.agents.networks.scorer import SlotDistribution
-from hiddenranks.envs.adapters.user_agent import users_code
 from hiddenranks.envs.encoder import Observation
-from hiddenranks.train.algorithms.ppo.boards import Board
+from hiddenranks.train.algorithms.ppo.batches import Minibatch, NetworkBatch, WaitingBatch
+from hiddenranks.train.algorithms.ppo.buffer import SeatBuffer
+from hiddenranks.train.algorithms.ppo.collector import EPSILON, Collector, Decided, new_key
 from hiddenranks.train.algorithms.ppo.critic import STATE, WithCritic
-from hiddenranks.train.algorithms.ppo.loss import MEASURED, LeaguePPO
-from hiddenranks.train.rollout_env import Waiting
+from hiddenranks.train.algorithms.ppo.observation_store import ObservationStore
+from hiddenranks.train.recipe.settings import Recipe
+from hiddenranks.train.rollout_env import RolloutEnv, Waiting
 
 
-class NetworkPolicy(MaskableActorCriticPolicy):
-    """It holds the modules, and their optimiser."""
+class _Waited(NamedTuple):
+    step: int
+    waiting: Waiting
+    observation: Observation  # each (n, ...)
+    memory: Array  # (n, memory size)
+
+
+class _WaitingSeats(NamedTuple):
+    """All the waiting seats that a rollout kept on one board."""
+
+    store: ObservationStore
+    observation: Observation  # each (n, ...)
+    memory: Array  # (n, memory size)
+    returns: Array  # (n,)
+
+
+class _Sample(NamedTuple):
+    """Some of a rollout's decisions. Each field is (steps, columns), and a column is one game's."""
+
+    steps: Array
+    envs: Array
+    advantages: Array  # normalised over the minibatch
+    weights: Array  # in the policy's loss
+
+    def columns(self, which: Array) -> "_Sample":
+        return _Sample(*(field[:, which] for field in self))
+
+
+class NetworkCollector(Collector):
+    """The collector for any network that keeps the contract in `agents/networks/contract.py`.
+
+    Args:
+        pass_sizes: How many observations a processor takes at once, by a board's number of actions.
+        steps_so_far: For the message if the network diverges.
+    """
 
     def __init__(
-        self, *args: Any, network: nn.Module, critic: nn.Module | None, **options: Any
+        self,
+        recipe: Recipe,
+        env: RolloutEnv,
+        device: str,
+        *,
+        network: nn.Module,
+        critic: nn.Module | None,
+        pass_sizes: Mapping[int, int],
+        steps_so_far: Callable[[], int],
     ) -> None:
-        self._given = [network, critic]  # In a list, since torch is not ready for modules yet.
-        options["features_extractor_class"] = CombinedExtractor
-        super().__init__(*args, **options)
-
-    def _build(self, lr_schedule: Schedule) -> None:
-        self.network: Any = self._given.pop(0)
-        self.critic: Any = self._given.pop()
-        settings = {"lr": lr_schedule(1), **self.optimizer_kwargs}
-        self.optimizer = self.optimizer_class(self.parameters(), **settings)
-
-
-class Piece(NamedTuple):
-    """Decisions on one board, as (steps, games) flattened. Without memory there is one step."""
-
-    seen: dict[str, Tensor]
-    state: Tensor | None
-    memory: Tensor  # of each trajectory, before the first step
-    starts: Tensor
-    acting: Tensor  # each decision's trajectory
-    choices: Tensor  # each decision's legal actions, padded: far fewer than all its actions
-    real: Tensor  # and which of them are not padding
-    slots: Tensor
-    log_probs: Tensor
-    advantages: Tensor
-    weights: Tensor
-    returns: Tensor
-
-
-class WaitingPiece(NamedTuple):
-    """Seats that are not to act. Only the values learn from them."""
-
-    seen: dict[str, Tensor]
-    state: Tensor | None
-    memory: Tensor
-    returns: Tensor
-
-
-class NetworkPPO(LeaguePPO):
-    """Each trajectory of each game has its own memory."""
-
-    policy: Any  # a NetworkPolicy
-
-    def prepare(self, at_once: dict[int, int]) -> None:
-        """`at_once` is the size of a pass, by a board's number of actions."""
-        network, critic = self.policy.network, self.policy.critic
+        super().__init__(recipe, env, device)
         self._actor = network if critic is None else WithCritic(network, critic)
-        self._boards = [
-            Board(
-                [part for part in self.env._parts if part.seating.game.num_actions == actions],
-                self.n_steps + 1,
-                critic is not None,
-                size,
+        self._network_name = type(network).__name__
+        self._steps_so_far = steps_so_far
+        self.stores = [
+            ObservationStore(
+                env,
+                num_actions=num_actions,
+                steps=recipe.ppo.rollout_steps + 1,  # One more, for the values at the end.
+                with_state=critic is not None,
+                pass_size=pass_size,
             )
-            for actions, size in at_once.items()
+            for num_actions, pass_size in pass_sizes.items()
         ]
-        self._memory: Array = np.zeros(
-            (self.n_envs, self.env.trajectories, contract.memory_size(network)), np.float32
-        )
-        self._games = np.arange(self.n_envs)
-
-    def warm_up(self) -> None:
-        """It also shows whether the network can value a seat that has no legal action."""
-        for waiting in self.env.waiting():
-            self._waiting_values(waiting)
+        shape = (env.num_envs, env.trajectories, contract.memory_size(network))
+        self.memory: Array = np.zeros(shape, np.float32)
+        self._memory_at_start = self.memory.copy()
+        self._all = np.arange(env.num_envs)
+        self._waited: list[_Waited] = []
 
     def tensors(self, afresh: bool) -> Tensors:
-        return {"memory": self._memory.reshape(self.n_envs, -1) * (not afresh)}
+        memory = self.memory.reshape(self.env.num_envs, -1)
+        return {"memory": memory * 0 if afresh else memory.copy()}
 
     def restore(self, saved: Tensors) -> None:
-        memory = self.env.own_share(saved["memory"])
-        if memory.any() and memory.size != self._memory.size:
-            raise InputError("its memory does not fit the network's")
+        memory = self.env.shard.take(saved["memory"])
         if memory.any():
-            self._memory[:] = memory.reshape(self._memory.shape)
-        self._memory[~self.env.under_way()] = 0
+            if memory.size != self.memory.size:
+                raise InputError("its memory does not fit the network's")
+            self.memory[:] = memory.reshape(self.memory.shape)
+        self.memory[self.env.lengths == 0] = 0  # Also where a game could not be replayed.
 
-    def _begin_rollout(self) -> None:
-        self._first_memory = self._memory.copy()
-        self._waited: list[tuple[int, Waiting, Observation]] = []
+    # Playing
+
+    def begin_rollout(self) -> None:
+        self._memory_at_start = self.memory.copy()
+        self._waited = []
         self._actor.eval()
 
-    def _decide(self, step: int) -> tuple[Array, Array, Array]:
-        actions, log_probs, values, memory = self._play(step)
-        self._memory[self._games, self.env.acting()] = memory
-        return actions, log_probs, values
+    def decide(self, step: int) -> Decided:
+        decided, next_memory = self._act(step)
+        self.memory[self._all, self.env.acting()] = next_memory
+        return decided
 
-    def _moved(self, done: Array) -> None:
-        self._memory[done] = 0
+    def end_games(self, done: Array) -> None:
+        self.memory[done] = 0
 
-    def _acting_values(self) -> Array:
-        return self._play(self.n_steps)[2]
+    def keep_waiting(self, step: int, waiting: Waiting) -> None:
+        observation = self._store_of(waiting).observe_waiting(waiting)
+        memory = self.memory[waiting.envs, waiting.seats]
+        self._waited.append(_Waited(step, waiting, observation, memory))
 
-    def _board_of(self, waiting: Waiting) -> Board:
-        return next(board for board in self._boards if board.holds(waiting))
+    def acting_values(self) -> Array:
+        decided, _ = self._act(self._settings.rollout_steps)
+        return decided.values
 
-    def _keep_waiting(self, step: int, waiting: Waiting) -> None:
-        memory = self._memory[waiting.envs, waiting.seats]
-        seen = self._board_of(waiting).observe_waiting(waiting)
-        self._waited.append((step, waiting, seen | {"memory": memory}))
-
-    def _waiting_values(self, waiting: Waiting) -> Array:
-        board, memory = self._board_of(waiting), self._memory[waiting.envs, waiting.seats]
-        seen = board.observe_waiting(waiting)
-        values = runner.run(self._actor, seen, memory, board.at_once).values
+    def waiting_values(self, waiting: Waiting) -> Array:
+        store = self._store_of(waiting)
+        observation = store.observe_waiting(waiting)
+        memory = self.memory[waiting.envs, waiting.seats]
+        values = runner.run(self._actor, observation, memory, store.pass_size).values
         self._require_finite(values, "values for a waiting seat, which has no legal action,")
         return values
 
-    def _play(self, step: int) -> tuple[Array, Array, Array, Array]:
-        """Actions, their log-probabilities, values and the next memory. It moves nothing."""
-        actions, memory = np.empty_like(self._games), self._memory[self._games, self.env.acting()]
-        log_probs, values = np.empty((2, self.n_envs), np.float32)
-        key = int(torch.randint(2**62, ()))
-        for board in self._boards:
-            envs, seen = board.envs, board.observe(step)
-            logits, values[envs], memory[envs] = runner.run(
-                self._actor, seen, memory[envs], board.at_once
-            )
-            drawn = np.empty_like(envs), np.empty(len(envs), np.float32)
-            sample_legal(logits, board.legal(), np.full_like(envs, key), envs, False, *drawn)
-            actions[envs], log_probs[envs] = drawn
-        for what, numbers in (("logits", log_probs), ("values", values), ("memory", memory)):
-            self._require_finite(numbers, what)
-        return actions, log_probs, values, memory
+    def _act(self, step: int) -> tuple[Decided, Array]:
+        """The decisions, and the memory (games, memory size) that they would leave."""
+        actions = np.empty(self.env.num_envs, np.int64)
+        log_probs = np.empty(self.env.num_envs, np.float32)
+        values = np.empty(self.env.num_envs, np.float32)
+        memory = self.memory[self._all, self.env.acting()]
+        key = new_key()
+        for store in self.stores:
+            envs = store.envs
+            turn = store.observe(step)
+            answers = runner.run(self._actor, turn.observation, memory[envs], store.pass_size)
+            actions[envs], log_probs[envs] = _sample_actions(answers.logits, turn.legal, key, envs)
+            values[envs] = answers.values
+            memory[envs] = answers.memory
+        self._require_finite(log_probs, "logits")
+        self._require_finite(values, "values")
+        self._require_finite(memory, "memory")
+        return Decided(actions, log_probs, values), memory
+
+    def _store_of(self, waiting: Waiting) -> ObservationStore:
+        return next(store for store in self.stores if waiting.part in store.parts)
 
     def _require_finite(self, numbers: Array, what: str) -> None:
         if not np.isfinite(numbers).all():
             raise DivergenceError(
-                f"network {type(self.policy.network).__name__} returned NaN or infinite {what} "
-                f"at step {self.num_timesteps:,}; if it has diverged, lower ppo.learning_rate"
+                f"network {self._network_name} returned NaN or infinite {what} "
+                f"at step {self._steps_so_far():,}; if it has diverged, lower ppo.learning_rate"
             )
 
-    def _minibatches(self) -> Iterator[list[tuple[Any, float]]]:
-        """Single decisions or, for a network with memory, whole columns."""
+    # Cutting the rollout into minibatches
+
+    def minibatches(self, buffer: SeatBuffer) -> Iterator[Minibatch]:
+        """It shuffles columns: single decisions or, for a network with memory, whole games."""
         self._actor.train()
-        decisions = np.arange(self.n_steps * self.n_envs)
-        columns = decisions.reshape(self.n_steps if self._memory.size else 1, -1)
-        parts, waited = self._num_minibatches(bool(self._memory.size)), self._waiting_by_board()
-        for _ in range(self.n_epochs):
-            order = torch.randperm(columns.shape[1]).tensor_split(parts)
-            waits = [torch.randperm(len(x["returns"])).tensor_split(parts) for x in waited.values()]
-            for part, *more in zip(order, *waits, strict=True):
-                chosen = columns[:, part.numpy()]
-                pieces: list[tuple[Any, float]] = list(self._pieces(chosen))
-                for (board, kept), which in zip(waited.items(), more, strict=True):
-                    pieces += self._waiting_pieces(board, kept, which.numpy(), chosen.size)
-                yield pieces
+        recurrent = self.memory.size > 0
+        decisions = np.arange(buffer.values.size).reshape(-1, self.env.num_envs)
+        columns = decisions if recurrent else decisions.reshape(1, -1)
+        splits = self._minibatches_per_epoch(whole_games=recurrent)
+        waiting_seats = self._waiting_seats(buffer)
+        for _ in range(self._settings.epochs):
+            column_splits = _shuffled(columns.shape[1], splits)
+            waiting_splits = [_shuffled(len(seats.returns), splits) for seats in waiting_seats]
+            for index in range(splits):
+                chosen = columns[:, column_splits[index]]
+                minibatch: Minibatch = [*self._decision_batches(buffer, chosen)]
+                for seats, split in zip(waiting_seats, waiting_splits, strict=True):
+                    minibatch += self._waiting_batches(seats, split[index], chosen.size)
+                yield minibatch
 
-    def _waiting_by_board(self) -> dict[Board, Observation]:
-        found: dict[Board, list[Observation]] = {}
-        for step, waiting, seen in self._waited:
-            returns = self.rollout_buffer.waiting_returns[step, waiting.envs, waiting.seats]
-            found.setdefault(self._board_of(waiting), []).append(seen | {"returns": returns})
-        return {
-            board: {key: np.concatenate([each[key] for each in kept]) for key in kept[0]}
-            for board, kept in found.items()
-        }
-
-    def _passes(self, board: Board, items: Array) -> list[Array]:
-        at_once = board.at_once if runner.is_host(self.device) else len(items)
-        return np.array_split(items, -(-len(items) // at_once)) if len(items) else []
-
-    def _waiting_pieces(
-        self, board: Board, kept: Observation, which: Array, decisions: int
-    ) -> Iterator[tuple[WaitingPiece, float]]:
-        """Each counts as much as a decision. A batch-norm layer could not take just one."""
-        for part in self._passes(board, which) if len(which) > 1 else ():
-            seen = runner.to_device({key: each[part] for key, each in kept.items()}, self.device)
-            rest = seen.pop(STATE, None), seen.pop("memory"), seen.pop("returns")
-            yield WaitingPiece(seen, *rest), len(part) / decisions
-
-    def _pieces(self, decisions: Array) -> Iterator[tuple[Piece, float]]:
-        buffer, (steps, envs) = self.rollout_buffer, np.divmod(decisions, self.n_envs)
+    def _decision_batches(self, buffer: SeatBuffer, decisions: Array) -> Iterator[NetworkBatch]:
+        """`decisions` is (steps, columns), each numbered as in the flattened buffer."""
+        steps, envs = np.divmod(decisions, self.env.num_envs)
         advantages = buffer.advantages[steps, envs]
-        advantages = (advantages - advantages.mean()) / (advantages.std(ddof=1) + 1e-8)
+        advantages = (advantages - advantages.mean()) / (advantages.std(ddof=1) + EPSILON)
+        sample = _Sample(steps, envs, advantages, self._weights(advantages))
+        for store in self.stores:
+            on_this_board = np.flatnonzero(np.isin(envs[0], store.envs))
+            for columns in self._passes(store, on_this_board):
+                share = len(columns) / decisions.shape[1]
+                yield self._decision_batch(buffer, store, sample.columns(columns), share)
+
+    def _weights(self, advantages: Array) -> Array:
+        """A decision that is filtered out weighs 0, since the values and memory still need it."""
         weights = torch.zeros(advantages.size)
-        weights[self._instructive(torch.from_numpy(advantages.ravel()))] = 1
-        weighted = (weights / weights.mean()).numpy().reshape(advantages.shape)
-        for board in self._boards:
-            for part in self._passes(board, np.flatnonzero(np.isin(envs[0], board.envs))):
-                at = steps[:, part], envs[:, part]
-                observed = board.gather(*at)
-                choices, counts = _listed(observed["action_mask"])
-                numbers = {
-                    "choices": choices,
-                    "real": np.arange(choices.shape[1]) < counts[:, None],
-                    "memory": self._first_memory[envs[0, part]],
-                    "starts": buffer.done[at[0] - 1, at[1]] & (at[0] > 0),
-                    "acting": buffer.acting[at],
-                    "slots": (choices == buffer.actions[at].reshape(-1, 1)).argmax(axis=1),
-                    "log_probs": buffer.log_probs[at].ravel(),
-                    "advantages": advantages[:, part].ravel(),
-                    "weights": weighted[:, part].ravel(),
-                    "returns": buffer.returns[at].ravel(),
-                }
-                seen = runner.to_device(observed | numbers, self.device)
-                rest = {key: seen.pop(key) for key in numbers}
-                yield Piece(seen, seen.pop(STATE, None), **rest), len(part) / envs.shape[1]
+        weights[self._filter(torch.from_numpy(advantages.ravel()))] = 1
+        return (weights / weights.mean()).numpy().reshape(advantages.shape)
 
-    def _loss(self, batch: Piece | WaitingPiece) -> tuple[Tensor, Tensor]:
-        if isinstance(batch, Piece):
-            return super()._loss(batch)
-        values = contract.call(self.policy.network, batch.seen, batch.memory).values
-        loss = self._value_loss(values, batch)
-        measured = loss.new_zeros(len(MEASURED))
-        measured[MEASURED.index("value_loss")] = loss.detach()
-        return self.vf_coef * loss, measured
+    def _decision_batch(
+        self, buffer: SeatBuffer, store: ObservationStore, sample: _Sample, share: float
+    ) -> NetworkBatch:
+        steps, envs, advantages, weights = sample
+        observation = store.gather(steps, envs)
+        legal_actions, is_legal = _list_legal(observation["action_mask"])
+        taken = buffer.actions[steps, envs].reshape(-1, 1)
+        fields = {
+            "legal_actions": legal_actions,
+            "is_legal": is_legal,
+            "memory": self._memory_at_start[envs[0]],
+            "starts": buffer.done[steps - 1, envs] & (steps > 0),
+            "acting": buffer.acting[steps, envs],
+            "slots": (legal_actions == taken).argmax(axis=1),
+            "log_probs": buffer.log_probs[steps, envs].ravel(),
+            "advantages": advantages.ravel(),
+            "weights": weights.ravel(),
+            "returns": buffer.returns[steps, envs].ravel(),
+        }
+        tensors = runner.to_device(observation | fields, self.device)  # in one transfer
+        return NetworkBatch(
+            share=share,
+            observation={key: tensors[key] for key in observation if key != STATE},
+            state=tensors.get(STATE),
+            **{name: tensors[name] for name in fields},
+        )
 
-    def _assess(self, batch: Piece) -> tuple[SlotDistribution, Tensor]:
-        policy, values = _outputs(self.policy.network, batch)
-        return policy, self._value_loss(values, batch)
+    def _waiting_seats(self, buffer: SeatBuffer) -> list[_WaitingSeats]:
+        by_store: dict[ObservationStore, list[_Waited]] = {}
+        for waited in self._waited:
+            by_store.setdefault(self._store_of(waited.waiting), []).append(waited)
+        return [_join(store, waited, buffer) for store, waited in by_store.items()]
 
-    def _value_loss(self, values: Tensor, batch: Piece | WaitingPiece) -> Tensor:
-        """The network's own values learn beside a critic's, since `agent.value` gives those."""
-        loss = nn.functional.mse_loss(values.float(), batch.returns)
-        if batch.state is not None:
-            loss = loss + nn.functional.mse_loss(self.policy.critic(batch.state), batch.returns)
-        return loss
+    def _waiting_batches(
+        self, seats: _WaitingSeats, which: Array, num_decisions: int
+    ) -> Iterator[WaitingBatch]:
+        """A waiting seat counts as much as one of its minibatch's decisions."""
+        if len(which) < 2:  # A batch-norm layer could not take just one.
+            return
+        for rows in self._passes(seats.store, which):
+            observation = {key: each[rows] for key, each in seats.observation.items()}
+            fields = {"memory": seats.memory[rows], "returns": seats.returns[rows]}
+            tensors = runner.to_device(observation | fields, self.device)
+            yield WaitingBatch(
+                share=len(rows) / num_decisions,
+                observation={key: tensors[key] for key in observation if key != STATE},
+                state=tensors.get(STATE),
+                memory=tensors["memory"],
+                returns=tensors["returns"],
+            )
 
-    def _reference_policy(self, batch: Piece) -> SlotDistribution:
-        return _outputs(self.reference, batch)[0]
+    def _passes(self, store: ObservationStore, items: Array) -> list[Array]:
+        """Even pieces that fit a processor's cache. A GPU takes them all at once."""
+        if not len(items):
+            return []
+        if not runner.is_host(self.device):
+            return [items]
+        return np.array_split(items, math.ceil(len(items) / store.pass_size))
 
-    def _backward(self, loss: Tensor) -> None:
-        with users_code(f"the backward pass of network {type(self.policy.network).__name__}"):
-            if loss.requires_grad:  # Not for a waiting seat, if the values are frozen.
-                super()._backward(loss)
+
+def _sample_actions(logits: Array, legal: Array, key: int, envs: Array) -> tuple[Array, Array]:
+    """An action and its log-probability for each game, whose number gives it a draw of its own."""
+    actions = np.empty_like(envs)
+    log_probs = np.empty(len(envs), np.float32)
+    sample_legal(logits, legal, np.full_like(envs, key), envs, False, actions, log_probs)
+    return actions, log_probs
 
 
-def _listed(masks: Array) -> tuple[Array, Array]:
+def _shuffled(count: int, splits: int) -> list[Array]:
+    """The numbers below `count` in a random order, in even pieces."""
+    return [piece.numpy() for piece in torch.randperm(count).tensor_split(splits)]
+
+
+def _list_legal(masks: Array) -> tuple[Array, Array]:
+    """Each decision's legal actions in order, padded with 0; and where they are not padding."""
     decision, action = np.divmod(np.flatnonzero(masks.view(np.bool_)), masks.shape[1])
     counts = np.bincount(decision, minlength=len(masks))
-    choices = np.zeros((len(masks), counts.max()), np.int64)
-    choices[decision, np.arange(len(action)) - (counts.cumsum() - counts)[decision]] = action
-    return choices, counts
+    is_legal = np.arange(counts.max()) < counts[:, None]
+    legal_actions = np.zeros(is_legal.shape, np.int64)
+    legal_actions[is_legal] = action
+    return legal_actions, is_legal
 
 
-def _outputs(network: nn.Module, batch: Piece) -> tuple[SlotDistribution, Tensor]:
-    sequence = batch.seen, batch.memory, batch.starts, batch.acting
-    logits, values, _ = contract.call_in_sequence(network, *sequence)
-    return SlotDistribution.masked(logits.gather(1, batch.choices), batch.real), values
+def _join(store: ObservationStore, waited: list[_Waited], buffer: SeatBuffer) -> _WaitingSeats:
+    observation = {
+        key: np.concatenate([each.observation[key] for each in waited])
+        for key in waited[0].observation
+    }
+    return _WaitingSeats(
+        store=store,
+        observation=observation,
+        memory=np.concatenate([each.memory for each in waited]),
+        returns=np.concatenate([buffer.returns_of(each.step, each.waiting) for each in waited]),
+    )

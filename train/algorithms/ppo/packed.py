@@ -1,8 +1,8 @@
-"""The scorer's learner: compiled rollouts, and an update without padding or masks."""
+"""The scorer's collector: compiled rollouts, and minibatches without padding or masks."""
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,144 +12,176 @@ from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import DivergenceError
 from hiddenranks.agents.networks.agent import ScorerAgent
 from hiddenranks.agents.networks.inference import keep_likely, sample_packed
-from hiddenranks.agents.networks.scorer import Choices, Scorer, SlotDistribution, spread
-from hiddenranks.train.algorithms.ppo.loss import DIVERGED, LeaguePPO
+from hiddenranks.agents.networks.scorer import Choices, Scorer, spread
+from hiddenranks.train.algorithms.ppo.batches import Minibatch, PackedBatch
+from hiddenranks.train.algorithms.ppo.buffer import SeatBuffer
+from hiddenranks.train.algorithms.ppo.collector import (
+    DIVERGED,
+    EPSILON,
+    Collector,
+    Decided,
+    new_key,
+)
+from hiddenranks.train.algorithms.ppo.packed_env import PackedEnv
+from hiddenranks.train.recipe.settings import Recipe
 from hiddenranks.train.rollout_env import Waiting
-from hiddenranks.train.sb3.base_policy import ScorerPolicy
 
 
-class Decisions(NamedTuple):
-    """What the update needs of some decisions: their likely actions' rows, and the one taken."""
+class _Step(NamedTuple):
+    """One decision in every game, with only its likely actions and the one taken."""
 
-    rows: Array
-    counts: Array
-    slots: Array
-    summaries: Array
-
-
-class PackedPolicy(ScorerPolicy):
-    def __init__(self, *args: Any, scorer: Scorer, **options: Any) -> None:
-        self._given = [scorer]  # In a list, since torch is not ready for modules yet.
-        super().__init__(*args, **options)
-
-    def _make_scorer(self) -> Scorer:
-        return self._given.pop()
+    rows: Array  # (counts.sum(), row features)
+    counts: Array  # (games,)
+    slots: Array  # (games,): of the action taken, among those kept
+    summaries: Array  # (games, summary features)
 
 
-class Minibatch(NamedTuple):
-    summaries: Tensor  # of decisions, and then of waiting seats
-    returns: Tensor
-    decisions: int
-    # The rest is for the decisions that the policy learns from.
-    choices: Choices
-    slots: Tensor
-    log_probs: Tensor
-    advantages: Tensor
-    weights: None = None
+class _Waited(NamedTuple):
+    step: int
+    waiting: Waiting
+    summaries: Array  # (n, summary features)
 
 
-class PackedPPO(LeaguePPO):
-    """With nothing negligible, it learns what `NetworkPPO` would."""
+class _Rollout(NamedTuple):
+    """All the steps end to end, on the device."""
 
-    policy: Any  # a PackedPolicy
-    reference: Scorer
-    _last_obs: Any
+    rows: Tensor  # (counts.sum(), row features)
+    counts: Tensor  # (decisions,)
+    first_rows: Tensor  # (decisions,)
+    played: Tensor  # (3, decisions): slots, log-probabilities and advantages, to gather at once
+    summaries: Tensor  # (decisions + waiting seats, summary features)
+    returns: Tensor  # (decisions + waiting seats,)
 
-    def prepare(self, actor: ScorerAgent, negligible: float) -> None:
-        """`actor` plays the rollouts: it is the scorer's compiled copy, which the caller updates.
 
-        An action's gradient is in proportion to its probability, so the update leaves out those
-        below `negligible`. They are most of the rows, and come back once they rise above it.
-        """
-        self._actor, self._floor = actor, math.log(negligible) if negligible else -math.inf
+class PackedCollector(Collector):
+    """The collector for the scorer. `actor` is its compiled copy, which the caller keeps current.
+
+    An action's gradient is in proportion to its probability, so the update leaves out those below
+    `ppo.negligible`. They are most of the rows, and come back once they rise above it. With
+    nothing negligible, the scorer learns what it would through a `NetworkCollector`.
+    """
+
+    env: PackedEnv
+
+    def __init__(
+        self, recipe: Recipe, env: PackedEnv, device: str, *, scorer: Scorer, actor: ScorerAgent
+    ) -> None:
+        super().__init__(recipe, env, device)
+        self._scorer = scorer
+        self._actor = actor
+        negligible = recipe.ppo.negligible
+        self._log_negligible = math.log(negligible) if negligible else -math.inf
+        self._steps: list[_Step] = []
+        self._waited: list[_Waited] = []
 
     def warm_up(self) -> None:
-        self._begin_rollout()
-        self._decide(0)
-        for waiting in self.env.waiting():
-            self._waiting_values(waiting)
+        self.decide(0)
+        super().warm_up()
 
-    def _begin_rollout(self) -> None:
-        self._played: list[Decisions] = []
-        self._waited: list[tuple[int, Waiting, Array]] = []
+    def begin_rollout(self) -> None:
+        self._steps = []
+        self._waited = []
 
-    def _decide(self, step: int) -> tuple[Array, Array, Array]:
-        rows, counts, summaries = (self._last_obs[key] for key in ("rows", "counts", "summary"))
-        slots, log_probs = np.empty(len(counts), np.int64), np.empty(len(rows))
-        key = int(torch.randint(2**62, ()))
-        sample_packed(self._actor._flat, rows, counts, summaries, key, slots, log_probs)
+    def decide(self, step: int) -> Decided:
+        rows, counts, summaries = self.env.observation
+        slots = np.empty(len(counts), np.int64)
+        row_log_probs = np.empty(len(rows))
+        sample_packed(self._actor._flat, rows, counts, summaries, new_key(), slots, row_log_probs)
         if slots.min() < 0:
             raise DivergenceError(DIVERGED)
-        kept = Decisions(rows.copy(), counts.copy(), slots.copy(), summaries)
-        among_kept = np.empty(len(counts), np.float32)
-        used = keep_likely(*kept[:3], log_probs, self._floor, among_kept)
-        self._played.append(kept._replace(rows=kept.rows[:used].copy()))
-        return slots, among_kept, self._acting_values()
+        log_probs = self._keep_likely(slots, row_log_probs)
+        return Decided(slots, log_probs, self.acting_values())
 
-    def _keep_waiting(self, step: int, waiting: Waiting) -> None:
-        self._waited.append((step, waiting, _summaries(waiting)))
+    def _keep_likely(self, slots: Array, row_log_probs: Array) -> Array:
+        """Keep this step. Returns (games,): each action's log-probability among those kept."""
+        seen = self.env.observation
+        rows = seen.rows.copy()  # The kernel closes these three up in place.
+        counts = seen.counts.copy()
+        slots = slots.copy()
+        log_probs = np.empty(len(counts), np.float32)
+        used = keep_likely(rows, counts, slots, row_log_probs, self._log_negligible, log_probs)
+        self._steps.append(_Step(rows[:used].copy(), counts, slots, seen.summary))
+        return log_probs
 
-    def _acting_values(self) -> Array:
-        return self._values(self._last_obs["summary"])
+    def keep_waiting(self, step: int, waiting: Waiting) -> None:
+        self._waited.append(_Waited(step, waiting, self._summaries(waiting)))
 
-    def _waiting_values(self, waiting: Waiting) -> Array:
-        return self._values(_summaries(waiting))
+    def acting_values(self) -> Array:
+        return self._values(self.env.observation.summary)
+
+    def waiting_values(self, waiting: Waiting) -> Array:
+        return self._values(self._summaries(waiting))
+
+    def _summaries(self, waiting: Waiting) -> Array:
+        states = self.env.visible_states(waiting.part)
+        encoder = waiting.part.seating.encoder
+        return encoder.observe(states, waiting.games, waiting.seats)["summary"]
 
     def _values(self, summaries: Array) -> Array:
         with torch.no_grad():
-            values: Array = self.policy.scorer.values(self._tensor(summaries))[:, 0].cpu().numpy()
-        return values
+            values = self._scorer.values(self._tensor(summaries))
+        return values[:, 0].cpu().numpy()
+
+    def minibatches(self, buffer: SeatBuffer) -> Iterator[Minibatch]:
+        rollout = self._join(buffer)
+        num_decisions = len(rollout.counts)
+        num_waiting = len(rollout.returns) - num_decisions
+        splits = self._minibatches_per_epoch()
+        for _ in range(self._settings.epochs):
+            decisions = torch.randperm(num_decisions).to(self.device)
+            waiting = num_decisions + torch.randperm(num_waiting).to(self.device)
+            for some_decisions, some_waiting in zip(
+                decisions.tensor_split(splits), waiting.tensor_split(splits), strict=True
+            ):
+                yield [self._batch(rollout, some_decisions, some_waiting)]
+
+    def _join(self, buffer: SeatBuffer) -> _Rollout:
+        summaries = [step.summaries for step in self._steps]
+        returns = [buffer.returns.ravel()]
+        for waited in self._waited:
+            summaries.append(waited.summaries)
+            returns.append(buffer.returns_of(waited.step, waited.waiting))
+        counts = self._tensor(np.concatenate([step.counts for step in self._steps]))
+        slots = np.concatenate([step.slots for step in self._steps])
+        played = [slots, buffer.log_probs.ravel(), buffer.advantages.ravel()]
+        return _Rollout(
+            rows=self._tensor(np.concatenate([step.rows for step in self._steps])),
+            counts=counts,
+            first_rows=counts.cumsum(0) - counts,
+            played=self._tensor(np.stack(played, dtype=np.float32)),
+            summaries=self._tensor(np.concatenate(summaries)),
+            returns=self._tensor(np.concatenate(returns)),
+        )
+
+    def _batch(self, rollout: _Rollout, decisions: Tensor, waiting: Tensor) -> PackedBatch:
+        """`decisions` and `waiting` are indices into the rollout's summaries."""
+        slots, log_probs, advantages = rollout.played.index_select(1, decisions)
+        advantages = (advantages - advantages.mean()) / (advantages.std() + EPSILON)
+        kept = self._filter(advantages)
+        valued = torch.cat([decisions, waiting])
+        return PackedBatch(
+            share=1,
+            choices=_choices(rollout, decisions[kept]),
+            slots=slots[kept].long(),
+            log_probs=log_probs[kept],
+            advantages=advantages[kept],
+            decisions=len(decisions),
+            summaries=rollout.summaries.index_select(0, valued),
+            returns=rollout.returns.index_select(0, valued),
+        )
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device)
 
-    def _minibatches(self) -> Iterator[list[tuple[Any, float]]]:
-        buffer, parts = self.rollout_buffer, self._num_minibatches()
-        played = Decisions(*(np.concatenate(each) for each in zip(*self._played, strict=True)))
-        summaries, returns = [played.summaries], [buffer.returns.ravel()]
-        for step, waiting, seen in self._waited:
-            summaries.append(seen)
-            returns.append(buffer.waiting_returns[step, waiting.envs, waiting.seats])
-        seen_by_value, targets = (self._tensor(np.concatenate(x)) for x in (summaries, returns))
-        rows, counts = self._tensor(played.rows), self._tensor(played.counts)
-        starts = counts.cumsum(0) - counts
-        numbers = [played.slots, buffer.log_probs.ravel(), buffer.advantages.ravel()]
-        columns = self._tensor(np.stack(numbers, dtype=np.float32))
-        for _ in range(self.n_epochs):
-            decisions = torch.randperm(len(counts)).to(self.device)
-            waits = len(counts) + torch.randperm(len(targets) - len(counts)).to(self.device)
-            for part, more in zip(
-                *(x.tensor_split(parts) for x in (decisions, waits)), strict=True
-            ):
-                valued = torch.cat([part, more])
-                slots, log_probs, advantages = columns.index_select(1, part)
-                advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-                kept = self._instructive(advantages)
-                sizes, part = counts[part[kept]], part[kept]
-                decision, slot = spread(sizes)
-                chosen = rows.index_select(0, starts[part].index_select(0, decision) + slot)
-                context = seen_by_value.index_select(0, part)
-                batch = Minibatch(
-                    seen_by_value.index_select(0, valued),
-                    targets.index_select(0, valued),
-                    len(advantages),
-                    Choices(chosen, context, decision, slot, int(sizes.max())),
-                    slots[kept].long(),
-                    log_probs[kept],
-                    advantages[kept],
-                )
-                yield [(batch, 1)]
 
-    def _assess(self, batch: Minibatch) -> tuple[SlotDistribution, Tensor]:
-        policy = self.policy.scorer.distribution(batch.choices)
-        values = self.policy.scorer.values(batch.summaries)[:, 0]
-        weight = len(values) / batch.decisions  # A waiting seat counts as much as a decision.
-        return policy, weight * torch.nn.functional.mse_loss(values, batch.returns)
-
-    def _reference_policy(self, batch: Minibatch) -> SlotDistribution:
-        return self.reference.distribution(batch.choices)
-
-
-def _summaries(waiting: Waiting) -> Array:
-    seating = waiting.part.seating
-    return seating.encoder.observe(seating.states, waiting.games, waiting.seats)["summary"]
+def _choices(rollout: _Rollout, decisions: Tensor) -> Choices:
+    counts = rollout.counts[decisions]
+    decision_of_row, slot_of_row = spread(counts)
+    rows = rollout.first_rows[decisions].index_select(0, decision_of_row) + slot_of_row
+    return Choices(
+        rows=rollout.rows.index_select(0, rows),
+        summaries=rollout.summaries.index_select(0, decisions),
+        decision=decision_of_row,
+        slot=slot_of_row,
+        widest=int(counts.max()),
+    )

@@ -10,9 +10,9 @@ from hiddenranks.envs.encoder import Encoder, unstack
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval import evaluate
 from hiddenranks.train import imitate
-from hiddenranks.train.algorithms.imitation.classroom import Classroom
-from hiddenranks.train.algorithms.imitation.sources import RecordedGames
-from hiddenranks.train.algorithms.imitation.student import Student
+from hiddenranks.train.algorithms.imitation.learner import Learner
+from hiddenranks.train.algorithms.imitation.shuffle_buffer import ShuffleBuffer
+from hiddenranks.train.algorithms.imitation.teachers import RecordedTeacher
 from playing import same
 
 
@@ -46,27 +46,30 @@ def test_a_record_file_teaches_one_players_seats(recorded, cli):
 
 def test_no_game_is_on_both_sides_even_if_the_file_holds_it_twice(recorded, tmp_path):
     (tmp_path / "twice").write_bytes(2 * recorded.read_bytes())
-    games = RecordedGames(make_game("republic"), tmp_path / "twice", None)
-    held, taught = ({tuple(each.actions) for each in games.lessons(side)} for side in (True, False))
+    teacher = RecordedTeacher(make_game("republic"), tmp_path / "twice", None)
+    held, taught = (
+        {tuple(each.actions) for each in teacher.demonstrations(side)} for side in (True, False)
+    )
     assert not held & taught
     assert len(held) + len(taught) == 240
     assert 12 < len(held) < 48
 
 
-def test_a_desk_shows_a_seats_real_decisions_in_order(recorded):
+def test_a_lane_shows_a_seats_real_decisions_in_order(recorded):
     game, record = make_game("republic"), next(records.read(recorded))
-    lessons = itertools.islice(RecordedGames(game, recorded, None).lessons(True), 3)
-    classroom = Classroom(game, Encoder(game, "planes"), lessons, None, 1)
+    three = itertools.islice(RecordedTeacher(game, recorded, None).demonstrations(True), 3)
+    buffer = ShuffleBuffer(game, Encoder(game, "planes"), three, teacher_network=None, lanes=1)
     for seat in range(3):
         steps = [
             x for x in record.steps() if x.seat == seat and x.observation["action_mask"].sum() > 1
         ]
         for number, step in enumerate(steps):
-            seen = unstack(classroom.next_decisions(), 0)
-            lesson = seen.pop("targets").argmax(), seen.pop("returns"), seen.pop("starts")
-            assert lesson == (step.action, step.reward, number == 0)
-            assert same(seen, step.observation)
-    assert not len(classroom.busy)
+            examples = buffer.next_examples()
+            assert same(unstack(examples.observation, 0), step.observation)
+            assert examples.targets[0].argmax() == step.action
+            assert examples.returns[0] == step.reward
+            assert examples.starts[0] == (number == 0)
+    assert not len(buffer.active)
 
 
 def test_the_same_seed_and_steps_give_the_same_clone(game, tmp_path):
@@ -77,9 +80,9 @@ def test_the_same_seed_and_steps_give_the_same_clone(game, tmp_path):
 
 
 def test_ctrl_c_keeps_the_clone(tmp_path, monkeypatch):
-    learn = Student.learn
+    update = Learner.update
     monkeypatch.setattr(
-        Student, "learn", lambda *x: signal.raise_signal(signal.SIGINT) or learn(*x)
+        Learner, "update", lambda *x: signal.raise_signal(signal.SIGINT) or update(*x)
     )
     with pytest.raises(KeyboardInterrupt, match="carry on with --init"):
         imitate("republic", "greedy", out=tmp_path, progress=False)
@@ -114,9 +117,9 @@ def test_a_player_that_never_chose_is_refused_and_its_rival_still_teaches(tmp_pa
     assert imitate("republic", tmp_path / "games", player="greedy", **given).held_out > 0
 
 
-def test_a_file_that_is_emptied_midway_ends_the_lessons(recorded, tmp_path):
+def test_a_file_that_is_emptied_midway_ends_the_demonstrations(recorded, tmp_path):
     (tmp_path / "games").write_bytes(recorded.read_bytes())
-    games = RecordedGames(make_game("republic"), tmp_path / "games", None)
+    teacher = RecordedTeacher(make_game("republic"), tmp_path / "games", None)
     (tmp_path / "games").write_text("")
     with pytest.raises(InputError, match="needs more games"):
-        next(games.endless_lessons())
+        next(teacher.endless_demonstrations())

@@ -81,7 +81,7 @@ def test_every_seat_gets_its_own_reward_at_tables_of_any_size():
 def test_each_seats_shaping_adds_up_to_its_own_lead():
     trainer = trainer_for("junqi", {"ppo": {"shaping": 0.5}})
     trainer.iterate(0)
-    buffer, seats = trainer.model.rollout_buffer, trainer.env._parts[0].seating.states["seats"]
+    buffer, seats = trainer.model.rollout_buffer, trainer.env.parts[0].seating.states["seats"]
     going = ~buffer.done.any(axis=0)
     leads = (seats["own_count"] - seats["enemy_count"])[going]
     assert leads.any()
@@ -91,7 +91,7 @@ def test_each_seats_shaping_adds_up_to_its_own_lead():
 def test_it_learns_from_no_script_and_no_snapshot():
     mix = {"opponents": {"greedy": 1}, "league": {"snapshots": 1}, "ppo": {"envs": 256}}
     env = trainer_for("republic", mix).env
-    owners, everyone = env._parts[0].seating._lineup.owners, np.arange(256)
+    owners, everyone = env.parts[0].seating._lineup.owners, np.arange(256)
     for _ in range(20):
         env.step(env.first_actions())
         (waiting,) = env.waiting()
@@ -113,7 +113,7 @@ def test_each_seat_has_its_own_memory():
         assert np.array_equal(values, shown[range(16), acting])
         shown[range(16), acting] += 1
         shown[done] = 0
-    assert np.array_equal(trainer.model._memory[..., 0], shown)
+    assert np.array_equal(trainer.model.collector.memory[..., 0], shown)
 
 
 def test_the_value_is_right_for_a_waiting_seat(tmp_path):

@@ -24,7 +24,7 @@ from hiddenranks.envs import DivergenceError, InputError
 from hiddenranks.envs.registry import GAMES
 from hiddenranks.eval import evaluate
 from hiddenranks.train import exploit, resume, sweep, train
-from hiddenranks.train.algorithms.ppo import network as learner
+from hiddenranks.train.algorithms.ppo import network as collector
 from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.runs import loop
 from hiddenranks.train.trainer import Trainer
@@ -93,7 +93,7 @@ def test_any_network_learns_what_the_compiled_scorer_does(game, all_seats, share
             range(16), actions
         ]
 
-    monkeypatch.setattr(learner, "sample_legal", as_played)
+    monkeypatch.setattr(collector, "sample_legal", as_played)
     assert general.iterate(0) == pytest.approx(wanted, abs=1e-4)
     assert (flat(packed.network) - start).abs().max() > 0.01
     assert torch.allclose(flat(general.network), flat(packed.network), atol=2e-3)
@@ -128,8 +128,8 @@ def test_the_learners_memory_counts_its_own_decisions():
     trainer = trainer_for("republic-league", "own_networks:Counting")
     for _ in range(4):
         trainer.iterate(0)
-        assert np.array_equal(trainer.model._memory[:, 0, 0], trainer.env._lengths)
-    assert 0 < trainer.env._lengths.min() + 1 < 32
+        assert np.array_equal(trainer.model.collector.memory[:, 0, 0], trainer.env.lengths)
+    assert trainer.env.lengths.min() < 32  # Some game has ended, and so wiped its memory.
 
 
 @pytest.fixture
@@ -218,11 +218,11 @@ def test_a_critic_sees_the_state_and_the_policy_does_not(game, monkeypatch):
         Flat, "forward", lambda self, seen: keys.update(seen) or forward(self, seen)
     )
     trainer = trainer_for(game, "own_networks:Flat", {"network": {"critic": "state"}})
-    critic, board = copy.deepcopy(trainer.model.policy.critic), trainer.model._boards[0]
+    critic, store = copy.deepcopy(trainer.model.policy.critic), trainer.model.collector.stores[0]
     trainer.iterate(0)
     assert keys == {"observation", "action_mask"}
-    assert {each.dtype.itemsize for each in board.seen.values()} == {1}
-    values = critic(torch.from_numpy(board.seen["state"][0])).tolist()
+    assert {each.dtype.itemsize for each in store.observations.values()} == {1}
+    values = critic(torch.from_numpy(store.observations["state"][0])).tolist()
     assert trainer.model.rollout_buffer.values[0] == pytest.approx(values, abs=1e-6)
     assert not torch.equal(flat(critic), flat(trainer.model.policy.critic))
 
@@ -233,17 +233,14 @@ def test_the_update_keeps_every_tensor_on_the_networks_device():
     trainer = trainer_for("republic", "own_networks:Remembering", changes)
     trainer.iterate(0)
     model = trainer.model
-    model.device = torch.device("meta")
+    model.collector.device = torch.device("meta")
     for module in (model.policy, model.reference):
         module.to_empty(device="meta")
-    ((piece, share),) = next(model._minibatches())
-    loss, _ = model._loss(piece)
+    (batch,) = next(model.minibatches())
+    loss = model.loss(batch).total
     loss.backward()
-    assert (share, loss.device.type, contract.device_of(trainer.network).type) == (
-        1,
-        "meta",
-        "meta",
-    )
+    assert batch.share == 1
+    assert loss.device.type == contract.device_of(trainer.network).type == "meta"
 
 
 def test_nan_stops_a_run_and_keeps_its_checkpoint(tmp_path, monkeypatch):

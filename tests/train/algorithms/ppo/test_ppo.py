@@ -12,7 +12,6 @@ from hiddenranks.agents.networks.inference import flatten, sample_packed
 from hiddenranks.agents.networks.scorer import Choices, Scorer, SlotDistribution, spread
 from hiddenranks.agents.networks.weights import Weights, checked
 from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv
-from hiddenranks.train.algorithms.ppo.loss import MEASURED
 from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.trainer import Trainer
 
@@ -31,8 +30,8 @@ def flat(scorer):
 
 def minibatches_of(trainer):
     """A list that fills with each minibatch that the trainer learns from."""
-    batches, loss = [], trainer.model._loss
-    trainer.model._loss = lambda batch: batches.append(batch) or loss(batch)
+    batches, loss = [], trainer.model.loss
+    trainer.model.loss = lambda batch: batches.append(batch) or loss(batch)
     return batches
 
 
@@ -101,8 +100,8 @@ def test_the_loss_and_its_logged_terms_follow_their_definitions():
         "clip_fraction": ((ratio - 1).abs() > 0.2).float(),
     }
     means = {name: term.mean().item() for name, term in terms.items()}
-    loss, logged = trainer.model._loss(batch)
-    assert dict(zip(MEASURED, logged.tolist(), strict=True)) == pytest.approx(
+    loss, logged = trainer.model.loss(batch)
+    assert {name: term.item() for name, term in logged._asdict().items()} == pytest.approx(
         means, rel=1e-4, abs=2e-6
     )
     factors = {"policy_loss": 1, "value_loss": 0.7, "entropy": -0.1, "reference_kl": 0.3}
@@ -138,8 +137,8 @@ def test_leaving_out_negligible_actions_keeps_the_gradient_and_drops_most_rows()
         with torch.no_grad():
             trainer.network.score[-1].weight.mul_(5000)
         trainer.league.current._adopt(trainer.weights())
-        model, loss = trainer.model, trainer.model._loss
-        model._loss = lambda batch, loss=loss: rows.append(len(batch.choices.rows)) or loss(batch)
+        model, loss = trainer.model, trainer.model.loss
+        model.loss = lambda batch, loss=loss: rows.append(len(batch.choices.rows)) or loss(batch)
         trainer.iterate(0)
         gradients.append(trainer.network.row.weight.grad.flatten())
     assert torch.cosine_similarity(*gradients, dim=0) > 0.99
@@ -149,22 +148,20 @@ def test_leaving_out_negligible_actions_keeps_the_gradient_and_drops_most_rows()
 @pytest.mark.parametrize("hidden", [[1], [32, 32], [50, 7, 33], [2048]])
 def test_the_compiled_network_agrees_with_torch_and_samples_from_it(hidden):
     trainer = trainer_for("republic")
-    seen = trainer.model._last_obs
+    seen = trainer.env.observation
     torch.manual_seed(0)
-    scorer = Scorer(trainer.env._parts[0].seating.encoder.space(), None, hidden, [4])
+    scorer = Scorer(trainer.env.parts[0].seating.encoder.space(), None, hidden, [4])
     with torch.no_grad():
         for weights in scorer.parameters():
             weights.add_(torch.randn_like(weights) / max(weights.shape[-1], 16) ** 0.5)
         tensors = {name: tensor.numpy() for name, tensor in scorer.state_dict().items()}
-        rows, counts, summaries = (
-            torch.from_numpy(seen[key]) for key in ("rows", "counts", "summary")
-        )
+        rows, counts, summaries = map(torch.from_numpy, seen)
         choices = Choices(rows, summaries, *spread(counts), int(counts.max()))
         expected = scorer.distribution(choices).log_probs
     network = flatten(checked(Weights("republic", hidden, [4], tensors)), False)
     slots, found, drawn = np.empty(8, np.int64), np.empty(len(rows)), np.zeros(choices.widest)
     for seed in range(1500):
-        sample_packed(network, seen["rows"], seen["counts"], seen["summary"], seed, slots, found)
+        sample_packed(network, *seen, seed, slots, found)
         drawn[slots[0]] += 1 / 1500
     assert np.allclose(found, expected[choices.decision, choices.slot], atol=1e-4)
     assert np.allclose(drawn, expected[0].exp(), atol=0.04)

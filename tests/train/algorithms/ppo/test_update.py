@@ -45,16 +45,18 @@ def test_soap_keeps_what_a_checkpoint_expects(shape):
     assert weights.square().mean() < 1
 
 
+def first_batch(advantage_filter):
+    changes = {"ppo": {"advantage_filter": advantage_filter}}
+    trainer = Trainer(load_recipe("republic", [TINY, changes], False))
+    trainer.begin()
+    trainer.model.collect_rollouts()
+    (batch,) = next(trainer.model.minibatches())
+    return batch
+
+
 def test_the_policy_learns_from_the_largest_advantages_and_the_values_from_all():
-    batches = []
-    for share in (1, 0.25):
-        changes = {"ppo": {"advantage_filter": share}}
-        trainer = Trainer(load_recipe("republic", [TINY, changes], False))
-        trainer.begin()
-        trainer.model.train = lambda model=trainer.model: batches.append(next(model._minibatches()))
-        trainer.model.measured = {}
-        trainer.iterate(0)
-    whole, filtered = (pieces[0][0] for pieces in batches)
+    whole = first_batch(advantage_filter=1)
+    filtered = first_batch(advantage_filter=0.25)
     largest = whole.advantages.abs().sort().values[-len(whole.advantages) // 4 :]
     assert torch.equal(filtered.advantages.abs().sort().values, largest)
     assert torch.equal(filtered.returns, whole.returns)
