@@ -61,9 +61,12 @@ branch, forfeit, lead, information_hash, length = (
 )
 
 
+_HERE = sys.modules[__name__]  # This module has both the rules and the planes.
+
+
 class Recall(Kuhn):
     name = "recall"
-    kernels = Kernels(sys.modules[__name__], sys.modules[__name__], features, resample)
+    kernels = Kernels(_HERE, {"planes": _HERE, "features": features}, resample)
 
 
 def register():
