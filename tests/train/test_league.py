@@ -15,6 +15,8 @@ from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.runs.saver import Saver
 from hiddenranks.train.trainer import Trainer
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 SMALL = {
     "device": "cpu",
     "network": {"hidden": [16], "value_hidden": [16]},
@@ -73,7 +75,8 @@ def test_snapshots_that_beat_the_learner_are_met_more_and_the_weakest_retires():
         league.add_snapshot(steps, set())
     for place, wins in enumerate((50, 10, 90)):
         lost = (np.arange(100) < wins).astype(float)
-        rivals, shares = np.tile([-1, first + place], (100, 1)), np.stack([1 - lost, lost], 1)
+        rivals = np.tile([-1, first + place], (100, 1))
+        shares = np.stack([1 - lost, lost], 1)
         league.record([StepResult(None, None, None, 1 - lost, rivals, shares)])
     even, weak, strong = league.opponent_weights()[first : first + 3]
     assert weak < even < strong
@@ -85,7 +88,8 @@ def test_snapshots_that_beat_the_learner_are_met_more_and_the_weakest_retires():
     assert league.opponent_weights()[first + 1] == 0
 
 
-SCRIPT, FIRST_SNAPSHOT = 0, 5  # after the recipe's four scripts and the current policy
+SCRIPT = 0
+FIRST_SNAPSHOT = 5
 
 
 def record(league, place, *, won=0, lost=0, neither=0):
@@ -132,7 +136,8 @@ def test_a_snapshot_in_a_retired_ones_place_starts_from_the_prior():
 
 
 def test_the_policy_is_frozen_at_each_interval_as_a_snapshot_and_as_the_reference():
-    trainer, saved = trainer_for("republic"), []
+    trainer = trainer_for("republic")
+    saved = []
     for _ in range(3):  # of 256 steps each
         trainer.iterate(0)
         saved.append(trainer.tensors())
@@ -145,7 +150,8 @@ def test_the_policy_is_frozen_at_each_interval_as_a_snapshot_and_as_the_referenc
 
 def test_training_records_who_wins():
     changes = {"opponents": {}, "league": {"current": 0, "snapshot_every": 10**6}}
-    trainer, games = trainer_for("junqi", changes, {"variants": [{"rules": {"idle_limit": 1}}]}), []
+    trainer = trainer_for("junqi", changes, {"variants": [{"rules": {"idle_limit": 1}}]})
+    games = []
     for _ in range(4):
         games.append(trainer.iterate(0))
     played, won = (sum(each[key] for each in games) for key in ("games", "wins"))
@@ -164,7 +170,8 @@ def test_with_alike_at_1_one_opponent_fills_all_the_other_seats():
 
 
 def test_a_resumed_league_goes_on_from_the_next_deals():
-    trainer, resumed = trainer_for("republic"), trainer_for("republic")
+    trainer = trainer_for("republic")
+    resumed = trainer_for("republic")
     trainer.iterate(0)
     resumed.restore(trainer.tensors(), trainer.steps)
     before, after = (each.env.tensors(afresh=False) for each in (trainer, resumed))
@@ -173,7 +180,8 @@ def test_a_resumed_league_goes_on_from_the_next_deals():
 
 
 def test_each_seat_keeps_one_opponent_for_a_whole_game_and_all_kinds_are_met():
-    trainer, met = trainer_for("republic"), set()
+    trainer = trainer_for("republic")
+    met = set()
     seating = trainer.env.parts[0].seating
     for _ in range(6):
         trainer.iterate(0)
@@ -245,7 +253,8 @@ def test_only_junqi_has_scattered_starts(tmp_path):
 
 def test_the_current_policys_weight_moves_by_a_steady_factor_and_resumes_where_it_was():
     changes = {"league": {"current": 10, "final_current": 1000}}
-    trainer, resumed = trainer_for("republic", changes), trainer_for("republic", changes)
+    trainer = trainer_for("republic", changes)
+    resumed = trainer_for("republic", changes)
     assert trainer.league.opponent_weights()[FIRST_SNAPSHOT - 1] == 10
     trainer.iterate(0.5)
     resumed.restore(trainer.tensors(), trainer.steps)

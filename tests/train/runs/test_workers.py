@@ -1,5 +1,6 @@
 """One run, spread over several processes."""
 
+import contextlib
 import json
 import signal
 import subprocess
@@ -9,20 +10,23 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing import Pipe
 
+import loky
 import numpy as np
 import psutil
 import pytest
 import torch
 
-from hiddenranks._jobs.process_group import ProcessGroup
+from hiddenranks._jobs.process_group import ProcessGroup, start_group
 from hiddenranks.envs import AgentError, InputError, WorkerError
 from hiddenranks.train import resume, train
 from hiddenranks.train.algorithms.ppo.learner import LeaguePPO
 from hiddenranks.train.recipe.loading import load_recipe
-from hiddenranks.train.runs import loop
+from hiddenranks.train.runs import loop, workers
 from hiddenranks.train.trainer import Trainer
 from own_networks import Awkward, Remembering
 from playing import TINY
+
+pytestmark = pytest.mark.usefixtures("one_thread")
 
 QUIET = TINY | {"device": "cpu", "evaluation": {"games": 0, "anchors": []}}
 
@@ -75,7 +79,8 @@ def test_workers_share_out_the_very_games_that_one_would_play():
 
 
 def test_workers_step_on_the_mean_gradient_and_keep_one_league(monkeypatch):
-    own, average = {}, LeaguePPO._average_gradients
+    own = {}
+    average = LeaguePPO._average_gradients
 
     def gradient(model):
         return torch.cat([each.grad.flatten() for each in model.policy.parameters()])
@@ -102,29 +107,62 @@ def test_workers_step_on_the_mean_gradient_and_keep_one_league(monkeypatch):
         assert trainer.league.members() == leader.league.members()
 
 
-@pytest.mark.parametrize("network", ["scorer", Awkward, Remembering])
-def test_the_same_workers_give_the_same_weights_even_if_interrupted(network, tmp_path, monkeypatch):
-    whole, iterate = (
-        run("republic", tmp_path / "whole", network=network, workers=2),
-        Trainer.iterate,
-    )
+@pytest.fixture(scope="module")
+def spare_process():
+    executor = loky.ProcessPoolExecutor(1)
+    yield executor
+    executor.shutdown(kill_workers=True)
+
+
+@pytest.fixture
+def warm_follower(spare_process, monkeypatch):
+    """Runs of two workers reuse one follower, since each new one takes seconds to import torch."""
+
+    @contextlib.contextmanager
+    def start_warm_group(size, follow):
+        ours, theirs = Pipe()
+        following = spare_process.submit(follow, ProcessGroup(1, size, [theirs]))
+        following.add_done_callback(lambda _: theirs.close())
+        with ours:
+            yield ProcessGroup(0, size, [ours])
+
+    monkeypatch.setattr(workers, "start_group", start_warm_group)
+
+
+@pytest.mark.usefixtures("warm_follower")
+@pytest.mark.parametrize(
+    ("network", "signal_all"), [("scorer", False), (Awkward, True), (Remembering, False)]
+)
+def test_the_same_workers_give_the_same_weights_even_if_interrupted(
+    network, signal_all, tmp_path, monkeypatch
+):
+    """With `signal_all` every process is signalled, as a terminal or a scheduler would."""
+    whole = run("republic", tmp_path / "whole", network=network, workers=2)
+    iterate = Trainer.iterate
+    before = followers()
 
     def interrupted(self, progress):
-        if self.steps == 128:  # As a terminal or a scheduler does, to every process.
-            followers()[-1].send_signal(signal.SIGINT)
-            followers()[-1].terminate()
+        if self.steps == 128:
+            if signal_all:
+                (follower,) = set(followers()) - set(before)
+                follower.send_signal(signal.SIGINT)
+                follower.terminate()
             signal.raise_signal(signal.SIGTERM)
         return iterate(self, progress)
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="at step 256"):  # noqa: PT012
+    with monkeypatch.context() as patch:
         patch.setattr(Trainer, "iterate", interrupted)
-        run("republic", tmp_path / "cut", network=network, workers=2)
+        if signal_all:
+            patch.setattr(workers, "start_group", start_group)
+        with pytest.raises(KeyboardInterrupt, match="at step 256"):
+            run("republic", tmp_path / "cut", network=network, workers=2)
     assert resume(tmp_path / "cut", progress=False, allow_imports=True).steps == 512
     assert weights(tmp_path / "cut") == weights(whole.folder)
 
 
 def test_a_lost_worker_stops_the_run_and_fewer_can_finish_it(tmp_path, monkeypatch, cli):
-    iterate, before = Trainer.iterate, followers()
+    iterate = Trainer.iterate
+    before = followers()
 
     def losing(self, progress):
         if self.steps == 256:
@@ -173,13 +211,13 @@ def test_killing_the_leader_leaves_no_process(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("workers", "message"),
+    ("count", "message"),
     [
         (0, "workers must be a whole number from 1"),
         (5, "twice as many ppo.envs"),
         (True, "workers"),
     ],
 )
-def test_a_bad_number_of_workers_is_refused(workers, message, tmp_path):
+def test_a_bad_number_of_workers_is_refused(count, message, tmp_path):
     with pytest.raises(InputError, match=message):
-        run("republic", tmp_path, workers=workers, settings={"ppo": {"envs": 8}})
+        run("republic", tmp_path, workers=count, settings={"ppo": {"envs": 8}})

@@ -11,6 +11,8 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 from hiddenranks.envs import InputError
 from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 
 def games(kind=SingleSeatVecEnv):
     return kind("republic", 8, seed=0, observation="features", skip_forced=True)
@@ -63,21 +65,24 @@ class WithoutTheFirstAction(SingleSeatVecEnv):
 
 def test_a_narrower_mask_is_honoured_everywhere():
     model = model_for(games(WithoutTheFirstAction)).learn(64)
-    buffer, policy = model.rollout_buffer, model.policy
+    buffer = model.rollout_buffer
+    policy = model.policy
     assert np.take_along_axis(buffer.action_masks, buffer.actions.astype(int), axis=1).all()
 
-    arrays, masks = model.env.reset(), model.env.action_masks()
+    arrays = model.env.reset()
+    masks = model.env.action_masks()
     seen = policy.obs_to_tensor(arrays)[0]
     expected = policy.get_distribution(seen)
     expected.apply_masking(masks)
-    chances, entropy = expected.distribution.probs, expected.entropy()
+    probabilities = expected.distribution.probs
+    entropy = expected.entropy()
     actions, _, sampled = policy(seen, action_masks=masks)
     _, evaluated, spread = policy.evaluate_actions(seen, actions, torch.tensor(masks).float())
-    assert torch.allclose(sampled.exp(), chances[range(8), actions], atol=1e-5)
+    assert torch.allclose(sampled.exp(), probabilities[range(8), actions], atol=1e-5)
     assert torch.allclose(evaluated, sampled)
     assert torch.allclose(spread, entropy, atol=1e-5)
     narrowed = policy.get_distribution(seen, masks).distribution.probs
-    assert torch.allclose(narrowed, chances, atol=1e-5)
+    assert torch.allclose(narrowed, probabilities, atol=1e-5)
 
     only = masks.argmax(axis=1)
     alone = np.eye(masks.shape[1], dtype=bool)[only]
@@ -88,7 +93,8 @@ def test_a_narrower_mask_is_honoured_everywhere():
 
 def test_a_mask_cannot_allow_an_illegal_action_or_rule_out_all():
     model = model_for(games())
-    seen, legal = model.env.reset(), model.env.action_masks()
+    seen = model.env.reset()
+    legal = model.env.action_masks()
     assert legal[range(8), model.predict(seen, action_masks=np.ones_like(legal))[0]].all()
     with pytest.raises(InputError, match="rules out every legal action"):
         model.predict(seen, action_masks=~legal)

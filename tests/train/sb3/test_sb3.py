@@ -8,6 +8,8 @@ from sb3_contrib import MaskablePPO
 from hiddenranks.envs import InputError
 from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 
 def model_for(game, **options):
     env = SingleSeatVecEnv(game, 8, observation="features")
@@ -18,14 +20,15 @@ def model_for(game, **options):
 
 def test_shaping_adds_the_change_in_lead_and_stays_out_of_scores(game):
     plain, shaped = (SingleSeatVecEnv(game, 4, seed=0, shaping=shaping) for shaping in (0, 0.5))
-    first, _ = plain.reset(), shaped.reset()
-    kept, bonuses, finished = first["observation"].copy(), [], 0
+    first = plain.reset()
+    _ = shaped.reset()
+    kept = first["observation"].copy()
+    bonuses = []
+    finished = 0
     while finished < 4:
         actions = plain.action_masks().argmax(axis=1)
-        (_, rewards, done, infos), (_, more, _, shaped_infos) = (
-            plain.step(actions),
-            shaped.step(actions),
-        )
+        _, rewards, done, infos = plain.step(actions)
+        _, more, _, shaped_infos = shaped.step(actions)
         bonuses += (2 * (more - rewards)).tolist()
         assert not rewards[~done].any()
         for index in np.flatnonzero(done):

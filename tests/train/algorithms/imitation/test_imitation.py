@@ -10,6 +10,7 @@ from hiddenranks.envs.encoder import Encoder, unstack
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval import evaluate
 from hiddenranks.train import imitate
+from hiddenranks.train.algorithms.imitation import api
 from hiddenranks.train.algorithms.imitation.learner import Learner
 from hiddenranks.train.algorithms.imitation.shuffle_buffer import ShuffleBuffer
 from hiddenranks.train.algorithms.imitation.teachers import RecordedTeacher
@@ -56,7 +57,8 @@ def test_no_game_is_on_both_sides_even_if_the_file_holds_it_twice(recorded, tmp_
 
 
 def test_a_lane_shows_a_seats_real_decisions_in_order(recorded):
-    game, record = make_game("republic"), next(records.read(recorded))
+    game = make_game("republic")
+    record = next(records.read(recorded))
     three = itertools.islice(RecordedTeacher(game, recorded, None).demonstrations(True), 3)
     buffer = ShuffleBuffer(game, Encoder(game, "planes"), three, teacher_network=None, lanes=1)
     for seat in range(3):
@@ -72,7 +74,10 @@ def test_a_lane_shows_a_seats_real_decisions_in_order(recorded):
     assert not len(buffer.active)
 
 
-def test_the_same_seed_and_steps_give_the_same_clone(game, tmp_path):
+def test_the_same_seed_and_steps_give_the_same_clone(game, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        api, "IMITATION", api.IMITATION.model_copy(update={"held_out_decisions": 1})
+    )
     a, b = (
         imitate(game, "greedy", steps=512, out=tmp_path / x, progress=False).folder for x in "ab"
     )

@@ -16,6 +16,8 @@ from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.trainer import Trainer
 from own_networks import Flat
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 SELF_PLAY = {
     "device": "cpu",
     "opponents": {},
@@ -46,7 +48,8 @@ def lambda_return(buffer, last, step, game, seat, decay):
 
 @given(st.integers(0, 2**32), st.integers(1, 4), st.floats(0, 1), st.floats(0, 1), st.floats(0, 1))
 def test_each_seats_returns_follow_its_own_decisions(seed, seats, gamma, decay, value_decay):
-    random, options = np.random.default_rng(seed), {"gamma": gamma, "gae_lambda": decay}
+    random = np.random.default_rng(seed)
+    options = {"gamma": gamma, "gae_lambda": decay}
     buffer = SeatBuffer(9, None, spaces.Discrete(2), n_envs=3, trajectories=seats, **options)
     buffer.acting[:] = random.integers(seats, size=buffer.acting.shape)
     buffer.done[:] = random.random(buffer.done.shape) < 0.15
@@ -81,7 +84,8 @@ def test_every_seat_gets_its_own_reward_at_tables_of_any_size():
 def test_each_seats_shaping_adds_up_to_its_own_lead():
     trainer = trainer_for("junqi", {"ppo": {"shaping": 0.5}})
     trainer.iterate(0)
-    buffer, seats = trainer.model.rollout_buffer, trainer.env.parts[0].seating.states["seats"]
+    buffer = trainer.model.rollout_buffer
+    seats = trainer.env.parts[0].seating.states["seats"]
     going = ~buffer.done.any(axis=0)
     leads = (seats["own_count"] - seats["enemy_count"])[going]
     assert leads.any()
@@ -91,7 +95,8 @@ def test_each_seats_shaping_adds_up_to_its_own_lead():
 def test_it_learns_from_no_script_and_no_snapshot():
     mix = {"opponents": {"greedy": 1}, "league": {"snapshots": 1}, "ppo": {"envs": 256}}
     env = trainer_for("republic", mix).env
-    owners, everyone = env.parts[0].seating._lineup.owners, np.arange(256)
+    owners = env.parts[0].seating._lineup.owners
+    everyone = np.arange(256)
     for _ in range(20):
         env.step(env.first_actions())
         (waiting,) = env.waiting()
@@ -107,7 +112,8 @@ def test_each_seat_has_its_own_memory():
     changes = {"network": {"class": "own_networks:Tally"}, "ppo": {"rollout_steps": 64}}
     trainer = trainer_for("republic", changes)
     trainer.iterate(0)
-    buffer, shown = trainer.model.rollout_buffer, np.zeros((16, 4))
+    buffer = trainer.model.rollout_buffer
+    shown = np.zeros((16, 4))
     assert buffer.done.any()
     for acting, values, done in zip(buffer.acting, buffer.values, buffer.done, strict=False):
         assert np.array_equal(values, shown[range(16), acting])
@@ -125,10 +131,12 @@ def test_the_value_is_right_for_a_waiting_seat(tmp_path):
     ).folder
     agent = agents.load(folder)
     options = {"observation": "features", "autoreset": False, "skip_forced": True}
-    games, rewards = republic_v0.batch(2000, seed=5, **options), np.zeros((2000, 4))
+    games = republic_v0.batch(2000, seed=5, **options)
+    rewards = np.zeros((2000, 4))
     for step in range(500):
         if step == 40:
-            (going,), waiting = (~games.done).nonzero(), (games.seats + 2) % 4
+            (going,) = (~games.done).nonzero()
+            waiting = (games.seats + 2) % 4
             seen = {key: torch.tensor(each) for key, each in games.observe(waiting).items()}
         rewards += games.step(agent.act_batch(games))[0]
         if games.done.all():
@@ -141,7 +149,8 @@ def test_the_value_is_right_for_a_waiting_seat(tmp_path):
 
 class Averaging(Flat):
     def forward(self, observation):
-        (logits, _), legal = super().forward(observation), observation["action_mask"]
+        logits, _ = super().forward(observation)
+        legal = observation["action_mask"]
         return logits, (logits * legal).sum(1) / legal.sum(1)
 
 

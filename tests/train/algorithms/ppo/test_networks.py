@@ -31,6 +31,8 @@ from hiddenranks.train.trainer import Trainer
 from own_networks import Awkward, Flat, Remembering, built
 from playing import TINY, started
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 QUIET = TINY | {"evaluation": {"games": 4, "anchors": []}}
 
 
@@ -75,11 +77,11 @@ def test_any_network_learns_what_the_compiled_scorer_does(game, all_seats, share
     ppo["league"] = {"current": 10 * all_seats, "all_seats": all_seats}
     monkeypatch.setitem(sys.modules, "scorers", sys.modules[__name__])
     monkeypatch.setattr(runner, "_MOST", 48)
-    packed, general = (
-        trainer_for(game, "scorer", ppo),
-        trainer_for(game, "scorers:TorchScorer", ppo),
-    )
-    start, played, numbers = flat(packed.network), [], packed.env._action_numbers
+    packed = trainer_for(game, "scorer", ppo)
+    general = trainer_for(game, "scorers:TorchScorer", ppo)
+    start = flat(packed.network)
+    played = []
+    numbers = packed.env._action_numbers
     assert torch.equal(start, flat(general.network))
     packed.env._action_numbers = lambda: played.append(numbers()) or played[-1]
     wanted = packed.iterate(0)
@@ -100,11 +102,15 @@ def test_any_network_learns_what_the_compiled_scorer_does(game, all_seats, share
 
 
 @pytest.mark.parametrize(
-    ("name", "network"),
-    [("junqi", "conv"), ("junqi", "recurrent"), ("republic", "own_networks:Remembering")],
+    ("name", "network", "options"),
+    [
+        ("junqi", "conv", {"width": 4}),
+        ("junqi", "recurrent", {"width": 4}),
+        ("republic", "own_networks:Remembering", {}),
+    ],
 )
 @pytest.mark.parametrize("all_seats", [False, True])
-def test_the_update_sees_each_decision_as_the_rollout_did(name, network, all_seats):
+def test_the_update_sees_each_decision_as_the_rollout_did(name, network, options, all_seats):
     """On every board of a league, with memory that runs across rollouts and not across games."""
     changes = {
         "ppo": {
@@ -114,8 +120,10 @@ def test_the_update_sees_each_decision_as_the_rollout_did(name, network, all_sea
             "batch_size": 32,
         },
         "league": {"all_seats": all_seats},
+        "network": {"options": options},
     }
-    trainer, games = trainer_for(f"{name}-league", network, changes), 0
+    trainer = trainer_for(f"{name}-league", network, changes)
+    games = 0
     for _ in range(4):
         measured = trainer.iterate(0)
         assert measured["approx_kl"] == pytest.approx(0, abs=1e-7)
@@ -182,7 +190,8 @@ def test_an_interrupted_run_resumes_to_the_very_same_weights(
 ):
     settings = {"network": {"critic": critic}, "ppo": TINY["ppo"] | {"optimizer": optimizer}}
     options = {"network": network, "settings": settings}
-    whole, iterate = run("republic", tmp_path / "whole", 512, **options), Trainer.iterate
+    whole = run("republic", tmp_path / "whole", 512, **options)
+    iterate = Trainer.iterate
 
     def interrupted(self, progress):
         if self.steps == 128:
@@ -213,12 +222,14 @@ def test_a_league_of_a_users_network_keeps_its_snapshots(tmp_path):
 
 
 def test_a_critic_sees_the_state_and_the_policy_does_not(game, monkeypatch):
-    keys, forward = set(), Flat.forward
+    keys = set()
+    forward = Flat.forward
     monkeypatch.setattr(
         Flat, "forward", lambda self, seen: keys.update(seen) or forward(self, seen)
     )
     trainer = trainer_for(game, "own_networks:Flat", {"network": {"critic": "state"}})
-    critic, store = copy.deepcopy(trainer.model.policy.critic), trainer.model.collector.stores[0]
+    critic = copy.deepcopy(trainer.model.policy.critic)
+    store = trainer.model.collector.stores[0]
     trainer.iterate(0)
     assert keys == {"observation", "action_mask"}
     assert {each.dtype.itemsize for each in store.observations.values()} == {1}
@@ -245,7 +256,8 @@ def test_the_update_keeps_every_tensor_on_the_networks_device():
 
 def test_nan_stops_a_run_and_keeps_its_checkpoint(tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
-    heads, calls = Flat.heads, iter(range(10**6))
+    heads = Flat.heads
+    calls = iter(range(10**6))
     with monkeypatch.context() as patch, pytest.raises(DivergenceError, match="Flat returned NaN"):  # noqa: PT012
         patch.setattr(
             Flat,

@@ -15,6 +15,8 @@ from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv
 from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.trainer import Trainer
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 
 def trainer_for(game, **ppo):
     ppo = {"envs": 8, "rollout_steps": 16, "batch_size": 128, "shaping": 0.01} | ppo
@@ -30,7 +32,8 @@ def flat(scorer):
 
 def minibatches_of(trainer):
     """A list that fills with each minibatch that the trainer learns from."""
-    batches, loss = [], trainer.model.loss
+    batches = []
+    loss = trainer.model.loss
     trainer.model.loss = lambda batch: batches.append(batch) or loss(batch)
     return batches
 
@@ -44,7 +47,8 @@ UNUSUAL = {"gamma": 0.9, "value_weight": 20, "max_grad_norm": 0.01, "learning_ra
 )
 def test_the_update_is_maskable_ppos(game, changes, progress, monkeypatch):
     trainer = trainer_for(game, epochs=3, negligible=0, clip=0.02, **changes)
-    ppo, start = trainer.recipe.ppo, copy.deepcopy(trainer.network)
+    ppo = trainer.recipe.ppo
+    start = copy.deepcopy(trainer.network)
     options = {"observation": "features", "skip_forced": True, "shaping": 0.01}
     stock = MaskablePPO(
         ScoringPolicy,
@@ -66,7 +70,8 @@ def test_the_update_is_maskable_ppos(game, changes, progress, monkeypatch):
         device="cpu",
     )
     stock.policy.scorer.load_state_dict(start.state_dict())
-    chosen, step = [], trainer.env.step
+    chosen = []
+    step = trainer.env.step
     monkeypatch.setattr(trainer.env, "step", lambda slots: chosen.append(slots) or step(slots))
     trainer.iterate(progress)
     monkeypatch.setattr(SlotDistribution, "sample", lambda *_: torch.tensor(chosen.pop(0)))
@@ -78,11 +83,9 @@ def test_the_update_is_maskable_ppos(game, changes, progress, monkeypatch):
 def test_the_loss_and_its_logged_terms_follow_their_definitions():
     weights = {"value_weight": 0.7, "entropy": 0.1, "kl": 0.3}
     trainer = trainer_for("republic", epochs=4, learning_rate=0.02, negligible=0, **weights)
-    scorer, start, batches = (
-        trainer.network,
-        copy.deepcopy(trainer.network),
-        minibatches_of(trainer),
-    )
+    scorer = trainer.network
+    start = copy.deepcopy(trainer.network)
+    batches = minibatches_of(trainer)
     trainer.iterate(0)
     batch = batches[0]
     new, old = (
@@ -120,7 +123,8 @@ def test_each_epoch_takes_every_decision_once_in_a_new_order():
 
 
 def test_each_rollout_samples_with_its_own_random_numbers():
-    trainer, actions = trainer_for("republic", final_learning_rate=0), []
+    trainer = trainer_for("republic", final_learning_rate=0)
+    actions = []
     start = flat(trainer.network)
     for _ in range(2):
         trainer.begin()
@@ -131,13 +135,15 @@ def test_each_rollout_samples_with_its_own_random_numbers():
 
 
 def test_leaving_out_negligible_actions_keeps_the_gradient_and_drops_most_rows():
-    gradients, rows = [], []
+    gradients = []
+    rows = []
     for negligible in (0, 0.002):
         trainer = trainer_for("republic", negligible=negligible, envs=64, batch_size=1024)
         with torch.no_grad():
             trainer.network.score[-1].weight.mul_(5000)
         trainer.league.current._adopt(trainer.weights())
-        model, loss = trainer.model, trainer.model.loss
+        model = trainer.model
+        loss = trainer.model.loss
         model.loss = lambda batch, loss=loss: rows.append(len(batch.choices.rows)) or loss(batch)
         trainer.iterate(0)
         gradients.append(trainer.network.row.weight.grad.flatten())
@@ -159,7 +165,9 @@ def test_the_compiled_network_agrees_with_torch_and_samples_from_it(hidden):
         choices = Choices(rows, summaries, *spread(counts), int(counts.max()))
         expected = scorer.distribution(choices).log_probs
     network = flatten(checked(Weights("republic", hidden, [4], tensors)), False)
-    slots, found, drawn = np.empty(8, np.int64), np.empty(len(rows)), np.zeros(choices.widest)
+    slots = np.empty(8, np.int64)
+    found = np.empty(len(rows))
+    drawn = np.zeros(choices.widest)
     for seed in range(1500):
         sample_packed(network, *seen, seed, slots, found)
         drawn[slots[0]] += 1 / 1500

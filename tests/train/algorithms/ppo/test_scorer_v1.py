@@ -11,6 +11,8 @@ from hiddenranks.envs import InputError
 from hiddenranks.train import resume, train
 from playing import TINY, started
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 
 class RecurrentV1(Recurrent):
     observation = "features_v1"
@@ -24,7 +26,8 @@ def test_it_trains_resumes_and_plays_compiled(tmp_path):
     run = trained(tmp_path, network="scorer_v1")
     before = read_weights(run)
     resume(run, steps=512, progress=False)
-    after, agent = read_weights(run), agents.load(run)
+    after = read_weights(run)
+    agent = agents.load(run)
     assert (after.observation, after.shaping, type(agent)) == ("features_v1", 0.005, ScorerAgent)
     assert not np.array_equal(before.tensors["row.weight"], after.tensors["row.weight"])
     env = started("republic")
@@ -32,7 +35,8 @@ def test_it_trains_resumes_and_plays_compiled(tmp_path):
 
 
 def test_a_run_can_start_from_expert(tmp_path):
-    env, tuned = started("republic"), agents.load(trained(tmp_path / "a", 128, init="expert"))
+    env = started("republic")
+    tuned = agents.load(trained(tmp_path / "a", 128, init="expert"))
     assert tuned.policy(env) == pytest.approx(agents.load("expert").policy(env), abs=0.3)
     with pytest.raises(InputError, match="class scorer_v1, not scorer"):
         trained(tmp_path / "b", init="expert", network="scorer")

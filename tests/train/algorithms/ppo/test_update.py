@@ -8,6 +8,8 @@ from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.trainer import Trainer
 from playing import TINY
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 
 def fitted(make, correlated, steps=1000):
     """The squared error in the weights of a noisy linear fit to inputs of unequal spread."""
@@ -18,7 +20,8 @@ def fitted(make, correlated, steps=1000):
 
     turn = torch.linalg.qr(normal(12, 12))[0] if correlated else torch.eye(12)
     mix = torch.logspace(0, -2, 12).diag() @ turn
-    right, weights = torch.ones(6, 12) @ turn, torch.zeros(6, 12, requires_grad=True)
+    right = torch.ones(6, 12) @ turn
+    weights = torch.zeros(6, 12, requires_grad=True)
     optimizer = make([weights], lr=0.1, fused=True)
     for step in range(steps):
         optimizer.param_groups[0]["lr"] = 0.1 * (1 - step / steps)
