@@ -1,12 +1,21 @@
 import contextlib
 import errno
+import gc
 import os
+import runpy
 import sys
 from pathlib import Path
 
 # Before Numba is imported, here or in a child process.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+# The workers fill the cores already, and a library's spare threads would spin while they wait.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Child processes run `sitecustomize` by themselves, and this one has to be told.
+STARTUP = Path(__file__).parent / "support" / "startup"
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STARTUP), os.getenv("PYTHONPATH")]))
+runpy.run_path(str(STARTUP / "sitecustomize.py"))
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -22,12 +31,41 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+# Workers take groups in this order, and then the rest, so that none ends alone on a long one.
+# The first has all of Junqi, so that the workers begin by compiling different kernels.
+LONGEST_GROUPS = [
+    "junqi",
+    "test_examples.py",
+    "test_browser.py",
+    "test_ray.py",
+    "test_workers.py",
+    "test_docs.py",
+    "test_accidents.py",
+    "test_kernels.py",
+    "test_networks.py",
+    "test_gestures.py",
+    "test_notebook.py",
+    "test_aids.py",
+]
+
+
+def group_of(item):
+    """The tests of a group run on one worker, and so share their fixtures."""
+    return "junqi" if "junqi" in item.nodeid else item.path.name
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """One worker starts with all of Junqi, so that the two compile different kernels."""
+def pytest_collection_modifyitems(config, items):
+    if not hasattr(config, "workerinput"):
+        return
+    ranks = {group: rank for rank, group in enumerate(LONGEST_GROUPS)}
+    items.sort(key=lambda item: ranks.get(group_of(item), len(ranks)))
     for item in items:
-        group = "junqi" if "junqi" in item.nodeid else item.nodeid.partition("::")[0]
-        item.add_marker(pytest.mark.xdist_group(group))
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # All that has been imported stays, so no collection need look at it.
 
 
 @pytest.fixture(autouse=True, scope="session")

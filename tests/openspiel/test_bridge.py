@@ -102,7 +102,9 @@ def test_junqi_is_solved_under_other_rules(tmp_path):
 
 
 def test_python_exits_cleanly():
-    assert subprocess.run([sys.executable, "-c", "import hiddenranks.openspiel"]).returncode == 0
+    """With the last garbage collection, which the tests' `sitecustomize` otherwise skips."""
+    code = "import atexit, gc, hiddenranks.openspiel; atexit.unregister(gc.freeze)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def test_junqi_bots_that_are_made_for_one_seat_come_as_a_list():
