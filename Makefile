@@ -5,19 +5,36 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 NOW := $(shell date +%Y%m%d-%H%M%S)
 
+TEST_WORKERS ?= 2
+# tests/conftest.py makes the groups, and puts the longest first.
+PYTEST := $(BIN)/python -m pytest -q -n $(TEST_WORKERS) --dist loadgroup --no-loadscope-reorder
+
+# `make quick` runs these, less any test or file that has one of the slow words in its name:
+# those start other processes, or play many games to measure an agent's strength.
+QUICK := tests/envs tests/agents tests/eval/stats tests/test_golden.py tests/test_layout.py
+QUICK += tests/train/runs/test_runs.py::test_ppo_learns_and_sees_losses
+SLOW_WORDS := test_kernels or workers or ctrl_c or beats or improves
+
 define DEMO
 $(BIN)/hiddenranks train $(1)-fast --minutes 2 --workers 2 --out runs/$(1)-demo-$(NOW)
 $(BIN)/hiddenranks eval $(1) runs/$(1)-demo-$(NOW) pretrained
 endef
 
-.PHONY: demo test test-firefox test-interop test-machines soak lint format bench
+.PHONY: demo test quick bytecode test-firefox test-interop test-machines soak lint format bench
 
 demo: $(VENV)/.core
 	$(call DEMO,republic)
 	$(call DEMO,junqi)
 
-test: $(VENV)/.dev
-	$(BIN)/python -m pytest -q -n 2 --dist loadgroup
+test: bytecode
+	$(PYTEST)
+
+quick: bytecode
+	$(PYTEST) $(QUICK) -k 'not ($(SLOW_WORDS))'
+
+# Where PYTHONDONTWRITEBYTECODE is set, each process of the tests would compile the package again.
+bytecode: $(VENV)/.dev
+	@$(BIN)/python -m compileall -q src envs agents train eval
 
 # Apart, since later releases of Playwright cannot drive an ordinary Firefox.
 FIREFOX ?= firefox
