@@ -12,13 +12,14 @@ os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 # The workers fill the cores already, and a library's spare threads would spin while they wait.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import pytest
+from hypothesis import HealthCheck, settings
+
 # Child processes run `sitecustomize` by themselves, and this one has to be told.
 STARTUP = Path(__file__).parent / "support" / "startup"
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STARTUP), os.getenv("PYTHONPATH")]))
 runpy.run_path(str(STARTUP / "sitecustomize.py"))
-
-import pytest
-from hypothesis import HealthCheck, settings
 
 settings.register_profile(
     "seeded",
