@@ -4,13 +4,15 @@ import errno
 import os
 import resource
 import shutil
+import signal
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
 
-from benchmarks import accidents, soak
+from benchmarks import soak
 from hiddenranks._common import outputs, tensor_files
 from hiddenranks.agents.networks.weights import pack_weights, read_weights
 from hiddenranks.envs import InputError, records
@@ -32,9 +34,25 @@ def test_the_soak_would_notice_a_broken_state(game):
     assert soak.CHECKS[game](games.raw_states)
 
 
-def test_a_killed_tournament_resumes_to_the_same_results():
-    found = accidents.disturb("tournament", 20_000, kills=2, longest=4)
-    assert (found.kills, found.same) == (2, True)
+def test_a_killed_tournament_resumes_to_the_same_results(cli, tmp_path):
+    line = "tournament republic greedy heuristic pretrained --games 20000 --out"
+    words = [sys.executable, "-m", "hiddenranks", *line.split(), "killed", "--workers", "2"]
+
+    def jobs_done(folder):
+        return len(list(tmp_path.glob(f"{folder}/jobs/[!.]*")))
+
+    for _ in range(2):
+        before = jobs_done("killed")
+        with subprocess.Popen(words) as parent:
+            while parent.poll() is None and jobs_done("killed") == before:
+                time.sleep(0.01)
+            parent.kill()
+        assert parent.returncode == -signal.SIGKILL
+    saved = jobs_done("killed")
+    assert cli(f"{line} killed")[0] == cli(f"{line} calm")[0] == 0
+    assert saved < jobs_done("calm")
+    for name in ["results.json", "games.csv", "ratings.csv"]:
+        assert (tmp_path / "killed" / name).read_text() == (tmp_path / "calm" / name).read_text()
 
 
 def run(out, steps=512):
@@ -156,12 +174,16 @@ def test_too_much_is_refused_under_a_memory_cap(tmp_path):
 
 
 def test_processes_that_compile_at_once_leave_a_sound_cache(tmp_path):
-    code = "from hiddenranks.envs import republic_v0 as r; print(r.batch(2, 0).random_actions())"
+    code = (
+        "from hiddenranks.envs.junqi.beliefs.knowledge import possible_kinds as small_entry\n"
+        "print([small_entry(6)])"
+    )
     line, settings = [sys.executable, "-c", code], os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     racing = [subprocess.Popen(line, env=settings, stdout=subprocess.PIPE) for _ in range(3)]
     (answer,) = {each.communicate()[0] for each in racing}
     cached = subprocess.run(line, env=settings, capture_output=True)
     assert (cached.stdout, cached.stderr, answer[:1]) == (answer, b"", b"[")
-    for path in [*tmp_path.rglob("*seed*.nbc"), *tmp_path.rglob("*random_all*.nbi")]:
+    for path in tmp_path.rglob("*.nbc"):
         path.write_bytes(path.read_bytes()[:40])
-    assert subprocess.check_output(line, env=settings) == answer
+    mended = subprocess.run(line, env=settings, capture_output=True)
+    assert (mended.stdout, b"compiling" in mended.stderr) == (answer, True)

@@ -64,7 +64,7 @@ def test_openspiels_nfsp_updates_its_junqi_policy(scores):
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        ("hang", "no reply to GO in 3.0 s"),
+        ("hang", "no reply to GO in 1.0 s"),
         ("die", "the engine died"),
         ("illegal", "never moves (J6)"),
         ("babble", "answered GO with 'hello'"),
@@ -73,7 +73,8 @@ def test_openspiels_nfsp_updates_its_junqi_policy(scores):
 )
 def test_a_faulty_junqi_engine_forfeits_with_the_cause(scores, fault, cause):
     engine = f"{sys.executable} {EXAMPLES.parent / 'tests/support/tiny_engine.py'} {fault}"
-    line = f"championship_engine.py --games 2 --seconds 3 --opponent random {engine}"
+    seconds = 1 if fault == "hang" else 60
+    line = f"championship_engine.py --games 2 --seconds {seconds} --opponent random {engine}"
     assert sum(scores(line, rf"forfeited (\d): .*{re.escape(cause)}")) == 2
 
 

@@ -66,11 +66,14 @@ def test_tournament_and_sweep_report_in_words_and_in_json(cli, tmp_path):
     ],
 )
 def test_rays_address_is_optional(cli, monkeypatch, typed, address, field):
-    def stop(game, agents, *settings):
-        raise InputError(f"{agents} on {settings[-4]._ray}")
+    def stop(game, agents, *settings, **keywords):
+        raise InputError(str(agents))
 
+    addresses = []
+    monkeypatch.setattr("hiddenranks._jobs.ray_cluster.check", addresses.append)
     monkeypatch.setattr("hiddenranks.eval.tournaments.api.Plan", stop)
-    assert cli(f"tournament republic {typed}")[2] == f"Error: {field} on {address}\n"
+    assert cli(f"tournament republic {typed}")[2] == f"Error: {field}\n"
+    assert addresses == ([address] if address else [])
 
 
 def test_exploit_states_a_lower_bound(cli):

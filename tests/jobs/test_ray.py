@@ -41,6 +41,8 @@ def cluster():
     port, nodes = free_port(), []
     settings = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(16)}
     settings = os.environ | settings | {"FATE": str(place / "fate"), "RAY_TMPDIR": str(place)}
+    # Ray gives its workers a low priority, which can starve them while other tests fill the cores.
+    settings["RAY_worker_niceness"] = "0"
     script = shutil.copy(SUPPORT / "ray_node.py", place)
     common = [sys.executable, script, "start", "--block", "--node-ip-address=127.0.0.1"]
     common += ["--disable-usage-stats", "--object-store-memory=100000000"]
@@ -85,7 +87,12 @@ def run(cluster, trained, tmp_path):
     def run(line):
         words = [sys.executable, "-m", "hiddenranks", *line.split(), "--json"]
         done = subprocess.run(
-            words, cwd=tmp_path, env=cluster.environment, capture_output=True, text=True, timeout=300
+            words,
+            cwd=tmp_path,
+            env=cluster.environment,
+            capture_output=True,
+            text=True,
+            timeout=300,
         )
         return json.loads(done.stdout) | {"folder": None} if done.stdout else done.stderr
 
@@ -132,17 +139,17 @@ def test_a_sweep_on_ray_brings_its_runs_home_and_reuses_its_workers(
     assert [each.read_bytes() for each in far] == [each.read_bytes() for each in near]
 
 
-def test_a_users_network_travels_to_ray(cluster, run, tmp_path):
-    shutil.copy(SUPPORT / "own_networks.py", tmp_path / "my_parts.py")
-    (tmp_path / "my_nets.py").write_text("from my_parts import Remembering")
+def test_a_users_network_travels_to_ray(cluster, run, run_here, tmp_path):
+    shutil.copy(SUPPORT / "own_networks.py", tmp_path / "far_parts.py")
+    (tmp_path / "far_nets.py").write_text("from far_parts import Remembering")
     config = SMALL_SWEEP.replace("seeds = 2", "seeds = 1").replace("[0.01, 0.1]", "[0.1]")
-    (tmp_path / "sweep.toml").write_text(f'{config}network.class = "my_nets:Remembering"')
+    (tmp_path / "sweep.toml").write_text(f'{config}network.class = "far_nets:Remembering"')
     assert run(f"sweep sweep.toml --out far --allow-imports --ray {cluster.address}")["cases"]
-    for module in tmp_path.glob("my_*.py"):
+    for module in tmp_path.glob("far_*.py"):
         module.unlink()
     (folder,) = tmp_path.glob("far/runs/*/*")
     line = f"tournament republic {folder} random --games 40 --allow-imports"
-    assert run(f"{line} --ray {cluster.address}")["ratings"] == run(line)["ratings"]
+    assert run(f"{line} --ray {cluster.address}")["ratings"] == run_here(line)["ratings"]
 
 
 def test_ray_never_started_the_server_that_calls_out(cluster):

@@ -139,12 +139,15 @@ def test_a_kernel_is_compiled_again_exactly_when_what_it_refers_to_changes(tmp_p
 
 def test_it_compiles_with_a_notice_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "file").touch()
-    code = "from hiddenranks.envs import republic_v0 as r; print(r.batch(2).seats)"
+    code = (
+        "from hiddenranks.envs.junqi.beliefs.knowledge import possible_kinds as calls_a_kernel\n"
+        "print(calls_a_kernel(6))"
+    )
     settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "file" / "cache")}
     done = subprocess.run(
         [sys.executable, "-c", code], env=settings, capture_output=True, text=True
     )
-    assert done.stdout == "[0 0]\n"
+    assert done.stdout == "6\n"
     assert done.stderr.count("compiling") == 1
 
 

@@ -25,7 +25,7 @@ def states(request):
     games, kept = junqi_v0.batch(4, 0, arms=arms, copies=copies, idle_limit=1000), []
     for step in range(1500 * arms * copies):
         if step % (125 * arms * copies) == 0:
-            kept.append(games.game.copies(games.raw_states, games._all))
+            kept.append(games.game.copies(games.raw_states, np.arange(len(games))))
         games.step(games.random_actions())
     ones = [each[game : game + 1] for each in kept for game in range(len(each))]
     return [one for one in ones if one[0].seats[one[0].actor].phase == PICK]
