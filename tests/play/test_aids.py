@@ -8,8 +8,8 @@ from browsing import (
     a_turn,
     back,
     centre,
-    dismissing,
     follow_hint,
+    hinted_until,
     is_over,
     key,
     post,
@@ -17,6 +17,7 @@ from browsing import (
     serving,
     shown,
     start,
+    to_dismissals,
 )
 from hiddenranks._play.looking_back import Shelf
 from hiddenranks._play.republic.repairs import aids
@@ -33,7 +34,8 @@ CLASSIC = {"preset": "classic", "deployment": "random"}
 
 def test_a_dismissal_is_taken_back_and_the_past_can_be_stepped_through(page, sit):
     table = sit("republic", "opposer", seed=2)
-    dismissing(page, table)
+    to_dismissals(table)
+    reload(page)
     before = page.locator("main").inner_text(), table._env.snapshot()
     for _ in range(2):
         with a_turn(page):
@@ -90,7 +92,8 @@ def test_each_start_deals_afresh_and_the_seed_shown_at_the_end_deals_it_again(pa
     def hand():
         return page.locator(".hand").inner_text()
 
-    tables, hands = [], []
+    tables = []
+    hands = []
     for _ in range(2):
         tables.append(sit("republic", "greedy", seed=None))
         hands.append(hand())
@@ -106,7 +109,8 @@ def test_each_start_deals_afresh_and_the_seed_shown_at_the_end_deals_it_again(pa
 
 @pytest.mark.parametrize("seat", [0, 1])
 def test_the_page_stays_alive_while_an_opponent_thinks(page, monkeypatch, seat):
-    done, act = threading.Event(), Seeded.act
+    done = threading.Event()
+    act = Seeded.act
     monkeypatch.setattr(Seeded, "act", lambda *given: done.wait(100) and act(*given))
     with serving(
         SessionStore(make_game("republic"), ["own_agents:Seeded"], seat=seat, seed=0)
@@ -159,7 +163,8 @@ def test_the_end_shows_the_seed_a_graph_and_a_rematch(page, sit):
 
 
 def test_unfinished_junqi_games_outlast_the_server_and_a_dropped_setup_is_told(page, tmp_path):
-    made, army = make_game("junqi", {"deployment": "players"}), Setup.from_jql([jql()] * 3)
+    made = make_game("junqi", {"deployment": "players"})
+    army = Setup.from_jql([jql()] * 3)
     stores = [
         SessionStore(made, ["greedy", "master"], seat=0, seed=0, setup=army, unfinished=tmp_path)
         for _ in "ab"
@@ -238,8 +243,7 @@ def test_junqis_guesses_follow_their_pieces():
 
 def test_the_widest_junqi_board_leaves_room_for_the_tray(page, sit):
     table = sit("junqi", "greedy", preset="double", deployment="random")
-    while not table.view["losses"]:
-        table.act(table.hint()["choices"][0]["actions"])
+    hinted_until(lambda view: view["losses"])(table)
     reload(page)
     piece, panel = (page.locator(x).first.bounding_box() for x in ("#tray .piece", "#info"))
     assert page.locator("#tray").bounding_box()["height"] >= piece["height"]

@@ -15,7 +15,8 @@ OTHER_KEYS = {"id", "game", "rules", "players", "board", "log", "setup_dropped",
 
 def overhear(page):
     """Gives every reply about the game so far. Ask before a reload, which discards them."""
-    pending, heard = [], []
+    pending = []
+    heard = []
     page.on("response", lambda reply: "/api/games" in reply.url and pending.append(reply))
 
     def replies():
@@ -30,6 +31,16 @@ def views_in(replies):
     for reply in replies:
         assert set(reply) <= STATE_KEYS | OTHER_KEYS or set(reply) == {"agent", "choices", "value"}
         yield from [*reply.get("frames", []), reply] if "view" in reply else []
+
+
+def views_of(record, agent):
+    """All that a seat knew, before the first decision and after each."""
+    env = record.env(0)
+    views = [env.view(agent)]
+    for action in record.actions:
+        env.step(action)
+        views.append(env.view(agent))
+    return views
 
 
 def fits(page):
@@ -48,10 +59,10 @@ def reloads_whole(page):
 
 @pytest.mark.parametrize("challenges", [False, True])
 def test_a_whole_game_of_republic_by_clicking(page, sit, tmp_path, challenges):
-    replies, path = overhear(page), tmp_path / "games.jsonl"
-    table = sit(
-        "republic", "impeacher", record=path, seed=1, num_players=3, seat=1, challenges=challenges
-    )
+    replies = overhear(page)
+    path = tmp_path / "games.jsonl"
+    choices = {"num_players": 3, "seat": 1, "cards": 27, "challenges": challenges}
+    table = sit("republic", "impeacher", record=path, seed=1, **choices)
     phases = set()
     while not is_over(page):
         phases.add(table.view["phase"])
@@ -85,9 +96,7 @@ def test_a_whole_game_of_republic_by_clicking(page, sit, tmp_path, challenges):
             challenges,
         )
         assert view["phase"] != "vote" or view["ballots"][0] is view["ballots"][2] is None
-    known = [
-        table.record().env(at).view("player_1") for at in range(len(table.record().actions) + 1)
-    ]
+    known = views_of(table.record(), "player_1")
     assert all(view in known for view in views)
 
     page.locator('dialog [data-key="review"]').click()
@@ -134,11 +143,8 @@ def test_a_whole_game_of_junqi_by_clicking(page, sit):
     assert phases >= {None, "promote"}
     assert page.locator("#reason").inner_text() == table.log[-2].en
 
-    record, views = table.record(), [each["view"] for each in views_in(replies())]
-    env, known = record.env(0), []
-    for action in record.actions:
-        env.step(action)
-        known.append(env.view("player_1"))
+    views = [each["view"] for each in views_in(replies())]
+    known = views_of(table.record(), "player_1")[1:]
     assert len(views) > 50
     for view in views:
         enemies = [piece for piece in view["pieces"] if piece["side"] == "red"]

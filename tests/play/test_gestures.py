@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from browsing import FIREFOX, a_turn, centre, dismissing, key, post, reload, shown
+from browsing import FIREFOX, a_turn, centre, hinted_until, key, post, shown, to_dismissals
 
 TABLET = {"width": 820, "height": 1180}
 fingers = pytest.mark.skipif(bool(FIREFOX), reason="only Chromium can be sent touches")
@@ -31,9 +31,8 @@ def twice(page, how, control, between):
 
 
 @every_way
-def test_a_double_gesture_dismisses_one_card_and_a_later_one_counts(page, sit, how):
-    table = sit("republic", "opposer", seed=2)
-    dismissing(page, table)
+def test_a_double_gesture_dismisses_one_card_and_a_later_one_counts(page, join, how):
+    table = join("republic", "opposer", seed=2, prepare=to_dismissals)
     turn = table.turn
     clicked, press = twice(page, how, page.locator(".court button.card").first, a_turn(page))
     assert (clicked, table.turn) == (False, turn + 1)
@@ -43,59 +42,56 @@ def test_a_double_gesture_dismisses_one_card_and_a_later_one_counts(page, sit, h
 
 
 @every_way
-def test_a_double_gesture_casts_one_vote(page, sit, how):
-    table = sit("republic", "impeacher", seed=1)
-    while table.view["phase"] != "vote":
-        table.act(table.hint()["choices"][0]["actions"])
-    reload(page)
+def test_a_double_gesture_casts_one_vote(page, join, how):
+    to_a_vote = hinted_until(lambda view: view["phase"] == "vote")
+    table = join("republic", "impeacher", seed=1, prepare=to_a_vote)
     turn = table.turn
     assert not twice(page, how, key(page, "oppose"), a_turn(page))[0]
     assert table.turn == turn + 1
 
 
 @every_way
-def test_a_double_gesture_answers_one_junqi_choice(page, sit, how):
-    table = sit("junqi", "greedy", preset="double", deployment="random")
-    while (table.view["choice"] or {}).get("phase") != "promote":
-        table.act(table.hint()["choices"][0]["actions"])
-    reload(page)
+def test_a_double_gesture_answers_one_junqi_choice(page, join, how):
+    to_a_promotion = hinted_until(lambda view: (view["choice"] or {}).get("phase") == "promote")
+    table = join("junqi", "greedy", preset="double", deployment="random", prepare=to_a_promotion)
     turn = table.turn
     assert not twice(page, how, page.locator(".candidate").first, a_turn(page))[0]
     assert table.turn == turn + 1
 
 
 @every_way
-def test_closing_a_box_twice_presses_nothing_behind_it(page, sit, how):
-    sit("republic", "greedy")
+def test_closing_a_box_twice_presses_nothing_behind_it(page, join, how):
+    join("republic", "greedy")
     key(page, "resign").click()
     page.mouse.move(0, 0)
     assert not twice(page, how, key(page, "cancel"), contextlib.nullcontext())[0]
 
 
-def test_enter_twice_on_a_card_only_picks_it_up(page, sit):
-    table = sit("republic", "greedy")
+def test_enter_twice_on_a_card_only_picks_it_up(page, join):
+    table = join("republic", "greedy")
     card = page.locator(".hand button").first
     assert not twice(page, "keyboard", card, contextlib.nullcontext())[0]
     assert (table.turn, card.get_attribute("aria-pressed")) == (0, "true")
 
 
 @every_way
-def test_a_junqi_button_that_decides_nothing_may_be_pressed_quickly(page, sit, how):
-    sit("junqi", "greedy", preset="classic")
+def test_a_junqi_button_that_decides_nothing_may_be_pressed_quickly(page, join, how):
+    join("junqi", "greedy", preset="classic")
     assert twice(page, how, key(page, "zoomIn"), contextlib.nullcontext())[0]
 
 
 @pytest.mark.skipif(bool(FIREFOX), reason="animation is off in Firefox's profile")
 @pytest.mark.parametrize("how", ["mouse", "touch"])
-def test_skipping_the_animation_by_a_double_gesture_presses_nothing(page, sit, how):
-    table = sit("republic", "greedy", seed=2)
+def test_skipping_the_animation_by_a_double_gesture_presses_nothing(page, join, how):
+    table = join("republic", "greedy", seed=2)
     page.emulate_media(reduced_motion="no-preference")
     page.evaluate("() => void (window.setTimeout = () => 0)")  # Only a skip ends a pause.
     card = page.locator(".hand button").first
     card.click()
     page.locator(".offer").first.click()
     page.get_by_text("The others are playing").wait_for()
-    (x, y), screen = centre(page.locator(".hand .card").first), page.context.new_cdp_session(page)
+    (x, y) = centre(page.locator(".hand .card").first)
+    screen = page.context.new_cdp_session(page)
     page.evaluate("addEventListener('click', () => (window.pressed = true), true)")
     page.evaluate("() => void (performance.now = () => 1e9)")
     for _ in range(2):
@@ -112,8 +108,8 @@ def test_skipping_the_animation_by_a_double_gesture_presses_nothing(page, sit, h
     assert (page.evaluate("window.pressed"), table.turn) == (None, 1)
 
 
-def test_a_junqi_piece_that_is_dragged_nowhere_is_put_down(page, sit):
-    table = sit("junqi", "greedy", preset="classic", deployment="random")
+def test_a_junqi_piece_that_is_dragged_nowhere_is_put_down(page, join):
+    table = join("junqi", "greedy", preset="classic", deployment="random")
     x, y = centre(post(page, next(iter(table.moves()))))
     page.mouse.move(x, y)
     page.mouse.down()
@@ -126,7 +122,8 @@ def test_a_junqi_piece_that_is_dragged_nowhere_is_put_down(page, sit):
 
 def swipe(page, *strokes):
     """A finger for each pair of places."""
-    screen, steps = page.context.new_cdp_session(page), 8
+    screen = page.context.new_cdp_session(page)
+    steps = 8
     for step in range(steps + 1):
         points = [
             {"id": at, "x": x + (to_x - x) * step / steps, "y": y + (to_y - y) * step / steps}
@@ -138,16 +135,17 @@ def swipe(page, *strokes):
 
 
 @fingers
-def test_a_finger_drags_a_junqi_piece_in_the_set_up_and_in_battle(page, sit):
+def test_a_finger_drags_a_junqi_piece_in_the_set_up_and_in_battle(page, join):
     page.set_viewport_size(TABLET)
-    table = sit("junqi", "greedy")
+    table = join("junqi", "greedy")
     front = table.setup.rows[0]
     with a_turn(page):
         swipe(page, (centre(post(page, 90)), centre(post(page, 93))))
     assert (table.setup.rows[0][0], table.setup.rows[0][3]) == (front[3], front[0])
     with a_turn(page):
         key(page, "begin").tap()
-    played, (source, (target, *_)) = len(table.actions), next(iter(table.moves().items()))
+    played = len(table.actions)
+    (source, (target, *_)) = next(iter(table.moves().items()))
     with a_turn(page):
         swipe(page, (centre(post(page, source)), centre(post(page, target))))
     assert table.actions[played : played + 2] == [source, target]
@@ -160,11 +158,14 @@ def test_a_finger_drags_a_junqi_piece_in_the_set_up_and_in_battle(page, sit):
 
 
 @fingers
-def test_two_fingers_zoom_the_junqi_board_and_move_no_piece(page, sit):
+def test_two_fingers_zoom_the_junqi_board_and_move_no_piece(page, join):
     page.set_viewport_size(TABLET)
-    table = sit("junqi", "greedy", preset="double")
-    own, other = post(page, 192), post(page, 197)
-    width, (x, y), (far, _) = own.bounding_box()["width"], centre(own), centre(other)
+    table = join("junqi", "greedy", preset="double")
+    own = post(page, 192)
+    other = post(page, 197)
+    width = own.bounding_box()["width"]
+    (x, y) = centre(own)
+    (far, _) = centre(other)
     swipe(page, ((x, y), (2 * x - far, y)), ((far, y), (2 * far - x, y)))
     page.wait_for_function(
         "+document.querySelector('.board').style.getPropertyValue('--zoom') > 2.9"
@@ -179,9 +180,9 @@ def test_two_fingers_zoom_the_junqi_board_and_move_no_piece(page, sit):
     )
 
 
-def test_junqis_widest_board_zooms_and_pans_with_a_mouse(page, sit):
+def test_junqis_widest_board_zooms_and_pans_with_a_mouse(page, join):
     page.set_viewport_size(TABLET)
-    sit("junqi", "greedy", preset="double", deployment="random")
+    join("junqi", "greedy", preset="double", deployment="random")
     assert page.evaluate("document.documentElement.scrollWidth") <= TABLET["width"]
     width = post(page, 165).bounding_box()["width"]
     for _ in range(3):

@@ -50,7 +50,7 @@ def test_the_page_names_no_path_or_module(client, trained):
     for name in ("heuristic", "own_agents:Seeded", str(trained("republic"))):
         reply = client.post("games", json={"opponents": [name] * 3})
         assert (reply.status_code, reply.json()["error"][:16]) == (400, "unknown opponent")
-    assert client.get(f"{client.base_url}"[:-4] + "static/..%2F_web.py").status_code == 404
+    assert client.get(f"{client.base_url}"[:-4] + "static/..%2Fapp.py").status_code == 404
 
 
 def test_requests_and_games_are_capped(client):
@@ -78,10 +78,21 @@ def test_requests_and_games_are_capped(client):
 )
 def test_a_stale_or_illegal_click_changes_nothing(client, body, status, message):
     path, _ = begin(client)
-    before, reply = client.get(path).json(), client.post(f"{path}/actions", json=body)
+    before = client.get(path).json()
+    reply = client.post(f"{path}/actions", json=body)
     assert reply.status_code == status
     assert message in reply.json()["error"]
     assert client.get(path).json() == before
+
+
+def test_the_reply_to_a_move_waits_for_the_beat(client, monkeypatch):
+    path, state = begin(client)
+    clock = iter([10.0, 10.05])
+    waits = []
+    monkeypatch.setattr("hiddenranks._play.web.games.monotonic", lambda: next(clock))
+    monkeypatch.setattr("hiddenranks._play.web.games.sleep", waits.append)
+    client.post(f"{path}/actions", json={"turn": 0, "actions": state["legal"][:1]})
+    assert waits == [pytest.approx(0.03)]
 
 
 def test_the_record_and_the_review_wait_for_the_end(client):

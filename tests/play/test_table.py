@@ -37,7 +37,8 @@ def seated(*given, **rules):
 
 
 def greedy_move(table):
-    actions, agent = [], agents.load("greedy")
+    actions = []
+    agent = agents.load("greedy")
     twin = table._env.resample(f"player_{table.seat}", 0)
     for _ in range(2 if table.moves() else 1):
         actions.append(agent.act(twin))
@@ -70,7 +71,8 @@ def test_a_game_can_be_typed_and_its_review_shows_what_was_seen(name, data, seed
 
 def at_position(board):
     table = seated("junqi")
-    table._env, table.view = board.env, board.env.view("player_0")
+    table._env = board.env
+    table.view = board.env.view("player_0")
     return table
 
 
@@ -78,7 +80,8 @@ def at_position(board):
 @pytest.mark.parametrize("to_move", ["red", "blue"])
 def test_j19_nothing_shows_whether_the_junqi_opponent_had_a_choice(to_move, stepwise):
     """Blue's winner promotes a junior of its own arm, and has none in the other game."""
-    told, decisions = [], []
+    told = []
+    decisions = []
     for arm in ("paper", "scissors"):
         others = {(0, 8): f"blue {arm} major", (0, 4): None}
         table = at_position(duel("rock major", "paper general", others, to_move=to_move))
@@ -105,7 +108,8 @@ def test_the_junqi_log_tells_a_fight_and_a_promotion():
 
 def test_a_refused_junqi_move_does_not_commit_its_pick():
     table = seated("junqi")
-    pick, before = next(iter(table.moves())), table._env.snapshot()
+    pick = next(iter(table.moves()))
+    before = table._env.snapshot()
     for actions, message in ([pick, 0], "cannot reach"), ([pick], "a piece and a destination"):
         with pytest.raises(InputError, match=message):
             table.act(actions)
@@ -113,7 +117,8 @@ def test_a_refused_junqi_move_does_not_commit_its_pick():
 
 
 def test_the_aids_give_the_fine_that_the_rules_then_charge():
-    table, checked = seated("republic", seed=1), 0
+    table = seated("republic", seed=1)
+    checked = 0
     while not table.over and checked < 3:
         if table.view["phase"] != "appoint":
             table.act(greedy_move(table))
@@ -135,7 +140,8 @@ def test_a_hint_is_the_networks_own_and_rests_on_the_seats_knowledge(game, train
     import torch
 
     table = seated(game, opponent=str(trained(game)))
-    hint, network = table.hint(), table.opponents.agents[1]._weights
+    hint = table.hint()
+    network = table.opponents.agents[1]._weights
     table._env = table._env.resample("player_0", 1)
     assert table.hint() == hint
     seen = Encoder(table.game, "features").observe(
@@ -173,9 +179,12 @@ def test_the_ace_of_spades_is_a_card(typed):
 
 
 def test_looking_back_makes_only_the_views_that_it_shows(tmp_path, monkeypatch):
-    path, rules = tmp_path / "long.jsonl", {"idle_limit": 1000, "idle_result": "draw"}
+    path = tmp_path / "long.jsonl"
+    rules = {"idle_limit": 100, "idle_result": "draw"}
     evaluate("junqi", "hider", "hider", 1, rules=rules, record=path)
-    record, views, view_from = next(records.read(path)), [], Junqi.view_from
+    record = next(records.read(path))
+    views = []
+    view_from = Junqi.view_from
     monkeypatch.setattr(Junqi, "view_from", lambda *given: views.append(1) or view_from(*given))
     review = Review(record, 0)
     with pytest.raises(InputError, match="at most 3,000 pictures"):
@@ -188,7 +197,8 @@ def test_looking_back_makes_only_the_views_that_it_shows(tmp_path, monkeypatch):
 
 def test_j19_a_searching_opponent_makes_its_secret_choices_without_searching():
     def phases_asked_of(agent):
-        phases, choose = set(), agent._choose
+        phases = set()
+        choose = agent._choose
 
         def noting(game, states, *rest):
             phases.add(game.snapshot(states[0])["phase"])
@@ -211,14 +221,18 @@ def test_j19_a_searching_opponent_makes_its_secret_choices_without_searching():
 @pytest.mark.parametrize("seat", [0, 1])
 def test_j19_a_slow_junqi_opponents_time_follows_from_the_views_alone(seat, monkeypatch):
     """Each decision takes a second, on a clock that nothing else moves."""
-    table, clock, secret = seated("junqi", seat, 3, preset="total"), [0.0], 0
+    table = seated("junqi", seat, 3, preset="total")
+    clock = [0.0]
+    secret = 0
     monkeypatch.setattr(constant_time, "monotonic", lambda: sum(clock))
     monkeypatch.setattr(constant_time, "sleep", clock.append)
     table.opponents.delay._public_seconds.extend([1.0] * 8)
     opponent = table.opponents.agents[1 - seat]
     opponent._choose = lambda *given, real=opponent._choose: clock.append(1.0) or real(*given)
     while not table.over and table.turn < 150:
-        clock[:], before, moves = [], table.view, table.thinking
+        clock[:] = []
+        before = table.view
+        moves = table.thinking
         table.play_on(True) if moves else table.act(greedy_move(table), True)
         delayed = table.presenter.may_hide_a_choice(before, table.view)
         assert sum(clock) == pytest.approx(2 * moves + 3.005 * delayed)
@@ -228,9 +242,12 @@ def test_j19_a_slow_junqi_opponents_time_follows_from_the_views_alone(seat, monk
 
 def least_fine(env):
     """By trying every set of dismissals."""
-    frontier, seen, best = [env], set(), math.inf
+    frontier = [env]
+    seen = set()
+    best = math.inf
     while frontier:
-        view, legal = (each := frontier.pop()).view("referee"), legal_actions(each.raw_states[0])
+        view = (each := frontier.pop()).view("referee")
+        legal = legal_actions(each.raw_states[0])
         if view["phase"] != "dismiss":
             return 0
         if 378 in legal:
@@ -245,7 +262,8 @@ def least_fine(env):
 
 @given(rules=RULES["republic"], seed=SEEDS)
 def test_the_aids_are_what_brute_force_finds_under_every_option(rules, seed):
-    env, player = started("republic", seed, **rules), agents.load("random", seed)
+    env = started("republic", seed, **rules)
+    player = agents.load("random", seed)
     while env.in_play and sum(map(len, (view := env.view(env.agent_selection))["board"])) < 7:
         found = aids(env.game, view, legal_actions(env.raw_states[0]))
         assert not (found and rules["challenges"])
@@ -268,22 +286,22 @@ def test_the_aids_are_what_brute_force_finds_under_every_option(rules, seed):
 @given(data=st.data(), seed=SEEDS)
 @pytest.mark.parametrize("name", RULES)
 def test_a_game_played_in_steps_or_resumed_is_the_same_game(name, data, seed, tmp_path_factory):
-    rules, folder = data.draw(RULES[name]), tmp_path_factory.mktemp("unfinished")
+    rules = data.draw(RULES[name])
+    folder = tmp_path_factory.mktemp("unfinished")
     made = make_game(name, rules)
     stores = [
         SessionStore(made, ["greedy"], seat=1, seed=seed, unfinished=folder) for _ in range(2)
     ]
-    whole, key = (
-        seated(name, 1, seed, **rules),
-        stores[0].open(rules, 1, ["greedy"] * (made.num_seats - 1)),
-    )
+    whole = seated(name, 1, seed, **rules)
+    key = stores[0].open(rules, 1, ["greedy"] * (made.num_seats - 1))
     stepped = stores[0].table(key)
     for table in whole, stepped:
         table.begin() if table.arranging else table.play_on()
     for _ in range(12):
         if not whole.over:
             actions = greedy_move(whole)
-            frames, steps = whole.act(actions), stepped.act(actions, stepwise=True)
+            frames = whole.act(actions)
+            steps = stepped.act(actions, stepwise=True)
             while stepped.thinking:
                 assert (stepped.legal(), stepped.moves()) == ([], {})
                 steps += (one := stepped.play_on(stepwise=True))
@@ -313,9 +331,12 @@ def test_without_a_seed_every_deal_is_fresh_and_its_seed_deals_it_again():
     )
 
 
-def test_a_repair_cannot_be_taken_back_since_that_would_test_the_court():
-    presenter = seated("republic").presenter
-    assert [presenter.may_take_back({"phase": x}, 324) for x in ("dismiss", "repair")] == [
-        True,
-        False,
-    ]
+@pytest.mark.parametrize(("phase", "allowed"), [("dismiss", True), ("repair", False)])
+def test_a_repair_cannot_be_taken_back_since_that_would_test_the_court(phase, allowed):
+    table = seated("republic", challenges=True)
+    while table.view["phase"] != phase or table.legal()[0] >= 378:
+        legal = table.legal()
+        table.act([378] if 378 in legal else legal[:1])  # It settles, whatever the court is like.
+    table.act(table.legal()[:1])
+    assert table.view["phase"] == phase
+    assert table.may_take_back == allowed

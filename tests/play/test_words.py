@@ -54,7 +54,8 @@ def untranslated(page, refusals):
 
 def test_republics_refusals_are_in_chinese(page, sit):
     sit("republic", "greedy", "pretrained")
-    game, others = page.url.split("/")[-1], ["greedy"] * 3
+    game = page.url.split("/")[-1]
+    others = ["greedy"] * 3
     bad = {"cards": 8}, {"cards": 99}, {"head_start": -1}, {"head_start": 10**9}, {"cards": 1.5}
     refusals = [["send", "games", {"rules": each, "opponents": others}] for each in bad]
     refusals += [
@@ -71,7 +72,8 @@ def test_republics_refusals_are_in_chinese(page, sit):
 
 
 def test_junqis_refusals_are_in_chinese(page, sit):
-    grid, path = sit("junqi", "greedy").setup.to_text(), f"games/{page.url.split('/')[-1]}"
+    grid = sit("junqi", "greedy").setup.to_text()
+    path = f"games/{page.url.split('/')[-1]}"
     rows = grid.splitlines()
     first = rows[-1].split()[0]
     uploads = [

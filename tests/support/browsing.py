@@ -15,6 +15,7 @@ QUIET = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 FIREFOX = os.environ.get("FIREFOX")
+PATIENCE_MS = 120_000  # The first move may compile.
 
 
 def launch(playwright):
@@ -61,22 +62,37 @@ def post(page, number):
     return page.locator(f'[data-post="{number}"]')
 
 
+def _wait_for(page, selector):
+    """Return as soon as it is on the page. Playwright's own wait may look only twice a second."""
+    page.evaluate(
+        """([selector, patience]) => new Promise((found, failed) => {
+            const look = () => document.querySelector(selector) && (watch.disconnect(), found());
+            const watch = new MutationObserver(look);
+            watch.observe(document, { subtree: true, childList: true, attributes: true });
+            AbortSignal.timeout(patience).onabort = () => failed(new Error(`no ${selector}`));
+            look();
+        })""",
+        [selector, PATIENCE_MS],
+    )
+
+
 @contextlib.contextmanager
 def a_turn(page):
     """Wait until what is done inside has been played and shown."""
     turn = int(page.locator("main").get_attribute("data-turn"))
     page.mouse.move(0, 0)  # Or a quick click in the same place would be half of a double click.
     yield
-    page.wait_for_selector(f'main[data-turn="{turn + 1}"][aria-busy="false"]')
+    _wait_for(page, f'main[data-turn="{turn + 1}"][aria-busy="false"]')
 
 
 def start(page, **choices):
-    page.locator("summary").click()
+    if choices:
+        page.locator("summary").click()
     for name, value in choices.items():
         field = key(page, name.replace("opponent_", "opponent-"))
         if isinstance(value, bool):
             field.set_checked(value)
-        elif name == "idle_limit":
+        elif name in ("idle_limit", "cards"):
             field.fill(str(value))
         else:
             field.select_option(str(value))
@@ -85,7 +101,7 @@ def start(page, **choices):
 
 
 def shown(page):
-    page.wait_for_selector('main.table[aria-busy="false"]')
+    _wait_for(page, 'main.table[aria-busy="false"]')
 
 
 def reload(page):
@@ -105,11 +121,20 @@ def centre(locator):
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
-def dismissing(page, table):
+def to_dismissals(table):
     """Play on until several cards may be dismissed."""
     while not (table.view["phase"] == "dismiss" and sum(x < 378 for x in table.legal()) > 2):
         table.act(table.legal()[-1:])
-    reload(page)
+
+
+def hinted_until(reached):
+    """A function that plays a table's hints until `reached(view)`."""
+
+    def play(table):
+        while not reached(table.view):
+            table.act(table.hint()["choices"][0]["actions"])
+
+    return play
 
 
 def follow_hint(page):

@@ -4,8 +4,8 @@ import base64
 import binascii
 import contextlib
 import threading
-import time
 from collections.abc import Iterator
+from time import monotonic, sleep
 from typing import Annotated, Any
 
 from fastapi import Depends, FastAPI, Request
@@ -76,14 +76,14 @@ def add_games(app: FastAPI, store: SessionStore, lock: threading.Lock) -> None:
     @contextlib.contextmanager
     def current(key: str, asked: _Turn) -> Iterator[Table]:
         """The table, locked, if it is still at the turn that the page saw. It is saved after."""
-        began = time.monotonic()
+        began = monotonic()
         with lock:
             table = store.table(key)
             if table.turn != asked.turn:
                 raise StaleError("the game has moved on since this page showed it")
             yield table
             store.save(key)
-        time.sleep(_BEAT - (time.monotonic() - began) % _BEAT)
+        sleep(_BEAT - (monotonic() - began) % _BEAT)
 
     @app.post("/api/games")
     def new_game(body: _Body) -> dict[str, Any]:
