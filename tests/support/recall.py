@@ -14,7 +14,7 @@ from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.memory import wipe
 from hiddenranks.envs.jit.kernels import Kernels
 from hiddenranks.envs.registry import GAMES, Listing
-from kuhn import features, resample, rules
+from kuhn import features, planes, resample, rules
 from kuhn.agents import KUHN_AGENTS
 from kuhn.game import Kuhn
 from kuhn.rules import list_legal
@@ -61,6 +61,7 @@ branch, forfeit, lead, information_hash, length = (
 )
 
 
+boxes = planes.boxes
 _HERE = sys.modules[__name__]  # This module has both the rules and the planes.
 
 

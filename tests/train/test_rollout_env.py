@@ -64,7 +64,7 @@ def test_the_learner_chooses_among_the_actions_of_the_visible_states(network, mo
         states = part.seating.states.copy()
         for words in states["legal"]:
             first = np.flatnonzero(words)[0]
-            words[first] &= ~(words[first] - words.dtype.type(1))
+            words[first : first + 1] &= -words[first : first + 1]  # its lowest bit
             words[first + 1 :] = 0
         return states
 

@@ -168,7 +168,7 @@ def test_faults_have_their_own_classes_and_exit_with_1(folder, cli, monkeypatch)
         assert cli(f"train --resume {folder}")[0] == 1
     assert cli("train --resume nowhere")[0] == 2
     monkeypatch.setattr(
-        trainer.PackedPPO, "train", lambda self: self.policy.scorer.row.weight.data.fill_(np.nan)
+        trainer.LeaguePPO, "train", lambda self: self.policy.network.row.weight.data.fill_(np.nan)
     )
     with pytest.raises(DivergenceError):
         resume(folder, steps=1024, progress=False)
