@@ -5,6 +5,6 @@ from hiddenranks.agents.registry import names
 from hiddenranks.agents.saving import save
 from hiddenranks.agents.search.beliefs import Beliefs
 from hiddenranks.agents.text import TextAgent
-from hiddenranks.envs.adapters.protocols import Agent
+from hiddenranks.envs.adapters.protocol import Agent, Traits
 
-__all__ = ["Agent", "Beliefs", "Lookahead", "TextAgent", "load", "names", "save"]
+__all__ = ["Agent", "Beliefs", "Lookahead", "TextAgent", "Traits", "load", "names", "save"]

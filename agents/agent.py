@@ -1,65 +1,128 @@
-"""What the built-in agents have in common."""
+"""What the package's own agents have in common. They are asked exactly as a user's agent is."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief
-from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
+from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.adapters.batch import Batch
-from hiddenranks.envs.adapters.protocols import BatchedAgent
+from hiddenranks.envs.adapters.copying import HoldsGames
+from hiddenranks.envs.adapters.protocol import Traits
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.prng import derive_key
 
 
-class Consulted:
-    """Something that answers about an environment, or about each game of a batch."""
+class Randomness(NamedTuple):
+    """What an agent's draws depend on, besides the information state of the seat to act."""
 
-    def _check(self, game: Game) -> None:
+    key: int  # from the agent's seed
+    private: bool  # whether the seat's private key counts too, so that each game draws afresh
+
+    def keys_in(self, games: HoldsGames) -> Array:
+        """(games,): the key for each actor's decision."""
+        keys = np.empty(len(games.raw_states), np.int64)
+        games.game.loops.draw_keys(games.raw_states, self.key, self.private, keys)
+        return keys
+
+
+def draw(policies: Array, keys: Array) -> Array:
+    """(games,): an action from each row of `policies`, which is (games, actions)."""
+    running = policies.cumsum(axis=1)
+    uniforms = (keys & 2**53 - 1) / 2**53
+    actions: Array = (running <= uniforms[:, None] * running[:, -1:]).sum(axis=1)
+    return actions
+
+
+def env_in_play(env: Any, wanted: str) -> Env:
+    """The environment inside any wrappers, if a seat is to act there. `wanted` begins the error."""
+    inner = getattr(env, "unwrapped", None)
+    if not isinstance(inner, Env):
+        raise InputError(f"{wanted}, not {brief(env)}")
+    inner.require_start()
+    if not inner.in_play:
+        raise InputError("the game is over, so no one is to act: call step(None) or reset()")
+    return inner
+
+
+def for_each(games: Any, answer: Callable[[HoldsGames], Array]) -> Array:
+    """For an environment, or for each game of a batch, with zeros for those that are finished.
+
+    `answer` gets only games in which a seat is to act, and gives a row for each.
+    """
+    if not isinstance(games, Batch):
+        only: Array = answer(env_in_play(games, "give an environment or a batch of games"))[0]
+        return only
+    done = games.done
+    if not done.any():
+        return answer(games)
+    in_play = np.flatnonzero(~done)
+    found = answer(games.lend(in_play))
+    padded = np.zeros((len(games), *found.shape[1:]), found.dtype)
+    padded[in_play] = found
+    return padded
+
+
+class BuiltInAgent:
+    """One of the package's own."""
+
+    name: str
+    traits: Traits
+
+    def __repr__(self) -> str:
+        return f"<agent {self.name}>"
+
+    def check_game(self, game: Game) -> None:
+        """Refuse a game that it cannot play.
+
+        Args:
+            game: An environment's `game`.
+        """
         raise NotImplementedError
 
-    def _for_each(self, games: Any, answer: Callable[[Game, Array, Array], Array]) -> Array:
-        if not isinstance(games, Batch):
-            inner = self._in_play(games, "give an environment or a batch of games")
-            only: Array = answer(inner.game, inner.raw_states, FIRST_GAME)[0]
-            return only
-        self._check(games.game)
-        which = games._all if games._autoreset else np.flatnonzero(~games.done)
-        found = answer(games.game, games.raw_states, which)
-        if len(which) == len(games):
-            return found
-        padded = np.zeros((len(games), *found.shape[1:]), found.dtype)
-        padded[which] = found
-        return padded
+    def content(self, with_seed: bool) -> object:
+        """All that decides how it plays. Stored experiments know it by a hash of this.
 
-    def _in_play(self, env: Any, wanted: str) -> Env:
-        inner = getattr(env, "unwrapped", None)
-        if not isinstance(inner, Env):
-            raise InputError(f"{wanted}, not {brief(env)}")
-        inner.require_start()
-        if not inner.in_play:
-            raise InputError("the game is over, so no one is to act: call step(None) or reset()")
-        self._check(inner.game)
-        return inner
+        Args:
+            with_seed: Whether another seed makes it another agent.
+        """
+        raise NotImplementedError
 
 
-class BuiltInAgent(BatchedAgent, Consulted):
-    """Its action depends on its seed, and on what the acting seat knows and has seen, alone."""
+class SeededAgent(BuiltInAgent):
+    """It has no random generator: each draw is a hash of its seed and of what its seat knows."""
 
-    _pure = False  # It is sure of its action, and its draws only break ties or feed a search.
+    # Its draws only break ties or feed a search, so in a small game it can be one pure strategy.
+    is_pure = False
 
     def __init__(self, name: str, seed: int) -> None:
         self.name = name
         self._key = derive_key(seed, "agent")
 
-    def __repr__(self) -> str:
-        return f"<agent {self.name}>"
+    def reseed(self, seed: int) -> None:
+        """Forget everything, and draw from this seed from now on.
 
-    def _content(self) -> object:
-        """All that decides how it plays."""
-        return self.name, self.mode, self._key
+        Args:
+            seed: As for `load`.
+        """
+        self._key = derive_key(seed, "agent")
+
+    def content(self, with_seed: bool) -> object:
+        return (*self._content(), self._key) if with_seed else self._content()
+
+    def _content(self) -> tuple[object, ...]:
+        return self.name, self.traits.mode
+
+    def _randomness(self, game: Game) -> Randomness:
+        if self.is_pure and game.small:  # There an exact best response must know it completely.
+            return Randomness(key=0, private=False)
+        return Randomness(self._key, private=True)
+
+
+class BatchedAgent(SeededAgent):
+    """It needs no history, so one environment and a batch are the same to it."""
 
     def act(self, env: Any) -> int:
         """The action for the seat whose turn it is.
@@ -67,8 +130,9 @@ class BuiltInAgent(BatchedAgent, Consulted):
         Args:
             env: From `republic_v0.env` or `junqi_v0.env`, wrapped or not.
         """
-        inner = self._in_play(env, "act() takes republic_v0.env() or junqi_v0.env()")
-        return int(self._choose(inner.game, inner.raw_states, FIRST_GAME, FIRST_GAME)[0])
+        inner = env_in_play(env, "act() takes republic_v0.env() or junqi_v0.env()")
+        self.check_game(inner.game)
+        return int(self._choose(inner)[0])
 
     def act_batch(self, games: Batch) -> Array:
         """An action for the acting seat of every game, and 0 for a finished one.
@@ -78,9 +142,7 @@ class BuiltInAgent(BatchedAgent, Consulted):
         """
         if not isinstance(games, Batch):
             raise InputError(f"act_batch() takes a batch of games, not {brief(games)}")
-        return self._for_each(
-            games, lambda game, states, which: self._choose(game, states, which, 0 * which)
-        )
+        return self._answer(games, self._choose)
 
     def policy(self, games: Any) -> Array:
         """The probability of every action: (actions,), or for a batch (games, actions).
@@ -88,16 +150,19 @@ class BuiltInAgent(BatchedAgent, Consulted):
         Args:
             games: An environment, or a batch. A finished game of a batch gets zeros.
         """
-        return self._for_each(games, self._policy)
+        return self._answer(games, self._policy)
 
-    def _keyed(
-        self, game: Game, states: Array, which: Array, salts: Array
-    ) -> tuple[Array, Array, Array]:
-        """In a small game a pure agent is one strategy, whatever the deal and its seed."""
-        if self._pure and game.small:
-            return game.copies(states, which), np.arange(len(which)), 0 * salts - self._key
-        return states, which, salts
+    def _answer(self, games: Any, answer: Callable[[HoldsGames], Array]) -> Array:
+        def checked(in_play: HoldsGames) -> Array:
+            self.check_game(in_play.game)
+            return answer(in_play)
 
-    def _policy(self, game: Game, states: Array, which: Array) -> Array:
-        """Unless it says otherwise, an agent is sure of the action that its seed gives."""
-        return np.eye(game.num_actions)[self._choose(game, states, which, 0 * which)]
+        return for_each(games, checked)
+
+    def _choose(self, games: HoldsGames) -> Array:
+        """(games,): a legal action for each actor."""
+        raise NotImplementedError
+
+    def _policy(self, games: HoldsGames) -> Array:
+        """(games, actions). Unless it says otherwise, an agent is sure of what it would choose."""
+        return np.eye(games.game.num_actions)[self._choose(games)]

@@ -1,4 +1,4 @@
-"""Agents whose whole decision is one kernel, and the loops that run it over a batch."""
+"""Agents whose whole decision is one kernel, and the loops that run it over many games."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -7,80 +7,88 @@ import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import AgentError
-from hiddenranks.agents.agent import BuiltInAgent
+from hiddenranks.agents.agent import BatchedAgent
+from hiddenranks.envs.adapters.copying import HoldsGames
 from hiddenranks.envs.game import Game
-from hiddenranks.envs.jit import prng
 from hiddenranks.envs.jit.decorators import entry, kernel, named
 from hiddenranks.envs.jit.structs import NOBODY
 
 
-class Player(NamedTuple):
+class AgentLoops(NamedTuple):
     """Each returns False if the agent found no action."""
 
     choose: Callable[..., bool]
-    play_on: Callable[..., bool]
+    play_in_place: Callable[..., bool]
 
 
-def compile_player(game: type[Game], kind: str, decide: Callable[..., int]) -> Player:
+def compile_loops(game: type[Game], kind: str, decide: Callable[..., int]) -> AgentLoops:
     """`decide(settings, public, me, legal, key)` gives a legal action, or NOBODY.
 
     It is handed the public record and its seat's own, so it cannot reach a secret.
     """
-    rules, owner_name = game.kernels.rules, f"{game.loops.name}_{kind}"
+    rules = game.kernels.rules
+    draw_key = game.loops.draw_key
+    name = f"{game.name}_{kind}"
 
-    @named(owner_name, kernel)
-    def ask(state: Any, settings: Any, key: int) -> int:
-        public, me = state.public, state.seats[state.actor]
-        subkey = prng.fold_in(key, rules.information_hash(public, me))
-        return decide(settings, public, me, state.legal, subkey)
+    @named(name, kernel)
+    def ask(state: Any, settings: Array, key: int, private: bool) -> int:
+        me = state.seats[state.actor]
+        return decide(settings, state.public, me, state.legal, draw_key(state, key, private))
 
-    @named(owner_name, entry)
-    def choose(
-        states: Array, which: Array, settings: Any, key: int, salts: Array, out: Array
-    ) -> bool:
-        for index in range(len(which)):
-            out[index] = ask(states[which[index]], settings, key + salts[index])
-            if out[index] == NOBODY:
+    @named(name, entry)
+    def choose(states: Array, settings: Array, key: int, private: bool, out: Array) -> bool:
+        for number in range(len(states)):
+            out[number] = ask(states[number], settings, key, private)
+            if out[number] == NOBODY:
                 return False
         return True
 
-    @named(owner_name, entry)
-    def play_on(
-        states: Array, owners: Array, owner: int, settings: Any, key: int, salts: Array
+    @named(name, entry)
+    def play_in_place(
+        states: Array, owners: Array, owner: int, settings: Array, key: int, private: bool
     ) -> bool:
-        for game in range(len(states)):
-            state = states[game]
-            while state.actor != NOBODY and owners[game, state.actor] == owner:
-                action = ask(state, settings, key + salts[game])
+        for number in range(len(states)):
+            state = states[number]
+            while state.actor != NOBODY and owners[number, state.actor] == owner:
+                action = ask(state, settings, key, private)
                 if action == NOBODY:
                     return False
                 rules.play(state, action)
         return True
 
-    return Player(choose, play_on)
+    return AgentLoops(choose, play_in_place)
 
 
-class CompiledAgent(BuiltInAgent):
-    def _player(self, game: Game) -> tuple[Player, Any]:
-        """Its loops for this game, and the settings to pass them."""
-        raise NotImplementedError
+class CompiledAgent(BatchedAgent):
+    """An agent that adds the fast path, `play_in_place`, to the interface that all have."""
 
-    def _in_sequence(self, settings: Any) -> Any:
-        """The settings for `play_on`, which stays in one game until another seat is to act."""
-        return settings
+    def play_in_place(self, game: Game, states: Array, owners: Array, owner: int) -> None:
+        """Play as `act_batch` would, until every game is over or waits for another player.
 
-    def _choose(self, game: Game, states: Array, which: Array, salts: Array) -> Array:
-        (player, settings), actions = self._player(game), np.empty(len(which), np.int64)
-        states, which, salts = self._keyed(game, states, which, salts)
-        self._require(player.choose(states, which, settings, self._key, salts, actions))
+        Args:
+            game: The rules.
+            states: (games,): the real games.
+            owners: (games, seats): who plays each seat.
+            owner: The number that stands for this agent there.
+        """
+        settings = self._settings(game, in_sequence=True)
+        loops = self._loops(game)
+        self._require(loops.play_in_place(states, owners, owner, settings, *self._randomness(game)))
+
+    def _choose(self, games: HoldsGames) -> Array:
+        game = games.game
+        states = games.raw_states
+        actions = np.empty(len(states), np.int64)
+        settings = self._settings(game, in_sequence=False)
+        self._require(self._loops(game).choose(states, settings, *self._randomness(game), actions))
         return actions
 
-    def _play_on(self, game: Game, states: Array, owners: Array, owner: int, salts: Array) -> None:
-        if self._pure and game.small:
-            return super()._play_on(game, states, owners, owner, salts)
-        player, settings = self._player(game)
-        settings = self._in_sequence(settings)
-        self._require(player.play_on(states, owners, owner, settings, self._key, salts))
+    def _loops(self, game: Game) -> AgentLoops:
+        raise NotImplementedError
+
+    def _settings(self, game: Game, in_sequence: bool) -> Array:
+        """For its kernel. `in_sequence` says that a seat's decisions in a row all come to it."""
+        raise NotImplementedError
 
     def _require(self, found: bool) -> None:
         if not found:

@@ -1,30 +1,37 @@
-"""Turning a name, a file, a class or a network into an agent."""
+"""From a spec to an agent that plays."""
 
-import os
-import sys
+import functools
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
+from typing import Any, assert_never
 
-from hiddenranks._common.errors import InputError, brief, unknown, user_path, warn_ignored
-from hiddenranks.agents.agent import BuiltInAgent
-from hiddenranks.agents.bundle import Bundle, bundled
-from hiddenranks.agents.importing import construct, import_factory
-from hiddenranks.agents.networks.agent import NeuralAgent, ScorerAgent
-from hiddenranks.agents.networks.milestones import steps_of
-from hiddenranks.agents.networks.shipped import PretrainedAgent
-from hiddenranks.agents.networks.weights import AnyWeights, Weights, read_weights
-from hiddenranks.agents.registry import EXPERT, MASTER, NASH, PRETRAINED, SEARCH, names
+from hiddenranks._common.errors import InputError, brief, warn_ignored
+from hiddenranks.agents.agent import BatchedAgent
+from hiddenranks.agents.identity import holds_generator
+from hiddenranks.agents.networks.agent import NetworkAgent
+from hiddenranks.agents.networks.compiled_scorer import ScorerAgent, ShippedAgent
+from hiddenranks.agents.networks.weights import TABLE, Weights
+from hiddenranks.agents.registry import EXPERT, MASTER, NASH, SEARCH, is_shipped_network
 from hiddenranks.agents.scripted import ScriptedAgent
 from hiddenranks.agents.search.beliefs import Beliefs
 from hiddenranks.agents.search.lookahead import Searcher
-from hiddenranks.agents.search.planner import SearchAgent
+from hiddenranks.agents.search.planner import Planner
 from hiddenranks.agents.search.tuning import checked_changes
-from hiddenranks.agents.sources import Kind, require_trust, source_of, split_search
-from hiddenranks.agents.tabular import TABLE, TableAgent, nash
+from hiddenranks.agents.spec import (
+    BuiltIn,
+    Factory,
+    Live,
+    Spec,
+    Stored,
+    WithSearch,
+    as_agent,
+    parse,
+    playable,
+)
+from hiddenranks.agents.tabular import TabularAgent, nash
 from hiddenranks.envs.adapters.opponents import weighted
-from hiddenranks.envs.adapters.protocols import Agent
-from hiddenranks.envs.adapters.user_agent import can_act, seated
+from hiddenranks.envs.adapters.player import Player
+from hiddenranks.envs.adapters.protocol import Agent, name_of
+from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.prng import derive_key
 
 
@@ -34,10 +41,11 @@ def load(
     """An agent with `act(env)`.
 
     Args:
-        agent: A name from `names()` or `"nash"`, a run folder, a weights file or `"module:Class"`.
-            `"search:500"` sets the rollouts a decision. After a network, `"+search"` gives its
-            `Lookahead`, and `"+search:64"` sets the worlds. Loading a class runs its module. Or a
-            torch network, or an SB3 model or policy. An agent is returned as it is.
+        agent: A name from `names()` or `"nash"`, a run folder, a weights file, a class or
+            `"module:Class"`. `"search:500"` sets the rollouts a decision. After a network,
+            `"+search"` gives its `Lookahead`, and `"+search:64"` sets the worlds. Loading a class
+            runs its module. Or a torch network, or an SB3 model or policy. An agent is returned as
+            it is.
         seed: Decides the agent's random draws. A class is given `seed=` if it takes one.
         deterministic: A network takes its top action, and does not sample.
         allow_imports: Let a weights file import the class that it names.
@@ -46,25 +54,42 @@ def load(
         action = load("heuristic").act(env)
     """
     derive_key(seed, "agent")
-    if not isinstance(agent, str | os.PathLike):
-        return from_object(agent, None, seed, deterministic)
-    kind, text = source_of(agent)
-    if kind is Kind.BUILT_IN:
-        return _built_in(text, seed, deterministic)
-    if kind is Kind.LOOKAHEAD:
-        network, search = split_search(text)
-        worlds = int(budget) if (budget := search.partition(":")[2]) else None
-        return Lookahead(
-            network, worlds, seed=seed, deterministic=deterministic, allow_imports=allow_imports
-        )
-    if kind is Kind.IMPORT:
-        return from_object(construct(text, import_factory(text), seed), text, seed, deterministic)
-    if (found := bundled(text)) is None:
-        found = _read(text, allow_imports)
-        text = str(user_path(text))
-    if isinstance(found, AnyWeights):
-        return from_weights(text, found, seed, deterministic)
-    return from_object(found, text, seed, deterministic)
+    return build(parse(agent, allow_imports), seed, deterministic)
+
+
+def build(spec: Spec, seed: int, deterministic: bool = False) -> Any:
+    match spec:
+        case BuiltIn():
+            return _built_in(spec.name, seed, deterministic)
+        case Stored():
+            return from_weights(spec.name, spec.weights, seed, deterministic)
+        case Factory():
+            built = playable(spec.code.construct(seed), spec.name)
+            return as_agent(built, spec.name, seed, deterministic)
+        case Live():
+            return as_agent(spec.given, spec.name, seed, deterministic)
+        case WithSearch():
+            return Lookahead(spec.network, spec.worlds, seed=seed, deterministic=deterministic)
+    assert_never(spec)
+
+
+def seat(
+    spec: Spec,
+    game: Game,
+    seed: int,
+    *,
+    name: str | None = None,
+    deterministic: bool = False,
+    forfeits: bool = False,
+) -> Player:
+    """The agent, ready to play. If it comes from a class, its player can build it anew."""
+    agent = build(spec, seed, deterministic)
+    rebuild = None
+    # Built again without a seed, a generator of its own would only repeat its draws.
+    if isinstance(spec, Factory) and (spec.code.takes_seed or not holds_generator(agent)):
+        rebuild = functools.partial(build, spec, deterministic=deterministic)
+    forfeits = forfeits and not isinstance(agent, BatchedAgent)  # A fault in ours is no result.
+    return Player(agent, game, name, rebuild=rebuild, forfeits=forfeits)
 
 
 class Lookahead(Searcher):
@@ -110,122 +135,53 @@ class Lookahead(Searcher):
         sizes = {"worlds": worlds, "candidates": candidates, "depth": depth}
         changes = checked_changes(sizes, pull=pull, temperature=temperature, shaping=shaping)
         network = load(agent, seed, allow_imports=allow_imports)
-        if isinstance(network, Lookahead):
+        if isinstance(network, Searcher):
             raise InputError(
                 f"{network.name} already looks ahead; for another budget, name its network, as in "
-                f"{network._network.name}+search:4"
+                f"{network.unaided.name}+search:4"
             )
-        if not isinstance(network, NeuralAgent):
+        if not isinstance(network, NetworkAgent):
             raise InputError(
-                f"only a network can look ahead, and {seated(network).name} is none; imitate "
+                f"only a network can look ahead, and {name_of(network)} is none; imitate "
                 "clones any agent into one"
             )
-        if rival is not None:
-            rival = seated(load(rival, seed, allow_imports=allow_imports))
         if not isinstance(beliefs, Beliefs | bool):
             raise InputError(f"beliefs must be a Beliefs, true or false, not {brief(beliefs)}")
-        model = Beliefs() if beliefs is True else beliefs or None
-        name = f"{network.name}+{SEARCH}{'' if worlds is None else f':{worlds}'}"
-        super().__init__(name, network, rival, model, changes, seed, deterministic)
+        budget = "" if worlds is None else f":{worlds}"
+        super().__init__(
+            f"{network.name}+{SEARCH}{budget}",
+            network,
+            rival=None if rival is None else load(rival, seed, allow_imports=allow_imports),
+            beliefs=Beliefs() if beliefs is True else beliefs or None,
+            changes=changes,
+            seed=seed,
+            deterministic=deterministic,
+        )
 
 
-def _built_in(text: str, seed: int, deterministic: bool) -> BuiltInAgent | TableAgent:
+def _built_in(text: str, seed: int, deterministic: bool) -> Agent:
     name, _, rollouts = text.partition(":")
     if name == SEARCH:
-        return SearchAgent(seed, int(rollouts) if rollouts else None)
+        return Planner(seed, int(rollouts) if rollouts else None)
     if name == NASH:
         return nash(seed)
     if name == MASTER:
-        master = Lookahead(
-            PretrainedAgent(EXPERT, seed, False), seed=seed, deterministic=deterministic
-        )
+        master = Lookahead(BuiltIn(EXPERT), seed=seed, deterministic=deterministic)
         master.name = MASTER
         return master
-    if name in (PRETRAINED, EXPERT):
-        return PretrainedAgent(name, seed, deterministic)
+    if is_shipped_network(name):
+        return ShippedAgent(name, seed, deterministic)
     return ScriptedAgent(name, seed)
 
 
-def _read(text: str, allow_imports: bool) -> AnyWeights:
-    if text.startswith("<") and not os.path.exists(text):
-        raise InputError(f"agent {text} was given as an object, which only that program had")
-    if not text or not os.path.exists(path := user_path(text)):
-        problem = unknown("agent", text, names())
-        raise InputError(f"{problem}; or give a run folder that exists, or my_module:MyAgent")
-    if path.suffix.lower() == ".zip" and path.is_file():
-        raise InputError(
-            f"{path} is SB3's own file, a pickle; load it with SB3 and pass the model, or name a "
-            "function that does as my_module:my_function"
-        )
-    run = path if path.is_dir() else path.absolute().parents[steps_of(path) is not None]
-    return trusted(read_weights(path), path, run, allow_imports)
-
-
-def trusted(weights: AnyWeights, path: Path, run: Path, allow_imports: bool) -> AnyWeights:
-    """The same weights, with their class imported if they name one and that is allowed."""
-    if ":" in (name := weights.design.name):
-        require_trust(f"{path}, which names the class {brief(name)},", allow_imports)
-        copies = Bundle()
-        copies.add_copy(name, run)
-        with copies.unpacked():
-            import_factory(name)
-    return weights
-
-
-def from_weights(name: str, weights: AnyWeights, seed: int, deterministic: bool = False) -> Any:
-    if isinstance(weights, Weights):
+def from_weights(name: str, weights: Weights, seed: int, deterministic: bool = False) -> Any:
+    if weights.design.is_scorer:
         return ScorerAgent(name, weights, seed, deterministic)
     if weights.design.name == TABLE:
-        return TableAgent(name, [weights], seed)
+        return TabularAgent(name, [weights], seed)
     from hiddenranks.agents.networks.torch_agent import StoredAgent
 
     return StoredAgent(name, weights, seed, deterministic)
-
-
-def from_object(agent: Any, name: str | None, seed: int, deterministic: bool) -> Any:
-    if (network := network_in(agent)) is not None:
-        from hiddenranks.agents.networks.torch_agent import TorchAgent
-
-        return TorchAgent(name or type(agent).__name__, network, seed, deterministic)
-    if can_act(agent):
-        return agent
-    if type(agent).__module__.startswith(("open_spiel", "pyspiel")):
-        raise InputError(f"give an OpenSpiel {type(agent).__name__} as openspiel.as_agent(it)")
-    if name:
-        raise InputError(f"agent {name} has no act(env) method")
-    raise InputError(
-        "an agent is loaded from a name or a path, or is a network or an object with act(env), "
-        f"not {brief(agent)}"
-    )
-
-
-def network_in(agent: Any) -> Any:
-    """The torch module of a network or of an SB3 object. None for all else, agents included."""
-    torch, sb3 = sys.modules.get("torch"), sys.modules.get("stable_baselines3.common.policies")
-    if torch is None or can_act(agent):
-        return None
-    if (
-        sb3
-        and isinstance(getattr(agent, "policy", agent), sb3.BasePolicy)
-        and hasattr(agent, "predict")
-    ):
-        from hiddenranks.agents.networks import sb3 as adapter
-
-        return adapter.network_in(agent)
-    return agent if isinstance(agent, torch.nn.Module) else None
-
-
-def add_to_bundle(agent: str, bundle: Bundle, allow_imports: bool) -> None:
-    """Add what another machine needs in order to load this name."""
-    kind, text = source_of(split_search(agent)[0])
-    if kind is Kind.IMPORT:
-        import_factory(text)
-        bundle.add_class(text)
-    elif kind is Kind.PATH and text not in bundle.objects:
-        if text not in bundle.weights:
-            bundle.weights[text] = bundled(text) or _read(text, allow_imports)
-        if ":" in (name := bundle.weights[text].design.name):
-            bundle.add_class(name)
 
 
 def load_opponents(
@@ -238,10 +194,13 @@ def load_opponents(
     ]
 
 
-def warn_if_none_samples(loaded: Iterable[Any]) -> None:
-    """For `deterministic`, with the agents that were loaded under it."""
-    if not any(isinstance(each, NeuralAgent | Searcher) and each._deterministic for each in loaded):
-        warn_ignored(
-            "deterministic",
-            "it is for networks that are not yet loaded; use agents.load(..., deterministic=True)",
-        )
+def warn_unless_deterministic(built: Iterable[tuple[Spec, Any]]) -> None:
+    """For a caller who asked for `deterministic`, with the agents that were built under it."""
+    for spec, agent in built:
+        was_loaded = isinstance(spec, Live) and spec.given is agent
+        if isinstance(agent, NetworkAgent | Searcher) and agent.deterministic and not was_loaded:
+            return
+    warn_ignored(
+        "deterministic",
+        "it is for networks that are not yet loaded; use agents.load(..., deterministic=True)",
+    )

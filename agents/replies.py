@@ -69,7 +69,8 @@ class ReplyReader:
     """For the decision that an environment is waiting for."""
 
     def __init__(self, env: Env) -> None:
-        self._env, self._view = env, env.view(env.agent_selection)
+        self._env = env
+        self._view = env.view(env.agent_selection)
 
     def actions(self, reply: object) -> list[int]:
         """Those of the one legal move that a reply gives. Otherwise an error says what is wrong."""
@@ -131,7 +132,8 @@ class ReplyReader:
         return []
 
     def _legal_moves_in(self, text: str) -> int:
-        game, seat = self._env.game, self._view["seat"]
+        game = self._env.game
+        seat = self._view["seat"]
         words = f" {' '.join(re.findall('[a-z0-9]+', ' '.join(words_of(text))))} "
         names = (
             spell(game, seat, each).lower() for each in legal_moves(game, self._env.raw_states)
@@ -157,13 +159,16 @@ class ReplyReader:
 
 def _without_reasoning(reply: str) -> str:
     """A chat template may have opened the reasoning, so that the reply only closes it."""
-    kept, start, reasoning = [], 0, False
+    kept = []
+    start = 0
+    reasoning = False
     for tag in _REASONING.finditer(reply):
         if tag["opens"] and not reasoning:
             kept.append(reply[start : tag.start()])
         elif not tag["opens"] and not reasoning:
             kept.clear()
-        start, reasoning = tag.end(), bool(tag["opens"])
+        start = tag.end()
+        reasoning = bool(tag["opens"])
     if reasoning:
         raise InputError("it was cut off inside its reasoning; reason less, and then answer")
     return "\n".join([*kept, reply[start:]])

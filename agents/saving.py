@@ -2,24 +2,23 @@
 
 import contextlib
 import os
-import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from hiddenranks._common import files, outputs
 from hiddenranks._common.errors import InputError, brief, user_path
-from hiddenranks.agents.loading import network_in
-from hiddenranks.agents.networks.agent import NeuralAgent
+from hiddenranks.agents.networks.agent import NetworkAgent
 from hiddenranks.agents.networks.milestones import steps_of
 from hiddenranks.agents.networks.weights import (
+    TABLE,
     WEIGHTS_FILE,
-    AnyWeights,
     Design,
+    Weights,
     pack_weights,
     read_weights,
 )
-from hiddenranks.agents.tabular import TABLE
+from hiddenranks.agents.spec import network_in
 
 
 def save(
@@ -31,10 +30,13 @@ def save(
 ) -> Path:
     """Write a network's weights, with its class's name. Returns the file, which `load` takes.
 
+    It refuses to write a file that would play otherwise than the network does.
+
     A network that came from `agent.network()` needs none of the last three arguments.
 
     Args:
-        network: A torch network, an agent that has one, or an SB3 model with a `ScoringPolicy`.
+        network: A torch network, compiled or not, an agent that has one, or an SB3 model with a
+            `ScoringPolicy`.
         path: A file, or a folder that exists. It replaces only an earlier save of the same
             class for the same game, and never a training run's weights.
         game: The game's name. By default, the one that the network fits.
@@ -76,19 +78,22 @@ def _is_a_runs(file: Path) -> bool:
     return file.name == WEIGHTS_FILE and any(each.exists() for each in beside)
 
 
-def write_weights(file: Path, weights: AnyWeights) -> None:
+def write_weights(file: Path, weights: Weights) -> None:
     files.write(file, pack_weights(weights))
 
 
-def weights_in(network: Any, game: str | None, rules: Any, options: Any) -> AnyWeights:
-    module = network.network() if isinstance(network, NeuralAgent) else network_in(network)
-    torch = sys.modules.get("torch")
-    if module is None and torch and isinstance(network, torch.nn.Module):  # It has an `act` too.
-        module = network
+def weights_in(
+    network: Any,
+    game: str | None,
+    rules: Mapping[str, Any] | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> Weights:
+    """Of anything that `save` takes."""
+    module = network.network() if isinstance(network, NetworkAgent) else network_in(network)
     if module is None:
         raise InputError(f"only a network has weights, not {brief(network)}")
     if not isinstance(options, Mapping | None):
         raise InputError(f"options must be a dict, not {brief(options)}")
-    from hiddenranks.agents.networks.saving import portable_weights
+    from hiddenranks.agents.networks.storing import weights_of
 
-    return portable_weights(module, game, rules, options)
+    return weights_of(module, game, rules, options)

@@ -10,18 +10,20 @@ from typing import Any, NamedTuple
 
 from hiddenranks._common import interruptible, outputs
 from hiddenranks._common.errors import InputError, brief, user_path, whole
-from hiddenranks.agents.agent import BuiltInAgent, Consulted
+from hiddenranks.agents.agent import BatchedAgent, BuiltInAgent, env_in_play
 from hiddenranks.agents.loading import load
 from hiddenranks.agents.replies import ReplyReader
 from hiddenranks.agents.waiting import Waiter
 from hiddenranks.envs.actions import legal_actions
 from hiddenranks.envs.adapters.aec import Env
-from hiddenranks.envs.adapters.protocols import ChoosyAgent
+from hiddenranks.envs.adapters.protocol import Traits, has
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.notation import legal_moves, spell
 from hiddenranks.envs.records.files import append
 
-REPLIES, BAD_REPLIES, FALLBACKS = "replies", "bad_replies", "fallbacks"
+REPLIES = "replies"
+BAD_REPLIES = "bad_replies"
+FALLBACKS = "fallbacks"
 _FORMAT = 1  # of a transcript's line
 
 _Key = tuple[int, ...]  # a game's id, how many actions it has had, and the last of them
@@ -38,12 +40,13 @@ class _Talk(NamedTuple):
     exchanges: list[_Exchange]
 
 
-class TextAgent(Consulted, ChoosyAgent):
+class TextAgent(BuiltInAgent):
     """A function from a prompt to a reply, as an agent. Prompts hold only what its seat knows.
 
     Args:
         function: Takes the prompt, and returns text that ends with an action, or marks one as its
-            answer. It may return any awaitable of that text.
+            answer. It may return any awaitable of that text. If it has a `reseed(seed)`, so has
+            the agent.
         retries: How many times a bad reply is asked for again, with the reason.
         fallback: The built-in agent or network that decides once those are used up.
         history: How many of the latest events the prompt lists.
@@ -55,7 +58,7 @@ class TextAgent(Consulted, ChoosyAgent):
         evaluate("republic", TextAgent(ask_my_model, concurrency=16), "greedy", 100)
     """
 
-    mode = "text"
+    traits = Traits("text", games_at_once=128, decisions_per_job=1 << 12)
 
     def __init__(
         self,
@@ -70,8 +73,10 @@ class TextAgent(Consulted, ChoosyAgent):
     ) -> None:
         if not callable(function):
             raise InputError(f"TextAgent takes a function of a prompt, not {brief(function)}")
-        self._function, self._fallback = function, load(fallback)
-        if not isinstance(self._fallback, BuiltInAgent):
+        self.name = str(name or getattr(function, "__name__", "text").strip("<>"))
+        self._function = function
+        self._fallback = load(fallback)
+        if not isinstance(self._fallback, BatchedAgent):
             raise InputError(
                 f"fallback must be a built-in agent or a network, not {brief(fallback)}"
             )
@@ -83,17 +88,33 @@ class TextAgent(Consulted, ChoosyAgent):
             outputs.require_free(self._transcript, outputs.Kind("a transcript", _is_transcript))
             self._transcript.parent.mkdir(parents=True, exist_ok=True)
             append(self._transcript, b"")
-        self.name = str(name or getattr(function, "__name__", "text").strip("<>"))
-        self.counts = Counter(dict.fromkeys((REPLIES, BAD_REPLIES, FALLBACKS), 0))
+        self._counts = Counter(dict.fromkeys((REPLIES, BAD_REPLIES, FALLBACKS), 0))
         # Moves' second halves, and what came of a call that raised, until they are asked for.
         self._decided: dict[_Key, int] = {}
         self._failed: dict[_Key, BaseException] = {}
+        if has(function, "reseed"):  # Otherwise nothing says what the function may remember.
+            self.reseed = self._reseed
 
-    def _content(self) -> object:
+    def content(self, with_seed: bool) -> object:
         return self._function, self._fallback, self._retries, self._history
 
-    def _check(self, game: Game) -> None:
-        self._fallback._check(game)
+    def _reseed(self, seed: int) -> None:
+        self._decided.clear()
+        self._failed.clear()
+        self._fallback.reseed(seed)
+        self._function.reseed(seed)  # type: ignore[attr-defined]
+
+    def check_game(self, game: Game) -> None:
+        """Refuse a game that its fallback cannot play.
+
+        Args:
+            game: An environment's `game`.
+        """
+        self._fallback.check_game(game)
+
+    def count_incidents(self) -> Counter[str]:
+        """Its `replies`, `bad_replies` and `fallbacks` so far."""
+        return self._counts.copy()
 
     def prompt(self, env: Any) -> str:
         """What the function would be asked now.
@@ -101,9 +122,11 @@ class TextAgent(Consulted, ChoosyAgent):
         Args:
             env: With the seat to act as this agent's.
         """
-        inner = self._in_play(env, "a TextAgent needs an environment")
-        game, agent = inner.game, inner.agent_selection
-        seat, events = inner.seat_of(agent), inner.history(agent, last=self._history)
+        inner = self._in_play(env)
+        game = inner.game
+        agent = inner.agent_selection
+        seat = inner.seat_of(agent)
+        events = inner.history(agent, last=self._history)
         told = [game.tell(event) for event in events if event["event"] != "start"]
         moves = (spell(game, seat, each) for each in legal_moves(game, inner.raw_states))
         parts = [
@@ -129,7 +152,7 @@ class TextAgent(Consulted, ChoosyAgent):
         Args:
             envs: Environments.
         """
-        inner = [self._in_play(env, "a TextAgent needs an environment") for env in envs]
+        inner = [self._in_play(env) for env in envs]
         keys = [_key(env.game_id, env) for env in inner]
         open_ = {}
         for key, env in zip(keys, inner, strict=True):
@@ -145,9 +168,15 @@ class TextAgent(Consulted, ChoosyAgent):
         actions = {key: self._decided.pop(key) for key in dict.fromkeys(keys)}
         return [actions[key] for key in keys]
 
+    def _in_play(self, env: Any) -> Env:
+        inner = env_in_play(env, "a TextAgent needs an environment")
+        self.check_game(inner.game)
+        return inner
+
     def _ask(self, envs: dict[_Key, Env]) -> dict[_Key, BaseException]:
         """After an exception nothing more is asked, and the replies that have come are kept."""
-        waiting, waiter = deque(envs), Waiter()
+        waiting = deque(envs)
+        waiter = Waiter()
         talks: dict[_Key, _Talk] = {}
         failed: dict[_Key, BaseException] = {}
 
@@ -181,7 +210,8 @@ class TextAgent(Consulted, ChoosyAgent):
         return failed
 
     def _talk(self, env: Env, waiter: Waiter) -> _Talk:
-        prompt, reader = self.prompt(env), ReplyReader(env)
+        prompt = self.prompt(env)
+        reader = ReplyReader(env)
         exchanges: list[_Exchange] = []
         while len(exchanges) <= self._retries and not waiter.cancelled:
             reply = self._function(prompt)
@@ -198,7 +228,7 @@ class TextAgent(Consulted, ChoosyAgent):
 
     def _settle(self, env: Env, actions: list[int], talk: list[_Exchange]) -> int:
         bad = len(talk) - bool(actions)
-        self.counts.update({REPLIES: len(talk), BAD_REPLIES: bad, FALLBACKS: int(not actions)})
+        self._counts.update({REPLIES: len(talk), BAD_REPLIES: bad, FALLBACKS: int(not actions)})
         twin = env.clone()
         if not actions:
             actions = [self._fallback.act(env)]

@@ -9,7 +9,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from hiddenranks.agents.registry import CONFIGS
+from hiddenranks._common.configs import CONFIGS
 from hiddenranks.train import sweep
 
 _MINUTES = {"republic": 1.5, "junqi": 2}

@@ -28,11 +28,11 @@ _CASES = {
 class _Timed(agents.Lookahead):
     decisions, seconds = 0, 0.0
 
-    def _choose(self, game: Any, states: Any, which: Any, salts: Any) -> Any:
+    def act_batch(self, games: Any) -> Any:
         began = time.process_time()
-        actions = super()._choose(game, states, which, salts)
+        actions = super().act_batch(games)
         self.seconds += time.process_time() - began
-        self.decisions += len(which)
+        self.decisions += len(games)
         return actions
 
 

@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from hiddenranks import agents
+from hiddenranks.agents.spec import Parser
 from hiddenranks.envs.registry import make_game
 from hiddenranks.envs.trees.growing import grow
 from hiddenranks.envs.trees.tree import Tree
@@ -112,7 +113,8 @@ def _exploiters(folder: Path) -> Iterator[list[str]]:
                 exploit(game, agent, method="train", steps=_STEPS, games=100, rules=_TINY, out=out)
             frozen = policy_of(tree, agents.load(agent, 1))
             truth = respond(tree, frozen)[0].nash_conv
-            exploiters = agents.load(out), searcher_against(Target(game, agent, rules=_TINY))
+            target = Target(game, str(agent), Parser(allow_imports=False), rules=_TINY)
+            exploiters = agents.load(out), searcher_against(target)
             shares = (f"{_found(tree, frozen, each) / truth:.0%}" for each in exploiters)
             yield [game, name, f"{truth:.3f}", *shares]
 

@@ -1,16 +1,24 @@
-"""The deals of an evaluation or a tournament: playing them, and telling which are independent."""
+"""The deals of an evaluation or a tournament: who meets which, and playing them.
+
+A deal is played once in each rotation of the seats, so that its luck cancels out. An agent that
+met it twice could remember its rivals' hands, so each starts afresh for every rotation. If one
+cannot, every game gets a deal of its own.
+"""
 
 import functools
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hiddenranks._common.arrays import Array
+from hiddenranks._common.errors import notify
 from hiddenranks.envs.adapters.lineup import Lineup
+from hiddenranks.envs.adapters.player import Player
 from hiddenranks.envs.game import Game
+from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.records.record import GameRecord
 from hiddenranks.envs.results import deny_forfeiter, results_of
@@ -39,21 +47,22 @@ def job_file(folder: Path, deals: range) -> Path:
     return folder / f"{deals.start:08}-{deals.stop:08}.safetensors"
 
 
-class Sitting(NamedTuple):
-    """The agents at some games, and which games those are."""
+class Field(NamedTuple):
+    """The agents that some deals are played by. Each list is by agent."""
 
-    lineup: Lineup
-    names: Sequence[str]  # by agent
-    fingerprints: Sequence[str] | None  # likewise, if the games are to be recorded
-    rotations: int  # Game n is a rotation of deal n // rotations.
+    players: Sequence[Player]
+    names: Sequence[str]
+    seeds: Sequence[int]  # from which each gets a new one whenever it starts afresh
+    fingerprints: Sequence[str] | None = None  # if the games are to be recorded
 
 
 @functools.lru_cache(64)
 def undealt_start(game: Game) -> dict[str, Any] | None:
     """The start of every game, if these rules leave nothing to deal."""
-    states, which = game.new_states(_TRIAL_DEALS), np.arange(_TRIAL_DEALS)
-    game.loops.seed(states, 0, which)
-    game.loops.deal(states, which)
+    states = game.new_states(_TRIAL_DEALS)
+    every = np.arange(_TRIAL_DEALS)
+    game.loops.seed(states, 0, every)
+    game.loops.deal(states, every)
     first = game.start_of(states[0])
     return first if all(game.start_of(state) == first for state in states[1:]) else None
 
@@ -63,100 +72,149 @@ def start_tells_deal(game: Game) -> bool:
     return not game.small and undealt_start(game) is None
 
 
-def _columns(dtype: np.dtype[Any], field: str) -> slice:
-    """Where a field lies among a record's bytes."""
-    assert dtype.fields is not None
-    kind, offset = dtype.fields[field][:2]
-    return slice(offset, offset + kind.itemsize)
-
-
 class Dealer:
-    """A deal depends on the key and on its number alone."""
+    """A deal depends on the key and on its number alone. Game n is in deal n // rotations."""
 
-    def __init__(self, game: Game, key: int, starts: FixedStarts | None) -> None:
-        self.game, self.starts = game, starts
+    def __init__(
+        self,
+        game: Game,
+        key: int,
+        rotations: int,
+        starts: FixedStarts | None,
+        *,
+        never_forget: Sequence[str],
+        rotations_share_keys: bool,
+    ) -> None:
+        """`never_forget` names the agents that cannot start afresh.
+
+        If `rotations_share_keys`, a seat has one private key in all of a deal's games, so the luck
+        of the agents' draws cancels out too. Two rotations that seat alike would then be one game.
+        """
+        self.game = game
+        self.rotations = rotations
+        self.starts = starts
         self._key = key
+        self._rotations_share_keys = rotations_share_keys
         # With no luck of the deal, players that draw nothing will replay the same games.
         self.may_replay = starts is None and undealt_start(game) is not None
+        self.duplicates = not never_forget or starts is not None or self.may_replay
+        if starts is not None and never_forget:
+            notify(
+                f"warning: {never_forget[0]} meets each fixed start in every seat, and may "
+                "remember it; give it a reseed(seed) method that makes it forget."
+            )
+
+    def count_deals(self, samples: int) -> int:
+        """How many were dealt for so many independent rounds of rotations."""
+        return samples if self.duplicates else samples * self.rotations
 
     def play(
-        self, sitting: Sitting, numbers: Array, owners: Array, salts: Array
-    ) -> tuple[Played, bytes]:
-        """Play the games with these numbers, and give their records too if they are wanted.
+        self, field: Field, deals: range, owners: Array, report: Callable[[int, bytes], None]
+    ) -> Played:
+        """Play these deals. `owners` is (deals, rotations, seats), and has each seat's agent.
 
-        `owners` is (games, seats), and has the agent in each seat.
+        `report` is told of each group of games as it ends: how many, and any records of them.
         """
-        at_once, parts, lines = len(sitting.lineup.states), [], []
-        for first in range(0, len(numbers), at_once):
-            part = slice(first, first + at_once)
-            played, records = self._play_together(sitting, numbers[part], owners[part], salts[part])
-            parts.append(played)
-            lines += [record.to_line() for record in records]
-        return joined(parts), "".join(lines).encode()
+        first = deals.start * self.rotations
+        by_game = owners.reshape(-1, self.game.num_seats)
+        at_once = min(player.traits.games_at_once for player in field.players)
+        order = []
+        parts = []
+        for numbers in self._stretches(field, deals):
+            for player, seed in zip(field.players, field.seeds, strict=True):
+                player.restart(derive_key(seed, f"from game {numbers[0]}") % 2**31)
+            for together in np.split(numbers, range(at_once, len(numbers), at_once)):
+                played, records = self._play_together(field, together, by_game[together - first])
+                report(len(together), "".join(record.to_line() for record in records).encode())
+                order.append(together)
+                parts.append(played)
+        places = np.concatenate(order).argsort()
+        return Played(*(column[places] for column in joined(parts)))
+
+    def _stretches(self, field: Field, deals: range) -> Iterator[Array]:
+        """The games' numbers, in groups within which no agent that remembers meets a deal twice."""
+        numbers = np.arange(deals.start * self.rotations, deals.stop * self.rotations)
+        forgetful = (x.can_restart and not x.traits.stateless for x in field.players)
+        if not (self.duplicates and any(forgetful)):
+            yield numbers
+            return
+        by_deal = numbers.reshape(len(deals), self.rotations)
+        unrepeated = len(self.starts or deals)
+        for first in range(0, len(deals), unrepeated):
+            yield from np.ascontiguousarray(by_deal[first : first + unrepeated].T)
+
+    def _deal_of(self, numbers: Array) -> Array:
+        return numbers // self.rotations if self.duplicates else numbers
 
     def _play_together(
-        self, sitting: Sitting, numbers: Array, owners: Array, salts: Array
+        self, field: Field, numbers: Array, owners: Array
     ) -> tuple[Played, list[GameRecord]]:
-        game, lineup = self.game, sitting.lineup
-        which, deals = np.arange(len(numbers), dtype=np.int64), numbers // sitting.rotations
-        states = lineup.states[: len(which)]
-        game.loops.seed(states, self._key, deals)
+        game = self.game
+        every = np.arange(len(numbers))
+        states = game.new_states(len(numbers))
+        game.loops.seed(states, self._key, self._deal_of(numbers))
         if self.starts:
-            self.starts.begin(states, deals)
+            self.starts.begin(states, self._deal_of(numbers))
         else:
-            game.loops.deal(states, which)
-        lineup.owners[which] = owners
-        lineup.salts[which] = salts
-        lineup.forfeiters[which] = NOBODY
+            game.loops.deal(states, every)
+        if not self._rotations_share_keys:
+            by_game = game.new_states(len(numbers))
+            game.loops.seed(by_game, self._key, numbers)
+            states["keys"] = by_game["keys"]
+        recorded = field.fingerprints is not None
+        starts = [game.start_of(state) for state in states] if recorded else []
 
-        starts, logs = [], []
-        if sitting.fingerprints is None:
-            lineup.play_on()
-        else:
-            starts = [game.start_of(state) for state in states]
-            logs = lineup.play_logged()
+        lineup = Lineup(game, field.players, states, logged=recorded)
+        lineup.owners[:] = owners
+        lineup.begin(every)
+        lineup.play_on()
+        for at in np.flatnonzero(lineup.forfeiters != NOBODY).tolist():
+            names = [field.names[owner] for owner in owners[at]]
+            deny_forfeiter(states[at:], int(lineup.forfeiters[at]), names)
+        lineup.tell_endings(every)
 
-        forfeiters = lineup.forfeiters[which]
-        for at in np.flatnonzero(forfeiters != NOBODY).tolist():
-            names = [sitting.names[owner] for owner in owners[at]]
-            deny_forfeiter(states[at:], int(forfeiters[at]), names)
-        results = results_of(game, states, which)
-        traces = self._traces(states) if self.may_replay else np.full(len(which), NO_TRACE)
-        played = Played(results.shares, results.endings, results.lengths, forfeiters, traces)
-        return played, [
-            self._record(sitting, int(numbers[at]), owners[at], start, logs[at], states[at:])
+        results = results_of(game, states, every)
+        traces = _traces(states) if self.may_replay else np.full(len(states), NO_TRACE)
+        played = Played(results.shares, results.endings, results.lengths, lineup.forfeiters, traces)
+        records = [
+            self._record(field, lineup, at, int(numbers[at]), start)
             for at, start in enumerate(starts)
         ]
-
-    def _traces(self, states: Array) -> Array:
-        """Of what the seats know at the end, which leaves out the games' ids and random keys."""
-        ends = self.game.copies(states, np.arange(len(states)))
-        rows = ends.view(np.uint8).reshape(len(ends), -1)
-        known = [_columns(ends.dtype, field) for field in ("public", "seats")]
-        return np.array([zlib.crc32(row) for row in np.hstack([rows[:, x] for x in known])])
+        return played, records
 
     def _record(
-        self,
-        sitting: Sitting,
-        number: int,
-        owners: Array,
-        start: dict[str, Any],
-        actions: list[int],
-        end: Array,
+        self, field: Field, lineup: Lineup, at: int, number: int, start: dict[str, Any]
     ) -> GameRecord:
-        assert sitting.fingerprints is not None
-        stream, deal = f"{self._key % 2**64:016x}", number // sitting.rotations
+        assert field.fingerprints is not None
+        stream = f"{self._key % 2**64:016x}"
+        deal = int(self._deal_of(np.array(number)))
         if self.starts:
             label = self.starts.label(deal)
+        elif start_tells_deal(self.game):
+            label = label_of(start)
         else:
-            label = label_of(start) if start_tells_deal(self.game) else f"{stream}-{deal}"
+            label = f"{stream}-{deal}"
+        owners = lineup.owners[at].tolist()
         return GameRecord.played(
             self.game,
             start,
-            end,
-            [sitting.names[owner] for owner in owners],
-            actions,
+            end=lineup.states[at:],
+            agents=[field.names[owner] for owner in owners],
+            actions=lineup.actions_in(at),
             id=f"{stream}-{number}",
             deal=label,
-            fingerprints={sitting.names[x]: sitting.fingerprints[x] for x in sorted({*owners})},
+            fingerprints={field.names[x]: field.fingerprints[x] for x in sorted(set(owners))},
         )
+
+
+def _traces(states: Array) -> Array:
+    """Of what the seats know at the end, which leaves out the games' ids and random keys."""
+    rows = states.view(np.uint8).reshape(len(states), -1)
+    known = np.hstack([rows[:, _bytes_of(states.dtype, name)] for name in ("public", "seats")])
+    return np.array([zlib.crc32(row) for row in known])
+
+
+def _bytes_of(dtype: np.dtype[Any], field: str) -> slice:
+    assert dtype.fields is not None
+    kind, offset = dtype.fields[field][:2]
+    return slice(offset, offset + kind.itemsize)

@@ -30,7 +30,8 @@ def export(
     """
     if (suffix := (path := user_path(out)).suffix.lower()) not in (".csv", ".parquet"):
         raise InputError(f"{path} must end in .csv or .parquet")
-    written, failure = 0, None
+    written = 0
+    failure = None
     batches = table(records, rows, view)
     with outputs.writing(path, outputs.Kind("a table that export wrote", _is_export)) as file:
         if as_csv := suffix == ".csv":

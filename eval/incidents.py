@@ -1,23 +1,16 @@
 """What results report apart from their figures: forfeits, bad replies and repeats."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hiddenranks._common.errors import one_of
 from hiddenranks.agents.text import BAD_REPLIES, FALLBACKS, REPLIES
-from hiddenranks.envs.adapters.protocols import BatchedAgent
-from hiddenranks.envs.adapters.user_agent import FORFEIT, UserAgent
+from hiddenranks.envs.adapters.player import FORFEIT
 
 
 def forfeiting(on_error: object) -> bool:
     return one_of("value of on_error", on_error, ("raise", "forfeit")) == "forfeit"
-
-
-def let_forfeit(players: Iterable[BatchedAgent], allowed: bool) -> None:
-    for player in players:
-        if isinstance(player, UserAgent):
-            player.forfeits_on_error = allowed
 
 
 def tables(names: Sequence[str], counts: Sequence[Mapping[str, int]]) -> dict[str, Any]:
@@ -44,16 +37,18 @@ def tables(names: Sequence[str], counts: Sequence[Mapping[str, int]]) -> dict[st
 
 def notes(result: Mapping[str, Any], seats: int) -> list[str]:
     """What the reader of an evaluation's or a tournament's result should be told."""
-    repeated = result["deals"] * seats < result["games"]
-    rematch = result.get("rematch_games", 0)
-    return [
-        *["Starts or whole games were repeated, and intervals count each deal once."] * repeated,
-        *[f"Every game was forfeited, so the others played {rematch:,} more for their ratings."]
-        * (rematch > 0),
-        *(f"{x['agent']} forfeited {x['games']:,} games: {x['cause']}" for x in result["forfeits"]),
-        *(
-            f"{x['agent']} gave {x['replies']:,} replies, {x['bad_rate']:.1%} of them bad, and "
-            f"fell back {x['fallbacks']:,} times"
-            for x in result["replies"]
-        ),
-    ]
+    found = []
+    if result["deals"] * seats < result["games"]:
+        found.append("Starts or whole games were repeated, and intervals count each deal once.")
+    if rematch := result.get("rematch_games"):
+        found.append(
+            f"Every game was forfeited, so the others played {rematch:,} more for their ratings."
+        )
+    for row in result["forfeits"]:
+        found.append(f"{row['agent']} forfeited {row['games']:,} games: {row['cause']}")
+    for row in result["replies"]:
+        found.append(
+            f"{row['agent']} gave {row['replies']:,} replies, {row['bad_rate']:.1%} of them bad, "
+            f"and fell back {row['fallbacks']:,} times"
+        )
+    return found

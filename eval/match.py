@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import math
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,10 +14,10 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import user_path, warn_ignored, whole
 from hiddenranks._reports.shown import Shown
-from hiddenranks.agents.identity import fingerprinted
-from hiddenranks.agents.loading import load, warn_if_none_samples
-from hiddenranks.envs.adapters.lineup import Lineup
-from hiddenranks.envs.adapters.user_agent import seated
+from hiddenranks.agents.identity import fingerprint, unchanged_by_play
+from hiddenranks.agents.loading import seat, warn_unless_deterministic
+from hiddenranks.agents.spec import Spec, parse
+from hiddenranks.envs.adapters.protocol import name_of
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.records import files as record_files
@@ -24,16 +25,17 @@ from hiddenranks.envs.records.names import unused_name
 from hiddenranks.envs.registry import make_game
 from hiddenranks.envs.starts import FixedStarts
 from hiddenranks.eval import incidents
-from hiddenranks.eval.dealing import Dealer, Played, Sitting, joined
+from hiddenranks.eval.dealing import Dealer, Field, Played, joined
 from hiddenranks.eval.stats.intervals import interval
 from hiddenranks.eval.stats.sequential import SequentialTest, anytime_interval
 
-AGENT, OPPONENT = 0, 1
+AGENT = 0
+OPPONENT = 1
 MOST_GAMES = 10_000_000
 _GAMES = 1000
 _GAMES_UNTIL_DECIDED = 1_000_000
-_AT_ONCE = 1024
-_AT_ONCE_BY_MODE = {"search": 8, "text": 128}  # games, so that progress shows and records are kept
+_DEALS_AT_ONCE = 512  # An agent that remembers starts afresh once a rotation for so many.
+_MOST_BETWEEN_LOOKS = 1024  # deals, in a sequential test
 _MOST_REPLAYS = 128  # equal deals in a row, after which a sequential test gives up
 
 
@@ -72,10 +74,10 @@ class Evaluation(Shown):
     draws: int = 0  # or in which it shared the win
     losses: int = 0
 
-    def _notes(self) -> list[str]:
+    def notes(self) -> list[str]:
         return incidents.notes(vars(self), len(self.by_seat))
 
-    def _rows(self) -> list[dict[str, Any]]:
+    def main_rows(self) -> list[dict[str, Any]]:
         keys = "game", "agent", "opponent", "score", "low", "high", "fair_share", "games", "seed"
         return [{key: getattr(self, key) for key in keys}]
 
@@ -103,6 +105,8 @@ def evaluate(
 ) -> Evaluation:
     """Play one agent against another on duplicate deals: each deal in every seat.
 
+    An object that has no `reseed` could remember a deal, so it gets a fresh one for every game.
+
     Args:
         game: The game's name.
         agent: Anything that `agents.load` takes.
@@ -127,51 +131,67 @@ def evaluate(
         result = evaluate("republic", "heuristic", "greedy", 4000)
         print(result.score, result.low, result.high)
     """
-    made, test = make_game(game, rules), SequentialTest(error, margin)
+    made = make_game(game, rules)
+    test = SequentialTest(error, margin)
     if not until_decided and (error, margin) != (0.05, 0.02):
         warn_ignored("error" if error != 0.05 else "margin", "it needs until_decided=True")
     if games is None:
         games = _GAMES_UNTIL_DECIDED if until_decided else _GAMES
-    deals = -(-whole("games", games, 1, MOST_GAMES) // made.num_seats)
+    deals = math.ceil(whole("games", games, 1, MOST_GAMES) / made.num_seats)
+    forfeiting = incidents.forfeiting(on_error)
     match = Match(
         made,
-        [agent, opponent],
+        [parse(agent, allow_imports), parse(opponent, allow_imports)],
         seed,
+        names=names_of(agent, opponent),
         deterministic=deterministic,
-        allow_imports=allow_imports,
         starts=starts,
-        forfeiting=incidents.forfeiting(on_error),
+        forfeiting=forfeiting,
     )
     if until_decided and match.starts:  # A start that is used again could not decide anything.
         deals = min(deals, len(match.starts))
 
-    parts: list[Played] = []
-    done, verdict = 0, None
-    with match.recording(record):
-        while done < deals:
-            more = deals_until_next_look(done) if until_decided else match.deals_at_once
-            span = range(done, min(done + more, deals))
-            parts.append(match.play(span))
-            done = span.stop
-            if until_decided:
-                scores = match.first_scores(joined(parts))
-                verdict = test.verdict(scores, 1 / made.num_seats)
-                if verdict or (len(scores) == 1 and done >= _MOST_REPLAYS):
-                    deals = done
-            if on_progress:
-                on_progress(done * made.num_seats, deals * made.num_seats)
+    games_done = 0
 
-    played = joined(parts)
-    result = match.evaluation(played, match.incidents())
-    if not until_decided:
-        return result
+    def count(more: int) -> None:
+        nonlocal games_done
+        games_done += more
+        if on_progress:
+            on_progress(games_done, deals * made.num_seats)
+
+    with match.recording(record):
+        if not until_decided:
+            spans = (range(deals)[x : x + _DEALS_AT_ONCE] for x in range(0, deals, _DEALS_AT_ONCE))
+            played = joined([match.play(span, count) for span in spans])
+            return match.evaluation(played, match.incidents())
+        played, verdict = _play_until_decided(match, test, deals, count)
+    if on_progress and games_done < deals * made.num_seats:
+        on_progress(games_done, games_done)
     low, high = anytime_interval(match.first_scores(played))
-    decision = {"verdict": verdict or "undecided", **vars(test)}
+    decision = {"verdict": verdict, **vars(test)}
+    result = match.evaluation(played, match.incidents())
     return dataclasses.replace(result, low=low, high=high, decision=decision)
 
 
+def _play_until_decided(
+    match: "Match", test: SequentialTest, most_deals: int, count: Callable[[int], None]
+) -> tuple[Played, str]:
+    parts = []
+    done = 0
+    while True:
+        span = range(done, min(done + deals_until_next_look(done), most_deals))
+        parts.append(match.play(span, count))
+        done = span.stop
+        played = joined(parts)
+        scores = match.first_scores(played)
+        verdict = test.verdict(scores, 1 / match.game.num_seats)
+        only_replays = len(scores) == 1 and done >= _MOST_REPLAYS
+        if verdict or only_replays or done == most_deals:
+            return played, verdict or "undecided"
+
+
 def deals_until_next_look(played: int) -> int:
-    return min(max(played // 8, 4), _AT_ONCE)
+    return min(max(played // 8, 4), _MOST_BETWEEN_LOOKS)
 
 
 class Match:
@@ -180,80 +200,77 @@ class Match:
     def __init__(
         self,
         game: Game,
-        given: Sequence[Any],
+        specs: Sequence[Spec],
         seed: int,
         *,
+        names: Sequence[str],
         deterministic: bool = False,
-        allow_imports: bool = False,
         starts: Any = None,
         forfeiting: bool = False,
-        named_as: Sequence[Any] | None = None,
     ) -> None:
-        """`given` is the agent and the opponent. Their names are those of `named_as`, if any."""
+        """`specs` and `names` are by role: the agent's, and then the opponent's."""
         key = derive_key(seed, "evaluation")  # Never the deals of training with the same seed.
-        loaded = [
-            load(x, seed_of(role, seed), deterministic=deterministic, allow_imports=allow_imports)
-            for role, x in enumerate(given)
+        self.game = game
+        self._specs = specs
+        self._seed = int(seed)
+        seeds = [seed_of(role, seed) for role in (AGENT, OPPONENT)]
+        players = [
+            seat(spec, game, own_seed, deterministic=deterministic, forfeits=forfeiting)
+            for spec, own_seed in zip(specs, seeds, strict=True)
         ]
+        if players[AGENT].agent is players[OPPONENT].agent:
+            players[OPPONENT] = players[AGENT]
         if deterministic:
-            warn_if_none_samples(x for x, was in zip(loaded, given, strict=True) if x is not was)
-        once_each = {id(each): seated(each) for each in loaded}  # One object may have both roles.
-        self._players = [once_each[id(each)] for each in loaded]
-        for player in self._players:
-            player._check(game)
-        incidents.let_forfeit(self._players, forfeiting)
-        self._earlier = [each._incidents() for each in self._players]
-        self._game, self._seed = game, int(seed)
-        self._given = given
-        self._names = _names(*named_as or given)
+            warn_unless_deterministic(zip(specs, [x.agent for x in players], strict=True))
+        self._field = Field(players, names, seeds)
         self.starts = None if starts is None else FixedStarts(game, starts)
-        self._dealer = Dealer(game, key, self.starts)
-
-        self._at_once = min(_AT_ONCE_BY_MODE.get(each.mode, _AT_ONCE) for each in self._players)
-        if any(each.one_game_at_a_time for each in self._players):
-            self._at_once = 1
-        self.deals_at_once = max(self._at_once // game.num_seats, 1)
-        self._lineup: Lineup | None = None
-        self._record: tuple[Path, list[str]] | None = None  # with the agents' fingerprints
+        never_forget = [player.name for player in players if not player.can_restart]
+        self._dealer = Dealer(
+            game,
+            key,
+            game.num_seats,
+            self.starts,
+            never_forget=never_forget,
+            rotations_share_keys=True,
+        )
+        self._record: Path | None = None
 
     @contextlib.contextmanager
     def recording(self, file: str | os.PathLike[str] | None) -> Iterator[None]:
         """Inside, every game is added to this file, if there is one."""
         with contextlib.ExitStack() as stack:
             if file is not None:
-                record_files.prepare(path := user_path(file))
-                known = map(fingerprinted, self._players, self._given)
-                self._record = path, list(map(stack.enter_context, known))
+                self._record = user_path(file)
+                record_files.prepare(self._record)
+                agents = [player.agent for player in self._field.players]
+                fingerprints = list(map(fingerprint, agents, self._specs))
+                self._field = self._field._replace(fingerprints=fingerprints)
+                for spec in self._specs:
+                    stack.enter_context(unchanged_by_play(spec))
             yield
 
-    def play(self, deals: range) -> Played:
-        """Game n is deal n // seats, with the agent in seat n % seats."""
-        game, seats = self._game, self._game.num_seats
-        numbers = np.arange(deals.start * seats, deals.stop * seats, dtype=np.int64)
-        owners = (np.arange(seats) != numbers[:, None] % seats).astype(np.int16)
-        # Where games recur, one salt would turn a mixed policy into one choice for each case.
-        salts = numbers // seats * bool(game.small or self.starts)
-        size = min(self._at_once, len(numbers))
-        if self._lineup is None or len(self._lineup.states) < size:
-            self._lineup = Lineup(game, self._players, size)
-        path, fingerprints = self._record or (None, None)
-        sitting = Sitting(self._lineup, self._names, fingerprints, rotations=seats)
-        played, lines = self._dealer.play(sitting, numbers, owners, salts)
-        if path:
-            record_files.append(path, lines)
+    def play(self, deals: range, count: Callable[[int], None] = lambda games: None) -> Played:
+        """In rotation n the agent has seat n. `count` is told how many more games have ended."""
+        seats = self.game.num_seats
+        owners = np.tile(np.where(np.eye(seats), AGENT, OPPONENT), (len(deals), 1, 1))
+
+        def report(games: int, records: bytes) -> None:
+            if self._record:
+                record_files.append(self._record, records)
+            count(games)
+
+        played = self._dealer.play(self._field, deals, owners, report)
         # Only the agent's own share is kept, since there may be millions of games.
-        return played._replace(shares=played.shares[np.arange(len(numbers)), numbers % seats])
+        return played._replace(shares=played.shares[owners.reshape(-1, seats) == AGENT])
 
     def incidents(self) -> list[Counter[str]]:
-        """By role, since the match began. An object with both roles is counted under the first."""
-        counts = [x._incidents() - y for x, y in zip(self._players, self._earlier, strict=True)]
-        if self._players[AGENT] is self._players[OPPONENT]:
-            counts[OPPONENT] = Counter()
-        return counts
+        """By role. An object with both roles is counted under the first."""
+        agent, opponent = self._field.players
+        return [agent.incidents(), Counter() if opponent is agent else opponent.incidents()]
 
     def _samples(self, played: Played) -> Array:
         """For each of the first deals, the earliest that it repeats, or else itself."""
-        traces = played.traces.reshape(-1, self._game.num_seats)
+        traces = played.traces.reshape(-1, self.game.num_seats)
         deals = np.arange(len(traces))
         if self._dealer.may_replay and (traces == traces[0]).all():
             return np.zeros_like(deals)
@@ -261,25 +278,28 @@ class Match:
 
     def first_scores(self, played: Played) -> Array:
         """The agent's score in each deal that repeats no earlier one."""
-        scores = played.shares.reshape(-1, self._game.num_seats).mean(axis=1)
+        scores = played.shares.reshape(-1, self.game.num_seats).mean(axis=1)
         firsts: Array = scores[self._samples(played) == np.arange(len(scores))]
         return firsts
 
     def evaluation(self, played: Played, counts: Sequence[Counter[str]]) -> Evaluation:
         """Of the deals from the first on, as `play` gave them."""
-        game, shares, lengths = self._game, played.shares, played.lengths
-        by_deal, samples = shares.reshape(-1, game.num_seats), self._samples(played)
+        game = self.game
+        shares = played.shares
+        lengths = played.lengths
+        by_deal = shares.reshape(-1, game.num_seats)
+        samples = self._samples(played)
         scores = by_deal.mean(axis=1)
         low, high = interval(scores, samples)
         endings = np.bincount(played.endings, minlength=len(game.endings)).tolist()
-        modes = [each.mode for each in self._players]
+        modes = [player.traits.mode for player in self._field.players]
         return Evaluation(
             score=float(scores.mean()),
             low=low,
             high=high,
             fair_share=1 / game.num_seats,
             games=len(shares),
-            deals=len(np.unique(samples)),
+            deals=self._dealer.count_deals(len(np.unique(samples))),
             by_seat=by_deal.mean(axis=0).tolist(),
             endings={name: n for name, n in zip(game.endings, endings, strict=True) if n},
             length={
@@ -288,24 +308,25 @@ class Match:
                 "max": int(lengths.max()),
             },
             sampled="sampled" in modes,
-            agent=self._names[AGENT],
+            agent=self._field.names[AGENT],
             agent_mode=modes[AGENT],
-            opponent=self._names[OPPONENT],
+            opponent=self._field.names[OPPONENT],
             opponent_mode=modes[OPPONENT],
             game=game.name,
             rules=game.options.model_dump(),
             seed=self._seed,
             starts=self.starts.identity if self.starts else None,
-            **incidents.tables(self._names, counts),
+            **incidents.tables(self._field.names, counts),
             wins=int((shares == 1).sum()),
             draws=int(((shares > 0) & (shares < 1)).sum()),
             losses=int((shares == 0).sum()),
         )
 
 
-def _names(agent: Any, opponent: Any) -> list[str]:
+def names_of(agent: Any, opponent: Any) -> list[str]:
     """They are equal only if the very same agent was given twice."""
-    first, second = _name(agent), _name(opponent)
+    first = _name(agent)
+    second = _name(opponent)
     same = agent == opponent if isinstance(agent, str | os.PathLike) else agent is opponent
     return [first, second if same else unused_name(second, [first])]
 
@@ -313,4 +334,4 @@ def _names(agent: Any, opponent: Any) -> list[str]:
 def _name(agent: Any) -> str:
     if isinstance(agent, str | os.PathLike):
         return os.fspath(agent)
-    return str(getattr(agent, "name", type(agent).__name__))
+    return name_of(agent)

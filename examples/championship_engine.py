@@ -8,6 +8,7 @@ together have made `--limit` moves in a row without a fight, the one that made t
 """
 
 import argparse
+import contextlib
 import queue
 import re
 import shutil
@@ -24,6 +25,8 @@ KINDS = dict(zip("abcdefghijkl", [*RANKS.split(), "mine", "bomb", "flag"], stric
 CAMPS = {36, 38, 42, 46, 48}
 HOME = [post for post in range(30, 60) if post not in CAMPS]
 RESULTS = {"lost": 0, "won": 1, "both": 2, None: 3}
+LOST, WON, DRAWN = range(3)  # in END
+SECONDS_TO_EXIT = 1
 LONGEST_LINE = 1000
 EVENTS_A_ROUND = 16  # at most
 HURRIED_MOVES = 3
@@ -55,6 +58,10 @@ class OnTheClock:
         if is_last and view["choice"] and action not in occupied(view):
             raise TimeoutError(f"its move was the last of {self.limit} without a fight")
         return action
+
+    def game_over(self, env, seat):
+        if hasattr(self.player, "game_over"):
+            self.player.game_over(env, seat)
 
 
 class Punctual:
@@ -143,8 +150,18 @@ class Engine:
             raise ValueError(f"it answered {lines[-1].split()[0]} with {reply[:40]!r}")
         return found.groups()
 
+    def game_over(self, env, seat):
+        """Tell it how the game ended, and give it a moment to exit by itself."""
+        if env.game_id == self.game:
+            winners = env.view(f"player_{seat}")["winners"]
+            ending = DRAWN if len(winners) > 1 else WON if seat in winners else LOST
+            with contextlib.suppress(OSError, subprocess.TimeoutExpired):  # It may have died.
+                with self.process.stdin as pipe:
+                    print(f"END {ending}", file=pipe)
+                self.process.wait(SECONDS_TO_EXIT)
+        self.close()
+
     def close(self):
-        """An agent is not told how a game ended, so there is no END to send."""
         if self.process:
             self.process.kill()
             self.process.wait()

@@ -119,6 +119,8 @@ def main():
                 print("BESTMOVE", player.choose(), flush=True)
             case ["RESULT", result, flag]:
                 player.play(player.move, result, flag)
+            case ["END", *_]:
+                player = None
 
 
 if __name__ == "__main__":

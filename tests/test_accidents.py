@@ -15,7 +15,7 @@ import pytest
 from benchmarks import soak
 from hiddenranks._common import outputs, tensor_files
 from hiddenranks.agents.networks.weights import pack_weights, read_weights
-from hiddenranks.envs import InputError, records
+from hiddenranks.envs import FolderLockedError, InputError, records
 from hiddenranks.eval import evaluate, tournament
 from hiddenranks.train import resume, sweep, train
 from hiddenranks.train.runs import loop
@@ -135,7 +135,10 @@ def test_nan_weights_are_refused_before_a_tournament(trained, tmp_path):
 
 
 def test_two_experiments_cannot_share_a_folder(tmp_path):
-    with outputs.locked(tmp_path, "working"), pytest.raises(InputError, match="another process"):
+    with (
+        outputs.locked(tmp_path, "working"),
+        pytest.raises(FolderLockedError, match="another process"),
+    ):
         tournament("republic", ["greedy", "random"], 4, out=tmp_path)
 
 

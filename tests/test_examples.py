@@ -122,6 +122,21 @@ def test_our_junqi_agent_beats_an_engine_that_only_waits(scores, limit):
     assert scores(line, r"(\d) (?:wins|draws|losses)") == [0, 0, 2]
 
 
+def test_an_engine_is_told_how_each_game_ended(tmp_path):
+    engine = [sys.executable, EXAMPLES.parent / "tests/support/tiny_engine.py", "none"]
+    example = runpy.run_path(str(EXAMPLES / "championship_engine.py"))
+    seated = example["OnTheClock"](
+        example["Engine"]([*engine, tmp_path / "heard"], 11, 60), "it", 11
+    )
+    for result, line in {"loss": "END 0", "draw": "END 2"}.items():
+        rules = example["RULES"] | {"idle_limit": 6, "idle_result": result}
+        found = evaluate("junqi", seated, "hider", 2, rules=rules)
+        heard = (tmp_path / "heard").read_text().splitlines()
+        assert sorted(heard) == [line] * (found.losses + found.draws) + ["END 1"] * found.wins
+        assert len(heard) == 2
+        (tmp_path / "heard").unlink()
+
+
 @pytest.mark.parametrize("seat", [0, 1])
 def test_our_junqi_player_attacks_rather_than_make_the_last_idle_move(seat):
     example = runpy.run_path(str(EXAMPLES / "championship_player.py"))

@@ -49,7 +49,7 @@ def test_a_shipped_network_gives_the_probabilities_that_it_gave(game, name):
 
 def assert_answers_as_saved(policy):
     then = json.loads((GOLDEN / "sb3" / "answers.json").read_text())
-    seen = SingleSeatVecEnv("republic", 6, seed=1, observation="features").reset()
+    seen = dict(np.load(GOLDEN / "sb3" / "observations.npz"))
     actions, values, log_probs = policy(policy.obs_to_tensor(seen)[0], deterministic=True)
     assert type(policy) is ScoringPolicy
     assert actions.tolist() == then["actions"]
@@ -220,6 +220,9 @@ def test_a_format_2_experiment_knows_a_users_agents_again(name, format_2, monkey
     then = json.loads((format_2 / name / "results.json").read_text())
     if name == "own-sweep":
         now = sweep(f"{name}/sweep.toml", out=name, allow_imports=True, progress=False)
+        (run,) = now.cases[0]["runs"]
+        assert (format_2 / name / run["folder"] / "weights.safetensors").exists()
+        del then["cases"][0]["runs"][0]["folder"]  # Its name now takes in the imported module.
         assert_holds(now.cases, then["cases"])
     else:
         field = {"class": Drawing, "object": Drawing(3), "named": "golden_own:Drawing"}

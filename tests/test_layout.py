@@ -66,7 +66,7 @@ def test_every_package_has_its_place():
 def test_imports_follow_the_arrows():
     for module in FILES.keys() - LAUNCHERS:
         if (package := package_of(module)) in MAY_IMPORT:
-            allowed = {package, "_common", *MAY_IMPORT[package]}
+            allowed = {package, "_common", "_upgrade", *MAY_IMPORT[package]}
             assert {package_of(each) for each in OURS[module]} <= allowed, module
 
 
@@ -97,7 +97,7 @@ def test_no_modules_import_each_other():
     [
         (r'numba\.core|"_nrt"', "hiddenranks.envs.jit.numba_internals"),
         (r"\bray\._", "hiddenranks._jobs.ray_internals"),
-        (r"import_module|__import__", "hiddenranks.agents.importing"),  # for users' classes
+        (r"import_module|__import__", "hiddenranks.agents.code"),  # for users' classes
     ],
 )
 def test_what_is_fragile_stays_in_one_place(pattern, home):

@@ -7,10 +7,13 @@ import numpy as np
 
 from hiddenranks._common.arrays import Array, Tensors, under
 from hiddenranks._common.errors import InputError
-from hiddenranks.agents.loading import from_weights, load_opponents
-from hiddenranks.agents.networks.weights import AnyWeights, checked
-from hiddenranks.envs.adapters.protocols import Agent
+from hiddenranks.agents.loading import from_weights
+from hiddenranks.agents.networks.weights import Weights, checked
+from hiddenranks.envs.adapters.opponents import weighted
+from hiddenranks.envs.adapters.protocol import Agent
 from hiddenranks.envs.adapters.single_seat import StepResult
+from hiddenranks.envs.registry import make_game
+from hiddenranks.train.plan import RunPlan
 from hiddenranks.train.recipe.settings import LeagueSettings, Recipe
 
 _SPARE_PLACES = 4  # for retired snapshots, which stay until their games have ended
@@ -39,11 +42,14 @@ class League:
     Without a league in the recipe it is not `active`, and has only the recipe's.
     """
 
-    def __init__(self, recipe: Recipe, weights: AnyWeights) -> None:
+    def __init__(self, plan: RunPlan, weights: Weights, rank: int = 0) -> None:
+        recipe = plan.recipe
+        self._game = make_game(recipe.game, recipe.rules)
         self._settings = recipe.league
         self.active = recipe.has_league
         self.progress = 0.0  # of the run, from 0 to 1
-        fixed = [] if recipe.only_self_play else load_opponents(recipe.opponents, recipe.seed)
+        named = [] if recipe.only_self_play else weighted(recipe.opponents)
+        fixed = [(plan.opponent(name, rank), weight) for name, weight in named]
         self._fixed_weights = np.array([weight for _, weight in fixed])
         self._first_snapshot = len(fixed) + 1
         self.current = from_weights("the learner", weights, recipe.seed)
@@ -110,7 +116,7 @@ class League:
         if self._living.sum() >= self._settings.size:
             weakest = np.where(self._living, self._win_rates(), np.inf).argmin()
             self._standings[weakest, _TAKEN_AT] = _RETIRED
-        self._snapshots[free[0]]._adopt(self.current._weights)
+        self._snapshots[free[0]].set_weights(self.current.weights_for(self._game))
         self._standings[free[0]] = (steps, _PRIOR_WINS, _PRIOR_WINS)
 
     def members(self) -> list[dict[str, float]]:
@@ -126,7 +132,7 @@ class League:
     def tensors(self) -> Tensors:
         tensors = {"table": self._standings.copy(), "progress": np.array([self.progress])}
         for place in np.flatnonzero(self._living):
-            for name, tensor in self._snapshots[place]._weights.tensors.items():
+            for name, tensor in self._snapshots[place].weights_for(self._game).tensors.items():
                 tensors[f"{place}.{name}"] = tensor
         return tensors
 
@@ -139,5 +145,7 @@ class League:
         progress = saved.get("progress", np.zeros(1))
         self.progress = float(progress.clip(0, 1).sum())
         for place in np.flatnonzero(self._living):
-            weights = self.current._weights._replace(tensors=under(str(place), saved))
-            self._snapshots[place]._adopt(checked(weights))
+            weights = self.current.weights_for(self._game)._replace(
+                tensors=under(str(place), saved)
+            )
+            self._snapshots[place].set_weights(checked(weights))

@@ -9,7 +9,8 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from hiddenranks._common.arrays import Array, Tensors
-from hiddenranks.envs.adapters.protocols import Agent
+from hiddenranks.agents.networks.weights import as_shown
+from hiddenranks.envs.adapters.protocol import Agent
 from hiddenranks.envs.adapters.single_seat import Seating, StepResult
 from hiddenranks.envs.encoder import Observation
 from hiddenranks.envs.jit.structs import MOST_ACTIONS
@@ -56,6 +57,7 @@ class RolloutEnv(SeatingVecEnv):
         if recipe.league.all_seats:
             self.trajectories = max(each.game.num_seats for each in recipe.allotments())
         self._seed = recipe.seed
+        self._design = recipe.design()
         self._undo_penalty = recipe.ppo.undo_penalty or 0.0
         by_first_game = _seatings(recipe, opponents, observation, self.shard)
         self._first_games = list(by_first_game)
@@ -69,11 +71,11 @@ class RolloutEnv(SeatingVecEnv):
         self._finished: list[StepResult] = []
 
     def visible_states(self, part: Part) -> Array:
-        """A part's games as the learner is shown them.
+        """A part's games as the learner is shown them, which is in disguise if it has an aid.
 
         Every observation and legal set that reaches the policy is read from these.
         """
-        return part.seating.states
+        return as_shown(self._design, part.seating.game, part.seating.states)
 
     def reset(self) -> Observation:
         for part, first_game in zip(self.parts, self._first_games, strict=True):

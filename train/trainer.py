@@ -9,13 +9,13 @@ from hiddenranks._common import files
 from hiddenranks._common.arrays import Tensors, first_nan, under
 from hiddenranks._common.errors import DivergenceError, InputError
 from hiddenranks._jobs.process_group import ProcessGroup
-from hiddenranks.agents.importing import loading
-from hiddenranks.agents.loading import load
-from hiddenranks.agents.networks import building, contract, runner
-from hiddenranks.agents.networks.agent import NeuralAgent, ScorerAgent
+from hiddenranks.agents.code import loading
+from hiddenranks.agents.loading import seat
+from hiddenranks.agents.networks import building, contract, runner, storing
+from hiddenranks.agents.networks.agent import NetworkAgent
+from hiddenranks.agents.networks.compiled_scorer import ScorerAgent
 from hiddenranks.agents.networks.scorer import Scorer
-from hiddenranks.agents.networks.weights import SCORERS, AnyWeights, require_storable
-from hiddenranks.envs.adapters.lineup import Lineup
+from hiddenranks.agents.networks.weights import Weights, require_storable
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.registry import make_game
@@ -32,7 +32,7 @@ from hiddenranks.train.algorithms.ppo.network import NetworkCollector
 from hiddenranks.train.algorithms.ppo.packed import PackedCollector
 from hiddenranks.train.algorithms.ppo.packed_env import PackedEnv
 from hiddenranks.train.league import League
-from hiddenranks.train.recipe.settings import Recipe
+from hiddenranks.train.plan import RunPlan
 from hiddenranks.train.rollout_env import RolloutEnv
 from hiddenranks.train.shard import interleave
 from hiddenranks.train.torch_setup import pick_device, seed_torch
@@ -74,28 +74,27 @@ class Trainer:
     It reseeds torch's generator, so the caller should fork that first.
     """
 
-    def __init__(
-        self, recipe: Recipe, start: AnyWeights | None = None, group: ProcessGroup | None = None
-    ) -> None:
-        self.recipe = recipe
+    def __init__(self, plan: RunPlan, group: ProcessGroup | None = None) -> None:
+        self.plan = plan
+        self.recipe = recipe = plan.recipe
         self.device = pick_device(recipe.device)
         self.group = group or ProcessGroup()
         self._game = make_game(recipe.game, recipe.rules)
         self._prepare_evaluation()
 
         seed_torch(recipe.seed, "initial weights")
-        self._design = recipe.design()
-        is_scorer = self._design.name in SCORERS
+        self._design = plan.design
+        is_scorer = self._design.is_scorer
         compiled = is_scorer and not recipe.network.critic
         if is_scorer:
             footprint.require_room_for_scorer(recipe)
-        self.network = building.new_network(self._design, start, recipe.init)
+        self.network = building.new_network(self._design, plan.start, recipe.init)
         pass_sizes = {} if compiled else self._try_network()
 
-        self.league = League(recipe, self.weights())
+        self.league = League(plan, self.weights(), self.group.rank)
         for agent, _ in self.league.opponents():
-            if isinstance(agent, NeuralAgent):
-                agent._move_to(self.device)
+            if isinstance(agent, NetworkAgent):
+                agent.move_to(self.device)
 
         critic = self._new_critic() if recipe.network.critic else None
         if compiled:
@@ -110,9 +109,11 @@ class Trainer:
     def _prepare_evaluation(self) -> None:
         """Now, so that what cannot be evaluated is refused before the training."""
         evaluation = self.recipe.evaluation
-        self._anchors = [load(name, self.recipe.seed) for name in evaluation.anchors]
-        final = [load(evaluation.opponent)] if evaluation.games else []
-        Lineup(self._game, [*self._anchors, *final], 1)
+        self._anchors = [self.plan.evaluator(name) for name in evaluation.anchors]
+        players = [seat(spec, self._game, self.recipe.seed) for spec in self._anchors]
+        self._anchors_forget = all(player.can_restart for player in players)
+        if evaluation.games:
+            seat(self.plan.agents[evaluation.opponent], self._game, self.recipe.seed)
         self._tree: Tree | None = None
         if evaluation.nash_conv and self.group.is_leader:
             with files.blaming("evaluation.nash_conv"):
@@ -142,6 +143,7 @@ class Trainer:
         footprint.require_room_for_network(
             self.recipe, observation, weight_bytes=weight_bytes, activation_bytes=activation_bytes
         )
+        storing.require_faithful(self.weights(), network)
         runner.try_learning(network, games[0], Encoder(games[0], observation))
         return {game.num_actions: trials[game.num_actions].at_once for game in games}
 
@@ -181,10 +183,9 @@ class Trainer:
         """Whether the steps have reached a multiple of `interval` since they stood at `before`."""
         return self.steps // interval > before // interval
 
-    def weights(self) -> AnyWeights:
+    def weights(self) -> Weights:
         """A copy of the policy as it stands."""
-        weights = building.weights_of(self.network, self._design)
-        return weights._replace(shaping=self.recipe.ppo.shaping)
+        return storing.snapshot(self.network, self._design, self.recipe.ppo.shaping)
 
     def follow(self) -> None:
         """Make each call that the leader makes. It raises `WorkerError` once the leader is gone."""
@@ -257,14 +258,15 @@ class Trainer:
 
     def _update_current_policy(self) -> None:
         """The league's copy is an opponent, is evaluated, and plays the scorer's rollouts."""
-        self.league.current._adopt(self.weights())
+        self.league.current.set_weights(self.weights())
 
     def evaluate(self) -> Evaluations:
-        """Always on the same deals, which nothing else plays."""
+        """On deals that nothing else plays. They are the same each time, if none remembers them."""
         recipe = self.recipe
         learner = self.league.current
         games = recipe.evaluation.anchor_games
-        seed = derive_key(recipe.seed, "anchors") % 2**62
+        purpose = "anchors" if self._anchors_forget else f"anchors at {self.steps}"
+        seed = derive_key(recipe.seed, purpose) % 2**62
         anchors = [
             evaluate(recipe.game, learner, anchor, games, seed=seed, rules=recipe.rules)
             for anchor in self._anchors

@@ -5,7 +5,8 @@ shown that game.
 """
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.agents.networks.aids import Help, compile_help
+from hiddenranks.agents.networks.aids import compile_aid
+from hiddenranks.agents.offer import Aid
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.junqi import seat
@@ -23,8 +24,8 @@ def _disguise(public: Public, me: Seat, legal: Array) -> None:
         public.idle[0] = public.idle[1] = public.rules.idle_limit - left
 
 
-_HELP = compile_help(Junqi, _disguise)
+_AID = compile_aid(Junqi, "no_idle_draws", _disguise)
 
 
-def help_for(game: Game) -> Help | None:
-    return _HELP if isinstance(game, Junqi) and game.options.idle_result == "draw" else None
+def aid_for(game: Game) -> Aid | None:
+    return _AID if isinstance(game, Junqi) and game.options.idle_result == "draw" else None

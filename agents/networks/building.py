@@ -1,18 +1,20 @@
-"""From a class's name and options to a network, and between a network and its weights."""
+"""From a design to a torch network, and between a network and its tensors."""
+
+from typing import NamedTuple
 
 import torch
 from gymnasium import spaces
 from torch import nn
 
 from hiddenranks._common.arrays import Tensors
-from hiddenranks._common.errors import InputError, brief, one_of, whole
-from hiddenranks.agents import importing
-from hiddenranks.agents.networks import contract
+from hiddenranks._common.errors import AgentError, InputError, brief, one_of, whole
+from hiddenranks.agents.code import Code, loading
+from hiddenranks.agents.networks import contract, probe
 from hiddenranks.agents.networks.cards import Cards
 from hiddenranks.agents.networks.conv import Conv
 from hiddenranks.agents.networks.recurrent import Recurrent
-from hiddenranks.agents.networks.scorer import SCORER_OF, Scorer
-from hiddenranks.agents.networks.weights import SCORERS, AnyWeights, Design, ModuleWeights, Weights
+from hiddenranks.agents.networks.scorer import SCORER_OF, ScorerForEachGame
+from hiddenranks.agents.networks.weights import SCORERS, Design, Weights
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.registry import make_game
@@ -24,8 +26,15 @@ BUILT_IN: dict[str, type[nn.Module]] = {
     "recurrent": Recurrent,
 }
 _MOST = {"width": 512, "depth": 24, "memory_size": 2048}  # A file may ask for these, untrusted.
-_DESIGN = "_hiddenranks_design"  # an attribute, so that copies of a network keep it
-_SHAPING = "_hiddenranks_shaping"
+_ORIGIN = "_hiddenranks_origin"  # an attribute, so that copies of a network keep it
+_COMPILED = "_orig_mod"  # under which `torch.compile` keeps the network that it wraps
+
+
+class Origin(NamedTuple):
+    """What is known of a network that was built here."""
+
+    design: Design
+    shaping: float | None = None
 
 
 def name_of(network: object) -> str:
@@ -33,68 +42,111 @@ def name_of(network: object) -> str:
     if isinstance(network, str):
         return network.strip() if ":" in network else one_of("network", network, BUILT_IN)
     if not (isinstance(network, type) and issubclass(network, nn.Module)):
-        other = "; to start from its weights, pass it as init" * isinstance(network, nn.Module)
-        raise InputError(
-            f"network must be a torch.nn.Module class or its name, not {brief(network)}{other}"
-        )
+        problem = f"network must be a torch.nn.Module class or its name, not {brief(network)}"
+        if isinstance(network, nn.Module):
+            problem += "; to start from its weights, pass it as init"
+        raise InputError(problem)
     ours = (name for name, each in BUILT_IN.items() if each is network)
-    return next(ours, None) or importing.name_of(network)
+    return next(ours, None) or Code.of(network).name
 
 
-def class_named(name: str) -> type[nn.Module]:
-    """It imports the name's module: see to it that the user has allowed that."""
-    if ":" not in name:
-        return BUILT_IN[name_of(name)]
-    found = importing.import_factory(name)
-    if not (isinstance(found, type) and issubclass(found, nn.Module)):
-        raise InputError(f"network {name} is not a subclass of torch.nn.Module")
-    return found
+def unwrapped(network: nn.Module) -> nn.Module:
+    """Without the wrappers of `torch.compile` and of data parallelism."""
+    if isinstance(network, nn.DataParallel | nn.parallel.DistributedDataParallel):
+        return unwrapped(network.module)
+    inner = dict(network.named_children()).get(_COMPILED)
+    return network if inner is None else unwrapped(inner)
+
+
+def origin_of(network: nn.Module, game: str | None = None) -> Origin | None:
+    """A shipped agent's module has one for each `game`."""
+    if isinstance(network, ScorerForEachGame) and game is not None and game in network:
+        network = network[game]
+    return getattr(network, _ORIGIN, None)
 
 
 def build(design: Design) -> nn.Module:
-    kind, game = class_named(design.name), make_game(design.game, design.rules)
-    if design.name in BUILT_IN and design.name not in SCORERS:
+    """With random weights."""
+    return _build(design, _classes_for(design)[0])
+
+
+def _classes_for(design: Design) -> list[type[nn.Module]]:
+    """Those that go by its class's name, the likeliest first."""
+    if not design.is_users:
+        return [BUILT_IN[name_of(design.name)]]
+    assert design.code is not None, "only a design that is trusted is built"
+    found = design.code.definitions()
+    if not all(isinstance(each, type) and issubclass(each, nn.Module) for each in found):
+        raise InputError(f"network {design.name} is not a subclass of torch.nn.Module")
+    return found
+
+
+def _build(design: Design, kind: type[nn.Module]) -> nn.Module:
+    game = make_game(design.game, design.rules)
+    if not design.is_users and not design.is_scorer:
         for key in design.options.keys() & _MOST.keys():
             whole(f"network.options.{key}", design.options[key], 1, _MOST[key])
     seen = Encoder(game, contract.observation_of(kind)).space()
-    with importing.loading(f"network {design.name}"):
+    with loading(f"network {design.name}"):
         network = kind(seen, spaces.Discrete(game.num_actions), **design.options)
     if contract.observation_of(network) != contract.observation_of(kind):
         raise InputError(f"network {design.name} must set `observation` on its class")
-    setattr(network, _DESIGN, design)
+    setattr(network, _ORIGIN, Origin(design))
     return network
 
 
-def design_of(network: nn.Module) -> Design | None:
-    """If it was built here."""
-    return getattr(network, _DESIGN, None)
+def rebuild(weights: Weights, source: str) -> nn.Module:
+    """The network that these weights were stored from, in evaluation mode. Any other is refused."""
+    refusals = []
+    for kind in _classes_for(weights.design):
+        try:
+            return _rebuild(weights, kind, source)
+        except InputError as error:
+            refusals.append(error)
+    raise refusals[0]
 
 
-def rebuild(weights: AnyWeights, source: str) -> nn.Module:
+def _rebuild(weights: Weights, kind: type[nn.Module], source: str) -> nn.Module:
     with torch.random.fork_rng(devices=[]):  # Loading must not move the user's generator.
-        network = build(weights.design)
-    if isinstance(weights, ModuleWeights) and weights.observation != contract.observation_of(
-        network
-    ):
+        network = _build(weights.design, kind).eval()
+    if weights.observation != contract.observation_of(network):
         raise InputError(
             f"{source} was trained on {weights.observation}, and its class reads others"
         )
     load_tensors(network, weights.tensors, source)
-    setattr(network, _SHAPING, weights.shaping)
+    if weights.probe is not None:
+        _require_same_outputs(network, weights, weights.probe, source)
+    setattr(network, _ORIGIN, Origin(weights.design, weights.shaping))
     return network
 
 
-def shaping_of(network: nn.Module) -> float | None:
-    """If it was rebuilt from weights that say."""
-    return getattr(network, _SHAPING, None)
+def _require_same_outputs(
+    network: nn.Module, weights: Weights, stored: list[float], source: str
+) -> None:
+    problem = f"the class {weights.design.name} has changed since {source} was saved"
+    try:
+        now = probe.probe(network, weights.design)
+    except AgentError as error:
+        raise InputError(f"{problem}: {error}") from None
+    if not probe.agree(now, stored, probe.OTHER_MACHINE):
+        raise InputError(
+            f"{problem}: the same weights now give other outputs. Restore the class as it was"
+        )
 
 
 def load_tensors(network: nn.Module, tensors: Tensors, source: str) -> None:
+    own = {_plain(name): name for name in network.state_dict()}
+    state = {own.get(_plain(name), name): torch.tensor(each) for name, each in tensors.items()}
     try:
-        network.load_state_dict({name: torch.tensor(each) for name, each in tensors.items()})
+        network.load_state_dict(state)
     except (RuntimeError, TypeError) as error:
         cause = " ".join(str(error).split())[:400]
         raise InputError(f"the weights of {source} do not fit its class: {cause}") from None
+
+
+def _plain(name: str) -> str:
+    """A tensor's name as it would be if no part of its network were compiled."""
+    return name.replace(f"{_COMPILED}.", "")
 
 
 def tensors_of(network: nn.Module) -> Tensors:
@@ -103,25 +155,19 @@ def tensors_of(network: nn.Module) -> Tensors:
     for name, tensor in network.state_dict().items():
         if not isinstance(tensor, torch.Tensor):
             raise InputError(f"a network's state must be tensors, and {name} is {brief(tensor)}")
-        found[name] = (
-            (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).cpu().numpy().copy()
-        )
+        if tensor.dtype == torch.bfloat16:  # NumPy has no such type.
+            tensor = tensor.float()
+        found[name] = tensor.cpu().numpy().copy()
     return found
 
 
-def weights_of(network: nn.Module, design: Design) -> AnyWeights:
-    tensors, shaping = tensors_of(network), shaping_of(network)
-    if isinstance(network, Scorer) and type(network) in SCORER_OF.values():
-        return Weights(design.game, *network.sizes, tensors, network.observation, shaping)
-    return ModuleWeights(design, contract.observation_of(network), tensors, shaping)
-
-
 def require_fit(source: str, network: nn.Module, game: Game) -> None:
-    if (design := design_of(network)) is None:
+    origin = origin_of(network)
+    if origin is None:
         return
-    if design.game != game.name:
-        raise InputError(f"the weights in {source} play {design.game}, not {game.name}")
-    built_for = make_game(design.game, design.rules)
+    if origin.design.game != game.name:
+        raise InputError(f"the weights in {source} play {origin.design.game}, not {game.name}")
+    built_for = make_game(game.name, origin.design.rules)
     if built_for.num_actions != game.num_actions and not getattr(network, "any_size", False):
         raise InputError(
             f"{source} was built for {_board(built_for)}, and cannot play {_board(game)}; a "
@@ -130,12 +176,13 @@ def require_fit(source: str, network: nn.Module, game: Game) -> None:
 
 
 def _board(game: Game) -> str:
-    rules, shape = game.options.model_dump(), game.boxes("planes")["observation"].shape
+    rules = game.options.model_dump()
+    shape = game.boxes("planes")["observation"].shape
     preset = f" of preset {rules['preset']}" if "preset" in rules else ""
     return f"the {' x '.join(map(str, shape[1:]))} board{preset}"
 
 
-def new_network(design: Design, start: AnyWeights | None, source: str | None) -> nn.Module:
+def new_network(design: Design, start: Weights | None, source: str | None) -> nn.Module:
     """With random weights, or with those of `source`."""
     network = build(design)
     if start is not None:

@@ -10,16 +10,22 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-CARDS, OFFICES, ANSWERS = 54, 6, 6
+CARDS = 54
+OFFICES = 6
+ANSWERS = 6
 BY_CARD = 12  # The planes begin with this many rows that have an entry for each card.
-RELATIONS, MESSAGE = 6, 8
+RELATIONS = 6
+MESSAGE = 8
 
 
 def _relations() -> Tensor:
     """(relation, listener, speaker). The last relation joins all cards, jokers too."""
     card = torch.arange(CARDS)
-    suit, gap = card[:, None] // 13 == card // 13, (card[:, None] - card) % 13
-    rank, near, ordinary = gap == 0, (gap == 1) | (gap == 12), (card[:, None] < 52) & (card < 52)
+    suit = card[:, None] // 13 == card // 13
+    gap = (card[:, None] - card) % 13
+    rank = gap == 0
+    near = (gap == 1) | (gap == 12)
+    ordinary = (card[:, None] < 52) & (card < 52)
     kin = [suit & near, ~suit & rank, ~suit & near, suit & ~rank & ~near, ~suit & ~rank & ~near]
     joined = torch.stack([*(each & ordinary for each in kin), torch.ones_like(suit)]).float()
     return joined / joined.sum(2, keepdim=True).clamp(min=1).sqrt()
@@ -31,11 +37,9 @@ class _Round(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.register_buffer("relations", _relations(), persistent=False)
-        self.norm, self.own, self.out = (
-            nn.LayerNorm(width),
-            nn.Linear(width, width),
-            nn.Linear(width, width),
-        )
+        self.norm = nn.LayerNorm(width)
+        self.own = nn.Linear(width, width)
+        self.out = nn.Linear(width, width)
         self.speak = nn.Linear(width, RELATIONS * MESSAGE, bias=False)
         self.listen = nn.Linear(RELATIONS * MESSAGE, width, bias=False)
 
@@ -66,7 +70,8 @@ class Cards(nn.Module):
         )
 
     def forward(self, observation: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
-        seen, legal = observation["observation"].float().log1p(), observation["action_mask"].float()
+        seen = observation["observation"].float().log1p()
+        legal = observation["action_mask"].float()
         dismissible = legal[:, CARDS * OFFICES : -ANSWERS, None]
         facts = [
             seen[:, : BY_CARD * CARDS].reshape(-1, BY_CARD, CARDS).transpose(1, 2),

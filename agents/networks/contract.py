@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from hiddenranks._common.errors import AgentError, brief, one_of, whole
-from hiddenranks.envs.adapters.user_agent import users_code
+from hiddenranks.envs.adapters.player import users_code
 from hiddenranks.envs.registry import observation_names
 
 _MOST_MEMORY = 1 << 16
@@ -33,7 +33,8 @@ def device_of(network: nn.Module) -> torch.device:
 
 
 def call(network: nn.Module, seen: Mapping[str, Tensor], memory: Tensor) -> Outputs:
-    name, (count, remembered) = f"network {type(network).__name__}", memory.shape
+    name = f"network {type(network).__name__}"
+    count, remembered = memory.shape
     with users_code(name):
         try:
             answer: Any = network(dict(seen), memory) if remembered else network(dict(seen))
@@ -71,7 +72,8 @@ def call_in_sequence(
     """
     if not memory.shape[-1]:
         return call(network, seen, memory.new_zeros(starts.numel(), 0))
-    steps, count = [], starts.shape[1]
+    steps = []
+    count = starts.shape[1]
     games = torch.arange(count, device=memory.device)
     by_seat = memory.view(count, -1, memory.shape[-1])
     for step, starting in enumerate(starts):

@@ -8,7 +8,8 @@ from torch import Tensor, nn
 
 
 class Conv(nn.Module):
-    observation, any_size = "planes", True
+    observation = "planes"
+    any_size = True
 
     def __init__(self, observation_space: Any, action_space: Any, width: int = 32, depth: int = 3):
         super().__init__()

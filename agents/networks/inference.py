@@ -11,10 +11,9 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from hiddenranks._common.arrays import Array
-from hiddenranks.agents.compiled import Player, compile_player
-from hiddenranks.agents.networks.architecture import feature_widths
-from hiddenranks.agents.networks.weights import Weights
+from hiddenranks._common.arrays import Array, Tensors
+from hiddenranks.agents.compiled import AgentLoops, compile_loops
+from hiddenranks.agents.networks.architecture import Architecture, feature_widths
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, kernel, named
@@ -31,7 +30,10 @@ from hiddenranks.envs.jit.structs import MOST_ACTIONS, NOBODY, Record, dtype_of
 from hiddenranks.envs.layout import ONE
 
 # `flatten` puts these numbers before the weights, as floats.
-_TOP_ACTION, _LAYERS, _SIZES, _HEADER = 0, 1, 2, 16
+_TOP_ACTION = 0
+_LAYERS = 1
+_SIZES = 2
+_HEADER = 16
 
 
 class _Work(Record):
@@ -44,13 +46,15 @@ class _Logits(Record):
     logits: Annotated[Array, np.float64, MOST_ACTIONS]
 
 
-_WORK, _LOGITS = dtype_of(_Work), dtype_of(_Logits)
+_WORK = dtype_of(_Work)
+_LOGITS = dtype_of(_Logits)
 
 
-def flatten(weights: Weights, top_action: bool) -> Array:
+def flatten(layers: Architecture, tensors: Tensors, top_action: bool) -> Array:
     """Checked weights as one array: each layer's weights by input, and then its biases."""
-    layers, tensors = weights.architecture, weights.tensors
-    action, context, (*middle, last) = layers.action, layers.context, layers.policy
+    action = layers.action
+    context = layers.context
+    *middle, last = layers.policy
     sizes = [_whole_tiles(layer.inputs) for layer in layers.policy]
     header = np.zeros(_HEADER)
     header[: _SIZES + len(sizes)] = top_action, len(sizes), *sizes
@@ -99,7 +103,8 @@ def _layer(
 def _load(out: Array, rows: Array, first: int) -> None:
     """The last row pads the tile."""
     for row in range(TILE_ROWS):
-        features, line = rows[min(first + row, len(rows) - 1)], out[row * TILE_STRIDE :]
+        features = rows[min(first + row, len(rows) - 1)]
+        line = out[row * TILE_STRIDE :]
         for index in range(len(features)):
             line[index] = features[index]
 
@@ -107,20 +112,25 @@ def _load(out: Array, rows: Array, first: int) -> None:
 @kernel
 def write_logits(flat_weights: Array, rows: Array, summaries: Array, out: Array) -> None:
     """Each row's logit, but for a constant. `summaries` has one row."""
-    work, first_width = scratch(_WORK), int(flat_weights[_SIZES])
-    context, weights = work.context[:], flat_weights[_HEADER:]
+    work = scratch(_WORK)
+    first_width = int(flat_weights[_SIZES])
+    context = work.context[:]
+    weights = flat_weights[_HEADER:]
     _load(work.odd[:], summaries, 0)
     count = summaries.shape[1]
     _layer(context, work.odd[:], count, weights, weights[count * first_width :], first_width, 0)
     row_weights = weights[(count + 1) * first_width :]
     for first in range(0, len(rows), TILE_ROWS):
-        inputs, outputs, width = work.odd[:], work.even[:], first_width
+        inputs = work.odd[:]
+        outputs = work.even[:]
+        width = first_width
         _load(inputs, rows, first)
         _layer(outputs, inputs, rows.shape[1], row_weights, context, width, 1)
         weights = row_weights[rows.shape[1] * width :]
         for layer in range(1, int(flat_weights[_LAYERS])):
             inputs, outputs = outputs, inputs
-            count, width = width, int(flat_weights[_SIZES + layer])
+            count = width
+            width = int(flat_weights[_SIZES + layer])
             _layer(outputs, inputs, count, weights, weights[count * width :], width, 1)
             weights = weights[(count + 1) * width :]
         for row in range(min(TILE_ROWS, len(rows) - first)):
@@ -130,17 +140,20 @@ def write_logits(flat_weights: Array, rows: Array, summaries: Array, out: Array)
 @kernel
 def _pick(logits: Array, top_action: bool, key: int) -> tuple[int, float]:
     """A slot, or NOBODY if the logits overflow; and the log of the softmax's denominator."""
-    best, total, odds = 0, 0.0, scratch(_LOGITS).logits
+    best = 0
+    total = 0.0
+    shares = scratch(_LOGITS).logits
     for slot in range(len(logits)):
         best = slot if logits[slot] > logits[best] else best
     for slot in range(len(logits)):
-        odds[slot] = math.exp(logits[slot] - logits[best])
-        total += odds[slot]
+        shares[slot] = math.exp(logits[slot] - logits[best])
+        total += shares[slot]
     if not math.isfinite(total):
         return NOBODY, 0.0
-    left, slot = prng.uniform(key) * total, best
+    left = prng.uniform(key) * total
+    slot = best
     for each in range(0 if top_action else len(logits)):
-        left -= odds[each]
+        left -= shares[each]
         if left < 0:
             slot = each
             break
@@ -158,9 +171,11 @@ def sample_packed(
     log_probs: Array,
 ) -> None:
     """`_pick` for many decisions, whose rows lie end to end, and each row's log-probability."""
-    room, first = scratch(_LOGITS).logits, 0
+    room = scratch(_LOGITS).logits
+    first = 0
     for game in range(len(counts)):
-        logits, last = room[: counts[game]], first + counts[game]
+        logits = room[: counts[game]]
+        last = first + counts[game]
         write_logits(flat_weights, rows[first:last], summaries[game : game + 1], logits)
         slots[game], normaliser = _pick(logits, False, prng.fold_in(key, game))
         for slot in range(len(logits)):
@@ -173,24 +188,30 @@ def sample_legal(
     logits: Array,
     legal: Array,
     keys: Array,
-    hashes: Array,
     top_action: bool,
     actions: Array,
     log_probs: Array,
 ) -> None:
-    """`_pick` for a torch network's logits, keyed as a compiled agent's. Overflow gives NaN.
+    """`_pick` for a torch network's logits, each decision with its own key. Overflow gives NaN.
 
-    A decision with one legal action has no row of logits.
+    `logits` is (games, actions).
     """
-    listed, room, row = scratch(ACTION_LIST).actions, scratch(_LOGITS).logits, 0
+    listed = scratch(ACTION_LIST).actions
+    room = scratch(_LOGITS).logits
     for game in range(len(legal)):
         count = bits.list_members(legal[game], listed)
         for slot in range(count):
-            room[slot] = logits[row, listed[slot]] if count > 1 else 0
-        row += count > 1
-        slot, normaliser = _pick(room[:count], top_action, prng.fold_in(keys[game], hashes[game]))
+            room[slot] = logits[game, listed[slot]] if count > 1 else 0
+        slot, normaliser = _pick(room[:count], top_action, keys[game])
         actions[game] = listed[max(slot, 0)]
         log_probs[game] = math.nan if slot == NOBODY else room[slot] - normaliser
+
+
+@entry
+def keys_for(key: int, numbers: Array, out: Array) -> None:
+    """A key of its own for each of these games."""
+    for index in range(len(numbers)):
+        out[index] = prng.fold_in(key, numbers[index])
 
 
 @entry
@@ -200,22 +221,26 @@ def keep_likely(
     """Close up `rows`, `counts` and `slots` in place. Returns how many rows are left."""
     first = kept = 0
     for game in range(len(counts)):
-        start, total, chosen = kept, 0.0, first + slots[game]
+        start = kept
+        total = 0.0
+        chosen = first + slots[game]
         for row in range(first, first + counts[game]):
             if row == chosen:
                 slots[game] = kept - start
             if row == chosen or log_probs[row] >= floor:
                 for feature in range(rows.shape[1]):
                     rows[kept, feature] = rows[row, feature]
-                kept, total = kept + 1, total + math.exp(log_probs[row])
+                kept = kept + 1
+                total = total + math.exp(log_probs[row])
         first += counts[game]
-        counts[game], taken[game] = kept - start, log_probs[chosen] - math.log(total)
+        counts[game] = kept - start
+        taken[game] = log_probs[chosen] - math.log(total)
     return kept
 
 
 @functools.cache
-def player(game: type[Game], observation: str) -> Player:
-    return compile_player(game, f"network_{observation}", decider(game, observation))
+def loops_for(game: type[Game], observation: str) -> AgentLoops:
+    return compile_loops(game, f"network_{observation}", decider(game, observation))
 
 
 @functools.cache
@@ -236,7 +261,8 @@ def decider(game: type[Game], observation: str) -> Callable[..., int]:
         actions = seen.actions[: bits.list_members(legal, seen.actions)]
         if len(actions) == 1:
             return int(actions[0])
-        rows, summaries = seen.rows[: len(actions)], seen.summaries[:]
+        rows = seen.rows[: len(actions)]
+        summaries = seen.summaries[:]
         flat(rows).fill(0)
         flat(summaries).fill(0)
         features.write(public, me, actions, rows, summaries[0])

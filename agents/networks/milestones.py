@@ -23,3 +23,9 @@ def milestones_in(folder: Path) -> list[tuple[int, Path]]:
         return []
     found = [(steps, each) for each in folder.iterdir() if (steps := steps_of(each)) is not None]
     return sorted(found)
+
+
+def run_of(weights: Path) -> Path:
+    """The folder of the run that would have written this file: its own, or the one above that."""
+    folder = weights.absolute().parent
+    return folder if steps_of(weights) is None else folder.parent

@@ -7,7 +7,8 @@ from torch import Tensor, nn
 
 
 class Recurrent(nn.Module):
-    observation, any_size = "features", True
+    observation = "features"
+    any_size = True
 
     def __init__(
         self, observation_space: Any, action_space: Any, width: int = 32, memory_size: int = 64

@@ -13,12 +13,13 @@ from torch import Tensor, nn
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import AgentError, InputError
 from hiddenranks.agents.networks import contract
-from hiddenranks.envs.adapters.user_agent import users_code
+from hiddenranks.envs.adapters.player import users_code
 from hiddenranks.envs.encoder import Encoder, Observation
 from hiddenranks.envs.game import Game
 
 _CACHE_BYTES = 3 << 19  # A processor is fastest while a layer's output stays about this small.
-_FEWEST, _MOST = 16, 2048  # observations in one pass on a processor
+_FEWEST = 16  # observations in one pass on a processor
+_MOST = 2048
 
 
 class Answers(NamedTuple):
@@ -47,10 +48,11 @@ def to_device(arrays: Mapping[str, Array], device: torch.device) -> dict[str, Te
 
 def run(network: nn.Module, seen: Observation, memory: Array, at_once: int) -> Answers:
     """Without gradients. On a GPU there is one transfer each way."""
-    device, (count, actions) = contract.device_of(network), seen["action_mask"].shape
+    device = contract.device_of(network)
+    count, actions = seen["action_mask"].shape
     shapes = (count, actions), (count,), memory.shape
     answers = Answers(*(np.empty(shape, np.float32) for shape in shapes))
-    at_once = at_once if is_host(device) else count
+    at_once = at_once if is_host(device) else max(count, 1)
     with torch.no_grad(), evaluating(network):
         for first in range(0, count, at_once):
             part = slice(first, first + at_once)
@@ -82,7 +84,8 @@ def evaluating(network: nn.Module) -> Iterator[None]:
 
 
 def opening_observations(game: Game, encoder: Encoder, count: int) -> Observation:
-    states, which = game.new_states(count), np.arange(count)
+    states = game.new_states(count)
+    which = np.arange(count)
     game.loops.seed(states, 0, which)
     game.loops.deal(states, which)
     return encoder.observe(states, which, states["actor"].astype(np.int64))
@@ -120,7 +123,8 @@ def try_out(network: nn.Module, game: Game, encoder: Encoder) -> Trial:
 
 def try_learning(network: nn.Module, game: Game, encoder: Encoder) -> None:
     """Refuse a network that cannot be trained. It is tried on a copy."""
-    twin, seen = copy.deepcopy(network).train(), opening_observations(game, encoder, 4)
+    twin = copy.deepcopy(network).train()
+    seen = opening_observations(game, encoder, 4)
     device = contract.device_of(twin)
     memory = torch.zeros(2, contract.memory_size(twin), device=device)
     try:

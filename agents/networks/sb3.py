@@ -39,11 +39,9 @@ class SB3Network(nn.Module):
             self.observation = features_with(*(shape[-1] if shape else None for shape in shapes))
 
     def forward(self, observation: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
-        policy, space, legal = (
-            self.policy,
-            self.policy.observation_space,
-            observation["action_mask"],
-        )
+        policy = self.policy
+        space = self.policy.observation_space
+        legal = observation["action_mask"]
         if isinstance(space, spaces.Dict):
             seen: Any = {key: _shaped(observation[key], space[key]) for key in space.spaces}
         else:

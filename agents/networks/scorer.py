@@ -68,7 +68,8 @@ class SlotDistribution:
         return self.log_probs.argmax(1)
 
     def sample(self) -> Tensor:
-        running, uniform = self.probs.cumsum(1), torch.rand(len(self.probs))
+        running = self.probs.cumsum(1)
+        uniform = torch.rand(len(self.probs))
         target = uniform.to(running).clamp(max=1 - 1e-6).unsqueeze(1) * running[:, -1:]
         return (running <= target).sum(1)
 
@@ -76,7 +77,8 @@ class SlotDistribution:
 class Scorer(nn.Module):
     """The default network. In play and in training, kernels take the place of `forward`."""
 
-    observation, any_size = "features", True
+    observation = "features"
+    any_size = True
 
     def __init__(
         self,
@@ -89,13 +91,15 @@ class Scorer(nn.Module):
         self.sizes = list(hidden), list(value_hidden)
         layers = Architecture.of(widths_in(observation_space), hidden, value_hidden)
         # Saved weights and SB3 models hold these attributes' names.
-        self.row, self.context = _linear(layers.action), _linear(layers.context)
+        self.row = _linear(layers.action)
+        self.context = _linear(layers.context)
         self.score = _each_after_a_relu(layers.policy)
         self.summary = _linear(layers.summary)
         self.value = _each_after_a_relu(layers.value)
 
     def forward(self, observation: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
-        legal, summaries = observation["action_mask"] != 0, observation["summary"]
+        legal = observation["action_mask"] != 0
+        summaries = observation["summary"]
         if torch.compiler.is_compiling():  # An exported graph's shapes cannot depend on a mask.
             context = self.context(summaries.float() / ONE).unsqueeze(1)
             by_row = self.score(self.row(observation["observation"].float() / ONE) + context)

@@ -1,114 +1,159 @@
 """Any torch network as an agent."""
 
 import copy
-from typing import Any
+import secrets
+from typing import NamedTuple
 
 import numpy as np
 from torch import nn
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import AgentError
-from hiddenranks.agents.networks import building, contract, inference, runner
-from hiddenranks.agents.networks.agent import NeuralAgent, softmax
-from hiddenranks.agents.networks.memories import Memories
-from hiddenranks.agents.networks.scorer import ScorerForEachGame
-from hiddenranks.agents.networks.weights import ModuleWeights
+from hiddenranks.agents.networks import building, contract, inference, runner, storing
+from hiddenranks.agents.networks.agent import NetworkAgent, softmax
+from hiddenranks.agents.networks.weights import Weights, as_shown
 from hiddenranks.envs.actions import legal_masks
+from hiddenranks.envs.adapters.copying import HoldsGames
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.game import Game
 
 _ODD = np.arange(1, 13, 2) * 0x2545F4914F6CDD1D  # to fold a set of actions into a hash
 
 
-class TorchAgent(NeuralAgent):
+class _Board(NamedTuple):
+    """How the network is run under rules of one size."""
+
+    encoder: Encoder
+    at_once: int  # observations in one pass on a processor
+
+
+class _Decisions(NamedTuple):
+    """Some games as the network is shown them."""
+
+    games: HoldsGames
+    states: Array  # (games,)
+    hashes: Array  # (games,): they tell one of a seat's decisions from the next
+    open: Array  # the games whose actor has a choice. A forced action is played without asking.
+
+
+class _Memory(NamedTuple):
+    """A seat's, round its last decision. To be asked twice about that one advances it once."""
+
+    decision: int
+    before: Array  # (memory_size,)
+    after: Array
+
+
+class TorchAgent(NetworkAgent):
     """It plays `network` itself, and so follows its training."""
 
     def __init__(self, name: str, network: nn.Module, seed: int, deterministic: bool) -> None:
-        super().__init__(name, seed, deterministic)
-        self._network, self._memory_size = network, contract.memory_size(network)
-        self.remembers = self._memory_size > 0
-        self._memories = Memories(self._memory_size)
-        self._boards: dict[tuple[str, int], tuple[Encoder, int]] = {}
+        self._network = network
+        self._memory_size = contract.memory_size(network)
+        super().__init__(name, seed, deterministic, recurrent=self._memory_size > 0)
+        self._memory_owner = secrets.randbits(64)  # Games keep its memories under this.
+        self._boards: dict[tuple[str, int], _Board] = {}
+
+    def reseed(self, seed: int) -> None:
+        """Forget everything, and draw from this seed from now on.
+
+        Args:
+            seed: As for `load`.
+        """
+        super().reseed(seed)
+        self._memory_owner = secrets.randbits(64)
 
     def network(self, game: str | None = None) -> nn.Module:
         return self._network
 
-    def _content(self) -> object:
-        parts = [
-            (type(part), {k: v for k, v in vars(part).items() if type(v) in (int, float, str)})
-            for part in self._network.modules()
-        ]
-        return parts, dict(self._network.state_dict()), self.mode, self._key
+    def weights_for(self, game: Game) -> Weights:
+        return storing.weights_of(self._network, game.name, game.options.chosen())
 
-    def _check(self, game: Game) -> None:
+    def observation_in(self, game: Game) -> str:
+        return contract.observation_of(self._network)
+
+    def shaping_in(self, game: Game) -> float | None:
+        origin = building.origin_of(self._network, game.name)
+        return origin.shaping if origin else None
+
+    def _content(self) -> tuple[object, ...]:
+        parts = [(type(part), _plain_attributes(part)) for part in self._network.modules()]
+        return parts, dict(self._network.state_dict()), self.traits.mode
+
+    def check_game(self, game: Game) -> None:
         if (game.name, game.num_actions) not in self._boards:
             building.require_fit(self.name, self._network, game)
             encoder = Encoder(game, contract.observation_of(self._network))
             at_once = runner.try_out(self._network, game, encoder).at_once
-            self._boards[game.name, game.num_actions] = encoder, at_once
+            self._boards[game.name, game.num_actions] = _Board(encoder, at_once)
 
-    def _ask(
-        self, game: Game, states: Array, which: Array, hashes: Array, advance: bool
-    ) -> runner.Answers:
-        encoder, at_once = self._boards[game.name, game.num_actions]
-        seats = states["actor"][which].astype(np.int64)
-        memory, seen = np.zeros((len(which), 0), np.float32), encoder.observe(states, which, seats)
-        if self.remembers:
-            asked = states["id"][which], seats, hashes + states["legal"][which] @ _ODD
-            memory = self._memories.before(*asked)
-        answers = runner.run(self._network, seen, memory.copy(), at_once)
-        if self.remembers and advance:
-            self._memories.keep(*asked, memory, answers.memory)
-        return answers
-
-    def _logits(self, game: Game, states: Array, which: Array, hashes: Array) -> Array:
-        if not len(which):
-            return np.empty((0, game.num_actions), np.float32)
-        return self._ask(game, states, which, hashes, True).logits
-
-    def _choose(self, game: Game, states: Array, which: Array, salts: Array) -> Array:
-        hashes, real = _decisions(game, states, which)
-        logits, legal = (
-            self._logits(game, states, which[real], hashes[real]),
-            states["legal"][which],
-        )
-        actions, log_probs = np.empty(len(which), np.int64), np.empty(len(which), np.float32)
-        inference.sample_legal(
-            logits, legal, salts + self._key, hashes, self._deterministic, actions, log_probs
-        )
+    def _choose(self, games: HoldsGames) -> Array:
+        decisions = self._decisions(games)
+        logits = np.zeros((len(decisions.states), games.game.num_actions), np.float32)
+        logits[decisions.open] = self._ask(decisions, decisions.open).logits
+        keys = self._randomness(games.game).keys_in(games)
+        actions = np.empty(len(keys), np.int64)
+        log_probs = np.empty(len(keys), np.float32)
+        legal = np.ascontiguousarray(decisions.states["legal"])
+        inference.sample_legal(logits, legal, keys, self.deterministic, actions, log_probs)
         self._require_finite(log_probs, "logits")
         return actions
 
-    def _probabilities(self, game: Game, states: Array, which: Array) -> Array:
-        (hashes, real), masks = _decisions(game, states, which), legal_masks(game, states, which)
-        found = masks.astype(np.float64)
-        found[real] = softmax(self._logits(game, states, which[real], hashes[real]), masks[real])
-        self._require_finite(found, "logits")
-        return found
+    def _probabilities(self, games: HoldsGames) -> Array:
+        decisions = self._decisions(games)
+        masks = legal_masks(games.game, decisions.states, slice(None))
+        logits = self._ask(decisions, decisions.open).logits
+        probabilities = masks.astype(np.float64)
+        probabilities[decisions.open] = softmax(logits, masks[decisions.open])
+        self._require_finite(probabilities, "logits")
+        return probabilities
 
-    def _values(self, game: Game, states: Array, which: Array) -> Array:
-        hashes, real = _decisions(game, states, which)
-        values = np.empty(len(which))
-        for part, advance in ((real, True), (~real, False)):
-            if part.any():
-                values[part] = self._ask(game, states, which[part], hashes[part], advance).values
+    def _values(self, games: HoldsGames) -> Array:
+        decisions = self._decisions(games)
+        forced = np.setdiff1d(np.arange(len(decisions.states)), decisions.open)
+        values = np.empty(len(decisions.states))
+        values[decisions.open] = self._ask(decisions, decisions.open).values
+        values[forced] = self._ask(decisions, forced, advance=False).values
         self._require_finite(values, "values")
         return values
 
-    def _observation(self, game: Game) -> str:
-        return contract.observation_of(self._network)
-
-    def _shaping(self, game: Game) -> float | None:
-        network = self._network
-        return building.shaping_of(
-            network[game.name] if isinstance(network, ScorerForEachGame) else network
+    def _decisions(self, games: HoldsGames) -> _Decisions:
+        game = games.game
+        states = games.raw_states
+        origin = building.origin_of(self._network, game.name)
+        if origin:
+            states = as_shown(origin.design, game, states)
+        hashes, choices = np.empty((2, len(states)), np.int64)
+        game.loops.decisions(states, np.arange(len(states)), hashes, choices)
+        return _Decisions(
+            games, states, hashes + states["legal"] @ _ODD, np.flatnonzero(choices > 1)
         )
 
-    def _branch(self, game: int, seat: int, ids: Array) -> None:
-        self._memories.branch(game, seat, ids)
+    def _ask(self, decisions: _Decisions, which: Array, advance: bool = True) -> runner.Answers:
+        game = decisions.games.game
+        states = decisions.states
+        encoder, at_once = self._boards[game.name, game.num_actions]
+        seats = states["actor"][which].astype(np.int64)
+        seen = encoder.observe(states, which, seats)
+        memory = np.zeros((len(which), self._memory_size), np.float32)
+        if not self.traits.recurrent:
+            return runner.run(self._network, seen, memory, at_once)
 
-    def _forget(self, ids: Array) -> None:
-        self._memories.forget(ids)
+        ids = states["id"][which].tolist()
+        kept = list(map(decisions.games.memories.of, which.tolist(), ids))
+        keys = [(self._memory_owner, seat) for seat in seats.tolist()]
+        hashes = decisions.hashes[which].tolist()
+        for row, key in enumerate(keys):
+            last = kept[row].get(key)
+            if last is not None:
+                memory[row] = last.before if last.decision == hashes[row] else last.after
+        answers = runner.run(self._network, seen, memory.copy(), at_once)
+        if advance:
+            for row, key in enumerate(keys):  # A view of a row would keep its whole batch alive.
+                kept[row][key] = _Memory(
+                    hashes[row], memory[row].copy(), answers.memory[row].copy()
+                )
+        return answers
 
     def _require_finite(self, numbers: Array, what: str) -> None:
         if not np.isfinite(numbers).all():
@@ -118,29 +163,23 @@ class TorchAgent(NeuralAgent):
 class StoredAgent(TorchAgent):
     """It builds its own network from weights."""
 
-    def __init__(self, name: str, weights: ModuleWeights, seed: int, deterministic: bool) -> None:
-        super().__init__(name, building.rebuild(weights, name).eval(), seed, deterministic)
+    def __init__(self, name: str, weights: Weights, seed: int, deterministic: bool) -> None:
+        super().__init__(name, building.rebuild(weights, name), seed, deterministic)
         self._weights = weights
 
     def network(self, game: str | None = None) -> nn.Module:
         return copy.deepcopy(self._network)
 
-    def _adopt(self, weights: Any) -> None:
+    def weights_for(self, game: Game) -> Weights:
+        return self._weights
+
+    def set_weights(self, weights: Weights) -> None:
         building.load_tensors(self._network, weights.tensors, self.name)
         self._weights = weights
 
-    def _move_to(self, device: str) -> None:
+    def move_to(self, device: str) -> None:
         self._network.to(device)
 
-    def _shaping(self, game: Game) -> float | None:
-        return self._weights.shaping
 
-    def _weights_for(self, game: Game) -> ModuleWeights:
-        return self._weights
-
-
-def _decisions(game: Game, states: Array, which: Array) -> tuple[Array, Array]:
-    """Information hashes, and which decisions have a choice. Only those are shown to a network."""
-    hashes, choices = np.empty((2, len(which)), np.int64)
-    game.loops.decisions(states, which, hashes, choices)
-    return hashes, choices > 1
+def _plain_attributes(module: nn.Module) -> dict[str, object]:
+    return {name: value for name, value in vars(module).items() if type(value) in (int, float, str)}

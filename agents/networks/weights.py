@@ -1,57 +1,89 @@
-"""A network's weights, and their file."""
+"""A network's weights, and their file. One type and one format serve every network."""
 
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple
 
+import numpy as np
 from pydantic import Field
 
+from hiddenranks import _upgrade
 from hiddenranks._common import tensor_files
-from hiddenranks._common.arrays import Tensors, first_nan, first_not_finite
-from hiddenranks._common.errors import InputError, brief
+from hiddenranks._common.arrays import Array, Tensors, first_nan, first_not_finite
+from hiddenranks._common.errors import InputError, brief, one_of
 from hiddenranks._common.files import in_words
 from hiddenranks._common.settings import Settings
+from hiddenranks.agents.code import Code
 from hiddenranks.agents.networks.architecture import Architecture, LayerSizes, feature_widths
+from hiddenranks.agents.networks.milestones import run_of
+from hiddenranks.agents.offer import Aid
+from hiddenranks.agents.registry import agents_of
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.registry import game_name
 
 WEIGHTS_FILE = "weights.safetensors"
 SCORER = "scorer"
 SCORERS = {SCORER: "features", "scorer_v1": "features_v1"}  # and what each reads
-_FORMAT = 2  # A file of `scorer` stays at 1, which names no class.
+TABLE = "table"  # stands for the class of a tabular policy
+_FORMAT = 3
 _MOST_BYTES = 1 << 30
 
 
-class _Sizes(Settings):
+class Design(NamedTuple):
+    """All that it takes to build a network, and to show it a game."""
+
+    game: str
+    name: str  # of a built-in class, or "module:Class"
+    options: dict[str, Any]  # the keywords that its class is given
+    rules: dict[str, Any]  # that decide its spaces
+    aid: str | None = None  # one of its game's `GameAgents.aids`
+    code: Code | None = None  # of a user's class. It is set only once that is trusted.
+
+    @property
+    def is_scorer(self) -> bool:
+        return self.name in SCORERS
+
+    @property
+    def is_users(self) -> bool:
+        return ":" in self.name
+
+
+class Weights(NamedTuple):
+    """A network or a tabular policy, with all that decides how it plays."""
+
+    design: Design
+    observation: str
+    tensors: Tensors
+    shaping: float | None = None  # the `ppo.shaping` that its values include, if that is known
+    probe: list[float] | None = None  # of a user's class: its outputs on some fixed observations
+
+    @property
+    def game(self) -> str:
+        return self.design.game
+
+    @property
+    def architecture(self) -> Architecture:
+        """Of a scorer."""
+        return Architecture.of(feature_widths(self.game, self.observation), **self.design.options)
+
+
+class _ScorerOptions(Settings):
     hidden: LayerSizes
     value_hidden: LayerSizes
 
 
-class _Description(_Sizes):
+class _Header(Settings):
     format: int
     game: str
-    observation: Literal["features_v0"]
-
-
-class _ModuleDescription(Settings):
-    format: int
-    game: str
-    observation: Literal["planes_v0", "features_v0", "features_v1", "information_state_v0"]
+    observation: str  # with its version, as in "planes_v0"
     network: str
     options: dict[str, Any]
     rules: dict[str, Any]
     shaping: float | None = Field(None, ge=0, le=10)
+    aid: str | None = None
+    probe: list[float] | None = None
     crc32: int | None = None
-
-
-class Design(NamedTuple):
-    """All that it takes to build a network."""
-
-    game: str
-    name: str  # of a built-in class, or "module:Class"
-    options: dict[str, Any]
-    rules: dict[str, Any]  # that decide its spaces
 
 
 def design_for(name: str, options: Mapping[str, Any], game: Game) -> Design:
@@ -62,56 +94,37 @@ def design_for(name: str, options: Mapping[str, Any], game: Game) -> Design:
     return Design(game.name, name, stored, game.options.chosen())
 
 
-class ModuleWeights(NamedTuple):
-    """Of any network but a scorer, or of a tabular policy."""
-
-    design: Design
-    observation: str
-    tensors: Tensors
-    shaping: float | None = None  # the `ppo.shaping` that its values include, if that is known
-
-    @property
-    def game(self) -> str:
-        return self.design.game
+def aid_for(design: Design, game: Game) -> Aid | None:
+    """What helps this network under these rules, if anything does."""
+    return None if design.aid is None else agents_of(game.name).aids[design.aid](game)
 
 
-class Weights(NamedTuple):
-    """Of a scorer."""
-
-    game: str
-    hidden: list[int]
-    value_hidden: list[int]
-    tensors: Tensors
-    observation: str = "features"
-    shaping: float | None = None
-
-    @property
-    def architecture(self) -> Architecture:
-        widths = feature_widths(self.game, self.observation)
-        return Architecture.of(widths, self.hidden, self.value_hidden)
-
-    @property
-    def design(self) -> Design:
-        name = next(name for name, reads in SCORERS.items() if reads == self.observation)
-        sizes = {"hidden": self.hidden, "value_hidden": self.value_hidden}
-        return Design(self.game, name, sizes, {})
+def as_shown(design: Design, game: Game, states: Array) -> Array:
+    """The games as this network sees them: they themselves, or copies in its aid's disguise."""
+    aid = aid_for(design, game)
+    if aid is None:
+        return states
+    shown = game.copies(states, np.arange(len(states)))
+    aid.disguise(shown)
+    return shown
 
 
-AnyWeights: TypeAlias = Weights | ModuleWeights
-Kept = TypeVar("Kept", bound=AnyWeights)
-
-
-def pack_weights(weights: AnyWeights) -> bytes:
+def pack_weights(weights: Weights) -> bytes:
     require_storable(sum(each.nbytes for each in weights.tensors.values()))
-    if weights.design.name == SCORER:
-        about = {"format": 1, "game": weights.game, "observation": "features_v0"}
-        return tensor_files.pack(weights.tensors, about | weights.design.options)
-    game, name, options, rules = weights.design
-    observation = weights.observation + "_v0" * ("_v" not in weights.observation)
-    about = {"format": _FORMAT, "game": game, "observation": observation}
-    about |= {"network": name, "options": options, "rules": rules}
-    about |= {} if weights.shaping is None else {"shaping": weights.shaping}
-    return tensor_files.pack(weights.tensors, about, checksum=True)
+    design = weights.design
+    observation = weights.observation
+    header = {
+        "format": _FORMAT,
+        "game": design.game,
+        "observation": observation if "_v" in observation else f"{observation}_v0",
+        "network": design.name,
+        "options": design.options,
+        "rules": design.rules,
+        "shaping": weights.shaping,
+        "aid": design.aid,
+        "probe": weights.probe,
+    }
+    return tensor_files.pack(weights.tensors, header, checksum=True)
 
 
 def require_storable(size: int) -> None:
@@ -122,42 +135,41 @@ def require_storable(size: int) -> None:
         )
 
 
-def read_weights(path: Path) -> AnyWeights:
+def read_weights(path: Path) -> Weights:
     """From a weights file or a run folder. It imports nothing."""
     if path.is_dir():
         if not (path / WEIGHTS_FILE).exists():
             raise InputError(f"{path} is not a run folder: it has no {WEIGHTS_FILE}")
         path = path / WEIGHTS_FILE
-    tensors, header = tensor_files.unpack(path, _FORMAT, _MOST_BYTES)
+    tensors, stored = tensor_files.unpack(path, _FORMAT, _MOST_BYTES)
     try:
-        if "observation" not in header and "seed" in header:
+        if "observation" not in stored and "seed" in stored:
             raise InputError(f"it is a checkpoint; give its folder or {WEIGHTS_FILE}")
-        if header["format"] > 1:
-            return checked(_named(_ModuleDescription.parse(header), tensors))
-        described = _Description.parse(header)
-        game = game_name(described.game)
-        return checked(Weights(game, described.hidden, described.value_hidden, tensors))
+        header = _Header.parse(_upgrade.weights_header(stored, run_of(path)))
+        game = game_name(header.game)
+        if header.aid is not None:
+            one_of("aid", header.aid, agents_of(game).aids)
+            one_of("network for an aid", header.network, [SCORER])
+        design = Design(game, header.network, header.options, header.rules, header.aid)
+        observation = header.observation.removesuffix("_v0")
+        return checked(Weights(design, observation, tensors, header.shaping, header.probe))
     except InputError as error:
         raise InputError(f"{path} does not hold a usable network: {error}") from None
 
 
-def _named(about: _ModuleDescription, tensors: Tensors) -> AnyWeights:
-    game, observation = game_name(about.game), about.observation.removesuffix("_v0")
-    if about.network == SCORER or about.network not in SCORERS:
-        design = Design(game, about.network, about.options, about.rules)
-        return ModuleWeights(design, observation, tensors, about.shaping)
-    sizes, reads = _Sizes.parse(about.options), SCORERS[about.network]
-    return Weights(game, sizes.hidden, sizes.value_hidden, tensors, reads, about.shaping)
-
-
-def checked(weights: Kept) -> Kept:
+def checked(weights: Weights) -> Weights:
     """Kernels trust a scorer's shapes. Torch checks any other network's."""
-    if not isinstance(weights, Weights):
-        if weights.design.name == SCORER:
-            raise InputError("a scorer's weights have format 1")
-        if faulty := first_nan(weights.tensors):  # An attention mask may hold -inf.
-            raise InputError(f"{faulty} holds NaN")
-        return weights
+    if weights.design.is_scorer:
+        _require_scorer(weights)
+    elif faulty := first_nan(weights.tensors):  # An attention mask may hold -inf.
+        raise InputError(f"{faulty} holds NaN")
+    return weights
+
+
+def _require_scorer(weights: Weights) -> None:
+    one_of("observation", weights.observation, [SCORERS[weights.design.name]])
+    if _ScorerOptions.parse(weights.design.options).model_dump() != weights.design.options:
+        raise InputError(f"its options are not a scorer's: {brief(weights.design.options)}")
     wanted = weights.architecture.shapes()
     for name in sorted(wanted.keys() | weights.tensors.keys()):
         found = weights.tensors[name].shape if name in weights.tensors else None
@@ -167,4 +179,3 @@ def checked(weights: Kept) -> Kept:
             raise InputError(f"{name} holds {weights.tensors[name].dtype}, not floats")
     if faulty := first_not_finite(weights.tensors):
         raise InputError(f"{faulty} holds NaN or infinite values")
-    return weights

@@ -5,7 +5,8 @@ from the board, so this player does, and then plays as it would in a refereed ga
 """
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.agents.networks.aids import Help, compile_help
+from hiddenranks.agents.networks.aids import compile_aid
+from hiddenranks.agents.offer import Aid
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import kernel
@@ -37,8 +38,8 @@ def _disguise(public: Public, me: Seat, legal: Array) -> None:
             bits.discard(legal, IMPEACH)
 
 
-_HELP = compile_help(Republic, _disguise)
+_AID = compile_aid(Republic, "own_referee", _disguise)
 
 
-def help_for(game: Game) -> Help | None:
-    return _HELP if isinstance(game, Republic) and game.options.challenges else None
+def aid_for(game: Game) -> Aid | None:
+    return _AID if isinstance(game, Republic) and game.options.challenges else None

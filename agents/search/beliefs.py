@@ -15,19 +15,20 @@ from hiddenranks._common import files, tensor_files
 from hiddenranks._common.arrays import Array, Tensors, first_not_finite
 from hiddenranks._common.errors import InputError, user_path
 from hiddenranks._common.settings import Settings
-from hiddenranks.agents.agent import Consulted
+from hiddenranks.agents.agent import env_in_play, for_each
 from hiddenranks.agents.networks.inference import run_layers
 from hiddenranks.agents.registry import agents_of
 from hiddenranks.agents.search.secrets import SecretLoops, Secrets, compile_loops
-from hiddenranks.envs.adapters.aec import FIRST_GAME
 from hiddenranks.envs.adapters.batch import Batch
+from hiddenranks.envs.adapters.copying import HoldsGames
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.registry import game_name
 
 HIDDEN = (64, 64)
 FLOOR = 0.02  # the share of each belief that stays with counting, so that none rules anything out
-_FORMAT, _MOST_BYTES = 1, 1 << 20
+_FORMAT = 1
+_MOST_BYTES = 1 << 20
 
 
 class _Description(Settings):
@@ -67,13 +68,14 @@ def layer_sizes(game: str) -> list[int]:
 
 
 def clues_in(game: Game, states: Array, which: Array) -> Clues:
-    (width, *_, identities), items = layer_sizes(game.name), secrets_of(game.name).items(game)
+    width, *_, identities = layer_sizes(game.name)
+    items = secrets_of(game.name).items(game)
     features = np.zeros((len(which), items, width), np.int8)
-    odds = np.zeros((len(which), items, identities), np.float32)
-    loops_of(type(game)).describe(states, which, features, odds)
-    games, hidden = map(np.ascontiguousarray, np.nonzero(odds.any(axis=2)))
-    odds = odds[games, hidden]
-    return Clues(games, hidden, features[games, hidden], odds / odds.sum(axis=1, keepdims=True))
+    counts = np.zeros((len(which), items, identities), np.float32)
+    loops_of(type(game)).describe(states, which, features, counts)
+    games, hidden = map(np.ascontiguousarray, np.nonzero(counts.any(axis=2)))
+    counts = counts[games, hidden]
+    return Clues(games, hidden, features[games, hidden], counts / counts.sum(axis=1, keepdims=True))
 
 
 def predict(model: Model, features: Array, counted: Array) -> Array:
@@ -84,10 +86,10 @@ def predict(model: Model, features: Array, counted: Array) -> Array:
     ]
     with np.errstate(over="ignore", invalid="ignore"):
         logits = np.where(counted > 0, run_layers(layers, features), -np.inf)
-        odds = counted * np.exp(logits - logits.max(axis=1, keepdims=True))
-    if not np.isfinite(odds).all():
+        weights = counted * np.exp(logits - logits.max(axis=1, keepdims=True))
+    if not np.isfinite(weights).all():
         raise InputError("the weights of these beliefs are damaged: their outputs overflow")
-    mixed: Array = (1 - FLOOR) * odds / odds.sum(axis=1, keepdims=True) + FLOOR * counted
+    mixed: Array = (1 - FLOOR) * weights / weights.sum(axis=1, keepdims=True) + FLOOR * counted
     return mixed
 
 
@@ -116,25 +118,33 @@ def _read(path: Path) -> Model:
 
 @functools.cache
 def _shipped(game: str) -> Model:
-    secrets_of(game)
-    return _read(Path(__file__).parents[1] / game / "weights" / "beliefs.safetensors")
+    path = agents_of(game).beliefs
+    if path is None:
+        raise InputError(f"{game} has no learned beliefs")
+    return _read(path)
 
 
-class Beliefs(Consulted):
+class Beliefs:
     """What the acting seat should believe about the cards or pieces that it cannot see.
 
     Args:
         weights: A file from `train.learn_beliefs`. By default, the package's own for each game.
 
     Example:
-        chances = Beliefs().probabilities(env)
+        probabilities = Beliefs().probabilities(env)
     """
 
     def __init__(self, weights: str | os.PathLike[str] | None = None) -> None:
         self._own = None if weights is None else _read(user_path(weights))
 
-    def _check(self, game: Game) -> None:
-        if (plays := self._model(game).game) != game.name:
+    def check_game(self, game: Game) -> None:
+        """Refuse a game that they are not about.
+
+        Args:
+            game: An environment's `game`.
+        """
+        plays = self._model(game).game
+        if plays != game.name:
             raise InputError(f"these beliefs are about {plays}, not {game.name}")
 
     def _model(self, game: Game) -> Model:
@@ -147,13 +157,17 @@ class Beliefs(Consulted):
         Args:
             games: An environment, or a batch. A finished game of a batch gets zeros.
         """
-        return self._for_each(games, self._probabilities)
+        return for_each(games, self._probabilities)
 
-    def _probabilities(self, game: Game, states: Array, which: Array) -> Array:
-        secrets, clues = secrets_of(game.name), clues_in(game, states, which)
-        found = np.zeros((len(which), secrets.items(game), *secrets.identities), np.float32)
-        chances = predict(self._model(game), clues.features, clues.counted)
-        found[clues.games, clues.items] = chances.reshape(-1, *secrets.identities)
+    def _probabilities(self, games: HoldsGames) -> Array:
+        game = games.game
+        count = len(games.raw_states)
+        self.check_game(game)
+        secrets = secrets_of(game.name)
+        clues = clues_in(game, games.raw_states, np.arange(count))
+        predicted = predict(self._model(game), clues.features, clues.counted)
+        found = np.zeros((count, secrets.items(game), *secrets.identities), np.float32)
+        found[clues.games, clues.items] = predicted.reshape(-1, *secrets.identities)
         return found
 
     def worlds(self, env: Any, count: int, seed: int | None = None) -> Batch:
@@ -164,28 +178,29 @@ class Beliefs(Consulted):
             count: How many.
             seed: Decides the draws. By default, a random one.
         """
-        inner = self._in_play(env, "worlds() takes republic_v0.env() or junqi_v0.env()")
+        inner = env_in_play(env, "worlds() takes republic_v0.env() or junqi_v0.env()")
+        probabilities = self.probabilities(inner)
         seed = randbits(62) if seed is None else seed
         worlds = inner.worlds(inner.agent_selection, count, seed)
-        self._swayer(inner.game, inner.raw_states)(worlds.raw_states, seed)
+        _rearrange(inner.game, worlds.raw_states, probabilities, seed)
         return worlds
 
-    def _swayer(self, game: Game, root: Array) -> Callable[[Array, object], None]:
-        """What rearranges worlds of the first game, in place, given a seed."""
-        chances = self._probabilities(game, root, FIRST_GAME)[0]
-        chances = chances.reshape(len(chances), -1)
-        hidden, sway = np.flatnonzero(chances.any(axis=1)), loops_of(type(game)).sway
-        return lambda worlds, seed: sway(worlds, hidden, chances, derive_key(seed, "beliefs"))
 
+def world_sampler(root: Batch, beliefs: Beliefs | None) -> Callable[[int, int], Array]:
+    """What draws so many worlds, given a seed, for the actor of this one game."""
+    probabilities = beliefs.probabilities(root)[0] if beliefs else None
 
-def drawer(game: Game, root: Array, beliefs: Beliefs | None) -> Callable[[int, object], Array]:
-    """What draws so many worlds for the actor of the first game, given a seed."""
-    sway = beliefs._swayer(game, root) if beliefs else None
-
-    def draw(count: int, seed: object) -> Array:
-        worlds = game.worlds(root, int(root["actor"][0]), count, seed)
-        if sway:
-            sway(worlds, seed)
+    def sample(count: int, seed: int) -> Array:
+        worlds = root.game.worlds(root.raw_states, int(root.seats[0]), count, seed)
+        if probabilities is not None:
+            _rearrange(root.game, worlds, probabilities, seed)
         return worlds
 
-    return draw
+    return sample
+
+
+def _rearrange(game: Game, worlds: Array, probabilities: Array, seed: int) -> None:
+    """Move what is hidden in these worlds, in place, toward where it is likelier to be."""
+    by_item = probabilities.reshape(len(probabilities), -1)
+    hidden = np.flatnonzero(by_item.any(axis=1))
+    loops_of(type(game)).sway(worlds, hidden, by_item, derive_key(seed, "beliefs"))

@@ -18,4 +18,3 @@ class Evaluator(NamedTuple):
     prepare: Callable[[Any, Any, int], None]
     # (world, plans, slot, key): roll a plan out in a copy of it, and give the actor's value.
     evaluate: Callable[[Any, Any, int, int], float]
-    rollouts: int  # the default budget for a decision

@@ -42,7 +42,9 @@ def enter(bracket: Bracket, room: int, action: int, prior: float, head_start: fl
     elif prior <= bracket.value[bracket.order[room - 1]]:
         return NOBODY
     slot = bracket.order[bracket.survivors - 1]
-    bracket.action[slot], bracket.value[slot], bracket.head_start[slot] = action, prior, head_start
+    bracket.action[slot] = action
+    bracket.value[slot] = prior
+    bracket.head_start[slot] = head_start
     _move_up(bracket, bracket.survivors - 1)
     return int(slot)
 
@@ -70,7 +72,9 @@ def start(bracket: Bracket, rollouts: int) -> None:
     """A small budget tries only the plans with the best priors, and the smallest takes the best."""
     while _FEWEST_WORLDS * bracket.survivors * _rounds_for(bracket.survivors) > rollouts:
         bracket.survivors -= 1
-    bracket.rounds, bracket.budget, bracket.worlds = _rounds_for(bracket.survivors), rollouts, 0
+    bracket.rounds = _rounds_for(bracket.survivors)
+    bracket.budget = rollouts
+    bracket.worlds = 0
     bracket.total[:] = 0
 
 
@@ -103,12 +107,14 @@ def drop_worse_half(bracket: Bracket) -> None:
         slot = bracket.order[place]
         bracket.value[slot] = bracket.total[slot] / bracket.worlds + bracket.head_start[slot]
         _move_up(bracket, place)
-    half, kept = (bracket.survivors + 1) // 2, 0
+    half = (bracket.survivors + 1) // 2
+    kept = 0
     for place in range(bracket.survivors):
         if kept < half and not _has_twin(bracket, bracket.order[place], kept):
             bracket.order[kept] = bracket.order[place]
             kept += 1
-    bracket.survivors, bracket.rounds = kept, bracket.rounds - 1
+    bracket.survivors = kept
+    bracket.rounds = bracket.rounds - 1
 
 
 @kernel

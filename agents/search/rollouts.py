@@ -1,100 +1,86 @@
 """Playing candidates out in worlds, and scoring where they lead."""
 
-import functools
-from collections.abc import Callable
-from typing import NamedTuple
+import dataclasses
 
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.agents.networks.agent import NeuralAgent
+from hiddenranks.agents.networks.agent import NetworkAgent
 from hiddenranks.agents.search.tuning import Tuning
 from hiddenranks.envs import ids
 from hiddenranks.envs.adapters.aec import FIRST_GAME
-from hiddenranks.envs.adapters.protocols import BatchedAgent
-from hiddenranks.envs.game import Game
-from hiddenranks.envs.jit.decorators import entry, named
-from hiddenranks.envs.jit.structs import NOBODY
+from hiddenranks.envs.adapters.batch import Batch
+from hiddenranks.envs.adapters.lineup import CALLER, Lineup
+from hiddenranks.envs.adapters.player import Player
 from hiddenranks.envs.results import results_of
 
-_OWN, _RIVALS, _LEAF, _OVER = range(4)
 
+@dataclasses.dataclass(frozen=True)
+class Rollouts:
+    """From one decision. Of the real game, `root`, they read only what its actor knows."""
 
-@functools.cache
-def _sorter(game: type[Game]) -> Callable[[Array, Array, int, int, Array], None]:
-    rules = game.kernels.rules
-
-    @named(f"{game.loops.name}_lookahead", entry)
-    def sort(states: Array, root: Array, seat: int, turns: int, out: Array) -> None:
-        """Who is to play on in each game, unless it has ended or gone `turns` past the root."""
-        horizon = rules.length(root[0].public) + turns
-        for index in range(len(states)):
-            state = states[index]
-            if state.actor != seat:
-                out[index] = _OVER if state.actor == NOBODY else _RIVALS
-            else:
-                out[index] = _OWN if rules.length(state.public) < horizon else _LEAF
-
-    return sort
-
-
-class Rollouts(NamedTuple):
-    """From one decision. Of the real game, `root`, they read only who acts, and in which turn."""
-
-    game: Game
-    root: Array
-    network: NeuralAgent
-    rival: BatchedAgent
+    root: Batch  # of one game
+    network: NetworkAgent  # which samples, and so gives its probabilities as its policy
+    greedy: NetworkAgent  # the same, taking its top action: it plays the searcher's own seat
+    rival: Player
     tuning: Tuning
+
+    def policies_after(self, world: Array, actions: Array) -> Array:
+        """(len(actions), actions): the network's policy after each, which only begins a move."""
+        games = self._begin(world, FIRST_GAME.repeat(len(actions)))
+        games.game.loops.play(games.raw_states, np.arange(len(games)), actions)
+        return self.network.policy(games)
+
+    def returns(self, worlds: Array, candidates: Array) -> Array:
+        """(candidates, worlds): what each gains. `candidates` is (candidates, actions in one)."""
+        games = self._begin(worlds, np.tile(np.arange(len(worlds)), len(candidates)))
+        game = games.game
+        states = games.raw_states
+        for step, actions in enumerate(candidates.T):
+            if step and self.network.traits.recurrent:
+                self.network.policy(games)
+            game.loops.play(states, np.arange(len(states)), actions.repeat(len(worlds)))
+        self._play_to_horizon(games)
+
+        gains = self._leads(states) - self._leads(self.root.raw_states)
+        returns: Array = self.tuning.shaping * gains + self.network.value(games)
+        over = np.flatnonzero(games.done)
+        if len(over):
+            rewards = results_of(game, states, over).rewards[:, self._seat]
+            returns[over] += self.tuning.result * rewards
+        return returns.reshape(len(candidates), len(worlds))
 
     @property
     def _seat(self) -> int:
-        return int(self.root["actor"][0])
+        return int(self.root.raw_states["actor"][0])
 
-    def _begin(self, worlds: Array, which: Array) -> Array:
-        states = self.game.copies(worlds, which)
-        self.game.loops.identify(states, ids.new_key())
-        self.network._branch(int(self.root["id"][0]), self._seat, states["id"])
-        return states
+    def _begin(self, worlds: Array, which: Array) -> Batch:
+        """Copies of these worlds, in which only the searcher's seat remembers the real game."""
+        game = self.root.game
+        states = game.copies(worlds, which)
+        game.loops.identify(states, ids.new_key())
+        memories = self.root.memories.copied(0 * which, self.root.ids, states["id"], self._seat)
+        return Batch.of(game, states, memories)
 
-    def _end(self, states: Array) -> None:
-        for agent in (self.network, self.rival):
-            agent._forget(states["id"])
-
-    def policies_after(self, world: Array, actions: Array) -> Array:
-        """The network's policy after each of these actions, which only begin a move."""
-        states, every = self._begin(world, FIRST_GAME.repeat(len(actions))), np.arange(len(actions))
-        self.game.loops.play(states, every, actions)
-        policies = self.network._probabilities(self.game, states, every)
-        self._end(states)
-        return policies
-
-    def returns(self, worlds: Array, salts: Array, candidates: Array) -> Array:
-        """(candidates, worlds). A candidate is a row of actions."""
-        game, seat, tuning = self.game, self._seat, self.tuning
-        world_of = np.tile(np.arange(len(worlds)), len(candidates))
-        states, every = self._begin(worlds, world_of), np.arange(len(world_of))
-        for step, actions in enumerate(candidates.T):
-            if step and self.network.remembers:
-                self.network._probabilities(game, states, every)
-            game.loops.play(states, every, actions.repeat(len(worlds)))
-
-        sort, standing = _sorter(type(game)), np.empty(len(states), np.int8)
-        salts = salts[world_of]
+    def _play_to_horizon(self, games: Batch) -> None:
+        """Until each game is over, or the searcher is to act `depth` rounds after the root."""
+        lineup = Lineup(games.game, [self.rival], games.raw_states, games.memories)
+        lineup.owners[:] = 0
+        lineup.owners[:, self._seat] = CALLER
+        horizon = self._turns(self.root.raw_states) + self.tuning.depth * games.num_seats
         while True:
-            sort(states, self.root, seat, tuning.depth * game.num_seats, standing)
-            if standing.min() >= _LEAF:
-                break
-            for whose, agent in ((_OWN, self.network), (_RIVALS, self.rival)):
-                if len(which := np.flatnonzero(standing == whose)):
-                    agent._decide(game, states, which, salts)
+            lineup.play_on()
+            short = np.flatnonzero(~games.done & (self._turns(lineup.states) < horizon))
+            if not len(short):
+                return
+            lineup.play(short, self.greedy.act_batch(games.lend(short)))
 
+    def _turns(self, states: Array) -> Array:
+        turns = np.empty(len(states), np.int64)
+        self.root.game.loops.lengths(states, turns)
+        return turns
+
+    def _leads(self, states: Array) -> Array:
         leads = np.empty(len(states), np.int64)
-        game.loops.leads(states, np.full(len(states), seat), leads)
-        returns: Array = tuning.shaping * leads
-        if len(leaves := np.flatnonzero(standing == _LEAF)):
-            returns[leaves] += self.network._values(game, states, leaves)
-        if len(over := np.flatnonzero(standing == _OVER)):
-            returns[over] += tuning.result * results_of(game, states, over).rewards[:, seat]
-        self._end(states)
-        return returns.reshape(len(candidates), len(worlds))
+        self.root.game.loops.leads(states, np.full(len(states), self._seat), leads)
+        return leads

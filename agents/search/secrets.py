@@ -25,7 +25,7 @@ class Secrets(NamedTuple):
     items: Callable[[Game], int]  # at most MOST_ACTIONS
     identities: tuple[int, ...]  # the shape that users get them in
     clues: int  # features of an item
-    # (public, me, clues, odds): fill the zeroed rows of each hidden item. `odds` count what is
+    # (public, me, clues, counts): fill the zeroed rows of each hidden item. `counts` count what is
     # left, and are above zero for each identity that it can have.
     describe: Callable[[Any, Any, Array, Array], None]
     identity: Callable[[Any, int], int]  # (state, hidden item)
@@ -49,15 +49,17 @@ _SHUFFLE = dtype_of(_Shuffle)
 
 
 def compile_loops(game: type[Game], secrets: Secrets) -> SecretLoops:
-    describe_seat, identity, rearrange = secrets.describe, secrets.identity, secrets.rearrange
+    describe_seat = secrets.describe
+    identity = secrets.identity
+    rearrange = secrets.rearrange
     owner = f"{game.loops.name}_beliefs"
 
     @named(owner, entry)
-    def describe(states: Array, which: Array, clues: Array, odds: Array) -> None:
+    def describe(states: Array, which: Array, clues: Array, counts: Array) -> None:
         """It hands over the public record and one seat's, so no secret can reach a model."""
         for index in range(len(which)):
             state = states[which[index]]
-            describe_seat(state.public, state.seats[state.actor], clues[index], odds[index])
+            describe_seat(state.public, state.seats[state.actor], clues[index], counts[index])
 
     @named(owner, entry)
     def truth(states: Array, games: Array, items: Array, out: Array) -> None:
@@ -65,22 +67,23 @@ def compile_loops(game: type[Game], secrets: Secrets) -> SecretLoops:
             out[index] = identity(states[games[index]], items[index])
 
     @named(owner, entry)
-    def sway(worlds: Array, hidden: Array, chances: Array, key: int) -> None:
-        """Metropolis swaps, which lead to each arrangement by the product of its chances."""
+    def sway(worlds: Array, hidden: Array, probabilities: Array, key: int) -> None:
+        """Metropolis swaps, which lead to each arrangement by the product of its probabilities."""
         shuffle = scratch(_SHUFFLE)
-        sources, held = shuffle.sources[: len(chances)], shuffle.identities
+        sources = shuffle.sources[: len(probabilities)]
+        held = shuffle.identities
         for number in range(len(worlds)):
-            for item in range(len(chances)):
+            for item in range(len(probabilities)):
                 sources[item] = item
             for item in hidden:
                 held[item] = identity(worlds[number], item)
             for attempt in range(_SWAPS * len(hidden)):
-                dice = prng.fold_in(prng.fold_in(key, number), attempt)
-                one = hidden[prng.randint(dice, len(hidden))]
-                two = hidden[prng.randint(dice << 16, len(hidden))]
-                before = chances[one, held[one]] * chances[two, held[two]]
-                after = chances[one, held[two]] * chances[two, held[one]]
-                if prng.uniform(dice << 32) * before < after:
+                draw = prng.fold_in(prng.fold_in(key, number), attempt)
+                one = hidden[prng.randint(draw, len(hidden))]
+                two = hidden[prng.randint(draw << 16, len(hidden))]
+                before = probabilities[one, held[one]] * probabilities[two, held[two]]
+                after = probabilities[one, held[two]] * probabilities[two, held[one]]
+                if prng.uniform(draw << 32) * before < after:
                     held[one], held[two] = held[two], held[one]
                     sources[one], sources[two] = sources[two], sources[one]
             rearrange(worlds[number], sources)

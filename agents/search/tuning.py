@@ -1,17 +1,20 @@
-"""The numbers that decide how a network looks ahead in one game."""
+"""The numbers that decide how a game is searched. Their values are in `configs/defaults/`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
+
+from pydantic import Field
 
 from hiddenranks._common.errors import InputError, brief, whole
+from hiddenranks._common.settings import Settings
 
 _MOST = {"worlds": 100_000, "candidates": 64, "depth": 1000}
 _COLDEST = 1e-6
 
 
-class Tuning(NamedTuple):
-    """`Lookahead` documents the first six."""
+class Tuning(Settings):
+    """How a network looks ahead. `Lookahead` documents the first six."""
 
     worlds: int = 128
     candidates: int = 4
@@ -19,10 +22,18 @@ class Tuning(NamedTuple):
     pull: float = 0.01
     temperature: float = 0.004
     shaping: float = 0.0
-    # The weight of a final reward. With much shaping a value can pass 1, and a win must not lose.
-    result: float = 1.0
-    # From what the actor knows: the actions in a candidate, 1 or 2, or 0 for no search.
-    actions: Callable[[Any, Any], int] = lambda public, me: 1
+    result: float = 1.0  # the weight of a final reward
+    skipped_phases: list[str] = Field(default_factory=list)  # where the network decides alone
+
+
+class SearchDefaults(Settings):
+    """One game's."""
+
+    rollouts: int = 1000  # the budget of `search` for one decision
+    exploiter_games: int = 1000  # that a searching exploiter plays
+    lookahead: Tuning = Tuning.parse({})
+    # Changes to `lookahead`, by what the network reads.
+    by_observation: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
 
 def checked_changes(sizes: Mapping[str, object], **weights: Any) -> dict[str, Any]:

@@ -31,7 +31,8 @@ from hiddenranks.envs.results import outcome
 from hiddenranks.envs.starts import start_in
 
 FIRST_GAME = np.zeros(1, np.int64)
-_UINT8, _INT8 = np.dtype(np.uint8), np.dtype(np.int8)
+_UINT8 = np.dtype(np.uint8)
+_INT8 = np.dtype(np.int8)
 _INTEGERS = (np.int64, int)
 _empty = np.empty  # Looking it up in NumPy is a measurable part of a step.
 
@@ -116,7 +117,8 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
             options: A fixed start: `deck` in Republic, and `position` or `setups` in Junqi. Other
                 keys are ignored.
         """
-        game, states = self.game, self.raw_states
+        game = self.game
+        states = self.raw_states
         start = start_in(game, options)
         if seed is not None or not self._started:
             key = derive_key(secrets.randbits(64) if seed is None else seed, "deals")
@@ -236,7 +238,8 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
             self._require_agents()
         agent = self.agent_selection
         seen = self.observe(agent) if observe else None
-        ended, cut_short = self.terminations[agent], self.truncations[agent]
+        ended = self.terminations[agent]
+        cut_short = self.truncations[agent]
         return seen, self._cumulative_rewards[agent], ended, cut_short, self.infos[agent]
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
@@ -266,7 +269,8 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         if not self._sees_planes:
             seats = FIRST_GAME + seat
             return unstack(self.encoder.observe(self.raw_states, FIRST_GAME, seats), 0)
-        planes, mask = _empty(self._shape, _UINT8), _empty(self._num_actions, _INT8)
+        planes = _empty(self._shape, _UINT8)
+        mask = _empty(self._num_actions, _INT8)
         self._write_planes(self.raw_states, seat, planes, mask)
         return {"observation": planes, "action_mask": mask}
 
@@ -315,7 +319,8 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         """
         seat = self._seat_or_referee(agent)
         self.require_start()
-        events, end = self.log.account(self.game, seat).events, self._end()
+        events = self.log.account(self.game, seat).events
+        end = self._end()
         count = len(events) + len(end)
         first = 0 if last is None else max(count - whole("last", last, 0, 2**62), 0)
         # The caller may change them, and pickle copies several times as fast as `deepcopy`.

@@ -34,7 +34,8 @@ if TYPE_CHECKING:
 
 MOST_GAMES = 1 << 20
 _MOST_THREADS = 256
-_FLOAT32, _BOOL = np.dtype(np.float32), np.dtype(np.bool_)
+_FLOAT32 = np.dtype(np.float32)
+_BOOL = np.dtype(np.bool_)
 
 
 class Batch(HoldsGames):
@@ -267,7 +268,8 @@ class Batch(HoldsGames):
             once, and stays done.
         """
         numbers = action_array(actions, self._size)
-        rewards, done = np.empty(self._rewards_shape, _FLOAT32), np.empty(self._size, _BOOL)
+        rewards = np.empty(self._rewards_shape, _FLOAT32)
+        done = np.empty(self._size, _BOOL)
         if self._play(numbers, self._checks, rewards, done):
             return rewards, done
         game = self.game.loops.first_illegal(self.raw_states, self._all, numbers)
@@ -291,7 +293,8 @@ class Batch(HoldsGames):
     def _observe(self) -> Callable[[], Any]:
         if self._threads > 1:
             return self._pool.observe
-        loops, kind = self.game.loops, self.encoder.kind
+        loops = self.game.loops
+        kind = self.encoder.kind
         write = loops.planes_all if kind == "planes" else loops.features[kind].of_actors
         keys = [key for key in ("observation", "summary", "action_mask") if key in self._seen]
         arrays = self.raw_states, *(self._seen[key] for key in keys)

@@ -8,7 +8,7 @@ import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief, whole
-from hiddenranks.envs.adapters.protocols import Agent
+from hiddenranks.envs.adapters.protocol import Agent
 from hiddenranks.envs.jit import prng
 from hiddenranks.envs.jit.decorators import entry
 
@@ -42,7 +42,8 @@ def draw_opponents(
         key = prng.fold_in(prng.fold_in(streams[game], -2), episodes[game])
         apart = prng.uniform(prng.fold_in(key, -1)) >= alike
         for seat in range(out.shape[1]):
-            drawn, opponent = prng.uniform(prng.fold_in(key, seat * apart)), 0
+            drawn = prng.uniform(prng.fold_in(key, seat * apart))
+            opponent = 0
             while opponent < len(thresholds) - 1 and drawn >= thresholds[opponent]:
                 opponent += 1
             out[game, seat] = opponent

@@ -13,6 +13,7 @@ from hiddenranks.envs.adapters.batch import MOST_GAMES
 from hiddenranks.envs.adapters.copying import Copyable
 from hiddenranks.envs.adapters.lineup import CALLER, Lineup
 from hiddenranks.envs.adapters.opponents import Opponents, draw_opponents, weighted
+from hiddenranks.envs.adapters.player import Player
 from hiddenranks.envs.encoder import Encoder, Observation
 from hiddenranks.envs.game import Game, Start
 from hiddenranks.envs.jit.prng import derive_key
@@ -56,11 +57,13 @@ class Seating(Copyable):
         self.game = game
         self.encoder = Encoder(game, observation)
         self._seat = None if seat is None else whole("seat", seat, 0, game.num_seats - 1)
-        self._skip_forced, self._scattered = true_or_false("skip_forced", skip_forced), scattered
-        agents, odds = zip(*weighted(opponents), strict=True)
-        self.mix_opponents(np.array(odds))
+        self._skip_forced = true_or_false("skip_forced", skip_forced)
+        self._scattered = scattered
+        agents, weights = zip(*weighted(opponents), strict=True)
+        players = [Player(agent, game) for agent in agents]
+        self.mix_opponents(np.array(weights))
         self.encoder.require_room(num_games)
-        self._lineup = Lineup(game, agents, num_games)
+        self._lineup = Lineup(game, players, game.new_states(num_games))
         self._all = np.arange(num_games, dtype=np.int64)
         self._numbers = self._all if numbers is None else np.array(numbers, np.int64)
         self.seats = np.zeros(num_games, np.int64)
@@ -74,9 +77,9 @@ class Seating(Copyable):
     def opponents_in_play(self) -> Array:
         return np.unique(self._lineup.owners)
 
-    def mix_opponents(self, odds: Array) -> None:
+    def mix_opponents(self, weights: Array) -> None:
         """Set how often each opponent is drawn, relative to the others, from the next deals on."""
-        running = np.cumsum(odds / odds.max())
+        running = np.cumsum(weights / weights.max())
         self._thresholds = running / running[-1]
 
     def reset(self, seed: int | None, start: Start | None = None, first_stream: int = 0) -> None:
@@ -86,7 +89,6 @@ class Seating(Copyable):
 
     def _seed(self, seed: int, first_stream: int) -> None:
         self.game.loops.seed(self.states, derive_key(seed, "deals"), self._numbers + first_stream)
-        self._salt = derive_key(seed, "opponents")
         self._first_seat = int(seed) % self.game.num_seats
 
     def deal(self, which: Array, start: Start | None = None) -> None:
@@ -94,23 +96,24 @@ class Seating(Copyable):
         states = self.states
         for _ in range(_MOST_REDEALS):
             self.game.loops.deal(states, which)
-            streams, episodes = states["stream"][which], states["episode"][which]
+            streams = states["stream"][which]
+            episodes = states["episode"][which]
             if start is not None:
                 states["episode"][which] -= 1  # A start that draws anything deals this episode.
                 start(states, which)
                 states["episode"][which] = episodes
             elif self._scattered:
                 self.game.scatter(states, which)
-            # Else the opponents would answer a fixed start in one way, whatever the seed.
-            self._lineup.salts[which] = self._salt ^ (episodes * MOST_GAMES + self._numbers[which])
             rotating = (self._numbers[which] + episodes + self._first_seat) % self.game.num_seats
             self.seats[which] = rotating if self._seat is None else self._seat
             owners = np.empty((len(which), self.game.num_seats), np.int16)
             draw_opponents(streams, episodes, self._thresholds, self._alike, owners)
             self._seat_learner(owners, self.seats[which])
             self._lineup.owners[which] = owners
+            self._lineup.begin(which)
             self._lineup.play_on(self._skip_forced)
             which = self._lineup.finished()
+            self._lineup.tell_endings(which)
             if not len(which):
                 return
         raise InputError(f"{_MOST_REDEALS} games in a row ended before the learner had a decision")
@@ -127,12 +130,17 @@ class Seating(Copyable):
         self._lineup.play(self._all, actions)
         self._lineup.play_on(self._skip_forced)
         finished = self._lineup.finished()
-        rewards, shares = np.zeros(before.shape, np.float32), np.zeros((0, self.game.num_seats))
-        seats, rows = self.seats[finished], np.arange(len(finished))
+        rewards = np.zeros(before.shape, np.float32)
+        shares = np.zeros((0, self.game.num_seats))
+        seats = self.seats[finished]
+        rows = np.arange(len(finished))
         if len(finished):
+            self._lineup.tell_endings(finished)
             results = results_of(self.game, states, finished)
-            rewards[finished], shares = self.of_learners(results.rewards, seats), results.shares
-        gains, rivals = self._leads() - before, self._lineup.owners[finished]
+            rewards[finished] = self.of_learners(results.rewards, seats)
+            shares = results.shares
+        gains = self._leads() - before
+        rivals = self._lineup.owners[finished]
         return StepResult(rewards, gains, finished, shares[rows, seats], rivals, shares)
 
     def of_learners(self, by_seat: Array, seats: Array) -> Array:

@@ -4,18 +4,16 @@ import collections
 import contextlib
 import io
 import os
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from hiddenranks import _upgrade
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, brief, user_path
 from hiddenranks.envs.records.names import with_distinct_names
 from hiddenranks.envs.records.record import GameRecord
 
 MOST_LINE_BYTES = 16 << 20
-# The keys that an older line of the same game lacks.
-_ORIGIN = re.compile(r',"id":".*(?=,"check":)')
 
 
 def read(path: str | os.PathLike[str]) -> Iterator[GameRecord]:
@@ -71,7 +69,8 @@ def write(path: str | os.PathLike[str], records: GameRecord | Iterable[GameRecor
     """
     if not isinstance(records, GameRecord | Iterable):
         raise InputError(f"write() takes GameRecords, not {brief(records)}")
-    found, written = user_path(path), 0
+    found = user_path(path)
+    written = 0
     prepare(found)
     for record in [records] if isinstance(records, GameRecord) else records:
         if not isinstance(record, GameRecord):
@@ -107,7 +106,8 @@ def append(path: Path, lines: bytes) -> None:
     if len(lines) > MOST_LINE_BYTES and max(map(len, lines.splitlines())) >= MOST_LINE_BYTES:
         raise InputError(f"a record is at most {files.in_words(MOST_LINE_BYTES)}")
     with path.open("ab", buffering=0) as file:
-        size, left = file.seek(0, os.SEEK_END), memoryview(lines)
+        size = file.seek(0, os.SEEK_END)
+        left = memoryview(lines)
         try:
             while left:
                 left = left[file.write(left) :]
@@ -123,7 +123,7 @@ def append_new(path: Path, parts: Iterable[bytes]) -> None:
     for part in parts:
         new = []
         for line in part.decode().splitlines():
-            forms = map(hash, (line, _ORIGIN.sub("", line, 1)))
+            forms = map(hash, (line, _upgrade.record_without_origin(line)))
             if (found := next(filter(held.get, forms), None)) is not None:
                 held[found] -= 1
             else:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
+from hiddenranks import _upgrade
 from hiddenranks._common import files
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief, one_of, whole
@@ -91,7 +92,8 @@ class GameRecord:
         if not (history := inner.log).whole:
             raise InputError("this game was resampled midway, so its start is unknown")
         names = inner.possible_agents if agents is None else agents
-        game, seats = inner.game, inner.game.num_seats
+        game = inner.game
+        seats = inner.game.num_seats
         if isinstance(names, str) or not isinstance(names, Sequence) or len(names) != seats:
             raise InputError(f"agents must be a list of {seats} names, not {brief(agents)}")
         states = np.frombuffer(bytearray(history.start), game.state_dtype)
@@ -111,13 +113,23 @@ class GameRecord:
         actions: list[int],
         **origin: Any,
     ) -> Self:
+        """A game that the engine has played.
+
+        Args:
+            game: Its rules.
+            start: The `reset` options that begin it.
+            end: An array whose first state is its last.
+            agents: A name for each seat.
+            actions: All that were played.
+            **origin: Its `id`, `deal` and `fingerprints`.
+        """
         results = results_of(game, end, FIRST_GAME)
         return cls(
             game.name,
             game.options.model_dump(),
             start,
             [str(name) for name in agents],
-            [action for action in actions if action >= 0],  # -1 gave the game up.
+            list(actions),
             results.rewards[0].tolist(),
             game.endings[results.endings[0]] == "forfeit",
             **origin,
@@ -153,6 +165,13 @@ class GameRecord:
             env.step(action)
 
     def begin(self, game: Game, states: Array, number: int) -> None:
+        """Put its start into an array of the engine's states.
+
+        Args:
+            game: Its rules.
+            states: The array.
+            number: The place there.
+        """
         start = start_in(game, _explicit(game, self.start))
         assert start is not None
         start(states, np.array([number]))
@@ -165,12 +184,21 @@ class GameRecord:
         return f"<p>{html.escape(', '.join(seats))}</p>{end}"
 
     def to_line(self) -> str:
+        """As a record file holds it."""
         given = {key: x for key, x in vars(self).items() if x is not None and x is not False}
         values = {"format": FORMAT, **given}
-        return json.dumps(values | {"check": self._checksum()}, separators=(",", ":")) + "\n"
+        return (
+            json.dumps(values | {"check": _checksum(self, self.rules)}, separators=(",", ":"))
+            + "\n"
+        )
 
     @classmethod
     def from_line(cls, text: str) -> Self:
+        """The game on one line of a record file, replayed and checked.
+
+        Args:
+            text: The line.
+        """
         if text in ("[", "{"):
             raise InputError("a record file is JSON Lines: one whole game on each line")
         values = files.parse_json(text)
@@ -190,31 +218,33 @@ class GameRecord:
         if len(line.agents) != game.num_seats:
             raise InputError(f"agents must name {game.num_seats} seats, not {len(line.agents)}")
         _play_out(game, states, line.actions, line.forfeit)
-        possible = []
+        stated = line.rewards
         if line.forfeit:
-            # An older line pays the forfeiter's other seats, as the rules do. It reads corrected.
-            forfeit(game, by_seat_alone := game.copies(states, FIRST_GAME))
-            possible.append(results_of(game, by_seat_alone, FIRST_GAME).rewards[0].tolist())
+            by_seat = game.copies(states, FIRST_GAME)
+            forfeit(game, by_seat)
             forfeit(game, states, line.agents)
+            stated = _upgrade.forfeit_rewards(
+                stated, _rewards(game, by_seat), _rewards(game, states)
+            )
         origin = {"id": line.id, "deal": line.deal, "fingerprints": line.fingerprints}
         record = cls.played(game, begun, states, line.agents, line.actions, **origin)
-        if not any(_agree(line.rewards, each) for each in (record.rewards, *possible)):
+        if not _agree(stated, record.rewards):
             raise InputError(
                 f"rewards are {brief(line.rewards)}, but the game gives {record.rewards}"
             )
-        if line.check is not None and line.check.lower() != record._checksum(line.rules):
+        if line.check is not None and line.check.lower() != _checksum(record, line.rules):
             raise InputError(
                 "it was edited: it is a legal game, but not the one that `check` was made for; "
                 "delete that key to accept it"
             )
         return record
 
-    def _checksum(self, stored_rules: Mapping[str, Any] | None = None) -> str:
-        """Of the rules that the line names, so that a later option does not disturb it."""
-        named = self.rules if stored_rules is None else lower_keys(stored_rules)
-        rules = {name: self.rules[name] for name in named}
-        text = json.dumps([self.game, rules, self.start, self.actions], sort_keys=True)
-        return f"{zlib.crc32(text.encode()):08x}"
+
+def _checksum(record: GameRecord, stored_rules: Mapping[str, Any]) -> str:
+    """Of the rules that its line names, so that a later option does not disturb it."""
+    rules = {name: record.rules[name] for name in lower_keys(stored_rules)}
+    text = json.dumps([record.game, rules, record.start, record.actions], sort_keys=True)
+    return f"{zlib.crc32(text.encode()):08x}"
 
 
 def game_of(name: str, rules: Mapping[str, Any]) -> Game:
@@ -240,6 +270,11 @@ def _explicit(game: Game, start: Mapping[str, Any]) -> dict[str, Any]:
     return start
 
 
+def _rewards(game: Game, end: Array) -> list[float]:
+    rewards: list[float] = results_of(game, end, FIRST_GAME).rewards[0].tolist()
+    return rewards
+
+
 def _agree(stored: list[float], rewards: list[float]) -> bool:
     gaps = (abs(one - other) for one, other in zip(stored, rewards, strict=True))
     return len(stored) == len(rewards) and max(gaps) <= 1e-4
@@ -252,7 +287,8 @@ def _play(game: Game, states: Array, actions: list[int]) -> None:
 
 def _play_out(game: Game, states: Array, actions: list[int], forfeited: bool) -> None:
     """To the end, or if the game was `forfeited` to just before that."""
-    actor, done = 0, 0
+    actor = 0
+    done = 0
     if actions and min(actions) >= 0 and max(actions) < game.num_actions:
         # All but the last in one call. An illegal one ends the game, and is then looked for.
         _play(game, tried := game.copies(states, FIRST_GAME), actions[:-1])

@@ -98,7 +98,8 @@ class Tree:
         """Put `env` into each of these information states, with its history, and yield which."""
         for part in pieces(len(places), 1024):
             some = places[part][np.lexsort([self.example[places[part]], self.seat[places[part]]])]
-            states, (deals, steps) = self.replay(self.example[some]), self.paths(self.example[some])
+            states = self.replay(self.example[some])
+            deals, steps = self.paths(self.example[some])
             for index, actions in enumerate(steps.T):
                 start = self.deals[deals[index] :][:1].data.tobytes()
                 history = History(start, True, actions[actions >= 0].tolist())

@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 from hiddenranks._common import folders, outputs
-from hiddenranks._common.errors import InputError, user_path, warn_ignored, whole
+from hiddenranks._common.errors import FaultError, InputError, user_path, warn_ignored, whole
 from hiddenranks._common.progress import progress_bar
 from hiddenranks._reports import page, report_files
 from hiddenranks._reports.report_files import Tables
 from hiddenranks._reports.shown import Shown
-from hiddenranks.agents.networks.agent import NeuralAgent
+from hiddenranks.agents.networks.agent import NetworkAgent
 from hiddenranks.envs.records import tables
 from hiddenranks.envs.records.record import game_of
 from hiddenranks.envs.records.replay import Numbered, Replay, numbered, stretches
@@ -42,9 +42,9 @@ class Analysis(Shown):
     deals: int = 0  # the independent samples among the games
     repeats: int = 0  # games that were recorded again, and are left out
 
-    _tables = "measures", "values", "turning_points"
+    TABLES = "measures", "values", "turning_points"
 
-    def _notes(self) -> list[str]:
+    def notes(self) -> list[str]:
         if not self.repeats:
             return []
         return [f"{self.repeats:,} games were recorded again, and count once."]
@@ -92,7 +92,7 @@ def analyse(
         reading = _Reading(judge, number)
         try:
             reading.read(records, progress)
-        except InputError as error:
+        except (InputError, FaultError) as error:
             if folder and reading.games:
                 _write(reading.result(folder), records, agent, number)
                 error.add_note(f"{folder} has the report on the {reading.games:,} games before it")
@@ -108,7 +108,7 @@ def analyse(
 class _Reading:
     """What the records read so far add up to. The judge, if any, values the `chosen` game."""
 
-    def __init__(self, judge: NeuralAgent | None, chosen: int) -> None:
+    def __init__(self, judge: NetworkAgent | None, chosen: int) -> None:
         self._judge = judge
         self._chosen = chosen
         self._samples = Samples()
@@ -132,7 +132,7 @@ class _Reading:
             self._name = record.game
             self.lines = number
             if self._judge and number == self._chosen:
-                self._judge._check(game_of(record.game, record.rules))
+                self._judge.check_game(game_of(record.game, record.rules))
                 self._values = one_game.values(record, self._judge)
             sample = self._samples.number(record)
             if sample is None:
@@ -190,7 +190,7 @@ def _measures(replay: Replay) -> Iterator[Measure]:
 
 
 def _tables(result: Mapping[str, Any]) -> Tables:
-    return {name: result[name] for name in Analysis._tables}
+    return {name: result[name] for name in Analysis.TABLES}
 
 
 def _write(result: Analysis, records: Any, agent: Any, number: int) -> None:
@@ -202,7 +202,7 @@ def _write(result: Analysis, records: Any, agent: Any, number: int) -> None:
     title = f"How they play {result.game.title()}"
     summary = (
         f"{result.games:,} games on {result.deals:,} deals. All intervals are 95%, and take each "
-        f"deal as one sample. {' '.join(result._notes())}"
+        f"deal as one sample. {' '.join(result.notes())}"
     )
     report = page.file(title, summary.strip(), list(_blocks(result, number)), about)
     report_files.write_report(result.folder, result.as_dict(), _tables, {"report.html": report})

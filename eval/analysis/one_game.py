@@ -5,7 +5,7 @@ from typing import Any
 
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.loading import load
-from hiddenranks.agents.networks.agent import NeuralAgent
+from hiddenranks.agents.networks.agent import NetworkAgent
 from hiddenranks.agents.search.lookahead import unaided
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.notation import spell
@@ -16,33 +16,37 @@ Row = dict[str, Any]
 _TURNING_POINTS = 5
 
 
-def judge_of(agent: Any, allow_imports: bool) -> NeuralAgent:
+def judge_of(agent: Any, allow_imports: bool) -> NetworkAgent:
     network = unaided(load(agent, deterministic=True, allow_imports=allow_imports))
-    if not isinstance(network, NeuralAgent):
+    if not isinstance(network, NetworkAgent):
         raise InputError("only a network has a value, so give one such as expert or a run folder")
-    return network._taking_top_action()
+    return network.twin(deterministic=True)
 
 
-def judged(record: GameRecord, judge: NeuralAgent, only: int | None = None) -> list[Row]:
+def judged(record: GameRecord, judge: NetworkAgent, only: int | None = None) -> list[Row]:
     """A row for each move, or each of one seat's, from what its seat knew then."""
-    env, done, moves = record.env(0), 0, 0
+    env = record.env(0)
+    done = moves = 0
     rows: list[Row] = []
     while done < len(record.actions):
-        seat, length = env.actor(), 1 + env.game.begins_move(env.raw_states[0])
-        played, moves = record.actions[done : done + length], moves + 1
-        if wanted := only in (seat, None):
+        seat = env.actor()
+        length = 2 if env.game.begins_move(env.raw_states[0]) else 1
+        played = record.actions[done : done + length]
+        moves += 1
+        wanted = only in (seat, None)
+        if wanted:
             row = {"move": moves, "decision": done, "seat": seat, "agent": record.agents[seat]}
             advice = {"value": float(judge.value(env)), "preferred": _preferred(env, judge, length)}
             rows.append(row | {"played": played} | advice)
         for action in played:
-            if wanted and judge.remembers:
+            if wanted and judge.traits.recurrent:
                 judge.policy(env)
             env.step(action)
         done += length
     return rows
 
 
-def values(record: GameRecord, judge: NeuralAgent) -> list[Row]:
+def values(record: GameRecord, judge: NetworkAgent) -> list[Row]:
     """The same, with actions as words."""
     game = game_of(record.game, record.rules)
     return [
@@ -51,10 +55,10 @@ def values(record: GameRecord, judge: NeuralAgent) -> list[Row]:
     ]
 
 
-def _preferred(env: Env, judge: NeuralAgent, length: int) -> list[int]:
+def _preferred(env: Env, judge: NetworkAgent, length: int) -> list[int]:
     actions = [judge.act(env)]
     if length == 2:
-        judge._branch(env.game_id, env.actor(), (twin := env.clone()).raw_states["id"])
+        twin = env.clone()
         twin.step(actions[0])
         actions.append(judge.act(twin))
     return actions

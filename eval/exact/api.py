@@ -43,7 +43,7 @@ def exploitability(
 
 
 def solved(
-    game: Game, agent: Any, seed: int, progress: bool, allow_imports: bool
+    game: Game, agent: Any, seed: int, progress: bool, allow_imports: bool = False
 ) -> tuple[Exploitability, Tree, Array]:
     """With the tree, and the best response."""
     require_small(game)  # Before the agent, whose own refusal would mislead.

@@ -18,11 +18,11 @@ class Exploitability(Shown):
     gains: list[float]  # what each seat would win more, if it alone played a best response
     values: list[float]  # each seat's expected reward
 
-    def _rows(self) -> list[dict[str, Any]]:
+    def main_rows(self) -> list[dict[str, Any]]:
         parts = enumerate(zip(self.values, self.gains, strict=True))
         return [{"seat": seat, "value": value, "gain": gain} for seat, (value, gain) in parts]
 
-    def _notes(self) -> list[str]:
+    def notes(self) -> list[str]:
         return [f"nash_conv: {self.nash_conv:.6f}"]
 
     def as_dict(self) -> dict[str, Any]:

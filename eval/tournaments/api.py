@@ -1,29 +1,32 @@
 """A tournament from start to finish."""
 
+import contextlib
 import dataclasses
+import functools
 import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hiddenranks._common import folders
 from hiddenranks._common.errors import InputError, unknown, user_path, whole
 from hiddenranks._jobs.runner import Backend
 from hiddenranks._reports.commands import rule_flags
 from hiddenranks._reports.shown import Drawn
-from hiddenranks.agents.bundle import Bundle
-from hiddenranks.agents.loading import warn_if_none_samples
+from hiddenranks.agents.identity import unchanged_by_play
+from hiddenranks.agents.spec import Parser
 from hiddenranks.envs.game import Game
+from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.records import files as record_files
 from hiddenranks.envs.registry import make_game
 from hiddenranks.envs.starts import FixedStarts
 from hiddenranks.eval import incidents
 from hiddenranks.eval.match import MOST_GAMES
 from hiddenranks.eval.tournaments import entrants
-from hiddenranks.eval.tournaments.contest import Contest, Games
 from hiddenranks.eval.tournaments.entrants import Entrant
 from hiddenranks.eval.tournaments.resuming import require_same_agents
+from hiddenranks.eval.tournaments.round_robin import Games, RoundRobin
 
 PACKAGES = ("numpy", "numba", "scipy")
 
@@ -53,9 +56,9 @@ class TournamentResult(Drawn):
     replies: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # of each `TextAgent`
     rematch_games: int = 0  # among those that never forfeited, if all the other games were
 
-    _tables = "ratings", "pairs", "nash", "seats", "endings", "forfeits", "replies"
+    TABLES = "ratings", "pairs", "nash", "seats", "endings", "forfeits", "replies"
 
-    def _notes(self) -> list[str]:
+    def notes(self) -> list[str]:
         return incidents.notes(vars(self), len(self.seats))
 
     @property
@@ -102,7 +105,8 @@ def tournament(
         rules: Options of the rulebook.
         anchor: The agent that is rated 0. By default `greedy`, or else the first.
         deterministic: Networks that are not yet loaded take their top action, and do not sample.
-        workers: Processes to work in. They never change a result.
+        workers: Processes to work in. They never change a result. With an object that has no
+            `reseed`, all games are played in this one.
         ray: True to work on a Ray started here, or the address of a cluster.
         out: A folder for the report, and to resume from. By default nothing is written.
         record: A file to add every game to.
@@ -119,116 +123,126 @@ def tournament(
         result = tournament("republic", ["greedy", "heuristic", "pretrained"])
         print(result.ratings[0])
     """
-    return run_tournament(
-        Plan(
-            game,
-            agents,
-            games,
-            seed,
-            rules,
-            anchor,
-            deterministic,
-            record,
-            Backend(workers, ray),
-            allow_imports,
-            starts,
-            on_error,
-        ),
-        None if out is None else user_path(out),
-        progress,
-        allow_mixing,
+    plan = plan_tournament(
+        game,
+        agents,
+        games,
+        seed=seed,
+        rules=rules,
+        anchor=anchor,
+        deterministic=deterministic,
+        backend=Backend(workers, ray),
+        record=record,
+        allow_imports=allow_imports,
+        starts=starts,
+        on_error=on_error,
     )
+    return run_tournament(plan, None if out is None else user_path(out), progress, allow_mixing)
 
 
-class Plan:
+class Plan(NamedTuple):
     """A tournament with all of its input checked, and nothing yet written."""
 
-    def __init__(
-        self,
-        game: str,
-        agents: Any,
-        games: int,
-        seed: int,
-        rules: Mapping[str, Any] | None,
-        anchor: str | None,
-        deterministic: bool,
-        record: str | os.PathLike[str] | None,
-        backend: Backend,
-        allow_imports: bool,
-        starts: Any,
-        on_error: str,
-    ) -> None:
-        self.game, self.bundle, self.backend = make_game(game, rules), Bundle(), backend
-        games = whole("games", games, 1, MOST_GAMES)
-        field = entrants.enter(
-            self.game, agents, self.bundle, deterministic, allow_imports, record is not None
-        )
-        if len(field) < 2:
-            raise InputError(f"a tournament needs at least two agents, not {len(field)}")
-        if deterministic and not any(each.mode in ("top action", "search") for each in field):
-            warn_if_none_samples([])
-        if backend.remote:
-            entrants.require_portable(field)
-        self.anchor = anchor_among(field, anchor)
-        self.record = None if record is None else user_path(record)
-        fixed = None if starts is None else FixedStarts(self.game, starts)
-        lenient = incidents.forfeiting(on_error)
-        self.contest = Contest(
-            self.game, field, games, seed, deterministic, record is not None, fixed, lenient
-        )
-        self.command = _command(self.game, self.contest, self.anchor, deterministic)
-        self.command += " --allow-imports" * allow_imports + " --on-error forfeit" * lenient
-        if fixed:
-            named = isinstance(starts, str | os.PathLike)
-            self.command += f" --starts {shlex.quote(os.fspath(starts) if named else '<starts>')}"
+    round_robin: RoundRobin
+    anchor: int
+    backend: Backend
+    record: Path | None
+    command: str
+
+
+def plan_tournament(
+    game: str,
+    agents: Any,
+    games: int,
+    *,
+    seed: int,
+    rules: Mapping[str, Any] | None,
+    anchor: str | None,
+    deterministic: bool,
+    backend: Backend,
+    record: str | os.PathLike[str] | None,
+    allow_imports: bool,
+    starts: Any,
+    on_error: str,
+) -> Plan:
+    made = make_game(game, rules)
+    games = whole("games", games, 1, MOST_GAMES)
+    record_file = None if record is None else user_path(record)
+    field = entrants.enter(
+        made, agents, Parser(allow_imports), deterministic=deterministic, recorded=bool(record_file)
+    )
+    if len(field) < 2:
+        raise InputError(f"a tournament needs at least two agents, not {len(field)}")
+    derive_key(seed, "tournament")
+    round_robin = RoundRobin(
+        made,
+        field,
+        games,
+        int(seed),
+        deterministic=deterministic,
+        recorded=bool(record_file),
+        starts=None if starts is None else FixedStarts(made, starts),
+        forfeiting=incidents.forfeiting(on_error),
+    )
+    anchored = anchor_among(field, anchor)
+    command = _command(round_robin, anchored, allow_imports, starts)
+    return Plan(round_robin, anchored, entrants.backend_for(field, backend), record_file, command)
 
 
 def run_tournament(
     plan: Plan, out: Path | None, progress: bool, allow_mixing: bool
 ) -> TournamentResult:
-    contest = plan.contest
-    starts = contest.starts.identity if contest.starts else None
-    with folders.experiment(
-        out,
-        {"kind": "tournament", **contest.identity(), "starts": starts},
-        agents=lambda begun: require_same_agents(out or Path(), begun, contest.field, allow_mixing),
-    ) as folder:
+    round_robin = plan.round_robin
+    starts = round_robin.starts.identity if round_robin.starts else None
+    about = {"kind": "tournament", **round_robin.identity(), "starts": starts}
+    same_agents = functools.partial(
+        require_same_agents, out or Path(), field=round_robin.field, mixing=allow_mixing
+    )
+    with contextlib.ExitStack() as stack:
+        folder = stack.enter_context(folders.experiment(out, about, agents=same_agents))
+        for entrant in round_robin.field if out or plan.record else ():
+            stack.enter_context(unchanged_by_play(entrant.spec))
         if plan.record:
             record_files.prepare(plan.record)
-        kept = folder / "jobs"
+        return _play(plan, folder / "jobs", out, progress)
 
-        def play(contest: Contest, place: Path) -> Callable[[], Iterator[Games]]:
-            total = contest.schedule.games
-            plan.backend.finish(contest.jobs_left(place), plan.bundle, total, "games", progress)
-            return lambda: contest.results(place)
 
-        played = [play(contest, kept)]
+def _play(plan: Plan, jobs: Path, out: Path | None, progress: bool) -> TournamentResult:
+    def finish(games: RoundRobin, folder: Path) -> Callable[[], Iterator[Games]]:
+        plan.backend.finish(games.jobs_left(folder), games, games.schedule.games, "games", progress)
+        return lambda: games.results(folder)
 
-        from hiddenranks.eval.tournaments.report import write_report
-        from hiddenranks.eval.tournaments.tally import Tally
+    round_robin = plan.round_robin
+    played = [finish(round_robin, jobs)]
 
-        tally, rematch_games = Tally(contest, played[0]), 0
-        if len(others := tally.never_compared()) > 1:  # A forfeiter sat at every table.
-            rematch = contest.among(others)
-            played.append(play(rematch, kept / folders.folder_name("rematch", others)))
-            tally.add_rematch(others, played[1]())
-            rematch_games = rematch.schedule.games
-        result = TournamentResult(
-            **tally.of_the_agents(plan.anchor),
-            **tally.of_the_game(),
-            **tally.of_the_incidents(),
-            game=plan.game.name,
-            rules=plan.game.options.model_dump(),
-            seed=contest.seed,
-            command=plan.command,
-            versions=folders.versions(PACKAGES),
-            folder=out,
-            rematch_games=rematch_games,
-        )
-        if out is not None:
-            write_report(out, result.as_dict(), contest, kept)
-        if plan.record:
-            record_files.append_new(plan.record, (x.records for each in played for x in each()))
+    # Only now, since they load SciPy and the page's templates.
+    from hiddenranks.eval.tournaments.report import write_report
+    from hiddenranks.eval.tournaments.tally import Tally
+
+    tally = Tally(round_robin, played[0])
+    rematch_games = 0
+    others = tally.never_compared()
+    if len(others) > 1:  # A forfeiter sat at every table.
+        rematch = round_robin.among(others)
+        played.append(finish(rematch, jobs / folders.folder_name("rematch", others)))
+        tally.add_rematch(others, played[1]())
+        rematch_games = rematch.schedule.games
+    result = TournamentResult(
+        **tally.of_the_agents(plan.anchor),
+        **tally.of_the_game(),
+        **tally.of_the_incidents(),
+        game=round_robin.game.name,
+        rules=round_robin.game.options.model_dump(),
+        seed=round_robin.seed,
+        command=plan.command,
+        versions=folders.versions(PACKAGES),
+        folder=out,
+        rematch_games=rematch_games,
+    )
+    if out is not None:
+        write_report(out, result.as_dict(), round_robin, jobs)
+    if plan.record:
+        record_files.append_new(plan.record, (x.records for each in played for x in each()))
     return result
 
 
@@ -239,24 +253,38 @@ def anchor_among(field: Sequence[Entrant], anchor: str | None) -> int:
         return labels.index("greedy") if "greedy" in labels else 0
     name = os.fspath(anchor) if isinstance(anchor, os.PathLike) else anchor
     for spelling in (name, str(name).strip().lower(), str(Path(str(name)))):
-        for names in (labels, [each.source if each.named else None for each in field]):
+        for names in (labels, [each.typed for each in field]):
             if spelling in names:
                 return names.index(spelling)
     raise InputError(unknown("anchor", anchor, labels))
 
 
-def _command(game: Game, contest: Contest, anchor: int, deterministic: bool) -> str:
-    """The command that plays these games again. An agent given as an object stands in <>."""
+def _command(round_robin: RoundRobin, anchor: int, allow_imports: bool, starts: Any) -> str:
+    """The command that plays these games again. What was given as an object stands in <>."""
+    game = round_robin.game
+    agents = [each.typed or f"<{each.label}>" for each in round_robin.field]
+    agents = [f"./{each}" if each.startswith("-") else each for each in agents]
+    copy = agents[: anchor + 1].count(agents[anchor])
+    words = ["hiddenranks", "tournament", game.name, *agents]
+    words += ["--games", str(round_robin.schedule.games), "--seed", str(round_robin.seed)]
+    words += ["--anchor", agents[anchor] if copy == 1 else f"{agents[anchor]} ({copy})"]
+    words += rule_flags(_unusual_rules(game))
+    if round_robin.deterministic:
+        words.append("--deterministic")
+    if allow_imports:
+        words.append("--allow-imports")
+    if round_robin.forfeiting:
+        words += ["--on-error", "forfeit"]
+    if starts is not None:
+        is_path = isinstance(starts, str | os.PathLike)
+        words += ["--starts", os.fspath(starts) if is_path else "<starts>"]
+    return shlex.join(words)
+
+
+def _unusual_rules(game: Game) -> dict[str, Any]:
+    """Any preset, and the options that differ from it."""
     rules = game.options.model_dump()
     preset = {"preset": rules["preset"]} if "preset" in rules else {}
     usual = make_game(game.name, preset).options.model_dump()
     chosen = game.options.model_dump(exclude_defaults=True, include=set(preset))
-    chosen |= {name: value for name, value in rules.items() if value != usual[name]}
-    sources = [each.source if each.named else f"<{each.label}>" for each in contest.field]
-    sources = [f"./{each}" if each.startswith("-") else each for each in sources]
-    words = ["hiddenranks", "tournament", game.name, *sources]
-    words += ["--games", str(contest.schedule.games), "--seed", str(contest.seed)]
-    copy = sources[: anchor + 1].count(sources[anchor])
-    words += ["--anchor", sources[anchor] + f" ({copy})" * (copy > 1)]
-    words += rule_flags(chosen)
-    return shlex.join([*words, *["--deterministic"] * deterministic])
+    return chosen | {name: value for name, value in rules.items() if value != usual[name]}

@@ -13,21 +13,23 @@ from hiddenranks._reports.report_files import ReportFile, Tables
 from hiddenranks._reports.run_tables import training_curve
 from hiddenranks.agents.networks.milestones import steps_of
 from hiddenranks.eval import incidents
-from hiddenranks.eval.tournaments.contest import Contest
 from hiddenranks.eval.tournaments.entrants import Entrant
+from hiddenranks.eval.tournaments.round_robin import RoundRobin
 
 _GAME_COLUMNS = ("game", "deal", "seat", "agent", "share", "ending", "length")
 _RATING_COLUMNS = ("agent", "rating", "low", "high", "score", "games", "mode")
 
 
-def write_report(folder: Path, result: Mapping[str, Any], contest: Contest, kept: Path) -> None:
+def write_report(
+    folder: Path, result: Mapping[str, Any], round_robin: RoundRobin, kept: Path
+) -> None:
     def write_games(path: Path) -> None:
-        is_ascii = all(each.label.isascii() for each in contest.field)
-        csv_files.write_ready(path, _GAME_COLUMNS, _game_rows(contest, kept), is_ascii)
+        is_ascii = all(each.label.isascii() for each in round_robin.field)
+        csv_files.write_ready(path, _GAME_COLUMNS, _game_rows(round_robin, kept), is_ascii)
 
     others = {
         "games.csv": ReportFile(csv_files.kind(_GAME_COLUMNS), write_games),
-        "report.html": _page(result, contest),
+        "report.html": _page(result, round_robin),
     }
     report_files.write_report(folder, result, _tables, others)
 
@@ -38,9 +40,9 @@ def _tables(result: Mapping[str, Any]) -> Tables:
     return {"ratings": ratings, **others}
 
 
-def _page(result: Mapping[str, Any], contest: Contest) -> ReportFile:
-    odd = incidents.notes(result, contest.game.num_seats)
-    game = contest.game
+def _page(result: Mapping[str, Any], round_robin: RoundRobin) -> ReportFile:
+    odd = incidents.notes(result, round_robin.game.num_seats)
+    game = round_robin.game
     length = result["length"]
     names = [row["agent"] for row in result["ratings"]]
     summary = (
@@ -53,7 +55,7 @@ def _page(result: Mapping[str, Any], contest: Contest) -> ReportFile:
         blocks.append(page.Lines("Forfeits, bad replies and repeats", "", odd))
     blocks.append(_pairs(result, names))
     blocks += _beyond_ratings(result)
-    blocks += _curves(contest.field, result["ratings"], game.num_seats)
+    blocks += _curves(round_robin.field, result["ratings"], game.num_seats)
     blocks += _seats(result, names, fair_share=1 / game.num_seats)
     blocks.append(_endings(result))
     return page.file(f"{result['game'].title()} tournament", summary, blocks, result)
@@ -83,10 +85,10 @@ def _endings(result: Mapping[str, Any]) -> page.Shares:
     return page.Shares("How games ended", note, rows={"all games": shares})
 
 
-def _game_rows(contest: Contest, kept: Path) -> Iterator[str]:
+def _game_rows(round_robin: RoundRobin, kept: Path) -> Iterator[str]:
     """A job's rows at a time, from ready-made pieces: no worker can help with this."""
-    labels = [each.label for each in contest.field]
-    seats = range(contest.schedule.seats)
+    labels = [each.label for each in round_robin.field]
+    seats = range(round_robin.schedule.seats)
     shares = [0.0, *(1 / (1 + seat) for seat in seats)]
     middles = np.array(
         [
@@ -95,8 +97,8 @@ def _game_rows(contest: Contest, kept: Path) -> Iterator[str]:
         ],
         object,
     )
-    endings = contest.game.endings
-    for games in contest.results(kept):
+    endings = round_robin.game.endings
+    for games in round_robin.results(kept):
         rotations = games.owners.shape[1]
         numbers = range(games.deals[0] * rotations, (games.deals[-1] + 1) * rotations)
         ends = zip(games.endings.ravel().tolist(), games.lengths.ravel().tolist(), strict=True)
@@ -188,13 +190,13 @@ def _curves(
     by_run: dict[str, list[Any]] = collections.defaultdict(list)
     trained = {}
     for each in field:
-        if not each.named:
+        if each.typed is None:
             continue
-        path = user_path(each.source)
+        path = user_path(each.typed)
         steps = steps_of(path)
         if steps is not None:
             by_run[str(path.parents[1])].append((steps, *rated[each.label]))
-        elif each.mode != "scripted":
+        elif each.traits.mode != "scripted":
             curve = _training_curve(path)
             if curve:
                 trained[each.label] = curve

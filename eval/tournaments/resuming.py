@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from hiddenranks import _upgrade
 from hiddenranks._common.errors import InputError, brief, notify
-from hiddenranks.eval.tournaments.entrants import Entrant, identity_in_format_1
+from hiddenranks.eval.tournaments.entrants import Entrant
 
 
 def require_same_agents(folder: Path, begun: Any, field: Sequence[Entrant], mixing: bool) -> None:
@@ -16,8 +17,8 @@ def require_same_agents(folder: Path, begun: Any, field: Sequence[Entrant], mixi
     if len(begun) != len(field):
         raise InputError(f"{other}: {len(begun)} of them, not {len(field)}; choose another --out")
     for (label, was), entrant in zip(begun, field, strict=True):
-        known = was not in (None, "an object") and entrant.identity is not None
-        if known and was in (entrant.identity, identity_in_format_1(entrant)):
+        known = was not in (None, _upgrade.UNKNOWN_OBJECT) and entrant.identity is not None
+        if known and was in (entrant.identity, *entrant.earlier_identities):
             continue
         if label != entrant.label:
             raise InputError(

@@ -1,4 +1,4 @@
-"""What a contest's games add up to, in memory that does not grow with their number."""
+"""What a round_robin's games add up to, in memory that does not grow with their number."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.envs.adapters.user_agent import FORFEIT
+from hiddenranks.envs.adapters.player import FORFEIT
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.eval import incidents
 from hiddenranks.eval.stats.cycles import clear_wins, cycles, nash
 from hiddenranks.eval.stats.intervals import Running
 from hiddenranks.eval.stats.ratings import ALONE, WHOLE, Deals, expected_shares, rate
 from hiddenranks.eval.stats.replays import NO_TRACE, Replays
-from hiddenranks.eval.tournaments.contest import Contest, Games
+from hiddenranks.eval.tournaments.round_robin import Games, RoundRobin
 
 
 class Tally:
@@ -24,12 +24,12 @@ class Tally:
     `results` gives the games anew each time that it is called.
     """
 
-    def __init__(self, contest: Contest, results: Callable[[], Iterable[Games]]) -> None:
-        self._contest = contest
-        self._game = contest.game
-        agents = len(contest.field)
+    def __init__(self, round_robin: RoundRobin, results: Callable[[], Iterable[Games]]) -> None:
+        self._round_robin = round_robin
+        self._game = round_robin.game
+        agents = len(round_robin.field)
         seats = self._game.num_seats
-        self._replayed = _replayed_tables(results()) if contest.dealer.may_replay else {}
+        self._replayed = _replayed_tables(results()) if round_robin.dealer.may_replay else {}
         self._deals = Deals(agents, seats)
         self._seats = [Running() for _ in range(seats)]
         self._endings = [Running() for _ in self._game.endings]
@@ -37,7 +37,7 @@ class Tally:
         self._length = Running()
         self._means = [*self._seats, *self._endings, self._draws, self._length]
         # For each deal that may be repeated: how often it was played, and each mean's total.
-        repeatable = len(contest.starts or self._replayed)
+        repeatable = len(round_robin.starts or self._replayed)
         self._repeats = np.zeros(repeatable, np.int64)
         self._repeated_totals = np.zeros((repeatable, len(self._means)))
         self._shortest = 2**31
@@ -45,7 +45,7 @@ class Tally:
         self._sat, self._won = np.zeros((2, agents, seats), np.int64)
         self._games = np.zeros(agents, np.int64)  # that its score is from, so without a rematch
         self._met = np.zeros((agents, agents), np.int64)
-        self._incidents: list[Counter[str]] = [Counter() for _ in contest.field]
+        self._incidents: list[Counter[str]] = [Counter() for _ in round_robin.field]
         for games in results():
             self._add(games)
         played = self._repeats > 0
@@ -54,8 +54,8 @@ class Tally:
 
     def _samples(self, games: Games) -> Array:
         """For each deal, a number that it shares with its repeats, or ALONE."""
-        if self._contest.starts:
-            return self._contest.starts.first_uses(games.deals)
+        if self._round_robin.starts:
+            return self._round_robin.starts.first_uses(games.deals)
         if not self._replayed:
             return np.full(len(games.deals), ALONE)
         return np.array([self._replayed.get(_table(each), ALONE) for each in games.owners[:, 0]])
@@ -119,7 +119,7 @@ class Tally:
         endings = zip(game.endings, (each.as_share() for each in self._endings), strict=True)
         return {
             "games": games,
-            "deals": self._length.samples,
+            "deals": self._round_robin.dealer.count_deals(self._length.samples),
             "seats": [
                 {"seat": seat, "name": game.seat_name(seat), **running.as_share()}
                 for seat, running in enumerate(self._seats)
@@ -130,11 +130,11 @@ class Tally:
         }
 
     def of_the_incidents(self) -> dict[str, Any]:
-        return incidents.tables([each.label for each in self._contest.field], self._incidents)
+        return incidents.tables([each.label for each in self._round_robin.field], self._incidents)
 
     def of_the_agents(self, anchor: int) -> dict[str, Any]:
-        field = self._contest.field
-        ratings, shares = rate(self._deals, anchor, self._contest.seed)
+        field = self._round_robin.field
+        ratings, shares = rate(self._deals, anchor, self._round_robin.seed)
         # Two agents with no win to compare are taken to stand as their ratings do.
         unknown = np.isnan(shares.value)
         mixture, averages = nash(np.where(unknown, expected_shares(ratings.value), shares.value))
@@ -151,7 +151,7 @@ class Tally:
                     "score": float(self._won[agent].sum() / WHOLE / self._sat[agent].sum()),
                     "games": int(self._games[agent]),
                     "by_seat": (self._won[agent] / WHOLE / self._sat[agent]).tolist(),
-                    "mode": field[agent].mode,
+                    "mode": field[agent].traits.mode,
                 }
                 for agent in order
             ],
@@ -201,7 +201,7 @@ def _replayed_tables(results: Iterable[Games]) -> dict[Hashable, int]:
         traces = games.traces.ravel().tolist()
         for owners, outcome, trace in zip(seatings, outcomes, traces, strict=True):
             replays.add(_table(owners), (owners.tobytes(), "outcome"), outcome.tobytes())
-            if trace != NO_TRACE:  # An older folder has only the outcomes.
+            if trace != NO_TRACE:  # A job's file need not have them.
                 replays.add(_table(owners), (owners.tobytes(), "trace"), trace)
     return {table: number for number, table in enumerate(replays.tables())}
 

@@ -12,7 +12,7 @@ import safetensors.numpy
 from hiddenranks import agents
 from hiddenranks._common import tensor_files
 from hiddenranks.agents.networks.weights import pack_weights, read_weights
-from hiddenranks.envs import InputError
+from hiddenranks.envs import AgentError, InputError
 from playing import MODULES, legal, over, started
 
 
@@ -95,7 +95,7 @@ def test_scores_that_overflow_are_reported(trained, tmp_path):
     network = read_weights(trained("republic"))
     huge = {name: tensor * np.float32(1e30) for name, tensor in network.tensors.items()}
     (tmp_path / "huge").write_bytes(pack_weights(network._replace(tensors=huge)))
-    with pytest.raises(InputError, match="scores overflow"):
+    with pytest.raises(AgentError, match="scores overflow"):
         agents.load(tmp_path / "huge").act(started("republic"))
 
 
@@ -107,9 +107,11 @@ def test_weights_for_the_other_game_are_refused(trained):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 3}, "has format 3, and this release reads up to 2"),
-        ({"hidden": [8]}, "does not hold a usable network"),
-        ({"hidden": [10**9]}, "hidden"),
+        ({"format": 4}, "has format 4, and this release reads up to 3"),
+        ({"options": {"hidden": [8], "value_hidden": [8]}}, "does not hold a usable network"),
+        ({"options": {"hidden": [10**9], "value_hidden": [8]}}, "hidden"),
+        ({"observation": "features_v1"}, "unknown observation"),
+        ({"aid": "no_idle_draws"}, "unknown aid"),
         ({"game": "chess"}, "unknown game 'chess'"),
         ("nan", "holds NaN"),
         ("cut", "cannot read"),
@@ -120,7 +122,8 @@ def test_weights_for_the_other_game_are_refused(trained):
 )
 def test_damaged_weights_are_refused(trained, tmp_path, change, message):
     path = shutil.copytree(trained("republic"), tmp_path / "run") / "weights.safetensors"
-    tensors, header = tensor_files.unpack(path, 1)
+    tensors, header = tensor_files.unpack(path, 3)
+    del header["crc32"]
     if change == "nan":
         tensors["row.weight"][0, 0] = np.nan
     header = {"hiddenranks": json.dumps(header | (change if isinstance(change, dict) else {}))}

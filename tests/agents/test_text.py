@@ -60,8 +60,12 @@ def test_a_bad_reply_is_asked_again_with_the_reason_and_then_falls_back(game, tm
     assert len(lines) == row["replies"]
     assert (lines[0]["error"] in lines[1]["prompt"], lines[2]["error"]) == (True, None)
 
+    class Greedy:
+        def act_batch(self, games):
+            return agents.load("greedy").act_batch(games)
+
     played = []
-    for agent in TextAgent(lambda _: None, retries=1, fallback="greedy"), "greedy":
+    for agent in TextAgent(lambda _: None, retries=1, fallback="greedy"), Greedy():
         result = evaluate(
             game, agent, "heuristic", 6, rules=SHORT, record=tmp_path / str(len(played))
         )

@@ -71,7 +71,7 @@ def test_rays_address_is_optional(cli, monkeypatch, typed, address, field):
 
     addresses = []
     monkeypatch.setattr("hiddenranks._jobs.ray_cluster.check", addresses.append)
-    monkeypatch.setattr("hiddenranks.eval.tournaments.api.Plan", stop)
+    monkeypatch.setattr("hiddenranks.eval.tournaments.api.plan_tournament", stop)
     assert cli(f"tournament republic {typed}")[2] == f"Error: {field}\n"
     assert addresses == ([address] if address else [])
 

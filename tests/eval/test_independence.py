@@ -125,7 +125,7 @@ def test_a_start_that_is_used_again_is_one_deal(starts, tmp_path):
     often = evaluate("republic", "heuristic", "greedy", 400, starts=starts, record=tmp_path / "it")
     assert once.deals == often.deals == analyse(tmp_path / "it").deals == 5
     assert often.high - often.low > 0.1
-    assert (once._notes(), len(often._notes())) == ([], 1)
+    assert (once.notes(), len(often.notes())) == ([], 1)
     rated = tournament("republic", ["greedy", "heuristic"], 400, starts=starts)
     assert rated.deals == 5
     assert rated.ratings[0]["high"] - rated.ratings[0]["low"] > 100

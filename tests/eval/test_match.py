@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hiddenranks import agents
-from hiddenranks.envs import IllegalActionError, InputError, records
+from hiddenranks.envs import AgentError, InputError, records
 from hiddenranks.eval import evaluate
 from hiddenranks.eval.stats.intervals import interval
 from playing import legal
@@ -10,6 +10,8 @@ from playing import legal
 
 class Plain:
     """A built-in agent behind a user's interface, noting the games that it meets."""
+
+    traits = agents.Traits(stateless=True, games_at_once=1)
 
     def __init__(self, name="greedy", seed=0):
         self.inner, self.met = agents.load(name, seed), []
@@ -80,7 +82,7 @@ def test_a_users_agent_cannot_move_the_real_game_and_is_named_if_it_errs(tmp_pat
         def act(self, env):
             return 1 // 0
 
-    with pytest.raises(InputError, match=r"Broken raised ZeroDivisionError.*test_match.py, line"):
+    with pytest.raises(AgentError, match=r"Broken raised ZeroDivisionError.*test_match.py, line"):
         evaluate("republic", "greedy", Broken(), 4)
     played = []
     for agent in (Honest(), Meddler()):
@@ -88,7 +90,7 @@ def test_a_users_agent_cannot_move_the_real_game_and_is_named_if_it_errs(tmp_pat
         assert evaluate("republic", agent, "greedy", 4, record=path).games == 4
         played.append([game.actions for game in records.read(path)])
     assert played[0] == played[1]
-    with pytest.raises(IllegalActionError, match="agent Cheat: player_0 cannot play 383"):
+    with pytest.raises(AgentError, match="agent Cheat: player_0 cannot play 383"):
         evaluate("republic", Cheat(), "greedy", 4)
 
 

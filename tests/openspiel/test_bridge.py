@@ -14,7 +14,7 @@ from open_spiel.python.algorithms.exploitability import nash_conv
 from open_spiel.python.bots.uniform_random import UniformRandomBot
 
 from hiddenranks import agents, openspiel
-from hiddenranks.envs import InputError
+from hiddenranks.envs import AgentError, InputError
 from hiddenranks.eval import evaluate, exploitability
 from playing import started
 
@@ -131,7 +131,7 @@ def test_junqi_bots_that_are_made_for_one_seat_come_as_a_list():
         (written[0], "agent UniformRandomBot .* seat 0 was asked to play seat 1"),
         (written[:1], "1 bots cannot fill 2 seats"),
     ):
-        with pytest.raises(InputError, match=cause):
+        with pytest.raises((InputError, AgentError), match=cause):
             games_of(bots)
 
 
@@ -187,5 +187,5 @@ def test_junqi_policies_may_come_one_for_each_seat():
     assert found.nash_conv == pytest.approx(
         exploitability("junqi", "random", rules=LEAST).nash_conv
     )
-    with pytest.raises(InputError, match="a policy for each seat, in seat order"):
+    with pytest.raises(AgentError, match="a policy for each seat, in seat order"):
         evaluate("junqi", openspiel.as_agent(by_seat[::-1]), "random", 2, rules=LEAST)

@@ -141,7 +141,7 @@ def test_a_hint_is_the_networks_own_and_rests_on_the_seats_knowledge(game, train
 
     table = seated(game, opponent=str(trained(game)))
     hint = table.hint()
-    network = table.opponents.agents[1]._weights
+    network = table.opponents.players[1].agent.weights_for(table.game)
     table._env = table._env.resample("player_0", 1)
     assert table.hint() == hint
     seen = Encoder(table.game, "features").observe(
@@ -198,19 +198,18 @@ def test_looking_back_makes_only_the_views_that_it_shows(tmp_path, monkeypatch):
 def test_j19_a_searching_opponent_makes_its_secret_choices_without_searching():
     def phases_asked_of(agent):
         phases = set()
-        choose = agent._choose
+        choose = agent.act_batch
 
-        def noting(game, states, *rest):
-            phases.add(game.snapshot(states[0])["phase"])
-            return choose(game, states, *rest)
+        def noting(games):
+            phases.add(games.env(0).snapshot()["phase"])
+            return choose(games)
 
-        agent._choose = noting
+        agent.act_batch = noting
         return phases
 
     table = seated("junqi", opponent="pretrained+search:1")
-    searched, unsearched = map(
-        phases_asked_of, (table.opponents.agents[1], unaided(table.opponents.agents[1]))
-    )
+    searcher = table.opponents.players[1].agent
+    searched, unsearched = map(phases_asked_of, (searcher, unaided(searcher)))
     for _ in range(40):
         table.act(greedy_move(table))
     assert searched == {"pick", "move"}
@@ -227,8 +226,8 @@ def test_j19_a_slow_junqi_opponents_time_follows_from_the_views_alone(seat, monk
     monkeypatch.setattr(constant_time, "monotonic", lambda: sum(clock))
     monkeypatch.setattr(constant_time, "sleep", clock.append)
     table.opponents.delay._public_seconds.extend([1.0] * 8)
-    opponent = table.opponents.agents[1 - seat]
-    opponent._choose = lambda *given, real=opponent._choose: clock.append(1.0) or real(*given)
+    opponent = table.opponents.players[1 - seat].agent
+    opponent.act_batch = lambda *given, real=opponent.act_batch: clock.append(1.0) or real(*given)
     while not table.over and table.turn < 150:
         clock[:] = []
         before = table.view

@@ -87,3 +87,8 @@ def quick_agents(game):
     """Every built-in agent's name, with a small budget for search. `master` has tests apart."""
     names = [name for name in agents.names(game) if name != "master"]
     return ["search:16" if name == "search" else name for name in names]
+
+
+def share_private_key(env, other, seat):
+    """A seat knows its own key, so games that it cannot tell apart have the same one."""
+    other.raw_states["keys"][0, seat] = env.raw_states["keys"][0, seat]

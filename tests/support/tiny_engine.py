@@ -3,6 +3,7 @@
 import itertools
 import sys
 import time
+from pathlib import Path
 
 fault, moves = sys.argv[1], itertools.cycle(["G0H1", "H1G0"])
 for line in sys.stdin:
@@ -11,6 +12,9 @@ for line in sys.stdin:
         print("tiny", flush=True)
     elif word == "START":
         print("ARRAY", "a" * 25 if fault == "army" else "abccddeeffggghhhiiikkljjj", flush=True)
+    elif word == "END" and sys.argv[2:]:
+        with Path(sys.argv[2]).open("a") as heard:
+            heard.write(line)
     elif word == "GO":
         if fault == "hang":
             time.sleep(60)

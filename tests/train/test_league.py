@@ -13,7 +13,7 @@ from hiddenranks.envs.republic.state import VOTING
 from hiddenranks.train import resume, train
 from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.runs.saver import Saver
-from hiddenranks.train.trainer import Trainer
+from planning import trainer_of
 
 pytestmark = pytest.mark.usefixtures("one_thread")
 
@@ -27,7 +27,7 @@ SMALL = {
 
 
 def trainer_for(game, *changes):
-    trainer = Trainer(load_recipe(f"{game}-league", [SMALL, *changes], False))
+    trainer = trainer_of(load_recipe(f"{game}-league", [SMALL, *changes], False))
     trainer.begin()
     return trainer
 
@@ -52,7 +52,7 @@ def test_a_league_run_repeats_logs_its_anchors_and_keeps_its_size(game, tmp_path
 def test_a_league_resumes_with_its_snapshots_their_records_and_its_reference(game, tmp_path):
     folder = run(game, tmp_path, 2304).folder
     saved, _ = tensor_files.unpack(folder / "checkpoint.safetensors", 2)
-    trainer = Trainer(load_recipe(folder / "config.toml", [], False))
+    trainer = trainer_of(load_recipe(folder / "config.toml", [], False))
     trainer.begin()
     Saver(folder, trainer)
     restored = trainer.tensors()
@@ -238,7 +238,7 @@ def test_a_league_needs_no_script(tmp_path):
     settings = SMALL | {"opponents": {}}
     result = train("republic-league", steps=256, out=tmp_path, settings=settings, progress=False)
     assert result.steps == 256
-    trainer = Trainer(load_recipe(tmp_path / "config.toml", [], False))
+    trainer = trainer_of(load_recipe(tmp_path / "config.toml", [], False))
     trainer.begin()
     drawn = [(agent.name, weight) for agent, weight in trainer.league.opponents() if weight]
     assert drawn == [("the learner", 35), ("a snapshot", 30)]

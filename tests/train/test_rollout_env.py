@@ -7,7 +7,7 @@ from hiddenranks import agents
 from hiddenranks.train.algorithms.ppo.packed_env import PackedEnv
 from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.rollout_env import RolloutEnv
-from hiddenranks.train.trainer import Trainer
+from planning import trainer_of
 from playing import TINY
 
 pytestmark = pytest.mark.usefixtures("one_thread")
@@ -69,7 +69,7 @@ def test_the_learner_chooses_among_the_actions_of_the_visible_states(network, mo
         return states
 
     monkeypatch.setattr(RolloutEnv, "visible_states", with_one_legal_action)
-    trainer = Trainer(load_recipe("republic", [TINY, {"network": {"class": network}}], True))
+    trainer = trainer_of(load_recipe("republic", [TINY, {"network": {"class": network}}], True))
     trainer.begin()
     assert trainer.iterate(0)["entropy"] == 0
     assert not trainer.model.rollout_buffer.log_probs.any()

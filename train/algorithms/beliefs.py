@@ -20,8 +20,7 @@ from hiddenranks._reports.shown import Shown
 from hiddenranks.agents.loading import load
 from hiddenranks.agents.search import beliefs
 from hiddenranks.envs.adapters.lineup import Lineup
-from hiddenranks.envs.adapters.protocols import BatchedAgent
-from hiddenranks.envs.adapters.user_agent import seated
+from hiddenranks.envs.adapters.player import Player
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import NOBODY
@@ -84,9 +83,8 @@ def learn_beliefs(
     games = whole("games", games, 1, 1_000_000)
     all_rules = secrets.variants if rules is None else [rules]
     variants = [make_game(name, each) for each in all_rules]
-    player = seated(load(agent, seed, allow_imports=allow_imports))
-    for variant in variants:
-        player._check(variant)
+    loaded = load(agent, seed, allow_imports=allow_imports)
+    players = [Player(loaded, variant) for variant in variants]
     sizes = beliefs.layer_sizes(name)
     _require_room(games, sizes, most_items=max(map(secrets.items, variants)))
     rng = np.random.default_rng(derive_key(seed, "learning beliefs") % 2**63)
@@ -97,13 +95,13 @@ def learn_beliefs(
         torch_threads(1),
     ):
         torch.manual_seed(int(rng.integers(1 << 62)))
-        examples = _collect(variants, player, games, rng, lambda done: show(done / 2, "playing"))
+        examples = _collect(players, games, rng, lambda done: show(done / 2, "playing"))
         network = _fit(sizes, examples, lambda done: show(0.5 + done / 2, "learning"))
         del examples  # To make room for the test's.
         tensors = {key: tensor.numpy() for key, tensor in network.state_dict().items()}
         model = beliefs.Model(name, tensors)
         test_games = math.ceil(games / BELIEFS.held_out_ratio)
-        test = _collect(variants, player, test_games, rng, lambda done: None)
+        test = _collect(players, test_games, rng, lambda done: None)
         file.write(beliefs.pack(model))
     learned = beliefs.predict(model, test.features, test.counted)
     return BeliefsResult(
@@ -120,18 +118,20 @@ def _require_room(games: int, sizes: Sequence[int], most_items: int) -> None:
 
 
 def _collect(
-    variants: Sequence[Game],
-    player: BatchedAgent,
+    players: Sequence[Player],
     games: int,
     rng: np.random.Generator,
     show: Callable[[float], None],
 ) -> _Examples:
-    """Examples from whole games, so that every stage of a game has its true share."""
-    batches_per_variant = math.ceil(games / (len(variants) * _GAMES_AT_ONCE))
-    batches = np.array_split(np.arange(games), len(variants) * batches_per_variant)
+    """Examples from whole games, so that every stage of a game has its true share.
+
+    There is a player for each variant of the rules.
+    """
+    batches_per_variant = math.ceil(games / (len(players) * _GAMES_AT_ONCE))
+    batches = np.array_split(np.arange(games), len(players) * batches_per_variant)
     parts: list[_Examples] = []
-    for game, deals in zip(itertools.cycle(variants), filter(len, batches)):
-        parts += _play(game, player, deals, rng)
+    for player, deals in zip(itertools.cycle(players), filter(len, batches)):
+        parts += _play(player, deals, rng)
         show((deals[-1] + 1) / games)
     examples = _Examples(*map(np.concatenate, zip(*parts, strict=True)))
     if not len(examples.truth):
@@ -139,15 +139,16 @@ def _collect(
     return examples
 
 
-def _play(
-    game: Game, player: BatchedAgent, deals: Array, rng: np.random.Generator
-) -> list[_Examples]:
+def _play(player: Player, deals: Array, rng: np.random.Generator) -> list[_Examples]:
     """Play these deals to the end, and look at each game now and then."""
-    lineup = Lineup(game, [player], len(deals))
-    lineup.salts = rng.integers(1 << 62, size=len(deals))
-    states = lineup.states
+    game = player.game
+    every = np.arange(len(deals))
+    states = game.new_states(len(deals))
     game.loops.seed(states, int(rng.integers(1 << 62)), deals)
-    game.loops.deal(states, np.arange(len(deals)))
+    game.loops.deal(states, every)
+    lineup = Lineup(game, [player], states)
+    lineup.owners[:] = 0
+    lineup.begin(every)
     look_probability = BELIEFS.looks_per_game / game.typical_decisions
     parts = []
     while True:
@@ -156,8 +157,8 @@ def _play(
             break
         looked_at = playing[rng.random(len(playing)) < look_probability]
         parts.append(_look(game, states, looked_at, rng))
-        lineup.decide(0, playing)
-    player._forget(states["id"])
+        lineup.decide(0)
+    lineup.tell_endings(every)
     return parts
 
 

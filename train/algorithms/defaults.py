@@ -1,15 +1,9 @@
 """The hyperparameters that no recipe sets, which `configs/defaults/` holds and explains."""
 
-from typing import TypeVar
-
 from pydantic import Field
 
-from hiddenranks._common import files
+from hiddenranks._common.configs import shipped_defaults
 from hiddenranks._common.settings import Settings
-from hiddenranks.agents.registry import CONFIGS
-from hiddenranks.train.recipe.files import read_config
-
-Model = TypeVar("Model", bound=Settings)
 
 
 class ImitationSettings(Settings):
@@ -37,9 +31,5 @@ class BeliefsSettings(Settings):
     learning_rate: float = Field(gt=0)
 
 
-def _read(model: type[Model], name: str) -> Model:
-    return model.parse(files.parse_toml(read_config(CONFIGS / "defaults" / name)))
-
-
-IMITATION = _read(ImitationSettings, "imitation.toml")
-BELIEFS = _read(BeliefsSettings, "beliefs.toml")
+IMITATION = ImitationSettings.parse(shipped_defaults("imitation"))
+BELIEFS = BeliefsSettings.parse(shipped_defaults("beliefs"))

@@ -6,7 +6,8 @@ from typing import Any
 
 from hiddenranks._common.errors import InputError, user_path
 from hiddenranks._common.settings import lower_keys
-from hiddenranks.agents.importing import name_of
+from hiddenranks.agents.code import Code
+from hiddenranks.agents.spec import Name
 from hiddenranks.envs.registry import make_game
 
 _MERGED = ("rules", "ppo", "league", "evaluation")  # The rest are replaced whole.
@@ -56,6 +57,6 @@ def plain(value: Any, depth: int = 3) -> Any:
     if isinstance(value, list | tuple) and depth:
         return [plain(each, depth - 1) for each in value]
     if isinstance(value, type):
-        return name_of(value)
+        return Code.of(value).name
     # Absolute, so that a folder called "greedy" is not taken for the baseline.
-    return str(user_path(value).absolute()) if isinstance(value, os.PathLike) else value
+    return str(Name.of(user_path(value).absolute())) if isinstance(value, os.PathLike) else value

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from hiddenranks._common import files
+from hiddenranks._common.configs import CONFIGS, shipped_defaults
 from hiddenranks._common.errors import InputError, folded, one_of
 from hiddenranks._common.settings import lower_keys
 from hiddenranks.agents.networks.weights import SCORERS
-from hiddenranks.agents.registry import CONFIGS, agents_of
-from hiddenranks.agents.sources import require_trust, source_of
+from hiddenranks.agents.registry import agents_of
+from hiddenranks.agents.spec import Name, require_trust
 from hiddenranks.envs.registry import GAMES, game_name, make_game
 from hiddenranks.train.recipe.files import find_config, read_config, require_readable
 from hiddenranks.train.recipe.layers import lay_over, plain
@@ -71,17 +72,18 @@ def _gentler_defaults(values: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """A game's default recipe is tuned for the scorer, from random weights."""
     name = values["network"].get("class") if isinstance(values["network"], dict) else None
     other = isinstance(name, str) and folded(name) not in SCORERS
+    layers = shipped_defaults("gentler-training")
     if other:
-        yield {"ppo": {"envs": 256, "batch_size": 512, "learning_rate": 2e-3}}
+        yield layers["other_network"]
     if values.get("init"):
-        yield {"ppo": {"learning_rate": 3e-4 if other else 1e-3, "final_learning_rate": 3e-5}}
+        yield layers["other_network_with_init" if other else "scorer_with_init"]
 
 
 def _with_agents(values: dict[str, Any], folder: Path, allow_imports: bool) -> dict[str, Any]:
     """Valid values from a file in `folder`, with each agent named as it is from anywhere."""
 
     def rename(agent: str) -> str:
-        return source_of(agent).seen_from(folder, allow_imports)
+        return Name.of(agent).seen_from(folder, allow_imports)
 
     values = dict(values)
     if values.get("init"):

@@ -7,18 +7,19 @@ import tomli_w
 from pydantic import Field, create_model, model_validator
 
 from hiddenranks._common import files
-from hiddenranks._common.errors import InputError, folded
+from hiddenranks._common.errors import InputError, folded, one_of
 from hiddenranks._common.settings import Settings
 from hiddenranks._jobs.runner import MOST_WORKERS
 from hiddenranks.agents.networks.architecture import LayerSizes
 from hiddenranks.agents.networks.weights import SCORER, SCORERS, Design, design_for
-from hiddenranks.agents.sources import split_search
+from hiddenranks.agents.registry import agents_of
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.match import MOST_GAMES
 from hiddenranks.train.recipe.layers import lay_rules_over
 
 FORMAT = 1
+NO_AID = "none"
 _MOST_SAMPLES = 1 << 20  # in one rollout
 
 
@@ -27,6 +28,7 @@ class _NetworkSettings(Settings):
     value_hidden: LayerSizes
     options: dict[str, Any] | None = None
     critic: Literal["state"] | None = None
+    aid: str | None = None
 
     @property
     def name(self) -> str | None:
@@ -157,22 +159,25 @@ class Recipe(Settings):
         return allotments
 
     def design(self) -> Design:
-        network, name = self.network, (self.network.name or SCORER).strip()
-        name, options = name if ":" in name else folded(name), network.options or {}
+        """Of the learner's network. A user's class has no code until the run is planned."""
+        network = self.network
+        name = (network.name or SCORER).strip()
+        if ":" not in name:
+            name = folded(name)
+        options = network.options or {}
         if name in SCORERS:
             if options:
                 raise InputError("the scorer has no network.options; give network.hidden")
             options = {"hidden": network.hidden, "value_hidden": network.value_hidden}
-        return design_for(name, options, make_game(self.game, self.rules))
+        design = design_for(name, options, make_game(self.game, self.rules))
+        aids = [*agents_of(self.game).aids] if name == SCORER else []
+        aid = one_of("value of network.aid", network.aid or NO_AID, [*aids, NO_AID])
+        return design if aid == NO_AID else design._replace(aid=aid)
 
     def agents(self) -> list[str]:
         """Those that a run loads."""
         final = [self.evaluation.opponent] if self.evaluation.games else []
         return [*([] if self.only_self_play else self.opponents), *final, *self.evaluation.anchors]
-
-    def sources(self) -> list[str]:
-        """The same, without any `+search`: what a run must store or import."""
-        return [split_search(agent)[0] for agent in self.agents()]
 
     @property
     def has_league(self) -> bool:

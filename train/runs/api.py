@@ -1,9 +1,8 @@
 """Starting and resuming a training run."""
 
-import contextlib
 import dataclasses
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +10,17 @@ from hiddenranks._common.errors import InputError, user_path
 from hiddenranks._common.folders import unused
 from hiddenranks._reports.run_tables import training_curve
 from hiddenranks._reports.shown import Drawn, flat
-from hiddenranks.agents.bundle import Bundle
-from hiddenranks.agents.loading import load
-from hiddenranks.eval.match import AGENT, Evaluation, evaluate, seed_of
+from hiddenranks.agents.spec import Parser, Stored
+from hiddenranks.eval.match import Evaluation, evaluate
+from hiddenranks.train.plan import RunPlan
 from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.recipe.settings import Recipe
-from hiddenranks.train.runs import opponent_copies
+from hiddenranks.train.runs import copies
 from hiddenranks.train.runs.checkpoints import Checkpoints
 from hiddenranks.train.runs.folder import CONFIG, RunFolder
 from hiddenranks.train.runs.loop import fraction_done, learn
 from hiddenranks.train.runs.saver import Saver
-from hiddenranks.train.runs.starting import initial_weights, layers_of, with_init
+from hiddenranks.train.runs.starting import layers_of, plan_from, plan_run
 from hiddenranks.train.runs.stopping import Interrupted, Stop
 from hiddenranks.train.runs.workers import leader
 from hiddenranks.train.trainer import Trainer
@@ -38,13 +37,13 @@ class TrainingResult(Drawn):
     anchors: list[dict[str, Any]]  # the rows of anchors.csv
     nash_conv: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # of nash_conv.csv
 
-    _tables = "anchors", "nash_conv"
+    TABLES = "anchors", "nash_conv"
 
     def _drawable(self) -> dict[str, Any]:
         return vars(self) | {"training": training_curve(self.folder)}
 
-    def _rows(self) -> list[dict[str, Any]]:
-        return [flat(vars(self)) | (self.evaluation._rows()[0] if self.evaluation else {})]
+    def main_rows(self) -> list[dict[str, Any]]:
+        return [flat(vars(self)) | (self.evaluation.main_rows()[0] if self.evaluation else {})]
 
 
 def train(
@@ -84,15 +83,9 @@ def train(
         agent = agents.load(result.folder)
     """
     given = {"minutes": minutes, "steps": steps, "seed": seed, "rules": rules, "workers": workers}
-    resolved, bundle = resolve(recipe, settings, network, allow_imports, init=init, **given)
-    if out is not None:
-        RunFolder(user_path(out)).require_empty()
-    with _ready(resolved, None, bundle, allow_imports) as trainer:
-        folder = RunFolder(unused(resolved.game) if out is None else user_path(out))
-        with folder.locked():
-            folder.require_empty()
-            folder.write(CONFIG, resolved.to_toml().encode())
-            return _run(trainer, bundle, folder, progress)
+    parser = Parser(allow_imports)
+    changes = layers_of(settings, network, parser, init=init, **given)
+    return start(plan_run(recipe, changes, parser), out, progress)
 
 
 def resume(
@@ -119,82 +112,76 @@ def resume(
         raise InputError(f"{run.path} is not a run folder: it has no {CONFIG}")
     changes = {"minutes": minutes, "steps": steps, "workers": workers}
     recipe = load_recipe(run.path / CONFIG, [changes], allow_imports)
-    with run.locked(), _ready(recipe, run.path, bundle := Bundle(), allow_imports) as trainer:
-        new_budget = minutes is not None or steps is not None
-        return _run(trainer, bundle, run, progress, new_budget, workers is not None)
+    with run.locked():
+        plan = copies.plan_in(run.path, recipe, allow_imports)
+        if (
+            recipe.init and not Checkpoints(run.path).exist()
+        ):  # It was killed before its first save.
+            again = plan_from(lambda more: recipe, Parser(allow_imports), opponents=False)
+            plan = dataclasses.replace(plan, start=again.start)
+        with leader(plan) as trainer:
+            saver = Saver(run.path, trainer)
+            if minutes is not None or steps is not None:
+                _require_budget_left(recipe, saver, run.path)
+            if any(value is not None for value in changes.values()):
+                run.write(CONFIG, recipe.to_toml().encode())
+            return _run(trainer, saver, run.path, progress)
 
 
-def resolve(
-    recipe: str | os.PathLike[str],
-    settings: Mapping[str, Any] | None,
-    network: Any,
-    allow_imports: bool,
-    **given: Any,
-) -> tuple[Recipe, Bundle]:
-    """The recipe with a caller's changes, and the objects and weights that it names."""
-    bundle = Bundle()
-    changes = layers_of(settings, network, bundle, **given)
-    resolved = with_init(
-        lambda more: load_recipe(recipe, [*changes, *more], allow_imports), bundle, allow_imports
-    )
-    return resolved, bundle
+def start(plan: RunPlan, out: str | os.PathLike[str] | None, progress: bool) -> TrainingResult:
+    """A new run. Whatever its plan can get wrong fails before a folder is touched."""
+    if out is not None:
+        RunFolder(user_path(out)).require_empty()
+    with leader(plan) as trainer:
+        folder = RunFolder(unused(plan.recipe.game) if out is None else user_path(out))
+        with folder.locked():
+            folder.require_empty()
+            folder.write(CONFIG, trainer.recipe.to_toml().encode())
+            return _run(trainer, Saver(folder.path, trainer), folder.path, progress)
 
 
-def train_or_resume(
-    recipe: Recipe, path: Path, bundle: Bundle, allow_imports: bool, progress: bool
-) -> TrainingResult:
-    """For a sweep or an exploiter, whose folders each belong to one recipe."""
+def start_or_resume(plan: RunPlan, path: Path, progress: bool) -> TrainingResult:
+    """For a sweep or an exploiter, whose folders each belong to one plan."""
     folder = RunFolder(path)
-    # A killed sweep's worker may linger.
-    with folder.locked(patience=5), _ready(recipe, path, bundle, allow_imports) as trainer:
-        folder.write(CONFIG, recipe.to_toml().encode())
-        return _run(trainer, bundle, folder, progress)
+    with folder.locked(patience=5), leader(plan) as trainer:  # A killed sweep's worker may linger.
+        folder.write(CONFIG, trainer.recipe.to_toml().encode())
+        return _run(trainer, Saver(path, trainer), path, progress)
 
 
-@contextlib.contextmanager
-def _ready(
-    recipe: Recipe, run: Path | None, bundle: Bundle, allow_imports: bool
-) -> Iterator[Trainer]:
-    """Whatever the recipe can get wrong fails here, before a folder is touched."""
-    opponent_copies.gather(recipe, run, bundle, allow_imports)
-    begun = run is not None and Checkpoints(run).exist()
-    start = None if begun else initial_weights(recipe, bundle, allow_imports)
-    with leader(recipe, bundle, start) as trainer:
-        yield trainer
-
-
-def _run(
-    trainer: Trainer,
-    bundle: Bundle,
-    folder: RunFolder,
-    progress: bool,
-    new_budget: bool = False,
-    new_workers: bool = False,
-) -> TrainingResult:
-    recipe, saver = trainer.recipe, Saver(folder.path, trainer)
-    metrics, evaluation = saver.metrics, None
-    if new_budget and fraction_done(recipe, metrics) >= 1:
+def _require_budget_left(recipe: Recipe, saver: Saver, run: Path) -> None:
+    metrics = saver.metrics
+    if fraction_done(recipe, metrics) >= 1:
         raise InputError(
-            f"{folder.path} has already trained for {metrics.steps} steps and "
+            f"{run} has already trained for {metrics.steps} steps and "
             f"{metrics.seconds / 60:.2f} minutes; give a larger total to train it further"
         )
-    if new_budget or new_workers:
-        folder.write(CONFIG, recipe.to_toml().encode())
-    opponent_copies.keep(recipe, bundle, folder.path)
+
+
+def _run(trainer: Trainer, saver: Saver, run: Path, progress: bool) -> TrainingResult:
+    copies.keep(trainer.plan, run)
+    evaluation = None
     with Stop() as stop:
         learn(trainer, saver, stop, progress)
-        if recipe.evaluation.games:
-            evaluation = stop.unless_requested(lambda: _closing_evaluation(recipe, folder.path))
+        if trainer.recipe.evaluation.games:
+            evaluation = stop.unless_requested(lambda: _closing_evaluation(trainer, run))
         if evaluation:
             saver.describe(evaluation=evaluation.as_dict())
+    metrics = saver.metrics
     if stop.requested:
-        raise Interrupted(f"saved at step {metrics.steps}; carry on with --resume {folder.path}")
-    rows = metrics.evaluation_rows(), metrics.exact_rows()
-    return TrainingResult(folder.path, metrics.steps, metrics.seconds, evaluation, *rows)
+        raise Interrupted(f"saved at step {metrics.steps}; carry on with --resume {run}")
+    return TrainingResult(
+        folder=run,
+        steps=metrics.steps,
+        seconds=metrics.seconds,
+        evaluation=evaluation,
+        anchors=metrics.evaluation_rows(),
+        nash_conv=metrics.exact_rows(),
+    )
 
 
-def _closing_evaluation(recipe: Recipe, run: Path) -> Evaluation:
-    opponent, games = recipe.evaluation.opponent, recipe.evaluation.games
-    # Its class is the recipe's, so importing it is asked for.
-    learner = load(run, seed_of(AGENT, recipe.seed), allow_imports=True)
+def _closing_evaluation(trainer: Trainer, run: Path) -> Evaluation:
+    recipe = trainer.recipe
+    learner = Stored(str(run), trainer.weights())
+    opponent = trainer.plan.agents[recipe.evaluation.opponent]
+    games = recipe.evaluation.games
     return evaluate(recipe.game, learner, opponent, games, seed=recipe.seed, rules=recipe.rules)

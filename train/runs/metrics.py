@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from hiddenranks._common.arrays import Tensors
+from hiddenranks import _upgrade
+from hiddenranks._common.arrays import Array, Tensors
 from hiddenranks.eval.match import Evaluation
 from hiddenranks.train.runs.csv_mirror import CsvMirror
 from hiddenranks.train.runs.row_log import RowLog
@@ -42,7 +43,8 @@ class Metrics:
         self.rollouts = RowLog(folder / "metrics.bin", COLUMNS)
         self.evaluations = RowLog(folder / "anchors.bin", _EVALUATION_COLUMNS)
         self.exact = RowLog(folder / "nash_conv.bin", _EXACT_COLUMNS)
-        self.steps, self.seconds = 0, 0.0
+        self.steps = 0
+        self.seconds = 0.0
         self.evaluation_due = False  # A stop may come between a rollout and its evaluation.
         self._recent: collections.deque[Sequence[float]] = collections.deque(maxlen=_RECENT)
 
@@ -52,7 +54,8 @@ class Metrics:
     def _add(self, row: Sequence[float]) -> None:
         self.rollouts.add(row)
         self._recent.append(row)
-        self.steps, self.seconds = int(row[STEPS]), row[SECONDS]
+        self.steps = int(row[STEPS])
+        self.seconds = row[SECONDS]
 
     def add_evaluations(
         self, results: Sequence[Evaluation], nash_conv: float | None = None
@@ -76,13 +79,9 @@ class Metrics:
 
     def restore(self, saved: Tensors) -> list[RowLog]:
         """Take our own tensors out of a checkpoint's. Returns the logs that have been lost."""
-        if "metrics" in saved:  # A checkpoint of format 1 holds the rows themselves.
-            for row in saved.pop("metrics").reshape(-1, len(COLUMNS)).tolist():
-                self._add(row)
-            evaluations = saved.pop("anchors").reshape(-1, len(_EVALUATION_COLUMNS))
-            for row in evaluations.tolist():
-                self._evaluation_cells(row)  # It must name one of the opponents.
-                self.evaluations.add(row)
+        rows = _upgrade.take_logged_rows(saved)
+        if rows is not None:
+            self._add_rows(*rows)
             return []
         self.steps, due, *marks = saved.pop("progress").tolist()
         self.seconds = float(saved.pop("seconds"))
@@ -95,11 +94,19 @@ class Metrics:
         self.evaluation_rows()  # Each must name one of the opponents.
         return lost
 
+    def _add_rows(self, rollouts: Array, evaluations: Array) -> None:
+        for row in rollouts.reshape(-1, len(COLUMNS)).tolist():
+            self._add(row)
+        for row in evaluations.reshape(-1, len(_EVALUATION_COLUMNS)).tolist():
+            self._evaluation_cells(row)  # It must name one of the opponents.
+            self.evaluations.add(row)
+
     def running_score(self) -> float | None:
         """The share of wins in the latest games. Never shaped."""
         games = wins = 0.0
         for row in reversed(self._recent):
-            games, wins = games + row[GAMES], wins + row[WINS]
+            games += row[GAMES]
+            wins += row[WINS]
             if games >= WINDOW:
                 break
         return wins / games if games else None

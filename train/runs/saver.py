@@ -11,6 +11,7 @@ from hiddenranks._common import files, folders
 from hiddenranks._common.arrays import Tensors
 from hiddenranks._common.errors import InputError, notify
 from hiddenranks.agents.networks.milestones import MILESTONES, milestone_path, milestones_in
+from hiddenranks.agents.networks.storing import with_probe
 from hiddenranks.agents.networks.weights import WEIGHTS_FILE, pack_weights, read_weights
 from hiddenranks.envs.registry import make_game
 from hiddenranks.train.runs.checkpoints import CHECKPOINT, Checkpoints
@@ -37,7 +38,8 @@ class Saver:
     """Loads a run from its folder, which changes nothing there, and then saves it as it goes."""
 
     def __init__(self, folder: Path, trainer: Trainer) -> None:
-        self._folder, self._trainer = folder, trainer
+        self._folder = folder
+        self._trainer = trainer
         self._checkpoints = Checkpoints(folder)
         self.metrics = Metrics(folder, trainer.recipe.evaluation.anchors)
         self._derived = files.DerivedFiles("at a later save, or by --resume")
@@ -51,7 +53,8 @@ class Saver:
         self._events = EventLog(folder / "tensorboard", self.metrics)
 
     def _restore(self) -> None:
-        trainer, (tensors, header) = self._trainer, self._checkpoints.read()
+        trainer = self._trainer
+        tensors, header = self._checkpoints.read()
         try:
             for name, value in _identity(trainer).items():
                 if header.get(name) != value:
@@ -113,13 +116,13 @@ class Saver:
                 f"warning: {path} is not this run's checkpoint at step {self.metrics.steps}, from "
                 f"which training goes on. It is kept as {files.keep_aside(path).name}."
             )
-        files.write(path, pack_weights(self._trainer.weights()))
+        files.write(path, pack_weights(with_probe(self._trainer.weights())))
         self._our_weights = _stamp(path)
 
     def keep_milestone(self) -> None:
         path = milestone_path(self._folder, self._trainer.steps)
         path.parent.mkdir(exist_ok=True)
-        files.write(path, pack_weights(self._trainer.weights()))
+        files.write(path, pack_weights(with_probe(self._trainer.weights())))
 
     def describe(self, **more: Any) -> None:
         trainer = self._trainer

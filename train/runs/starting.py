@@ -1,46 +1,70 @@
-"""What a new run is given besides its recipe's file: a network, weights and agents as objects."""
+"""From what a caller gives a new run to its plan: a network, weights, and agents as objects."""
 
+import functools
+import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from hiddenranks._common.errors import InputError, brief, warn_ignored
 from hiddenranks._common.settings import lower_keys
-from hiddenranks.agents.bundle import Bundle
-from hiddenranks.agents.loading import add_to_bundle, load
-from hiddenranks.agents.networks.agent import NeuralAgent
-from hiddenranks.agents.networks.weights import SCORER, AnyWeights, Weights
+from hiddenranks.agents.code import Code
+from hiddenranks.agents.loading import build
+from hiddenranks.agents.networks.agent import NetworkAgent
+from hiddenranks.agents.networks.weights import SCORER, Weights
 from hiddenranks.agents.saving import weights_in
-from hiddenranks.agents.sources import Kind, source_of
-from hiddenranks.envs.adapters.user_agent import can_act
+from hiddenranks.agents.spec import BuiltIn, Live, Parser, Stored, network_in
+from hiddenranks.envs.adapters.protocol import can_act
 from hiddenranks.envs.registry import make_game
+from hiddenranks.train.plan import RunPlan
 from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.recipe.settings import Recipe
 
-Layers = Sequence[dict[str, Any]]
+Layers: TypeAlias = Sequence[dict[str, Any]]  # changes to a recipe, each laid over those before it
 
 
-def layers_of(settings: object, network: Any, bundle: Bundle, **given: Any) -> Layers:
+def plan_run(
+    source: str | os.PathLike[str], changes: Layers, parser: Parser, *, opponents: bool = True
+) -> RunPlan:
+    """For a recipe's name or file. Without `opponents`, the agents that it names are not sought."""
+    return plan_from(
+        lambda more: load_recipe(source, [*changes, *more], parser.allow_imports),
+        parser,
+        opponents=opponents,
+    )
+
+
+def plan_from(
+    load_with: Callable[[Layers], Recipe], parser: Parser, *, opponents: bool = True
+) -> RunPlan:
+    """`load_with` gives the recipe with more layers, by which it takes the network of `init`."""
+    recipe = load_with([])
+    names_its_class = recipe.network.name is not None
+    start = _initial_weights(recipe, parser)
+    if start is not None:
+        recipe = load_with([{"network": _network_of(start, recipe)}])
+    design = recipe.design()
+    if design.is_users:
+        inherited = start.design.code if start and not names_its_class else None
+        design = design._replace(code=inherited or Code.named(design.name))
+    agents = {name: parser.parse(name) for name in recipe.agents() if opponents}
+    return RunPlan(recipe, design, agents, start)
+
+
+def layers_of(settings: object, network: Any, parser: Parser, **given: Any) -> Layers:
     """A caller's changes, with each class and object as the name that a recipe holds for it."""
     if not isinstance(settings, Mapping | None):
         raise InputError(f"settings must be a dict shaped like a recipe, not {brief(settings)}")
-
-    def named(agent: Any) -> Any:
-        is_object = can_act(agent) or hasattr(agent, "forward") or hasattr(agent, "predict")
-        return bundle.name_for(agent) if is_object else agent
-
+    named = functools.partial(_named, parser)
     layers = [
         lower_keys(settings or {}),
         given | {"network": None if network is None else {"class": network}},
     ]
     for layer in layers:
         layer["init"] = named(layer.get("init"))
-        if isinstance(opponents := layer.get("opponents"), Mapping):
-            layer["opponents"] = {named(agent): weight for agent, weight in opponents.items()}
+        if isinstance(layer.get("opponents"), Mapping):
+            layer["opponents"] = {named(agent): x for agent, x in layer["opponents"].items()}
         if isinstance(layer.get("evaluation"), Mapping):
-            layer["evaluation"] = {
-                key: list(map(named, each)) if isinstance(each, list | tuple) else named(each)
-                for key, each in layer["evaluation"].items()
-            }
+            layer["evaluation"] = {key: named(each) for key, each in layer["evaluation"].items()}
         if isinstance(layer.get("network"), Mapping):
             section = layer["network"] = lower_keys(layer["network"])
             if section.get("class") is not None:
@@ -50,42 +74,42 @@ def layers_of(settings: object, network: Any, bundle: Bundle, **given: Any) -> L
     return layers
 
 
-def with_init(load_with: Callable[[Layers], Recipe], bundle: Bundle, allow_imports: bool) -> Recipe:
-    """The recipe, with the network of its `init` if it has one. `load_with` adds layers."""
-    recipe = load_with([])
-    if (weights := initial_weights(recipe, bundle, allow_imports)) is None:
-        return recipe
-    design, chosen = weights.design, recipe.design()
+def _named(parser: Parser, value: Any) -> Any:
+    """An agent or a network that was given as an object, by a name. Any other value as it is."""
+    if isinstance(value, list | tuple):
+        return [_named(parser, each) for each in value]
+    is_object = isinstance(value, Live) or can_act(value) or network_in(value) is not None
+    return parser.name_for(value) if is_object else value
+
+
+def _initial_weights(recipe: Recipe, parser: Parser) -> Weights | None:
+    if recipe.init is None:
+        return None
+    spec = parser.parse(recipe.init)
+    agent = build(spec, recipe.seed)
+    if not isinstance(agent, NetworkAgent) and network_in(agent) is None:
+        raise InputError(f"init {recipe.init} is not a network; imitate clones any agent into one")
+    if isinstance(spec, BuiltIn | Stored):
+        game = make_game(recipe.game, recipe.rules)
+        agent.check_game(game)
+        stored: Weights = agent.weights_for(game)
+        return stored
+    return weights_in(agent, recipe.game, recipe.rules, recipe.network.options)
+
+
+def _network_of(start: Weights, recipe: Recipe) -> dict[str, Any]:
+    """The recipe's `network` section, as these weights need it."""
+    design = start.design
+    chosen = recipe.design()
     if recipe.network.name and chosen.name != design.name:
         raise InputError(
             f"init {recipe.init} is a network of class {design.name}, not {chosen.name}; to carry "
             "its play into another class, use imitate"
         )
-    if not isinstance(weights, Weights):
-        options = design.options | (recipe.network.options or {})
-        return load_with([{"network": {"class": design.name, "options": options}}])
-    if chosen.options not in (design.options, load_recipe(recipe.game, [], False).design().options):
+    if not design.is_scorer:
+        return {"class": design.name, "options": design.options | (recipe.network.options or {})}
+    usual = load_recipe(recipe.game, [], False).design()
+    if chosen.options not in (design.options, usual.options):
         warn_ignored("network.hidden", f"the layers are those of init, {design.options}")
-    named = {} if design.name == SCORER else {"class": design.name}
-    return load_with([{"network": design.options | named}])
-
-
-def initial_weights(recipe: Recipe, bundle: Bundle, allow_imports: bool) -> AnyWeights | None:
-    if recipe.init is None:
-        return None
-    if recipe.init in bundle.objects:
-        return weights_in(
-            bundle.objects[recipe.init], recipe.game, recipe.rules, recipe.network.options
-        )
-    add_to_bundle(recipe.init, bundle, allow_imports)
-    with bundle.unpacked():
-        agent = load(recipe.init)
-        if not isinstance(agent, NeuralAgent):
-            raise InputError(
-                f"init {recipe.init} is not a network; imitate clones any agent into one"
-            )
-        if source_of(recipe.init).kind is Kind.IMPORT:
-            return weights_in(agent, recipe.game, recipe.rules, recipe.network.options)
-        game = make_game(recipe.game, recipe.rules)
-        agent._check(game)
-        return agent._weights_for(game)
+    section = design.options | {"aid": recipe.network.aid or design.aid}
+    return section if design.name == SCORER else section | {"class": design.name}

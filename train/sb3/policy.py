@@ -3,7 +3,6 @@
 Users' saved models name `ScoringPolicy` by this module's path, so that path must keep working.
 """
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -17,7 +16,8 @@ from stable_baselines3.common.torch_layers import CombinedExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from hiddenranks._common.errors import IgnoredWarning, InputError, warn_ignored
+from hiddenranks import _upgrade
+from hiddenranks._common.errors import InputError, warn_ignored
 from hiddenranks.agents.networks.architecture import features_with, widths_in
 from hiddenranks.agents.networks.scorer import ILLEGAL, SCORER_OF, Choices, Scorer
 
@@ -82,8 +82,7 @@ class ScoringPolicy(MaskableActorCriticPolicy):
             path: The file.
             device: For torch.
         """
-        with warnings.catch_warnings():  # Release 0.2.0 saved SB3's defaults for ignored keywords.
-            warnings.simplefilter("ignore", IgnoredWarning)
+        with _upgrade.reading_sb3_policy():
             return super().load(path, device)
 
     def _build(self, lr_schedule: Schedule) -> None:

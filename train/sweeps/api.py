@@ -12,11 +12,11 @@ from hiddenranks._common.errors import user_path
 from hiddenranks._jobs.runner import Backend
 from hiddenranks._reports.commands import rule_flags
 from hiddenranks._reports.shown import Drawn
-from hiddenranks.agents.bundle import Bundle
+from hiddenranks.agents.spec import Parser
 from hiddenranks.eval.tournaments.api import PACKAGES
+from hiddenranks.train.sweeps import report
 from hiddenranks.train.sweeps.config import load_sweep
 from hiddenranks.train.sweeps.played import PlayedCase
-from hiddenranks.train.sweeps.report import TABLES, rows_of, write_report
 from hiddenranks.train.sweeps.trained import TrainedCase
 
 
@@ -31,10 +31,10 @@ class SweepResult(Drawn):
     versions: dict[str, str]
     folder: Path
 
-    _tables = "summary", *TABLES
+    TABLES = "summary", *report.TABLES
 
     def _table(self, name: str) -> list[dict[str, Any]]:
-        return rows_of(self.cases, name)
+        return report.rows_of(self.cases, name)
 
     def as_dict(self) -> dict[str, Any]:
         """All but the folder, so that equal sweeps give equal dicts."""
@@ -70,25 +70,27 @@ def sweep(
     Example:
         sweep({"game": "republic", "steps": 1e6, "grid": {"ppo.entropy": [0.01, 0.1]}})
     """
-    backend, bundle, given = Backend(workers, ray), Bundle(), load_sweep(config, seed, rules)
+    backend = Backend(workers, ray)
+    given = load_sweep(config, seed, rules)
+    parser = Parser(allow_imports)
     trusted = allow_imports or isinstance(config, Mapping)
+    kind = PlayedCase if given.play else TrainedCase
     cases: list[PlayedCase | TrainedCase] = []
     for case in given.cases:
         with files.blaming(f"{given.source}, case {case.name}" if case.settings else given.source):
-            cases.append(
-                (PlayedCase if given.play else TrainedCase)(
-                    case, given, bundle, trusted, allow_imports
-                )
-            )
+            cases.append(kind(case, given, parser, trusted))
+        backend = cases[-1].backend_for(backend)
 
     folder = folders.unused(f"{given.game}-sweep") if out is None else user_path(out)
     with folders.experiment(folder, {"kind": "sweep", "game": given.game}):
         jobs = [job for case in cases for job in case.jobs_left(folder)]
-        backend.finish(jobs, bundle, sum(case.size for case in cases), cases[0].unit, progress)
+        context = {name: each for case in cases for name, each in case.context().items()}
+        backend.finish(jobs, context, sum(case.size for case in cases), cases[0].unit, progress)
 
         words = ["hiddenranks", "sweep", given.source]
         words += [] if seed is None else ["--seed", str(seed)]
         words += rule_flags(rules or {})
+        words += ["--allow-imports"] if allow_imports else []
         result = SweepResult(
             [
                 {"case": each.case.name, "settings": each.case.settings}
@@ -98,10 +100,10 @@ def sweep(
             "play" if given.play else "train",
             given.game,
             given.seeds,
-            shlex.join([*words, *["--allow-imports"] * allow_imports]),
+            shlex.join(words),
             given.text,
             folders.versions([*PACKAGES, *([] if given.play else ["torch", "sb3-contrib"])]),
             folder,
         )
-        write_report(folder, result.as_dict(), given.grid, cases[0].game.turn_name)
+        report.write_report(folder, result.as_dict(), given.grid, cases[0].game.turn_name)
     return result

@@ -13,9 +13,9 @@ import tomli_w
 from pydantic import Field
 
 from hiddenranks._common import files
+from hiddenranks._common.configs import CONFIGS
 from hiddenranks._common.errors import InputError, brief, one_of
 from hiddenranks._common.settings import Settings, lower_keys
-from hiddenranks.agents.registry import CONFIGS
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.match import MOST_GAMES
 from hiddenranks.eval.tournaments.entrants import MOST_AGENTS

@@ -2,72 +2,75 @@
 
 import dataclasses
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from hiddenranks import _upgrade
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError
-from hiddenranks._common.folders import FORMAT, adopt, folder_name
+from hiddenranks._common.folders import FORMAT, folder_name
 from hiddenranks._common.seeding import seeded_globals
 from hiddenranks._common.settings import lower_keys
 from hiddenranks._jobs.job import Job
-from hiddenranks.agents.bundle import Bundle
-from hiddenranks.agents.identity import digest
-from hiddenranks.agents.importing import import_factory
-from hiddenranks.agents.loading import add_to_bundle, load
-from hiddenranks.agents.networks.weights import SCORERS, Design
-from hiddenranks.agents.sources import Kind, source_of
-from hiddenranks.envs.adapters.lineup import Lineup
+from hiddenranks._jobs.runner import Backend
+from hiddenranks.agents.identity import digest, identity
+from hiddenranks.agents.loading import seat
+from hiddenranks.agents.networks.weights import Design
+from hiddenranks.agents.spec import Factory, Parser, Spec, Stored, without_search
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.stats.intervals import across_seeds
+from hiddenranks.train.plan import RunPlan
 from hiddenranks.train.recipe.loading import recipe_in
 from hiddenranks.train.recipe.settings import Recipe
 from hiddenranks.train.runs.folder import LOGS
-from hiddenranks.train.runs.starting import with_init
+from hiddenranks.train.runs.starting import plan_from
 from hiddenranks.train.sweeps.config import Case, SweepConfig
 
 _CURVE_POINTS = 10
 
 
-@dataclasses.dataclass
 class TrainedCase:
-    case: Case
-    config: SweepConfig
-    bundle: Bundle
-    trusted: bool  # the sweep's own text
-    allow_imports: bool
+    """Its folder is named for its settings, and for the weights and code that they name."""
 
     unit = "runs"
 
-    def __post_init__(self) -> None:
-        config, layers = self.config, [self.config.base, *self.case.layers]
-        recipe = with_init(
-            lambda more: recipe_in(config.folder, [*layers, *more], self.trusted),
-            self.bundle,
-            self.allow_imports,
-        )
+    def __init__(self, case: Case, config: SweepConfig, parser: Parser, trusted: bool) -> None:
+        """`trusted` says whether the sweep's own text may name classes."""
+        self.case = case
+        self.config = config
+        layers = [config.base, *case.layers]
+        plan = plan_from(lambda more: recipe_in(config.folder, [*layers, *more], trusted), parser)
+        recipe = plan.recipe
         if not recipe.evaluation.games:
             raise InputError("evaluation.games must be 1 or more: a sweep compares those scores")
-        self._recipe = _with_curve(recipe, layers)
-        self.game, self.size = make_game(recipe.game, recipe.rules), len(config.seeds)
-        agents = [*recipe.opponents, recipe.evaluation.opponent, *recipe.evaluation.anchors]
-        for agent in agents:
-            add_to_bundle(agent, self.bundle, self.allow_imports)
-        with self.bundle.unpacked():
-            Lineup(self.game, [load(agent) for agent in agents], 1)
-        agents = recipe.sources() + ([recipe.init] if recipe.init else [])
-        weights = [self.bundle.identity(each) for each in agents if each in self.bundle.weights]
-        code = [digest(import_factory(x)) for x in agents if source_of(x).kind is Kind.IMPORT]
-        if (design := recipe.design()).name not in SCORERS:
-            code += [_tried(design, self.game, self.bundle)]
-        content = [config.base, self.case.settings]
-        self._folder = folder_name(self.case.name, [*content, weights + code])
-        self._folder_in_format_1 = folder_name(self.case.name, [*content, weights])
+        self._plan = dataclasses.replace(plan, recipe=_with_curve(recipe, layers))
+        self.game = make_game(recipe.game, recipe.rules)
+        self.size = len(config.seeds)
+
+        for spec in plan.agents.values():  # Refuse a bad one before any case has run.
+            seat(spec, self.game, recipe.seed)
+        network = None if plan.design.is_scorer else _tried(plan.design, self.game)
+        names = [*recipe.agents(), *([recipe.init] if recipe.init else [])]
+        specs = [without_search(parser.parse(name)) for name in names]
+        content = [config.base, case.settings]
+        weights, code = _identities(specs, network, earlier=False)
+        self._folder = folder_name(case.name, [*content, weights + code])
+        self._earlier_folders = [
+            folder_name(case.name, [*content, known])
+            for known in _upgrade.earlier_sweep_contents(*_identities(specs, network, earlier=True))
+        ]
+
+    def backend_for(self, wanted: Backend) -> Backend:
+        return wanted
+
+    def context(self) -> Mapping[str, RunPlan]:
+        """What its jobs need, by their folder's name."""
+        return {self._folder: self._plan}
 
     def _runs(self, out: Path) -> Iterator[tuple[int, Path]]:
         return ((seed, out / "runs" / self._folder / f"seed-{seed}") for seed in self.config.seeds)
@@ -77,23 +80,27 @@ class TrainedCase:
 
     def jobs_left(self, out: Path) -> list[Job]:
         for part in (out / "runs", out / "jobs"):
-            adopt(part / self._folder_in_format_1, part / self._folder)
+            earlier = [part / name for name in self._earlier_folders]
+            _upgrade.adopt_folder(earlier, part / self._folder)
         return [
             Job(
-                f"{self.case.name}, seed {seed}",
-                _train,
-                self._recipe.model_dump() | {"seed": seed},
-                self._result_file(out, seed),
-                1,
-                folder,
-                LOGS,
+                name=f"{self.case.name}, seed {seed}",
+                work=_train,
+                argument=(self._folder, seed),
+                result=self._result_file(out, seed),
+                size=1,
+                folder=folder,
+                logs=LOGS,
             )
             for seed, folder in self._runs(out)
             if _finished(self._result_file(out, seed)) is None
         ]
 
     def summary(self, out: Path) -> dict[str, Any]:
-        runs, curves, evaluations, exact = [], [], [], []
+        runs = []
+        curves = []
+        evaluations = []
+        exact = []
         for seed, folder in self._runs(out):
             if (result := _finished(self._result_file(out, seed))) is None:
                 raise InputError(f"{self._result_file(out, seed)} is damaged")
@@ -112,7 +119,7 @@ class TrainedCase:
             **_across(*scores.T),
             "mean": float(scores[:, 0].mean()),
             "fair_share": 1 / self.game.num_seats,
-            "opponent": self._recipe.evaluation.opponent,
+            "opponent": self._plan.recipe.evaluation.opponent,
             "runs": runs,
             "curve": _mean_curve(curves),
             **({"nash_conv": _exact_curve(exact)} if exact else {}),
@@ -128,16 +135,24 @@ class TrainedCase:
         }
 
 
-def _tried(design: Design, game: Game, bundle: Bundle) -> str | None:
-    """Refuse a bad network before any case has run. Returns its class's identity."""
+def _tried(design: Design, game: Game) -> type:
+    """Refuse a bad network before any case has run. Returns its class."""
     from hiddenranks.agents.networks import building, contract, runner
 
     with seeded_globals(0):
         network = building.build(design)
         runner.try_out(network, game, Encoder(game, contract.observation_of(network)))
-    if ":" in design.name:
-        bundle.add_class(design.name)
-    return digest(type(network))
+    return type(network)
+
+
+def _identities(
+    specs: Sequence[Spec], network: type | None, earlier: bool
+) -> tuple[list[str | None], list[str | None]]:
+    """Those of the weights that a case names, and those of its code."""
+    weights = [identity(spec, earlier=earlier) for spec in specs if isinstance(spec, Stored)]
+    classes = [spec.code.load() for spec in specs if isinstance(spec, Factory)]
+    classes += [] if network is None else [network]
+    return weights, [digest(each, earlier=earlier) for each in classes]
 
 
 def _with_curve(recipe: Recipe, layers: list[dict[str, Any]]) -> Recipe:
@@ -151,11 +166,12 @@ def _with_curve(recipe: Recipe, layers: list[dict[str, Any]]) -> Recipe:
     return Recipe.parse(values | {"evaluation": values["evaluation"] | changes})
 
 
-def _train(values: dict[str, Any], folder: Path) -> bytes:
-    from hiddenranks.train.runs.api import train_or_resume
+def _train(plans: Mapping[str, RunPlan], job: tuple[str, int], folder: Path) -> bytes:
+    from hiddenranks.train.runs.api import start_or_resume
 
-    recipe = Recipe.parse(values)
-    result = train_or_resume(recipe, folder, Bundle(), allow_imports=False, progress=False)
+    name, seed = job
+    recipe = plans[name].recipe
+    result = start_or_resume(plans[name].with_values(seed=seed), folder, progress=False)
     assert result.evaluation is not None
     curve = [
         [row[key] for key in ("steps", "score", "low", "high")]
@@ -172,7 +188,8 @@ def _finished(path: Path) -> dict[str, Any] | None:
     """None for a result that is missing or damaged: the run's folder gives it again."""
     try:
         result = files.parse_json(files.read_text(path, None))
-        final, curve = result["evaluation"], np.array(result["curve"], float)
+        final = result["evaluation"]
+        curve = np.array(result["curve"], float)
         numbers = [result["steps"], *(final[key] for key in ("score", "low", "high", "games"))]
         numbers += [*final["by_seat"], *final["endings"].values(), *curve.ravel()]
         numbers += [steps + value for steps, value in result.get("nash_conv", [])]

@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.intrinsics.lowering import BYTE, INT, LANE, lowered
 from hiddenranks.envs.jit.intrinsics.vectors import BLOCK
-from hiddenranks.envs.jit.numba_internals import cgutils
+from hiddenranks.envs.jit.numba_internals import cgutils, value_of
 
 
 def _prefetch_line(builder: Any, address: Any, offset: Any) -> None:
@@ -73,7 +73,7 @@ def _flat(typing_context: Any, array: Any) -> Any:
         context.populate_array(
             view, data=given.data, shape=shape, strides=[size], itemsize=size, meminfo=None
         )
-        return view._getvalue()
+        return value_of(view)
 
     return result(array), generate
 
@@ -82,7 +82,7 @@ def _relocated(typing_context: Any, array: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         moved = context.make_array(array)(context, builder, values[0])
         moved.data = builder.inttoptr(values[1], moved.data.type)
-        return moved._getvalue()
+        return value_of(moved)
 
     return array(array, types.int64), generate
 

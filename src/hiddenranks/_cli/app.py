@@ -41,22 +41,23 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
             with _sigterm_as_ctrl_c(), _plain_warnings():
                 return command(**options)
         except InputError as error:
-            message, status = (
-                f"Error: {error}{_notes(error)}",
-                1 if isinstance(error, FaultError) else 2,
-            )
+            message = f"Error: {error}{_notes(error)}"
+            status = 2
+        except FaultError as error:
+            message = f"Error: {error}{_notes(error)}"
+            status = 1
         except BrokenPipeError:
             raise  # Typer ends quietly.
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
-            message, status = f"Error: {place}{error.strerror or error}{_notes(error)}", 1
+            message = f"Error: {place}{error.strerror or error}{_notes(error)}"
+            status = 1
         except MemoryError:
-            message, status = (
-                "Error: out of memory; ask for fewer games at once, or a smaller batch",
-                1,
-            )
+            message = "Error: out of memory; ask for fewer games at once, or a smaller batch"
+            status = 1
         except KeyboardInterrupt as stop:
-            message, status = f"Interrupted: {stop}" if stop.args else "Interrupted.", 130
+            message = f"Interrupted: {stop}" if stop.args else "Interrupted."
+            status = 130
         print(message, file=sys.stderr, flush=True)
         if interruptible.abandoned():  # Python would wait for it to end.
             sys.stdout.flush()

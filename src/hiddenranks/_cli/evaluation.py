@@ -123,12 +123,12 @@ def tournament(
     """Rate agents on duplicate deals, and write a report."""
     from hiddenranks._common import folders
     from hiddenranks._jobs.runner import Backend
-    from hiddenranks.eval.tournaments.api import Plan, run_tournament
+    from hiddenranks.eval.tournaments.api import plan_tournament, run_tournament
 
     with contextlib.redirect_stdout(sys.stderr):
         rules = parse_assignments(rule)
         backend = Backend(workers, ray)
-        plan = Plan(
+        plan = plan_tournament(
             game,
             agents,
             games=games,
@@ -142,7 +142,9 @@ def tournament(
             starts=starts,
             on_error=on_error,
         )
-        folder = user_path(out) if out else folders.unused(f"{plan.game.name}-tournament")
+        folder = (
+            user_path(out) if out else folders.unused(f"{plan.round_robin.game.name}-tournament")
+        )
         result = run_tournament(plan, folder, progress=True, allow_mixing=allow_mixing)
     if json:
         print_json(result.as_dict() | {"folder": str(folder)})
@@ -168,7 +170,7 @@ def standings(result: "TournamentResult") -> str:
             table(rows),
             *filter(None, [extremes(result.pairs)]),
             *([f"Cycle: {cycle}" for cycle in cycles] or ["No cycles found."]),
-            *map(printable, result._notes()),
+            *map(printable, result.notes()),
         ]
     )
 
@@ -196,6 +198,6 @@ def report(result: "Evaluation") -> str:
         [
             title,
             *(f"  {name:<8} {line}" for name, line in lines.items()),
-            *map(printable, result._notes()),
+            *map(printable, result.notes()),
         ]
     )

@@ -42,7 +42,7 @@ def analyse(
         print_json(result.as_dict() | {"folder": str(folder)})
     else:
         counted = f"Analysed {result.games:,} games on {result.deals:,} deals."
-        print(counted, *result._notes(), f"The report is {folder / 'report.html'}")
+        print(counted, *result.notes(), f"The report is {folder / 'report.html'}")
 
 
 def export(

@@ -20,18 +20,15 @@ Result = TypeVar("Result")
 
 
 class InputError(ValueError):
-    """A value or file was refused, and nothing was changed. But see `FaultError`."""
+    """A value or file was refused, and nothing was changed."""
 
 
 class IllegalActionError(InputError):
     """The action is not legal now. The game is untouched."""
 
 
-class FaultError(InputError):
-    """The input was accepted, and the work could not be done. What was saved is whole.
-
-    It is an `InputError` only so that code which catches those goes on catching it.
-    """
+class FaultError(Exception):
+    """The input was accepted, and the work could not be done. What was saved is whole."""
 
 
 class DivergenceError(FaultError):
@@ -48,10 +45,6 @@ class WorkerError(FaultError):
 
 class AgentError(FaultError):
     """An agent failed in its turn: it raised, chose an illegal action, or its logits overflowed."""
-
-
-class IllegalAgentActionError(AgentError, IllegalActionError):
-    pass
 
 
 class IgnoredWarning(UserWarning):
@@ -93,9 +86,11 @@ def notify(message: str) -> None:
 
 def warn_ignored(keyword: str, advice: str) -> None:
     """For an argument that is accepted and has no effect. The warning points at the user's call."""
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    level = 1
     while frame and frame.f_globals.get("__name__", "").startswith("hiddenranks."):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level = level + 1
     warnings.warn(f"{keyword} is ignored: {advice}", IgnoredWarning, stacklevel=level)
 
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from hiddenranks._common.errors import FaultError, InputError, brief, notify
+from hiddenranks._common.errors import InputError, brief, notify
 
 MOST_NESTING = 32
 _PARTIAL = re.compile(r"\.(?P<name>.+)\.[0-9a-f]{8}\.partial")  # as `replacing` names it
@@ -151,8 +151,7 @@ def blaming(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        kind = type(error) if isinstance(error, FaultError) else InputError
-        raise kind(f"{place}: {error}") from None
+        raise InputError(f"{place}: {error}") from None
 
 
 @contextlib.contextmanager

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from hiddenranks._common import files, outputs
-from hiddenranks._common.errors import InputError, brief
+from hiddenranks._common.errors import FaultError, InputError, brief
 from hiddenranks._common.version import __version__
 
 FORMAT = 1
@@ -62,7 +62,7 @@ def experiment(
             yield path
         except KeyboardInterrupt:
             raise KeyboardInterrupt(advice) from None
-        except (InputError, OSError) as error:
+        except (InputError, FaultError, OSError) as error:
             error.add_note(advice[0].upper() + advice[1:])
             raise
 
@@ -83,12 +83,6 @@ def _require_same(
             )
     for key, check in checks.items():
         check(begun.get(key))
-
-
-def adopt(old: Path, new: Path) -> None:
-    """Take over what an earlier release kept under another name."""
-    if old.exists() and not new.exists():
-        old.rename(new)
 
 
 def write_json(path: Path, values: Mapping[str, Any]) -> None:

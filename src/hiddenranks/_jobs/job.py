@@ -1,20 +1,36 @@
 """A job, and what any pool of workers offers for running it."""
 
+import functools
+import pickle
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+import cloudpickle
 
-class Context(Protocol):
-    """What all the jobs of an experiment need, sent once to each worker."""
 
-    def unpacked(self) -> AbstractContextManager[None]: ...
+class Context:
+    """What all the jobs of an experiment need. It is sent once to each worker."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    @functools.cached_property
+    def value(self) -> Any:
+        """A worker unpacks it within its first job, so that a failure is that job's error."""
+        return pickle.loads(self._pickled)
+
+    def __getstate__(self) -> bytes:
+        pickled: bytes = cloudpickle.dumps(self.value)
+        return pickled
+
+    def __setstate__(self, pickled: bytes) -> None:
+        self._pickled = pickled
 
 
 class Job(NamedTuple):
     name: str
-    work: Callable[..., bytes]  # takes `argument`, and then `folder` if there is one
+    work: Callable[..., bytes]  # takes the context's value, `argument`, and any `folder`
     argument: Any
     result: Path  # where what `work` returns is kept
     size: int  # its share of the progress bar
@@ -22,8 +38,7 @@ class Job(NamedTuple):
     logs: tuple[str, ...] = ()  # patterns for the files there that grow at their end
 
     def run(self, context: Context, folder: Path | None) -> bytes:
-        with context.unpacked():
-            return self.work(self.argument, *([folder] if folder else []))
+        return self.work(context.value, self.argument, *([folder] if folder else []))
 
 
 class WorkerLost(Exception):

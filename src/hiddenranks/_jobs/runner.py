@@ -7,9 +7,10 @@ import sys
 import time
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from hiddenranks._common import files
-from hiddenranks._common.errors import InputError, WorkerError, brief, whole
+from hiddenranks._common.errors import InputError, WorkerError, brief, notify, whole
 from hiddenranks._common.progress import progress_bar
 from hiddenranks._jobs import ray_cluster
 from hiddenranks._jobs.job import Context, Job, Outcome, Pool, WorkerLost
@@ -36,16 +37,26 @@ class Backend:
     def remote(self) -> bool:
         return self._workers > 1 or self._ray is not None
 
+    def kept_here_by(self, agent: str) -> "Backend":
+        """In place of this one, for an agent that cannot be copied for other processes."""
+        if self.remote:
+            notify(
+                f"warning: all games are played in this process, since copies of {agent} would "
+                "make the same draws; give it a reseed(seed) method, or give a class that takes "
+                "seed=."
+            )
+        return Backend()
+
     def finish(
         self,
         jobs: Sequence[Job],
-        context: Context,
+        context: Any,
         total: int,
         unit: str,
         shown: bool,
         seconds: float = math.inf,
     ) -> None:
-        """`total` counts the jobs that were done before, too.
+        """Each job's work is handed `context`. `total` counts the jobs that were done before, too.
 
         The jobs begin in order. After `seconds` no more do, and those in progress are finished.
         """
@@ -54,7 +65,9 @@ class Backend:
             print(f"Resuming: {done:,} of {total:,} {unit} are done.", file=sys.stderr)
         with (
             progress_bar("Training" if unit == "runs" else "Playing", shown) as show,
-            contextlib.closing(self._run(jobs, context, time.monotonic() + seconds)) as finished,
+            contextlib.closing(
+                self._run(jobs, Context(context), time.monotonic() + seconds)
+            ) as finished,
         ):
             show(done / total, f"{done:,} {unit}")
             for job in finished:
@@ -83,7 +96,8 @@ class Backend:
 
 
 def _run_in(pool: Pool, jobs: Sequence[Job], deadline: float) -> Iterator[Job]:
-    waiting, left = collections.deque(jobs), len(jobs)
+    waiting = collections.deque(jobs)
+    left = len(jobs)
     losses: collections.Counter[Path] = collections.Counter()
     ended: list[tuple[Job, Outcome]] = []
     while left:

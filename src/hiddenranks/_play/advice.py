@@ -1,18 +1,29 @@
 """What a network says of a person's game: a hint during it, and its judgement afterwards."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
-from hiddenranks._play.choices import Choice, choices
+import numpy as np
+
+from hiddenranks._common.arrays import Array
 from hiddenranks._play.presenter import States
-from hiddenranks.agents.networks.agent import NeuralAgent
+from hiddenranks.agents.networks.agent import NetworkAgent
 from hiddenranks.agents.registry import EXPERT
 from hiddenranks.envs.adapters.aec import Env
+from hiddenranks.envs.adapters.batch import Batch
 from hiddenranks.envs.records.record import GameRecord, game_of
 from hiddenranks.eval.analysis import one_game
 
 _HINTS = 3
 _LOSSES = 3
+_NEGLIGIBLE = 0.0025  # a probability
+
+
+class Choice(NamedTuple):
+    """An action, or both halves of a move, and how likely the network is to play it."""
+
+    actions: list[int]
+    probability: float
 
 
 class _Suggested(TypedDict):
@@ -29,17 +40,15 @@ class Hint(TypedDict):
 
 
 def hint(
-    name: str, adviser: NeuralAgent, env: Env, after_pick: Callable[[int], States] | None
+    name: str, adviser: NetworkAgent, env: Env, after_pick: Callable[[int], States] | None
 ) -> Hint:
     """The adviser's likeliest choices, and its value. Given `after_pick`, they are whole moves."""
-    game = env.game
-    adviser._check(game)
-    found = choices(adviser, game, env.raw_states)
+    found = _choices(adviser.policy(env))
     if after_pick:
         found = [
             Choice(pick.actions + then.actions, pick.probability * then.probability)
             for pick in found[:_HINTS]
-            for then in choices(adviser, game, after_pick(pick.actions[0]))
+            for then in _choices(adviser.policy(Batch.of(env.game, after_pick(pick.actions[0])))[0])
         ]
     best = sorted(found, key=lambda choice: -choice.probability)[:_HINTS]
     return {
@@ -49,13 +58,20 @@ def hint(
     }
 
 
+def _choices(policy: Array) -> list[Choice]:
+    """The likeliest first."""
+    ranked = np.argsort(-policy, kind="stable").tolist()
+    likely = [action for action in ranked if policy[action] >= _NEGLIGIBLE]
+    return [Choice([action], round(float(policy[action]), 4)) for action in likely]
+
+
 def judgement(record: GameRecord, seat: int, clocks: Mapping[int, int]) -> dict[str, Any]:
     """`expert`'s value at each of a seat's moves, and the moves after which it fell most.
 
     `clocks` gives the time that a review shows, by the number of decisions played.
     """
     judge = one_game.judge_of(EXPERT, False)
-    judge._check(game_of(record.game, record.rules))
+    judge.check_game(game_of(record.game, record.rules))
     rows = one_game.judged(record, judge, seat)
     rows = [row | {"clock": clocks[row["decision"]]} for row in rows if row["decision"] in clocks]
     losses = [row for row in one_game.changes(rows) if row["change"] < 0]

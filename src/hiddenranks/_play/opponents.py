@@ -1,57 +1,77 @@
 """The agents at a person's table. The table deals with them only through this module."""
 
 import contextlib
+import sys
 from collections.abc import Mapping
-from typing import cast
+from typing import NamedTuple
 
+from hiddenranks._common.errors import AgentError
 from hiddenranks._play.constant_time import ConstantTimeDelay
-from hiddenranks.agents.loading import load
-from hiddenranks.agents.networks.agent import NeuralAgent
+from hiddenranks.agents import loading
+from hiddenranks.agents.networks.agent import NetworkAgent
 from hiddenranks.agents.registry import PRETRAINED
 from hiddenranks.agents.search.lookahead import unaided
+from hiddenranks.agents.spec import Spec
 from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
+from hiddenranks.envs.adapters.player import Player, RealGames
 from hiddenranks.envs.game import Game
-from hiddenranks.eval.tournaments.entrants import Entrant, build
+
+
+class Opponent(NamedTuple):
+    """An agent that a table can seat."""
+
+    label: str
+    spec: Spec
+    mode: str
 
 
 class Opponents:
     """An agent for each seat but the person's, and the delay that hides their secret choices."""
 
-    def __init__(self, game: Game, entrants: Mapping[int, Entrant], seed: int) -> None:
-        self.names = {seat: entrant.label for seat, entrant in entrants.items()}
-        self.agents = {
-            seat: build(entrant, 8 * seed + seat, False) for seat, entrant in entrants.items()
+    def __init__(self, game: Game, by_seat: Mapping[int, Opponent], seed: int) -> None:
+        self.names = {seat: each.label for seat, each in by_seat.items()}
+        self.players = {
+            seat: loading.seat(each.spec, game, 8 * seed + seat, name=each.label)
+            for seat, each in by_seat.items()
         }
-        for agent in self.agents.values():
-            agent._check(game)
         self.delay = ConstantTimeDelay()
 
     def play(self, env: Env, secret: bool) -> None:
-        """Have the acting agent make one decision. If it fails to, this raises `InputError`."""
-        agent = self.agents[env.actor()]
-        if secret:  # Without its search, so that a short delay can hide it.
-            agent = unaided(agent)
-        if agent.wants_history:
-            agent._histories = {env.game_id: env.log}
-        searches = agent is not unaided(agent)
+        """Have the acting agent make one decision. If it fails to, this raises `AgentError`."""
+        player = self.players[env.actor()]
+        searches = player.agent is not unaided(player.agent)
+        if secret and searches:  # Without its search, so that a short delay can hide it.
+            player = Player(unaided(player.agent), env.game, player.name)
+            searches = False
         with contextlib.nullcontext() if searches else self.delay.timing(secret):
-            actions = agent._choose(env.game, env.raw_states, FIRST_GAME, FIRST_GAME)
-            env.step(actions[0])
+            env.step(player.choose(_real(env), FIRST_GAME)[0])
 
     def replay(self, env: Env, action: int) -> None:
         """Repeat a decision from a saved game. A recurrent agent sees it, to regain its memory."""
-        agent = self.agents[env.actor()]
-        if agent.remembers:
-            unaided(agent)._policy(env.game, env.raw_states, FIRST_GAME)
+        player = self.players[env.actor()]
+        if player.traits.recurrent:
+            unaided(player.agent).policy(env)
         env.step(action)
 
-    def adviser(self) -> tuple[str, NeuralAgent]:
+    def tell_ending(self, env: Env) -> None:
+        for seat, player in self.players.items():
+            if player.hears_endings:
+                try:
+                    player.tell_ending(_real(env), 0, seat)
+                except AgentError as error:  # The person's game stands all the same.
+                    print(f"Error: {error}", file=sys.stderr)
+
+    def adviser(self) -> tuple[str, NetworkAgent]:
         """The network that gives hints, with its name: the first opponent's, or `pretrained`.
 
         A recurrent one is passed over, since it has no memory of the person's game.
         """
-        for seat, agent in self.agents.items():
-            network = unaided(agent)
-            if isinstance(network, NeuralAgent) and not agent.remembers:
+        for seat, player in self.players.items():
+            network = unaided(player.agent)
+            if isinstance(network, NetworkAgent) and not network.traits.recurrent:
                 return self.names[seat], network
-        return PRETRAINED, cast(NeuralAgent, load(PRETRAINED))
+        return PRETRAINED, loading.load(PRETRAINED)
+
+
+def _real(env: Env) -> RealGames:
+    return RealGames(env.raw_states, env.memories, [env.log])

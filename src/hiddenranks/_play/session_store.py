@@ -8,21 +8,22 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hiddenranks._common.errors import InputError, unknown, whole
+from hiddenranks._common.errors import FaultError, InputError, unknown, whole
+from hiddenranks._play.opponents import Opponent
 from hiddenranks._play.registry import presenter_of
 from hiddenranks._play.table import Table
 from hiddenranks._play.unfinished import Saved, Unfinished
-from hiddenranks.agents.bundle import Bundle
+from hiddenranks.agents.spec import BuiltIn, Parser
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.junqi.formats.setup import Setup
 from hiddenranks.envs.records import files as record_files
 from hiddenranks.envs.records.record import GameRecord
 from hiddenranks.envs.registry import make_game
-from hiddenranks.eval.tournaments.entrants import Entrant, enter
+from hiddenranks.eval.tournaments.entrants import enter
 
 MOST_TABLES = 64
-_STAND_IN = Entrant("random", "random", "scripted")  # For a hint, when all agents are the user's.
+_STAND_IN = Opponent("random", BuiltIn("random"), "scripted")  # if all agents are the user's
 
 
 class NotFoundError(InputError):
@@ -58,10 +59,11 @@ class SessionStore:
         self._next_seed = seed
         self._record_file = record
         self._setup = setup
-        self._bundle = Bundle()
+        parser = Parser(allow_imports)
+        # Each seat has an instance of its own, so the specs are those of the names.
         self.agents = {
-            each.label: each
-            for each in enter(game, list(agents), self._bundle, False, allow_imports)
+            each.label: Opponent(each.label, parser.parse(each.typed), each.traits.mode)
+            for each in enter(game, list(agents), parser, deterministic=False)
         }
         self._tables: dict[str, Table] = {}
         self._unfinished = Unfinished(unfinished)
@@ -119,17 +121,16 @@ class SessionStore:
         for name in opponents:
             if name not in self.agents:  # Never `load`: no page or file names a path or module.
                 raise InputError(unknown("opponent", name, self.agents))
-        with self._bundle.unpacked():
-            seated = [self.agents[name] for name in opponents]
-            return Table(
-                game, seat, seated, seed=seed, on_end=self._write_record, setup=setup, so_far=so_far
-            )
+        seated = [self.agents[name] for name in opponents]
+        return Table(
+            game, seat, seated, seed=seed, on_end=self._write_record, setup=setup, so_far=so_far
+        )
 
     def _write_record(self, record: GameRecord) -> None:
         try:
             if self._record_file:
                 record_files.write(self._record_file, record)
-        except (InputError, OSError) as error:  # The game is over all the same.
+        except (InputError, FaultError, OSError) as error:  # The game is over all the same.
             print(f"Error: the game was not recorded: {error}", file=sys.stderr)
 
     def warm_up(self) -> None:
@@ -139,8 +140,7 @@ class SessionStore:
         for rules, agent in itertools.product(variants, compiled or [_STAND_IN]):
             game = make_game(self.game.name, rules)
             try:
-                with self._bundle.unpacked():
-                    table = Table(game, seat=1, opponents=[agent] * (game.num_seats - 1), seed=0)
+                table = Table(game, seat=1, opponents=[agent] * (game.num_seats - 1), seed=0)
             except InputError:  # A network may be for another board.
                 continue
             _rehearse(table)
@@ -216,6 +216,6 @@ def _rehearse(table: Table) -> None:
     else:
         table.play_on()
     if not table.over:
-        with contextlib.suppress(InputError):  # A game may have no network to ask.
+        with contextlib.suppress(InputError, FaultError):  # A game may have no network to ask.
             table.hint(anyway=True)
         table.resign()

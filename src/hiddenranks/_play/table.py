@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hiddenranks._common.errors import InputError, whole
+from hiddenranks._common.errors import AgentError, InputError, whole
 from hiddenranks._play import advice
-from hiddenranks._play.opponents import Opponents
+from hiddenranks._play.opponents import Opponent, Opponents
 from hiddenranks._play.presenter import Deployment, Guess, Guesses, State, States
 from hiddenranks._play.registry import presenter_of
 from hiddenranks._play.words import Words
@@ -20,7 +20,6 @@ from hiddenranks.envs.junqi.formats.setup import Setup
 from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.records.record import GameRecord
 from hiddenranks.envs.starts import start_in
-from hiddenranks.eval.tournaments.entrants import Entrant
 
 PERSON = "human"
 _NO_SETUP = "nobody sets up in this game"
@@ -52,7 +51,7 @@ class Table:
         self,
         game: Game,
         seat: int,
-        opponents: Sequence[Entrant],
+        opponents: Sequence[Opponent],
         *,
         seed: int,
         on_end: Callable[[GameRecord], None] = lambda record: None,
@@ -224,7 +223,7 @@ class Table:
             previous_was_seen = not unseen
             try:
                 self.opponents.play(self._env, secret=secret)
-            except InputError as error:  # Only to the console: it may name the agent's cards.
+            except AgentError as error:  # Only to the console: it may name the agent's cards.
                 print(f"Error: {error}; it forfeits.", file=sys.stderr)
                 self._env.resign(self.names)
             frames += self._update_view()
@@ -245,7 +244,7 @@ class Table:
         if not self._checkpoints:
             raise InputError("there is nothing to take back")
         checkpoint = self._checkpoints.pop()
-        self._env.adopt(checkpoint.states, checkpoint.history)
+        self._env.adopt(checkpoint.states, checkpoint.history, self._env.memories)
         self.view = self._current_view()
         self.log = self.log[: checkpoint.lines_logged]
         self.turn += 1
@@ -266,6 +265,7 @@ class Table:
         self.log += lines
         if self.over:
             self._on_end(self.record())
+            self.opponents.tell_ending(self._env)
         return [Frame(self.view, lines)]
 
     # Help for the person.

@@ -7,7 +7,7 @@ import sys
 import textwrap
 from collections.abc import Iterable
 
-from hiddenranks._common.errors import InputError, folded, user_path
+from hiddenranks._common.errors import FaultError, InputError, folded, user_path
 from hiddenranks._play.review import Review
 from hiddenranks._play.table import Frame, Table
 from hiddenranks._play.words import Words
@@ -40,7 +40,7 @@ def play(table: Table) -> None:
         try:
             if words:
                 _obey(table, words, line)
-        except InputError as error:
+        except (InputError, FaultError) as error:
             print(f"No: {error}.")
         except OSError as error:
             print(f"No: {error.filename}: {error.strerror}.")

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 class Shown:
     """A dataclass. Its main table is its first, or without any one row of its plain fields."""
 
-    _tables: ClassVar[tuple[str, ...]] = ()  # fields that are lists of dicts
+    TABLES: ClassVar[tuple[str, ...]] = ()  # fields that are lists of dicts
 
     def to_frame(self, table: str | None = None) -> "pd.DataFrame":
         """The result as a pandas data frame.
@@ -23,23 +23,27 @@ class Shown:
         """
         import pandas as pd
 
-        if table is not None and not self._tables:
+        if table is not None and not self.TABLES:
             raise InputError(f"{type(self).__name__} has only one table")
-        rows = self._rows() if table is None else self._table(one_of("table", table, self._tables))
+        rows = (
+            self.main_rows() if table is None else self._table(one_of("table", table, self.TABLES))
+        )
         return pd.DataFrame(rows)
 
-    def _rows(self) -> list[dict[str, Any]]:
-        return self._table(self._tables[0]) if self._tables else [flat(vars(self))]
+    def main_rows(self) -> list[dict[str, Any]]:
+        """Those of `to_frame()`."""
+        return self._table(self.TABLES[0]) if self.TABLES else [flat(vars(self))]
 
     def _table(self, name: str) -> list[dict[str, Any]]:
         return [flat(row) for row in getattr(self, name)]
 
-    def _notes(self) -> list[str]:
+    def notes(self) -> list[str]:
+        """What its reader should be told besides the figures."""
         return []
 
     def _repr_html_(self) -> str:
         table = self.to_frame().to_html(index=False, float_format="{:.4g}".format, max_rows=120)
-        notes = "".join(f"<p>{html.escape(note)}</p>" for note in self._notes())
+        notes = "".join(f"<p>{html.escape(note)}</p>" for note in self.notes())
         # Without these classes Jupyter would typeset what lies between two dollar signs.
         return f'<div class="tex2jax_ignore mathjax_ignore">{table}{notes}</div>'
 

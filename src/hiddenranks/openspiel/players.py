@@ -11,7 +11,7 @@ from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief, whole
 from hiddenranks.agents.loading import load
 from hiddenranks.envs.adapters.aec import Env
-from hiddenranks.envs.adapters.protocols import BatchedAgent
+from hiddenranks.envs.adapters.protocol import traits_of
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.eval.exact.policies import require_policy
 from hiddenranks.eval.match import OPPONENT, seed_of
@@ -58,8 +58,13 @@ def as_policy(game: Any, agent: Any, seed: int = 0) -> Any:
     if not isinstance(game, SpielGame):
         raise InputError(f"as_policy takes a hiddenranks game from load_game, not {brief(game)}")
     derive_key(seed, "agent")
-    require_policy(loaded := load(agent, seed_of(OPPONENT, seed)), game.ours)
+    loaded = load(agent, seed_of(OPPONENT, seed))
+    require_policy(loaded, game.ours)
     return _AgentPolicy(game, loaded)
+
+
+def _generator(seed: int) -> np.random.Generator:
+    return np.random.default_rng(derive_key(seed, "agent") % 2**64)
 
 
 class _Seated:
@@ -69,9 +74,10 @@ class _Seated:
     kinds: str
 
     def __init__(self, player: Any, seed: int) -> None:
-        self._player, self._by_seat = player, isinstance(player, list | tuple)
+        self._player = player
+        self._by_seat = isinstance(player, list | tuple)
         self.name = type(player[0] if self._by_seat else player).__name__
-        self._generator = np.random.default_rng(derive_key(seed, "agent") % 2**64)
+        self._generator = _generator(seed)
         self._game: SpielGame | None = None
 
     def _state(self, env: Any) -> SpielState:
@@ -82,7 +88,8 @@ class _Seated:
         return self._game.state_of(world)
 
     def _player_for(self, state: SpielState) -> Any:
-        seat, seats = state.current_player(), state.num_players()
+        seat = state.current_player()
+        seats = state.num_players()
         if self._by_seat and len(self._player) != seats:
             raise InputError(f"{len(self._player)} {self.kinds} cannot fill {seats} seats")
         return self._player[seat] if self._by_seat else self._player
@@ -95,7 +102,8 @@ class _Seated:
 
 
 class _BotAgent(_Seated):
-    kind, kinds = "bot", "bots"
+    kind = "bot"
+    kinds = "bots"
 
     def act(self, env: Any) -> int:
         state = self._state(env)
@@ -115,7 +123,12 @@ class _BotAgent(_Seated):
 
 
 class _PolicyAgent(_Seated):
-    kind, kinds = "policy", "policies"
+    kind = "policy"
+    kinds = "policies"
+
+    def reseed(self, seed: int) -> None:
+        """A policy is a function of the state. A bot has a generator that we cannot reach."""
+        self._generator = _generator(seed)
 
     def policy(self, env: Any) -> Array:
         state = self._state(env)
@@ -124,7 +137,7 @@ class _PolicyAgent(_Seated):
         if seats is not None and state.current_player() not in np.ravel(seats):
             raise self._wrong_seat(state, f"seat {seats}")
         probabilities = player.action_probabilities(state)
-        policy = np.zeros(env.unwrapped._num_actions)
+        policy = np.zeros(env.unwrapped.game.num_actions)
         policy[list(probabilities)] = list(probabilities.values())
         return policy
 
@@ -148,9 +161,9 @@ class _AgentPolicy(Policy):  # type: ignore[misc]
             legal = state.legal_actions(whole("player_id", player_id, 0, state.num_players() - 1))
         if len(legal) < 2:
             return dict.fromkeys(legal, 1.0)
-        remembers = isinstance(self._agent, BatchedAgent) and self._agent.remembers
-        chances = np.asarray(self._agent.policy(self._reminded(env) if remembers else env), float)
-        return dict(zip(legal, (chances[legal] / chances[legal].sum()).tolist(), strict=True))
+        remembers = traits_of(self._agent).recurrent
+        policy = np.asarray(self._agent.policy(self._reminded(env) if remembers else env), float)
+        return dict(zip(legal, (policy[legal] / policy[legal].sum()).tolist(), strict=True))
 
     def _reminded(self, env: Env) -> Env:
         """A replay in which it has seen its seat's decisions, since its memory is kept by game."""

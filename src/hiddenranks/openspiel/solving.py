@@ -13,9 +13,8 @@ import pyspiel
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, whole
 from hiddenranks._common.progress import progress_bar
-from hiddenranks.agents.networks.weights import design_for
+from hiddenranks.agents.networks.weights import TABLE, design_for
 from hiddenranks.agents.saving import replacing_weights, write_weights
-from hiddenranks.agents.tabular import TABLE
 from hiddenranks.envs.registry import make_game
 from hiddenranks.envs.trees.growing import grow
 from hiddenranks.envs.trees.sizing import require_small
@@ -66,20 +65,23 @@ def _average_policy(tree: Tree, iterations: int, progress: bool) -> Array:
             show(done / iterations, f"{done:,} iterations")
     choices = np.diff(tree.first)
     policy = np.append(np.ones(tree.game.num_seats), (1 / choices).repeat(choices))
-    for name, chances in solver.tabular_average_policy().policy_table().items():
+    for name, by_action in solver.tabular_average_policy().policy_table().items():
         place = int(name.rpartition("-")[2])
-        policy[tree.options(place)] = [chance for _, chance in sorted(chances)]
+        policy[tree.options(place)] = [probability for _, probability in sorted(by_action)]
     return policy
 
 
 def _gambit(tree: Tree) -> Iterator[str]:
     """Without forced decisions, and ending wherever no decision can change who wins."""
-    seats, deals, rewards = tree.game.num_seats, len(tree.deals), tree.rewards
+    seats = tree.game.num_seats
+    deals = len(tree.deals)
+    rewards = tree.rewards
     children, settled = _children(tree)
     yield 'EFG 2 R "" { ' + " ".join(f'"{seat}"' for seat in range(seats)) + " }"
     yield 'c "" 1 "" { ' + " ".join(f'"{deal}" 1/{deals}' for deal in range(deals)) + " } 0"
     numbers: list[dict[int, int]] = [{} for _ in range(seats)]
-    waiting, ends = list(range(deals))[::-1], 0
+    waiting = list(range(deals))[::-1]
+    ends = 0
     while waiting:
         if winners := settled[node := waiting.pop()]:
             ends += 1

@@ -1,7 +1,8 @@
 """Torch networks and SB3's models as agents: playing, looking inside, saving and exporting."""
 
+import copy
+import pickle
 import shutil
-import sys
 
 import gymnasium
 import numpy as np
@@ -14,6 +15,7 @@ import own_networks
 from hiddenranks import agents
 from hiddenranks._common import tensor_files
 from hiddenranks._play.session_store import SessionStore
+from hiddenranks.agents.loading import from_weights
 from hiddenranks.agents.networks import building, runner
 from hiddenranks.agents.networks.weights import Design
 from hiddenranks.envs import AgentError, InputError
@@ -74,13 +76,11 @@ def test_the_compiled_scorer_is_its_torch_network(game, name):
     ("name", "rules"),
     [("republic", {"challenges": True}), ("junqi", {"idle_result": "draw", "idle_limit": 2})],
 )
-def test_a_policy_is_what_the_agent_plays_with_its_help_too(name, rules):
+def test_a_policy_is_what_the_agent_plays_with_its_aid_too(name, rules):
     games, agent = MODULES[name].batch(16, 0, **rules), agents.load("pretrained")
-    top, bare, differences = (
-        agents.load("pretrained", deterministic=True),
-        agents.load(agent.network()),
-        0,
-    )
+    top, weights = agents.load("pretrained", deterministic=True), agent.weights_for(games.game)
+    bare = from_weights("bare", weights._replace(design=weights.design._replace(aid=None)), 0)
+    differences = 0
     for _ in range(40):
         policy = agent.policy(games)
         assert policy[range(16), top.act_batch(games)] == pytest.approx(policy.max(axis=1))
@@ -124,10 +124,39 @@ def test_memory_is_a_seats_own_and_advances_once_for_each_choice(game):
     assert agent.value(envs[0]) == 0
 
 
-def test_finished_games_are_forgotten():
-    agent = agents.load(built(Counting, started("republic")))
-    evaluate("republic", agent, "greedy", 40)
-    assert not agent._memories._games
+def test_a_copy_of_a_game_carries_the_memory_and_a_world_only_its_own_seats():
+    env = started("republic")
+    agent = agents.load(built(Counting, env))
+    for _ in range(24):
+        env.step(agent.act(env))
+    own, seat = agent.value(env), env.agent_selection
+    assert own > 0
+    for twin in env.clone(), copy.deepcopy(env), pickle.loads(pickle.dumps(env)):
+        assert agent.value(twin) == own
+    assert agent.value(env.resample(seat, 0)) == own
+    assert agent.value(env.worlds(seat, 3, 0)).tolist() == [own] * 3
+    rival = next(each for each in env.agents if each != seat)
+    assert agent.value(env.resample(rival, 0)) == 0
+
+    twin = env.clone()
+    for _ in range(12):
+        twin.step(agent.act(twin))
+    assert agent.value(env) == own
+    agent.reseed(0)
+    assert agent.value(env) == 0
+
+
+def test_games_taken_from_a_batch_carry_their_memories_and_a_new_deal_has_none():
+    games = MODULES["republic"].batch(4, seed=0)
+    agent = agents.load(built(Counting, games.env(0)))
+    for _ in range(24):
+        games.step(agent.act_batch(games))
+    values = agent.value(games)
+    assert len(set(values)) > 1
+    assert agent.value(games.take([3, 0, 0])).tolist() == values[[3, 0, 0]].tolist()
+    assert agent.value(games.env(2)) == values[2]
+    games.reset(where=[True, False, False, False])
+    assert agent.value(games).tolist() == [0, *values[1:]]
 
 
 def test_a_network_in_training_is_played_without_dropout_and_left_as_it_was():
@@ -239,12 +268,11 @@ def shared(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "run" / "modules").mkdir(parents=True)
     copy = shutil.copy(own_networks.__file__, tmp_path / "run" / "modules" / "strangers.py")
-    copy.write_text(copy.read_text() + "\nopen('imported', 'w').close()")
+    copy.write_text(copy.read_text() + f"\nopen({str(tmp_path / 'imported')!r}, 'w').close()")
     path = agents.save(built(Flat, started("republic")), tmp_path / "run")
-    found, about = tensor_files.unpack(path, 2)
+    found, about = tensor_files.unpack(path, 3)
     path.write_bytes(tensor_files.pack(found, about | {"network": "strangers:Flat"}))
-    yield tmp_path
-    sys.modules.pop("strangers", None)
+    return tmp_path
 
 
 DOORS = [
@@ -304,9 +332,11 @@ def test_a_command_says_how_to_allow_it(line, shared, cli):
 )
 def test_a_file_that_asks_for_too_much_is_refused(about, shared):
     path = shared / "run" / "weights.safetensors"
-    found, header = tensor_files.unpack(path, 2)
+    found, header = tensor_files.unpack(path, 3)
     path.write_bytes(tensor_files.pack(found, header | about))
-    with pytest.raises(InputError, match=r"depth must be|unknown network|format 1|argument 'x'"):
+    with pytest.raises(
+        InputError, match=r"depth must be|unknown network|unknown observation|argument 'x'"
+    ):
         agents.load(path)
 
 
@@ -378,7 +408,7 @@ def test_a_gpu_gets_one_transfer_each_way(monkeypatch):
     games = midgames("republic")
     network, calls = built(Remembering, games.env(0)), []
     wanted, agent = agents.load(network).policy(games), agents.load(network)
-    agent._check(games.game)
+    agent.check_game(games.game)
     monkeypatch.setattr(runner, "is_host", lambda device: False)
     for name in ("to", "cpu"):
         real = getattr(torch.Tensor, name)

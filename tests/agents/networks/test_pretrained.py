@@ -12,8 +12,12 @@ from playing import started
 
 def test_the_weights_are_small_and_have_the_league_recipes_shape(game):
     path = Path(agents.__file__).parent / game / "weights" / "pretrained.safetensors"
+    weights, recipe = read_weights(path), load_recipe(f"{game}-league", [], False)
     assert path.stat().st_size < 2_000_000
-    assert read_weights(path).hidden == load_recipe(f"{game}-league", [], False).network.hidden
+    assert (weights.design.options, weights.shaping) == (
+        recipe.design().options,
+        recipe.ppo.shaping,
+    )
 
 
 @pytest.mark.parametrize(
@@ -31,7 +35,7 @@ def test_it_beats_heuristic_at_every_table_and_preset(name, rules, games):
 
 
 def test_the_experts_are_small_and_have_their_recipes_shape_and_shaping(game):
-    path = Path(agents.__file__).parent / "pretrained" / f"{game}-expert.safetensors"
+    path = Path(agents.__file__).parent / game / "weights" / "expert.safetensors"
     weights, recipe = read_weights(path), load_recipe(f"{game}-expert", [], False)
     assert path.stat().st_size < 10_000_000
     assert (weights.design, weights.shaping) == (recipe.design(), recipe.ppo.shaping)
@@ -66,6 +70,6 @@ def test_master_is_expert_with_search(game):
         agents.load("Master", 3),
         agents.load("expert+search", 3),
     )
-    assert (master.name, master.mode) == ("master", "search")
+    assert (master.name, master.traits.mode) == ("master", "search")
     assert digest(master) == digest(spelled_out)
     assert master.act(env) == spelled_out.act(env)

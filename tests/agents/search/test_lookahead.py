@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ from hypothesis import strategies as st
 from hiddenranks import agents
 from hiddenranks.agents import Lookahead
 from hiddenranks.agents.identity import digest
-from hiddenranks.agents.sources import source_of
+from hiddenranks.agents.networks.compiled_scorer import ScorerAgent
+from hiddenranks.agents.spec import Name
 from hiddenranks.envs import InputError
 from hiddenranks.eval import evaluate, tournament
 from hiddenranks.train import imitate, resume, train
@@ -154,7 +156,6 @@ def test_rollouts_begin_from_the_seats_memory_and_leave_it_as_it_was(game):
         action = agent.act(env)
         assert min(seen) == decisions < max(seen)
         assert network.value(env) == decisions
-        assert len(network._memories._games) == 1
         env.step(action)
         decisions += 1
 
@@ -166,17 +167,19 @@ def test_any_network_has_a_name_with_search(trained, tmp_path, monkeypatch):
     assert isinstance(agents.load("mine+search"), Lookahead)
     assert digest(agents.load("mine+search:8")) == digest(Lookahead("mine", 8))
     assert digest(agents.load("mine+search:8")) != digest(Lookahead("mine", 8, beliefs=False))
-    assert source_of("mine+search:8").seen_from(tmp_path, False) == f"{tmp_path}/mine+search:8"
+    assert Name.of("mine+search:8").seen_from(tmp_path, False) == f"{tmp_path}/mine+search:8"
     with pytest.raises(InputError, match="allow-imports"):
-        source_of("own_networks:Flat+search").seen_from(tmp_path, False)
+        Name.of("own_networks:Flat+search").seen_from(tmp_path, False)
 
 
 @pytest.mark.parametrize("name", ["pretrained+search", "rusher", "expert", "master"])
-def test_a_path_that_exists_wins_over_a_name_newer_than_it(name, trained, tmp_path, monkeypatch):
+def test_a_built_in_name_wins_over_a_path(name, trained, tmp_path, monkeypatch):
     shutil.copytree(trained("republic"), tmp_path / name)
-    assert source_of(name).seen_from(tmp_path, False) == str(tmp_path / name)
+    assert Name.of(name).seen_from(tmp_path, False) == name
     monkeypatch.chdir(tmp_path)
-    assert agents.load(name).mode == "sampled"
+    assert not isinstance(agents.load(name), ScorerAgent)
+    for path in f"./{name}/", Path(name), str(Name.of(Path(name))):
+        assert isinstance(agents.load(path), ScorerAgent)
 
 
 def test_a_run_keeps_its_own_copy_of_an_opponent_that_searches(trained, tmp_path):
@@ -219,7 +222,7 @@ def test_bad_settings_are_refused(make, message):
 
 
 def shaping(agent, game):
-    return agents.load(agent)._shaping(started(game).game)
+    return agents.load(agent).shaping_in(started(game).game)
 
 
 def test_a_networks_shaping_stays_with_it_when_it_is_taken_out_or_saved(game, tmp_path):

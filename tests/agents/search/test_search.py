@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from hiddenranks import agents
 from hiddenranks._common.errors import InputError
-from hiddenranks.agents.search.planner import SearchAgent
+from hiddenranks.agents.search.planner import Planner
 from hiddenranks.eval import evaluate
 from junqi_board import BLUE_FRONT, Board, duel
 from playing import MODULES, RULES, SEEDS, legal, over, play, started
@@ -31,7 +31,7 @@ from republic_table import (
 @given(data=st.data(), seed=SEEDS, rollouts=st.sampled_from([100, 1, 9]))
 def test_it_plays_legally_under_any_options(name, data, seed, rollouts):
     games = MODULES[name].batch(2, seed, **data.draw(RULES[name]))
-    agent, dice = SearchAgent(seed, rollouts), np.random.default_rng(seed)
+    agent, dice = Planner(seed, rollouts), np.random.default_rng(seed)
     for _ in range(400):
         actions = agent.act_batch(games)
         assert games.observe()["action_mask"][np.arange(2), actions].all()
@@ -48,7 +48,7 @@ def test_it_plays_legally_under_any_options(name, data, seed, rollouts):
     ],
 )
 def test_what_a_seat_cannot_know_does_not_change_its_action(name, rules, rival):
-    env, agent, script = started(name, 5, **rules), SearchAgent(1, 200), agents.load(rival)
+    env, agent, script = started(name, 5, **rules), Planner(1, 200), agents.load(rival)
     for step in range(150):
         if over(env):
             break
@@ -59,9 +59,9 @@ def test_what_a_seat_cannot_know_does_not_change_its_action(name, rules, rival):
 def test_it_acts_alike_alone_and_in_a_batch_and_its_seed_matters(game):
     env, games, differs = started(game, 3), MODULES[game].batch(2, 3), False
     for _ in range(30):
-        actions = SearchAgent(1, 200).act_batch(games)
-        assert SearchAgent(1, 200).act(env) == actions[0]
-        differs |= SearchAgent(2, 200).act(env) != actions[0]
+        actions = Planner(1, 200).act_batch(games)
+        assert Planner(1, 200).act(env) == actions[0]
+        differs |= Planner(2, 200).act(env) != actions[0]
         games.step(actions)
         env.step(actions[0])
     assert differs
@@ -80,7 +80,7 @@ def test_it_acts_alike_alone_and_in_a_batch_and_its_seed_matters(game):
 )
 def test_a_small_budget_beats_the_scripts(name, rules, opponent, games, target):
     rollouts = 500 if name == "republic" else 100
-    assert evaluate(name, SearchAgent(0, rollouts), opponent, games, rules=rules).score >= target
+    assert evaluate(name, Planner(0, rollouts), opponent, games, rules=rules).score >= target
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_in_republic_its_rollouts_find_the_casting_vote_that_wins_the_game(chips
     env = about_to_impeach(last_turn_with_a_bonus_of_2, topped_up=True, open_ballot=True)
     env.raw_states["public"]["chips"][:, :4] = np.roll(chips, env.snapshot()["actor"])
     seat = play(env, IMPEACH, SUPPORT, OPPOSE).snapshot()["actor"]
-    assert SearchAgent(0, 50).act(env) == vote
+    assert Planner(0, 50).act(env) == vote
     assert play(env, vote).snapshot()["winners"] == [seat]
 
 
@@ -105,14 +105,14 @@ def test_in_republic_it_impeaches_only_where_the_voters_have_supported(record, e
     play(env, appoint("3h", SOLDIER), appoint("joker1", KNIGHT), appoint("10d", BISHOP))
     play(env, appoint("10c", SOLDIER))
     env.raw_states["public"][record] = 5
-    while (action := SearchAgent().act(env)) < SETTLE:
+    while (action := Planner().act(env)) < SETTLE:
         env.step(action)
     assert action == ending
 
 
 def next_move(board):
     for _ in range(2):
-        play(board.env, SearchAgent().act(board.env))
+        play(board.env, Planner().act(board.env))
     return board
 
 
@@ -135,7 +135,7 @@ def test_in_junqi_it_attacks_when_the_clock_forces_it():
 @pytest.mark.parametrize("rollouts", [0, -1, 2.5, "many", 10**9])
 def test_a_bad_budget_is_refused(rollouts):
     with pytest.raises(InputError, match="rollouts"):
-        SearchAgent(0, rollouts)
+        Planner(0, rollouts)
 
 
 def test_its_name_may_carry_the_budget():

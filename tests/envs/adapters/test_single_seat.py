@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from hiddenranks import agents
-from hiddenranks.envs import InputError, SingleSeatEnv
+from hiddenranks.envs import AgentError, InputError, SingleSeatEnv
 from hiddenranks.envs.adapters.single_seat import Seating
 from hiddenranks.envs.registry import make_game
 
@@ -28,7 +28,7 @@ def test_after_an_opponent_raises_the_learner_never_gets_its_seat():
 
     env = SingleSeatEnv("republic", Broken(), seat=0)
     env.reset(seed=0)
-    with pytest.raises(InputError, match="Broken raised KeyError"):
+    with pytest.raises(AgentError, match="Broken raised KeyError"):
         env.step(env.action_masks().argmax())
     for call in (env.action_masks, lambda: env.step(0)):
         with pytest.raises(InputError, match="opponent failed"):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from hiddenranks import agents
-from hiddenranks.envs import AgentError, IllegalActionError
+from hiddenranks.envs import AgentError
 from hiddenranks.eval import evaluate, tournament
 from hiddenranks.train import train
 from playing import TINY
@@ -71,7 +71,7 @@ def test_a_tournament_does_not_depend_on_its_workers():
 @pytest.mark.parametrize(
     ("answer", "error", "message"),
     [
-        (lambda games: [383] * len(games), IllegalActionError, "player_0 cannot play 383"),
+        (lambda games: [383] * len(games), AgentError, "player_0 cannot play 383"),
         (lambda games: [0] * 99, AgentError, "must have shape"),
         (lambda games: games.random_actions() / 1, AgentError, "whole numbers"),
         (lambda games: 1 / 0, AgentError, "raised ZeroDivisionError.*test_user_agents.py"),

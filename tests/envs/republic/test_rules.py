@@ -227,7 +227,7 @@ def test_r10_a_bankrupt_has_no_share_in_the_win_after_a_forfeit():
 
 def test_r11_every_card_drawn_earns_its_turn_and_the_richest_share_the_win():
     greedy, shared = agents.load("greedy"), 0
-    for seed in range(60):
+    for seed in range(200):
         env, turns = started("republic", seed), 0
         while not over(env):
             turns += env.snapshot()["phase"] == "appoint"

@@ -12,7 +12,7 @@ import pytest
 
 import own_agents
 from hiddenranks import agents
-from hiddenranks.envs import InputError, records
+from hiddenranks.envs import AgentError, InputError, WorkerError, records
 from hiddenranks.eval import tournament
 from hiddenranks.eval.stats.cycles import cycles
 from hiddenranks.eval.stats.intervals import interval
@@ -170,7 +170,7 @@ def test_a_failing_agent_is_named_and_finished_results_survive(
     for job in jobs[1:]:
         job.unlink()
     fate.write_text(what)
-    with pytest.raises(InputError, match=f"agent own_agents:Unlucky.*{message}") as failed:
+    with pytest.raises(AgentError, match=f"agent own_agents:Unlucky.*{message}") as failed:
         tournament(*UNLUCKY, out=tmp_path / "out", workers=workers)
     assert "Finished jobs are kept" in failed.value.__notes__[0]
     assert jobs[0].exists()
@@ -188,7 +188,7 @@ def test_a_killed_workers_job_is_retried_and_counted_once(fate):
 def test_a_job_that_always_kills_its_worker_is_given_up(fate, monkeypatch):
     monkeypatch.setattr("hiddenranks._jobs.runner._MOST_TRIES", 2)
     fate.write_text("die")
-    with pytest.raises(InputError, match="2 workers in a row died on deals"):
+    with pytest.raises(WorkerError, match="2 workers in a row died on deals"):
         tournament(*UNLUCKY, workers=2)
 
 
@@ -211,6 +211,7 @@ def test_an_agent_that_cannot_be_pickled_plays_in_this_process_only():
     result = tournament("republic", [agent, "greedy"], 4)
     assert result.games == 4
     assert result.ratings == tournament("republic", [own_agents.Seeded(), "greedy"], 4).ratings
+    agent.reseed = print
     with pytest.raises(InputError, match="Seeded cannot be pickled"):
         tournament("republic", [agent, "greedy"], 4, workers=2)
 

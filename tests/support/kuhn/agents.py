@@ -1,7 +1,6 @@
 from pathlib import Path
 
-from hiddenranks.agents.registry import GameAgents
-from hiddenranks.agents.script import Script
+from hiddenranks.agents.offer import GameAgents, Script
 from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.structs import Bool, Int8, Record

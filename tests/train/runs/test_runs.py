@@ -11,7 +11,7 @@ import torch
 
 from hiddenranks import agents
 from hiddenranks._common.folders import unused
-from hiddenranks.envs import InputError
+from hiddenranks.envs import FolderLockedError, InputError
 from hiddenranks.eval import evaluate
 from hiddenranks.train import resume, train
 from hiddenranks.train.rollout_env import RolloutEnv
@@ -155,7 +155,7 @@ def test_default_folders_never_collide(tmp_path, monkeypatch):
 def test_two_processes_cannot_share_a_run(trained):
     with (
         RunFolder(trained("republic")).locked(),
-        pytest.raises(InputError, match="another process"),
+        pytest.raises(FolderLockedError, match="another process"),
     ):
         resume(trained("republic"))
 
@@ -197,7 +197,7 @@ def test_an_earlier_run_can_be_an_opponent(trained, tmp_path):
     assert run("republic", tmp_path / "first", steps=256, settings=settings).steps == 256
     # Training is repeatable, so equal weights mean that the opponents played alike.
     strong = shutil.copytree(trained("republic"), tmp_path / "strong")
-    shipped = Path(agents.__file__).parent / "pretrained" / "republic.safetensors"
+    shipped = Path(agents.__file__).parent / "republic" / "weights" / "pretrained.safetensors"
     shutil.copy(shipped, strong / "weights.safetensors")
     for out, opponent in (("by path", strong), ("by name", "pretrained")):
         settings = SETTINGS | {"opponents": {opponent: 1, "greedy": 1}}

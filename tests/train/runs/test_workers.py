@@ -17,13 +17,17 @@ import pytest
 import torch
 
 from hiddenranks._jobs.process_group import ProcessGroup, start_group
+from hiddenranks.agents.spec import Parser
 from hiddenranks.envs import AgentError, InputError, WorkerError
 from hiddenranks.train import resume, train
 from hiddenranks.train.algorithms.ppo.learner import LeaguePPO
 from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.runs import loop, workers
+from hiddenranks.train.runs.starting import plan_run
 from hiddenranks.train.trainer import Trainer
+from own_agents import Seeded
 from own_networks import Awkward, Remembering
+from planning import trainer_of
 from playing import TINY
 
 pytestmark = pytest.mark.usefixtures("one_thread")
@@ -50,7 +54,7 @@ def in_threads(recipe, work):
     pipes = [Pipe() for _ in range(recipe.workers - 1)]
     groups = [ProcessGroup(0, recipe.workers, [ours for ours, _ in pipes])]
     groups += [ProcessGroup(rank, recipe.workers, [pipe[1]]) for rank, pipe in enumerate(pipes, 1)]
-    trainers = [Trainer(recipe, None, group) for group in groups]
+    trainers = [trainer_of(recipe, group) for group in groups]
 
     with ThreadPoolExecutor() as pool:
         for trainer in trainers[1:]:
@@ -65,7 +69,7 @@ def in_threads(recipe, work):
 
 def test_workers_share_out_the_very_games_that_one_would_play():
     changes = QUIET | {"ppo": {"envs": 17}}
-    alone = Trainer(load_recipe("republic-league", [changes], False))
+    alone = trainer_of(load_recipe("republic-league", [changes], False))
     alone.begin()
     recipe = load_recipe("republic-league", [changes, {"workers": 3}], False)
     trainers, _ = in_threads(recipe, lambda leader: None)
@@ -184,6 +188,9 @@ def test_an_error_in_a_follower_is_the_runs_error(tmp_path):
     class Homesick:
         home = psutil.Process().pid
 
+        def reseed(self, seed):
+            pass
+
         def act(self, env):
             assert psutil.Process().pid == self.home, "far from home"
             return env.observe(env.agent_selection)["action_mask"].argmax()
@@ -221,3 +228,16 @@ def test_killing_the_leader_leaves_no_process(tmp_path):
 def test_a_bad_number_of_workers_is_refused(count, message, tmp_path):
     with pytest.raises(InputError, match=message):
         run("republic", tmp_path, workers=count, settings={"ppo": {"envs": 8}})
+
+
+def test_an_opponent_that_cannot_be_reseeded_keeps_the_run_on_one_worker(tmp_path, capsys):
+    run("republic", tmp_path, workers=2, settings={"opponents": {Seeded(): 1}})
+    assert "the run has one worker" in capsys.readouterr().err
+    assert load_recipe(tmp_path / "config.toml", [], False).workers == 1
+
+
+def test_each_worker_gives_a_users_opponent_a_seed_of_its_own():
+    changes = {"opponents": {"own_agents:Seeded": 1}}
+    plan = plan_run("republic", [changes], Parser(allow_imports=False))
+    draws = {plan.opponent("own_agents:Seeded", rank).dice.random() for rank in range(3)}
+    assert len(draws) == 3

@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from hiddenranks.agents.registry import CONFIGS
+from hiddenranks._common.configs import CONFIGS
 from hiddenranks.envs import InputError
 from hiddenranks.eval import tournament
 from hiddenranks.train import sweep, train

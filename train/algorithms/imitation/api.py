@@ -14,16 +14,15 @@ from hiddenranks._common import files, folders, outputs
 from hiddenranks._common.errors import InputError, user_path, warn_ignored
 from hiddenranks._common.progress import progress_bar
 from hiddenranks._reports.shown import Shown
-from hiddenranks.agents.bundle import Bundle
-from hiddenranks.agents.loading import load
-from hiddenranks.agents.networks import building, contract, runner
+from hiddenranks.agents.loading import seat
+from hiddenranks.agents.networks import building, contract, runner, storing
 from hiddenranks.agents.networks.weights import (
     WEIGHTS_FILE,
-    AnyWeights,
+    aid_for,
     pack_weights,
     require_storable,
 )
-from hiddenranks.agents.sources import Kind, source_of
+from hiddenranks.agents.spec import Kind, Name, Parser
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.records import files as record_files
@@ -37,10 +36,10 @@ from hiddenranks.train.algorithms.imitation.teachers import (
     RecordedTeacher,
     Teacher,
 )
+from hiddenranks.train.plan import RunPlan
 from hiddenranks.train.recipe.loading import load_recipe
-from hiddenranks.train.recipe.settings import Recipe
 from hiddenranks.train.runs.loop import CHECKPOINT_SECONDS
-from hiddenranks.train.runs.starting import initial_weights, layers_of, with_init
+from hiddenranks.train.runs.starting import layers_of, plan_run
 from hiddenranks.train.runs.stopping import Interrupted, Stop
 from hiddenranks.train.torch_setup import own_torch, pick_device, seed_torch
 
@@ -100,45 +99,43 @@ def imitate(
         clone = imitate("junqi", "pretrained", network="conv", minutes=5)
         train("junqi", init=clone.folder)
     """
-    bundle = Bundle()
+    parser = Parser(allow_imports)
     records = _record_file(source)
     changes = layers_of(
-        settings, network, bundle, minutes=minutes, steps=steps, seed=seed, rules=rules, init=init
+        settings, network, parser, minutes=minutes, steps=steps, seed=seed, rules=rules, init=init
     )
     if records and not rules:
         game_name = load_recipe(game, changes, allow_imports).game
         changes = [{"rules": _rules_in(records, game_name)}, *changes]
-    recipe = with_init(
-        lambda more: load_recipe(game, [*changes, *more], allow_imports), bundle, allow_imports
-    )
+    plan = plan_run(game, changes, parser, opponents=False)
+    recipe = plan.recipe
     made = make_game(recipe.game, recipe.rules)
     if out is not None:
         outputs.require_empty(user_path(out))
     if player is not None and not records:
         warn_ignored("player", "it is for a record file")
-    with own_torch(recipe), bundle.unpacked():
+    with own_torch(recipe):
         teacher: Teacher
         if records:
             teacher = RecordedTeacher(made, records, player)
         else:
-            agent = load(source, recipe.seed, allow_imports=allow_imports)
-            teacher = AgentTeacher(made, agent, recipe.seed)
-        cloning = _Cloning(recipe, made, teacher, initial_weights(recipe, bundle, allow_imports))
+            teacher = AgentTeacher(seat(parser.parse(source), made, recipe.seed), recipe.seed)
+        cloning = _Cloning(plan, made, teacher)
         folder = folders.unused(f"{made.name}-imitation") if out is None else user_path(out)
         with outputs.locked(folder, "training"):
             outputs.require_empty(folder)
-            network_name = recipe.design().name
-            if ":" in network_name:  # A user's class, as "module:Class".
-                bundle.add_class(network_name)
-                bundle.keep_modules(folder)
+            if plan.design.code:
+                plan.design.code.keep_in(folder)
             result = cloning.run(folder, progress)
             about = {
                 "format": _FORMAT,
                 "game": made.name,
                 "rules": recipe.rules,
                 "seed": recipe.seed,
-                "source": os.fspath(bundle.name_for(source)),
-                "network": network_name,
+                "source": os.fspath(source)
+                if isinstance(source, os.PathLike)
+                else parser.name_for(source),
+                "network": plan.design.name,
                 **result.as_dict(),
                 "versions": folders.versions(["torch"]),
             }
@@ -148,7 +145,10 @@ def imitate(
 
 def _record_file(source: object) -> Path | None:
     """The source's path, if it is any file but one of weights."""
-    if not isinstance(source, str | os.PathLike) or source_of(source).kind is not Kind.PATH:
+    if not isinstance(source, str | os.PathLike):
+        return None
+    name = Name.of(source)
+    if name.kind is not Kind.PATH or name.suffix:
         return None
     path = user_path(source)
     suffix = path.suffix.lower()
@@ -172,16 +172,17 @@ def _rules_in(path: Path, game: str) -> dict[str, Any]:
 class _Cloning:
     """One run of imitation. Making it refuses a bad network, before there is a folder."""
 
-    def __init__(
-        self, recipe: Recipe, game: Game, teacher: Teacher, start: AnyWeights | None
-    ) -> None:
-        self._recipe = recipe
+    def __init__(self, plan: RunPlan, game: Game, teacher: Teacher) -> None:
+        self._recipe = recipe = plan.recipe
+        # It learns from the games as they are, so under these rules it outgrows any aid.
+        self._design = plan.design._replace(aid=None) if aid_for(plan.design, game) else plan.design
         self._game = game
         self._teacher = teacher
         seed_torch(recipe.seed, "initial weights")
-        network = building.new_network(recipe.design(), start, recipe.init)
+        network = building.new_network(self._design, plan.start, recipe.init)
         self._encoder = Encoder(game, contract.observation_of(network))
         pass_size = runner.try_out(network, game, self._encoder).at_once
+        storing.require_faithful(storing.snapshot(network, self._design, None), network)
         runner.try_learning(network, game, self._encoder)
         require_storable(sum(each.nbytes for each in building.tensors_of(network).values()))
         self._network = network.to(pick_device(recipe.device))
@@ -245,8 +246,8 @@ class _Cloning:
         )
 
     def _save(self, folder: Path) -> None:
-        weights = building.weights_of(self._network, self._recipe.design())
         # Its values are its teacher's, or else the games' plain results.
         teacher = self._teacher.network
-        shaping = teacher._shaping(self._game) if teacher else 0.0
-        files.write(folder / WEIGHTS_FILE, pack_weights(weights._replace(shaping=shaping)))
+        shaping = teacher.shaping_in(self._game) if teacher else 0.0
+        weights = storing.snapshot(self._network, self._design, shaping)
+        files.write(folder / WEIGHTS_FILE, pack_weights(storing.with_probe(weights)))

@@ -9,7 +9,7 @@ from torch import nn
 from hiddenranks._common.errors import DivergenceError
 from hiddenranks.agents.networks import contract, runner
 from hiddenranks.agents.networks.scorer import SlotDistribution
-from hiddenranks.envs.adapters.user_agent import users_code
+from hiddenranks.envs.adapters.player import users_code
 from hiddenranks.train.algorithms.defaults import ImitationSettings
 from hiddenranks.train.algorithms.imitation.shuffle_buffer import Examples, ShuffleBuffer
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.agents.networks.agent import NeuralAgent
+from hiddenranks.agents.networks.agent import NetworkAgent
 from hiddenranks.envs import ids
+from hiddenranks.envs.adapters.batch import Batch
 from hiddenranks.envs.encoder import Encoder, Observation
 from hiddenranks.envs.game import Game
 from hiddenranks.train.algorithms.imitation.teachers import Demonstration
@@ -38,7 +39,7 @@ class ShuffleBuffer:
         encoder: Encoder,
         demonstrations: Iterator[Demonstration],
         *,
-        teacher_network: NeuralAgent | None,
+        teacher_network: NetworkAgent | None,
         lanes: int,
     ) -> None:
         self._game = game
@@ -55,6 +56,7 @@ class ShuffleBuffer:
         self._seats = np.zeros(lanes, np.int64)
         self._rewards = np.zeros(lanes, np.float32)
         self._starts = np.ones(lanes, np.bool_)
+        self._games = Batch.of(game, self._states)  # It keeps a recurrent teacher's memories.
         self._advance(self.active)
 
     def stagger(self, rng: np.random.Generator) -> None:
@@ -82,9 +84,8 @@ class ShuffleBuffer:
         """The targets and returns of these lanes' decisions."""
         teacher = self._teacher_network
         if teacher:
-            probabilities = teacher._policy(self._game, self._states, lanes)
-            values = teacher._values(self._game, self._states, lanes)
-            return probabilities.astype(np.float32), values.astype(np.float32)
+            games = self._games.lend(lanes)
+            return teacher.policy(games).astype(np.float32), teacher.value(games).astype(np.float32)
         one_hot = np.zeros((len(lanes), self._game.num_actions), np.float32)
         one_hot[np.arange(len(lanes)), self._next_actions(lanes)] = 1
         return one_hot, self._rewards[lanes]
@@ -118,8 +119,6 @@ class ShuffleBuffer:
         if demonstration is None:
             return False
         state = self._states[lane : lane + 1]
-        if self._teacher_network:
-            self._teacher_network._forget(state["id"])
         self._game.loops.copy(demonstration.start, np.zeros(1, np.int64), state)
         self._game.loops.identify(state, ids.new_key())
         length = len(demonstration.actions)

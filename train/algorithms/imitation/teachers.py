@@ -5,16 +5,16 @@ import json
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, notify
-from hiddenranks.agents.networks.agent import NeuralAgent
+from hiddenranks.agents.networks.agent import NetworkAgent
 from hiddenranks.envs.actions import legal_actions
 from hiddenranks.envs.adapters.lineup import Lineup
-from hiddenranks.envs.adapters.user_agent import seated
+from hiddenranks.envs.adapters.player import Player
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.records import files as record_files
@@ -38,34 +38,35 @@ class Demonstration(NamedTuple):
 class AgentTeacher:
     """An agent that plays every seat, on deals without end."""
 
-    def __init__(self, game: Game, agent: Any, seed: int) -> None:
-        self._game = game
+    def __init__(self, player: Player, seed: int) -> None:
+        self._player = player
         self._seed = seed
-        self._agent = seated(agent)
-        self._agent._check(game)
-        self.network = agent if isinstance(agent, NeuralAgent) else None
+        self.network = player.agent if isinstance(player.agent, NetworkAgent) else None
 
     def endless_demonstrations(self) -> Iterator[Demonstration]:
         return self.demonstrations(held_out=False)
 
     def demonstrations(self, held_out: bool) -> Iterator[Demonstration]:
-        game = self._game
+        game = self._player.game
         key = derive_key(self._seed, "held out" if held_out else "imitation")
-        quick = not self._agent.one_game_at_a_time and self._agent.mode != "search"
-        at_once = max(_DECISIONS_AT_ONCE // game.typical_decisions, 1) if quick else 1
+        traits = self._player.traits
+        decisions = min(_DECISIONS_AT_ONCE, traits.decisions_per_job)
+        at_once = min(max(decisions // game.typical_decisions, 1), traits.games_at_once)
         games = np.arange(at_once)
-        lineup = Lineup(game, [self._agent], at_once)
+        lineup = Lineup(game, [self._player], game.new_states(at_once), logged=True)
         lineup.owners[:] = 0
         game.loops.seed(lineup.states, key, games)
         while True:
             game.loops.deal(lineup.states, games)
             starts = game.copies(lineup.states, games)
-            logs = lineup.play_logged()
+            lineup.begin(games)
+            lineup.play_on()
+            lineup.tell_endings(games)
             rewards = results_of(game, lineup.states, games).rewards
             for seat in range(game.num_seats):
-                for index, actions in enumerate(logs):
+                for index in range(at_once):
                     start = starts[index : index + 1]
-                    yield Demonstration(start, actions, seat, rewards[index, seat])
+                    yield Demonstration(start, lineup.actions_in(index), seat, rewards[index, seat])
 
 
 class RecordedTeacher:

@@ -12,7 +12,7 @@ from torch.nn.functional import mse_loss
 
 from hiddenranks.agents.networks import contract
 from hiddenranks.agents.networks.scorer import Choices, Scorer, SlotDistribution
-from hiddenranks.envs.adapters.user_agent import users_code
+from hiddenranks.envs.adapters.player import users_code
 from hiddenranks.train.algorithms.ppo.policy import NetworkPolicy
 
 

@@ -11,7 +11,7 @@ from torch import nn
 from hiddenranks._common.arrays import Array, Tensors
 from hiddenranks._common.errors import DivergenceError, InputError
 from hiddenranks.agents.networks import contract, runner
-from hiddenranks.agents.networks.inference import sample_legal
+from hiddenranks.agents.networks.inference import keys_for, sample_legal
 from hiddenranks.envs.encoder import Observation
 from hiddenranks.train.algorithms.ppo.batches import Minibatch, NetworkBatch, WaitingBatch
 from hiddenranks.train.algorithms.ppo.buffer import SeatBuffer
@@ -264,7 +264,9 @@ def _sample_actions(logits: Array, legal: Array, key: int, envs: Array) -> tuple
     """An action and its log-probability for each game, whose number gives it a draw of its own."""
     actions = np.empty_like(envs)
     log_probs = np.empty(len(envs), np.float32)
-    sample_legal(logits, legal, np.full_like(envs, key), envs, False, actions, log_probs)
+    keys = np.empty_like(envs)
+    keys_for(key, envs, keys)
+    sample_legal(logits, legal, keys, False, actions, log_probs)
     return actions, log_probs
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import DivergenceError
-from hiddenranks.agents.networks.agent import ScorerAgent
+from hiddenranks.agents.networks.compiled_scorer import ScorerAgent
 from hiddenranks.agents.networks.inference import keep_likely, sample_packed
 from hiddenranks.agents.networks.scorer import Choices, Scorer, spread
 from hiddenranks.train.algorithms.ppo.batches import Minibatch, PackedBatch
@@ -86,7 +86,9 @@ class PackedCollector(Collector):
         rows, counts, summaries = self.env.observation
         slots = np.empty(len(counts), np.int64)
         row_log_probs = np.empty(len(rows))
-        sample_packed(self._actor._flat, rows, counts, summaries, new_key(), slots, row_log_probs)
+        sample_packed(
+            self._actor.flat_weights, rows, counts, summaries, new_key(), slots, row_log_probs
+        )
         if slots.min() < 0:
             raise DivergenceError(DIVERGED)
         log_probs = self._keep_likely(slots, row_log_probs)

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from hiddenranks._common.arrays import Array
 from hiddenranks.agents.networks.architecture import feature_widths
 from hiddenranks.agents.networks.weights import SCORERS
-from hiddenranks.envs.adapters.protocols import Agent
+from hiddenranks.envs.adapters.protocol import Agent
 from hiddenranks.envs.adapters.single_seat import Seating
 from hiddenranks.envs.encoder import Observation
 from hiddenranks.train.recipe.settings import Recipe

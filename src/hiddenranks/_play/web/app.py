@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 from starlette.exceptions import HTTPException
 
-from hiddenranks._common.errors import InputError
+from hiddenranks._common.errors import FaultError, InputError
 from hiddenranks._play.looking_back import GameSource, Shelf
 from hiddenranks._play.registry import PRESENTERS, presenter_of
 from hiddenranks._play.session_store import FullError, NotFoundError, SessionStore
@@ -25,7 +25,7 @@ _TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
-_STATUSES = {NotFoundError: 404, StaleError: 409, FullError: 429}
+_STATUSES: dict[type, int] = {NotFoundError: 404, StaleError: 409, FullError: 429}
 
 
 def make_app(source: GameSource, port: int) -> FastAPI:
@@ -35,7 +35,8 @@ def make_app(source: GameSource, port: int) -> FastAPI:
     lock = threading.Lock()
 
     @app.exception_handler(InputError)
-    def refuse(request: Request, error: InputError) -> Response:
+    @app.exception_handler(FaultError)
+    def refuse(request: Request, error: InputError | FaultError) -> Response:
         return JSONResponse({"error": str(error)}, _STATUSES.get(type(error), 400))
 
     @app.exception_handler(RequestValidationError)

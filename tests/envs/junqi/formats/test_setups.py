@@ -48,8 +48,8 @@ def test_a_saved_deal_is_the_same_game_again(rules, tmp_path):
     again = started("junqi", 6, {"setups": paths}, **rules)
     for _ in range(60):
         assert same(dealt.last()[0], again.last()[0])
-        dealt.step(agent.act(dealt))
-        again.step(agent.act(again))
+        dealt.step(action := agent.act(dealt))
+        again.step(action)
 
 
 def test_the_side_without_a_setup_deploys_as_the_rules_say():

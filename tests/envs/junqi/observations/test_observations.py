@@ -10,7 +10,18 @@ from hiddenranks.envs.junqi.observations.features import Feature
 from hiddenranks.envs.junqi.observations.planes import Ledger, Plane
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES, SIDE_NAMES
 from junqi_board import BLUE_FRONT, RED_FRONT, Board, duel
-from playing import OBSERVATIONS, RULES, SEEDS, legal, over, part, quick_agents, same, started
+from playing import (
+    OBSERVATIONS,
+    RULES,
+    SEEDS,
+    legal,
+    over,
+    part,
+    quick_agents,
+    same,
+    share_private_key,
+    started,
+)
 
 
 @given(RULES["junqi"], SEEDS)
@@ -144,6 +155,7 @@ def test_j19_two_worlds_that_look_alike_give_a_side_the_same_of_everything(rules
         started("junqi", n, start, observation=observation, **rules)
         for n, start in enumerate(starts)
     ]
+    share_private_key(*envs, side)
     baselines = [agents.load(name, seed) for name in quick_agents("junqi")]
     driver = agents.load("greedy", seed)
 

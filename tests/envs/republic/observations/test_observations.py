@@ -7,7 +7,19 @@ from hiddenranks import agents
 from hiddenranks.envs.republic.cards import PAY, office
 from hiddenranks.envs.republic.observations.features import Feature
 from hiddenranks.envs.republic.observations.planes import Plane
-from playing import OBSERVATIONS, RULES, SEEDS, legal, over, part, play, quick_agents, same, started
+from playing import (
+    OBSERVATIONS,
+    RULES,
+    SEEDS,
+    legal,
+    over,
+    part,
+    play,
+    quick_agents,
+    same,
+    share_private_key,
+    started,
+)
 from republic_table import (
     CARD,
     IMPEACH,
@@ -103,6 +115,7 @@ def test_r15_unseen_cards_and_ballots_change_nothing_for_a_seat(rules, seed):
     for observation in OBSERVATIONS:
         first = started("republic", 1, {"deck": deck}, observation=observation, **rules)
         second = started("republic", 2, {"deck": other_deck}, observation=observation, **rules)
+        share_private_key(first, second, seat)
         for action, other in zip(actions, others, strict=True):
             first.step(action)
             second.step(other)

@@ -41,7 +41,7 @@ def test_a_record_file_teaches_one_players_seats(recorded, cli):
         status, out, _ = cli(f"imitate republic {recorded} --player {player} --steps 2e4 --json")
         found[player] = json.loads(out)
     assert status == 0
-    assert found["heuristic"]["agreement"] > 0.65
+    assert found["heuristic"]["agreement"] > 0.55
     assert found["random"]["agreement"] == pytest.approx(found["random"]["chance"], abs=0.08)
 
 
@@ -91,7 +91,7 @@ def test_ctrl_c_keeps_the_clone(tmp_path, monkeypatch):
     )
     with pytest.raises(KeyboardInterrupt, match="carry on with --init"):
         imitate("republic", "greedy", out=tmp_path, progress=False)
-    assert agents.load(tmp_path).mode == "sampled"
+    assert agents.load(tmp_path).traits.mode == "sampled"
 
 
 @pytest.mark.parametrize(

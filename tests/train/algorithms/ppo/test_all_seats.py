@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hiddenranks import agents
-from hiddenranks.envs import InputError, republic_v0
+from hiddenranks.envs import DivergenceError, InputError, republic_v0
 from hiddenranks.envs.adapters.lineup import CALLER
 from hiddenranks.train import train
 from hiddenranks.train.algorithms.ppo.buffer import SeatBuffer
 from hiddenranks.train.recipe.loading import load_recipe
-from hiddenranks.train.trainer import Trainer
 from own_networks import Flat
+from planning import trainer_of
 
 pytestmark = pytest.mark.usefixtures("one_thread")
 
@@ -28,7 +28,7 @@ SELF_PLAY = {
 
 
 def trainer_for(game, *changes):
-    trainer = Trainer(load_recipe(game, [SELF_PLAY, *changes], True))
+    trainer = trainer_of(load_recipe(game, [SELF_PLAY, *changes], True))
     trainer.begin()
     return trainer
 
@@ -162,6 +162,6 @@ class Averaging(Flat):
     ],
 )
 def test_what_cannot_learn_from_all_seats_is_refused(options, message, tmp_path):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises((InputError, DivergenceError), match=message):
         train("republic", steps=1, out=tmp_path / "run", **options)
     assert not list(tmp_path.iterdir())

@@ -29,6 +29,7 @@ from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.runs import loop
 from hiddenranks.train.trainer import Trainer
 from own_networks import Awkward, Flat, Remembering, built
+from planning import trainer_of
 from playing import TINY, started
 
 pytestmark = pytest.mark.usefixtures("one_thread")
@@ -50,7 +51,9 @@ def weights(folder):
 
 
 def trainer_for(recipe, network, *changes):
-    trainer = Trainer(load_recipe(recipe, [QUIET, {"network": {"class": network}}, *changes], True))
+    trainer = trainer_of(
+        load_recipe(recipe, [QUIET, {"network": {"class": network}}, *changes], True)
+    )
     trainer.begin()
     return trainer
 
@@ -86,7 +89,7 @@ def test_any_network_learns_what_the_compiled_scorer_does(game, all_seats, share
     packed.env._action_numbers = lambda: played.append(numbers()) or played[-1]
     wanted = packed.iterate(0)
 
-    def as_played(logits, legal, keys, hashes, top, actions, log_probs):
+    def as_played(logits, legal, keys, top, actions, log_probs):
         masks = np.unpackbits(
             legal.view(np.uint8), axis=1, count=logits.shape[1], bitorder="little"
         )
@@ -346,7 +349,7 @@ def test_an_exploiter_and_its_target_may_be_any_networks(tmp_path):
         "republic", target, method="train", steps=1, games=8, out=tmp_path, network=Flat
     )
     assert (result.evaluation.opponent, read_weights(tmp_path).design.name) == (
-        "<Remembering>",
+        "Remembering",
         "own_networks:Flat",
     )
     with pytest.raises(InputError, match="was given as an object"):

@@ -10,10 +10,10 @@ from torch.distributions import Categorical, kl_divergence
 
 from hiddenranks.agents.networks.inference import flatten, sample_packed
 from hiddenranks.agents.networks.scorer import Choices, Scorer, SlotDistribution, spread
-from hiddenranks.agents.networks.weights import Weights, checked
+from hiddenranks.agents.networks.weights import Design, Weights, checked
 from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv
 from hiddenranks.train.recipe.loading import load_recipe
-from hiddenranks.train.trainer import Trainer
+from planning import trainer_of
 
 pytestmark = pytest.mark.usefixtures("one_thread")
 
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("one_thread")
 def trainer_for(game, **ppo):
     ppo = {"envs": 8, "rollout_steps": 16, "batch_size": 128, "shaping": 0.01} | ppo
     changes = {"device": "cpu", "opponents": {"greedy": 1}, "ppo": ppo}
-    trainer = Trainer(load_recipe(game, [changes], False))
+    trainer = trainer_of(load_recipe(game, [changes], False))
     trainer.begin()
     return trainer
 
@@ -141,7 +141,7 @@ def test_leaving_out_negligible_actions_keeps_the_gradient_and_drops_most_rows()
         trainer = trainer_for("republic", negligible=negligible, envs=64, batch_size=1024)
         with torch.no_grad():
             trainer.network.score[-1].weight.mul_(5000)
-        trainer.league.current._adopt(trainer.weights())
+        trainer.league.current.set_weights(trainer.weights())
         model = trainer.model
         loss = trainer.model.loss
         model.loss = lambda batch, loss=loss: rows.append(len(batch.choices.rows)) or loss(batch)
@@ -164,7 +164,8 @@ def test_the_compiled_network_agrees_with_torch_and_samples_from_it(hidden):
         rows, counts, summaries = map(torch.from_numpy, seen)
         choices = Choices(rows, summaries, *spread(counts), int(counts.max()))
         expected = scorer.distribution(choices).log_probs
-    network = flatten(checked(Weights("republic", hidden, [4], tensors)), False)
+    design = Design("republic", "scorer", {"hidden": hidden, "value_hidden": [4]}, {})
+    network = flatten(checked(Weights(design, "features", tensors)).architecture, tensors, False)
     slots = np.empty(8, np.int64)
     found = np.empty(len(rows))
     drawn = np.zeros(choices.widest)

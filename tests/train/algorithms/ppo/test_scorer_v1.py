@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hiddenranks import agents
-from hiddenranks.agents.networks.agent import ScorerAgent
+from hiddenranks.agents.networks.compiled_scorer import ScorerAgent
 from hiddenranks.agents.networks.recurrent import Recurrent
 from hiddenranks.agents.networks.weights import read_weights
 from hiddenranks.envs import InputError

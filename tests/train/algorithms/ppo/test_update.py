@@ -5,7 +5,7 @@ import torch
 
 from hiddenranks.train.algorithms.ppo.soap import Soap, side_shapes
 from hiddenranks.train.recipe.loading import load_recipe
-from hiddenranks.train.trainer import Trainer
+from planning import trainer_of
 from playing import TINY
 
 pytestmark = pytest.mark.usefixtures("one_thread")
@@ -50,7 +50,7 @@ def test_soap_keeps_what_a_checkpoint_expects(shape):
 
 def first_batch(advantage_filter):
     changes = {"ppo": {"advantage_filter": advantage_filter}}
-    trainer = Trainer(load_recipe("republic", [TINY, changes], False))
+    trainer = trainer_of(load_recipe("republic", [TINY, changes], False))
     trainer.begin()
     trainer.model.collect_rollouts()
     (batch,) = next(trainer.model.minibatches())

@@ -1,0 +1,45 @@
+"""The agents that Junqi offers."""
+
+from pathlib import Path
+
+from hiddenranks._common.configs import CONFIGS, shipped_defaults
+from hiddenranks.agents.junqi import script
+from hiddenranks.agents.offer import Aid, GameAgents, Script
+from hiddenranks.agents.search.evaluator import Evaluator
+from hiddenranks.agents.search.secrets import Secrets
+from hiddenranks.agents.search.tuning import SearchDefaults
+from hiddenranks.envs.game import Game
+
+_WEIGHTS = Path(__file__).with_name("weights")
+
+
+def _evaluator() -> Evaluator:
+    from hiddenranks.agents.junqi import prior, rollout
+
+    return Evaluator(rollout.Plans, prior.propose, rollout.prepare, rollout.evaluate)
+
+
+def _secrets() -> Secrets:
+    from hiddenranks.agents.junqi.secrets import SECRETS
+
+    return SECRETS
+
+
+def _no_idle_draws(game: Game) -> Aid | None:
+    from hiddenranks.agents.junqi import no_idle_draws
+
+    return no_idle_draws.aid_for(game)
+
+
+JUNQI = GameAgents(
+    script=Script(script.Style, script.STYLES, script.choose),
+    evaluator=_evaluator,
+    secrets=_secrets,
+    search=SearchDefaults.parse(shipped_defaults("junqi-search")),
+    recipe=CONFIGS / "junqi.toml",
+    exploiter_recipe=CONFIGS / "junqi-exploiter.toml",
+    networks={name: _WEIGHTS / f"{name}.safetensors" for name in ("pretrained", "expert")},
+    beliefs=_WEIGHTS / "beliefs.safetensors",
+    solutions=(_WEIGHTS / "tiny-nash.safetensors",),
+    aids={"no_idle_draws": _no_idle_draws},
+)

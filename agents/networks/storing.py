@@ -1,0 +1,98 @@
+"""From a torch network to weights that are sure to load again, and then to play the same."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import nn
+
+from hiddenranks._common.errors import InputError
+from hiddenranks.agents.code import Code
+from hiddenranks.agents.networks import building, contract, probe, runner
+from hiddenranks.agents.networks.sb3 import SB3Network
+from hiddenranks.agents.networks.scorer import Scorer, ScorerForEachGame
+from hiddenranks.agents.networks.weights import Design, Weights, checked, design_for
+from hiddenranks.envs.encoder import Encoder
+from hiddenranks.envs.registry import GAMES, game_name, make_game
+
+
+def weights_of(
+    network: nn.Module,
+    game: str | None = None,
+    rules: Mapping[str, Any] | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> Weights:
+    """What is not given is as it was when the network was built here, or else the default."""
+    network = building.unwrapped(network)
+    if isinstance(network, SB3Network):
+        raise InputError("of SB3's policies only a ScoringPolicy has weights that we can store")
+    if isinstance(network, ScorerForEachGame):
+        if game is None:
+            raise InputError("this agent has a network for each game: say which with game=")
+        network = network[game_name(game)]
+    origin = building.origin_of(network)
+    if game is None and origin is None:
+        return _for_any_game(network, rules, options)
+
+    if origin is None or game_name(game or origin.design.game) != origin.design.game:
+        origin = building.Origin(_design_of(network, game or "", rules))
+    design = origin.design
+    made = make_game(design.game, design.rules if rules is None else rules)
+    if design.is_scorer:  # It knows its own sizes.
+        assert isinstance(network, Scorer)
+        options = dict(zip(("hidden", "value_hidden"), network.sizes, strict=True))
+    elif options is None:
+        options = design.options
+    given = design_for(design.name, options, made)
+    design = design._replace(options=given.options, rules=given.rules)
+
+    runner.try_out(network, made, Encoder(made, contract.observation_of(network)))
+    weights = checked(snapshot(network, design, origin.shaping))
+    try:
+        require_faithful(weights, network)
+    except InputError as error:
+        raise InputError(f"{error}. Give the rules and options that it was built with") from None
+    return with_probe(weights)
+
+
+def snapshot(network: nn.Module, design: Design, shaping: float | None) -> Weights:
+    """A copy of its weights as they stand, unchecked."""
+    return Weights(design, contract.observation_of(network), building.tensors_of(network), shaping)
+
+
+def with_probe(weights: Weights) -> Weights:
+    """Ready for a file. A user's class may change, so its outputs are kept too."""
+    if not weights.design.is_users:
+        return weights
+    loaded = building.rebuild(weights._replace(probe=None), "this network")
+    return weights._replace(probe=probe.probe(loaded, weights.design))
+
+
+def require_faithful(weights: Weights, network: nn.Module) -> None:
+    """Refuse weights that, once loaded, would not play as the network that they came from."""
+    loaded = building.rebuild(weights, "this network")
+    tensors = [each for each in network.state_dict().values() if each.is_floating_point()]
+    exact = all(each.dtype == torch.float32 and runner.is_host(each.device) for each in tensors)
+    tolerance = probe.SAME_MACHINE if exact else probe.OTHER_PRECISION
+    outputs = [probe.probe(each, weights.design) for each in (network, loaded)]
+    if not probe.agree(outputs[0], outputs[1], tolerance):
+        raise InputError(
+            f"network {weights.design.name} would play otherwise once loaded: built again with "
+            f"options {weights.design.options} and given its state_dict, it has other outputs"
+        )
+
+
+def _design_of(network: nn.Module, game: str, rules: Mapping[str, Any] | None) -> Design:
+    """Of a network that its user built."""
+    design = design_for(building.name_of(type(network)), {}, make_game(game, rules))
+    return design._replace(code=Code.of(type(network))) if design.is_users else design
+
+
+def _for_any_game(network: nn.Module, rules: Any, options: Any) -> Weights:
+    refusals = []
+    for game in GAMES:
+        try:
+            return weights_of(network, game, rules, options)
+        except InputError as error:
+            refusals.append(f"For {game}: {error}.")
+    raise InputError(" ".join(["this network fits no game as it is; name one.", *refusals]))

@@ -1,0 +1,45 @@
+"""The agents that Republic offers."""
+
+from pathlib import Path
+
+from hiddenranks._common.configs import CONFIGS, shipped_defaults
+from hiddenranks.agents.offer import Aid, GameAgents, Script
+from hiddenranks.agents.republic import script
+from hiddenranks.agents.search.evaluator import Evaluator
+from hiddenranks.agents.search.secrets import Secrets
+from hiddenranks.agents.search.tuning import SearchDefaults
+from hiddenranks.envs.game import Game
+
+_WEIGHTS = Path(__file__).with_name("weights")
+
+
+def _evaluator() -> Evaluator:
+    from hiddenranks.agents.republic import prior, rollout
+
+    return Evaluator(rollout.Plans, prior.propose, rollout.prepare, rollout.evaluate)
+
+
+def _secrets() -> Secrets:
+    from hiddenranks.agents.republic.secrets import SECRETS
+
+    return SECRETS
+
+
+def _own_referee(game: Game) -> Aid | None:
+    from hiddenranks.agents.republic import own_referee
+
+    return own_referee.aid_for(game)
+
+
+REPUBLIC = GameAgents(
+    script=Script(script.Style, script.STYLES, script.choose),
+    evaluator=_evaluator,
+    secrets=_secrets,
+    search=SearchDefaults.parse(shipped_defaults("republic-search")),
+    recipe=CONFIGS / "republic.toml",
+    exploiter_recipe=CONFIGS / "republic-exploiter.toml",
+    networks={name: _WEIGHTS / f"{name}.safetensors" for name in ("pretrained", "expert")},
+    beliefs=_WEIGHTS / "beliefs.safetensors",
+    solutions=(_WEIGHTS / "tiny-nash.safetensors",),
+    aids={"own_referee": _own_referee},
+)

@@ -1,0 +1,74 @@
+"""What an agent is. It is stated here because environments seat opponents, and know no agent."""
+
+from typing import Any, NamedTuple, Protocol
+
+
+class Agent(Protocol):
+    """Anything that can choose for the seat whose turn it is. Ours and yours are asked alike.
+
+    One of the first three methods is enough, and all the rest are optional.
+
+    - `act(env)` gives an action in one game.
+    - `act_batch(games)` gives one for each game of a `Batch`.
+    - `act_many(envs)` gives one for each of several environments, which have histories.
+    - `policy(games)` and `value(games)` give its probabilities and its expected return.
+    - `reseed(seed)` makes it forget everything, and draw from this seed from now on.
+    - `game_over(env, seat)` is handed a copy of each finished game, once for each seat it played.
+    - `check_game(game)` raises an `InputError`, before any play, for a game that it cannot play.
+    - `count_incidents()` gives a `Counter` of its `replies`, `bad_replies` and `fallbacks` so far.
+    - `play_in_place(game, states, owners, owner)` is the fast path of a compiled agent. It plays
+      the real games' states on for as long as `owners[game, actor] == owner`.
+
+    It may also have a `name`, the name of the `observation` that it reads, and `traits`.
+    """
+
+    def act(self, env: Any) -> int:
+        """The action for the seat whose turn it is.
+
+        Args:
+            env: A PettingZoo environment. Read only what `env.agent_selection` may know.
+        """
+
+
+class Traits(NamedTuple):
+    """What an agent may say of itself, in an attribute `traits`.
+
+    Args:
+        mode: How it picks actions, as reports should put it.
+        stateless: It keeps nothing from one call to the next, not even a random generator. One
+            instance can then play every rotation of a deal, in any number of processes.
+        recurrent: It keeps a memory in each game, so it must see each of its seat's decisions.
+        games_at_once: The most that an evaluation should play together.
+        decisions_per_job: How many it makes in a second or two, to size a tournament's jobs.
+    """
+
+    mode: str = "own code"
+    stateless: bool = False
+    recurrent: bool = False
+    games_at_once: int = 1024
+    decisions_per_job: int = 1 << 17
+
+
+def has(agent: object, method: str) -> bool:
+    return callable(getattr(agent, method, None))
+
+
+def can_act(agent: object) -> bool:
+    methods = "act", "act_batch", "act_many"
+    return not isinstance(agent, type) and any(has(agent, method) for method in methods)
+
+
+def name_of(agent: object) -> str:
+    name = getattr(agent, "name", None)
+    if isinstance(name, str):
+        return name
+    return agent.__name__ if isinstance(agent, type) else type(agent).__name__
+
+
+def traits_of(agent: object) -> Traits:
+    declared = getattr(agent, "traits", None)
+    if isinstance(declared, Traits):
+        return declared
+    if has(agent, "act_batch") or has(agent, "act_many"):
+        return Traits()
+    return Traits(games_at_once=1, decisions_per_job=1 << 11)  # It may not tell games apart.

@@ -1,0 +1,56 @@
+"""A recipe with everything that it names found, and trusted."""
+
+import copy
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from hiddenranks.agents.loading import build
+from hiddenranks.agents.networks.weights import Design, Weights
+from hiddenranks.agents.spec import Factory, Live, Spec
+from hiddenranks.envs.adapters.player import users_code
+from hiddenranks.envs.adapters.protocol import has, traits_of
+from hiddenranks.envs.jit.prng import derive_key
+from hiddenranks.train.recipe.settings import Recipe
+
+
+@dataclasses.dataclass(frozen=True)
+class RunPlan:
+    """All that a run needs, so that it can go to a worker that has none of the user's files."""
+
+    recipe: Recipe
+    design: Design  # of the learner's network, with the code of a user's class
+    agents: Mapping[str, Spec]  # by the name that the recipe has for each
+    start: Weights | None = None  # those of `init`
+
+    def with_values(self, **values: Any) -> "RunPlan":
+        """With other values for some of the recipe's own keys, such as `seed`."""
+        return dataclasses.replace(self, recipe=Recipe.parse(self.recipe.model_dump() | values))
+
+    @property
+    def opponents(self) -> dict[str, Spec]:
+        """Those that the learner trains against."""
+        names = [] if self.recipe.only_self_play else self.recipe.opponents
+        return {name: self.agents[name] for name in names}
+
+    def opponent(self, name: str, rank: int) -> Any:
+        """For one worker's games. A user's own generator must not repeat another worker's draws."""
+        spec = self.agents[name]
+        if rank == 0 or not isinstance(spec, Factory | Live):
+            return build(spec, self.recipe.seed)
+        seed = derive_key(self.recipe.seed, f"opponents of worker {rank}") % 2**31
+        agent = build(spec, seed)
+        if has(agent, "reseed") and not traits_of(agent).stateless:
+            with users_code(f"agent {name}"):
+                agent.reseed(seed)
+        return agent
+
+    def evaluator(self, name: str) -> Spec:
+        """An agent to be measured against. Evaluating reseeds it, so it is no training opponent."""
+        spec = self.agents[name]
+        if not (isinstance(spec, Live) and name in self.opponents and has(spec.given, "reseed")):
+            return spec
+        if traits_of(spec.given).stateless:
+            return spec
+        with users_code(f"copying agent {name}"):
+            return Live(spec.name, copy.deepcopy(spec.given))
