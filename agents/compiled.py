@@ -45,15 +45,28 @@ def compile_loops(game: type[Game], kind: str, decide: Callable[..., int]) -> Ag
 
     @named(name, entry)
     def play_in_place(
-        states: Array, owners: Array, owner: int, settings: Array, key: int, private: bool
+        states: Array,
+        owners: Array,
+        owner: int,
+        log: Array,
+        settings: Array,
+        key: int,
+        private: bool,
     ) -> bool:
+        room = log.shape[1]
         for number in range(len(states)):
             state = states[number]
+            played = 0
             while state.actor != NOBODY and owners[number, state.actor] == owner:
                 action = ask(state, settings, key, private)
                 if action == NOBODY:
                     return False
                 rules.play(state, action)
+                if room:
+                    log[number, played] = action
+                    played += 1
+                    if played == room:
+                        break
         return True
 
     return AgentLoops(choose, play_in_place)
@@ -62,7 +75,9 @@ def compile_loops(game: type[Game], kind: str, decide: Callable[..., int]) -> Ag
 class CompiledAgent(BatchedAgent):
     """An agent that adds the fast path, `play_in_place`, to the interface that all have."""
 
-    def play_in_place(self, game: Game, states: Array, owners: Array, owner: int) -> None:
+    def play_in_place(
+        self, game: Game, states: Array, owners: Array, owner: int, log: Array
+    ) -> None:
         """Play as `act_batch` would, until every game is over or waits for another player.
 
         Args:
@@ -70,10 +85,13 @@ class CompiledAgent(BatchedAgent):
             states: (games,): the real games.
             owners: (games, seats): who plays each seat.
             owner: The number that stands for this agent there.
+            log: (games, room): for each game's actions, in order. A game stops once its row is
+                full. With no room, nothing is logged and nothing stops.
         """
-        settings = self._settings(game, in_sequence=True)
+        settings = self._settings(game, in_sequence=not log.size)  # A full row stops it midway.
         loops = self._loops(game)
-        self._require(loops.play_in_place(states, owners, owner, settings, *self._randomness(game)))
+        key, private = self._randomness(game)
+        self._require(loops.play_in_place(states, owners, owner, log, settings, key, private))
 
     def _choose(self, games: HoldsGames) -> Array:
         game = games.game

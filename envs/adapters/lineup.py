@@ -15,6 +15,7 @@ from hiddenranks.envs.jit.decorators import entry
 from hiddenranks.envs.jit.structs import NOBODY
 
 CALLER = -1
+_LOGGED_AT_ONCE = 16  # of a compiled player's actions in one game
 
 
 @entry
@@ -24,6 +25,17 @@ def _list_awaited(states: Array, owners: Array, flags: Array) -> None:
         actor = states[game].actor
         if actor != NOBODY and owners[game, actor] != CALLER:
             flags[owners[game, actor]] = True
+
+
+@entry
+def _list_waiting(states: Array, owners: Array, owner: int, out: Array) -> int:
+    count = 0
+    for game in range(len(states)):
+        actor = states[game].actor
+        if actor != NOBODY and owners[game, actor] == owner:
+            out[count] = game
+            count += 1
+    return count
 
 
 class Lineup(Copyable):
@@ -64,14 +76,23 @@ class Lineup(Copyable):
 
     def play(self, which: Array, actions: Array) -> None:
         """One action in each of these games. One that is not legal forfeits."""
-        self.game.loops.play(self.states, which, actions)
         if self._logged:
-            forfeit = 1 + self.game.endings.index("forfeit")
-            legal = self.states["public"]["ending"][which] != forfeit
-            for number, action in zip(which[legal].tolist(), actions[legal].tolist(), strict=True):
-                history = self._histories[number]
-                if history is not None:
-                    history.actions.append(action)
+            self._log_legal(which, actions)
+        self.game.loops.play(self.states, which, actions)
+
+    def _log_legal(self, which: Array, actions: Array) -> None:
+        illegal = self.game.loops.first_illegal(self.states, which, actions)
+        while illegal >= 0:
+            which = np.delete(which, illegal)
+            actions = np.delete(actions, illegal)
+            illegal = self.game.loops.first_illegal(self.states, which, actions)
+        for number, action in zip(which.tolist(), actions.tolist(), strict=True):
+            self._log(number, [action])
+
+    def _log(self, number: int, actions: list[int]) -> None:
+        history = self._histories[number]
+        if history is not None:  # A world, in a search, has none.
+            history.actions += actions
 
     def play_on(self, skip_forced: bool = False) -> None:
         """Play until each game is over or waits for the caller, with a real choice if skipping."""
@@ -80,26 +101,33 @@ class Lineup(Copyable):
             if skip_forced:
                 self._play_forced()
             _list_awaited(self.states, self.owners, awaited)
-            if not awaited.any():
+            owners = awaited.nonzero()[0].tolist()
+            if not owners:
                 return
-            for owner in awaited.nonzero()[0].tolist():
+            for owner in owners:
                 self._let_play(owner)
 
     def _let_play(self, owner: int) -> None:
         """At least one decision in each game that waits for this player."""
         player = self.players[owner]
-        if player.is_compiled and not self._logged:
-            player.agent.play_in_place(self.game, self.states, self.owners, owner)
-        else:
+        if not player.is_compiled:
             self.decide(owner)
+            return
+        log = np.full((len(self.states), _LOGGED_AT_ONCE if self._logged else 0), NOBODY, np.int16)
+        player.agent.play_in_place(self.game, self.states, self.owners, owner, log)
+        if self._logged:
+            counts = (log != NOBODY).sum(axis=1)
+            for number in counts.nonzero()[0].tolist():
+                self._log(number, log[number, : counts[number]].tolist())
 
     def decide(self, owner: int) -> None:
         """Exactly one decision in each game that waits for this player."""
         which = self._waiting_for(owner)
         if len(which):
             actions = self.players[owner].choose(self._real_games(), which)
-            given_up = which[actions == GIVE_UP]
-            self.forfeiters[given_up] = self.states["actor"][given_up]
+            if self.players[owner].forfeits:
+                given_up = which[actions == GIVE_UP]
+                self.forfeiters[given_up] = self.states["actor"][given_up]
             self.play(which, actions)
 
     def _play_forced(self) -> None:
@@ -115,9 +143,8 @@ class Lineup(Copyable):
             self.play(which[forced], masks[forced].argmax(axis=1))
 
     def _waiting_for(self, owner: int) -> Array:
-        actors = self.states["actor"]
-        owners = self.owners[np.arange(len(actors)), actors]
-        return np.flatnonzero((actors != NOBODY) & (owners == owner))
+        which = np.empty(len(self.states), np.int64)
+        return which[: _list_waiting(self.states, self.owners, owner, which)]
 
     def finished(self) -> Array:
         return np.flatnonzero(self.states["actor"] == NOBODY)

@@ -14,7 +14,7 @@ class Memories:
 
     def __init__(self) -> None:
         self._by_place: dict[int, tuple[int, Remembered]] = {}  # with the game's id
-        self._places: list[int] | None = None  # in the owner's array, if these games are lent
+        self._places: Array | None = None  # in the owner's array, if these games are lent
 
     def __bool__(self) -> bool:
         return bool(self._by_place)
@@ -30,7 +30,7 @@ class Memories:
         """For stand-ins of these games. What an agent notes there, the games themselves keep."""
         view = Memories()
         view._by_place = self._by_place
-        view._places = [self._place_of(number) for number in which.tolist()]
+        view._places = which if self._places is None else self._places[which]
         return view
 
     def copied(
@@ -47,4 +47,4 @@ class Memories:
         return copy
 
     def _place_of(self, number: int) -> int:
-        return number if self._places is None else self._places[number]
+        return number if self._places is None else int(self._places[number])

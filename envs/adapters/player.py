@@ -75,7 +75,8 @@ class Player:
         self.traits = traits_of(agent)
         self.forfeits = forfeits
         self.is_compiled = has(agent, "play_in_place")
-        self.takes_envs = has(agent, "act_many") or not has(agent, "act_batch")
+        self._takes_many = has(agent, "act_many")
+        self.takes_envs = self._takes_many or not has(agent, "act_batch")
         self.hears_endings = has(agent, "game_over")
         wanted = getattr(agent, "observation", None)  # An agent may keep its last one there.
         self.encoder = Encoder(game, wanted if isinstance(wanted, str) else "planes")
@@ -109,7 +110,7 @@ class Player:
 
     def choose(self, games: RealGames, which: Array) -> Array:
         """A legal action, or GIVE_UP, for the actor of each of these games."""
-        one_by_one = self.takes_envs and not has(self.agent, "act_many")
+        one_by_one = self.takes_envs and not self._takes_many
         if len(which) == 1 or not one_by_one:
             try:
                 return self._ask(games, which)
@@ -161,13 +162,13 @@ class Player:
             raise AgentError(f"agent {self.name}: act_batch's {error}") from None
 
     def _ask_with_envs(self, games: RealGames, which: Array) -> list[Any]:
-        if has(self.agent, "act_many"):
+        if self._takes_many:
             envs = [self._lend(games, one) for one in which[:, None]]
         else:
             envs = [self._lend(games, which, self._reused_env)]
         logs = [env.log for env in envs]
         with users_code(f"agent {self.name}"):
-            if has(self.agent, "act_many"):
+            if self._takes_many:
                 answers = list(self.agent.act_many(envs))
             else:
                 answers = [self.agent.act(envs[0])]

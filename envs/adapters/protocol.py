@@ -16,8 +16,8 @@ class Agent(Protocol):
     - `game_over(env, seat)` is handed a copy of each finished game, once for each seat it played.
     - `check_game(game)` raises an `InputError`, before any play, for a game that it cannot play.
     - `count_incidents()` gives a `Counter` of its `replies`, `bad_replies` and `fallbacks` so far.
-    - `play_in_place(game, states, owners, owner)` is the fast path of a compiled agent. It plays
-      the real games' states on for as long as `owners[game, actor] == owner`.
+    - `play_in_place` is the fast path of a compiled agent, which `agents/compiled.py` describes.
+      It plays the real games on, as `act_batch` would, for as long as it is the agent's turn.
 
     It may also have a `name`, the name of the `observation` that it reads, and `traits`.
     """

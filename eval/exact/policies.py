@@ -116,18 +116,20 @@ def _checked_policy(player: Player, games: Env | Batch) -> Array:
 
 def _probabilities(name: str, answer: Any, masks: Array) -> Array:
     try:
-        policy = np.array(answer, np.float64)
+        policy = np.asarray(answer, np.float64)
     except (TypeError, ValueError, RuntimeError):
         policy = np.empty(0)
     if policy.shape != masks.shape:
         raise AgentError(
             f"{name}: policy must give probabilities of shape {masks.shape}, not {brief(answer)}"
         )
-    if not (policy >= 0).all():
+    if not policy.min() >= 0:
         raise AgentError(f"{name}: policy gave a probability that is negative or NaN")
-    if (illegal := (policy * (masks == 0)).sum(axis=-1).max()) > _SLACK:
+    illegal = policy.sum(axis=-1, where=~masks).max()
+    if illegal > _SLACK:
         raise AgentError(f"{name}: policy gave illegal actions a probability of {illegal:.4g}")
     sums = policy.sum(axis=-1).ravel()
-    if abs((worst := sums[abs(sums - 1).argmax()]) - 1) > _SLACK:
+    worst = sums[abs(sums - 1).argmax()]
+    if abs(worst - 1) > _SLACK:
         raise AgentError(f"{name}: policy gave probabilities that sum to {worst:.4g}, not 1")
     return policy

@@ -6,6 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hiddenranks import agents
+from hiddenranks.envs.adapters.lineup import Lineup
+from hiddenranks.envs.adapters.player import Player
+from hiddenranks.envs.registry import make_game
 from hiddenranks.eval import evaluate
 from junqi_board import BLUE_FRONT, RED_FRONT, TO_MOBILE_FLAG, Board, duel
 from playing import MODULES, RULES, SEEDS, over, play, quick_agents, started
@@ -166,3 +169,24 @@ def test_no_junqi_agent_that_is_ahead_lets_either_clock_draw_the_game(name, firs
 
 def test_the_junqi_heuristic_beats_random_when_idleness_draws():
     assert evaluate("junqi", "heuristic", "random", 40, rules={"idle_result": "draw"}).score > 0.85
+
+
+@pytest.mark.parametrize("name", ["heuristic", "pretrained"])
+def test_the_fast_path_plays_and_logs_what_act_batch_would(game, name):
+    class Slow:
+        traits = agents.Traits(stateless=True)
+
+        def __init__(self, agent):
+            self.act_batch = agent.act_batch
+
+    made = make_game(game, {"deployment": "players"} if game == "junqi" else {})
+    played = []
+    for agent in agents.load(name), Slow(agents.load(name)):
+        games = MODULES[game].batch(4, seed=0, **made.options.model_dump())
+        lineup = Lineup(made, [Player(agent, made)], games.raw_states, logged=True)
+        lineup.owners[:] = 0  # In every seat, so that its log fills up in the middle of a move.
+        lineup.begin(np.arange(4))
+        lineup.play(np.arange(4), games.random_actions())
+        lineup.play_on()
+        played.append([lineup.actions_in(number) for number in range(4)])
+    assert played[0] == played[1]
