@@ -27,7 +27,7 @@ from hiddenranks.agents.modules import Sources
 
 MODULES = "modules"  # the folder, in a run's, for its copies of the user's modules
 
-# Classes that a caller has handed us, and that no module holds under their names; the latest first.
+# Classes from a script, a notebook or a function that a caller has handed us, the latest first.
 _UNIMPORTABLE: dict[str, list["Code"]] = {}
 _COPIES: dict[str, Sources] = {}  # what each module that was run from a kept text came from
 
@@ -52,7 +52,7 @@ class Code:
         if module == "__main__":
             module, sources = modules.as_script()
         code = cls(f"{module}:{definition.__qualname__}", sources, definition)
-        if not is_importable(definition):
+        if definition.__module__ == "__main__" or "<" in definition.__qualname__:
             others = [x for x in _UNIMPORTABLE.get(code.name, []) if x.given is not definition]
             _UNIMPORTABLE[code.name] = [code, *others]
         return code
@@ -99,30 +99,41 @@ class Code:
     def module(self) -> str:
         return self.name.partition(":")[0]
 
-    @property
-    def is_edited(self) -> bool:
-        """Whether importing its module would now give other code."""
+    def edited_modules(self) -> list[str]:
+        """Those of its modules that an import would now find with another text."""
         with _current_folder_importable():
             today = modules.importable_sources(self.module)
-        return bool(self.sources and today) and today != self.sources
+        return [name for name, text in self.sources.items() if today.get(name, text) != text]
+
+    @property
+    def may_differ_from_text(self) -> bool:
+        """Whether what is in memory may be older than the text that was read for it."""
+        if self.given is None or not self.sources or "<" in self.name:
+            return False
+        return any(map(modules.may_be_edited, {self.given.__module__, *self.sources}))
 
     def load(self) -> Any:
-        return self.definitions()[0]
+        return next(self.definitions())
 
-    def definitions(self) -> list[Any]:
-        """All that it may mean, the likeliest first: a notebook may define one name many times."""
+    def definitions(self) -> Iterator[Any]:
+        """All that it may mean, the likeliest first. A network's stored outputs tell which."""
         if self.given is not None:
-            return [self.given]
-        known = _UNIMPORTABLE.get(self.name, [])
-        found = [each.given for each in known if each.sources == self.sources]
-        if found or "<" in self.name:
-            return found or [each.given for each in known] or [_imported(self.name)]
+            yield self.given
+            return
+        for handed in _UNIMPORTABLE.get(self.name, []):  # A notebook may define one name often.
+            if handed.sources == self.sources:
+                yield handed.given
         with _current_folder_importable():
-            is_todays = modules.importable_sources(self.module) == self.sources
-        if is_todays or not self.sources:
-            return [_imported(self.name)]
-        with loading(self.name):
-            return [_attribute(self._copy_of(self.module), self.name)]
+            is_unchanged = modules.importable_sources(self.module) == self.sources
+        if is_unchanged or not self.sources:
+            yield _imported(self.name)
+        if self.sources:
+            yield self.from_text()
+
+    def from_text(self) -> Any:
+        """What its sources define, whatever has been imported under their names."""
+        with refusing(self.name):
+            return _attribute(self._copy_of(self.module), self.name)
 
     def construct(self, seed: int) -> Any:
         """Call it, with `seed=` if it takes one."""
@@ -132,7 +143,7 @@ class Code:
             raise InputError(
                 f"{self.name} is a network's class: give one that is built, or a trained run"
             )
-        with loading(f"agent {self.name}"):
+        with refusing(f"agent {self.name}"):
             return factory(seed=seed) if self.takes_seed else factory()
 
     @property
@@ -154,6 +165,8 @@ class Code:
         file = (self.folder or Path(MODULES)).absolute() / f"{module}.py"
         spec = modules.spec_for(name, self.sources[module], file)
         copy = sys.modules[name] = importlib.util.module_from_spec(spec)
+        with _current_folder_importable():  # It may read files that lie beside the original.
+            copy.__file__ = str(modules.importable_file(module) or file)
         vars(copy)["__builtins__"] = vars(builtins) | {"__import__": import_kept}
         try:
             with _current_folder_importable():
@@ -200,7 +213,7 @@ def is_importable(definition: Any) -> bool:
 
 def _imported(name: str) -> Any:
     module, _, attributes = name.partition(":")
-    with loading(name), _current_folder_importable():
+    with refusing(name), _current_folder_importable():
         is_gone = module == "__main__" and not hasattr(
             sys.modules[module], attributes.split(".")[0]
         )
@@ -231,7 +244,7 @@ def _current_folder_importable() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def loading(what: str) -> Iterator[None]:
+def refusing(what: str) -> Iterator[None]:
     """Inside, whatever the user's code raises becomes an `InputError`."""
     try:
         yield

@@ -73,7 +73,7 @@ def build(spec: Spec, seed: int, deterministic: bool = False) -> Any:
     assert_never(spec)
 
 
-def seat(
+def player_for(
     spec: Spec,
     game: Game,
     seed: int,

@@ -7,12 +7,11 @@ import importlib.machinery
 import importlib.util
 import site
 import sys
-import types
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from hiddenranks._common.errors import notify
+import psutil
 
 Sources: TypeAlias = dict[str, bytes]  # by the module's name
 
@@ -34,18 +33,14 @@ def _if_users(module: str, file: str | None) -> Path | None:
 
 
 def source_of(module: str) -> bytes | None:
-    """The text that an imported module of the user's was run from, if that can still be had."""
+    """The text of an imported module of the user's, as it was when we first met that import."""
     file = users_file(module)
     if file is None:
         return None
     imported = sys.modules[module]
     this_import = imported.__spec__ or imported  # Reloading makes a new spec.
     if module not in _FIRST_SEEN or _FIRST_SEEN[module][0] is not this_import:
-        text = _read(imported.__loader__, file)
-        if text is not None and _is_edited(imported, text):
-            notify(f"warning: {file} was edited after it was imported, so no copy of it is kept.")
-            text = None
-        _FIRST_SEEN[module] = this_import, text
+        _FIRST_SEEN[module] = this_import, _read(imported.__loader__, file)
     return _FIRST_SEEN[module][1]
 
 
@@ -74,18 +69,28 @@ def sources_in(folder: Path, module: str) -> Sources:
     return _with_imports(module, lambda name: _in_folder(folder, name))
 
 
+def importable_file(module: str) -> Path | None:
+    """The file of the user's that importing this module gives. It runs nothing."""
+    if module in sys.modules or not module.isidentifier():
+        return users_file(module)
+    spec = importlib.util.find_spec(module)
+    return _if_users(module, spec.origin) if spec else None
+
+
 def importable_sources(module: str) -> Sources:
     """What `sources_of` would give once this module was imported. It runs nothing."""
-    if module in sys.modules or not module.isidentifier():
-        return sources_of(module)
-    spec = importlib.util.find_spec(module)
-    file = _if_users(module, spec.origin) if spec else None
-    if spec is None or file is None or file.name != f"{module}.py":
+    file = importable_file(module)
+    if file is None or file.name != f"{module}.py":
         return {}
-    text = _read(spec.loader, file)
-    return _with_imports(
-        module, lambda name: text if name == module else _single_file(name, file.parent)
-    )
+    return _with_imports(module, lambda name: _single_file(name, file.parent))
+
+
+def may_be_edited(module: str) -> bool:
+    """Whether its file was written while this process ran, and so perhaps after its import."""
+    file = users_file(module)
+    if file is None or not file.is_file():
+        return False
+    return bool(file.stat().st_mtime >= psutil.Process().create_time())
 
 
 def _with_imports(module: str, find: Callable[[str], bytes | None]) -> Sources:
@@ -126,32 +131,6 @@ def _read(loader: object, file: Path) -> bytes | None:
     if isinstance(loader, _TextLoader):
         return loader.text
     return file.read_bytes() if file.is_file() else None
-
-
-def _is_edited(module: types.ModuleType, text: bytes) -> bool:
-    """Whether a function that is in memory is not in the text. Other loaders rewrite functions."""
-    if type(module.__loader__) is not importlib.machinery.SourceFileLoader:
-        return False
-    try:
-        written = {_essence(code) for code in _nested(compile(text, "", "exec", dont_inherit=True))}
-    except (SyntaxError, ValueError):
-        return True
-    classes = [value for value in vars(module).values() if isinstance(value, type)]
-    members = [member for owner in (module, *classes) for member in vars(owner).values()]
-    running = [member.__code__ for member in members if isinstance(member, types.FunctionType)]
-    return any(_essence(x) not in written for x in running if x.co_filename == module.__file__)
-
-
-def _nested(code: types.CodeType) -> Iterator[types.CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _nested(constant)
-
-
-def _essence(code: types.CodeType) -> tuple[object, ...]:
-    constants = [x for x in code.co_consts if isinstance(x, int | float)]
-    return code.co_code, code.co_names, *constants
 
 
 class _TextLoader(importlib.abc.SourceLoader):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hiddenranks._common import files, outputs
-from hiddenranks._common.errors import InputError, brief, user_path
+from hiddenranks._common.errors import InputError, brief, notify, user_path
 from hiddenranks.agents.networks.agent import NetworkAgent
 from hiddenranks.agents.networks.milestones import steps_of
 from hiddenranks.agents.networks.weights import (
@@ -49,7 +49,22 @@ def save(
     weights = weights_in(network, game, rules, options)
     with replacing_weights(path, weights.design) as file:
         write_weights(file, weights)
+    _warn_if_class_has_changed(weights, file)
     return file
+
+
+def _warn_if_class_has_changed(weights: Weights, file: Path) -> None:
+    """The file is written all the same, since it may be the only copy of a long training."""
+    code = weights.design.code
+    if code is None:
+        return
+    from hiddenranks.agents.networks import building, storing
+
+    if code.edited_modules() or not storing.text_gives(weights, building.rebuild(weights, "it")):
+        notify(
+            f"warning: {code.module}.py, or a file that it imports, has changed since the "
+            f"class was read, and {file} loads only where the class plays as it did."
+        )
 
 
 @contextlib.contextmanager

@@ -87,7 +87,7 @@ def _arrived(name: str, sources: modules.Sources, pickled: bytes) -> Live:
     return Live(name, pickle.loads(pickled))
 
 
-class Kind(enum.Enum):
+class NameKind(enum.Enum):
     BUILT_IN = enum.auto()
     IMPORT = enum.auto()  # Loading it runs a module.
     PATH = enum.auto()
@@ -96,7 +96,7 @@ class Kind(enum.Enum):
 class Name(NamedTuple):
     """What a name says, before any file is read or any module is run."""
 
-    kind: Kind
+    kind: NameKind
     base: str  # in one spelling, without `suffix`
     suffix: str = ""  # of a `WithSearch`
 
@@ -104,36 +104,41 @@ class Name(NamedTuple):
     def of(cls, agent: str | os.PathLike[str]) -> "Name":
         """A string is a path only if it is nothing else. A `Path` is always one."""
         if not isinstance(agent, str):
-            return cls(Kind.PATH, os.fspath(agent))
+            return cls(NameKind.PATH, os.fspath(agent))
         text = agent.strip()
         if text.lower() in (*names(), NASH) or _SEARCH_WITH_BUDGET.fullmatch(text.lower()):
-            return cls(Kind.BUILT_IN, text.lower())
+            return cls(NameKind.BUILT_IN, text.lower())
         if _IMPORT.fullmatch(text):
-            return cls(Kind.IMPORT, text)
+            return cls(NameKind.IMPORT, text)
         found = _WITH_SEARCH.fullmatch(text)
         if not found:
-            return cls(Kind.PATH, agent)
+            return cls(NameKind.PATH, agent)
         network = cls.of(found[1])
         if network.suffix:
             raise InputError(f"agent {brief(text)} has +{SEARCH} more than once")
         return network._replace(suffix=f"+{SEARCH}{found[2] or ''}")
 
+    @property
+    def network(self) -> "Name":
+        """Without any `+search`."""
+        return self._replace(suffix="")
+
     def __str__(self) -> str:
         """A spelling that `of` reads as the same name."""
         base = self.base
-        if self.kind is Kind.PATH and not self.suffix and _WITH_SEARCH.fullmatch(base):
+        if self.kind is NameKind.PATH and not self.suffix and _WITH_SEARCH.fullmatch(base):
             base += os.sep
-        if self.kind is Kind.PATH and Name.of(base).kind is not Kind.PATH:
+        if self.kind is NameKind.PATH and Name.of(base).kind is not NameKind.PATH:
             base = f"./{base}"
         return base + self.suffix
 
     def seen_from(self, folder: Path, allow_imports: bool) -> str:
         """For a name in a file in `folder`: a spelling that means the same anywhere."""
-        if self.kind is Kind.IMPORT:
+        if self.kind is NameKind.IMPORT:
             require_trust(f"agent {self.base}", allow_imports)
-        if self.kind is Kind.BUILT_IN:
+        if self.kind is NameKind.BUILT_IN:
             _warn_if_shadowing(self.base, folder)
-        if self.kind is Kind.PATH and os.path.exists(folder / user_path(self.base)):
+        if self.kind is NameKind.PATH and os.path.exists(folder / user_path(self.base)):
             return str(self._replace(base=str((folder / user_path(self.base)).resolve())))
         return str(self)
 
@@ -156,10 +161,10 @@ def parse(agent: Any, allow_imports: bool = False) -> Spec:
         return Live(name_of(agent), playable(agent))
     name = Name.of(agent)
     spec: Spec
-    if name.kind is Kind.BUILT_IN:
+    if name.kind is NameKind.BUILT_IN:
         _warn_if_shadowing(name.base, Path())
         spec = BuiltIn(name.base)
-    elif name.kind is Kind.IMPORT:
+    elif name.kind is NameKind.IMPORT:
         spec = Factory(name.base, Code.named(name.base))
     else:
         path = _existing(name.base)
@@ -178,7 +183,7 @@ class Parser:
         if not isinstance(agent, str | os.PathLike):
             return parse(agent, self.allow_imports)
         name = Name.of(agent)
-        base = str(name._replace(suffix=""))
+        base = str(name.network)
         if base not in self._known:
             self._known[base] = parse(base, self.allow_imports)
         return WithSearch(self._known[base], name.suffix) if name.suffix else self._known[base]
@@ -190,7 +195,9 @@ class Parser:
         if isinstance(agent, os.PathLike):
             return str(Name.of(user_path(agent).absolute()))
         if isinstance(agent, type):
-            return Code.of(agent).name
+            code = Code.of(agent)
+            self._known[code.name] = Factory(code.name, code)
+            return code.name
         for name, spec in self._known.items():
             if spec is agent or (isinstance(spec, Live) and spec.given is agent):
                 return name
@@ -205,9 +212,10 @@ class Parser:
         """Let this name mean this spec."""
         self._known[str(name)] = spec
 
-    @staticmethod
-    def without_search(name: str) -> str:
-        return str(Name.of(name)._replace(suffix=""))
+    def code_named(self, name: str) -> Code:
+        """The class that this experiment was handed under that name, or else today's."""
+        known = self._known.get(name)
+        return known.code if isinstance(known, Factory) else Code.named(name)
 
 
 def stored(name: str, path: Path, allow_imports: bool, run: Path | None = None) -> Stored:

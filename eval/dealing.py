@@ -134,8 +134,8 @@ class Dealer:
     def _stretches(self, field: Field, deals: range) -> Iterator[Array]:
         """The games' numbers, in groups within which no agent that remembers meets a deal twice."""
         numbers = np.arange(deals.start * self.rotations, deals.stop * self.rotations)
-        forgetful = (x.can_restart and not x.traits.stateless for x in field.players)
-        if not (self.duplicates and any(forgetful)):
+        remembering = (x.can_restart and not x.traits.stateless for x in field.players)
+        if not (self.duplicates and any(remembering)):
             yield numbers
             return
         by_deal = numbers.reshape(len(deals), self.rotations)

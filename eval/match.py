@@ -15,7 +15,7 @@ from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import user_path, warn_ignored, whole
 from hiddenranks._reports.shown import Shown
 from hiddenranks.agents.identity import fingerprint, unchanged_by_play
-from hiddenranks.agents.loading import seat, warn_unless_deterministic
+from hiddenranks.agents.loading import player_for, warn_unless_deterministic
 from hiddenranks.agents.spec import Spec, parse
 from hiddenranks.envs.adapters.protocol import name_of
 from hiddenranks.envs.game import Game
@@ -215,7 +215,7 @@ class Match:
         self._seed = int(seed)
         seeds = [seed_of(role, seed) for role in (AGENT, OPPONENT)]
         players = [
-            seat(spec, game, own_seed, deterministic=deterministic, forfeits=forfeiting)
+            player_for(spec, game, own_seed, deterministic=deterministic, forfeits=forfeiting)
             for spec, own_seed in zip(specs, seeds, strict=True)
         ]
         if players[AGENT].agent is players[OPPONENT].agent:

@@ -9,7 +9,7 @@ from hiddenranks.agents.loading import build
 from hiddenranks.agents.networks.weights import Design, Weights
 from hiddenranks.agents.spec import Factory, Live, Spec
 from hiddenranks.envs.adapters.player import users_code
-from hiddenranks.envs.adapters.protocol import has, traits_of
+from hiddenranks.envs.adapters.protocol import has_own, name_of, traits_of
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.train.recipe.settings import Recipe
 
@@ -40,7 +40,7 @@ class RunPlan:
             return build(spec, self.recipe.seed)
         seed = derive_key(self.recipe.seed, f"opponents of worker {rank}") % 2**31
         agent = build(spec, seed)
-        if has(agent, "reseed") and not traits_of(agent).stateless:
+        if has_own(agent, "reseed") and not traits_of(agent).stateless:
             with users_code(f"agent {name}"):
                 agent.reseed(seed)
         return agent
@@ -48,9 +48,22 @@ class RunPlan:
     def evaluator(self, name: str) -> Spec:
         """An agent to be measured against. Evaluating reseeds it, so it is no training opponent."""
         spec = self.agents[name]
-        if not (isinstance(spec, Live) and name in self.opponents and has(spec.given, "reseed")):
+        if not isinstance(spec, Live) or name not in self.opponents:
             return spec
-        if traits_of(spec.given).stateless:
+        if traits_of(spec.given).stateless or not has_own(spec.given, "reseed"):
             return spec
-        with users_code(f"copying agent {name}"):
+        try:
             return Live(spec.name, copy.deepcopy(spec.given))
+        except Exception:  # Users' classes refuse in their own ways.
+            return Live(spec.name, _NeverReseeded(spec.given))
+
+
+class _NeverReseeded:
+    """The agent itself, for evaluations that must leave its games in training as they are."""
+
+    def __init__(self, agent: Any) -> None:
+        self.name = name_of(agent)
+        self._agent = agent
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._agent, name)

@@ -9,8 +9,8 @@ from hiddenranks._common import files
 from hiddenranks._common.arrays import Tensors, first_nan, under
 from hiddenranks._common.errors import DivergenceError, InputError
 from hiddenranks._jobs.process_group import ProcessGroup
-from hiddenranks.agents.code import loading
-from hiddenranks.agents.loading import seat
+from hiddenranks.agents.code import refusing
+from hiddenranks.agents.loading import player_for
 from hiddenranks.agents.networks import building, contract, runner, storing
 from hiddenranks.agents.networks.agent import NetworkAgent
 from hiddenranks.agents.networks.compiled_scorer import ScorerAgent
@@ -110,10 +110,10 @@ class Trainer:
         """Now, so that what cannot be evaluated is refused before the training."""
         evaluation = self.recipe.evaluation
         self._anchors = [self.plan.evaluator(name) for name in evaluation.anchors]
-        players = [seat(spec, self._game, self.recipe.seed) for spec in self._anchors]
+        players = [player_for(spec, self._game, self.recipe.seed) for spec in self._anchors]
         self._anchors_forget = all(player.can_restart for player in players)
         if evaluation.games:
-            seat(self.plan.agents[evaluation.opponent], self._game, self.recipe.seed)
+            player_for(self.plan.agents[evaluation.opponent], self._game, self.recipe.seed)
         self._tree: Tree | None = None
         if evaluation.nash_conv and self.group.is_leader:
             with files.blaming("evaluation.nash_conv"):
@@ -143,12 +143,11 @@ class Trainer:
         footprint.require_room_for_network(
             self.recipe, observation, weight_bytes=weight_bytes, activation_bytes=activation_bytes
         )
-        storing.require_faithful(self.weights(), network)
         runner.try_learning(network, games[0], Encoder(games[0], observation))
         return {game.num_actions: trials[game.num_actions].at_once for game in games}
 
     def _new_critic(self) -> nn.Module:
-        with loading("the critic"):
+        with refusing("the critic"):
             make_critic = getattr(self.network, "make_critic", StateCritic)
             critic: nn.Module = make_critic(self._game.state_space())
         return critic

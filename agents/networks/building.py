@@ -1,14 +1,16 @@
 """From a design to a torch network, and between a network and its tensors."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
 from gymnasium import spaces
 from torch import nn
 
-from hiddenranks._common.arrays import Tensors
+from hiddenranks._common.arrays import Array, Tensors
 from hiddenranks._common.errors import AgentError, InputError, brief, one_of, whole
-from hiddenranks.agents.code import Code, loading
+from hiddenranks._common.seeding import seeded_globals
+from hiddenranks.agents.code import Code, refusing
 from hiddenranks.agents.networks import contract, probe
 from hiddenranks.agents.networks.cards import Cards
 from hiddenranks.agents.networks.conv import Conv
@@ -37,7 +39,7 @@ class Origin(NamedTuple):
     shaping: float | None = None
 
 
-def name_of(network: object) -> str:
+def class_name(network: object) -> str:
     """Of a class, or of what a user typed."""
     if isinstance(network, str):
         return network.strip() if ":" in network else one_of("network", network, BUILT_IN)
@@ -67,18 +69,19 @@ def origin_of(network: nn.Module, game: str | None = None) -> Origin | None:
 
 def build(design: Design) -> nn.Module:
     """With random weights."""
-    return _build(design, _classes_for(design)[0])
+    return _build(design, next(_classes_for(design)))
 
 
-def _classes_for(design: Design) -> list[type[nn.Module]]:
+def _classes_for(design: Design) -> Iterator[type[nn.Module]]:
     """Those that go by its class's name, the likeliest first."""
     if not design.is_users:
-        return [BUILT_IN[name_of(design.name)]]
+        yield BUILT_IN[class_name(design.name)]
+        return
     assert design.code is not None, "only a design that is trusted is built"
-    found = design.code.definitions()
-    if not all(isinstance(each, type) and issubclass(each, nn.Module) for each in found):
-        raise InputError(f"network {design.name} is not a subclass of torch.nn.Module")
-    return found
+    for found in design.code.definitions():
+        if not (isinstance(found, type) and issubclass(found, nn.Module)):
+            raise InputError(f"network {design.name} is not a subclass of torch.nn.Module")
+        yield found
 
 
 def _build(design: Design, kind: type[nn.Module]) -> nn.Module:
@@ -87,7 +90,7 @@ def _build(design: Design, kind: type[nn.Module]) -> nn.Module:
         for key in design.options.keys() & _MOST.keys():
             whole(f"network.options.{key}", design.options[key], 1, _MOST[key])
     seen = Encoder(game, contract.observation_of(kind)).space()
-    with loading(f"network {design.name}"):
+    with refusing(f"network {design.name}"):
         network = kind(seen, spaces.Discrete(game.num_actions), **design.options)
     if contract.observation_of(network) != contract.observation_of(kind):
         raise InputError(f"network {design.name} must set `observation` on its class")
@@ -98,16 +101,19 @@ def _build(design: Design, kind: type[nn.Module]) -> nn.Module:
 def rebuild(weights: Weights, source: str) -> nn.Module:
     """The network that these weights were stored from, in evaluation mode. Any other is refused."""
     refusals = []
-    for kind in _classes_for(weights.design):
-        try:
-            return _rebuild(weights, kind, source)
-        except InputError as error:
-            refusals.append(error)
+    try:
+        for kind in _classes_for(weights.design):
+            try:
+                return _rebuild(weights, kind, source)
+            except InputError as error:
+                refusals.append(error)
+    except InputError as error:  # No further class of that name could be found.
+        refusals.append(error)
     raise refusals[0]
 
 
 def _rebuild(weights: Weights, kind: type[nn.Module], source: str) -> nn.Module:
-    with torch.random.fork_rng(devices=[]):  # Loading must not move the user's generator.
+    with seeded_globals(0):  # Loading must not move the user's generators.
         network = _build(weights.design, kind).eval()
     if weights.observation != contract.observation_of(network):
         raise InputError(
@@ -155,10 +161,13 @@ def tensors_of(network: nn.Module) -> Tensors:
     for name, tensor in network.state_dict().items():
         if not isinstance(tensor, torch.Tensor):
             raise InputError(f"a network's state must be tensors, and {name} is {brief(tensor)}")
-        if tensor.dtype == torch.bfloat16:  # NumPy has no such type.
-            tensor = tensor.float()
-        found[name] = tensor.cpu().numpy().copy()
+        found[name] = as_array(tensor).copy()
     return found
+
+
+def as_array(tensor: torch.Tensor) -> Array:
+    """In its own type, unless NumPy has no such."""
+    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).cpu().numpy()
 
 
 def require_fit(source: str, network: nn.Module, game: Game) -> None:

@@ -9,10 +9,10 @@ import json
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from torch import nn
 
 from hiddenranks._common.arrays import Array
+from hiddenranks._common.seeding import seeded_globals
 from hiddenranks.agents.networks import contract, runner
 from hiddenranks.agents.networks.weights import Design
 from hiddenranks.envs.actions import legal_masks
@@ -35,8 +35,7 @@ def probe(network: nn.Module, design: Design) -> list[float]:
     seen = _observations(design.game, json.dumps(design.rules), contract.observation_of(network))
     memory = np.zeros((_GAMES, contract.memory_size(network)), np.float32)
     outputs = []
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(0)  # It may add noise.
+    with seeded_globals(0):  # It may add noise.
         for _ in range(2 if memory.size else 1):
             given = {key: array.copy() for key, array in seen.items()}
             logits, values, memory = runner.run(network, given, memory, _GAMES)
@@ -46,6 +45,12 @@ def probe(network: nn.Module, design: Design) -> list[float]:
             outputs.append(values)
     finite = np.nan_to_num(np.concatenate(outputs), posinf=1e9, neginf=-1e9)
     return [float(f"{each:.7g}") for each in finite]
+
+
+def repeatable_probe(network: nn.Module, design: Design) -> list[float] | None:
+    """None for a network that answers otherwise each time, as with a generator of its own."""
+    first = probe(network, design)
+    return first if agree(first, probe(network, design), SAME_MACHINE) else None
 
 
 def agree(one: Sequence[float], other: Sequence[float], tolerance: float) -> bool:

@@ -1,17 +1,25 @@
 """From a torch network to weights that are sure to load again, and then to play the same."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
 import torch
 from torch import nn
 
-from hiddenranks._common.errors import InputError
+from hiddenranks._common.errors import AgentError, InputError
+from hiddenranks._common.seeding import seeded_globals
 from hiddenranks.agents.code import Code
 from hiddenranks.agents.networks import building, contract, probe, runner
 from hiddenranks.agents.networks.sb3 import SB3Network
 from hiddenranks.agents.networks.scorer import Scorer, ScorerForEachGame
-from hiddenranks.agents.networks.weights import Design, Weights, checked, design_for
+from hiddenranks.agents.networks.weights import (
+    Design,
+    Weights,
+    checked,
+    design_for,
+    require_storable,
+)
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.registry import GAMES, game_name, make_game
 
@@ -49,7 +57,7 @@ def weights_of(
     runner.try_out(network, made, Encoder(made, contract.observation_of(network)))
     weights = checked(snapshot(network, design, origin.shaping))
     try:
-        require_faithful(weights, network)
+        _require_faithful(weights, network)
     except InputError as error:
         raise InputError(f"{error}. Give the rules and options that it was built with") from None
     return with_probe(weights)
@@ -65,17 +73,46 @@ def with_probe(weights: Weights) -> Weights:
     if not weights.design.is_users:
         return weights
     loaded = building.rebuild(weights._replace(probe=None), "this network")
-    return weights._replace(probe=probe.probe(loaded, weights.design))
+    return weights._replace(probe=probe.repeatable_probe(loaded, weights.design))
 
 
-def require_faithful(weights: Weights, network: nn.Module) -> None:
+def require_loadable(design: Design) -> None:
+    """Before a user's class is trained: refuse one whose run could not be loaded as it played."""
+    game = make_game(design.game, design.rules)
+    with seeded_globals(1):  # Not the seed that loading builds it with.
+        network = building.build(design)
+        runner.try_out(network, game, Encoder(game, contract.observation_of(network)))
+    weights = snapshot(network, design, None)
+    require_storable(sum(each.nbytes for each in weights.tensors.values()))
+    _require_faithful(weights, network)
+    if not text_gives(weights, network):
+        raise InputError(
+            f"the class {design.name} is not what its file now defines, so its run could not be "
+            "loaded again; reload the module, and take the class from it anew"
+        )
+
+
+def text_gives(weights: Weights, network: nn.Module) -> bool:
+    """Whether the text of a user's class, which may be newer than its import, is this network's."""
+    code = weights.design.code
+    if code is None or not code.may_differ_from_text:
+        return True
+    try:
+        from_text = dataclasses.replace(code, given=code.from_text())
+        _require_faithful(weights._replace(design=weights.design._replace(code=from_text)), network)
+    except (InputError, AgentError):
+        return False
+    return True
+
+
+def _require_faithful(weights: Weights, network: nn.Module) -> None:
     """Refuse weights that, once loaded, would not play as the network that they came from."""
-    loaded = building.rebuild(weights, "this network")
+    loaded = building.rebuild(weights._replace(probe=None), "this network")
     tensors = [each for each in network.state_dict().values() if each.is_floating_point()]
     exact = all(each.dtype == torch.float32 and runner.is_host(each.device) for each in tensors)
     tolerance = probe.SAME_MACHINE if exact else probe.OTHER_PRECISION
-    outputs = [probe.probe(each, weights.design) for each in (network, loaded)]
-    if not probe.agree(outputs[0], outputs[1], tolerance):
+    wanted = probe.repeatable_probe(network, weights.design)
+    if wanted and not probe.agree(wanted, probe.probe(loaded, weights.design), tolerance):
         raise InputError(
             f"network {weights.design.name} would play otherwise once loaded: built again with "
             f"options {weights.design.options} and given its state_dict, it has other outputs"
@@ -84,7 +121,7 @@ def require_faithful(weights: Weights, network: nn.Module) -> None:
 
 def _design_of(network: nn.Module, game: str, rules: Mapping[str, Any] | None) -> Design:
     """Of a network that its user built."""
-    design = design_for(building.name_of(type(network)), {}, make_game(game, rules))
+    design = design_for(building.class_name(type(network)), {}, make_game(game, rules))
     return design._replace(code=Code.of(type(network))) if design.is_users else design
 
 

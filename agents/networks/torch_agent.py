@@ -78,6 +78,9 @@ class TorchAgent(NetworkAgent):
 
     def _content(self) -> tuple[object, ...]:
         parts = [(type(part), _plain_attributes(part)) for part in self._network.modules()]
+        origin = building.origin_of(self._network)
+        if origin and origin.shaping is not None:  # Stored experiments hashed it under this name.
+            parts[0][1]["_hiddenranks_shaping"] = origin.shaping
         return parts, dict(self._network.state_dict()), self.traits.mode
 
     def check_game(self, game: Game) -> None:
@@ -139,8 +142,8 @@ class TorchAgent(NetworkAgent):
         if not self.traits.recurrent:
             return runner.run(self._network, seen, memory, at_once)
 
-        ids = states["id"][which].tolist()
-        kept = list(map(decisions.games.memories.of, which.tolist(), ids))
+        games = decisions.games
+        kept = [games.memories.of(games.raw_states, number) for number in which.tolist()]
         keys = [(self._memory_owner, seat) for seat in seats.tolist()]
         hashes = decisions.hashes[which].tolist()
         for row, key in enumerate(keys):

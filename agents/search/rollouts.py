@@ -59,7 +59,7 @@ class Rollouts:
         game = self.root.game
         states = game.copies(worlds, which)
         game.loops.identify(states, ids.new_key())
-        memories = self.root.memories.copied(0 * which, self.root.ids, states["id"], self._seat)
+        memories = self.root.memories.copied(self.root.raw_states, 0 * which, states, self._seat)
         return Batch.of(game, states, memories)
 
     def _play_to_horizon(self, games: Batch) -> None:

@@ -109,7 +109,8 @@ class Batch(HoldsGames):
             encoder: Of the observation that the agent reads. By default, this batch's.
         """
         states = self.game.copies(self.raw_states, which)
-        return Batch.of(self.game, states, self.memories.lent(which), encoder or self.encoder)
+        memories = self.memories.lent(self.raw_states, which)
+        return Batch.of(self.game, states, memories, encoder or self.encoder)
 
     @functools.cached_property
     def observation_space(self) -> spaces.Dict:

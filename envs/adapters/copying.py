@@ -46,7 +46,7 @@ class HoldsGames(Copyable):
         """For `copies` of the games `which`, which have their new ids."""
         if not self._memories:
             return None
-        return self._memories.copied(which, self.raw_states["id"], copies["id"], seat)
+        return self._memories.copied(self.raw_states, which, copies, seat)
 
     def __getstate__(self) -> dict[str, Any]:
         """Without ids, so that equal games give equal bytes."""

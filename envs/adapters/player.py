@@ -15,7 +15,7 @@ from hiddenranks.envs.actions import action_array, action_number, refusal
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.adapters.batch import Batch
 from hiddenranks.envs.adapters.memories import Memories
-from hiddenranks.envs.adapters.protocol import can_act, has, name_of, traits_of
+from hiddenranks.envs.adapters.protocol import can_act, has, has_own, name_of, traits_of
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.history import History
@@ -74,7 +74,7 @@ class Player:
         self.name = name or name_of(agent)
         self.traits = traits_of(agent)
         self.forfeits = forfeits
-        self.is_compiled = has(agent, "play_in_place")
+        self.is_compiled = has_own(agent, "play_in_place")
         self._takes_many = has(agent, "act_many")
         self.takes_envs = self._takes_many or not has(agent, "act_batch")
         self.hears_endings = has(agent, "game_over")
@@ -87,14 +87,14 @@ class Player:
     @property
     def can_restart(self) -> bool:
         """Whether it can meet a deal again as if for the first time."""
-        return self.traits.stateless or has(self.agent, "reseed") or self._rebuild is not None
+        return self.traits.stateless or has_own(self.agent, "reseed") or self._rebuild is not None
 
     def restart(self, seed: int) -> None:
         """Make it forget every game that it has seen, if that can be done."""
         if self.traits.stateless:
             return
         self._incidents = self.incidents()
-        if has(self.agent, "reseed"):
+        if has_own(self.agent, "reseed"):
             with users_code(f"agent {self.name}"):
                 self.agent.reseed(seed)
         elif self._rebuild is not None:
@@ -153,7 +153,7 @@ class Player:
 
     def _ask_with_batch(self, games: RealGames, which: Array) -> Array:
         states = self.game.copies(games.states, which)
-        batch = Batch.of(self.game, states, games.memories.lent(which), self.encoder)
+        batch = Batch.of(self.game, states, games.memories.lent(games.states, which), self.encoder)
         with users_code(f"agent {self.name}"):
             answer = self.agent.act_batch(batch)
         try:
@@ -186,7 +186,7 @@ class Player:
         env = env or self._reused_env.clone()
         history = games.histories[one[0]] if games.histories else None
         states = self.game.copies(games.states, one)
-        env.adopt(states, history and history.copy(), games.memories.lent(one))
+        env.adopt(states, history and history.copy(), games.memories.lent(games.states, one))
         return env
 
     @functools.cached_property

@@ -1,5 +1,6 @@
 """What an agent is. It is stated here because environments seat opponents, and know no agent."""
 
+import inspect
 from typing import Any, NamedTuple, Protocol
 
 
@@ -53,6 +54,11 @@ def has(agent: object, method: str) -> bool:
     return callable(getattr(agent, method, None))
 
 
+def has_own(agent: object, method: str) -> bool:
+    """Not through `__getattr__`: a wrapper cannot promise what only the agent inside can do."""
+    return inspect.getattr_static(agent, method, None) is not None and has(agent, method)
+
+
 def can_act(agent: object) -> bool:
     methods = "act", "act_batch", "act_many"
     return not isinstance(agent, type) and any(has(agent, method) for method in methods)
@@ -66,7 +72,7 @@ def name_of(agent: object) -> str:
 
 
 def traits_of(agent: object) -> Traits:
-    declared = getattr(agent, "traits", None)
+    declared = inspect.getattr_static(agent, "traits", None)
     if isinstance(declared, Traits):
         return declared
     if has(agent, "act_batch") or has(agent, "act_many"):

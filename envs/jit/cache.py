@@ -97,7 +97,7 @@ def _is_a_library(module: str | None) -> bool:
 def _members_of(kind: Any) -> object:
     """A kernel can read an enum's members and a tuple's fields, and nothing else of a class."""
     if isinstance(kind, enum.EnumType):
-        return [repr(member) for member in kind]  # type: ignore[var-annotated]
+        return repr(dict(kind.__members__))
     return getattr(kind, "_fields", None)
 
 

@@ -11,9 +11,9 @@ from hiddenranks import _upgrade
 from hiddenranks._common.errors import InputError, brief, user_path
 from hiddenranks._jobs.runner import Backend
 from hiddenranks.agents.identity import fingerprint, identity
-from hiddenranks.agents.loading import seat, warn_unless_deterministic
+from hiddenranks.agents.loading import player_for, warn_unless_deterministic
 from hiddenranks.agents.networks.milestones import milestones_in
-from hiddenranks.agents.spec import Kind, Live, Name, Parser, Spec
+from hiddenranks.agents.spec import Live, Name, NameKind, Parser, Spec
 from hiddenranks.envs.adapters.protocol import Traits, name_of
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.records.names import unused_name
@@ -44,10 +44,10 @@ def enter(
     for wanted, given in listed:
         label = unused_name(wanted, [each.label for each in entrants])
         spec = parser.parse(given)
-        player = seat(spec, game, 0, name=label, deterministic=deterministic)
+        player = player_for(spec, game, 0, name=label, deterministic=deterministic)
         built.append((spec, player.agent))
         typed = str(Name.of(given)) if isinstance(given, str | os.PathLike) else None
-        is_class = typed is not None and Name.of(typed).kind is Kind.IMPORT
+        is_class = typed is not None and Name.of(typed).kind is NameKind.IMPORT
         entrant = Entrant(
             label,
             spec if player.can_restart else Live(label, player.agent),  # One plays every job.
@@ -95,7 +95,7 @@ def _listed(agents: Any) -> Iterator[tuple[str, Any]]:
             yield label or name_of(agent), agent
             continue
         name = Name.of(agent)
-        if name.kind is not Kind.PATH or name.suffix:
+        if name.kind is not NameKind.PATH or name.suffix:
             yield label or str(name), agent
         elif milestones := milestones_in(user_path(agent)):
             for steps, file in milestones:

@@ -13,7 +13,7 @@ from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError
 from hiddenranks._common.seeding import seeded_globals
 from hiddenranks._jobs.job import Job
-from hiddenranks.agents.loading import seat
+from hiddenranks.agents.loading import player_for
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import NOBODY
@@ -141,7 +141,7 @@ class RoundRobin:
         options = {"deterministic": self.deterministic, "forfeits": self.forfeiting}
         return Field(
             players=[
-                seat(each.spec, self.game, seed, name=each.label, **options)
+                player_for(each.spec, self.game, seed, name=each.label, **options)
                 for each, seed in zip(self.field, seeds, strict=True)
             ],
             names=[each.label for each in self.field],

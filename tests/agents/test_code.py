@@ -137,11 +137,44 @@ def test_a_tournament_notices_an_edit_in_a_module_that_an_agent_imports(project)
         tournament("republic", ["edited_nets:Lowest", "greedy"], 4, out="out")
 
 
-def test_a_file_that_was_edited_after_its_import_is_not_kept_as_the_runs_code(project, capsys):
-    network = importlib.import_module("edited_nets").Net
+@pytest.mark.parametrize("reloaded", [False, True])
+def test_a_class_that_is_older_than_its_file_is_refused_before_it_trains(project, reloaded):
+    module = importlib.import_module("edited_nets")
+    older = module.Net
     Path("edited_nets.py").write_text(NETWORK.replace("/ 32", "/ 4"))
-    assert not (run("first", network=network) / "modules").exists()
-    assert "edited after it was imported" in capsys.readouterr().err
+    if reloaded:
+        importlib.reload(module)
+    with pytest.raises(InputError, match="is not what its file now defines"):
+        run("first", network=older)
+    assert not Path("first").exists()
+    newer = importlib.reload(module).Net
+    assert type(agents.load(run("first", network=newer), allow_imports=True).network()) is newer
+
+
+def test_a_class_from_a_runs_copy_trains_as_that_copy(project, capsys):
+    run("first")
+    edit("cos")
+    network = agents.load("first", allow_imports=True).network()
+    kept = Path(run("second", network=type(network)), "modules", "edited_parts.py")
+    assert kept.read_text() == PARTS.format("tanh")
+    agents.save(network, "alone.safetensors")
+    assert "loads only where the class plays as it did" in capsys.readouterr().err
+
+
+def test_a_runs_copy_finds_the_files_beside_the_original(project):
+    Path("table.txt").touch()
+    reading = "import pathlib\npathlib.Path(__file__).with_name('table.txt').read_text()\n"
+    Path("edited_nets.py").write_text(reading + NETWORK)
+    before = policy(run("first"))
+    edit("cos")
+    assert np.array_equal(policy("first"), before)
+
+
+def test_mending_the_learners_copy_leaves_its_opponent_alone(project):
+    run("first")
+    run("second", settings=QUIET | {"opponents": {"first": 1}})
+    Path("second/modules/edited_parts.py").write_text(PARTS.format("cos"))
+    assert resume("second", steps=256, allow_imports=True, progress=False).steps == 256
 
 
 def test_code_takes_along_the_single_files_that_it_imports_and_no_others(project):

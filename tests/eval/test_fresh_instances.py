@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 
 import gymnasium
 import numpy as np
@@ -13,7 +14,9 @@ import pytest
 from hiddenranks import agents
 from hiddenranks.envs import AgentError, records
 from hiddenranks.eval import evaluate, tournament
+from hiddenranks.train import train
 from own_agents import legal
+from playing import TINY
 
 
 class Remembering:
@@ -177,3 +180,30 @@ def test_no_two_processes_give_out_the_same_game_id():
     )
     lines = b"".join(subprocess.check_output([sys.executable, "-c", code]) for _ in "12")
     assert len({each for line in lines.splitlines() for each in json.loads(line)}) == 16
+
+
+def test_a_wrapper_that_forwards_attributes_is_asked_itself_and_promises_nothing():
+    class Wrapper:
+        inner, asked = agents.load("greedy"), 0
+
+        def act_batch(self, games):
+            self.asked += len(games)
+            return self.inner.act_batch(games)
+
+        def __getattr__(self, name):
+            return getattr(self.inner, name)
+
+    assert evaluate("republic", wrapper := Wrapper(), "greedy", 8).deals == 8
+    assert wrapper.asked > 8
+
+
+@pytest.mark.parametrize("locked", [False, True])
+def test_measuring_a_run_never_reseeds_the_opponent_that_it_is_training_against(locked, tmp_path):
+    agent = Reseedable()
+    agent.lock = threading.Lock() if locked else None
+    deals = agent.deals
+    measured = {"games": 0, "anchors": [agent], "anchor_games": 4, "anchor_every": 128}
+    settings = TINY | {"opponents": {agent: 1}, "evaluation": measured}
+    run = train("republic", steps=256, out=tmp_path, settings=settings, progress=False)
+    assert len(run.anchors) == 2
+    assert agent.deals is deals

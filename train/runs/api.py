@@ -20,7 +20,7 @@ from hiddenranks.train.runs.checkpoints import Checkpoints
 from hiddenranks.train.runs.folder import CONFIG, RunFolder
 from hiddenranks.train.runs.loop import fraction_done, learn
 from hiddenranks.train.runs.saver import Saver
-from hiddenranks.train.runs.starting import layers_of, plan_from, plan_run
+from hiddenranks.train.runs.starting import initial_weights, layers_of, plan_run
 from hiddenranks.train.runs.stopping import Interrupted, Stop
 from hiddenranks.train.runs.workers import leader
 from hiddenranks.train.trainer import Trainer
@@ -117,8 +117,7 @@ def resume(
         if (
             recipe.init and not Checkpoints(run.path).exist()
         ):  # It was killed before its first save.
-            again = plan_from(lambda more: recipe, Parser(allow_imports), opponents=False)
-            plan = dataclasses.replace(plan, start=again.start)
+            plan = dataclasses.replace(plan, start=initial_weights(recipe, Parser(allow_imports)))
         with leader(plan) as trainer:
             saver = Saver(run.path, trainer)
             if minutes is not None or steps is not None:

@@ -12,8 +12,8 @@ from hiddenranks.agents.code import MODULES, Code
 from hiddenranks.agents.networks.weights import pack_weights
 from hiddenranks.agents.spec import (
     Factory,
-    Kind,
     Name,
+    NameKind,
     Parser,
     Stored,
     stored,
@@ -31,14 +31,13 @@ def keep(plan: RunPlan, run: Path) -> None:
     for name, agent in plan.agents.items():
         spec = without_search(agent)
         place = _place(run, Name.of(name).base)
-        code = spec.code if isinstance(spec, Factory) else None
-        if isinstance(spec, Stored):
-            code = spec.weights.design.code
-            if not _weights_file(place).exists():
-                place.parent.mkdir(exist_ok=True)
-                files.write(_weights_file(place), pack_weights(spec.weights))
-        if code:  # An earlier run may be an opponent, with an earlier version of the same module.
-            code.keep_in(run if code.fits_in(run) else place)
+        if isinstance(spec, Factory):  # The learner may have an earlier version, from its `init`.
+            spec.code.keep_in(run if spec.code.fits_in(run) else place)
+        if isinstance(spec, Stored) and not _weights_file(place).exists():
+            if spec.weights.design.code:  # Apart, so that mending the learner's leaves it alone.
+                spec.weights.design.code.keep_in(place)
+            place.parent.mkdir(exist_ok=True)
+            files.write(_weights_file(place), pack_weights(spec.weights))
 
 
 def plan_in(run: Path, recipe: Recipe, allow_imports: bool) -> RunPlan:
@@ -47,21 +46,21 @@ def plan_in(run: Path, recipe: Recipe, allow_imports: bool) -> RunPlan:
     design = recipe.design()
     if design.is_users:
         design = design._replace(code=_kept(design.name, run))
-    for name in dict.fromkeys(Name.of(each)._replace(suffix="") for each in recipe.agents()):
+    for name in dict.fromkeys(Name.of(each).network for each in recipe.agents()):
         place = _place(run, name.base)
         home = place if (place / MODULES).is_dir() else run
-        if name.kind is Kind.IMPORT:
+        if name.kind is NameKind.IMPORT:
             parser.define(name, Factory(name.base, _kept(name.base, home)))
-        elif name.kind is Kind.PATH and _weights_file(place).exists():
+        elif name.kind is NameKind.PATH and _weights_file(place).exists():
             parser.define(name, stored(name.base, _weights_file(place), allow_imports, home))
     return RunPlan(recipe, design, {name: parser.parse(name) for name in recipe.agents()})
 
 
 def _kept(name: str, home: Path) -> Code:
     code = Code.kept(name, home)
-    if code.is_edited:
+    for module in code.edited_modules():
         notify(
-            f"warning: {code.module}.py has changed, and the run goes on with the copy in "
+            f"warning: {module}.py has changed, and the run goes on with the copy in "
             f"{home / MODULES}; to mend the run, edit that."
         )
     return code

@@ -7,12 +7,11 @@ from typing import Any, TypeAlias
 
 from hiddenranks._common.errors import InputError, brief, warn_ignored
 from hiddenranks._common.settings import lower_keys
-from hiddenranks.agents.code import Code
 from hiddenranks.agents.loading import build
 from hiddenranks.agents.networks.agent import NetworkAgent
 from hiddenranks.agents.networks.weights import SCORER, Weights
 from hiddenranks.agents.saving import weights_in
-from hiddenranks.agents.spec import BuiltIn, Live, Parser, Stored, network_in
+from hiddenranks.agents.spec import BuiltIn, Parser, Stored, network_in
 from hiddenranks.envs.adapters.protocol import can_act
 from hiddenranks.envs.registry import make_game
 from hiddenranks.train.plan import RunPlan
@@ -39,13 +38,16 @@ def plan_from(
     """`load_with` gives the recipe with more layers, by which it takes the network of `init`."""
     recipe = load_with([])
     names_its_class = recipe.network.name is not None
-    start = _initial_weights(recipe, parser)
+    start = initial_weights(recipe, parser)
     if start is not None:
         recipe = load_with([{"network": _network_of(start, recipe)}])
     design = recipe.design()
     if design.is_users:
         inherited = start.design.code if start and not names_its_class else None
-        design = design._replace(code=inherited or Code.named(design.name))
+        design = design._replace(code=inherited or parser.code_named(design.name))
+        from hiddenranks.agents.networks.storing import require_loadable  # It loads torch.
+
+        require_loadable(design)
     agents = {name: parser.parse(name) for name in recipe.agents() if opponents}
     return RunPlan(recipe, design, agents, start)
 
@@ -68,9 +70,12 @@ def layers_of(settings: object, network: Any, parser: Parser, **given: Any) -> L
         if isinstance(layer.get("network"), Mapping):
             section = layer["network"] = lower_keys(layer["network"])
             if section.get("class") is not None:
-                from hiddenranks.agents.networks.building import name_of
+                from hiddenranks.agents.networks.building import class_name
 
-                section["class"] = name_of(section["class"])
+                kind = section["class"]
+                section["class"] = class_name(kind)
+                if isinstance(kind, type) and ":" in section["class"]:
+                    parser.name_for(kind)  # So that the name means this very class.
     return layers
 
 
@@ -78,11 +83,11 @@ def _named(parser: Parser, value: Any) -> Any:
     """An agent or a network that was given as an object, by a name. Any other value as it is."""
     if isinstance(value, list | tuple):
         return [_named(parser, each) for each in value]
-    is_object = isinstance(value, Live) or can_act(value) or network_in(value) is not None
+    is_object = isinstance(value, type) or can_act(value) or network_in(value) is not None
     return parser.name_for(value) if is_object else value
 
 
-def _initial_weights(recipe: Recipe, parser: Parser) -> Weights | None:
+def initial_weights(recipe: Recipe, parser: Parser) -> Weights | None:
     if recipe.init is None:
         return None
     spec = parser.parse(recipe.init)

@@ -8,7 +8,7 @@ import cloudpickle
 
 from hiddenranks._common.errors import InputError, notify
 from hiddenranks._jobs.process_group import ProcessGroup, start_group
-from hiddenranks.agents.loading import seat
+from hiddenranks.agents.loading import player_for
 from hiddenranks.envs.registry import make_game
 from hiddenranks.train.plan import RunPlan
 from hiddenranks.train.torch_setup import own_torch
@@ -37,7 +37,7 @@ def _with_possible_workers(plan: RunPlan) -> RunPlan:
     if plan.recipe.num_workers > 1:
         game = make_game(plan.recipe.game, plan.recipe.rules)
         for name, spec in plan.opponents.items():
-            if not seat(spec, game, plan.recipe.seed).can_restart:
+            if not player_for(spec, game, plan.recipe.seed).can_restart:
                 notify(
                     f"warning: the run has one worker, since copies of {name} would make the same "
                     "draws; give it a reseed(seed) method, or give a class that takes seed=."

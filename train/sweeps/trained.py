@@ -17,7 +17,7 @@ from hiddenranks._common.settings import lower_keys
 from hiddenranks._jobs.job import Job
 from hiddenranks._jobs.runner import Backend
 from hiddenranks.agents.identity import digest, identity
-from hiddenranks.agents.loading import seat
+from hiddenranks.agents.loading import player_for
 from hiddenranks.agents.networks.weights import Design
 from hiddenranks.agents.spec import Factory, Parser, Spec, Stored, without_search
 from hiddenranks.envs.encoder import Encoder
@@ -53,7 +53,7 @@ class TrainedCase:
         self.size = len(config.seeds)
 
         for spec in plan.agents.values():  # Refuse a bad one before any case has run.
-            seat(spec, self.game, recipe.seed)
+            player_for(spec, self.game, recipe.seed)
         network = None if plan.design.is_scorer else _tried(plan.design, self.game)
         names = [*recipe.agents(), *([recipe.init] if recipe.init else [])]
         specs = [without_search(parser.parse(name)) for name in names]

@@ -31,7 +31,7 @@ class Opponents:
     def __init__(self, game: Game, by_seat: Mapping[int, Opponent], seed: int) -> None:
         self.names = {seat: each.label for seat, each in by_seat.items()}
         self.players = {
-            seat: loading.seat(each.spec, game, 8 * seed + seat, name=each.label)
+            seat: loading.player_for(each.spec, game, 8 * seed + seat, name=each.label)
             for seat, each in by_seat.items()
         }
         self.delay = ConstantTimeDelay()

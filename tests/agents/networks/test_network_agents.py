@@ -146,6 +146,23 @@ def test_a_copy_of_a_game_carries_the_memory_and_a_world_only_its_own_seats():
     assert agent.value(env) == 0
 
 
+@pytest.mark.parametrize("steps", [False, True])
+def test_an_agent_keeps_memories_in_the_real_game_but_not_those_of_its_own_steps(steps):
+    class Peeking:
+        def act(self, env):
+            key = env.game_id, env.agent_selection
+            assert network.value(env) == choices.get(key, 0)
+            choices[key] = choices.get(key, 0) + (len(legal(env)) > 1)
+            action = network.act(env)
+            while steps and not over(env):
+                env.step(network.act(env))
+            return action
+
+    network, choices = agents.load(built(Counting, started("republic"))), {}
+    evaluate("republic", Peeking(), "greedy", 1)
+    assert max(choices.values()) > 2
+
+
 def test_games_taken_from_a_batch_carry_their_memories_and_a_new_deal_has_none():
     games = MODULES["republic"].batch(4, seed=0)
     agent = agents.load(built(Counting, games.env(0)))

@@ -106,3 +106,30 @@ def test_a_clone_keeps_an_aid_only_for_rules_that_it_did_not_learn(tmp_path):
         imitate("republic", "greedy", init="pretrained", steps=1, **given)
     aids = [read_weights(tmp_path / name).design.aid for name in ("plain", "challenges")]
     assert aids == ["own_referee", None]
+
+
+class Noisy(Switched):
+    def __init__(self, observation_space, action_space, own=False):
+        super().__init__(observation_space, action_space)
+        source = np.random.default_rng() if own else np.random
+        self.activation = lambda logits: logits + float(source.normal())
+
+
+class Halved(Switched):
+    def __init__(self, observation_space, action_space):
+        super().__init__(observation_space, action_space)
+        self.bfloat16()
+
+    def forward(self, observation):
+        logits = self.body(observation["observation"].bfloat16()).float()
+        return logits, logits.mean(1)
+
+
+@pytest.mark.parametrize(("kind", "options"), [(Noisy, {}), (Noisy, {"own": True}), (Halved, {})])
+def test_a_network_with_noise_or_in_half_precision_trains_resumes_and_loads(
+    kind, options, tmp_path
+):
+    settings = QUIET | {"network": {"options": options}}
+    train("republic", network=kind, steps=128, out=tmp_path, settings=settings, progress=False)
+    resume(tmp_path, steps=256, progress=False, allow_imports=True)
+    assert type(agents.load(tmp_path, allow_imports=True).network()) is kind

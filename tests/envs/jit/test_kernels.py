@@ -97,10 +97,16 @@ def build(scale):
 print(build(callee.SCALE)(1))
 """
 CALLEE = """
+import enum
 import numpy as np
 from hiddenranks.envs.jit.decorators import kernel
 
 SCALE, OFFSET, TABLE = 10, 3, np.array([1, 2])
+
+class Times(enum.IntEnum):
+    ONCE = 1
+    TWICE = 2
+    SAME = 1
 
 def plain():
     return "first"
@@ -111,7 +117,7 @@ def _inner(index):
 
 @kernel
 def value(index):
-    return _inner(index)
+    return _inner(index) * Times.SAME.value
 """
 
 
@@ -134,6 +140,7 @@ def test_a_kernel_is_compiled_again_exactly_when_what_it_refers_to_changes(tmp_p
     assert run("[1, 2]", "[1, 5]") == (80, True)
     assert run("] + OFFSET", "] - OFFSET") == (-10, True)
     assert run("10, 3", "20, 3") == (100, True)
+    assert run("SAME = 1", "SAME = 2") == (100, True)
     assert run() == (50, False)
 
 

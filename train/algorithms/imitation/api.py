@@ -14,7 +14,7 @@ from hiddenranks._common import files, folders, outputs
 from hiddenranks._common.errors import InputError, user_path, warn_ignored
 from hiddenranks._common.progress import progress_bar
 from hiddenranks._reports.shown import Shown
-from hiddenranks.agents.loading import seat
+from hiddenranks.agents.loading import player_for
 from hiddenranks.agents.networks import building, contract, runner, storing
 from hiddenranks.agents.networks.weights import (
     WEIGHTS_FILE,
@@ -22,7 +22,7 @@ from hiddenranks.agents.networks.weights import (
     pack_weights,
     require_storable,
 )
-from hiddenranks.agents.spec import Kind, Name, Parser
+from hiddenranks.agents.spec import Name, NameKind, Parser
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.records import files as record_files
@@ -119,7 +119,7 @@ def imitate(
         if records:
             teacher = RecordedTeacher(made, records, player)
         else:
-            teacher = AgentTeacher(seat(parser.parse(source), made, recipe.seed), recipe.seed)
+            teacher = AgentTeacher(player_for(parser.parse(source), made, recipe.seed), recipe.seed)
         cloning = _Cloning(plan, made, teacher)
         folder = folders.unused(f"{made.name}-imitation") if out is None else user_path(out)
         with outputs.locked(folder, "training"):
@@ -148,7 +148,7 @@ def _record_file(source: object) -> Path | None:
     if not isinstance(source, str | os.PathLike):
         return None
     name = Name.of(source)
-    if name.kind is not Kind.PATH or name.suffix:
+    if name.kind is not NameKind.PATH or name.suffix:
         return None
     path = user_path(source)
     suffix = path.suffix.lower()
@@ -182,7 +182,6 @@ class _Cloning:
         network = building.new_network(self._design, plan.start, recipe.init)
         self._encoder = Encoder(game, contract.observation_of(network))
         pass_size = runner.try_out(network, game, self._encoder).at_once
-        storing.require_faithful(storing.snapshot(network, self._design, None), network)
         runner.try_learning(network, game, self._encoder)
         require_storable(sum(each.nbytes for each in building.tensors_of(network).values()))
         self._network = network.to(pick_device(recipe.device))

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from hiddenranks._common.arrays import Tensors, under
 from hiddenranks._common.errors import InputError
+from hiddenranks.agents.networks.building import as_array
 from hiddenranks.train.algorithms.ppo.policy import NetworkPolicy
 from hiddenranks.train.algorithms.ppo.soap import Soap, side_shapes
 
@@ -27,7 +28,7 @@ def optimizer_state(policy: NetworkPolicy) -> dict[str, Tensors]:
     groups = {}
     for name, parameter in _named_parameters(policy):
         moments = policy.optimizer.state.get(parameter, {})
-        groups[f"adam.{name}"] = {key: value.cpu().numpy() for key, value in moments.items()}
+        groups[f"adam.{name}"] = {key: as_array(value) for key, value in moments.items()}
     return groups
 
 
