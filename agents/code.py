@@ -52,7 +52,9 @@ class Code:
         if module == "__main__":
             module, sources = modules.as_script()
         code = cls(f"{module}:{definition.__qualname__}", sources, definition)
-        if definition.__module__ == "__main__" or "<" in definition.__qualname__:
+        is_local = definition.__module__ == "__main__" or "<" in definition.__qualname__
+        can_be_found = bool(sources) or is_importable(definition)  # `exec` leaves it neither.
+        if is_local or not can_be_found:
             others = [x for x in _UNIMPORTABLE.get(code.name, []) if x.given is not definition]
             _UNIMPORTABLE[code.name] = [code, *others]
         return code

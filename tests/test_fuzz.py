@@ -27,7 +27,7 @@ from hiddenranks._play import terminal
 from hiddenranks._play.session_store import SessionStore
 from hiddenranks.agents.networks.weights import read_weights
 from hiddenranks.agents.spec import Parser
-from hiddenranks.envs import InputError, records
+from hiddenranks.envs import AgentError, InputError, records
 from hiddenranks.envs.junqi_v0 import Setup
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval import tournament
@@ -167,7 +167,8 @@ def scratch(tmp_path_factory):
 def test_a_mangled_file_is_read_or_refused(sample, scratch, data):
     path, (read, expected) = scratch / Path(sample).name, READERS[sample]
     path.write_bytes(content := mangled(data, GOLDEN / sample))
-    with contextlib.suppress(InputError):
+    # Finite weights can overflow in one position and not in another, which only play reveals.
+    with contextlib.suppress(InputError, AgentError):
         read(path)
     assert path.read_bytes() == content
     # A refusal must be for the damage, and must not outlast it.
