@@ -56,7 +56,7 @@ def for_each(games: Any, answer: Callable[[HoldsGames], Array]) -> Array:
         only: Array = answer(env_in_play(games, "give an environment or a batch of games"))[0]
         return only
     done = games.done
-    if not done.any():
+    if not np.count_nonzero(done):
         return answer(games)
     in_play = np.flatnonzero(~done)
     found = answer(games.lend(in_play))

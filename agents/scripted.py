@@ -20,7 +20,7 @@ from hiddenranks.envs.jit.structs import dtype_of
 class ScriptedAgent(CompiledAgent):
     """Its name is that of its style."""
 
-    traits = Traits("scripted", stateless=True, decisions_per_job=1 << 18)
+    traits = Traits("scripted", stateless=True, games_at_once=1 << 13, decisions_per_job=1 << 18)
 
     def __init__(self, name: str, seed: int) -> None:
         super().__init__(name, seed)

@@ -9,16 +9,27 @@ from hiddenranks._common.arrays import Array
 from hiddenranks.envs.game import Game
 
 
+class Result(NamedTuple):
+    """Of one game."""
+
+    rewards: list[float]  # by seat
+    ending: int  # an index into `Game.endings`
+
+
 class Results(NamedTuple):
     rewards: Array  # (games, seats)
     shares: Array  # (games, seats): 1 for a sole winner, split evenly in a draw or shared win
     endings: Array  # indices into `Game.endings`
     lengths: Array  # turns
 
+    def of_game(self, index: int) -> Result:
+        return Result(self.rewards[index].tolist(), int(self.endings[index]))
+
 
 def results_of(game: Game, states: Array, which: Array) -> Results:
     """These games must all be finished."""
-    rewards, lengths = np.empty((len(which), game.num_seats)), np.empty(len(which), np.int64)
+    rewards = np.empty((len(which), game.num_seats))
+    lengths = np.empty(len(which), np.int64)
     game.loops.results(states, which, rewards, lengths)
     won = states["public"]["winners"][which, None] >> np.arange(game.num_seats) & 1
     shares = won / won.sum(axis=1, keepdims=True)
@@ -39,7 +50,8 @@ def deny_forfeiter(states: Array, seat: int, agents: Sequence[str]) -> None:
 
 def outcome(public: Any, endings: tuple[str, ...], seats: int) -> dict[str, Any]:
     """The `ending` and `winners` of a view or snapshot."""
-    ending, winners = int(public.ending), int(public.winners)
+    ending = int(public.ending)
+    winners = int(public.winners)
     return {
         "ending": endings[ending - 1] if ending else None,
         "winners": [seat for seat in range(seats) if winners >> seat & 1],

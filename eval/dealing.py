@@ -9,7 +9,7 @@ import functools
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,11 +21,14 @@ from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.records.record import GameRecord
-from hiddenranks.envs.results import deny_forfeiter, results_of
+from hiddenranks.envs.results import Result, deny_forfeiter, results_of
 from hiddenranks.envs.starts import FixedStarts, label_of
 from hiddenranks.eval.stats.replays import NO_TRACE
 
+Numbers = TypeVar("Numbers", int, Array)
+
 _TRIAL_DEALS = 16
+_STATE_BYTES_AT_ONCE = 1 << 23  # More games than fit in a processor's cache would play slower.
 
 
 class Played(NamedTuple):
@@ -118,6 +121,7 @@ class Dealer:
         first = deals.start * self.rotations
         by_game = owners.reshape(-1, self.game.num_seats)
         at_once = min(player.traits.games_at_once for player in field.players)
+        at_once = min(at_once, _STATE_BYTES_AT_ONCE // self.game.state_dtype.itemsize)
         order = []
         parts = []
         for numbers in self._stretches(field, deals):
@@ -143,24 +147,30 @@ class Dealer:
         for first in range(0, len(deals), unrepeated):
             yield from np.ascontiguousarray(by_deal[first : first + unrepeated].T)
 
-    def _deal_of(self, numbers: Array) -> Array:
+    def _deal_of(self, numbers: Numbers) -> Numbers:
         return numbers // self.rotations if self.duplicates else numbers
+
+    def _dealt(self, numbers: Array) -> Array:
+        """The states with which these games begin."""
+        loops = self.game.loops
+        states = self.game.new_states(len(numbers))
+        loops.seed(states, self._key, numbers)
+        keys_by_game = states["keys"].copy()
+        loops.seed(states, self._key, self._deal_of(numbers))
+        if self.starts:
+            self.starts.begin(states, self._deal_of(numbers))
+        else:
+            loops.deal(states, np.arange(len(numbers)))
+        if not self._rotations_share_keys:
+            states["keys"] = keys_by_game
+        return states
 
     def _play_together(
         self, field: Field, numbers: Array, owners: Array
     ) -> tuple[Played, list[GameRecord]]:
         game = self.game
         every = np.arange(len(numbers))
-        states = game.new_states(len(numbers))
-        game.loops.seed(states, self._key, self._deal_of(numbers))
-        if self.starts:
-            self.starts.begin(states, self._deal_of(numbers))
-        else:
-            game.loops.deal(states, every)
-        if not self._rotations_share_keys:
-            by_game = game.new_states(len(numbers))
-            game.loops.seed(by_game, self._key, numbers)
-            states["keys"] = by_game["keys"]
+        states = self._dealt(numbers)
         recorded = field.fingerprints is not None
         starts = [game.start_of(state) for state in states] if recorded else []
 
@@ -177,17 +187,23 @@ class Dealer:
         traces = _traces(states) if self.may_replay else np.full(len(states), NO_TRACE)
         played = Played(results.shares, results.endings, results.lengths, lineup.forfeiters, traces)
         records = [
-            self._record(field, lineup, at, int(numbers[at]), start)
+            self._record(field, lineup, at, int(numbers[at]), start, results.of_game(at))
             for at, start in enumerate(starts)
         ]
         return played, records
 
     def _record(
-        self, field: Field, lineup: Lineup, at: int, number: int, start: dict[str, Any]
+        self,
+        field: Field,
+        lineup: Lineup,
+        at: int,
+        number: int,
+        start: dict[str, Any],
+        result: Result,
     ) -> GameRecord:
         assert field.fingerprints is not None
         stream = f"{self._key % 2**64:016x}"
-        deal = int(self._deal_of(np.array(number)))
+        deal = self._deal_of(number)
         if self.starts:
             label = self.starts.label(deal)
         elif start_tells_deal(self.game):
@@ -198,7 +214,7 @@ class Dealer:
         return GameRecord.played(
             self.game,
             start,
-            end=lineup.states[at:],
+            result,
             agents=[field.names[owner] for owner in owners],
             actions=lineup.actions_in(at),
             id=f"{stream}-{number}",

@@ -59,14 +59,16 @@ class Lineup(Copyable):
         self.forfeiters = np.full(len(states), NOBODY, np.int8)  # the seat that last gave each up
         self._logged = logged or any(each.takes_envs or each.hears_endings for each in players)
         self._histories: list[History | None] = [None] * len(states) if self._logged else []
+        room = _LOGGED_AT_ONCE if self._logged else 0
+        self._turn_log = np.empty((len(states), room), np.int16)  # for `play_in_place`
 
     def begin(self, which: Array) -> None:
         """These games have just been dealt."""
         self.forfeiters[which] = NOBODY
         if self._logged:
+            as_bytes = self.states.view(np.uint8).reshape(-1, self.states.itemsize)
             for number in which.tolist():
-                start = self.states[number : number + 1].data.tobytes()
-                self._histories[number] = History(start, whole=True)
+                self._histories[number] = History(as_bytes[number].tobytes(), whole=True)
 
     def actions_in(self, number: int) -> list[int]:
         """Of a game that is logged."""
@@ -86,13 +88,15 @@ class Lineup(Copyable):
             which = np.delete(which, illegal)
             actions = np.delete(actions, illegal)
             illegal = self.game.loops.first_illegal(self.states, which, actions)
-        for number, action in zip(which.tolist(), actions.tolist(), strict=True):
-            self._log(number, [action])
+        self._log(which, actions)
 
-    def _log(self, number: int, actions: list[int]) -> None:
-        history = self._histories[number]
-        if history is not None:  # A world, in a search, has none.
-            history.actions += actions
+    def _log(self, which: Array, actions: Array) -> None:
+        """A game is listed once for each of its actions."""
+        histories = self._histories
+        for number, action in zip(which.tolist(), actions.tolist(), strict=True):
+            history = histories[number]
+            if history is not None:  # A world, in a search, has none.
+                history.actions.append(action)
 
     def play_on(self, skip_forced: bool = False) -> None:
         """Play until each game is over or waits for the caller, with a real choice if skipping."""
@@ -113,12 +117,12 @@ class Lineup(Copyable):
         if not player.is_compiled:
             self.decide(owner)
             return
-        log = np.full((len(self.states), _LOGGED_AT_ONCE if self._logged else 0), NOBODY, np.int16)
+        log = self._turn_log
+        log.fill(NOBODY)
         player.agent.play_in_place(self.game, self.states, self.owners, owner, log)
         if self._logged:
-            counts = (log != NOBODY).sum(axis=1)
-            for number in counts.nonzero()[0].tolist():
-                self._log(number, log[number, : counts[number]].tolist())
+            which, places = np.nonzero(log != NOBODY)
+            self._log(which, log[which, places])
 
     def decide(self, owner: int) -> None:
         """Exactly one decision in each game that waits for this player."""

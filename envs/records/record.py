@@ -23,7 +23,7 @@ from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.loops import REFUSED
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.registry import make_game
-from hiddenranks.envs.results import results_of
+from hiddenranks.envs.results import Result, results_of
 from hiddenranks.envs.starts import start_in
 
 FORMAT = 1
@@ -101,14 +101,14 @@ class GameRecord:
         _play(game, states, history.actions)
         if states["actor"][0] != NOBODY:
             forfeit(game, states, names)
-        return cls.played(game, start, states, names, history.actions)
+        return cls.played(game, start, _result(game, states), names, history.actions)
 
     @classmethod
     def played(
         cls,
         game: Game,
         start: dict[str, Any],
-        end: Array,
+        result: Result,
         agents: Sequence[str],
         actions: list[int],
         **origin: Any,
@@ -118,20 +118,19 @@ class GameRecord:
         Args:
             game: Its rules.
             start: The `reset` options that begin it.
-            end: An array whose first state is its last.
+            result: How it came out.
             agents: A name for each seat.
             actions: All that were played.
             **origin: Its `id`, `deal` and `fingerprints`.
         """
-        results = results_of(game, end, FIRST_GAME)
         return cls(
             game.name,
             game.options.model_dump(),
             start,
             [str(name) for name in agents],
             list(actions),
-            results.rewards[0].tolist(),
-            game.endings[results.endings[0]] == "forfeit",
+            result.rewards,
+            game.endings[result.ending] == "forfeit",
             **origin,
         )
 
@@ -224,15 +223,17 @@ class GameRecord:
             forfeit(game, by_seat)
             forfeit(game, states, line.agents)
             stated = _upgrade.forfeit_rewards(
-                stated, _rewards(game, by_seat), _rewards(game, states)
+                stated, _result(game, by_seat).rewards, _result(game, states).rewards
             )
         origin = {"id": line.id, "deal": line.deal, "fingerprints": line.fingerprints}
-        record = cls.played(game, begun, states, line.agents, line.actions, **origin)
+        record = cls.played(game, begun, _result(game, states), line.agents, line.actions, **origin)
         if not _agree(stated, record.rewards):
             raise InputError(
                 f"rewards are {brief(line.rewards)}, but the game gives {record.rewards}"
             )
-        if line.check is not None and line.check.lower() != _checksum(record, line.rules):
+        if line.check is not None and line.check.lower() != _checksum(
+            record, lower_keys(line.rules)
+        ):
             raise InputError(
                 "it was edited: it is a legal game, but not the one that `check` was made for; "
                 "delete that key to accept it"
@@ -242,7 +243,7 @@ class GameRecord:
 
 def _checksum(record: GameRecord, stored_rules: Mapping[str, Any]) -> str:
     """Of the rules that its line names, so that a later option does not disturb it."""
-    rules = {name: record.rules[name] for name in lower_keys(stored_rules)}
+    rules = {name: record.rules[name] for name in stored_rules}
     text = json.dumps([record.game, rules, record.start, record.actions], sort_keys=True)
     return f"{zlib.crc32(text.encode()):08x}"
 
@@ -270,9 +271,8 @@ def _explicit(game: Game, start: Mapping[str, Any]) -> dict[str, Any]:
     return start
 
 
-def _rewards(game: Game, end: Array) -> list[float]:
-    rewards: list[float] = results_of(game, end, FIRST_GAME).rewards[0].tolist()
-    return rewards
+def _result(game: Game, end: Array) -> Result:
+    return results_of(game, end, FIRST_GAME).of_game(0)
 
 
 def _agree(stored: list[float], rewards: list[float]) -> bool:

@@ -20,6 +20,7 @@ WHOLE = math.lcm(*range(1, MOST_SEATS + 1))  # parts of a win, so that any seats
 _RESAMPLES = 1000
 _PRIOR_ROUNDS = 50
 _MOST_STEPS = 200
+_LONGEST_STEP = 4.0  # in log-odds, since Newton's method overshoots far from the answer
 _WINS_RADIX = 512  # more than the wins of one deal, in parts
 _FAR = 100  # a gap in strength across which no game is ever won
 ALONE = -1
@@ -252,14 +253,19 @@ def _fit(wins: Array, *, start: Array | None = None, tolerance: float) -> Array:
         # The constant pins the mean, which the games leave free.
         curvature = np.diag(information.sum(axis=1) + 1e-12) - information + 1 / len(wins)
         step = np.linalg.solve(curvature, (wins - games * shares).sum(axis=1))
-        step /= max(np.abs(step).max() / 4, 1)
-        reached = _log_likelihood(wins, strengths + step)
-        while reached < likelihood and np.abs(step).max() > tolerance:
-            step /= 2
+        size = np.abs(step).max()
+        if size > _LONGEST_STEP:
+            step /= size / _LONGEST_STEP
+            size = _LONGEST_STEP
+        while size > tolerance:
             reached = _log_likelihood(wins, strengths + step)
+            if reached >= likelihood:
+                likelihood = reached
+                break
+            step /= 2
+            size /= 2
         strengths = strengths + step
-        likelihood = reached
-        if np.abs(step).max() <= tolerance:
+        if size <= tolerance:
             break
     return strengths
 
