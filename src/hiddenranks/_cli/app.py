@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import io
 import os
 import signal
@@ -16,9 +17,13 @@ from hiddenranks._cli import flags
 from hiddenranks._common import interruptible
 from hiddenranks._common.errors import FaultError, IgnoredWarning, InputError, notify
 
+# Imports make many objects that live to the end. Python's default would keep looking through them.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 
 def run(callback: Callable[..., None] | None = None, /, **commands: Callable[..., None]) -> None:
     """Run a command line. A lone command needs no name typed."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A path may not fit the console's encoding.
             stream.reconfigure(errors="backslashreplace")
