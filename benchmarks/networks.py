@@ -125,10 +125,10 @@ def _clone_in_steps(game: str) -> float:
 
 
 def _worlds_gain(game: str) -> float:
-    """Release 0.2.0's `resample` was a `deepcopy` and the same kernel."""
+    """Both run the same kernel, but `resample` also replays the seat's history."""
     env = _midgame(game)
-    released = _seconds(lambda: copy.deepcopy(env).resample("player_0", 1))
-    return released / (_seconds(lambda: env.worlds("player_0", 256, seed=1)) / 256)
+    one_at_a_time = _seconds(lambda: copy.deepcopy(env).resample("player_0", 1))
+    return one_at_a_time / (_seconds(lambda: env.worlds("player_0", 256, seed=1)) / 256)
 
 
 def _median(measure: Callable[..., float], *arguments: Any) -> float:
