@@ -144,8 +144,6 @@ class Batch(HoldsGames):
     @property
     def done(self) -> Array:
         """Which games are finished. With autoreset, none ever is."""
-        if self._autoreset:  # Reading every state would cost a cache miss each.
-            return np.zeros(len(self), np.bool_)
         finished: Array = self.raw_states["actor"] == NOBODY
         return finished
 

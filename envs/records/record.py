@@ -231,9 +231,8 @@ class GameRecord:
             raise InputError(
                 f"rewards are {brief(line.rewards)}, but the game gives {record.rewards}"
             )
-        if line.check is not None and line.check.lower() != _checksum(
-            record, lower_keys(line.rules)
-        ):
+        expected = _checksum(record, lower_keys(line.rules))
+        if line.check is not None and line.check.lower() != expected:
             raise InputError(
                 "it was edited: it is a legal game, but not the one that `check` was made for; "
                 "delete that key to accept it"
