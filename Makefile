@@ -10,11 +10,12 @@ TEST_WORKERS ?= 2
 PYTEST := $(BIN)/python -m pytest -q -n $(TEST_WORKERS) --dist loadgroup --no-loadscope-reorder
 
 # `make quick` runs these, less any test or file that has one of the slow words in its name:
-# those start other processes, draw whole games, train, or measure an agent's strength.
+# those start other processes, draw whole games, train, or gather statistics over many games.
 QUICK := tests/envs tests/agents tests/eval/stats tests/test_golden.py tests/test_layout.py
 QUICK += tests/eval/test_fresh_instances.py
 QUICK += tests/train/runs/test_runs.py::test_ppo_learns_and_sees_losses
-SLOW_WORDS := test_kernels or workers or ctrl_c or render_test or teachers or beats or improves
+SLOW_WORDS := test_kernels or workers or ctrl_c or no_two_processes or render_test or teachers
+SLOW_WORDS += or keeps_its_own_copy or beats or improves or plays_legally_under or seldom_wrong
 
 define DEMO
 $(BIN)/hiddenranks train $(1)-fast --minutes 2 --workers 2 --out runs/$(1)-demo-$(NOW)
