@@ -24,6 +24,7 @@ from hiddenranks._common import files
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents import modules
 from hiddenranks.agents.modules import Sources
+from hiddenranks.envs.adapters.protocol import ACTING_METHODS
 
 MODULES = "modules"  # the folder, in a run's, for its copies of the user's modules
 
@@ -140,7 +141,7 @@ class Code:
     def construct(self, seed: int) -> Any:
         """Call it, with `seed=` if it takes one."""
         factory = self.load()
-        can_act = {"act", "act_batch", "act_many"} & {*dir(factory)}
+        can_act = {*ACTING_METHODS} & {*dir(factory)}
         if isinstance(factory, type) and hasattr(factory, "forward") and not can_act:
             raise InputError(
                 f"{self.name} is a network's class: give one that is built, or a trained run"

@@ -20,6 +20,7 @@ from hiddenranks.agents.agent import BuiltInAgent
 from hiddenranks.agents.code import Code, is_importable
 from hiddenranks.agents.networks.weights import Weights
 from hiddenranks.agents.spec import BuiltIn, Factory, Live, Spec, Stored, WithSearch, as_agent
+from hiddenranks.envs.jit.cache import names_in
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, type(...))
 # Of a class: what Python and libraries note there, and where it was written.
@@ -205,7 +206,7 @@ class _Walk:
         else:
             yield from (value.__code__, value.__defaults__, value.__kwdefaults__)
             yield [cell.cell_contents for cell in value.__closure__ or ()]
-            named = sorted({*_names_in(value.__code__)} & value.__globals__.keys())
+            named = sorted({*names_in(value.__code__)} & value.__globals__.keys())
             yield [value.__globals__[name] for name in named]
 
 
@@ -233,10 +234,3 @@ class _LenientWalk(_Walk):
 
 def _names_a_seed(key: object) -> bool:
     return isinstance(key, str) and key.lstrip("_") in ("seed", "random_seed", "random_state")
-
-
-def _names_in(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for inner in code.co_consts:
-        if isinstance(inner, types.CodeType):
-            yield from _names_in(inner)

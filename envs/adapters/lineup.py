@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hiddenranks._common.arrays import Array
+from hiddenranks._common.arrays import Array, as_bytes
 from hiddenranks.envs.actions import legal_masks
 from hiddenranks.envs.adapters.copying import Copyable
 from hiddenranks.envs.adapters.memories import Memories
@@ -66,9 +66,9 @@ class Lineup(Copyable):
         """These games have just been dealt."""
         self.forfeiters[which] = NOBODY
         if self._logged:
-            as_bytes = self.states.view(np.uint8).reshape(-1, self.states.itemsize)
+            starts = as_bytes(self.states)
             for number in which.tolist():
-                self._histories[number] = History(as_bytes[number].tobytes(), whole=True)
+                self._histories[number] = History(starts[number].tobytes(), whole=True)
 
     def actions_in(self, number: int) -> list[int]:
         """Of a game that is logged."""

@@ -3,6 +3,8 @@
 import inspect
 from typing import Any, NamedTuple, Protocol
 
+ACTING_METHODS = ("act", "act_batch", "act_many")  # One of them makes an object an agent.
+
 
 class Agent(Protocol):
     """Anything that can choose for the seat whose turn it is. Ours and yours are asked alike.
@@ -60,8 +62,7 @@ def has_own(agent: object, method: str) -> bool:
 
 
 def can_act(agent: object) -> bool:
-    methods = "act", "act_batch", "act_many"
-    return not isinstance(agent, type) and any(has(agent, method) for method in methods)
+    return not isinstance(agent, type) and any(has(agent, method) for method in ACTING_METHODS)
 
 
 def name_of(agent: object) -> str:

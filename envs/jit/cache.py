@@ -46,7 +46,7 @@ _HASHED: dict[Callable[..., Any], bytes] = {}
 def _hash_of_function(function: Any) -> bytes:
     if function not in _HASHED:
         _HASHED[function] = function.__qualname__.encode()  # What it is to itself, if it recurs.
-        names = sorted(set(_names_in(function.__code__)))
+        names = sorted(set(names_in(function.__code__)))
         referred = [function.__globals__[name] for name in names if name in function.__globals__]
         referred += [cell.cell_contents for cell in function.__closure__ or ()]
         own = [function.__module__, function.__qualname__, function.__code__, function.__defaults__]
@@ -54,11 +54,12 @@ def _hash_of_function(function: Any) -> bytes:
     return _HASHED[function]
 
 
-def _names_in(code: types.CodeType) -> Iterator[str]:
+def names_in(code: types.CodeType) -> Iterator[str]:
+    """The globals and attributes that this code uses, with those of the functions inside it."""
     yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _names_in(constant)
+            yield from names_in(constant)
 
 
 def _hash(value: Any, names: list[str], within: tuple[types.ModuleType, ...] = ()) -> bytes:
