@@ -8,6 +8,7 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import AgentError
 from hiddenranks.agents.agent import BatchedAgent
+from hiddenranks.envs.adapters.action_log import ActionLog
 from hiddenranks.envs.adapters.copying import HoldsGames
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.decorators import entry, kernel, named
@@ -49,6 +50,7 @@ def compile_loops(game: type[Game], kind: str, decide: Callable[..., int]) -> Ag
         owners: Array,
         owner: int,
         log: Array,
+        lengths: Array,
         settings: Array,
         key: int,
         private: bool,
@@ -56,17 +58,16 @@ def compile_loops(game: type[Game], kind: str, decide: Callable[..., int]) -> Ag
         room = log.shape[1]
         for number in range(len(states)):
             state = states[number]
-            played = 0
             while state.actor != NOBODY and owners[number, state.actor] == owner:
                 action = ask(state, settings, key, private)
                 if action == NOBODY:
                     return False
                 rules.play(state, action)
                 if room:
-                    log[number, played] = action
-                    played += 1
-                    if played == room:
-                        break
+                    log[number, lengths[number]] = action
+                    lengths[number] += 1
+                    if lengths[number] == room:
+                        return True
         return True
 
     return AgentLoops(choose, play_in_place)
@@ -76,7 +77,7 @@ class CompiledAgent(BatchedAgent):
     """An agent that adds the fast path, `play_in_place`, to the interface that all have."""
 
     def play_in_place(
-        self, game: Game, states: Array, owners: Array, owner: int, log: Array
+        self, game: Game, states: Array, owners: Array, owner: int, log: ActionLog
     ) -> None:
         """Play as `act_batch` would, until every game is over or waits for another player.
 
@@ -85,13 +86,12 @@ class CompiledAgent(BatchedAgent):
             states: (games,): the real games.
             owners: (games, seats): who plays each seat.
             owner: The number that stands for this agent there.
-            log: (games, room): for each game's actions, in order. A game stops once its row is
-                full. With no room, nothing is logged and nothing stops.
+            log: It gets each action. Play ends early if that fills a row.
         """
-        settings = self._settings(game, in_sequence=not log.size)  # A full row stops it midway.
-        loops = self._loops(game)
+        settings = self._settings(game, in_sequence=True)
+        play = self._loops(game).play_in_place
         key, private = self._randomness(game)
-        self._require(loops.play_in_place(states, owners, owner, log, settings, key, private))
+        self._require(play(states, owners, owner, log.actions, log.lengths, settings, key, private))
 
     def _choose(self, games: HoldsGames) -> Array:
         game = games.game

@@ -12,7 +12,7 @@ from unittest import mock
 
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.train import train
-from hiddenranks.train.algorithms.ppo.learner import LeaguePPO
+from hiddenranks.train.algorithms.ppo.learner import PPO
 from hiddenranks.train.algorithms.ppo.packed import PackedCollector
 from hiddenranks.train.rollout_env import RolloutEnv
 from hiddenranks.train.runs import api
@@ -22,7 +22,7 @@ _PARTS = {
     "stepping": (RolloutEnv, "step_wait"),
     "opponents": (Lineup, "play_on"),
     "policy": (PackedCollector, "decide"),
-    "update": (LeaguePPO, "train"),
+    "update": (PPO, "train"),
 }
 
 

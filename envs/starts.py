@@ -1,5 +1,6 @@
 """Fixed starts, as `reset(options=...)` gives them."""
 
+import functools
 import hashlib
 import itertools
 import json
@@ -15,11 +16,16 @@ import numpy as np
 from hiddenranks._common import files
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief, unknown, user_path
+from hiddenranks._common.settings import lower_keys
 from hiddenranks.envs import ids, start_files
 from hiddenranks.envs.game import Game, Start
+from hiddenranks.envs.jit import prng
+from hiddenranks.envs.jit.decorators import entry
 from hiddenranks.envs.registry import GAMES
 
 _SUFFIXES = ".json", ".jsonl", ".jql", ".txt"
+_DRAWN_START = -7  # Other uses of a state's stream fold other numbers in.
+_MOST_PARSED = 4096  # starts that are kept ready
 
 
 def start_in(game: Game, options: object) -> Start | None:
@@ -75,14 +81,19 @@ class FixedStarts:
         if not self._options:
             raise InputError("the number of starts must be 1 or more, not 0")
 
-        self._labels, states, total = [], game.new_states(2), 0
+        self._labels = []
+        self.written_out: list[dict[str, Any]] = []  # the same starts, as JSON data
+        states = game.new_states(2)
+        total = 0
         for options in self._options:
             # A start may leave a side to chance. The label's draw is the same for every start.
             game.loops.seed(states[1:], 0, np.zeros(1, np.int64))
             with files.blaming(options.pop(start_files.PLACE, given)):
                 _required_start(game, options)(states, np.arange(2))
             total = zlib.crc32(repr(game.start_of(states[0])).encode(), total)
-            self._labels.append(label_of(game.start_of(states[1])))
+            whole = game.start_of(states[1])
+            self._labels.append(label_of(whole))
+            self.written_out.append(_given_part(whole, options))
         self.identity = f"{len(self)} starts, {total:08x}"
         _, firsts, which = np.unique(self._labels, return_index=True, return_inverse=True)
         self._first_uses = firsts[which]
@@ -105,6 +116,39 @@ class FixedStarts:
             start = _required_start(self._game, self._options[deal % len(self)])
             start(states, np.flatnonzero(deals == deal))
         self._game.loops.identify(states, ids.new_key())
+
+
+def _given_part(whole: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    """Of a start that is written out in full: without any side that the options leave to chance."""
+    part = dict(whole)
+    for option, value in whole.items():
+        if isinstance(value, dict) and isinstance(options.get(option), Mapping):
+            given = lower_keys(options[option])
+            part[option] = {key: each for key, each in value.items() if key in given}
+    return part
+
+
+@entry
+def _draw_starts(streams: Array, episodes: Array, count: int, out: Array) -> None:
+    for game in range(len(streams)):
+        key = prng.fold_in(prng.fold_in(streams[game], _DRAWN_START), episodes[game])
+        out[game] = int(prng.uniform(key) * count)
+
+
+def drawn_from(game: Game, starts: Sequence[Mapping[str, Any]]) -> Start:
+    """A start that draws one of these for each game, by its deal."""
+
+    @functools.lru_cache(_MOST_PARSED)
+    def parsed(index: int) -> Start:
+        return _required_start(game, starts[index])
+
+    def start(states: Array, which: Array) -> None:
+        drawn = np.empty(len(which), np.int64)
+        _draw_starts(states["stream"][which], states["episode"][which], len(starts), drawn)
+        for index in np.unique(drawn).tolist():
+            parsed(index)(states, which[drawn == index])
+
+    return start
 
 
 def label_of(start: Mapping[str, Any]) -> str:

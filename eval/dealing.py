@@ -216,7 +216,7 @@ class Dealer:
             start,
             result,
             agents=[field.names[owner] for owner in owners],
-            actions=lineup.actions_in(at),
+            actions=lineup.log.of(at),
             id=f"{stream}-{number}",
             deal=label,
             fingerprints={field.names[x]: field.fingerprints[x] for x in sorted(set(owners))},

@@ -75,7 +75,7 @@ def test_a_policy_saved_with_sb3_loads():
 def test_format_1_weights_load_whole_with_their_runs_shaping(game):
     run = GOLDEN / f"{game}-run"
     now = agents.load(run).weights_for(started(game).game)
-    assert now.shaping == tomllib.loads((run / "config.toml").read_text())["ppo"]["shaping"]
+    assert now.reward.shaping == tomllib.loads((run / "config.toml").read_text())["ppo"]["shaping"]
     np.testing.assert_equal(now.tensors, load_file(run / "weights.safetensors"))
 
 

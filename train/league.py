@@ -3,6 +3,8 @@
 Snapshots are drawn by prioritised fictitious self-play (Vinyals and others, 2019).
 """
 
+from collections.abc import Collection
+
 import numpy as np
 
 from hiddenranks._common.arrays import Array, Tensors, under
@@ -129,9 +131,11 @@ class League:
             for place in places
         ]
 
-    def tensors(self) -> Tensors:
+    def tensors(self, in_play: Collection[int] = ()) -> Tensors:
+        """With any retired snapshot that is still `in_play`, as for `add_snapshot`."""
         tensors = {"table": self._standings.copy(), "progress": np.array([self.progress])}
-        for place in np.flatnonzero(self._living):
+        seated = np.isin(self._first_snapshot + np.arange(len(self._snapshots)), list(in_play))
+        for place in np.flatnonzero(self._living | seated):
             for name, tensor in self._snapshots[place].weights_for(self._game).tensors.items():
                 tensors[f"{place}.{name}"] = tensor
         return tensors
@@ -144,8 +148,8 @@ class League:
         self._standings = standings
         progress = saved.get("progress", np.zeros(1))
         self.progress = float(progress.clip(0, 1).sum())
-        for place in np.flatnonzero(self._living):
-            weights = self.current.weights_for(self._game)._replace(
-                tensors=under(str(place), saved)
-            )
-            self._snapshots[place].set_weights(checked(weights))
+        for place, snapshot in enumerate(self._snapshots):
+            tensors = under(str(place), saved)
+            if tensors or self._living[place]:
+                weights = self.current.weights_for(self._game)._replace(tensors=tensors)
+                snapshot.set_weights(checked(weights))

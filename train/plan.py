@@ -2,16 +2,19 @@
 
 import copy
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from hiddenranks.agents.code import Code
 from hiddenranks.agents.loading import build
 from hiddenranks.agents.networks.weights import Design, Weights
 from hiddenranks.agents.spec import Factory, Live, Spec
 from hiddenranks.envs.adapters.player import users_code
 from hiddenranks.envs.adapters.protocol import has_own, name_of, traits_of
+from hiddenranks.envs.game import Start
 from hiddenranks.envs.jit.prng import derive_key
-from hiddenranks.train.recipe.settings import Recipe
+from hiddenranks.envs.starts import drawn_from
+from hiddenranks.train.recipe.settings import Allotment, Recipe
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,17 +24,24 @@ class RunPlan:
     recipe: Recipe
     design: Design  # of the learner's network, with the code of a user's class
     agents: Mapping[str, Spec]  # by the name that the recipe has for each
-    start: Weights | None = None  # those of `init`
+    init: Weights | None = None
+    algorithm: Code | None = None  # if its class is the user's
+    starts: Sequence[dict[str, Any]] = ()  # written out, as `reset` takes them
 
     def with_values(self, **values: Any) -> "RunPlan":
         """With other values for some of the recipe's own keys, such as `seed`."""
         return dataclasses.replace(self, recipe=Recipe.parse(self.recipe.model_dump() | values))
 
     @property
-    def opponents(self) -> dict[str, Spec]:
-        """Those that the learner trains against."""
-        names = [] if self.recipe.only_self_play else self.recipe.opponents
-        return {name: self.agents[name] for name in names}
+    def players(self) -> dict[str, Spec]:
+        """The opponents, or the teacher."""
+        return {name: self.agents[name] for name in self.recipe.players()}
+
+    def start_for(self, allotment: Allotment) -> Start | None:
+        """What these games begin from in place of a deal, if the recipe has `starts`."""
+        if allotment.scattered or not self.starts:
+            return None
+        return drawn_from(allotment.game, self.starts)
 
     def opponent(self, name: str, rank: int) -> Any:
         """For one worker's games. A user's own generator must not repeat another worker's draws."""
@@ -48,7 +58,7 @@ class RunPlan:
     def evaluator(self, name: str) -> Spec:
         """An agent to be measured against. Evaluating reseeds it, so it is no training opponent."""
         spec = self.agents[name]
-        if not isinstance(spec, Live) or name not in self.opponents:
+        if not isinstance(spec, Live) or name not in self.players:
             return spec
         if traits_of(spec.given).stateless or not has_own(spec.given, "reseed"):
             return spec

@@ -5,20 +5,20 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from hiddenranks._common.arrays import Array, Tensors
 from hiddenranks.agents.networks.weights import as_shown
 from hiddenranks.envs.adapters.protocol import Agent
 from hiddenranks.envs.adapters.single_seat import Seating, StepResult
-from hiddenranks.envs.encoder import Observation
-from hiddenranks.envs.jit.structs import MOST_ACTIONS
+from hiddenranks.envs.encoder import Encoder, Observation
+from hiddenranks.envs.registry import make_game
+from hiddenranks.train import games_in_progress
 from hiddenranks.train.algorithms.ppo.all_seats import AllSeats
 from hiddenranks.train.league import current_place
-from hiddenranks.train.recipe.settings import Recipe
+from hiddenranks.train.plan import RunPlan
 from hiddenranks.train.sb3.base_env import Part, SeatingVecEnv
-from hiddenranks.train.shard import Shard
+from hiddenranks.train.shard import Shard, end_to_end
 
 
 class Waiting(NamedTuple):
@@ -41,17 +41,18 @@ class RolloutEnv(SeatingVecEnv):
     Each variant of the recipe is one of its `parts`. A game holds `trajectories`: one, or with
     `league.all_seats` one for each seat. So a step's rewards are (games, trajectories).
 
-    Observations differ in shape from part to part, so a step returns none: a collector encodes
-    them from `visible_states`.
+    Its spaces are those of the recipe's own rules. Observations differ in shape from part to
+    part, so a step returns none: a collector encodes them from `visible_states`.
     """
 
     def __init__(
         self,
-        recipe: Recipe,
+        plan: RunPlan,
         opponents: Sequence[tuple[Agent, float]],
         observation: str,
         rank: int = 0,
     ) -> None:
+        recipe = plan.recipe
         self.shard = Shard(rank=rank, workers=recipe.num_workers, total=recipe.ppo.envs)
         self.trajectories = 1
         if recipe.league.all_seats:
@@ -59,14 +60,16 @@ class RolloutEnv(SeatingVecEnv):
         self._seed = recipe.seed
         self._design = recipe.design()
         self._undo_penalty = recipe.ppo.undo_penalty or 0.0
-        by_first_game = _seatings(recipe, opponents, observation, self.shard)
+        by_first_game = _seatings(plan, opponents, observation, self.shard)
         self._first_games = list(by_first_game)
-        seatings = list(by_first_game.values())
-        observation_space, num_actions = self._spaces(seatings)
-        super().__init__(seatings, recipe.ppo.shaping, observation_space, num_actions)
-        self._all = np.arange(self.num_envs)
-        # (games, at least the longest of `lengths`): the learner's actions in each game so far
-        self._history: Array = np.zeros((self.num_envs, 16), np.int16)
+        game = make_game(recipe.game, recipe.rules)
+        super().__init__(
+            seatings=list(by_first_game.values()),
+            shaping=recipe.ppo.shaping,
+            observation_space=Encoder(game, observation).space(),
+            num_actions=game.num_actions,
+            result_weight=recipe.ppo.result_weight,
+        )
         self._infos: list[dict[str, Any]] = [{}] * self.num_envs
         self._finished: list[StepResult] = []
 
@@ -85,16 +88,14 @@ class RolloutEnv(SeatingVecEnv):
         return self._observe()
 
     def step_wait(self) -> VecEnvStepReturn:
-        actions = self._action_numbers()
-        self._remember(actions)
         moves_before = self._quiet_moves() if self._undo_penalty else []
-        rewards, done = self._play(actions, self._finished.append, self.trajectories)
+        rewards, done = self._play(self._actions, self._finished.append, self.trajectories)
         if self._undo_penalty:
             self._charge_for_undoing(moves_before, rewards)
         return self._observe(), rewards, done, self._infos
 
     def first_actions(self) -> Array:
-        """(games,): the first legal action of each, as `step` takes it."""
+        """(games,): the first legal action of each."""
         return np.concatenate([part.seating.masks().argmax(axis=1) for part in self.parts])
 
     def acting(self) -> Array:
@@ -128,44 +129,23 @@ class RolloutEnv(SeatingVecEnv):
     def opponents_in_play(self) -> set[int]:
         return {each for part in self.parts for each in part.seating.opponents_in_play.tolist()}
 
-    def tensors(self, afresh: bool) -> Tensors:
-        """What a checkpoint needs to take these games up, or `afresh` to go on from the next deals.
+    def tensors(self) -> Tensors:
+        """What a checkpoint needs to take these games up, each with a row for every game."""
+        by_part = [games_in_progress.tensors_of(part.seating) for part in self.parts]
+        return {name: end_to_end([each[name] for each in by_part]) for name in by_part[0]}
 
-        Replaying the learner's actions restores a game exactly, so it holds no engine state.
+    def restore(self, saved: Tensors) -> Array:
+        """After `reset`, return to the games that all the workers' `tensors` described.
+
+        Returns (games,): whether each had to give way to a new deal.
         """
-        episodes = np.concatenate([part.seating.states["episode"] for part in self.parts])
-        lengths = self.lengths.copy()
-        if afresh:
-            episodes += 1
-            lengths[:] = 0
-        actions = self._history[:, : lengths.max()].copy()
-        return {"episodes": episodes, "lengths": lengths, "actions": actions}
-
-    def restore(self, episodes: Array, lengths: Array, actions: Array) -> None:
-        """After `reset`, return to the games that all the workers' `tensors` described."""
-        episodes = self.shard.take(episodes)
-        lengths = self.shard.take(lengths)
-        actions = self.shard.take(actions)
-        shapes_fit = episodes.shape == lengths.shape == actions.shape[:-1] == (self.num_envs,)
-        if not shapes_fit or lengths.min() < 0 or lengths.max() > actions.shape[1]:
-            raise self.shard.misfit()
-        self._history = actions.astype(np.int16)
-        self.lengths = lengths.astype(np.int64)
+        mine = {name: self.shard.take(each) for name, each in saved.items()}
+        is_new = np.zeros(self.num_envs, np.bool_)
         for seating, games in self.parts:
-            replayed = seating.replay(
-                episodes=episodes[games].astype(np.int64),
-                actions=self._history[games],
-                lengths=self.lengths[games],
-            )
-            if not replayed:
-                self.lengths[games] = 0
+            own = {name: each[games] for name, each in mine.items()}
+            is_new[games][games_in_progress.restore(seating, **own)] = True
         self._observe()
-
-    def _remember(self, actions: Array) -> None:
-        longest = self.lengths.max()
-        if longest >= self._history.shape[1]:
-            self._history = np.pad(self._history, ((0, 0), (0, longest + 1)))
-        self._history[self._all, self.lengths] = actions
+        return is_new
 
     def _quiet_moves(self) -> list[Array]:
         """For each part, (games, seats, 2): where each seat's last quiet move began and ended."""
@@ -179,24 +159,15 @@ class RolloutEnv(SeatingVecEnv):
             undone = seating.of_learners(went_back, seating.seats).reshape(len(now), -1)
             rewards[part.games, : undone.shape[1]] -= self._undo_penalty * undone
 
-    # `PackedEnv` overrides these three.
-
-    def _spaces(self, seatings: Sequence[Seating]) -> tuple[spaces.Dict, int]:
-        """The observation space and number of actions that SB3 is told."""
-        return spaces.Dict({"unused": spaces.Discrete(1)}), MOST_ACTIONS
-
-    def _action_numbers(self) -> Array:
-        """(games,): the actions given to `step`, as the games number them."""
-        return self._actions
-
     def _observe(self) -> Observation:
         return {}
 
 
 def _seatings(
-    recipe: Recipe, opponents: Sequence[tuple[Agent, float]], observation: str, shard: Shard
+    plan: RunPlan, opponents: Sequence[tuple[Agent, float]], observation: str, shard: Shard
 ) -> dict[int, Seating]:
     """The shard's games of each variant, by the number of that variant's first game in the run."""
+    recipe = plan.recipe
     new_seating: Callable[..., Seating] = Seating
     if recipe.league.all_seats:
         new_seating = functools.partial(AllSeats, current=current_place(recipe))
@@ -215,6 +186,8 @@ def _seatings(
                 scattered=allotment.scattered,
                 alike=recipe.league.alike,
                 numbers=numbers,
+                start=plan.start_for(allotment),
+                logged=True,
             )
         first_game += allotment.envs
     return seatings

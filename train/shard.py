@@ -30,13 +30,18 @@ class Shard(NamedTuple):
         return InputError(f"its games do not fit {self.total} environments")
 
 
+def end_to_end(arrays: Sequence[Array]) -> Array:
+    """Joined along their first axis. Rows are padded with zeros to the longest."""
+    widest = np.max([each.shape for each in arrays], axis=0)
+    padded = []
+    for each in arrays:
+        _, *lacking = widest - each.shape
+        padded.append(np.pad(each, [(0, 0), *((0, size) for size in lacking)]))
+    return np.concatenate(padded)
+
+
 def interleave(shards: Sequence[Array]) -> Array:
-    """The reverse of every worker's `take`. Rows are padded with zeros to the longest."""
-    games = sum(len(shard) for shard in shards)
-    row_shape = np.max([shard.shape for shard in shards], axis=0)[1:]
-    whole = np.zeros((games, *row_shape), shards[0].dtype)
-    for rank, shard in enumerate(shards):
-        rows = whole[rank :: len(shards)]
-        unpadded = tuple(slice(size) for size in shard.shape)
-        rows[unpadded] = shard
+    """The reverse of every worker's `take`, padded as by `end_to_end`."""
+    numbers = [rank + len(shards) * np.arange(len(shard)) for rank, shard in enumerate(shards)]
+    whole: Array = end_to_end(shards)[np.concatenate(numbers).argsort()]
     return whole

@@ -1,22 +1,22 @@
-"""One worker's part in a training run: a rollout and an update at a time."""
+"""What the run loop asks of an algorithm, and how a run's workers are kept in step."""
 
+import abc
+import contextlib
 import dataclasses
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
 
 from torch import nn
 
 from hiddenranks._common import files
 from hiddenranks._common.arrays import Tensors, first_nan, under
-from hiddenranks._common.errors import DivergenceError, InputError
+from hiddenranks._common.errors import DivergenceError, InputError, warn_ignored
 from hiddenranks._jobs.process_group import ProcessGroup
-from hiddenranks.agents.code import refusing
-from hiddenranks.agents.loading import player_for
-from hiddenranks.agents.networks import building, contract, runner, storing
-from hiddenranks.agents.networks.agent import NetworkAgent
-from hiddenranks.agents.networks.compiled_scorer import ScorerAgent
-from hiddenranks.agents.networks.scorer import Scorer
-from hiddenranks.agents.networks.weights import Weights, require_storable
-from hiddenranks.envs.encoder import Encoder
+from hiddenranks.agents.loading import build, player_for
+from hiddenranks.agents.networks import building, storing
+from hiddenranks.agents.networks.weights import WEIGHTS_FILE, Weights, pack_weights
+from hiddenranks.agents.spec import Stored
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.registry import make_game
 from hiddenranks.envs.trees.growing import grow
@@ -24,18 +24,11 @@ from hiddenranks.envs.trees.tree import Tree
 from hiddenranks.eval.exact.policies import policy_of
 from hiddenranks.eval.exact.responses import respond
 from hiddenranks.eval.match import Evaluation, evaluate
-from hiddenranks.train.algorithms.ppo import checkpoint, footprint
-from hiddenranks.train.algorithms.ppo.collector import DIVERGED, Collector
-from hiddenranks.train.algorithms.ppo.critic import StateCritic
-from hiddenranks.train.algorithms.ppo.learner import LeaguePPO
-from hiddenranks.train.algorithms.ppo.network import NetworkCollector
-from hiddenranks.train.algorithms.ppo.packed import PackedCollector
-from hiddenranks.train.algorithms.ppo.packed_env import PackedEnv
-from hiddenranks.train.league import League
 from hiddenranks.train.plan import RunPlan
-from hiddenranks.train.rollout_env import RolloutEnv
-from hiddenranks.train.shard import interleave
 from hiddenranks.train.torch_setup import pick_device, seed_torch
+from hiddenranks.train.torch_state import load_module, within
+
+WORKERS_OWN = "worker"  # the group, in a checkpoint, of what differs from worker to worker
 
 
 class Evaluations(NamedTuple):
@@ -63,128 +56,92 @@ class _Iterate:
     progress: float
 
 
-class _GatherGames:
+class _Gather:
     pass
 
 
-class Trainer:
-    """The learner, its games and its league, with all that a checkpoint must hold of them.
+class Trainer(abc.ABC):
+    """One worker's part in a run of some algorithm, with all that a checkpoint must hold of it.
 
-    Each worker has one. Only the leader's is called from outside, and the others `follow` it.
-    It reseeds torch's generator, so the caller should fork that first.
+    Only the leader's is called from outside, and the others `follow` it. It reseeds torch's
+    generator, so the caller should fork that first.
     """
+
+    COLUMNS: ClassVar[tuple[str, ...]]  # of its metrics, after `steps` and `seconds`
+    DIVERGED: ClassVar[str] = "training diverged to NaN; lower algorithm.options.learning_rate"
+    RESULT_FILE: ClassVar[str] = WEIGHTS_FILE
+
+    network: nn.Module
+    steps: int  # so far, on all the workers
 
     def __init__(self, plan: RunPlan, group: ProcessGroup | None = None) -> None:
         self.plan = plan
         self.recipe = recipe = plan.recipe
         self.device = pick_device(recipe.device)
         self.group = group or ProcessGroup()
-        self._game = make_game(recipe.game, recipe.rules)
+        self.game = make_game(recipe.game, recipe.rules)
+        self.is_stopped = False  # by a callback
         self._prepare_evaluation()
-
         seed_torch(recipe.seed, "initial weights")
-        self._design = plan.design
-        is_scorer = self._design.is_scorer
-        compiled = is_scorer and not recipe.network.critic
-        if is_scorer:
-            footprint.require_room_for_scorer(recipe)
-        self.network = building.new_network(self._design, plan.start, recipe.init)
-        pass_sizes = {} if compiled else self._try_network()
 
-        self.league = League(plan, self.weights(), self.group.rank)
-        for agent, _ in self.league.opponents():
-            if isinstance(agent, NetworkAgent):
-                agent.move_to(self.device)
+    # What an algorithm supplies
 
-        critic = self._new_critic() if recipe.network.critic else None
-        if compiled:
-            collector = self._packed_collector()
-        else:
-            collector = self._network_collector(critic, pass_sizes)
-        self.env = collector.env
-        self.model = LeaguePPO(
-            recipe.ppo, network=self.network, critic=critic, collector=collector, group=self.group
-        )
+    @abc.abstractmethod
+    def _iterate(self, progress: float) -> dict[str, float]:
+        """Play and learn for a moment, in step with the other workers."""
 
-    def _prepare_evaluation(self) -> None:
-        """Now, so that what cannot be evaluated is refused before the training."""
-        evaluation = self.recipe.evaluation
-        self._anchors = [self.plan.evaluator(name) for name in evaluation.anchors]
-        players = [player_for(spec, self._game, self.recipe.seed) for spec in self._anchors]
-        self._anchors_forget = all(player.can_restart for player in players)
-        if evaluation.games:
-            player_for(self.plan.agents[evaluation.opponent], self._game, self.recipe.seed)
-        self._tree: Tree | None = None
-        if evaluation.nash_conv and self.group.is_leader:
-            with files.blaming("evaluation.nash_conv"):
-                self._tree = grow(self._game)
+    @abc.abstractmethod
+    def _shared_tensors(self, workers: list[Tensors]) -> Tensors:
+        """What a checkpoint holds besides the `_modules`, given each worker's `_own_tensors`."""
 
-    def _try_network(self) -> dict[int, int]:
-        """Refuse a network that cannot play, fit in memory or learn, on any board of the recipe.
-
-        Returns how many observations it should take in one pass, by a board's number of actions.
-        """
-        ppo = self.recipe.ppo
-        network = self.network
-        observation = contract.observation_of(network)
-        games = [each.game for each in self.recipe.allotments()]
-        trials = {}
-        for game in [self._game, *games]:
-            building.require_fit(f"network {self._design.name}", network, game)
-            if game.num_actions not in trials:
-                trials[game.num_actions] = runner.try_out(network, game, Encoder(game, observation))
-        weight_bytes = sum(each.nbytes for each in building.tensors_of(network).values())
-        require_storable(weight_bytes)
-        sequence = ppo.rollout_steps if contract.memory_size(network) else 1
-        activation_bytes = max(
-            trial.activations * min(trial.at_once * sequence, ppo.batch_size)
-            for trial in trials.values()
-        )
-        footprint.require_room_for_network(
-            self.recipe, observation, weight_bytes=weight_bytes, activation_bytes=activation_bytes
-        )
-        runner.try_learning(network, games[0], Encoder(games[0], observation))
-        return {game.num_actions: trials[game.num_actions].at_once for game in games}
-
-    def _new_critic(self) -> nn.Module:
-        with refusing("the critic"):
-            make_critic = getattr(self.network, "make_critic", StateCritic)
-            critic: nn.Module = make_critic(self._game.state_space())
-        return critic
-
-    def _packed_collector(self) -> Collector:
-        assert isinstance(self.network, Scorer)
-        assert isinstance(self.league.current, ScorerAgent)
-        env = PackedEnv(self.recipe, self.league.opponents(), self.group.rank)
-        return PackedCollector(
-            self.recipe, env, self.device, scorer=self.network, actor=self.league.current
-        )
-
-    def _network_collector(self, critic: nn.Module | None, pass_sizes: dict[int, int]) -> Collector:
-        observation = contract.observation_of(self.network)
-        env = RolloutEnv(self.recipe, self.league.opponents(), observation, self.group.rank)
-        return NetworkCollector(
-            self.recipe,
-            env,
-            self.device,
-            network=self.network,
-            critic=critic,
-            pass_sizes=pass_sizes,
-            steps_so_far=lambda: self.steps,
-        )
-
-    @property
-    def steps(self) -> int:
-        """The learner's decisions so far, on all the workers."""
-        return self.model.num_timesteps
-
-    def passed(self, interval: int, before: int) -> bool:
-        """Whether the steps have reached a multiple of `interval` since they stood at `before`."""
-        return self.steps // interval > before // interval
+    @abc.abstractmethod
+    def _restore(self, saved: Tensors) -> None:
+        """Take up a checkpoint, whose modules have been loaded."""
 
     def weights(self) -> Weights:
         """A copy of the policy as it stands."""
-        return storing.snapshot(self.network, self._design, self.recipe.ppo.shaping)
+        raise NotImplementedError
+
+    def _modules(self) -> dict[str, nn.Module]:
+        """Those that learn, and that every worker has alike."""
+        return {"network": self.network}
+
+    def _own_tensors(self) -> Tensors:
+        """What a checkpoint needs from this worker alone."""
+        return {}
+
+    def _warm_up(self) -> None:  # noqa: B027
+        """Compile now, and not on the run's clock."""
+
+    def _begin(self) -> None:  # noqa: B027
+        """Once all the workers have the leader's modules."""
+
+    def result(self) -> bytes:
+        """The `RESULT_FILE`, as the run stands."""
+        return pack_weights(storing.with_probe(self.weights()))
+
+    def test(self) -> dict[str, float]:
+        """What it measures at the end, on games that it has not learned from."""
+        return {}
+
+    def conclude(self, folder: Path, outcome: Mapping[str, float]) -> None:  # noqa: B027
+        """Write any file of its own, given the run's `steps` and `seconds` and its `test`."""
+
+    def description(self) -> dict[str, Any]:
+        """What `run.json` says of it."""
+        return {}
+
+    @contextlib.contextmanager
+    def watched_by(self, callback: object) -> Iterator[None]:
+        """The run's training is inside."""
+        if callback is not None:
+            warn_ignored("callback", f"{self.recipe.algorithm.name} is no algorithm of SB3's")
+        yield
+
+    def report(self, row: Mapping[str, float], evaluations: Evaluations | None) -> None:  # noqa: B027
+        """Hear the row that `metrics.csv` has gained, and any evaluation that followed it."""
+
+    # What the run loop calls
 
     def follow(self) -> None:
         """Make each call that the leader makes. It raises `WorkerError` once the leader is gone."""
@@ -196,73 +153,96 @@ class Trainer:
                     self.restore(saved, steps)
                 case _Iterate(progress):
                     self.iterate(progress)
-                case _GatherGames():
-                    self._gather_games()
+                case _Gather():
+                    self._gather()
 
     def begin(self) -> None:
-        """Deal the games, and start every worker from the leader's network and league."""
-        self.model.begin()
+        """Start every worker from the leader's modules."""
+        self._warm_up()
         self.group.send_to_followers(_Begin())  # Only now, so that they find everything compiled.
         self._broadcast_modules()
-        self._update_current_policy()
-        self.model.reset_reference()
-        self.league.restore(self.group.broadcast(self.league.tensors()))
+        self._begin()
 
     def iterate(self, progress: float) -> dict[str, float]:
-        """Collect one rollout and learn from it. `progress` runs from 0 to 1 over the run.
-
-        Returns a row of metrics.
-        """
+        """Learn a little, and return a row of metrics. `progress` runs from 0 to 1 over the run."""
         self.group.send_to_followers(_Iterate(progress))
-        steps_before = self.steps
-        self.model.anneal(progress)
-        self._learn_from_one_rollout()
-        finished = self.group.all_gather(self.env.take_finished())
-        self.league.record(finished)
-        self.league.progress = progress
-        self._broadcast_modules()
-        self._update_current_policy()
-        if self.passed(self.recipe.league.snapshot_every, steps_before):
-            in_play = self.group.all_gather(self.env.opponents_in_play())
-            self.league.add_snapshot(self.steps, set(in_play))
-            self.model.reset_reference()
-        self.env.mix_opponents(self.league.opponent_weights())
-        return {
-            "games": sum(len(step.shares) for step in finished),
-            "wins": sum(float(step.shares.sum()) for step in finished),
-            "learning_rate": self.model.lr_schedule(progress),
-            **self.model.measured,
-        }
-
-    def _learn_from_one_rollout(self) -> None:
-        purpose = f"rollout at {self.steps}"  # So that a resumed run draws the same.
-        if not self.group.is_leader:
-            purpose += f" of worker {self.group.rank}"
-        seed_torch(self.recipe.seed, purpose)
+        seed_torch(self.recipe.seed, self._this_iteration())
         try:
-            self.model.learn(1, reset_num_timesteps=False, use_masking=False, log_interval=None)  # type: ignore[arg-type]
+            return self._iterate(progress)
         except RuntimeError as error:  # Torch has no other class for it on the CPU.
             if "allocate" not in str(error):
                 raise
             raise MemoryError from error
-        if not all(each.isfinite().all() for each in self.model.policy.parameters()):
-            raise DivergenceError(DIVERGED)
+
+    def _this_iteration(self) -> str:
+        """The purpose of its random numbers, so that a resumed run draws the same."""
+        purpose = f"rollout at {self.steps}"
+        return purpose if self.group.is_leader else f"{purpose} of worker {self.group.rank}"
+
+    def _end_update(self) -> None:
+        if not all(each.isfinite().all() for each in self.network.parameters()):
+            raise DivergenceError(self.DIVERGED)
+        self._broadcast_modules()
 
     def _broadcast_modules(self) -> None:
-        """Gradients do not carry all of a network, such as its running statistics."""
+        """Gradients do not carry all of a module, such as its running statistics."""
         if self.group.size == 1:
             return
-        for module in checkpoint.learning_modules(self.model.policy).values():
-            checkpoint.load_module(module, self.group.broadcast(building.tensors_of(module)))
+        for module in self._modules().values():
+            load_module(module, self.group.broadcast(building.tensors_of(module)))
 
-    def _update_current_policy(self) -> None:
-        """The league's copy is an opponent, is evaluated, and plays the scorer's rollouts."""
-        self.league.current.set_weights(self.weights())
+    def passed(self, interval: int, before: int) -> bool:
+        """Whether the steps have reached a multiple of `interval` since they stood at `before`."""
+        return self.steps // interval > before // interval
+
+    def tensors(self) -> Tensors:
+        """All that a checkpoint holds of the training, each named GROUP.NAME."""
+        tensors: Tensors = {}
+        for name, module in self._modules().items():
+            tensors |= within(name, building.tensors_of(module))
+        tensors |= self._shared_tensors(self._gather())
+        if _first_nan(tensors):  # `restore` would refuse it.
+            raise DivergenceError(self.DIVERGED)
+        return tensors
+
+    def _gather(self) -> list[Tensors]:
+        self.group.send_to_followers(_Gather())
+        return self.group.gather(self._own_tensors())
+
+    def restore(self, saved: Tensors, steps: int) -> None:
+        """After `begin`, take the run up where `tensors` left it."""
+        if name := _first_nan(saved):
+            raise InputError(f"{name} holds NaN")
+        for name, module in self._modules().items():
+            load_module(module, under(name, saved))
+        self.steps = steps
+        self._restore(saved)
+        self.group.send_to_followers(_Restore(saved, steps))  # Only once it is known to fit.
+
+    # Evaluation
+
+    def _prepare_evaluation(self) -> None:
+        """Now, so that what cannot be evaluated is refused before the training."""
+        evaluation = self.recipe.evaluation
+        self._anchors = [self.plan.evaluator(name) for name in evaluation.anchors]
+        players = [player_for(spec, self.game, self.recipe.seed) for spec in self._anchors]
+        self._anchors_forget = all(player.can_restart for player in players)
+        if evaluation.games:
+            player_for(self.plan.agents[evaluation.opponent], self.game, self.recipe.seed)
+        self._tree: Tree | None = None
+        if evaluation.nash_conv and self.group.is_leader:
+            with files.blaming("evaluation.nash_conv"):
+                self._tree = grow(self.game)
+
+    def _as_agent(self) -> Any:
+        return build(Stored("the learner", self.weights()), self.recipe.seed)
 
     def evaluate(self) -> Evaluations:
         """On deals that nothing else plays. They are the same each time, if none remembers them."""
+        if not self._anchors and self._tree is None:
+            return Evaluations([], None)
         recipe = self.recipe
-        learner = self.league.current
+        learner = self._as_agent()
         games = recipe.evaluation.anchor_games
         purpose = "anchors" if self._anchors_forget else f"anchors at {self.steps}"
         seed = derive_key(recipe.seed, purpose) % 2**62
@@ -275,46 +255,8 @@ class Trainer:
         exploitability = respond(self._tree, policy_of(self._tree, learner))[0]
         return Evaluations(anchors, exploitability.nash_conv)
 
-    def tensors(self) -> Tensors:
-        """All that a checkpoint holds of the training, each named GROUP.NAME."""
-        groups = {name: building.tensors_of(module) for name, module in self._modules().items()}
-        groups["league"] = self.league.tensors()
-        groups |= self._gather_games()
-        groups |= checkpoint.optimizer_state(self.model.policy)
-        tensors = {
-            f"{group}.{name}": tensor
-            for group, members in groups.items()
-            for name, tensor in members.items()
-        }
-        if first_nan(tensors):  # `restore` would refuse it.
-            raise DivergenceError(DIVERGED)
-        return tensors
 
-    def restore(self, saved: Tensors, steps: int) -> None:
-        """After `begin`, take the network, league and games up where `tensors` left them."""
-        if name := first_nan(saved):
-            raise InputError(f"{name} holds NaN")
-        for name, module in self._modules().items():
-            checkpoint.load_module(module, under(name, saved))
-        checkpoint.load_optimizer(self.model.policy, saved)
-        self._update_current_policy()
-        self.league.restore(under("league", saved))
-        self.env.mix_opponents(self.league.opponent_weights())
-        self.env.restore(**under("games", saved))
-        self.model.collector.restore(under("learner", saved))
-        self.model.num_timesteps = steps
-        self.group.send_to_followers(_Restore(saved, steps))  # Only once it is known to fit.
-
-    def _modules(self) -> dict[str, nn.Module]:
-        return checkpoint.learning_modules(self.model.policy) | {"reference": self.model.reference}
-
-    def _gather_games(self) -> dict[str, Tensors]:
-        """The games in progress, in an order that does not depend on the number of workers."""
-        self.group.send_to_followers(_GatherGames())
-        afresh = self.league.active  # Replaying would need the opponents as they were.
-        mine = {"learner": self.model.collector.tensors(afresh), "games": self.env.tensors(afresh)}
-        shards = self.group.gather(mine)
-        return {
-            group: {name: interleave([shard[group][name] for shard in shards]) for name in names}
-            for group, names in mine.items()
-        }
+def _first_nan(tensors: Tensors) -> str | None:
+    """A user's own data may hold NaN on purpose."""
+    own = f"{WORKERS_OWN}."
+    return first_nan({name: each for name, each in tensors.items() if not name.startswith(own)})

@@ -7,7 +7,7 @@ import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.agents.agent import BatchedAgent
-from hiddenranks.agents.networks.weights import Weights
+from hiddenranks.agents.networks.weights import Reward, Weights
 from hiddenranks.envs.adapters.copying import HoldsGames
 from hiddenranks.envs.adapters.protocol import Traits
 from hiddenranks.envs.game import Game
@@ -59,9 +59,8 @@ class NetworkAgent(BatchedAgent):
     def observation_in(self, game: Game) -> str:
         return self.weights_for(game).observation
 
-    def shaping_in(self, game: Game) -> float | None:
-        """The `ppo.shaping` that its values include, if that is known."""
-        return self.weights_for(game).shaping
+    def reward_in(self, game: Game) -> Reward:
+        return self.weights_for(game).reward
 
     def twin(self, *, deterministic: bool) -> Self:
         """An agent with the same network, seed and memories, which samples or does not."""

@@ -16,7 +16,7 @@ from hiddenranks.agents.networks.cards import Cards
 from hiddenranks.agents.networks.conv import Conv
 from hiddenranks.agents.networks.recurrent import Recurrent
 from hiddenranks.agents.networks.scorer import SCORER_OF, ScorerForEachGame
-from hiddenranks.agents.networks.weights import SCORERS, Design, Weights
+from hiddenranks.agents.networks.weights import SCORERS, Design, Reward, Weights
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.registry import make_game
@@ -36,7 +36,7 @@ class Origin(NamedTuple):
     """What is known of a network that was built here."""
 
     design: Design
-    shaping: float | None = None
+    reward: Reward = Reward()
 
 
 def class_name(network: object) -> str:
@@ -122,7 +122,7 @@ def _rebuild(weights: Weights, kind: type[nn.Module], source: str) -> nn.Module:
     load_tensors(network, weights.tensors, source)
     if weights.probe is not None:
         _require_same_outputs(network, weights, weights.probe, source)
-    setattr(network, _ORIGIN, Origin(weights.design, weights.shaping))
+    setattr(network, _ORIGIN, Origin(weights.design, weights.reward))
     return network
 
 

@@ -1,6 +1,6 @@
 """What a network must take and return, and calling one so that any breach is named."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -17,6 +17,7 @@ class Outputs(NamedTuple):
     logits: Tensor
     values: Tensor
     memory: Tensor  # with no columns, if the network has none
+    extras: dict[str, Tensor]  # each (n, ...) or a scalar; for a loss to read
 
 
 def observation_of(network: object) -> str:
@@ -35,13 +36,19 @@ def device_of(network: nn.Module) -> torch.device:
 def call(network: nn.Module, seen: Mapping[str, Tensor], memory: Tensor) -> Outputs:
     name = f"network {type(network).__name__}"
     count, remembered = memory.shape
+    # Copies, since it may change them in place, and they may be a rollout's own.
+    given = {key: each.clone() for key, each in seen.items()}
     with users_code(name):
         try:
-            answer: Any = network(dict(seen), memory) if remembered else network(dict(seen))
+            answer: Any = network(given, memory.clone()) if remembered else network(given)
         except RuntimeError as error:  # Torch has no other class for it on the CPU.
             raise MemoryError if "allocate" in str(error) else error from None
     wanted = {"logits": tuple(seen["action_mask"].shape), "values": (count,)}
     wanted |= {"memory": (count, remembered)} if remembered else {}
+    extras = {}
+    if isinstance(answer, tuple | list) and answer and isinstance(answer[-1], Mapping):
+        extras = _checked_extras(name, answer[-1], count)
+        answer = answer[:-1]
     if not isinstance(answer, tuple | list) or len(answer) != len(wanted):
         found = (
             f"{len(answer)} values" if isinstance(answer, tuple | list) else type(answer).__name__
@@ -56,7 +63,31 @@ def call(network: nn.Module, seen: Mapping[str, Tensor], memory: Tensor) -> Outp
                 f"{name} must return {what} of shape {shape} for {count} observations, not "
                 f"{tuple(tensor.shape)}"
             )
-    return Outputs(answer[0], answer[1], answer[2] if remembered else memory)
+    return Outputs(answer[0], answer[1], answer[2] if remembered else memory, extras)
+
+
+def _checked_extras(name: str, extras: Mapping[str, object], count: int) -> dict[str, Tensor]:
+    checked = {}
+    for key, tensor in extras.items():
+        if not isinstance(tensor, Tensor) or tensor.shape[:1] not in ((), (count,)):
+            found = (
+                f"of shape {tuple(tensor.shape)}" if isinstance(tensor, Tensor) else brief(tensor)
+            )
+            raise AgentError(
+                f"{name} must return the extra {key!r} as a scalar tensor, or with a row for each "
+                f"of {count} observations, not {found}"
+            )
+        checked[key] = tensor
+    return checked
+
+
+def joined_extras(extras: Sequence[Mapping[str, Tensor]]) -> dict[str, Tensor]:
+    """Those of several calls: rows end to end, and the mean of scalars."""
+    joined = {}
+    for key, first in extras[0].items():
+        tensors = [each[key] for each in extras]
+        joined[key] = torch.cat(tensors) if first.ndim else torch.stack(tensors).mean()
+    return joined
 
 
 def call_in_sequence(
@@ -82,5 +113,10 @@ def call_in_sequence(
         by_seat = torch.where(starting[:, None, None], 0, by_seat)
         steps.append(call(network, now, by_seat[at]))
         by_seat = by_seat.index_put(at, steps[-1].memory.to(by_seat))
-    logits, values, _ = zip(*steps, strict=True)
-    return Outputs(torch.cat(logits), torch.cat(values), by_seat.view(memory.shape))
+    logits, values, _, extras = zip(*steps, strict=True)
+    return Outputs(
+        logits=torch.cat(logits),
+        values=torch.cat(values),
+        memory=by_seat.view(memory.shape),
+        extras=joined_extras(extras),
+    )

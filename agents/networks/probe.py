@@ -37,8 +37,7 @@ def probe(network: nn.Module, design: Design) -> list[float]:
     outputs = []
     with seeded_globals(0):  # It may add noise.
         for _ in range(2 if memory.size else 1):
-            given = {key: array.copy() for key, array in seen.items()}
-            logits, values, memory = runner.run(network, given, memory, _GAMES)
+            logits, values, memory = runner.run(network, seen, memory, _GAMES)
             for row, mask in zip(logits, seen["action_mask"], strict=True):
                 legal = row[mask != 0]
                 outputs.append(legal[:_LOGITS] - legal.max())

@@ -60,7 +60,8 @@ def run(network: nn.Module, seen: Observation, memory: Array, at_once: int) -> A
                 {key: each[part] for key, each in seen.items()} | {"": memory[part]}, device
             )
             remembered = tensors.pop("")
-            outputs = [each.float() for each in contract.call(network, tensors, remembered)]
+            logits, values, remembered, _ = contract.call(network, tensors, remembered)
+            outputs = [logits.float(), values.float(), remembered.float()]
             if not is_host(device):
                 whole = torch.cat([each.flatten() for each in outputs]).cpu()
                 outputs = list(torch.split(whole, [each.numel() for each in outputs]))
@@ -121,8 +122,11 @@ def try_out(network: nn.Module, game: Game, encoder: Encoder) -> Trial:
     return Trial(int(np.clip(at_once, _FEWEST, _MOST)), sum(sizes) // 2)
 
 
-def try_learning(network: nn.Module, game: Game, encoder: Encoder) -> None:
-    """Refuse a network that cannot be trained. It is tried on a copy."""
+def try_learning(network: nn.Module, game: Game, encoder: Encoder) -> bool:
+    """Refuse a network that cannot be trained. It is tried on a copy.
+
+    Returns whether it keeps running statistics, as batch norm does.
+    """
     twin = copy.deepcopy(network).train()
     seen = opening_observations(game, encoder, 4)
     device = contract.device_of(twin)
@@ -130,7 +134,7 @@ def try_learning(network: nn.Module, game: Game, encoder: Encoder) -> None:
     try:
         with torch.random.fork_rng(devices=[]):
             starts = torch.zeros(2, 2, dtype=torch.bool, device=device)
-            logits, values, _ = contract.call_in_sequence(
+            logits, values, _, _ = contract.call_in_sequence(
                 twin, to_device(seen, device), memory, starts
             )
         if not logits.requires_grad:
@@ -141,6 +145,7 @@ def try_learning(network: nn.Module, game: Game, encoder: Encoder) -> None:
             (logits.sum() + values.sum()).backward()  # type: ignore[no-untyped-call, unused-ignore]
     except AgentError as error:
         raise InputError(str(error)) from error.__cause__
+    return not all(map(torch.equal, network.buffers(), twin.buffers()))
 
 
 def require_finite(network: nn.Module, answers: Answers, masks: Array) -> None:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.networks.architecture import features_with
+from hiddenranks.agents.networks.building import origin_of
 from hiddenranks.agents.networks.scorer import Scorer
 
 
@@ -20,6 +21,9 @@ def network_in(model: Any) -> nn.Module:
         raise InputError("a model that needs VecNormalize's observations cannot be an agent")
     if hasattr(policy, "lstm_actor") or not isinstance(policy.action_space, spaces.Discrete):
         raise InputError(f"{type(policy).__name__} is recurrent, or its actions are not discrete")
+    network = getattr(policy, "network", None)
+    if isinstance(network, nn.Module) and origin_of(network):  # That of a training run.
+        return network
     scorer = getattr(policy, "scorer", None)
     return scorer if isinstance(scorer, Scorer) else SB3Network(policy)
 

@@ -43,6 +43,11 @@ def spread(counts: Tensor) -> tuple[Tensor, Tensor]:
     return group, torch.arange(len(group), device=counts.device) - starts.index_select(0, group)
 
 
+def masked(logits: Tensor, masks: Tensor) -> Tensor:
+    """`ILLEGAL` where a mask is 0, and elsewhere well above that."""
+    return torch.where(masks != 0, logits.float().clamp(min=ILLEGAL / 2), ILLEGAL)
+
+
 class SlotDistribution:
     """For each of many decisions, a distribution over its legal actions, counted in order."""
 
@@ -53,7 +58,14 @@ class SlotDistribution:
     @classmethod
     def masked(cls, logits: Tensor, masks: Tensor) -> Self:
         """Where a mask is 0, the logit may be anything."""
-        return cls(torch.where(masks != 0, logits.float().clamp(min=ILLEGAL / 2), ILLEGAL))
+        return cls(masked(logits, masks))
+
+    @classmethod
+    def of_rows(cls, logits: Tensor, choices: Choices) -> Self:
+        """From a logit for each row of the choices."""
+        padded = logits.new_full((len(choices.summaries) * choices.widest,), ILLEGAL)
+        padded = padded.scatter(0, choices.decision * choices.widest + choices.slot, logits)
+        return cls(padded.view(-1, choices.widest))
 
     def log_prob(self, slots: Tensor) -> Tensor:
         return self.log_probs.gather(1, slots.unsqueeze(1)).squeeze(1)
@@ -105,21 +117,19 @@ class Scorer(nn.Module):
             by_row = self.score(self.row(observation["observation"].float() / ONE) + context)
             logits = by_row.squeeze(2).gather(1, (legal.cumsum(1) - 1).clamp(min=0)) * legal
         else:
-            packed = self._logits(Choices.of(observation))
+            packed = self.row_logits(Choices.of(observation))
             logits = packed.new_zeros(legal.shape).masked_scatter(legal, packed)
         return logits, self.values(summaries).squeeze(1)
 
-    def _logits(self, choices: Choices) -> Tensor:
+    def row_logits(self, choices: Choices) -> Tensor:
+        """(rows,)."""
         context = self.context(choices.summaries.float() / ONE).index_select(0, choices.decision)
         hidden = torch.addmm(context, choices.rows.float(), self.row.weight.T, alpha=1 / ONE)
         logits: Tensor = self.score(hidden).squeeze(1)
         return logits
 
     def distribution(self, choices: Choices) -> SlotDistribution:
-        logits = self._logits(choices)
-        padded = logits.new_full((len(choices.summaries) * choices.widest,), ILLEGAL)
-        padded = padded.scatter(0, choices.decision * choices.widest + choices.slot, logits)
-        return SlotDistribution(padded.view(-1, choices.widest))
+        return SlotDistribution.of_rows(self.row_logits(choices), choices)
 
     def values(self, summaries: Tensor) -> Tensor:
         values: Tensor = self.value(self.summary(summaries.float() / ONE))

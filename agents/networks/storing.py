@@ -15,6 +15,7 @@ from hiddenranks.agents.networks.sb3 import SB3Network
 from hiddenranks.agents.networks.scorer import Scorer, ScorerForEachGame
 from hiddenranks.agents.networks.weights import (
     Design,
+    Reward,
     Weights,
     checked,
     design_for,
@@ -55,7 +56,7 @@ def weights_of(
     design = design._replace(options=given.options, rules=given.rules)
 
     runner.try_out(network, made, Encoder(made, contract.observation_of(network)))
-    weights = checked(snapshot(network, design, origin.shaping))
+    weights = checked(snapshot(network, design, origin.reward))
     try:
         _require_faithful(weights, network)
     except InputError as error:
@@ -63,9 +64,9 @@ def weights_of(
     return with_probe(weights)
 
 
-def snapshot(network: nn.Module, design: Design, shaping: float | None) -> Weights:
+def snapshot(network: nn.Module, design: Design, reward: Reward) -> Weights:
     """A copy of its weights as they stand, unchecked."""
-    return Weights(design, contract.observation_of(network), building.tensors_of(network), shaping)
+    return Weights(design, contract.observation_of(network), building.tensors_of(network), reward)
 
 
 def with_probe(weights: Weights) -> Weights:
@@ -82,7 +83,7 @@ def require_loadable(design: Design) -> None:
     with seeded_globals(1):  # Not the seed that loading builds it with.
         network = building.build(design)
         runner.try_out(network, game, Encoder(game, contract.observation_of(network)))
-    weights = snapshot(network, design, None)
+    weights = snapshot(network, design, Reward())
     require_storable(sum(each.nbytes for each in weights.tensors.values()))
     _require_faithful(weights, network)
     if not text_gives(weights, network):

@@ -11,9 +11,10 @@ from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import AgentError
 from hiddenranks.agents.networks import building, contract, inference, runner, storing
 from hiddenranks.agents.networks.agent import NetworkAgent, softmax
-from hiddenranks.agents.networks.weights import Weights, as_shown
+from hiddenranks.agents.networks.weights import Reward, Weights, as_shown
 from hiddenranks.envs.actions import legal_masks
 from hiddenranks.envs.adapters.copying import HoldsGames
+from hiddenranks.envs.adapters.memories import Remembered
 from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.game import Game
 
@@ -39,7 +40,7 @@ class _Decisions(NamedTuple):
 class _Memory(NamedTuple):
     """A seat's, round its last decision. To be asked twice about that one advances it once."""
 
-    decision: int
+    decision: int | None
     before: Array  # (memory_size,)
     after: Array
 
@@ -72,15 +73,16 @@ class TorchAgent(NetworkAgent):
     def observation_in(self, game: Game) -> str:
         return contract.observation_of(self._network)
 
-    def shaping_in(self, game: Game) -> float | None:
+    def reward_in(self, game: Game) -> Reward:
         origin = building.origin_of(self._network, game.name)
-        return origin.shaping if origin else None
+        return origin.reward if origin else Reward()
 
     def _content(self) -> tuple[object, ...]:
         parts = [(type(part), _plain_attributes(part)) for part in self._network.modules()]
         origin = building.origin_of(self._network)
-        if origin and origin.shaping is not None:  # Stored experiments hashed it under this name.
-            parts[0][1]["_hiddenranks_shaping"] = origin.shaping
+        shaping = origin.reward.shaping if origin else None
+        if shaping is not None:  # Stored experiments hashed it under this name.
+            parts[0][1]["_hiddenranks_shaping"] = shaping
         return parts, dict(self._network.state_dict()), self.traits.mode
 
     def check_game(self, game: Game) -> None:
@@ -89,6 +91,15 @@ class TorchAgent(NetworkAgent):
             encoder = Encoder(game, contract.observation_of(self._network))
             at_once = runner.try_out(self._network, game, encoder).at_once
             self._boards[game.name, game.num_actions] = _Board(encoder, at_once)
+
+    def recall(self, remembered: Remembered, seat: int) -> Array:
+        """(memory_size,): what a seat will bring to its next decision in a game."""
+        last = remembered.get((self._memory_owner, seat))
+        return np.zeros(self._memory_size, np.float32) if last is None else last.after
+
+    def remember(self, remembered: Remembered, seat: int, memory: Array) -> None:
+        """The reverse of `recall`."""
+        remembered[self._memory_owner, seat] = _Memory(None, memory, memory)
 
     def _choose(self, games: HoldsGames) -> Array:
         decisions = self._decisions(games)

@@ -49,13 +49,20 @@ class Design(NamedTuple):
         return ":" in self.name
 
 
+class Reward(NamedTuple):
+    """What a network's values are the expected sum of."""
+
+    shaping: float | None = None  # the weight of each change in the lead, if that is known
+    result_weight: float = 1.0  # that of the game's result
+
+
 class Weights(NamedTuple):
     """A network or a tabular policy, with all that decides how it plays."""
 
     design: Design
     observation: str
     tensors: Tensors
-    shaping: float | None = None  # the `ppo.shaping` that its values include, if that is known
+    reward: Reward = Reward()
     probe: list[float] | None = None  # of a user's class: its outputs on some fixed observations
 
     @property
@@ -81,6 +88,7 @@ class _Header(Settings):
     options: dict[str, Any]
     rules: dict[str, Any]
     shaping: float | None = Field(None, ge=0, le=10)
+    result_weight: float = Field(1.0, ge=0, le=100)
     aid: str | None = None
     probe: list[float] | None = None
     crc32: int | None = None
@@ -120,7 +128,8 @@ def pack_weights(weights: Weights) -> bytes:
         "network": design.name,
         "options": design.options,
         "rules": design.rules,
-        "shaping": weights.shaping,
+        "shaping": weights.reward.shaping,
+        "result_weight": weights.reward.result_weight,
         "aid": design.aid,
         "probe": weights.probe,
     }
@@ -152,7 +161,8 @@ def read_weights(path: Path) -> Weights:
             one_of("network for an aid", header.network, [SCORER])
         design = Design(game, header.network, header.options, header.rules, header.aid)
         observation = header.observation.removesuffix("_v0")
-        return checked(Weights(design, observation, tensors, header.shaping, header.probe))
+        reward = Reward(header.shaping, header.result_weight)
+        return checked(Weights(design, observation, tensors, reward, header.probe))
     except InputError as error:
         raise InputError(f"{path} does not hold a usable network: {error}") from None
 

@@ -25,6 +25,7 @@ from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.registry import game_name
 
+BELIEFS_FILE = "beliefs.safetensors"  # in a run's folder
 HIDDEN = (64, 64)
 FLOOR = 0.02  # the share of each belief that stays with counting, so that none rules anything out
 _FORMAT = 1
@@ -78,6 +79,16 @@ def clues_in(game: Game, states: Array, which: Array) -> Clues:
     return Clues(games, hidden, features[games, hidden], counts / counts.sum(axis=1, keepdims=True))
 
 
+def identities_in(game: Game, states: Array) -> Array:
+    """(games, items): the true identity of all that is hidden from each actor, and else -1."""
+    clues = clues_in(game, states, np.arange(len(states)))
+    truth = np.empty(len(clues.items), np.int64)
+    loops_of(type(game)).truth(states, clues.games, clues.items, truth)
+    identities = np.full((len(states), secrets_of(game.name).items(game)), -1, np.int64)
+    identities[clues.games, clues.items] = np.maximum(truth, -1)  # J16 may have removed a piece.
+    return identities
+
+
 def predict(model: Model, features: Array, counted: Array) -> Array:
     """The network's outputs are added to the logarithms of what counting gives."""
     layers = [
@@ -99,6 +110,8 @@ def pack(model: Model) -> bytes:
 
 
 def _read(path: Path) -> Model:
+    if (path / BELIEFS_FILE).is_file():
+        path = path / BELIEFS_FILE
     tensors, header = tensor_files.unpack(path, sys.maxsize, _MOST_BYTES)  # It may be weights.
     with files.blaming(f"{path} does not hold beliefs"):
         if "predicts" not in header:
@@ -128,7 +141,8 @@ class Beliefs:
     """What the acting seat should believe about the cards or pieces that it cannot see.
 
     Args:
-        weights: A file from `train.learn_beliefs`. By default, the package's own for each game.
+        weights: A file or a run folder from `train.learn_beliefs`. By default, the package's own
+            for each game.
 
     Example:
         probabilities = Beliefs().probabilities(env)

@@ -1,6 +1,7 @@
 """Playing candidates out in worlds, and scoring where they lead."""
 
 import dataclasses
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,13 @@ from hiddenranks.envs.adapters.batch import Batch
 from hiddenranks.envs.adapters.lineup import CALLER, Lineup
 from hiddenranks.envs.adapters.player import Player
 from hiddenranks.envs.results import results_of
+
+
+class Returns(NamedTuple):
+    """What some candidates gain in some worlds. Each field is (candidates, worlds)."""
+
+    values: Array  # in the units of the network's own values
+    scores: Array  # the same, with a final reward weighed as the `Tuning` says
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,8 +39,8 @@ class Rollouts:
         games.game.loops.play(games.raw_states, np.arange(len(games)), actions)
         return self.network.policy(games)
 
-    def returns(self, worlds: Array, candidates: Array) -> Array:
-        """(candidates, worlds): what each gains. `candidates` is (candidates, actions in one)."""
+    def returns(self, worlds: Array, candidates: Array) -> Returns:
+        """`candidates` is (candidates, actions in one)."""
         games = self._begin(worlds, np.tile(np.arange(len(worlds)), len(candidates)))
         game = games.game
         states = games.raw_states
@@ -43,12 +51,17 @@ class Rollouts:
         self._play_to_horizon(games)
 
         gains = self._leads(states) - self._leads(self.root.raw_states)
-        returns: Array = self.tuning.shaping * gains + self.network.value(games)
+        shaped = self.tuning.shaping * gains + self.network.value(games)
+        results = np.zeros(len(states))
         over = np.flatnonzero(games.done)
         if len(over):
-            rewards = results_of(game, states, over).rewards[:, self._seat]
-            returns[over] += self.tuning.result * rewards
-        return returns.reshape(len(candidates), len(worlds))
+            weight = self.network.reward_in(game).result_weight
+            results[over] = weight * results_of(game, states, over).rewards[:, self._seat]
+        shape = (len(candidates), len(worlds))
+        return Returns(
+            values=(shaped + results).reshape(shape),
+            scores=(shaped + self.tuning.result * results).reshape(shape),
+        )
 
     @property
     def _seat(self) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hiddenranks._common.arrays import Array, as_bytes
-from hiddenranks.envs.actions import legal_masks
+from hiddenranks.envs.adapters.action_log import ActionLog
 from hiddenranks.envs.adapters.copying import Copyable
 from hiddenranks.envs.adapters.memories import Memories
 from hiddenranks.envs.adapters.player import GIVE_UP, Player, RealGames
@@ -15,7 +15,6 @@ from hiddenranks.envs.jit.decorators import entry
 from hiddenranks.envs.jit.structs import NOBODY
 
 CALLER = -1
-_LOGGED_AT_ONCE = 16  # of a compiled player's actions in one game
 
 
 @entry
@@ -57,28 +56,22 @@ class Lineup(Copyable):
         self.memories = Memories() if memories is None else memories
         self.owners = np.full((len(states), game.num_seats), CALLER, np.int16)
         self.forfeiters = np.full(len(states), NOBODY, np.int8)  # the seat that last gave each up
-        self._logged = logged or any(each.takes_envs or each.hears_endings for each in players)
-        self._histories: list[History | None] = [None] * len(states) if self._logged else []
-        room = _LOGGED_AT_ONCE if self._logged else 0
-        self._turn_log = np.empty((len(states), room), np.int16)  # for `play_in_place`
+        has_histories = any(each.takes_envs or each.hears_endings for each in players)
+        self._histories: list[History | None] = [None] * len(states) if has_histories else []
+        self.log = ActionLog(len(states), kept=logged or has_histories)
 
     def begin(self, which: Array) -> None:
         """These games have just been dealt."""
         self.forfeiters[which] = NOBODY
-        if self._logged:
+        self.log.lengths[which] = 0
+        if self._histories:
             starts = as_bytes(self.states)
             for number in which.tolist():
                 self._histories[number] = History(starts[number].tobytes(), whole=True)
 
-    def actions_in(self, number: int) -> list[int]:
-        """Of a game that is logged."""
-        history = self._histories[number]
-        assert history is not None
-        return history.actions
-
     def play(self, which: Array, actions: Array) -> None:
         """One action in each of these games. One that is not legal forfeits."""
-        if self._logged:
+        if self.log.kept:
             self._log_legal(which, actions)
         self.game.loops.play(self.states, which, actions)
 
@@ -88,15 +81,7 @@ class Lineup(Copyable):
             which = np.delete(which, illegal)
             actions = np.delete(actions, illegal)
             illegal = self.game.loops.first_illegal(self.states, which, actions)
-        self._log(which, actions)
-
-    def _log(self, which: Array, actions: Array) -> None:
-        """A game is listed once for each of its actions."""
-        histories = self._histories
-        for number, action in zip(which.tolist(), actions.tolist(), strict=True):
-            history = histories[number]
-            if history is not None:  # A world, in a search, has none.
-                history.actions.append(action)
+        self.log.add(which, actions)
 
     def play_on(self, skip_forced: bool = False) -> None:
         """Play until each game is over or waits for the caller, with a real choice if skipping."""
@@ -117,34 +102,25 @@ class Lineup(Copyable):
         if not player.is_compiled:
             self.decide(owner)
             return
-        log = self._turn_log
-        log.fill(NOBODY)
-        player.agent.play_in_place(self.game, self.states, self.owners, owner, log)
-        if self._logged:
-            which, places = np.nonzero(log != NOBODY)
-            self._log(which, log[which, places])
+        player.agent.play_in_place(self.game, self.states, self.owners, owner, self.log)
+        self.log.make_room()
 
     def decide(self, owner: int) -> None:
         """Exactly one decision in each game that waits for this player."""
         which = self._waiting_for(owner)
         if len(which):
-            actions = self.players[owner].choose(self._real_games(), which)
+            actions = self.players[owner].choose(self._real_games(which), which)
             if self.players[owner].forfeits:
                 given_up = which[actions == GIVE_UP]
                 self.forfeiters[given_up] = self.states["actor"][given_up]
             self.play(which, actions)
 
     def _play_forced(self) -> None:
-        if not self._logged:
-            self.game.loops.play_forced(self.states, self.owners, CALLER)
-            return
+        log = self.log
         while True:
-            which = self._waiting_for(CALLER)
-            masks = legal_masks(self.game, self.states, which)
-            forced = masks.sum(axis=1) == 1
-            if not forced.any():
+            self.game.loops.play_forced(self.states, self.owners, CALLER, log.actions, log.lengths)
+            if not log.make_room():
                 return
-            self.play(which[forced], masks[forced].argmax(axis=1))
 
     def _waiting_for(self, owner: int) -> Array:
         which = np.empty(len(self.states), np.int64)
@@ -158,7 +134,13 @@ class Lineup(Copyable):
         for owner, player in enumerate(self.players):
             if player.hears_endings:
                 for index, seat in np.argwhere(self.owners[which] == owner).tolist():
-                    player.tell_ending(self._real_games(), which[index], seat)
+                    game = which[index : index + 1]
+                    player.tell_ending(self._real_games(game), which[index], seat)
 
-    def _real_games(self) -> RealGames:
+    def _real_games(self, which: Array) -> RealGames:
+        """In which the histories of these games are up to date."""
+        for number in which.tolist() if self._histories else ():
+            history = self._histories[number]
+            if history is not None:  # A world, in a search, has none.
+                history.actions.extend(self.log.of(number, len(history.actions)))
         return RealGames(self.states, self.memories, self._histories)

@@ -47,10 +47,13 @@ class Seating(Copyable):
         scattered: bool = False,
         alike: float = 0.0,
         numbers: Sequence[int] | None = None,
+        start: Start | None = None,
+        logged: bool = False,
     ) -> None:
         """`alike` is the chance that one draw fills all the other seats.
 
         With `numbers`, these games are the ones that have those numbers in a larger seating.
+        Games begin from `start`, unless `deal` is given another. `logged` is as for a `Lineup`.
         """
         self._alike = alike
         num_games = whole("the number of games", num_games, 1, MOST_GAMES)
@@ -59,11 +62,12 @@ class Seating(Copyable):
         self._seat = None if seat is None else whole("seat", seat, 0, game.num_seats - 1)
         self._skip_forced = true_or_false("skip_forced", skip_forced)
         self._scattered = scattered
+        self._start = start
         agents, weights = zip(*weighted(opponents), strict=True)
         players = [Player(agent, game) for agent in agents]
         self.mix_opponents(np.array(weights))
         self.encoder.require_room(num_games)
-        self._lineup = Lineup(game, players, game.new_states(num_games))
+        self.lineup = Lineup(game, players, game.new_states(num_games), logged=logged)
         self._all = np.arange(num_games, dtype=np.int64)
         self._numbers = self._all if numbers is None else np.array(numbers, np.int64)
         self.seats = np.zeros(num_games, np.int64)
@@ -71,11 +75,11 @@ class Seating(Copyable):
 
     @property
     def states(self) -> Array:
-        return self._lineup.states
+        return self.lineup.states
 
     @property
     def opponents_in_play(self) -> Array:
-        return np.unique(self._lineup.owners)
+        return np.unique(self.lineup.owners)
 
     def mix_opponents(self, weights: Array) -> None:
         """Set how often each opponent is drawn, relative to the others, from the next deals on."""
@@ -93,30 +97,34 @@ class Seating(Copyable):
 
     def deal(self, which: Array, start: Start | None = None) -> None:
         """Start these games, passing over any that ends before the learner's first decision."""
-        states = self.states
         for _ in range(_MOST_REDEALS):
-            self.game.loops.deal(states, which)
-            streams = states["stream"][which]
-            episodes = states["episode"][which]
-            if start is not None:
-                states["episode"][which] -= 1  # A start that draws anything deals this episode.
-                start(states, which)
-                states["episode"][which] = episodes
-            elif self._scattered:
-                self.game.scatter(states, which)
-            rotating = (self._numbers[which] + episodes + self._first_seat) % self.game.num_seats
-            self.seats[which] = rotating if self._seat is None else self._seat
-            owners = np.empty((len(which), self.game.num_seats), np.int16)
-            draw_opponents(streams, episodes, self._thresholds, self._alike, owners)
-            self._seat_learner(owners, self.seats[which])
-            self._lineup.owners[which] = owners
-            self._lineup.begin(which)
-            self._lineup.play_on(self._skip_forced)
-            which = self._lineup.finished()
-            self._lineup.tell_endings(which)
+            self._begin(which, start or self._start)
+            self.lineup.play_on(self._skip_forced)
+            which = self.lineup.finished()
+            self.lineup.tell_endings(which)
             if not len(which):
                 return
         raise InputError(f"{_MOST_REDEALS} games in a row ended before the learner had a decision")
+
+    def _begin(self, which: Array, start: Start | None) -> None:
+        """Deal the next episode of these games, and seat their players."""
+        states = self.states
+        self.game.loops.deal(states, which)
+        streams = states["stream"][which]
+        episodes = states["episode"][which]
+        if start is not None:
+            states["episode"][which] -= 1  # A start that draws anything deals this episode.
+            start(states, which)
+            states["episode"][which] = episodes
+        elif self._scattered:
+            self.game.scatter(states, which)
+        rotating = (self._numbers[which] + episodes + self._first_seat) % self.game.num_seats
+        self.seats[which] = rotating if self._seat is None else self._seat
+        owners = np.empty((len(which), self.game.num_seats), np.int16)
+        draw_opponents(streams, episodes, self._thresholds, self._alike, owners)
+        self._seat_learner(owners, self.seats[which])
+        self.lineup.owners[which] = owners
+        self.lineup.begin(which)
 
     def _seat_learner(self, owners: Array, seats: Array) -> None:
         owners[np.arange(len(seats)), seats] = CALLER
@@ -127,20 +135,20 @@ class Seating(Copyable):
         states = self.states
         actions = action_array(actions, len(states))
         before = self._leads()
-        self._lineup.play(self._all, actions)
-        self._lineup.play_on(self._skip_forced)
-        finished = self._lineup.finished()
+        self.lineup.play(self._all, actions)
+        self.lineup.play_on(self._skip_forced)
+        finished = self.lineup.finished()
         rewards = np.zeros(before.shape, np.float32)
         shares = np.zeros((0, self.game.num_seats))
         seats = self.seats[finished]
         rows = np.arange(len(finished))
         if len(finished):
-            self._lineup.tell_endings(finished)
+            self.lineup.tell_endings(finished)
             results = results_of(self.game, states, finished)
             rewards[finished] = self.of_learners(results.rewards, seats)
             shares = results.shares
         gains = self._leads() - before
-        rivals = self._lineup.owners[finished]
+        rivals = self.lineup.owners[finished]
         return StepResult(rewards, gains, finished, shares[rows, seats], rivals, shares)
 
     def of_learners(self, by_seat: Array, seats: Array) -> Array:
@@ -160,22 +168,31 @@ class Seating(Copyable):
         self._require_start()
         return self.game.view_from(self.states[number], self.seats[number])
 
-    def replay(self, episodes: Array, actions: Array, lengths: Array) -> bool:
-        """Return to where each game's episode stood after its first `lengths` learner actions.
+    def replay(self, episodes: Array, owners: Array, actions: Array, lengths: Array) -> Array:
+        """Return to where each game stood, by playing its logged actions again. No agent is asked.
 
-        False, with fresh games dealt, if the actions do not fit these opponents.
+        A game that they do not bring to a decision of the learner's gives way to the next deal.
+
+        Args:
+            episodes: (games,).
+            owners: (games, seats): as the lineup had them.
+            actions: (games, the longest of `lengths`): of all seats.
+            lengths: (games,).
+
+        Returns:
+            The games that have been dealt afresh.
         """
         states = self.states
         states["episode"] = episodes - 1
-        self.deal(self._all)
+        self._begin(self._all, self._start)
+        self.lineup.owners[:] = owners
         for turn in range(lengths.max()):
             which = np.flatnonzero(lengths > turn)
-            self._lineup.play(which, actions[which, turn].astype(np.int64))
-            self._lineup.play_on(self._skip_forced)
-        if len(self._lineup.finished()):
-            self.deal(self._all)
-            return False
-        return True
+            self.lineup.play(which, actions[which, turn].astype(np.int64))
+        actors = states["actor"]
+        lost = np.flatnonzero((actors == NOBODY) | (owners[self._all, actors] != CALLER))
+        self.deal(lost)
+        return lost
 
     def _leads(self) -> Array:
         leads = np.empty(len(self._all), np.int64)
@@ -190,7 +207,7 @@ class Seating(Copyable):
         """An opponent that raised has left its own decision open, and that is not the learner's."""
         self._require_start()
         actors = self.states["actor"]
-        if ((self._lineup.owners[self._all, actors] != CALLER) & (actors != NOBODY)).any():
+        if ((self.lineup.owners[self._all, actors] != CALLER) & (actors != NOBODY)).any():
             raise InputError("an opponent failed in its turn: call reset()")
 
     def _require_games(self) -> None:

@@ -244,8 +244,11 @@ class Loops:
             return True
 
         @named(name, entry)
-        def play_forced(states: Array, owners: Array, owner: int) -> None:
-            """Play the decisions of `owner`'s seats that have one answer."""
+        def play_forced(
+            states: Array, owners: Array, owner: int, log: Array, lengths: Array
+        ) -> None:
+            """Play the decisions of `owner`'s seats that have one answer, into an `ActionLog`."""
+            room = log.shape[1]
             for game in range(len(states)):
                 state = states[game]
                 while (
@@ -253,7 +256,13 @@ class Loops:
                     and owners[game, state.actor] == owner
                     and bits.size(state.legal) == 1
                 ):
-                    rules.play(state, bits.any_member(state.legal, 0))
+                    action = bits.any_member(state.legal, 0)
+                    rules.play(state, action)
+                    if room:
+                        log[game, lengths[game]] = action
+                        lengths[game] += 1
+                        if lengths[game] == room:
+                            return
 
         @named(name, entry)
         def random_all(states: Array, actions: Array) -> None:

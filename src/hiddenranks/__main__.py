@@ -9,7 +9,7 @@ from hiddenranks._cli.app import run
 from hiddenranks._cli.evaluation import evaluate, tournament
 from hiddenranks._cli.findings import analyse, export, figures
 from hiddenranks._cli.play import play, replay
-from hiddenranks._cli.training import exploit, imitate, sweep, train
+from hiddenranks._cli.training import beliefs, exploit, imitate, sweep, train
 
 
 def _show_version(asked: bool) -> None:
@@ -31,6 +31,7 @@ def main() -> None:
         _hiddenranks,
         train=train,
         imitate=imitate,
+        beliefs=beliefs,
         eval=evaluate,
         tournament=tournament,
         exploit=exploit,

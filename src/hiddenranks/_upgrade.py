@@ -48,6 +48,26 @@ def take_logged_rows(checkpoint: Tensors) -> tuple[Array, Array] | None:
     return checkpoint.pop("metrics"), checkpoint.pop("anchors")
 
 
+def games_in_progress(games: Tensors) -> Tensors:
+    """Formats 1 and 2 held only the learner's actions, which do not decide a game.
+
+    With no seat left for the learner, each gives way to its next deal.
+    """
+    if "owners" in games:
+        return games
+    count = len(games["episodes"])
+    return games | {
+        "lengths": np.zeros(count, np.int64),
+        "owners": np.zeros((count, 0), np.int16),
+        "memories": np.zeros((count, 0, 0), np.float32),
+    }
+
+
+def checkpoint_header(header: Mapping[str, Any]) -> dict[str, Any]:
+    """Formats 1 and 2 knew only PPO."""
+    return {"algorithm": "ppo", **header}
+
+
 # Policies that were saved with SB3. Their class's earlier path stays, as `train/_policy.py`.
 
 

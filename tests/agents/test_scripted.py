@@ -188,5 +188,5 @@ def test_the_fast_path_plays_and_logs_what_act_batch_would(game, name):
         lineup.begin(np.arange(4))
         lineup.play(np.arange(4), games.random_actions())
         lineup.play_on()
-        played.append([lineup.actions_in(number) for number in range(4)])
+        played.append([lineup.log.of(number) for number in range(4)])
     assert played[0] == played[1]

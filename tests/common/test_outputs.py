@@ -7,10 +7,10 @@ import pytest
 from hiddenranks import agents, openspiel
 from hiddenranks._common import files, outputs
 from hiddenranks.agents import TextAgent
+from hiddenranks.agents.search import beliefs
 from hiddenranks.envs import FolderLockedError, InputError, records
 from hiddenranks.eval import analyse, evaluate, export, tournament
 from hiddenranks.train import learn_beliefs, resume, sweep
-from hiddenranks.train.algorithms import beliefs
 
 MINE = "game,agent\nmy own data\n"
 WAY_OUT = "choose another path, or move it away"
@@ -108,14 +108,17 @@ def test_junqi_weights_replace_only_their_own_kind_and_never_a_runs(trained, tmp
     assert contents(run) == before
 
 
-def test_a_file_that_appears_while_beliefs_are_learned_is_left(tmp_path, monkeypatch):
-    pack = beliefs.beliefs.pack
+def test_a_file_that_appears_while_beliefs_are_learned_is_left(
+    tmp_path, tmp_path_factory, monkeypatch
+):
+    monkeypatch.chdir(tmp_path_factory.mktemp("home"))
+    pack = beliefs.pack
 
     def appearing(model):
         (tmp_path / "it").write_text(MINE)
         return pack(model)
 
-    monkeypatch.setattr(beliefs.beliefs, "pack", appearing)
+    monkeypatch.setattr(beliefs, "pack", appearing)
     with pytest.raises(InputError, match=WAY_OUT):
         learn_beliefs("republic", "greedy", tmp_path / "it", games=8, progress=False)
     assert contents(tmp_path) == {tmp_path / "it": MINE.encode()}

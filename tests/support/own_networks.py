@@ -63,6 +63,18 @@ class Awkward(Flat):
         return torch.where(observation["action_mask"] != 0, logits, self.never), values
 
 
+class Guessing(Flat):
+    def forward(self, observation):
+        logits, values = super().forward(observation)
+        return logits, values, {"twice": 2 * values, "one": torch.tensor(1.0)}
+
+
+class GuessingWithMemory(Remembering):
+    def forward(self, observation, memory):
+        logits, values, memory = super().forward(observation, memory)
+        return logits, values, memory, {"twice": 2 * values, "one": torch.tensor(1.0)}
+
+
 def built(kind, env, **options):
     torch.manual_seed(0)
     return kind(env.observation_space("player_0"), env.action_space("player_0"), **options)

@@ -1,9 +1,52 @@
 """A run's parts, without its folder."""
 
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing import Pipe
+
+from stable_baselines3.common.callbacks import BaseCallback
+
+from hiddenranks._jobs.process_group import ProcessGroup
 from hiddenranks.agents.spec import Parser
+from hiddenranks.train.algorithms.registry import new_trainer
 from hiddenranks.train.runs.starting import plan_from
-from hiddenranks.train.trainer import Trainer
+
+
+def plan_of(recipe):
+    return plan_from(lambda more: recipe, Parser(allow_imports=True))
 
 
 def trainer_of(recipe, group=None):
-    return Trainer(plan_from(lambda more: recipe, Parser(allow_imports=True)), group)
+    return new_trainer(plan_of(recipe), group)
+
+
+def collect(trainer):
+    """Play a rollout, and do not learn from it."""
+    model = trainer.model
+    model.collect_rollouts(trainer.env, trainer._watchers, model.rollout_buffer, model.n_steps)
+
+
+def in_threads(recipe, work):
+    """Trainers that are linked as workers are. `work` gets the leader."""
+    pipes = [Pipe() for _ in range(recipe.workers - 1)]
+    groups = [ProcessGroup(0, recipe.workers, [ours for ours, _ in pipes])]
+    groups += [ProcessGroup(rank, recipe.workers, [pipe[1]]) for rank, pipe in enumerate(pipes, 1)]
+    trainers = [trainer_of(recipe, group) for group in groups]
+
+    with ThreadPoolExecutor() as pool:
+        for trainer in trainers[1:]:
+            pool.submit(trainer.follow)
+        try:
+            trainers[0].begin()
+            return trainers, work(trainers[0])
+        finally:
+            for ours, _ in pipes:
+                ours.close()
+
+
+class StopAt(BaseCallback):
+    def __init__(self, steps):
+        super().__init__()
+        self.steps = steps
+
+    def _on_step(self):
+        return self.num_timesteps < self.steps

@@ -51,13 +51,13 @@ def test_a_league_run_repeats_logs_its_anchors_and_keeps_its_size(game, tmp_path
 
 def test_a_league_resumes_with_its_snapshots_their_records_and_its_reference(game, tmp_path):
     folder = run(game, tmp_path, 2304).folder
-    saved, _ = tensor_files.unpack(folder / "checkpoint.safetensors", 2)
+    saved, _ = tensor_files.unpack(folder / "checkpoint.safetensors", 3)
     trainer = trainer_of(load_recipe(folder / "config.toml", [], False))
     trainer.begin()
     Saver(folder, trainer)
     restored = trainer.tensors()
     kept = [name for name in saved if name.startswith(("league", "reference", "network", "adam"))]
-    assert sum(name.endswith("row.weight") for name in kept if name.startswith("league")) == 3
+    assert sum(name.endswith("row.weight") for name in kept if name.startswith("league")) >= 3
     assert all(np.array_equal(saved[name], restored[name]) for name in kept)
     assert not np.array_equal(saved["reference.row.weight"], saved["network.row.weight"])
     assert [row["steps"] for row in resume(folder, steps=2560, progress=False).anchors[::2]] == [
@@ -165,18 +165,43 @@ def test_with_alike_at_1_one_opponent_fills_all_the_other_seats():
     kinds = []
     for alike in (0, 1):
         seating = trainer_for("republic", {"league": {"alike": alike}}).env.parts[0].seating
-        kinds.append({len(set(table) - {CALLER}) for table in seating._lineup.owners.tolist()})
+        kinds.append({len(set(table) - {CALLER}) for table in seating.lineup.owners.tolist()})
     assert (max(kinds[0]), kinds[1]) == (3, {1})
 
 
-def test_a_resumed_league_goes_on_from_the_next_deals():
-    trainer = trainer_for("republic")
-    resumed = trainer_for("republic")
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [
+        ("republic", {}),
+        ("junqi", {"league": {"all_seats": True}}),
+        ("republic", {"network": {"class": "recurrent", "options": {"memory_size": 4}}}),
+    ],
+)
+def test_a_resumed_league_learns_what_it_would_have(name, changes):
+    """Its games are under way, against retired snapshots and opponents that remember."""
+    often = {"league": {"size": 1, "snapshot_every": 1}}
+    trainer, resumed = (trainer_for(name, often, changes) for _ in range(2))
+    for _ in range(3):
+        trainer.iterate(0)
+    saved = trainer.tensors()
+    assert sum(key.startswith("league") and key.endswith("row.weight") for key in saved) > 1
+    assert saved["games.memories"].any() == ("network" in changes)
+    resumed.restore(saved, trainer.steps)
+    assert resumed.iterate(0) == trainer.iterate(0)
+    after, wanted = resumed.tensors(), trainer.tensors()
+    assert after.keys() == wanted.keys()
+    assert all(np.array_equal(after[key], wanted[key]) for key in wanted)
+
+
+def test_games_that_no_longer_fit_give_way_to_the_next_deals():
+    trainer, resumed = trainer_for("republic"), trainer_for("republic")
     trainer.iterate(0)
-    resumed.restore(trainer.tensors(), trainer.steps)
-    before, after = (each.env.tensors(afresh=False) for each in (trainer, resumed))
-    assert np.array_equal(after["episodes"], before["episodes"] + 1)
-    assert not after["lengths"].any()
+    saved = trainer.tensors()
+    saved["games.owners"][0, :] = 999
+    saved["games.actions"][1, :] = 30_000
+    resumed.restore(saved, trainer.steps)
+    later = resumed.tensors()["games.episodes"] - saved["games.episodes"]
+    assert later.tolist() == [1, 1] + [0] * 30
 
 
 def test_each_seat_keeps_one_opponent_for_a_whole_game_and_all_kinds_are_met():
@@ -186,9 +211,9 @@ def test_each_seat_keeps_one_opponent_for_a_whole_game_and_all_kinds_are_met():
     for _ in range(6):
         trainer.iterate(0)
     for _ in range(100):
-        owners = seating._lineup.owners.copy()
-        done = trainer.env.step(np.zeros(32, np.int64))[2][: len(owners)]
-        assert np.array_equal(owners[~done], seating._lineup.owners[~done])
+        owners = seating.lineup.owners.copy()
+        done = trainer.env.step(trainer.env.first_actions())[2][: len(owners)]
+        assert np.array_equal(owners[~done], seating.lineup.owners[~done])
         met |= trainer.env.opponents_in_play()
     assert met >= set(range(5))
     assert len(met) >= 8
@@ -198,7 +223,7 @@ def test_republics_learner_votes_often_at_every_table_size():
     trainer = trainer_for("republic", {"ppo": {"envs": 256}})
     votes = np.zeros(256)
     for _ in range(40):
-        seen = trainer.env.step(np.zeros(256, np.int64))[0]
+        seen = trainer.env.step(trainer.env.first_actions())[0]
         votes += seen["summary"][:, Summary.PHASE + VOTING] > 0
     rates = {
         part.seating.game.num_seats: votes[part.games].mean() / 40 for part in trainer.env.parts

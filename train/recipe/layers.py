@@ -9,19 +9,27 @@ from hiddenranks._common.settings import lower_keys
 from hiddenranks.agents.code import Code
 from hiddenranks.agents.spec import Name
 from hiddenranks.envs.registry import make_game
+from hiddenranks.train.recipe.keys import path_of, with_value
 
-_MERGED = ("rules", "ppo", "league", "evaluation")  # The rest are replaced whole.
+_MERGED = ("rules", "ppo", "league", "evaluation")
+_WITH_A_CLASS = ("network", "algorithm")  # They are merged too. The rest are replaced whole.
 
 
 def lay_over(game: str, base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+    """`layer` is in the shape that `keys.nested` gives."""
     budgets = [key for key in ("minutes", "steps") if layer.get(key) is not None]
     if len(budgets) > 1:
         raise InputError("give minutes or steps, not both")
     merged: dict[str, Any] = base | ({"minutes": None, "steps": None} if budgets else {})
     for key, value in layer.items():
-        if key == "network" and isinstance(value, Mapping) and isinstance(merged[key], dict):
-            merged[key] = _lay_network_over(merged[key], lower_keys(value))
-        elif key in _MERGED and isinstance(value, Mapping) and isinstance(merged[key], dict):
+        is_table = isinstance(merged.get(key), dict)
+        if "." in key:
+            merged = with_value(merged, path_of(key), value)
+        elif key in _WITH_A_CLASS and isinstance(value, Mapping | str) and is_table:
+            merged[key] = _lay_class_over(
+                class_section(key, merged[key]), class_section(key, value)
+            )
+        elif key in _MERGED and isinstance(value, Mapping) and is_table:
             laid = lay_rules_over(game, merged[key], value) if key == "rules" else None
             merged[key] = merged[key] | lower_keys(value) if laid is None else laid
         elif value is not None:
@@ -29,16 +37,26 @@ def lay_over(game: str, base: dict[str, Any], layer: dict[str, Any]) -> dict[str
     return merged
 
 
-def _lay_network_over(base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
-    """Options belong to their class. A sweep names single ones, as `options.width`."""
+def class_section(what: str, given: Mapping[str, Any] | str) -> dict[str, Any]:
+    """`[network]` or `[algorithm]` in one form, with a table of `options`.
+
+    A name alone stands for its class. A sweep names single options, as `options.width`.
+    """
+    section = {"class": given} if isinstance(given, str) else lower_keys(given)
+    options = section.pop("options", None) or {}
+    if not isinstance(options, Mapping):
+        raise InputError(f"{what}.options must be a table of names and values")
+    options = dict(options)
+    for key in [key for key in section if key.startswith("options.")]:
+        options[key.partition(".")[2]] = section.pop(key)
+    return section | {"options": options}
+
+
+def _lay_class_over(base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+    """Options belong to their class."""
     same_class = base.get("class") in (None, layer.get("class", base.get("class")))
-    options = (same_class and base.get("options")) or {}
-    given = layer.pop("options", None) or {}
-    if not (isinstance(options, dict) and isinstance(given, Mapping)):
-        raise InputError("network.options must be a table of names and values")
-    single = {key: layer.pop(key) for key in [*layer] if key.startswith("options.")}
-    options = options | dict(given) | {key.partition(".")[2]: single[key] for key in single}
-    return base | layer | {"options": options or None}
+    options = base["options"] if same_class else {}
+    return base | layer | {"options": options | layer["options"] or None}
 
 
 def lay_rules_over(game: str, base: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:

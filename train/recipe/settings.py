@@ -1,10 +1,10 @@
 """A training recipe's settings, and their limits."""
 
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 import tomli_w
-from pydantic import Field, create_model, model_validator
+from pydantic import AfterValidator, Field, create_model, model_validator
 
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, folded, one_of
@@ -16,10 +16,12 @@ from hiddenranks.agents.registry import agents_of
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.match import MOST_GAMES
+from hiddenranks.train.recipe.algorithms import PPO, SUPERVISED, UNUSED_PARTS, algorithm_name
 from hiddenranks.train.recipe.layers import lay_rules_over
 
 FORMAT = 1
 NO_AID = "none"
+NO_EVALUATION: dict[str, Any] = {"games": 0, "anchors": [], "nash_conv": None}
 _MOST_SAMPLES = 1 << 20  # in one rollout
 
 
@@ -37,11 +39,31 @@ class _NetworkSettings(Settings):
         return name
 
 
+class _AlgorithmSettings(Settings):
+    options: dict[str, Any] | None = None
+
+    @property
+    def name(self) -> str:
+        """The key `class`."""
+        name: str = getattr(self, "class")
+        return name
+
+    @property
+    def is_users(self) -> bool:
+        return ":" in self.name
+
+
 if TYPE_CHECKING:
     NetworkSettings = _NetworkSettings
+    AlgorithmSettings = _AlgorithmSettings
 else:
     NetworkSettings = create_model(
         "NetworkSettings", __base__=_NetworkSettings, **{"class": (str | None, None)}
+    )
+    AlgorithmSettings = create_model(
+        "AlgorithmSettings",
+        __base__=_AlgorithmSettings,
+        **{"class": (Annotated[str, AfterValidator(algorithm_name)], PPO)},
     )
 
 
@@ -60,6 +82,7 @@ class PPOSettings(Settings):
     value_weight: float = Field(ge=0, le=100)
     max_grad_norm: float = Field(gt=0, le=1000)
     shaping: float = Field(ge=0, le=10)
+    result_weight: float = Field(1.0, ge=0, le=100)
     kl: float = Field(ge=0, le=100)
     negligible: float = Field(ge=0, le=0.1)
     optimizer: Literal["adam", "soap"] | None = None
@@ -126,8 +149,10 @@ class Recipe(Settings):
     threads: int = Field(ge=1, le=256)
     workers: int | None = Field(None, ge=1, le=MOST_WORKERS)
     init: str | None = None
+    starts: str | None = None
     rules: dict[str, Any]
     opponents: dict[str, float]
+    algorithm: AlgorithmSettings
     network: NetworkSettings
     ppo: PPOSettings
     league: LeagueSettings
@@ -177,7 +202,18 @@ class Recipe(Settings):
     def agents(self) -> list[str]:
         """Those that a run loads."""
         final = [self.evaluation.opponent] if self.evaluation.games else []
-        return [*([] if self.only_self_play else self.opponents), *final, *self.evaluation.anchors]
+        return [*self.players(), *final, *self.evaluation.anchors]
+
+    def players(self) -> list[str]:
+        """The agents that have seats in the games that are learned from."""
+        if self.algorithm.name in SUPERVISED:
+            teacher = (self.algorithm.options or {}).get("teacher")
+            return [teacher] if teacher else []
+        return [] if self.only_self_play else list(self.opponents)
+
+    @property
+    def unused_parts(self) -> tuple[str, ...]:
+        return UNUSED_PARTS.get(self.algorithm.name, ())
 
     @property
     def has_league(self) -> bool:
@@ -188,7 +224,8 @@ class Recipe(Settings):
         return self.has_league and not any(self.opponents.values())
 
     def to_toml(self) -> str:
+        values = self.model_dump(exclude={*self.unused_parts}, exclude_none=True)
         try:
-            return tomli_w.dumps(self.model_dump(exclude_none=True))
+            return tomli_w.dumps(values)
         except TypeError as error:
             raise InputError(f"a recipe holds only what a TOML file could: {error}") from None

@@ -12,7 +12,9 @@ from hiddenranks._reports.run_tables import training_curve
 from hiddenranks._reports.shown import Drawn, flat
 from hiddenranks.agents.spec import Parser, Stored
 from hiddenranks.eval.match import Evaluation, evaluate
+from hiddenranks.train.algorithms.ppo.callbacks import as_callbacks
 from hiddenranks.train.plan import RunPlan
+from hiddenranks.train.recipe.algorithms import SUPERVISED
 from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.recipe.settings import Recipe
 from hiddenranks.train.runs import copies
@@ -20,7 +22,7 @@ from hiddenranks.train.runs.checkpoints import Checkpoints
 from hiddenranks.train.runs.folder import CONFIG, RunFolder
 from hiddenranks.train.runs.loop import fraction_done, learn
 from hiddenranks.train.runs.saver import Saver
-from hiddenranks.train.runs.starting import initial_weights, layers_of, plan_run
+from hiddenranks.train.runs.starting import initial_weights, layers_of, plan_run, warn_of_unused
 from hiddenranks.train.runs.stopping import Interrupted, Stop
 from hiddenranks.train.runs.workers import leader
 from hiddenranks.train.trainer import Trainer
@@ -36,6 +38,8 @@ class TrainingResult(Drawn):
     evaluation: Evaluation | None  # None if the recipe asks for no games
     anchors: list[dict[str, Any]]  # the rows of anchors.csv
     nash_conv: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # of nash_conv.csv
+    # What imitation or beliefs measured on held-out games.
+    test: dict[str, float] = dataclasses.field(default_factory=dict)
 
     TABLES = "anchors", "nash_conv"
 
@@ -43,7 +47,8 @@ class TrainingResult(Drawn):
         return vars(self) | {"training": training_curve(self.folder)}
 
     def main_rows(self) -> list[dict[str, Any]]:
-        return [flat(vars(self)) | (self.evaluation.main_rows()[0] if self.evaluation else {})]
+        final = self.evaluation.main_rows()[0] if self.evaluation else {}
+        return [flat(vars(self)) | self.test | final]
 
 
 def train(
@@ -60,8 +65,11 @@ def train(
     network: Any = None,
     init: Any = None,
     workers: int | None = None,
+    algorithm: Any = None,
+    callback: Any = None,
+    starts: Any = None,
 ) -> TrainingResult:
-    """Train a new agent with PPO, and then evaluate it.
+    """Train a new agent, by default with PPO, and then evaluate it.
 
     Args:
         recipe: A game's name, a built-in recipe's name or a TOML file.
@@ -70,13 +78,20 @@ def train(
         out: A new or empty folder for the run. By default, one under `runs/`.
         seed: In place of the recipe's.
         rules: Options of the rulebook, laid over the recipe's.
-        settings: Changes to any part of the recipe, as in `{"ppo": {"entropy": 0.05}}`.
+        settings: Changes to any part of the recipe, as in `{"ppo": {"entropy": 0.05}}` or
+            `{"ppo.entropy": 0.05}`.
         progress: Show a progress bar on stderr.
         allow_imports: Let the recipe's file, and weights files, import the classes that they name.
         network: A `torch.nn.Module` class, `"module:Class"`, or a built-in network's name. By
             default the recipe's.
         init: A network to start from, in any form that `agents.load` takes.
         workers: Processes that share the rollouts and the updates. By default the recipe's, or 1.
+        algorithm: A subclass of `PPO`, `"module:Class"`, `"ppo"` or `"mmd"`. By default the
+            recipe's.
+        callback: An SB3 callback, or a list of them. If one returns False, the run finishes that
+            rollout, saves, evaluates and returns.
+        starts: Fixed starts, of which each training game draws one: a list of `reset` options,
+            decks or positions, or a file or folder as for `evaluate`.
 
     Example:
         result = train("republic", minutes=2)
@@ -84,8 +99,11 @@ def train(
     """
     given = {"minutes": minutes, "steps": steps, "seed": seed, "rules": rules, "workers": workers}
     parser = Parser(allow_imports)
-    changes = layers_of(settings, network, parser, init=init, **given)
-    return start(plan_run(recipe, changes, parser), out, progress)
+    as_callbacks(callback)
+    changes = layers_of(settings, parser, network=network, algorithm=algorithm, init=init, **given)
+    plan = plan_run(recipe, changes, parser, starts)
+    warn_of_unused(settings, plan.recipe)
+    return start(plan, out, progress, callback)
 
 
 def resume(
@@ -96,8 +114,10 @@ def resume(
     progress: bool = True,
     allow_imports: bool = False,
     workers: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    callback: Any = None,
 ) -> TrainingResult:
-    """Carry on a run from its checkpoint.
+    """Carry on a run of any algorithm from its checkpoint.
 
     Args:
         folder: The run's.
@@ -106,45 +126,73 @@ def resume(
         progress: Show a progress bar on stderr.
         allow_imports: Let the run's files import the classes that they name.
         workers: In place of the run's.
+        settings: Changes to the run's recipe, as for `train`. It keeps its game, rules, seed,
+            network, starts and the class of its algorithm.
+        callback: As for `train`. A run does not keep its callbacks.
     """
     run = RunFolder(user_path(folder))
     if not os.path.isfile(run.path / CONFIG):
         raise InputError(f"{run.path} is not a run folder: it has no {CONFIG}")
-    changes = {"minutes": minutes, "steps": steps, "workers": workers}
-    recipe = load_recipe(run.path / CONFIG, [changes], allow_imports)
+    as_callbacks(callback)
+    parser = Parser(allow_imports)
+    changes = layers_of(settings, parser, minutes=minutes, steps=steps, workers=workers)
+    stored = load_recipe(run.path / CONFIG, [], allow_imports)
+    recipe = load_recipe(run.path / CONFIG, changes, allow_imports)
+    _require_same_run(stored, recipe)
+    warn_of_unused(settings, recipe)
     with run.locked():
-        plan = copies.plan_in(run.path, recipe, allow_imports)
-        if (
-            recipe.init and not Checkpoints(run.path).exist()
-        ):  # It was killed before its first save.
-            plan = dataclasses.replace(plan, start=initial_weights(recipe, Parser(allow_imports)))
+        plan = copies.plan_in(run.path, recipe, parser)
+        was_saved = Checkpoints(run.path).exist()
+        if recipe.init and not was_saved:
+            plan = dataclasses.replace(plan, init=initial_weights(recipe, parser))
         with leader(plan) as trainer:
             saver = Saver(run.path, trainer)
-            if minutes is not None or steps is not None:
+            is_new_budget = (recipe.minutes, recipe.steps) != (stored.minutes, stored.steps)
+            if is_new_budget or minutes is not None or steps is not None:
                 _require_budget_left(recipe, saver, run.path)
-            if any(value is not None for value in changes.values()):
-                run.write(CONFIG, recipe.to_toml().encode())
-            return _run(trainer, saver, run.path, progress)
+            if recipe != stored:
+                _write_recipe(run, recipe)
+            return _run(trainer, saver, run.path, progress, callback)
 
 
-def start(plan: RunPlan, out: str | os.PathLike[str] | None, progress: bool) -> TrainingResult:
+def start(
+    plan: RunPlan, out: str | os.PathLike[str] | None, progress: bool, callback: object = None
+) -> TrainingResult:
     """A new run. Whatever its plan can get wrong fails before a folder is touched."""
     if out is not None:
         RunFolder(user_path(out)).require_empty()
+    recipe = plan.recipe
+    name = recipe.algorithm.name
+    stem = f"{recipe.game}-{name}" if name in SUPERVISED else recipe.game
     with leader(plan) as trainer:
-        folder = RunFolder(unused(plan.recipe.game) if out is None else user_path(out))
+        folder = RunFolder(unused(stem) if out is None else user_path(out))
         with folder.locked():
             folder.require_empty()
-            folder.write(CONFIG, trainer.recipe.to_toml().encode())
-            return _run(trainer, Saver(folder.path, trainer), folder.path, progress)
+            _write_recipe(folder, trainer.recipe)
+            return _run(trainer, Saver(folder.path, trainer), folder.path, progress, callback)
 
 
 def start_or_resume(plan: RunPlan, path: Path, progress: bool) -> TrainingResult:
     """For a sweep or an exploiter, whose folders each belong to one plan."""
     folder = RunFolder(path)
     with folder.locked(patience=5), leader(plan) as trainer:  # A killed sweep's worker may linger.
-        folder.write(CONFIG, trainer.recipe.to_toml().encode())
-        return _run(trainer, Saver(path, trainer), path, progress)
+        _write_recipe(folder, trainer.recipe)
+        return _run(trainer, Saver(path, trainer), path, progress, None)
+
+
+def _write_recipe(folder: RunFolder, recipe: Recipe) -> None:
+    if recipe.starts:
+        recipe = recipe.model_copy(update={"starts": copies.STARTS})
+    folder.write(CONFIG, recipe.to_toml().encode())
+
+
+def _require_same_run(stored: Recipe, changed: Recipe) -> None:
+    """The checkpoint refuses the other changes that would make it another run."""
+    for part in ("init", "network", "starts"):
+        if getattr(changed, part) != getattr(stored, part):
+            raise InputError(f"a run's {part} cannot be changed; start another from it, as init")
+    if changed.algorithm.name != stored.algorithm.name:
+        raise InputError("a run's algorithm cannot be changed; start another from it, as init")
 
 
 def _require_budget_left(recipe: Recipe, saver: Saver, run: Path) -> None:
@@ -156,16 +204,27 @@ def _require_budget_left(recipe: Recipe, saver: Saver, run: Path) -> None:
         )
 
 
-def _run(trainer: Trainer, saver: Saver, run: Path, progress: bool) -> TrainingResult:
+def _run(
+    trainer: Trainer, saver: Saver, run: Path, progress: bool, callback: object
+) -> TrainingResult:
     copies.keep(trainer.plan, run)
+    metrics = saver.metrics
+    closing: dict[str, Any] = {}
     evaluation = None
     with Stop() as stop:
-        learn(trainer, saver, stop, progress)
+        with trainer.watched_by(callback):
+            learn(trainer, saver, stop, progress)
+        test = stop.unless_requested(trainer.test)
+        if test:
+            closing["test"] = test
+            spent = {"steps": metrics.steps, "seconds": round(metrics.seconds, 2)}
+            trainer.conclude(run, spent | test)
         if trainer.recipe.evaluation.games:
             evaluation = stop.unless_requested(lambda: _closing_evaluation(trainer, run))
         if evaluation:
-            saver.describe(evaluation=evaluation.as_dict())
-    metrics = saver.metrics
+            closing["evaluation"] = evaluation.as_dict()
+        if closing:
+            saver.describe(**closing)
     if stop.requested:
         raise Interrupted(f"saved at step {metrics.steps}; carry on with --resume {run}")
     return TrainingResult(
@@ -175,6 +234,7 @@ def _run(trainer: Trainer, saver: Saver, run: Path, progress: bool) -> TrainingR
         evaluation=evaluation,
         anchors=metrics.evaluation_rows(),
         nash_conv=metrics.exact_rows(),
+        test=test or {},
     )
 
 

@@ -11,7 +11,7 @@ from hiddenranks._common.tensor_files import DamagedFileError
 CHECKPOINT = "checkpoint.safetensors"
 _PREVIOUS = "checkpoint.previous.safetensors"
 _DAMAGED = "checkpoint.damaged.safetensors"
-_FORMAT = 2
+_FORMAT = 3
 
 
 class Checkpoints:

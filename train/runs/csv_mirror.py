@@ -1,7 +1,7 @@
 """A CSV file that follows a `RowLog`, by adding the lines that it lacks."""
 
 import codecs
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import IO, Any
 
 from hiddenranks._common import files, outputs
@@ -17,18 +17,27 @@ class CsvMirror:
     """The CSV file beside a log. `cells` turns one of the log's rows into a line's values."""
 
     def __init__(
-        self, log: RowLog, header: Sequence[str], cells: Callable[[list[float]], Iterable[Any]]
+        self,
+        log: RowLog,
+        cells: Callable[[list[float]], Iterable[Any]],
+        renamed: Mapping[str, str] | None = None,
     ) -> None:
         self.path = log.path.with_suffix(".csv")
         self._log = log
         self._cells = cells
-        self._header = csv_files.line(header).encode()
+        self._renamed = renamed or {}
+        self._header = b""
         # The file as we left it. While its size is unchanged, its rows need not be counted.
         self._rows = 0
         self._size: int | None = None
 
     def update(self) -> None:
         """A file that someone has changed, or a kill has cut off, is written again whole."""
+        names = [self._renamed.get(name, name) for name in self._log.columns]
+        header = csv_files.line(names).encode(errors="backslashreplace")
+        if header != self._header:  # The log has gained a column.
+            self._header = header
+            self._size = None
         if self._holds_other_columns():
             kept = files.keep_aside(self.path)
             notify(f"warning: {self.path} has other columns, so it is kept as {kept.name}.")

@@ -3,12 +3,16 @@
 import io
 import math
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.train.runs.metrics import GAMES, STEPS, WINDOW, WINS, Metrics
 from hiddenranks.train.runs.row_log import RowLog
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_POINTS = 4000
 
@@ -48,12 +52,35 @@ def to_png(metrics: Metrics, title: str, fair_share: float) -> bytes:
 
 def _drawn(metrics: Metrics, title: str, fair_share: float) -> bytes:
     from matplotlib.figure import Figure
-    from matplotlib.ticker import EngFormatter, PercentFormatter
+    from matplotlib.ticker import EngFormatter
+
+    figure = Figure(figsize=(7, 4), dpi=120, layout="constrained")
+    axes = figure.subplots()
+    if metrics.has_scores:
+        _draw_scores(axes, metrics, fair_share)
+    else:
+        _draw_loss(axes, metrics)
+    axes.set(title=title, xlabel="training steps", xlim=(0, None))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.spines[["top", "right"]].set_visible(False)
+    image = io.BytesIO()
+    figure.savefig(image, format="png")
+    return image.getvalue()
+
+
+def _draw_loss(axes: "Axes", metrics: Metrics) -> None:
+    log = metrics.rollouts
+    every = math.ceil(log.saved / _MOST_POINTS)
+    table = np.concatenate([log.read(0, 0), *(chunk[::every] for chunk in log.chunks())])
+    axes.plot(table[:, STEPS], table[:, log.columns.index(metrics.headline)], color="#1f5f9c")
+    axes.set(ylabel=metrics.headline.replace("_", " "))
+
+
+def _draw_scores(axes: "Axes", metrics: Metrics, fair_share: float) -> None:
+    from matplotlib.ticker import PercentFormatter
 
     table = _grouped(metrics.rollouts)
     played = table[table[:, GAMES] > 0]
-    figure = Figure(figsize=(7, 4), dpi=120, layout="constrained")
-    axes = figure.subplots()
     scores = played[:, WINS] / played[:, GAMES]
     axes.plot(played[:, STEPS], scores, ".", color="#9dbbd8", markersize=3, label="rollouts")
     label = f"training opponents, last {WINDOW} games"
@@ -66,17 +93,6 @@ def _drawn(metrics: Metrics, title: str, fair_share: float) -> bytes:
         axes.plot(steps[rows], score[rows], "o-", color=color, markersize=3, label=label)
         axes.fill_between(steps[rows], low[rows], high[rows], color=color, alpha=0.15, linewidth=0)
     axes.axhline(fair_share, color="0.4", linestyle="--", linewidth=1, label="fair share")
-    axes.set(
-        title=title,
-        xlabel="training steps",
-        ylabel="share of wins",
-        xlim=(0, None),
-        ylim=(0, None),
-    )
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.set(ylabel="share of wins", ylim=(0, None))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="lower right")
-    image = io.BytesIO()
-    figure.savefig(image, format="png")
-    return image.getvalue()

@@ -2,13 +2,14 @@
 
 import importlib.util
 import io
+import math
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from hiddenranks._common import files
-from hiddenranks.train.runs.metrics import COLUMNS, WINS, Metrics
+from hiddenranks.train.runs.metrics import Metrics
 
 
 class _Scalars(NamedTuple):
@@ -23,10 +24,12 @@ class EventLog:
     """The file of TensorBoard events that this sitting of a run writes.
 
     Events are written with each checkpoint, so a resumed run neither repeats nor lacks any. The
-    rows that `metrics` has already are taken to be in earlier files.
+    rows that `metrics` has already are taken to be in earlier files. A name with no slash of its
+    own goes under `section`.
     """
 
-    def __init__(self, folder: Path, metrics: Metrics) -> None:
+    def __init__(self, folder: Path, metrics: Metrics, section: str) -> None:
+        self._section = section
         self.folder = folder
         self._metrics = metrics
         self._began_at = metrics.steps
@@ -57,20 +60,26 @@ class EventLog:
 
     def _new_scalars(self) -> Iterator[_Scalars]:
         metrics = self._metrics
-        ppo_tags = [f"ppo/{name}" for name in COLUMNS[WINS + 1 :]]
-        rollouts = metrics.rollouts.read(self._rollouts_written)
-        for steps, seconds, games, wins, *measured in rollouts.tolist():
-            if steps > self._began_at:
-                by_tag = dict(zip(ppo_tags, measured, strict=True))
-                if games:
-                    by_tag["score"] = wins / games
-                yield _Scalars(steps, seconds, by_tag)
+        for cells in metrics.rollouts.read(self._rollouts_written).tolist():
+            row = dict(zip(metrics.rollouts.columns, cells, strict=True))
+            if row["steps"] > self._began_at:
+                yield _Scalars(row.pop("steps"), row.pop("seconds"), self._by_tag(row))
         evaluations = metrics.evaluations.read(self._evaluations_written)
         for steps, seconds, anchor, score, *_ in evaluations.tolist():
             if steps > self._began_at or self._began_with_evaluation_due:
                 yield _Scalars(steps, seconds, {f"anchors/{metrics.opponents[int(anchor)]}": score})
         for steps, seconds, nash_conv in metrics.exact.read(self._exact_written).tolist():
             yield _Scalars(steps, seconds, {"nash_conv": nash_conv})
+
+    def _by_tag(self, row: dict[str, float]) -> dict[str, float]:
+        games = row.pop("games", 0)
+        wins = row.pop("wins", 0)
+        by_tag = {
+            name if "/" in name else f"{self._section}/{name}": value
+            for name, value in row.items()
+            if not math.isnan(value)
+        }
+        return by_tag | {"score": wins / games} if games else by_tag
 
     def _encode(self, events: list[_Scalars]) -> bytes:
         """Not by `SummaryWriter`, whose thread would answer a full disk with a traceback."""

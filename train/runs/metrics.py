@@ -1,7 +1,9 @@
-"""What a run has measured: a row for each rollout, and one for each evaluation on the way."""
+"""What a run has measured: a row for each iteration, and one for each evaluation on the way."""
 
 import collections
-from collections.abc import Sequence
+import json
+import math
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,61 +11,75 @@ import numpy as np
 
 from hiddenranks import _upgrade
 from hiddenranks._common.arrays import Array, Tensors
+from hiddenranks._common.errors import brief, notify
 from hiddenranks.eval.match import Evaluation
 from hiddenranks.train.runs.csv_mirror import CsvMirror
 from hiddenranks.train.runs.row_log import RowLog
 
-COLUMNS = (
-    "steps",
-    "seconds",
-    "games",
-    "wins",
-    "entropy",
-    "policy_loss",
-    "value_loss",
-    "approx_kl",
-    "clip_fraction",
-    "reference_kl",
-    "learning_rate",
-)
 _EVALUATION_COLUMNS = ("steps", "seconds", "anchor", "score", "low", "high")
 _EXACT_COLUMNS = ("steps", "seconds", "nash_conv")
-STEPS, SECONDS, GAMES, WINS = range(4)
+STEPS, SECONDS, GAMES, WINS = range(4)  # The last two only if it `has_scores`.
 WINDOW = 500  # games in the running score
-
-
 _RECENT = 2000  # rollouts, at most, in the running score
+_MOST_COLUMNS = 256
+_LONGEST_NAME = 200
 
 
 class Metrics:
-    """`opponents` are the recipe's `evaluation.anchors`, which the learner meets now and then."""
+    """The three logs of a run.
 
-    def __init__(self, folder: Path, opponents: Sequence[str]) -> None:
+    Args:
+        columns: The algorithm's own, after `steps` and `seconds`. A row may bring more.
+        opponents: The recipe's `evaluation.anchors`, which the learner meets now and then.
+    """
+
+    def __init__(self, folder: Path, columns: Sequence[str], opponents: Sequence[str]) -> None:
         self.opponents = opponents
-        self.rollouts = RowLog(folder / "metrics.bin", COLUMNS)
+        self.has_scores = "wins" in columns  # whether it plays the games that it learns from
+        self.headline = columns[0]  # what shows its progress, if it has no scores
+        self.rollouts = RowLog(folder / "metrics.bin", ["steps", "seconds", *columns])
         self.evaluations = RowLog(folder / "anchors.bin", _EVALUATION_COLUMNS)
         self.exact = RowLog(folder / "nash_conv.bin", _EXACT_COLUMNS)
         self.steps = 0
         self.seconds = 0.0
+        self.latest: dict[str, float] = {}  # the last row, as `metrics.csv` has it
         self.evaluation_due = False  # A stop may come between a rollout and its evaluation.
+        self._names = set(self.rollouts.columns)
+        self._has_warned = False
         self._recent: collections.deque[Sequence[float]] = collections.deque(maxlen=_RECENT)
 
-    def add(self, **values: float) -> None:
-        self._add([values[column] for column in COLUMNS])
-
-    def _add(self, row: Sequence[float]) -> None:
+    def add(self, measured: Mapping[str, float]) -> None:
+        row = {name: value for name, value in measured.items() if self._has_column(name)}
         self.rollouts.add(row)
-        self._recent.append(row)
-        self.steps = int(row[STEPS])
-        self.seconds = row[SECONDS]
+        self.steps = int(row["steps"])
+        self.seconds = row["seconds"]
+        self.latest = {name: value for name, value in row.items() if name != "wins"}
+        if self.has_scores:
+            self._recent.append((row["games"], row["wins"]))
+            if row["games"]:
+                self.latest["score"] = row["wins"] / row["games"]
+
+    def _has_column(self, name: str) -> bool:
+        """A new name gets one, within limits."""
+        if name not in self._names and name != "score":
+            if len(self._names) < _MOST_COLUMNS and len(json.dumps(name)) <= _LONGEST_NAME:
+                self._names.add(name)
+            elif not self._has_warned:
+                self._has_warned = True
+                notify(
+                    f"warning: metrics.csv leaves out {brief(name)}: it has at most "
+                    f"{_MOST_COLUMNS} columns, with names of at most {_LONGEST_NAME} characters."
+                )
+        return name in self._names
 
     def add_evaluations(
         self, results: Sequence[Evaluation], nash_conv: float | None = None
     ) -> None:
         if nash_conv is not None:
-            self.exact.add([self.steps, self.seconds, nash_conv])
+            self.exact.add(_named(_EXACT_COLUMNS, [self.steps, self.seconds, nash_conv]))
         for index, each in enumerate(results):
-            self.evaluations.add([self.steps, self.seconds, index, each.score, each.low, each.high])
+            row = [self.steps, self.seconds, index, each.score, each.low, each.high]
+            self.evaluations.add(_named(_EVALUATION_COLUMNS, row))
         self.evaluation_due = False
 
     def save(self) -> Tensors:
@@ -90,23 +106,26 @@ class Metrics:
             logs[self.exact] = saved.pop("nash_conv").tolist()
         lost = [log for log, mark in logs.items() if not log.return_to(*mark)]
         self.evaluation_due = bool(due) or self.evaluations in lost
-        self._recent.extend(self.rollouts.read(max(self.rollouts.saved - _RECENT, 0)).tolist())
+        self._names.update(self.rollouts.columns)
+        recent = self.rollouts.read(max(self.rollouts.saved - _RECENT, 0))
+        self._recent.extend(recent[:, GAMES : WINS + 1].tolist())
         self.evaluation_rows()  # Each must name one of the opponents.
         return lost
 
     def _add_rows(self, rollouts: Array, evaluations: Array) -> None:
-        for row in rollouts.reshape(-1, len(COLUMNS)).tolist():
-            self._add(row)
+        columns = self.rollouts.columns
+        for row in rollouts.reshape(-1, len(columns)).tolist():
+            self.add(_named(columns, row))
         for row in evaluations.reshape(-1, len(_EVALUATION_COLUMNS)).tolist():
             self._evaluation_cells(row)  # It must name one of the opponents.
-            self.evaluations.add(row)
+            self.evaluations.add(_named(_EVALUATION_COLUMNS, row))
 
     def running_score(self) -> float | None:
         """The share of wins in the latest games. Never shaped."""
         games = wins = 0.0
-        for row in reversed(self._recent):
-            games += row[GAMES]
-            wins += row[WINS]
+        for more_games, more_wins in reversed(self._recent):
+            games += more_games
+            wins += more_wins
             if games >= WINDOW:
                 break
         return wins / games if games else None
@@ -114,29 +133,38 @@ class Metrics:
     def evaluation_rows(self) -> list[dict[str, Any]]:
         """The saved rows of `anchors.csv`."""
         rows = map(self._evaluation_cells, self.evaluations.read().tolist())
-        return [dict(zip(_EVALUATION_COLUMNS, row, strict=True)) for row in rows]
+        return [_named(_EVALUATION_COLUMNS, row) for row in rows]
 
     def exact_rows(self) -> list[dict[str, Any]]:
         """The saved rows of `nash_conv.csv`."""
         rows = map(_exact_cells, self.exact.read().tolist())
-        return [dict(zip(_EXACT_COLUMNS, row, strict=True)) for row in rows]
+        return [_named(_EXACT_COLUMNS, row) for row in rows]
 
     def _evaluation_cells(self, row: list[float]) -> list[Any]:
         steps, seconds, index, *rest = row
         return [int(steps), round(seconds, 2), self.opponents[int(index)], *rest]
 
+    def _rollout_cells(self, row: list[float]) -> list[Any]:
+        cells: list[Any] = ["" if math.isnan(each) else each for each in row]
+        cells[STEPS] = int(row[STEPS])
+        cells[SECONDS] = round(row[SECONDS], 2)
+        if self.has_scores:
+            cells[GAMES] = int(row[GAMES])
+            cells[WINS] = row[WINS] / row[GAMES] if row[GAMES] else ""
+        return cells
+
     def csv_mirrors(self, exact: bool) -> list[CsvMirror]:
-        header = [*COLUMNS[:WINS], "score", *COLUMNS[WINS + 1 :]]
-        evaluations = CsvMirror(self.evaluations, _EVALUATION_COLUMNS, self._evaluation_cells)
-        rollouts = CsvMirror(self.rollouts, header, _rollout_cells)
-        mirrors = [rollouts, evaluations] if self.opponents else [rollouts]
-        return [*mirrors, CsvMirror(self.exact, _EXACT_COLUMNS, _exact_cells)] if exact else mirrors
+        mirrors = [CsvMirror(self.rollouts, self._rollout_cells, renamed={"wins": "score"})]
+        if self.opponents:
+            mirrors.append(CsvMirror(self.evaluations, self._evaluation_cells))
+        if exact:
+            mirrors.append(CsvMirror(self.exact, _exact_cells))
+        return mirrors
+
+
+def _named(columns: Sequence[str], row: Sequence[Any]) -> dict[str, Any]:
+    return dict(zip(columns, row, strict=True))
 
 
 def _exact_cells(row: list[float]) -> list[Any]:
     return [int(row[STEPS]), round(row[SECONDS], 2), row[-1]]
-
-
-def _rollout_cells(row: list[float]) -> list[Any]:
-    steps, seconds, games, wins, *rest = row
-    return [int(steps), round(seconds, 2), int(games), wins / games if games else "", *rest]

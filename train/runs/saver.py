@@ -2,18 +2,20 @@
 
 import contextlib
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hiddenranks._common import files, folders
+from hiddenranks import _upgrade
+from hiddenranks._common import files, folders, tensor_files
 from hiddenranks._common.arrays import Tensors
 from hiddenranks._common.errors import InputError, notify
+from hiddenranks.agents.networks.building import tensors_of
 from hiddenranks.agents.networks.milestones import MILESTONES, milestone_path, milestones_in
-from hiddenranks.agents.networks.storing import with_probe
-from hiddenranks.agents.networks.weights import WEIGHTS_FILE, pack_weights, read_weights
 from hiddenranks.envs.registry import make_game
+from hiddenranks.train.recipe.algorithms import PPO, SUPERVISED
 from hiddenranks.train.runs.checkpoints import CHECKPOINT, Checkpoints
 from hiddenranks.train.runs.curve import to_png
 from hiddenranks.train.runs.event_log import EventLog
@@ -41,20 +43,24 @@ class Saver:
         self._folder = folder
         self._trainer = trainer
         self._checkpoints = Checkpoints(folder)
-        self.metrics = Metrics(folder, trainer.recipe.evaluation.anchors)
+        self._result = folder / trainer.RESULT_FILE
+        self.metrics = Metrics(folder, trainer.COLUMNS, trainer.recipe.evaluation.anchors)
         self._derived = files.DerivedFiles("at a later save, or by --resume")
         self._our_weights: tuple[int, int] | None = None  # the file's stamp, as we left it
         self._lost: list[RowLog] = []
         if self._checkpoints.exist():
             self._restore()
-        elif (folder / WEIGHTS_FILE).exists():
+        elif self._result.exists():
             raise InputError(f"{folder} has weights but no {CHECKPOINT}, so it cannot resume")
         self._mirrors = self.metrics.csv_mirrors(bool(trainer.recipe.evaluation.nash_conv))
-        self._events = EventLog(folder / "tensorboard", self.metrics)
+        name = trainer.recipe.algorithm.name  # Any subclass shares PPO's charts.
+        section = name if name in SUPERVISED else PPO
+        self._events = EventLog(folder / "tensorboard", self.metrics, section)
 
     def _restore(self) -> None:
         trainer = self._trainer
-        tensors, header = self._checkpoints.read()
+        tensors, stored = self._checkpoints.read()
+        header = _upgrade.checkpoint_header(stored)
         try:
             for name, value in _identity(trainer).items():
                 if header.get(name) != value:
@@ -64,12 +70,12 @@ class Saver:
         except (LookupError, TypeError, ValueError, RuntimeError, OverflowError) as error:
             raise InputError(f"{self._checkpoints.path} does not fit {CONFIG}: {error}") from None
         with contextlib.suppress(InputError):
-            found = read_weights(self._folder).tensors
+            found, _ = tensor_files.unpack(self._result, sys.maxsize)
             # A kill may have come between writing a checkpoint and its weights.
-            if _same(found, trainer.weights().tensors) or _same(
+            if _same(found, tensors_of(trainer.network)) or _same(
                 found, self._checkpoints.previous_network()
             ):
-                self._our_weights = _stamp(self._folder / WEIGHTS_FILE)
+                self._our_weights = _stamp(self._result)
 
     def begin(self) -> None:
         """Clear away what the run is about to do again, keeping whatever it cannot do again."""
@@ -90,7 +96,7 @@ class Saver:
         self._checkpoints.write(
             self._trainer.tensors() | self.metrics.save(), _identity(self._trainer)
         )
-        with self._derived.writing(self._folder / WEIGHTS_FILE):
+        with self._derived.writing(self._result):
             self._write_weights()
         for mirror in self._mirrors:
             with self._derived.writing(mirror.path):
@@ -102,7 +108,7 @@ class Saver:
     def finish(self) -> None:
         """The weights are the run's result, so this time they must be written."""
         self.save()
-        if self._folder / WEIGHTS_FILE in self._derived.stale:
+        if self._result in self._derived.stale:
             self._write_weights()
         recipe = self._trainer.recipe
         fair_share = 1 / make_game(recipe.game, recipe.rules).num_seats
@@ -110,31 +116,32 @@ class Saver:
             files.write(path, to_png(self.metrics, recipe.game.title(), fair_share))
 
     def _write_weights(self) -> None:
-        path = self._folder / WEIGHTS_FILE
+        path = self._result
         if os.path.lexists(path) and _stamp(path) != self._our_weights:
             notify(
                 f"warning: {path} is not this run's checkpoint at step {self.metrics.steps}, from "
                 f"which training goes on. It is kept as {files.keep_aside(path).name}."
             )
-        files.write(path, pack_weights(with_probe(self._trainer.weights())))
+        files.write(path, self._trainer.result())
         self._our_weights = _stamp(path)
 
     def keep_milestone(self) -> None:
         path = milestone_path(self._folder, self._trainer.steps)
         path.parent.mkdir(exist_ok=True)
-        files.write(path, pack_weights(with_probe(self._trainer.weights())))
+        files.write(path, self._trainer.result())
 
     def describe(self, **more: Any) -> None:
         trainer = self._trainer
         description = {
             "format": _FORMAT,
             "game": trainer.recipe.game,
+            "algorithm": trainer.recipe.algorithm.name,
             "seed": trainer.recipe.seed,
             "steps": self.metrics.steps,
             "seconds": round(self.metrics.seconds, 2),
             "device": trainer.device,
             "versions": folders.versions(_PACKAGES),
-            "league": trainer.league.members(),
+            **trainer.description(),
             **more,
         }
         with self._derived.writing(self._folder / "run.json") as path:
@@ -155,6 +162,7 @@ def _identity(trainer: Trainer) -> dict[str, Any]:
     recipe = trainer.recipe
     return {
         "game": recipe.game,
+        "algorithm": recipe.algorithm.name,
         "seed": recipe.seed,
         "rules": [
             [game.options.model_dump(exclude_defaults=True), scattered]

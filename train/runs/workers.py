@@ -10,6 +10,7 @@ from hiddenranks._common.errors import InputError, notify
 from hiddenranks._jobs.process_group import ProcessGroup, start_group
 from hiddenranks.agents.loading import player_for
 from hiddenranks.envs.registry import make_game
+from hiddenranks.train.algorithms.registry import new_trainer
 from hiddenranks.train.plan import RunPlan
 from hiddenranks.train.torch_setup import own_torch
 from hiddenranks.train.trainer import Trainer
@@ -27,7 +28,7 @@ def leader(plan: RunPlan) -> Iterator[Trainer]:
             f"an agent that is given as an object cannot be sent to other workers: {error}"
         ) from None
     with own_torch(plan.recipe), start_group(workers, _follow) as group:
-        trainer = Trainer(plan, group)
+        trainer = new_trainer(plan, group)
         group.send_to_followers(pickled)
         trainer.begin()
         yield trainer
@@ -36,7 +37,7 @@ def leader(plan: RunPlan) -> Iterator[Trainer]:
 def _with_possible_workers(plan: RunPlan) -> RunPlan:
     if plan.recipe.num_workers > 1:
         game = make_game(plan.recipe.game, plan.recipe.rules)
-        for name, spec in plan.opponents.items():
+        for name, spec in plan.players.items():
             if not player_for(spec, game, plan.recipe.seed).can_restart:
                 notify(
                     f"warning: the run has one worker, since copies of {name} would make the same "
@@ -49,4 +50,4 @@ def _with_possible_workers(plan: RunPlan) -> RunPlan:
 def _follow(group: ProcessGroup) -> None:
     plan = pickle.loads(group.receive_from_leader())
     with own_torch(plan.recipe):
-        Trainer(plan, group).follow()
+        new_trainer(plan, group).follow()

@@ -22,7 +22,8 @@ class Part(NamedTuple):
 class SeatingVecEnv(VecEnv):
     """SB3's vector environment over `Seating`s laid end to end, and not over separate objects.
 
-    `shaping` adds that multiple of each change in the learner's lead to its reward.
+    The learner's reward is `result_weight` times the game's, and `shaping` times each change in its
+    lead.
     """
 
     render_mode: str | None = None
@@ -34,6 +35,7 @@ class SeatingVecEnv(VecEnv):
         shaping: float,
         observation_space: spaces.Dict,
         num_actions: int,
+        result_weight: float = 1.0,
     ) -> None:
         self.parts: list[Part] = []
         num_envs = 0
@@ -42,6 +44,7 @@ class SeatingVecEnv(VecEnv):
             self.parts.append(Part(seating, games))
             num_envs = games.stop
         self._shaping = shaping
+        self._result_weight = result_weight
         self.lengths: Array = np.zeros(num_envs, np.int64)  # the learner's decisions in each game
         super().__init__(num_envs, observation_space, spaces.Discrete(num_actions))
 
@@ -57,7 +60,7 @@ class SeatingVecEnv(VecEnv):
         for seating, games in self.parts:
             step = seating.step(actions[games])
             self.lengths[games] += 1
-            shaped = step.rewards + self._shaping * step.gains
+            shaped = self._result_weight * step.rewards + self._shaping * step.gains
             by_trajectory = shaped.reshape(len(shaped), -1)
             rewards[games, : by_trajectory.shape[1]] = by_trajectory
             if len(step.finished):

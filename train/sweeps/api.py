@@ -14,7 +14,9 @@ from hiddenranks._reports.commands import rule_flags
 from hiddenranks._reports.shown import Drawn
 from hiddenranks.agents.spec import Parser
 from hiddenranks.eval.tournaments.api import PACKAGES
+from hiddenranks.train.recipe.source import Source
 from hiddenranks.train.sweeps import report
+from hiddenranks.train.sweeps.changes import set_flags, texts_in
 from hiddenranks.train.sweeps.config import load_sweep
 from hiddenranks.train.sweeps.played import PlayedCase
 from hiddenranks.train.sweeps.trained import TrainedCase
@@ -53,6 +55,7 @@ def sweep(
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
     allow_imports: bool = False,
+    settings: Mapping[str, Any] | None = None,
 ) -> SweepResult:
     """Train, or just play, under a grid of settings over several seeds, and write a report.
 
@@ -66,19 +69,21 @@ def sweep(
             the same cases, is not done again. By default, a new one under `runs/`.
         progress: Show a progress bar on stderr.
         allow_imports: Let the file and the weights files in it import the classes that they name.
+        settings: Changes to any part of the file, as in `{"seeds": 5, "grid.ppo.clip": [0.1]}`.
 
     Example:
         sweep({"game": "republic", "steps": 1e6, "grid": {"ppo.entropy": [0.01, 0.1]}})
     """
     backend = Backend(workers, ray)
-    given = load_sweep(config, seed, rules)
+    given = load_sweep(config, seed, rules, settings)
     parser = Parser(allow_imports)
     trusted = allow_imports or isinstance(config, Mapping)
+    source = Source(given.folder, trusted, typed=frozenset(texts_in(given.changes)))
     kind = PlayedCase if given.play else TrainedCase
     cases: list[PlayedCase | TrainedCase] = []
     for case in given.cases:
         with files.blaming(f"{given.source}, case {case.name}" if case.settings else given.source):
-            cases.append(kind(case, given, parser, trusted))
+            cases.append(kind(case, given, parser, source))
         backend = cases[-1].backend_for(backend)
 
     folder = folders.unused(f"{given.game}-sweep") if out is None else user_path(out)
@@ -90,6 +95,7 @@ def sweep(
         words = ["hiddenranks", "sweep", given.source]
         words += [] if seed is None else ["--seed", str(seed)]
         words += rule_flags(rules or {})
+        words += set_flags(given.changes)
         words += ["--allow-imports"] if allow_imports else []
         result = SweepResult(
             [

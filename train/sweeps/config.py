@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-import tomli_w
 from pydantic import Field
 
 from hiddenranks._common import files
@@ -20,9 +19,11 @@ from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.match import MOST_GAMES
 from hiddenranks.eval.tournaments.entrants import MOST_AGENTS
 from hiddenranks.train.recipe.files import find_config, read_config, require_readable
-from hiddenranks.train.recipe.layers import lay_rules_over, plain
+from hiddenranks.train.recipe.keys import nested
+from hiddenranks.train.recipe.layers import lay_rules_over
 from hiddenranks.train.recipe.loading import named_game
 from hiddenranks.train.recipe.settings import Recipe
+from hiddenranks.train.sweeps.changes import as_toml, plain_changes, with_changes
 
 FORMAT = 1
 MOST_CASES = 1000
@@ -63,6 +64,7 @@ class SweepConfig(NamedTuple):
     source: str
     text: str
     folder: Path  # where its paths start from
+    changes: dict[str, Any]  # the caller's, which `text` and the rest already have
     game: str
     base: dict[str, Any]
     cases: list[Case]
@@ -75,8 +77,9 @@ def load_sweep(
     source: str | os.PathLike[str] | Mapping[str, Any],
     seed: int | None,
     rules: Mapping[str, Any] | None,
+    settings: Mapping[str, Any] | None = None,
 ) -> SweepConfig:
-    config = _read(source, seed)
+    config = _read(source, seed, plain_changes(settings))
     if not rules:
         return config
     make_game(config.game, rules)
@@ -90,17 +93,35 @@ def load_sweep(
     return config._replace(base=config.base | {"rules": laid})
 
 
-def _read(source: str | os.PathLike[str] | Mapping[str, Any], seed: int | None) -> SweepConfig:
+def _read(
+    source: str | os.PathLike[str] | Mapping[str, Any], seed: int | None, changes: dict[str, Any]
+) -> SweepConfig:
     if isinstance(source, Mapping):
-        try:
-            text = tomli_w.dumps(plain(source, files.MOST_NESTING))
-        except (TypeError, ValueError, RecursionError) as error:
-            raise InputError(f"a sweep holds only what a TOML file could: {error}") from None
+        text = as_toml(source)
         require_readable(text, "sweep")
-        return _parse("sweep.toml", text, Path(), seed)
-    path = find_config(source, "sweep", CONFIGS / "sweeps")
-    with files.blaming(path):
-        return _parse(os.fspath(source), read_config(path), path.parent, seed)
+        config = _parse("sweep.toml", text, Path(), seed)
+    else:
+        path = find_config(source, "sweep", CONFIGS / "sweeps")
+        with files.blaming(path):
+            config = _parse(os.fspath(source), read_config(path), path.parent, seed)
+    return _changed(config, seed, changes) if changes else config
+
+
+def _changed(config: SweepConfig, seed: int | None, changes: dict[str, Any]) -> SweepConfig:
+    values = lower_keys(files.parse_toml(config.text))
+    if config.grid:
+        values["grid"] = config.grid
+    text = as_toml(with_changes(values, changes))
+    require_readable(text, "sweep")
+    changed = _parse(config.source, text, config.folder, seed)
+    fixed = {key: value for key, value in nested(changes).items() if key not in _OWN_KEYS}
+    for key in _Keys(config.game, list(Recipe.model_fields)).dotted(fixed):
+        if all(key in case.settings for case in changed.cases):
+            raise InputError(
+                f"every case of {config.source} has its own {key}, so setting it would change "
+                f"nothing; for one value, set grid.{key} to a list of one"
+            )
+    return changed._replace(changes=changes)
 
 
 def _parse(source: str, text: str, folder: Path, first_seed: int | None) -> SweepConfig:
@@ -139,6 +160,7 @@ def _parse(source: str, text: str, folder: Path, first_seed: int | None) -> Swee
         source=source,
         text=text,
         folder=folder,
+        changes={},
         game=game,
         base=values,
         cases=cases,
@@ -193,7 +215,7 @@ class _Keys:
                 yield head, value
                 continue
             options = inner.get("options")
-            if head == "network" and isinstance(options, dict):
+            if head in ("network", "algorithm") and isinstance(options, dict):
                 inner = {name: each for name, each in inner.items() if name != "options"}
                 inner |= {f"options.{name}": each for name, each in options.items()}
             for name, each in inner.items():  # An opponent's name may be a path.

@@ -10,12 +10,13 @@ from hiddenranks._common.folders import folder_name
 from hiddenranks._jobs.job import Job
 from hiddenranks._jobs.runner import Backend
 from hiddenranks.agents.networks.milestones import milestones_in
-from hiddenranks.agents.spec import Name, Parser
+from hiddenranks.agents.spec import Parser
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.tournaments import entrants
 from hiddenranks.eval.tournaments.api import anchor_among
 from hiddenranks.eval.tournaments.round_robin import Games, RoundRobin
 from hiddenranks.train.recipe.layers import lay_rules_over
+from hiddenranks.train.recipe.source import Source
 from hiddenranks.train.sweeps.config import Case, SweepConfig
 
 
@@ -24,16 +25,15 @@ class PlayedCase:
 
     unit = "games"
 
-    def __init__(self, case: Case, config: SweepConfig, parser: Parser, trusted: bool) -> None:
-        """`trusted` says whether the sweep's own text may name classes."""
+    def __init__(self, case: Case, config: SweepConfig, parser: Parser, source: Source) -> None:
         play = config.play
         assert play is not None
         self.case = case
         self.game = make_game(config.game, _rules_of(case, config))
-        agents = {name: Name.of(name).seen_from(config.folder, trusted) for name in play.agents}
+        agents = {name: source.agent(name) for name in play.agents}
         if len(agents) < len(play.agents):
             raise InputError("play.agents names an agent twice; one alone plays against itself")
-        named = {_label(name, source): source for name, source in agents.items()}
+        named = {_label(name, located): located for name, located in agents.items()}
         self._field = entrants.enter(self.game, named, parser, deterministic=play.deterministic)
         self._anchor = anchor_among(self._field, play.anchor)
         by_seed = [

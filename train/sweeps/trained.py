@@ -27,6 +27,7 @@ from hiddenranks.eval.stats.intervals import across_seeds
 from hiddenranks.train.plan import RunPlan
 from hiddenranks.train.recipe.loading import recipe_in
 from hiddenranks.train.recipe.settings import Recipe
+from hiddenranks.train.recipe.source import Source
 from hiddenranks.train.runs.folder import LOGS
 from hiddenranks.train.runs.starting import plan_from
 from hiddenranks.train.sweeps.config import Case, SweepConfig
@@ -39,12 +40,11 @@ class TrainedCase:
 
     unit = "runs"
 
-    def __init__(self, case: Case, config: SweepConfig, parser: Parser, trusted: bool) -> None:
-        """`trusted` says whether the sweep's own text may name classes."""
+    def __init__(self, case: Case, config: SweepConfig, parser: Parser, source: Source) -> None:
         self.case = case
         self.config = config
         layers = [config.base, *case.layers]
-        plan = plan_from(lambda more: recipe_in(config.folder, [*layers, *more], trusted), parser)
+        plan = plan_from(lambda more: recipe_in(source, [*layers, *more]), parser)
         recipe = plan.recipe
         if not recipe.evaluation.games:
             raise InputError("evaluation.games must be 1 or more: a sweep compares those scores")
@@ -57,7 +57,11 @@ class TrainedCase:
         network = None if plan.design.is_scorer else _tried(plan.design, self.game)
         names = [*recipe.agents(), *([recipe.init] if recipe.init else [])]
         specs = [without_search(parser.parse(name)) for name in names]
-        content = [config.base, case.settings]
+        content: list[Any] = [config.base, case.settings]
+        if plan.algorithm:
+            content.append(digest(plan.algorithm.load()))
+        if plan.starts:
+            content.append(plan.starts)
         weights, code = _identities(specs, network, earlier=False)
         self._folder = folder_name(case.name, [*content, weights + code])
         self._earlier_folders = [

@@ -1,7 +1,8 @@
-"""`hiddenranks train`, `imitate`, `exploit` and `sweep`."""
+"""`hiddenranks train`, `imitate`, `beliefs`, `exploit` and `sweep`."""
 
 import contextlib
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,7 @@ import typer
 from hiddenranks._cli import flags
 from hiddenranks._cli.evaluation import report
 from hiddenranks._cli.flags import Json, RuleFlags, count, parse_assignments
+from hiddenranks._cli.recipe_flags import Algorithm, Device, Set, settings_of
 from hiddenranks._common.errors import InputError
 from hiddenranks._reports.text import print_json
 from hiddenranks.envs.registry import GAMES
@@ -55,17 +57,24 @@ def train(
     network: _Network = None,
     init: _Init = None,
     workers: _Workers = None,
+    algorithm: Algorithm = None,
+    starts: flags.Starts = None,
+    changes: Set = None,
+    device: Device = None,
     allow_imports: flags.AllowImports = False,
     json: Json = False,
 ) -> None:
-    """Train a PPO agent against baselines or a league of its own, then evaluate it."""
+    """Train an agent against baselines or a league of its own, then evaluate it."""
     rules = parse_assignments(rule)
+    settings = settings_of(changes, device)
     if resume is None and recipe is None:
         raise InputError(f"name a game ({_GAMES}) or a recipe file, or pass --resume DIR")
-    if resume is not None and (rules or {recipe, out, seed, network, init} != {None}):
+    if resume is not None and (
+        rules or {recipe, out, seed, network, init, algorithm, starts} != {None}
+    ):
         raise InputError(
-            "--resume keeps the run's game, folder, seed, rules and network; pass only --minutes "
-            "or --steps, and --workers"
+            "--resume keeps the run's game, folder, seed, rules, network and algorithm; pass only "
+            "--minutes or --steps, --workers, --set and --device"
         )
 
     from hiddenranks.train.runs import api as runs
@@ -82,11 +91,19 @@ def train(
                 network=network,
                 init=init,
                 workers=workers,
+                algorithm=algorithm,
+                starts=starts,
+                settings=settings,
                 allow_imports=allow_imports,
             )
         elif resume is not None:
             result = runs.resume(
-                resume, minutes=minutes, steps=steps, workers=workers, allow_imports=allow_imports
+                resume,
+                minutes=minutes,
+                steps=steps,
+                workers=workers,
+                settings=settings,
+                allow_imports=allow_imports,
             )
     if json:
         evaluation = result.evaluation and result.evaluation.as_dict()
@@ -98,12 +115,27 @@ def train(
                 "evaluation": evaluation,
                 "anchors": result.anchors,
                 "nash_conv": result.nash_conv,
+                "test": result.test,
             }
         )
         return
     print(f"Trained for {result.steps:,} steps in {result.seconds:.0f} s, into {result.folder}")
+    _print_test(result.test)
     if result.evaluation:
         print(f"\n{report(result.evaluation)}")
+
+
+def _print_test(test: Mapping[str, float]) -> None:
+    if "agreement" in test:
+        print(
+            f"Held-out agreement: {test['agreement']:.1%} of {test['held_out']:,} decisions, where "
+            f"guessing would get {test['chance']:.1%}."
+        )
+    if "log_loss" in test:
+        print(
+            f"Held-out log-loss: {test['log_loss']:.3f} nats for each hidden item, where counting "
+            f"gets {test['counting_log_loss']:.3f}."
+        )
 
 
 def imitate(
@@ -119,6 +151,9 @@ def imitate(
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Default: 0.")] = None,
     rule: RuleFlags = None,
+    workers: _Workers = None,
+    changes: Set = None,
+    device: Device = None,
     allow_imports: flags.AllowImports = False,
     json: Json = False,
 ) -> None:
@@ -137,16 +172,53 @@ def imitate(
             seed=seed,
             rules=parse_assignments(rule),
             player=player,
+            workers=workers,
+            settings=settings_of(changes, device),
             allow_imports=allow_imports,
         )
     if json:
         print_json(result.as_dict())
         return
     print(f"Trained on {result.steps:,} decisions in {result.seconds:.0f} s, into {result.folder}")
-    print(
-        f"Held-out agreement: {result.agreement:.1%} of {result.held_out:,} decisions, where "
-        f"guessing would get {result.chance:.1%}."
-    )
+    _print_test(result.as_dict())
+
+
+def beliefs(
+    game: flags.GameName,
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help="It plays every seat.")],
+    games: Annotated[
+        int, typer.Option(metavar="N", parser=count, help="How many to learn from.")
+    ] = 6000,
+    out: _Out = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Decides all randomness.")] = 0,
+    rule: RuleFlags = None,
+    workers: _Workers = None,
+    changes: Set = None,
+    device: Device = None,
+    allow_imports: flags.AllowImports = False,
+    json: Json = False,
+) -> None:
+    """Learn to predict AGENT's hidden cards or pieces from what a rival knows."""
+    from hiddenranks.train.algorithms.beliefs.api import learn_beliefs
+
+    with contextlib.redirect_stdout(sys.stderr):
+        result = learn_beliefs(
+            game,
+            agent,
+            games=games,
+            folder=out,
+            seed=seed,
+            rules=parse_assignments(rule) or None,
+            workers=workers,
+            settings=settings_of(changes, device),
+            allow_imports=allow_imports,
+        )
+    test = {"log_loss": result.log_loss, "counting_log_loss": result.counting_log_loss}
+    if json:
+        print_json({"folder": str(result.folder), "path": str(result.path), **test})
+        return
+    print(f"The beliefs are {result.path}")
+    _print_test(test)
 
 
 def exploit(
@@ -184,6 +256,9 @@ def exploit(
     workers: Annotated[
         int | None, typer.Option(metavar="N", help="Processes to train and search in. Default: 1.")
     ] = None,
+    algorithm: Algorithm = None,
+    changes: Set = None,
+    device: Device = None,
     allow_imports: flags.AllowImports = False,
     json: Json = False,
 ) -> None:
@@ -204,6 +279,8 @@ def exploit(
             network=network,
             init=init,
             workers=workers,
+            algorithm=algorithm,
+            settings=settings_of(changes, device),
             allow_imports=allow_imports,
         )
     final = result.evaluation
@@ -266,6 +343,8 @@ def sweep(
         int | None, typer.Option(metavar="N", help="The first seed. Default: the file's, or 0.")
     ] = None,
     rule: RuleFlags = None,
+    changes: Set = None,
+    device: Device = None,
     allow_imports: flags.AllowImports = False,
     json: Json = False,
 ) -> None:
@@ -281,6 +360,7 @@ def sweep(
             workers=workers,
             ray=ray,
             out=out,
+            settings=settings_of(changes, device),
             allow_imports=allow_imports,
         )
     if json:

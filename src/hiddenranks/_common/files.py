@@ -151,7 +151,10 @@ def blaming(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        blamed = InputError(f"{place}: {error}")
+        for note in getattr(error, "__notes__", []):
+            blamed.add_note(note)
+        raise blamed from error.__cause__
 
 
 @contextlib.contextmanager

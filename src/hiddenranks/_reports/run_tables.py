@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,10 @@ import numpy as np
 
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError
+from hiddenranks._common.outputs import first_line
 
 _POINTS = 50
+_SUPERVISED = re.compile(rb".*seconds,(cross_entropy|log_loss)")  # Such a run has no score.
 
 
 def is_run(folder: Path) -> bool:
@@ -29,6 +32,8 @@ def curves_of(run: Path) -> dict[str, list[dict[str, Any]]]:
 
 def training_curve(run: Path) -> list[dict[str, Any]]:
     """The score against the run's own opponents, over groups of rollouts."""
+    if (run / "metrics.csv").is_file() and _SUPERVISED.match(first_line(run / "metrics.csv")):
+        return []
     rows = _table(run / "metrics.csv", "steps", "games", "score")
     table = np.array([list(row.values()) for row in rows]).reshape(-1, 3)
     parts = np.array_split(table, min(_POINTS, len(table))) if rows else []

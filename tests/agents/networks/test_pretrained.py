@@ -14,7 +14,7 @@ def test_the_weights_are_small_and_have_the_league_recipes_shape(game):
     path = Path(agents.__file__).parent / game / "weights" / "pretrained.safetensors"
     weights, recipe = read_weights(path), load_recipe(f"{game}-league", [], False)
     assert path.stat().st_size < 2_000_000
-    assert (weights.design.options, weights.shaping) == (
+    assert (weights.design.options, weights.reward.shaping) == (
         recipe.design().options,
         recipe.ppo.shaping,
     )
@@ -38,7 +38,7 @@ def test_the_experts_are_small_and_have_their_recipes_shape_and_shaping(game):
     path = Path(agents.__file__).parent / game / "weights" / "expert.safetensors"
     weights, recipe = read_weights(path), load_recipe(f"{game}-expert", [], False)
     assert path.stat().st_size < 10_000_000
-    assert (weights.design, weights.shaping) == (recipe.design(), recipe.ppo.shaping)
+    assert (weights.design, weights.reward.shaping) == (recipe.design(), recipe.ppo.shaping)
 
 
 @pytest.mark.parametrize(

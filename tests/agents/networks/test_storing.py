@@ -80,7 +80,7 @@ def test_a_wrapped_network_is_saved_as_the_network(part, tmp_path):
 def test_a_scorers_run_keeps_its_shaping(tmp_path):
     settings = QUIET | {"ppo": TINY["ppo"] | {"shaping": 0.07}}
     train("republic", steps=1, out=tmp_path, settings=settings, progress=False)
-    assert read_weights(tmp_path).shaping == 0.07
+    assert read_weights(tmp_path).reward.shaping == 0.07
 
 
 def test_pretrained_keeps_its_aid_as_a_module_and_as_a_file(tmp_path):

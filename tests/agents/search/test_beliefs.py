@@ -13,7 +13,6 @@ from hiddenranks.agents.search import beliefs as model
 from hiddenranks.envs import InputError
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES
 from hiddenranks.train import learn_beliefs
-from hiddenranks.train.algorithms.defaults import BELIEFS
 from playing import MODULES, RULES, SEEDS, legal, over, same, started
 
 SHIPPED = Path(agents.__file__).parent / "republic" / "weights"
@@ -111,13 +110,15 @@ def test_a_batch_gets_each_games_own(game):
     assert Beliefs().probabilities(games)[2] == pytest.approx(Beliefs().probabilities(games.env(2)))
 
 
-def test_learning_repeats_beats_counting_and_keeps_what_is_there(tmp_path):
+def test_learning_repeats_beats_counting_and_keeps_what_is_there(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     paths = [tmp_path / name for name in "ab"]
     first, _ = (
         learn_beliefs("republic", "heuristic", path, games=600, progress=False) for path in paths
     )
     assert first.log_loss < first.counting_log_loss
     assert paths[0].read_bytes() == paths[1].read_bytes()
+    assert paths[0].read_bytes() == (first.folder / "beliefs.safetensors").read_bytes()
     with pytest.raises(InputError, match="already exists"):
         learn_beliefs("republic", "heuristic", paths[0])
     env, mine = started("republic"), Beliefs(paths[0])
@@ -140,13 +141,11 @@ def test_a_file_of_anything_else_is_refused(tmp_path):
             Beliefs(tmp_path / "x")
 
 
-def test_junqi_beliefs_are_learned_where_camps_remove_pieces(monkeypatch, tmp_path):
-    quick = {"looks_per_game": started("junqi", arms=1).game.typical_decisions, "epochs": 1}
-    monkeypatch.setattr(
-        "hiddenranks.train.algorithms.beliefs.BELIEFS", BELIEFS.model_copy(update=quick)
-    )
+def test_junqi_beliefs_are_learned_where_camps_remove_pieces(tmp_path):
+    quick = {"algorithm.options": {"looks_per_game": 300, "epochs": 1}}
     rules = {"arms": 1, "camp_limit": "all", "demotion": True}
-    found = learn_beliefs("junqi", "rusher", tmp_path / "b", games=60, rules=rules, progress=False)
+    given = {"rules": rules, "settings": quick, "progress": False}
+    found = learn_beliefs("junqi", "rusher", folder=tmp_path, games=60, **given)
     assert 0 < found.log_loss < 3
 
 
@@ -158,7 +157,7 @@ def test_an_agent_that_is_watched_has_its_history(tmp_path):
             Historian.longest = max(self.longest, len(env.history(env.agent_selection)))
             return legal(env)[-1]
 
-    learn_beliefs("republic", Historian(), tmp_path / "b", games=4, progress=False)
+    learn_beliefs("republic", Historian(), folder=tmp_path, games=4, progress=False)
     assert Historian.longest > 10
 
 

@@ -222,7 +222,7 @@ def test_bad_settings_are_refused(make, message):
 
 
 def shaping(agent, game):
-    return agents.load(agent).shaping_in(started(game).game)
+    return agents.load(agent).reward_in(started(game).game).shaping
 
 
 def test_a_networks_shaping_stays_with_it_when_it_is_taken_out_or_saved(game, tmp_path):

@@ -41,7 +41,7 @@ def test_alike_tables_and_huge_weights(alike, expected):
     opponents = [(agents.load(name), 1e308) for name in ("greedy", "opposer")]
     seating = Seating(make_game("republic"), opponents, 2000, "planes", 0, np.True_, alike=alike)
     seating.reset(0)
-    rivals = seating._lineup.owners[:, 1:]
+    rivals = seating.lineup.owners[:, 1:]
     assert rivals.mean() == pytest.approx(0.5, abs=0.04)
     assert (rivals.min(axis=1) == rivals.max(axis=1)).mean() == pytest.approx(expected, abs=0.04)
 
@@ -51,5 +51,5 @@ def test_each_game_at_a_table_draws_its_opponents_anew():
     seating, drawn = Seating(make_game("republic"), opponents, 1, "planes", 0, False), []
     for game in range(400):
         seating.reset(None if game else 0)
-        drawn.append(seating._lineup.owners[0, 1:].copy())
+        drawn.append(seating.lineup.owners[0, 1:].copy())
     assert np.mean(drawn, axis=0) == pytest.approx([0.25] * 3, abs=0.07)

@@ -13,7 +13,7 @@ import own_agents
 from hiddenranks._common import files, tensor_files
 from hiddenranks.agents.networks import weights as weights_files
 from hiddenranks.envs import DivergenceError, FolderLockedError, InputError
-from hiddenranks.train import exploit, resume, train, trainer
+from hiddenranks.train import PPO, exploit, resume, train, trainer
 from hiddenranks.train.runs import checkpoints, loop
 from hiddenranks.train.runs.folder import RunFolder
 from hiddenranks.train.runs.row_log import RowLog
@@ -75,14 +75,30 @@ def test_a_log_returns_to_its_mark_and_knows_damage(tmp_path):
     log = RowLog(tmp_path / "log", ["a", "b"])
     for row in ([1, 2], [3, 4]):
         mark = log.mark
-        log.add(row)
+        log.add(dict(zip("ab", row, strict=True)))
         log.save()
     again = RowLog(log.path, ["a", "b"])
     assert again.return_to(*mark)
-    again.add([5, 6])
+    again.add({"a": 5, "b": 6})
     again.save()
     assert again.read().tolist() == [[1, 2], [5, 6]]
     assert not RowLog(log.path, ["a", "b"]).return_to(*log.mark)
+
+
+def test_a_log_gains_columns_and_its_earlier_marks_still_hold(tmp_path):
+    log = RowLog(tmp_path / "log", ["a"])
+    log.add({"a": 1})
+    log.save()
+    mark = log.mark
+    log.add({"a": 2, "b": 3})
+    log.add({"c": np.nan, "a": 4})
+    log.save()
+    wanted = [[1, np.nan, np.nan], [2, 3, np.nan], [4, np.nan, np.nan]]
+    for rows, at in ((1, mark), (3, log.mark)):
+        again = RowLog(log.path, ["a"])
+        assert again.return_to(*at)
+        assert again.columns == ["a", "b", "c"]
+        assert np.array_equal(again.read(), wanted[:rows], equal_nan=True)
 
 
 def test_a_lost_log_costs_only_its_rows(folder, capsys):
@@ -168,7 +184,7 @@ def test_faults_have_their_own_classes_and_exit_with_1(folder, cli, monkeypatch)
         assert cli(f"train --resume {folder}")[0] == 1
     assert cli("train --resume nowhere")[0] == 2
     monkeypatch.setattr(
-        trainer.LeaguePPO, "train", lambda self: self.policy.network.row.weight.data.fill_(np.nan)
+        PPO, "train", lambda self: self.policy.network.row.weight.data.fill_(np.nan)
     )
     with pytest.raises(DivergenceError):
         resume(folder, steps=1024, progress=False)

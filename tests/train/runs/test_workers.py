@@ -7,7 +7,6 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from multiprocessing import Pipe
 
 import loky
@@ -20,14 +19,14 @@ from hiddenranks._jobs.process_group import ProcessGroup, start_group
 from hiddenranks.agents.spec import Parser
 from hiddenranks.envs import AgentError, InputError, WorkerError
 from hiddenranks.train import resume, train
-from hiddenranks.train.algorithms.ppo.learner import LeaguePPO
+from hiddenranks.train.algorithms.ppo import optimizers
 from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.runs import loop, workers
 from hiddenranks.train.runs.starting import plan_run
 from hiddenranks.train.trainer import Trainer
 from own_agents import Seeded
 from own_networks import Awkward, Remembering
-from planning import trainer_of
+from planning import in_threads, trainer_of
 from playing import TINY
 
 pytestmark = pytest.mark.usefixtures("one_thread")
@@ -49,24 +48,6 @@ def followers(process=None):
     return [each for each in children if "popen_loky" in " ".join(each.cmdline())]
 
 
-def in_threads(recipe, work):
-    """Trainers that are linked as workers are. `work` gets the leader."""
-    pipes = [Pipe() for _ in range(recipe.workers - 1)]
-    groups = [ProcessGroup(0, recipe.workers, [ours for ours, _ in pipes])]
-    groups += [ProcessGroup(rank, recipe.workers, [pipe[1]]) for rank, pipe in enumerate(pipes, 1)]
-    trainers = [trainer_of(recipe, group) for group in groups]
-
-    with ThreadPoolExecutor() as pool:
-        for trainer in trainers[1:]:
-            pool.submit(trainer.follow)
-        try:
-            trainers[0].begin()
-            return trainers, work(trainers[0])
-        finally:
-            for ours, _ in pipes:
-                ours.close()
-
-
 def test_workers_share_out_the_very_games_that_one_would_play():
     changes = QUIET | {"ppo": {"envs": 17}}
     alone = trainer_of(load_recipe("republic-league", [changes], False))
@@ -84,16 +65,16 @@ def test_workers_share_out_the_very_games_that_one_would_play():
 
 def test_workers_step_on_the_mean_gradient_and_keep_one_league(monkeypatch):
     own = {}
-    average = LeaguePPO._average_gradients
+    average = optimizers.average_gradients
 
     def gradient(model):
         return torch.cat([each.grad.flatten() for each in model.policy.parameters()])
 
-    def watched(model, learning):
-        own[model.group.rank] = gradient(model)
-        average(model, learning)
+    def watched(group, parameters):
+        own[group.rank] = torch.cat([each.grad.flatten() for each in parameters])
+        average(group, parameters)
 
-    monkeypatch.setattr(LeaguePPO, "_average_gradients", watched)
+    monkeypatch.setattr(optimizers, "average_gradients", watched)
     changes = {
         "workers": 3,
         "ppo": {"envs": 24, "rollout_steps": 32, "batch_size": 256, "max_grad_norm": 1000},

@@ -1,157 +1,129 @@
-"""Where the games to imitate come from, those to learn from and those held out."""
+"""An agent as a teacher: it plays every seat, on deals without end."""
 
-import itertools
-import json
-import zlib
-from collections.abc import Iterator
-from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from hiddenranks._common.arrays import Array
-from hiddenranks._common.errors import InputError, notify
+from hiddenranks._common.errors import AgentError
+from hiddenranks.agents.agent import draw
 from hiddenranks.agents.networks.agent import NetworkAgent
-from hiddenranks.envs.actions import legal_actions
+from hiddenranks.agents.networks.weights import Reward
+from hiddenranks.agents.search.lookahead import Searcher
+from hiddenranks.envs.actions import legal_masks
+from hiddenranks.envs.adapters.batch import Batch
 from hiddenranks.envs.adapters.lineup import Lineup
-from hiddenranks.envs.adapters.player import Player
-from hiddenranks.envs.game import Game
+from hiddenranks.envs.adapters.player import Player, users_code
+from hiddenranks.envs.adapters.protocol import has
+from hiddenranks.envs.game import Start
 from hiddenranks.envs.jit.prng import derive_key
-from hiddenranks.envs.records import files as record_files
-from hiddenranks.envs.records.record import GameRecord, game_of
+from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.results import results_of
-from hiddenranks.train.algorithms.defaults import IMITATION
+from hiddenranks.train.algorithms.dealing import deal_to, in_groups
+from hiddenranks.train.algorithms.imitation.demonstrations import Labels, Played
 
-_DECISIONS_AT_ONCE = 1 << 15  # of an agent's games
-_MOST_CACHED = 1024  # demonstrations of a record file
-
-
-class Demonstration(NamedTuple):
-    """One game, as an example of how to play one of its seats."""
-
-    start: Array  # (1,): the state that it began from
-    actions: list[int]  # of all seats
-    seat: int
-    reward: float  # that seat's, at the end
+# Given the decisions that have been made, whether a teacher that labels them should stop there.
+Enough = Callable[[int], bool]
 
 
 class AgentTeacher:
-    """An agent that plays every seat, on deals without end."""
+    """A search, or an agent with a `policy` and a `value`, labels each decision with those.
 
-    def __init__(self, player: Player, seed: int) -> None:
-        self._player = player
-        self._seed = seed
-        self.network = player.agent if isinstance(player.agent, NetworkAgent) else None
-
-    def endless_demonstrations(self) -> Iterator[Demonstration]:
-        return self.demonstrations(held_out=False)
-
-    def demonstrations(self, held_out: bool) -> Iterator[Demonstration]:
-        game = self._player.game
-        key = derive_key(self._seed, "held out" if held_out else "imitation")
-        traits = self._player.traits
-        decisions = min(_DECISIONS_AT_ONCE, traits.decisions_per_job)
-        at_once = min(max(decisions // game.typical_decisions, 1), traits.games_at_once)
-        games = np.arange(at_once)
-        lineup = Lineup(game, [self._player], game.new_states(at_once), logged=True)
-        lineup.owners[:] = 0
-        game.loops.seed(lineup.states, key, games)
-        while True:
-            game.loops.deal(lineup.states, games)
-            starts = game.copies(lineup.states, games)
-            lineup.begin(games)
-            lineup.play_on()
-            lineup.tell_endings(games)
-            rewards = results_of(game, lineup.states, games).rewards
-            for seat in range(game.num_seats):
-                for index in range(at_once):
-                    start = starts[index : index + 1]
-                    yield Demonstration(start, lineup.actions_in(index), seat, rewards[index, seat])
-
-
-class RecordedTeacher:
-    """The games of a record file, or only `player`'s seats in them.
-
-    The file is read as a stream, once for each pass.
+    Any other agent teaches by its actions and its games' results, so its games are always finished.
     """
 
-    network = None
-
-    def __init__(self, game: Game, path: Path, player: str | None) -> None:
-        self._game = game
-        self._path = path
+    def __init__(self, player: Player, seed: int, start: Start | None) -> None:
         self._player = player
-        self._first_checksum: int | None = None
-        self._warned = False
-        for held_out in (True, False):
-            if next(self.demonstrations(held_out), None) is None:
-                raise self._too_few()
+        self._seed = seed
+        self._start = start
+        agent = player.agent
+        is_valued = all(has(agent, method) for method in ("act_batch", "policy", "value"))
+        self._labels = is_valued or isinstance(agent, Searcher)
+        self.decisions_at_once = player.traits.decisions_per_job
+        self.reward = Reward() if self._labels else Reward(shaping=0.0)  # of the values it teaches
+        if isinstance(agent, NetworkAgent | Searcher):
+            self.reward = agent.reward_in(player.game)
 
-    def endless_demonstrations(self) -> Iterator[Demonstration]:
-        """Pass after pass. If a long file has only a few, they are cached and not sought again."""
-        while True:
-            stream = self.demonstrations(held_out=False)
-            first = list(itertools.islice(stream, _MOST_CACHED))
-            if not first:  # The file has changed.
-                raise self._too_few()
-            if len(first) < _MOST_CACHED:
-                yield from itertools.cycle(first)
-            yield from itertools.chain(first, stream)
-
-    def demonstrations(self, held_out: bool) -> Iterator[Demonstration]:
-        for record in record_files.read(self._path):
-            if not self._fits(record):
-                self._warn_once()
+    def games(self, numbers: Array, enough: Enough, *, held_out: bool = False) -> list[Played]:
+        key = derive_key(self._seed, "held out" if held_out else "imitation")
+        own_seed = derive_key(self._seed, f"teacher {key} from {numbers[0]}") % 2**31
+        self._player.restart(own_seed)  # So that a resumed run meets the same teacher.
+        rng = np.random.default_rng(own_seed)
+        played: list[Played] = []
+        for group in in_groups(numbers, self._player):
+            lineup = deal_to(self._player, key, group, self._start)
+            if not self._labels:
+                played += self._whole_games(lineup)
                 continue
-            seats = [
-                seat for seat, name in enumerate(record.agents) if self._player in (None, name)
-            ]
-            seats = _with_a_choice(record, seats)
-            if seats and self._is_held_out(record) == held_out:
-                start = record.env(0).raw_states
-                for seat in seats:
-                    yield Demonstration(start, record.actions, seat, record.rewards[seat])
+            before = sum(len(each.actions) for each in played)
+            played += self._labelled_games(lineup, rng, lambda made: enough(before + made))  # noqa: B023
+        return played
 
-    def _fits(self, record: GameRecord) -> bool:
-        game = game_of(record.game, record.rules)
-        return game.name == self._game.name and game.num_actions == self._game.num_actions
+    def _whole_games(self, lineup: Lineup) -> list[Played]:
+        game = lineup.game
+        every = np.arange(len(lineup.states))
+        starts = game.copies(lineup.states, every)
+        lineup.play_on()
+        lineup.tell_endings(every)
+        rewards = results_of(game, lineup.states, every).rewards
+        seats = range(game.num_seats)
+        return [
+            Played(starts[at : at + 1], lineup.log.of(at), seats, rewards[at])
+            for at in range(len(starts))
+        ]
 
-    def _is_held_out(self, record: GameRecord) -> bool:
-        """By content, so that a game that is there twice is not on both sides.
+    def _labelled_games(
+        self, lineup: Lineup, rng: np.random.Generator, enough: Enough
+    ) -> list[Played]:
+        game = lineup.game
+        every = np.arange(len(lineup.states))
+        starts = game.copies(lineup.states, every)
+        games = Batch.of(game, lineup.states, lineup.memories, self._player.encoder)
+        asked, policies, values = [], [], []
+        made = 0
+        playing = every
+        while len(playing) and not (made and enough(made)):
+            policy, value = self._ask(games.lend(playing))
+            lineup.play(playing, draw(policy, rng.integers(2**62, size=len(playing))))
+            asked.append(playing)
+            policies.append(sparse.csr_array(policy.astype(np.float32)))
+            values.append(value)
+            made += len(playing)
+            playing = np.flatnonzero(lineup.states["actor"] != NOBODY)
+        lineup.tell_endings(lineup.finished())
 
-        The first game always is, so that even a short file has a test.
-        """
-        checksum = zlib.crc32(json.dumps([record.start, record.actions]).encode())
-        if self._first_checksum is None:
-            self._first_checksum = checksum
-        return checksum == self._first_checksum or checksum % IMITATION.held_out_one_in == 0
+        by_game = np.concatenate(asked).argsort(kind="stable")
+        all_policies = sparse.csr_array(sparse.vstack(policies))[by_game]
+        all_values = np.concatenate(values)[by_game]
+        played = []
+        for at, end in enumerate(lineup.log.lengths.cumsum()):
+            rows = slice(end - lineup.log.lengths[at], end)
+            labels = Labels(all_policies[rows], all_values[rows])
+            seats = range(game.num_seats)
+            played.append(Played(starts[at : at + 1], lineup.log.of(at), seats, (), labels))
+        return played
 
-    def _warn_once(self) -> None:
-        if not self._warned:
-            notify(f"warning: games in {self._path} of another game or board are left out.")
-        self._warned = True
+    def _ask(self, games: Batch) -> tuple[Array, Array]:
+        """The teacher's policy, (games, actions), and its values, (games,)."""
+        agent: Any = self._player.agent
+        masks = legal_masks(games.game, games.raw_states, slice(None))
+        with users_code(f"agent {self._player.name}"):
+            if isinstance(agent, Searcher):
+                policy, _, value = agent.search(games)
+            else:
+                policy = np.asarray(agent.policy(games), np.float64)
+                value = np.asarray(agent.value(games), np.float64)
+        is_whole = policy.shape == masks.shape and value.shape == (len(masks),)
+        if not (is_whole and _is_legal(policy, masks) and np.isfinite(value).all()):
+            raise AgentError(
+                f"agent {self._player.name}: for {len(masks)} games, policy must give "
+                f"{masks.shape} probabilities of legal actions, and value a number for each"
+            )
+        return policy, value
 
-    def _too_few(self) -> InputError:
-        return InputError(
-            f"{self._path} needs more games of {self._game.name} in which "
-            f"{self._player or 'a player'} had a choice to make, on the board of these rules: "
-            "some to learn from, and some to hold out"
-        )
 
-
-Teacher: TypeAlias = AgentTeacher | RecordedTeacher
-
-
-def _with_a_choice(record: GameRecord, seats: list[int]) -> list[int]:
-    """Those of these seats that ever had more than one legal action. Others teach nothing."""
-    game = game_of(record.game, record.rules)
-    unseen = set(seats)
-    states = game.new_states(1)
-    record.begin(game, states, 0)
-    for action in record.actions:
-        if not unseen:
-            break
-        if len(legal_actions(states[0])) > 1:
-            unseen.discard(int(states["actor"][0]))
-        game.loops.play_one(states, action)
-    return [seat for seat in seats if seat not in unseen]
+def _is_legal(policy: Array, masks: Array) -> bool:
+    is_distribution = (policy >= 0).all() and np.abs(policy.sum(axis=1) - 1).max() < 1e-3
+    return bool(is_distribution and not policy[masks == 0].any())

@@ -22,7 +22,7 @@ class AllSeats(Seating):
 
     def waiting(self) -> tuple[Array, Array]:
         """The games and numbers of the learner's seats that are not to act."""
-        ours = self._lineup.owners == CALLER
+        ours = self.lineup.owners == CALLER
         ours[self._all, self.states["actor"]] = False
         games, seats = ours.nonzero()
         return np.ascontiguousarray(games), np.ascontiguousarray(seats)

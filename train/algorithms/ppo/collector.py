@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from hiddenranks._common.arrays import Array, Tensors
-from hiddenranks.train.algorithms.ppo.batches import Minibatch
+from hiddenranks.train.algorithms.ppo.batch import Learning, TrainingBatch
 from hiddenranks.train.algorithms.ppo.buffer import SeatBuffer
 from hiddenranks.train.recipe.settings import Recipe
 from hiddenranks.train.rollout_env import RolloutEnv, Waiting
@@ -21,9 +21,17 @@ EPSILON = 1e-8  # added to the advantages' deviation, as SB3 does
 class Decided(NamedTuple):
     """One decision in every game."""
 
-    actions: Array  # (games,): as the environment's `step` takes them
+    actions: Array  # (games,): as the games number them
     log_probs: Array  # (games,)
     values: Array  # (games,)
+
+
+class Cutting(NamedTuple):
+    """How a rollout becomes minibatches."""
+
+    batch_size: int  # over all the workers
+    epochs: int
+    normalises: bool  # whether each one's advantages get a mean of 0 and a deviation of 1
 
 
 class Collector(abc.ABC):
@@ -33,7 +41,8 @@ class Collector(abc.ABC):
     The rollout's other numbers are in a `SeatBuffer`.
     """
 
-    def __init__(self, recipe: Recipe, env: RolloutEnv, device: str) -> None:
+    def __init__(self, recipe: Recipe, env: RolloutEnv, device: str, learning: Learning) -> None:
+        self.learning = learning
         self.env = env
         self.device = torch.device(device)
         self._settings = recipe.ppo
@@ -45,6 +54,11 @@ class Collector(abc.ABC):
     @abc.abstractmethod
     def decide(self, step: int) -> Decided:
         """Sample an action in every game, and keep what was observed."""
+
+    def keep_secrets(self, step: int) -> None:
+        """The true games as they stand, if the algorithm has asked for them."""
+        if self.learning.secrets is not None:
+            self.learning.secrets.keep(step)
 
     @abc.abstractmethod
     def keep_waiting(self, step: int, waiting: Waiting) -> None:
@@ -59,7 +73,7 @@ class Collector(abc.ABC):
         """(n,): the values of these seats."""
 
     @abc.abstractmethod
-    def minibatches(self, buffer: SeatBuffer) -> Iterator[Minibatch]:
+    def minibatches(self, buffer: SeatBuffer, cutting: Cutting) -> Iterator[TrainingBatch]:
         """Those of every epoch, each epoch in a new order."""
 
     def warm_up(self) -> None:
@@ -73,18 +87,18 @@ class Collector(abc.ABC):
     def end_games(self, done: Array) -> None:  # noqa: B027
         """Hear which games the last step ended; `done` is (games,)."""
 
-    def tensors(self, afresh: bool) -> Tensors:
-        """What a checkpoint needs of the games in progress, unless they will be dealt `afresh`."""
+    def tensors(self) -> Tensors:
+        """What a checkpoint needs of the games in progress."""
         return {}
 
     def restore(self, saved: Tensors) -> None:  # noqa: B027
         """Take up what `tensors` gave, once the games are back."""
 
-    def _minibatches_per_epoch(self, whole_games: bool = False) -> int:
+    def _minibatches_per_epoch(self, batch_size: int, whole_games: bool = False) -> int:
         """The same for every worker, since they average each minibatch's gradients."""
         settings = self._settings
         fewest_games = settings.envs // self.env.shard.workers
-        wanted = settings.envs * settings.rollout_steps // settings.batch_size
+        wanted = settings.envs * settings.rollout_steps // batch_size
         most = fewest_games * settings.rollout_steps // 2  # One advantage has no deviation.
         if whole_games:
             most = min(most, fewest_games)

@@ -1,6 +1,7 @@
 """A central critic: it values a game from `state()`, and nothing of it reaches the policy."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from gymnasium import spaces
 from torch import Tensor, nn
@@ -34,7 +35,7 @@ class WithCritic(nn.Module):
         self.network = network
         self.critic = critic
 
-    def forward(self, observation: Mapping[str, Tensor], *memory: Tensor) -> tuple[Tensor, ...]:
+    def forward(self, observation: Mapping[str, Tensor], *memory: Tensor) -> tuple[Any, ...]:
         seen = {key: each for key, each in observation.items() if key != STATE}
-        logits, _, *remembered = self.network(seen, *memory)
-        return logits, self.critic(observation[STATE]), *remembered
+        logits, _, *rest = self.network(seen, *memory)
+        return logits, self.critic(observation[STATE]), *rest

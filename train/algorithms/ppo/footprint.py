@@ -67,3 +67,8 @@ def _snapshots_to_come(recipe: Recipe) -> int:
         return league.size
     every = max(league.snapshot_every, recipe.ppo.envs * recipe.ppo.rollout_steps)
     return min(league.size, 1 + recipe.steps // every)
+
+
+def require_room_for_secrets(recipe: Recipe) -> None:
+    games = sum(envs * game.state_dtype.itemsize for game, _, envs in recipe.allotments())
+    memory.require(recipe.ppo.rollout_steps * games, "keeping the secrets of a rollout this long")

@@ -1,74 +1,95 @@
 """The learner: its rollout, its update and its loss, from top to bottom."""
 
-import copy
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+import collections
+import dataclasses
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import LinearSchedule, update_learning_rate
 from torch import Tensor, nn
+from torch.nn.functional import mse_loss
 
 from hiddenranks._common.arrays import Array
+from hiddenranks._common.errors import InputError
 from hiddenranks._jobs.process_group import ProcessGroup
-from hiddenranks.train.algorithms.ppo.batches import DecisionBatch, Minibatch, WaitingBatch
+from hiddenranks.train.algorithms.ppo.batch import TrainingBatch
 from hiddenranks.train.algorithms.ppo.buffer import SeatBuffer
-from hiddenranks.train.algorithms.ppo.collector import Collector
+from hiddenranks.train.algorithms.ppo.collector import Collector, Cutting
+from hiddenranks.train.algorithms.ppo.mistakes import refuse_options
+from hiddenranks.train.algorithms.ppo.optimizers import Optimizers
 from hiddenranks.train.algorithms.ppo.policy import NetworkPolicy
 from hiddenranks.train.algorithms.ppo.soap import Soap
-from hiddenranks.train.recipe.settings import PPOSettings
+from hiddenranks.train.algorithms.ppo.terms import Means, total_of
+from hiddenranks.train.gradients import in_step
+from hiddenranks.train.recipe.settings import PPOSettings, Recipe
 from hiddenranks.train.rollout_env import RolloutEnv
 
 _WAITING_EVERY = 16  # steps between the waiting seats' observations that the values learn from
 
 
-class Measured(NamedTuple):
-    """What is logged of a batch, each as a scalar. The names are columns of `metrics.csv`."""
+@dataclasses.dataclass
+class Run:
+    """What a training run hands to its learner. A subclass only passes it on."""
 
-    entropy: Tensor
-    policy_loss: Tensor
-    value_loss: Tensor
-    approx_kl: Tensor
-    clip_fraction: Tensor
-    reference_kl: Tensor
-
-
-class Loss(NamedTuple):
-    total: Tensor  # ()
-    measured: Measured
+    recipe: Recipe
+    group: ProcessGroup
+    collector: Collector
+    reference: nn.Module  # the frozen copy of the network that `ppo.kl` pulls toward
+    optimizers: Optimizers
+    means: Means = dataclasses.field(default_factory=Means)
+    inherited: frozenset[str] = frozenset()  # the attributes that `PPO.__init__` has set
 
 
-class LeaguePPO(MaskablePPO):
-    """`MaskablePPO` over every seat that the learner plays, with a KL penalty to a `reference`.
+class PPO(MaskablePPO):
+    """The learner of a training run: `MaskablePPO`, over every seat that it plays.
 
-    With `ppo.kl` at 0 its update is `MaskablePPO`'s. Each worker has its own learner, which plays
-    its own games, and they average every minibatch's gradients.
+    For a learning rule of your own, override `loss` or `train`, and give the class to `train` as
+    `algorithm=`. The run builds it, with `algorithm.options` as keywords, once in each worker.
+
+    Args:
+        run: What the run supplies. Pass `*args` and `**kwargs` on to `super().__init__`.
+        others: SB3's own arguments, which are refused.
+        options: Any that no subclass has taken, which are refused.
+
+    Attributes:
+        needs_secrets: Set this on the class to get `batch.state` and `batch.secrets`.
+        metrics: The latest row of `metrics.csv`, with the latest `anchors/NAME` and `nash_conv`.
     """
+
+    needs_secrets: ClassVar[bool] = False
 
     policy: NetworkPolicy
     env: RolloutEnv
     rollout_buffer: SeatBuffer  # type: ignore[assignment]
 
-    def __init__(
-        self,
-        settings: PPOSettings,
-        *,
-        network: nn.Module,
-        critic: nn.Module | None,
-        collector: Collector,
-        group: ProcessGroup,
-    ) -> None:
-        modules = {"network": network, "critic": critic}
+    def __init__(self, run: Run, /, *others: Any, **options: Any) -> None:
+        if others or not isinstance(run, Run):
+            raise InputError(
+                "PPO is built by a run: give its class to train, as algorithm=. For a model of "
+                "your own, use MaskablePPO on a SingleSeatVecEnv"
+            )
+        refuse_options(type(self), options)
+        set_already = set(vars(self))
+        settings = run.recipe.ppo
+        collector = run.collector
+        modules = {"network": collector.learning.network, "critic": collector.learning.critic}
         super().__init__(
             NetworkPolicy,
             collector.env,
+            learning_rate=LinearSchedule(settings.learning_rate, settings.final_learning_rate, 1),
             n_steps=settings.rollout_steps,
             batch_size=settings.batch_size,
             n_epochs=settings.epochs,
             gamma=settings.gamma,
             gae_lambda=settings.gae_lambda,
             clip_range=settings.clip,
+            ent_coef=settings.entropy,
             vf_coef=settings.value_weight,
             max_grad_norm=settings.max_grad_norm,
             policy_kwargs=modules | _optimizer_options(settings, collector.device),
@@ -77,142 +98,196 @@ class LeaguePPO(MaskablePPO):
             device=collector.device,
         )
         self.set_logger(Logger(None, []))
-        self.settings = settings
-        self.collector = collector
-        self.group = group
-        self.reference = copy.deepcopy(network).eval()
-        self.measured: dict[str, float] = {}  # the last update's means, over all the workers
+        self.metrics: dict[str, float] = {}
+        self._run = run
+        self._stock_terms: Mapping[str, Tensor] = {}  # what `loss` last returned here
+        self._statistics: Mapping[str, Tensor] = {}  # and what it measured
+        # SB3's `learn` would set these, and its callbacks read them.
+        self.start_time = time.time_ns()
+        self._total_timesteps = run.recipe.steps or 0
+        self.ep_info_buffer = collections.deque(maxlen=self._stats_window_size)
+        self.ep_success_buffer = collections.deque(maxlen=self._stats_window_size)
+        run.inherited = frozenset(vars(self).keys() - set_already)
 
-    def begin(self) -> None:
-        """Deal the games. Playing a step first compiles now, and not on the run's clock."""
-        self.env.reset()
-        self.env.step(self.env.first_actions())
-        self._last_obs = self.env.reset()  # Without one, SB3's `learn` would deal again.
-        self._last_episode_starts = np.zeros(self.env.num_envs, np.bool_)
-        self.collector.warm_up()
+    @property
+    def network(self) -> nn.Module:
+        """The network that learns."""
+        return self.policy.network
 
-    def anneal(self, progress: float) -> None:
-        """Set the learning rate and the entropy bonus. `progress` runs from 0 to 1 over the run."""
-        settings = self.settings
-        rate = _between(settings.learning_rate, settings.final_learning_rate, progress)
-        self.lr_schedule = lambda _: rate
-        self.ent_coef = _between(settings.entropy, settings.final_entropy, progress)
+    @property
+    def recipe(self) -> Recipe:
+        """The run's settings, as in `self.recipe.ppo.clip`."""
+        return self._run.recipe
 
-    def reset_reference(self) -> None:
-        self.reference.load_state_dict(self.policy.network.state_dict())
+    @property
+    def progress(self) -> float:
+        """The share of the budget that was used up when this rollout began, from 0 to 1."""
+        return 1 - self._current_progress_remaining
 
-    def collect_rollouts(self, *args: Any, **options: Any) -> bool:
-        buffer = self.rollout_buffer
-        buffer.reset()
-        self.collector.begin_rollout()
-        for step in range(self.n_steps):
-            buffer.acting[step] = self.env.acting()
+    @progress.setter
+    def progress(self, progress: float) -> None:
+        settings = self.recipe.ppo
+        self._current_progress_remaining = 1 - progress
+        update_learning_rate(self.policy.optimizer, self.lr_schedule(1 - progress))
+        self.ent_coef = settings.entropy + progress * (settings.final_entropy - settings.entropy)
+
+    def collect_rollouts(  # type: ignore[override]
+        self,
+        env: RolloutEnv,
+        callback: BaseCallback,
+        rollout_buffer: SeatBuffer,
+        n_rollout_steps: int,
+        use_masking: bool = True,
+    ) -> bool:
+        """Play one rollout. A callback that returns False does not cut it short."""
+        collector = self._run.collector
+        self.policy.set_training_mode(False)
+        rollout_buffer.reset()
+        collector.begin_rollout()
+        callback.on_rollout_start()
+        going_on = True
+        for step in range(n_rollout_steps):
+            rollout_buffer.acting[step] = env.acting()
             if step % _WAITING_EVERY == 0:
-                for waiting in self.env.waiting():
-                    self.collector.keep_waiting(step, waiting)
-            decided = self.collector.decide(step)
-            _, rewards, done, _ = self.env.step(decided.actions)
-            self.collector.end_games(done)
-            buffer.actions[step, :, 0] = decided.actions
-            buffer.log_probs[step] = decided.log_probs
-            buffer.values[step] = decided.values
-            buffer.rewards[step] = rewards
-            buffer.done[step] = done
-            self.num_timesteps += self.settings.envs  # of all the workers
-        buffer.acting[-1] = self.env.acting()
-        value_lambda = self.settings.value_lambda
+                for waiting in env.waiting():
+                    collector.keep_waiting(step, waiting)
+            collector.keep_secrets(step)
+            actions, log_probs, values = collector.decide(step)
+            _, by_trajectory, dones, infos = env.step(actions)
+            collector.end_games(dones)
+            self.num_timesteps += self.recipe.ppo.envs  # of all the workers
+
+            rewards = by_trajectory[:, 0] if env.trajectories == 1 else by_trajectory
+            callback.update_locals(locals())
+            going_on = going_on and callback.on_step()
+
+            rollout_buffer.actions[step, :, 0] = actions
+            rollout_buffer.log_probs[step] = log_probs
+            rollout_buffer.values[step] = values
+            rollout_buffer.rewards[step] = by_trajectory
+            rollout_buffer.done[step] = dones
+        rollout_buffer.acting[-1] = env.acting()
+        value_lambda = self.recipe.ppo.value_lambda
         if value_lambda is None:
             value_lambda = self.gae_lambda
-        buffer.finish(self._last_values(), value_lambda)
-        return True
+        rollout_buffer.finish(self._last_values(), value_lambda)
+        callback.on_rollout_end()
+        return going_on
 
     def _last_values(self) -> Array:
         """(games, trajectories): the value of each seat of the learner's, as the games stand."""
+        collector = self._run.collector
         values = np.zeros((self.n_envs, self.env.trajectories), np.float32)
-        values[np.arange(self.n_envs), self.env.acting()] = self.collector.acting_values()
+        values[np.arange(self.n_envs), self.env.acting()] = collector.acting_values()
         for waiting in self.env.waiting():
-            values[waiting.envs, waiting.seats] = self.collector.waiting_values(waiting)
+            values[waiting.envs, waiting.seats] = collector.waiting_values(waiting)
         return values
 
-    def minibatches(self) -> Iterator[Minibatch]:
-        """The last rollout's, for every epoch."""
-        return self.collector.minibatches(self.rollout_buffer)
+    def minibatches(self) -> Iterator[TrainingBatch]:
+        """The last rollout's, for every epoch. Each worker gets its own share of each."""
+        assert self.batch_size is not None
+        cutting = Cutting(self.batch_size, self.n_epochs, self.normalize_advantage)
+        return self._run.collector.minibatches(self.rollout_buffer, cutting)
 
     def train(self) -> None:
-        optimizer = self.policy.optimizer
-        self._update_learning_rate(optimizer)
-        parameters = [each for each in self.policy.parameters() if each.requires_grad]
-        measured = []
-        updates = 0
+        """Learn from the last rollout, with a step down the `loss` for each minibatch."""
+        optimizers = self._run.optimizers
         for minibatch in self.minibatches():
-            optimizer.zero_grad()
-            for batch in minibatch:
-                if isinstance(batch, WaitingBatch):
-                    loss = self._waiting_loss(batch)
-                else:
-                    loss = self.loss(batch)
-                total = loss.total if batch.share == 1 else batch.share * loss.total
-                batch.backward(total, self.policy.network)
-                measured.append(batch.share * torch.stack(loss.measured).detach())
-            if self.group.size > 1:
-                self._average_gradients(parameters)
-            nn.utils.clip_grad_norm_(parameters, self.max_grad_norm)
-            optimizer.step()
-            updates += 1
-        my_means = torch.stack(measured).sum(0) / updates
-        means = self.group.all_reduce_mean(my_means.cpu().numpy())
-        self.measured = dict(zip(Measured._fields, means.tolist(), strict=True))
+            optimizers.zero_grad()
+            for batch in minibatch.parts:
+                self._backward(self.loss(batch), batch.share)
+            optimizers.step(self.max_grad_norm)
 
-    def loss(self, batch: DecisionBatch) -> Loss:
-        """PPO's clipped loss, with the value loss, the entropy bonus and the KL penalty."""
-        distribution, value_loss = batch.assess(self.policy)
+    def loss(self, batch: TrainingBatch) -> dict[str, Tensor]:
+        """Named scalar terms, whose sum is minimised.
 
-        log_ratio = distribution.log_prob(batch.slots) - batch.log_probs
+        They are PPO's clipped `policy` loss, the `value` loss and the `entropy` bonus. A recipe may
+        add `reference` for `ppo.kl`, `critic`, and `waiting` for the values of waiting seats.
+
+        Args:
+            batch: A minibatch, or one of its parts. Take means over it, and not sums.
+        """
+        decisions = batch.compact()
+        policy = decisions.distribution
+
+        log_ratio = policy.log_prob(decisions.slots) - decisions.log_probs
         ratio = log_ratio.exp()
-        clipped = ratio.clamp(1 - self.settings.clip, 1 + self.settings.clip)
-        surrogate = torch.min(batch.advantages * ratio, batch.advantages * clipped)
-        policy_loss = -batch.mean(surrogate)
+        clip = self.clip_range(self._current_progress_remaining)  # type: ignore[operator]
+        clipped = ratio.clamp(1 - clip, 1 + clip)
+        surrogate = torch.min(decisions.advantages * ratio, decisions.advantages * clipped)
+        terms = {"policy": -decisions.mean(surrogate)}
 
-        entropy = batch.mean(distribution.entropy())
+        errors = {"value": mse_loss(batch.values, batch.returns), **batch.other_errors()}
+        terms |= {name: self.vf_coef * error for name, error in errors.items()}
 
-        reference_kl = torch.zeros_like(policy_loss)
-        if self.settings.kl:
+        entropy = decisions.mean(policy.entropy())
+        terms["entropy"] = -self.ent_coef * entropy
+
+        reference_kl = torch.zeros_like(entropy)
+        if self.recipe.ppo.kl:
             with torch.no_grad():
-                reference = batch.distribution(self.reference)
-            reference_kl = batch.mean(distribution.kl_from(reference))
+                reference = batch.compact_policy(self._run.reference)
+            reference_kl = decisions.mean(policy.kl_from(reference))
+            terms["reference"] = self.recipe.ppo.kl * reference_kl
 
-        total = (
-            policy_loss
-            + self.vf_coef * value_loss
-            - self.ent_coef * entropy
-            + self.settings.kl * reference_kl
-        )
         with torch.no_grad():
-            measured = Measured(
-                entropy=entropy,
-                policy_loss=policy_loss,
-                value_loss=value_loss,
-                approx_kl=batch.mean(ratio - 1 - log_ratio),
-                clip_fraction=batch.mean((ratio != clipped).float()),
-                reference_kl=reference_kl,
-            )
-        return Loss(total, measured)
+            self._statistics = {
+                "entropy": entropy,
+                "policy_loss": terms["policy"],
+                "value_loss": torch.stack(list(errors.values())).sum(),
+                "approx_kl": decisions.mean(ratio - 1 - log_ratio),
+                "clip_fraction": decisions.mean((ratio != clipped).float()),
+                "reference_kl": reference_kl,
+            }
+        self._stock_terms = dict(terms)
+        return terms
 
-    def _waiting_loss(self, batch: WaitingBatch) -> Loss:
-        value_loss = batch.value_loss(self.policy)
-        nothing = Measured(*value_loss.new_zeros(len(Measured._fields)))
-        return Loss(self.vf_coef * value_loss, nothing._replace(value_loss=value_loss))
+    def descend(self, terms: Mapping[str, Tensor]) -> None:
+        """For a `train` of your own: one clipped step down the sum of some terms, which are logged.
 
-    def _average_gradients(self, parameters: list[nn.Parameter]) -> None:
-        """Over all the workers, in one message."""
-        gradients = [
-            torch.zeros_like(each) if each.grad is None else each.grad for each in parameters
-        ]
-        mine = torch.cat([gradient.flatten().float() for gradient in gradients])
-        mean = torch.from_numpy(self.group.all_reduce_mean(mine.cpu().numpy())).to(self.device)
-        pieces = torch.split(mean, [each.numel() for each in parameters])
-        for parameter, piece in zip(parameters, pieces, strict=True):
-            parameter.grad = torch.empty_like(parameter).copy_(piece.view(parameter.shape))
+        Args:
+            terms: Named scalar tensors, as `loss` returns them.
+        """
+        optimizers = self._run.optimizers
+        optimizers.zero_grad()
+        self._backward(terms, share=1)
+        optimizers.step(self.max_grad_norm)
+
+    def _backward(self, terms: Mapping[str, Tensor], share: float) -> None:
+        total = total_of(terms)
+        (total if share == 1 else share * total).backward()  # type: ignore[no-untyped-call, unused-ignore]
+        logged = dict(self._statistics)
+        if type(self) is not PPO:  # The statistics say all that there is to say of the stock terms.
+            for name, term in terms.items():
+                if term is not self._stock_terms.get(name) or f"{name}_loss" not in logged:
+                    logged[f"{name}_loss"] = term
+        self._run.means.add(logged, share)
+        self._statistics = self._stock_terms = {}
+
+    def mean_over_workers(self, number: float | Tensor) -> float:
+        """The same in every worker, each of which must call it, so that all can decide alike.
+
+        Args:
+            number: This worker's own, such as a KL divergence at which to stop early.
+        """
+        mine = float(number.detach() if isinstance(number, Tensor) else number)
+        return in_step(
+            self._run.group, "taking a mean", mine, lambda every: sum(every) / len(every)
+        )
+
+    def learn(self, *args: Any, **options: Any) -> Any:
+        raise InputError("a run calls its learner itself: use train, or resume to train further")
+
+    @classmethod
+    def load(cls, *args: Any, **options: Any) -> Any:
+        """What `save` wrote, as a plain `MaskablePPO`. It is a pickle, so loading it runs code."""
+        return MaskablePPO.load(*args, **options)
+
+    def _excluded_save_params(self) -> list[str]:
+        of_the_run = ["_run", "_stock_terms", "_statistics"]
+        our_buffer = ["rollout_buffer_class", "rollout_buffer_kwargs"]
+        own = vars(self).keys() - self._run.inherited
+        return [*super()._excluded_save_params(), *of_the_run, *our_buffer, *own]
 
 
 def _optimizer_options(settings: PPOSettings, device: torch.device) -> dict[str, Any]:
@@ -221,7 +296,3 @@ def _optimizer_options(settings: PPOSettings, device: torch.device) -> dict[str,
     if settings.optimizer == "soap":
         return {"optimizer_class": Soap, "optimizer_kwargs": {"fused": fused}}
     return {"optimizer_kwargs": {"fused": fused, "eps": 1e-5}}  # SB3's epsilon
-
-
-def _between(first: float, last: float, progress: float) -> float:
-    return first + progress * (last - first)

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import nn
 
 from hiddenranks._common.arrays import Array, Tensors
 from hiddenranks._common.errors import DivergenceError, InputError
 from hiddenranks.agents.networks import contract, runner
 from hiddenranks.agents.networks.inference import keys_for, sample_legal
 from hiddenranks.envs.encoder import Observation
-from hiddenranks.train.algorithms.ppo.batches import Minibatch, NetworkBatch, WaitingBatch
+from hiddenranks.train.algorithms.ppo.batch import JoinedBatch, Learning, TrainingBatch
 from hiddenranks.train.algorithms.ppo.buffer import SeatBuffer
-from hiddenranks.train.algorithms.ppo.collector import EPSILON, Collector, Decided, new_key
-from hiddenranks.train.algorithms.ppo.critic import STATE, WithCritic
+from hiddenranks.train.algorithms.ppo.collector import EPSILON, Collector, Cutting, Decided, new_key
+from hiddenranks.train.algorithms.ppo.critic import WithCritic
+from hiddenranks.train.algorithms.ppo.network_batch import NetworkBatch, Played, WaitingSeats
 from hiddenranks.train.algorithms.ppo.observation_store import ObservationStore
 from hiddenranks.train.recipe.settings import Recipe
 from hiddenranks.train.rollout_env import RolloutEnv, Waiting
@@ -29,7 +29,7 @@ class _Waited(NamedTuple):
     memory: Array  # (n, memory size)
 
 
-class _WaitingSeats(NamedTuple):
+class _AllWaited(NamedTuple):
     """All the waiting seats that a rollout kept on one board."""
 
     store: ObservationStore
@@ -63,14 +63,15 @@ class NetworkCollector(Collector):
         recipe: Recipe,
         env: RolloutEnv,
         device: str,
+        learning: Learning,
         *,
-        network: nn.Module,
-        critic: nn.Module | None,
         pass_sizes: Mapping[int, int],
         steps_so_far: Callable[[], int],
     ) -> None:
-        super().__init__(recipe, env, device)
-        self._actor = network if critic is None else WithCritic(network, critic)
+        super().__init__(recipe, env, device, learning)
+        network = learning.network
+        critic = learning.critic
+        self._actor = network if critic is None else WithCritic(network, critic).eval()
         self._network_name = type(network).__name__
         self._steps_so_far = steps_so_far
         self.stores = [
@@ -89,9 +90,8 @@ class NetworkCollector(Collector):
         self._all = np.arange(env.num_envs)
         self._waited: list[_Waited] = []
 
-    def tensors(self, afresh: bool) -> Tensors:
-        memory = self.memory.reshape(self.env.num_envs, -1)
-        return {"memory": memory * 0 if afresh else memory.copy()}
+    def tensors(self) -> Tensors:
+        return {"memory": self.memory.reshape(self.env.num_envs, -1).copy()}
 
     def restore(self, saved: Tensors) -> None:
         memory = self.env.shard.take(saved["memory"])
@@ -99,14 +99,12 @@ class NetworkCollector(Collector):
             if memory.size != self.memory.size:
                 raise InputError("its memory does not fit the network's")
             self.memory[:] = memory.reshape(self.memory.shape)
-        self.memory[self.env.lengths == 0] = 0  # Also where a game could not be replayed.
 
     # Playing
 
     def begin_rollout(self) -> None:
         self._memory_at_start = self.memory.copy()
         self._waited = []
-        self._actor.eval()
 
     def decide(self, step: int) -> Decided:
         decided, next_memory = self._act(step)
@@ -164,35 +162,40 @@ class NetworkCollector(Collector):
 
     # Cutting the rollout into minibatches
 
-    def minibatches(self, buffer: SeatBuffer) -> Iterator[Minibatch]:
+    def minibatches(self, buffer: SeatBuffer, cutting: Cutting) -> Iterator[TrainingBatch]:
         """It shuffles columns: single decisions or, for a network with memory, whole games."""
-        self._actor.train()
         recurrent = self.memory.size > 0
         decisions = np.arange(buffer.values.size).reshape(-1, self.env.num_envs)
         columns = decisions if recurrent else decisions.reshape(1, -1)
-        splits = self._minibatches_per_epoch(whole_games=recurrent)
-        waiting_seats = self._waiting_seats(buffer)
-        for _ in range(self._settings.epochs):
+        splits = self._minibatches_per_epoch(cutting.batch_size, whole_games=recurrent)
+        all_waited = self._all_waited(buffer)
+        for _ in range(cutting.epochs):
             column_splits = _shuffled(columns.shape[1], splits)
-            waiting_splits = [_shuffled(len(seats.returns), splits) for seats in waiting_seats]
+            waiting_splits = [_shuffled(len(seats.returns), splits) for seats in all_waited]
             for index in range(splits):
                 chosen = columns[:, column_splits[index]]
-                minibatch: Minibatch = [*self._decision_batches(buffer, chosen)]
-                for seats, split in zip(waiting_seats, waiting_splits, strict=True):
-                    minibatch += self._waiting_batches(seats, split[index], chosen.size)
-                yield minibatch
+                parts = list(self._batches(buffer, chosen, cutting.normalises))
+                parts[-1].waiting = [
+                    self._waiting_seats(seats, rows)
+                    for seats, split in zip(all_waited, waiting_splits, strict=True)
+                    for rows in self._passes(seats.store, split[index])
+                ]
+                yield parts[0] if len(parts) == 1 else JoinedBatch(parts)
 
-    def _decision_batches(self, buffer: SeatBuffer, decisions: Array) -> Iterator[NetworkBatch]:
+    def _batches(
+        self, buffer: SeatBuffer, decisions: Array, normalises: bool
+    ) -> Iterator[NetworkBatch]:
         """`decisions` is (steps, columns), each numbered as in the flattened buffer."""
         steps, envs = np.divmod(decisions, self.env.num_envs)
         advantages = buffer.advantages[steps, envs]
-        advantages = (advantages - advantages.mean()) / (advantages.std(ddof=1) + EPSILON)
+        if normalises:
+            advantages = (advantages - advantages.mean()) / (advantages.std(ddof=1) + EPSILON)
         sample = _Sample(steps, envs, advantages, self._weights(advantages))
         for store in self.stores:
             on_this_board = np.flatnonzero(np.isin(envs[0], store.envs))
             for columns in self._passes(store, on_this_board):
                 share = len(columns) / decisions.shape[1]
-                yield self._decision_batch(buffer, store, sample.columns(columns), share)
+                yield self._batch(buffer, store, sample.columns(columns), share)
 
     def _weights(self, advantages: Array) -> Array:
         """A decision that is filtered out weighs 0, since the values and memory still need it."""
@@ -200,56 +203,45 @@ class NetworkCollector(Collector):
         weights[self._filter(torch.from_numpy(advantages.ravel()))] = 1
         return (weights / weights.mean()).numpy().reshape(advantages.shape)
 
-    def _decision_batch(
+    def _batch(
         self, buffer: SeatBuffer, store: ObservationStore, sample: _Sample, share: float
     ) -> NetworkBatch:
         steps, envs, advantages, weights = sample
         observation = store.gather(steps, envs)
         legal_actions, is_legal = _list_legal(observation["action_mask"])
-        taken = buffer.actions[steps, envs].reshape(-1, 1)
+        actions = buffer.actions[steps, envs].ravel().astype(np.int64)
         fields = {
             "legal_actions": legal_actions,
             "is_legal": is_legal,
             "memory": self._memory_at_start[envs[0]],
             "starts": buffer.done[steps - 1, envs] & (steps > 0),
             "acting": buffer.acting[steps, envs],
-            "slots": (legal_actions == taken).argmax(axis=1),
+            "actions": actions,
+            "slots": (legal_actions == actions[:, None]).argmax(axis=1),
+            "values": buffer.values[steps, envs].ravel(),
             "log_probs": buffer.log_probs[steps, envs].ravel(),
             "advantages": advantages.ravel(),
             "weights": weights.ravel(),
             "returns": buffer.returns[steps, envs].ravel(),
         }
         tensors = runner.to_device(observation | fields, self.device)  # in one transfer
-        return NetworkBatch(
-            share=share,
-            observation={key: tensors[key] for key in observation if key != STATE},
-            state=tensors.get(STATE),
-            **{name: tensors[name] for name in fields},
-        )
+        played = Played(**{name: tensors.pop(name) for name in fields})
+        numbers = (steps * self.env.num_envs + envs).ravel()
+        return NetworkBatch(self.learning, tensors, played, numbers=numbers, share=share)
 
-    def _waiting_seats(self, buffer: SeatBuffer) -> list[_WaitingSeats]:
+    def _all_waited(self, buffer: SeatBuffer) -> list[_AllWaited]:
         by_store: dict[ObservationStore, list[_Waited]] = {}
         for waited in self._waited:
             by_store.setdefault(self._store_of(waited.waiting), []).append(waited)
         return [_join(store, waited, buffer) for store, waited in by_store.items()]
 
-    def _waiting_batches(
-        self, seats: _WaitingSeats, which: Array, num_decisions: int
-    ) -> Iterator[WaitingBatch]:
-        """A waiting seat counts as much as one of its minibatch's decisions."""
-        if len(which) < 2:  # A batch-norm layer could not take just one.
-            return
-        for rows in self._passes(seats.store, which):
-            observation = {key: each[rows] for key, each in seats.observation.items()}
-            fields = {"memory": seats.memory[rows], "returns": seats.returns[rows]}
-            tensors = runner.to_device(observation | fields, self.device)
-            yield WaitingBatch(
-                share=len(rows) / num_decisions,
-                observation={key: tensors[key] for key in observation if key != STATE},
-                state=tensors.get(STATE),
-                memory=tensors["memory"],
-                returns=tensors["returns"],
-            )
+    def _waiting_seats(self, seats: _AllWaited, rows: Array) -> WaitingSeats:
+        observation = {key: each[rows] for key, each in seats.observation.items()}
+        fields = {"memory": seats.memory[rows], "returns": seats.returns[rows]}
+        tensors = runner.to_device(observation | fields, self.device)
+        return WaitingSeats(
+            memory=tensors.pop("memory"), returns=tensors.pop("returns"), observation=tensors
+        )
 
     def _passes(self, store: ObservationStore, items: Array) -> list[Array]:
         """Even pieces that fit a processor's cache. A GPU takes them all at once."""
@@ -285,12 +277,12 @@ def _list_legal(masks: Array) -> tuple[Array, Array]:
     return legal_actions, is_legal
 
 
-def _join(store: ObservationStore, waited: list[_Waited], buffer: SeatBuffer) -> _WaitingSeats:
+def _join(store: ObservationStore, waited: list[_Waited], buffer: SeatBuffer) -> _AllWaited:
     observation = {
         key: np.concatenate([each.observation[key] for each in waited])
         for key in waited[0].observation
     }
-    return _WaitingSeats(
+    return _AllWaited(
         store=store,
         observation=observation,
         memory=np.concatenate([each.memory for each in waited]),

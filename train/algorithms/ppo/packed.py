@@ -12,16 +12,18 @@ from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import DivergenceError
 from hiddenranks.agents.networks.compiled_scorer import ScorerAgent
 from hiddenranks.agents.networks.inference import keep_likely, sample_packed
-from hiddenranks.agents.networks.scorer import Choices, Scorer, spread
-from hiddenranks.train.algorithms.ppo.batches import Minibatch, PackedBatch
+from hiddenranks.agents.networks.scorer import Scorer
+from hiddenranks.train.algorithms.ppo.batch import Learning, TrainingBatch
 from hiddenranks.train.algorithms.ppo.buffer import SeatBuffer
 from hiddenranks.train.algorithms.ppo.collector import (
     DIVERGED,
     EPSILON,
     Collector,
+    Cutting,
     Decided,
     new_key,
 )
+from hiddenranks.train.algorithms.ppo.packed_batch import PackedBatch, PackedRollout, Rows, Whole
 from hiddenranks.train.algorithms.ppo.packed_env import PackedEnv
 from hiddenranks.train.recipe.settings import Recipe
 from hiddenranks.train.rollout_env import Waiting
@@ -42,15 +44,14 @@ class _Waited(NamedTuple):
     summaries: Array  # (n, summary features)
 
 
-class _Rollout(NamedTuple):
-    """All the steps end to end, on the device."""
+class _WholeStep(NamedTuple):
+    """The same decisions with every legal action."""
 
-    rows: Tensor  # (counts.sum(), row features)
-    counts: Tensor  # (decisions,)
-    first_rows: Tensor  # (decisions,)
-    played: Tensor  # (3, decisions): slots, log-probabilities and advantages, to gather at once
-    summaries: Tensor  # (decisions + waiting seats, summary features)
-    returns: Tensor  # (decisions + waiting seats,)
+    rows: Array  # (counts.sum(), row features)
+    counts: Array  # (games,)
+    row_actions: Array  # (counts.sum(),)
+    is_likely: Array  # (counts.sum(),): whether its `_Step` has that row
+    log_probs: Array  # (games,): of the action taken
 
 
 class PackedCollector(Collector):
@@ -58,20 +59,31 @@ class PackedCollector(Collector):
 
     An action's gradient is in proportion to its probability, so the update leaves out those below
     `ppo.negligible`. They are most of the rows, and come back once they rise above it. With
-    nothing negligible, the scorer learns what it would through a `NetworkCollector`.
+    nothing negligible, the scorer learns what it would through a `NetworkCollector`. With
+    `keeps_all` those rows are kept too, for the batches of an algorithm that may read them.
     """
 
     env: PackedEnv
 
     def __init__(
-        self, recipe: Recipe, env: PackedEnv, device: str, *, scorer: Scorer, actor: ScorerAgent
+        self,
+        recipe: Recipe,
+        env: PackedEnv,
+        device: str,
+        learning: Learning,
+        *,
+        actor: ScorerAgent,
+        keeps_all: bool,
     ) -> None:
-        super().__init__(recipe, env, device)
-        self._scorer = scorer
+        super().__init__(recipe, env, device, learning)
+        assert isinstance(learning.network, Scorer)
+        self._scorer = learning.network
+        self._keeps_all = keeps_all
         self._actor = actor
         negligible = recipe.ppo.negligible
         self._log_negligible = math.log(negligible) if negligible else -math.inf
         self._steps: list[_Step] = []
+        self._whole_steps: list[_WholeStep] = []
         self._waited: list[_Waited] = []
 
     def warm_up(self) -> None:
@@ -80,6 +92,7 @@ class PackedCollector(Collector):
 
     def begin_rollout(self) -> None:
         self._steps = []
+        self._whole_steps = []
         self._waited = []
 
     def decide(self, step: int) -> Decided:
@@ -92,7 +105,19 @@ class PackedCollector(Collector):
         if slots.min() < 0:
             raise DivergenceError(DIVERGED)
         log_probs = self._keep_likely(slots, row_log_probs)
-        return Decided(slots, log_probs, self.acting_values())
+        taken = counts.cumsum() - counts + slots
+        if self._keeps_all:
+            self._keep_whole(taken, row_log_probs)
+        actions = self.env.row_actions[taken].astype(np.int64)
+        return Decided(actions, log_probs, self.acting_values())
+
+    def _keep_whole(self, taken: Array, row_log_probs: Array) -> None:
+        rows, counts, _ = self.env.observation
+        is_likely = row_log_probs >= self._log_negligible
+        is_likely[taken] = True
+        row_actions = self.env.row_actions.copy()
+        log_probs = row_log_probs[taken].astype(np.float32)
+        self._whole_steps.append(_WholeStep(rows, counts, row_actions, is_likely, log_probs))
 
     def _keep_likely(self, slots: Array, row_log_probs: Array) -> Array:
         """Keep this step. Returns (games,): each action's log-probability among those kept."""
@@ -124,20 +149,20 @@ class PackedCollector(Collector):
             values = self._scorer.values(self._tensor(summaries))
         return values[:, 0].cpu().numpy()
 
-    def minibatches(self, buffer: SeatBuffer) -> Iterator[Minibatch]:
+    def minibatches(self, buffer: SeatBuffer, cutting: Cutting) -> Iterator[TrainingBatch]:
         rollout = self._join(buffer)
-        num_decisions = len(rollout.counts)
+        num_decisions = len(rollout.likely.counts)
         num_waiting = len(rollout.returns) - num_decisions
-        splits = self._minibatches_per_epoch()
-        for _ in range(self._settings.epochs):
+        splits = self._minibatches_per_epoch(cutting.batch_size)
+        for _ in range(cutting.epochs):
             decisions = torch.randperm(num_decisions).to(self.device)
             waiting = num_decisions + torch.randperm(num_waiting).to(self.device)
             for some_decisions, some_waiting in zip(
                 decisions.tensor_split(splits), waiting.tensor_split(splits), strict=True
             ):
-                yield [self._batch(rollout, some_decisions, some_waiting)]
+                yield self._batch(rollout, some_decisions, some_waiting, cutting.normalises)
 
-    def _join(self, buffer: SeatBuffer) -> _Rollout:
+    def _join(self, buffer: SeatBuffer) -> PackedRollout:
         summaries = [step.summaries for step in self._steps]
         returns = [buffer.returns.ravel()]
         for waited in self._waited:
@@ -146,44 +171,44 @@ class PackedCollector(Collector):
         counts = self._tensor(np.concatenate([step.counts for step in self._steps]))
         slots = np.concatenate([step.slots for step in self._steps])
         played = [slots, buffer.log_probs.ravel(), buffer.advantages.ravel()]
-        return _Rollout(
-            rows=self._tensor(np.concatenate([step.rows for step in self._steps])),
-            counts=counts,
-            first_rows=counts.cumsum(0) - counts,
+        rows = self._tensor(np.concatenate([step.rows for step in self._steps]))
+        return PackedRollout(
+            likely=Rows.of(rows, counts),
             played=self._tensor(np.stack(played, dtype=np.float32)),
             summaries=self._tensor(np.concatenate(summaries)),
             returns=self._tensor(np.concatenate(returns)),
+            whole=self._join_whole(buffer) if self._keeps_all else None,
         )
 
-    def _batch(self, rollout: _Rollout, decisions: Tensor, waiting: Tensor) -> PackedBatch:
-        """`decisions` and `waiting` are indices into the rollout's summaries."""
+    def _join_whole(self, buffer: SeatBuffer) -> Whole:
+        steps = _WholeStep(*map(np.concatenate, zip(*self._whole_steps, strict=True)))
+        row_actions = steps.row_actions.astype(np.int64)
+        return Whole(
+            rows=Rows.of(self._tensor(steps.rows), self._tensor(steps.counts)),
+            row_actions=self._tensor(row_actions),
+            is_likely=self._tensor(steps.is_likely),
+            likely_actions=self._tensor(row_actions[steps.is_likely]),
+            actions=self._tensor(buffer.actions.ravel().astype(np.int64)),
+            log_probs=self._tensor(steps.log_probs),
+            values=self._tensor(buffer.values.ravel()),
+            most_rows=self.env.most_rows,
+            num_actions=max(part.seating.game.num_actions for part in self.env.parts),
+        )
+
+    def _batch(
+        self, rollout: PackedRollout, decisions: Tensor, waiting: Tensor, normalises: bool
+    ) -> PackedBatch:
         slots, log_probs, advantages = rollout.played.index_select(1, decisions)
-        advantages = (advantages - advantages.mean()) / (advantages.std() + EPSILON)
-        kept = self._filter(advantages)
-        valued = torch.cat([decisions, waiting])
+        if normalises:
+            advantages = (advantages - advantages.mean()) / (advantages.std() + EPSILON)
         return PackedBatch(
-            share=1,
-            choices=_choices(rollout, decisions[kept]),
-            slots=slots[kept].long(),
-            log_probs=log_probs[kept],
-            advantages=advantages[kept],
-            decisions=len(decisions),
-            summaries=rollout.summaries.index_select(0, valued),
-            returns=rollout.returns.index_select(0, valued),
+            self.learning,
+            rollout,
+            decisions=decisions,
+            waiting=waiting,
+            played=(slots, log_probs, advantages),
+            kept=self._filter(advantages),
         )
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device)
-
-
-def _choices(rollout: _Rollout, decisions: Tensor) -> Choices:
-    counts = rollout.counts[decisions]
-    decision_of_row, slot_of_row = spread(counts)
-    rows = rollout.first_rows[decisions].index_select(0, decision_of_row) + slot_of_row
-    return Choices(
-        rows=rollout.rows.index_select(0, rows),
-        summaries=rollout.summaries.index_select(0, decisions),
-        decision=decision_of_row,
-        slot=slot_of_row,
-        widest=int(counts.max()),
-    )

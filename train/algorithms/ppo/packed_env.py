@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from gymnasium import spaces
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.agents.networks.architecture import feature_widths
 from hiddenranks.agents.networks.weights import SCORERS
 from hiddenranks.envs.adapters.protocol import Agent
-from hiddenranks.envs.adapters.single_seat import Seating
 from hiddenranks.envs.encoder import Observation
-from hiddenranks.train.recipe.settings import Recipe
+from hiddenranks.train.plan import RunPlan
 from hiddenranks.train.rollout_env import RolloutEnv
 
 
@@ -25,35 +23,21 @@ class PackedObservation(NamedTuple):
 
 
 class PackedEnv(RolloutEnv):
-    """A `RolloutEnv` for the scorer. An action is a slot: a place among its game's rows."""
+    """A `RolloutEnv` for the scorer, which keeps its latest observation."""
 
-    observation: PackedObservation  # the latest
+    observation: PackedObservation
+    row_actions: Array  # (rows,): the action that each of its rows describes
 
     def __init__(
-        self, recipe: Recipe, opponents: Sequence[tuple[Agent, float]], rank: int = 0
+        self, plan: RunPlan, opponents: Sequence[tuple[Agent, float]], rank: int = 0
     ) -> None:
-        self._kind = SCORERS[recipe.design().name]
-        super().__init__(recipe, opponents, self._kind, rank)
-        row_width, self._summary_width = feature_widths(recipe.game, self._kind)
-        room = self.num_envs * self._most_rows([part.seating for part in self.parts])
-        self._rows = np.empty((room, row_width), np.int8)
-        self._action_of_row = np.empty(room, np.int16)
-        self._first_rows = np.zeros(self.num_envs, np.int64)
-
-    def first_actions(self) -> Array:
-        return np.zeros(self.num_envs, np.int64)
-
-    def _most_rows(self, seatings: Sequence[Seating]) -> int:
-        boxes = [seating.game.boxes(self._kind)["observation"] for seating in seatings]
-        return int(max(box.shape[0] for box in boxes))
-
-    def _spaces(self, seatings: Sequence[Seating]) -> tuple[spaces.Dict, int]:
-        summary = seatings[0].game.boxes(self._kind)["summary"]
-        return spaces.Dict({"summary": summary}), self._most_rows(seatings)
-
-    def _action_numbers(self) -> Array:
-        numbers: Array = self._action_of_row[self._first_rows + self._actions]
-        return numbers.astype(np.int64)
+        self._kind = SCORERS[plan.design.name]
+        super().__init__(plan, opponents, self._kind, rank)
+        row_width, self._summary_width = feature_widths(plan.recipe.game, self._kind)
+        boxes = [part.seating.game.boxes(self._kind)["observation"] for part in self.parts]
+        self.most_rows = int(max(box.shape[0] for box in boxes))  # of one decision
+        self._rows = np.empty((self.num_envs * self.most_rows, row_width), np.int8)
+        self._action_of_row = np.empty(len(self._rows), np.int16)
 
     def _observe(self) -> Observation:
         counts = np.empty(self.num_envs, np.int64)
@@ -67,6 +51,6 @@ class PackedEnv(RolloutEnv):
                 counts[part.games],
                 summary[part.games],
             )
-        self._first_rows = counts.cumsum() - counts
+        self.row_actions = self._action_of_row[:used]
         self.observation = PackedObservation(self._rows[:used].copy(), counts, summary)
         return self.observation._asdict()

@@ -49,7 +49,7 @@ class Soap(torch.optim.Adam):
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         before = {}
         without_state = []
-        for weights in self.param_groups[0]["params"]:
+        for weights in (each for group in self.param_groups for each in group["params"]):
             if weights.grad is None or not _sides(weights):
                 continue
             state = self.state[weights]

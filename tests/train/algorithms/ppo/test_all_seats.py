@@ -95,7 +95,7 @@ def test_each_seats_shaping_adds_up_to_its_own_lead():
 def test_it_learns_from_no_script_and_no_snapshot():
     mix = {"opponents": {"greedy": 1}, "league": {"snapshots": 1}, "ppo": {"envs": 256}}
     env = trainer_for("republic", mix).env
-    owners = env.parts[0].seating._lineup.owners
+    owners = env.parts[0].seating.lineup.owners
     everyone = np.arange(256)
     for _ in range(20):
         env.step(env.first_actions())
@@ -119,7 +119,7 @@ def test_each_seat_has_its_own_memory():
         assert np.array_equal(values, shown[range(16), acting])
         shown[range(16), acting] += 1
         shown[done] = 0
-    assert np.array_equal(trainer.model.collector.memory[..., 0], shown)
+    assert np.array_equal(trainer.collector.memory[..., 0], shown)
 
 
 def test_the_value_is_right_for_a_waiting_seat(tmp_path):

@@ -84,9 +84,9 @@ def test_any_network_learns_what_the_compiled_scorer_does(game, all_seats, share
     general = trainer_for(game, "scorers:TorchScorer", ppo)
     start = flat(packed.network)
     played = []
-    numbers = packed.env._action_numbers
+    step = packed.env.step
     assert torch.equal(start, flat(general.network))
-    packed.env._action_numbers = lambda: played.append(numbers()) or played[-1]
+    packed.env.step = lambda actions: played.append(actions) or step(actions)
     wanted = packed.iterate(0)
 
     def as_played(logits, legal, keys, top, actions, log_probs):
@@ -135,11 +135,41 @@ def test_the_update_sees_each_decision_as_the_rollout_did(name, network, options
     assert games or all_seats or name == "junqi"
 
 
+def test_dropout_and_batch_norm_leave_the_ratio_at_one_and_the_statistics_still_learn():
+    still = {"ppo": {"learning_rate": 1e-12, "final_learning_rate": 0}}
+    trainer = trainer_for("republic", "own_networks:Awkward", still)
+    for _ in range(40):
+        assert trainer.iterate(0)["approx_kl"] == pytest.approx(0, abs=1e-7)
+    seen = next(trainer.model.minibatches()).observation
+    normalised = trainer.network.norm(trainer.network.features(seen))
+    assert normalised.mean().abs() < 0.2
+    assert 0.7 < normalised.std() < 1.3
+
+
+class Scribbling(Remembering):
+    """It plays as `Remembering` does, and then writes over all that it was given."""
+
+    def forward(self, observation, memory):
+        outputs = super().forward({key: each + 0 for key, each in observation.items()}, memory + 0)
+        for each in (*observation.values(), memory):
+            each.zero_()
+        return outputs
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", {"class": "imitation", "options.teacher": "greedy"}])
+def test_a_network_that_changes_its_inputs_in_place_learns_the_same(algorithm):
+    found = []
+    for network in (Remembering, Scribbling):
+        trainer = trainer_for("republic", network, {"algorithm": algorithm})
+        found.append((trainer.iterate(0), flat(trainer.network).tolist()))
+    assert found[0] == found[1]
+
+
 def test_the_learners_memory_counts_its_own_decisions():
     trainer = trainer_for("republic-league", "own_networks:Counting")
     for _ in range(4):
         trainer.iterate(0)
-        assert np.array_equal(trainer.model.collector.memory[:, 0, 0], trainer.env.lengths)
+        assert np.array_equal(trainer.collector.memory[:, 0, 0], trainer.env.lengths)
     assert trainer.env.lengths.min() < 32  # Some game has ended, and so wiped its memory.
 
 
@@ -232,7 +262,7 @@ def test_a_critic_sees_the_state_and_the_policy_does_not(game, monkeypatch):
     )
     trainer = trainer_for(game, "own_networks:Flat", {"network": {"critic": "state"}})
     critic = copy.deepcopy(trainer.model.policy.critic)
-    store = trainer.model.collector.stores[0]
+    store = trainer.collector.stores[0]
     trainer.iterate(0)
     assert keys == {"observation", "action_mask"}
     assert {each.dtype.itemsize for each in store.observations.values()} == {1}
@@ -247,11 +277,11 @@ def test_the_update_keeps_every_tensor_on_the_networks_device():
     trainer = trainer_for("republic", "own_networks:Remembering", changes)
     trainer.iterate(0)
     model = trainer.model
-    model.collector.device = torch.device("meta")
-    for module in (model.policy, model.reference):
+    trainer.collector.device = torch.device("meta")
+    for module in (model.policy, trainer._run.reference):
         module.to_empty(device="meta")
-    (batch,) = next(model.minibatches())
-    loss = model.loss(batch).total
+    batch = next(model.minibatches())
+    loss = sum(model.loss(batch).values())
     loss.backward()
     assert batch.share == 1
     assert loss.device.type == contract.device_of(trainer.network).type == "meta"
@@ -266,7 +296,7 @@ def test_nan_stops_a_run_and_keeps_its_checkpoint(tmp_path, monkeypatch):
             Flat,
             "heads",
             lambda self, x: heads(
-                self, x * (torch.nan if next(calls) > 19 and not self.training else 1)
+                self, x * (torch.nan if next(calls) > 19 and not torch.is_grad_enabled() else 1)
             ),
         )
         run("republic", tmp_path, 1024, network=Flat)

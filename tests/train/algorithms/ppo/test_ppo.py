@@ -72,7 +72,13 @@ def test_the_update_is_maskable_ppos(game, changes, progress, monkeypatch):
     stock.policy.scorer.load_state_dict(start.state_dict())
     chosen = []
     step = trainer.env.step
-    monkeypatch.setattr(trainer.env, "step", lambda slots: chosen.append(slots) or step(slots))
+
+    def noting_slots(actions):
+        masks = trainer.env.parts[0].seating.masks()
+        chosen.append(masks.cumsum(axis=1)[range(8), actions] - 1)
+        return step(actions)
+
+    monkeypatch.setattr(trainer.env, "step", noting_slots)
     trainer.iterate(progress)
     monkeypatch.setattr(SlotDistribution, "sample", lambda *_: torch.tensor(chosen.pop(0)))
     stock.learn(128)
@@ -91,7 +97,8 @@ def test_the_loss_and_its_logged_terms_follow_their_definitions():
     new, old = (
         Categorical(logits=each.distribution(batch.choices).log_probs) for each in (scorer, start)
     )
-    ratio = (new.log_prob(batch.slots) - old.log_prob(batch.slots)).exp()
+    slots = batch.compact().slots
+    ratio = (new.log_prob(slots) - old.log_prob(slots)).exp()
     assert ratio.min() < 0.8 < 1.2 < ratio.max()
     surrogate = torch.min(ratio * batch.advantages, ratio.clamp(0.8, 1.2) * batch.advantages)
     terms = {
@@ -103,8 +110,9 @@ def test_the_loss_and_its_logged_terms_follow_their_definitions():
         "clip_fraction": ((ratio - 1).abs() > 0.2).float(),
     }
     means = {name: term.mean().item() for name, term in terms.items()}
-    loss, logged = trainer.model.loss(batch)
-    assert {name: term.item() for name, term in logged._asdict().items()} == pytest.approx(
+    loss = sum(trainer.model.loss(batch).values())
+    logged = trainer.model._statistics
+    assert {name: term.item() for name, term in logged.items()} == pytest.approx(
         means, rel=1e-4, abs=2e-6
     )
     factors = {"policy_loss": 1, "value_loss": 0.7, "entropy": -0.1, "reference_kl": 0.3}

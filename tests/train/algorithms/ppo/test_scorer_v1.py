@@ -28,7 +28,11 @@ def test_it_trains_resumes_and_plays_compiled(tmp_path):
     resume(run, steps=512, progress=False)
     after = read_weights(run)
     agent = agents.load(run)
-    assert (after.observation, after.shaping, type(agent)) == ("features_v1", 0.005, ScorerAgent)
+    assert (after.observation, after.reward.shaping, type(agent)) == (
+        "features_v1",
+        0.005,
+        ScorerAgent,
+    )
     assert not np.array_equal(before.tensors["row.weight"], after.tensors["row.weight"])
     env = started("republic")
     assert agents.load(agent.network()).policy(env) == pytest.approx(agent.policy(env), abs=1e-5)

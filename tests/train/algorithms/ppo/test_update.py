@@ -5,7 +5,7 @@ import torch
 
 from hiddenranks.train.algorithms.ppo.soap import Soap, side_shapes
 from hiddenranks.train.recipe.loading import load_recipe
-from planning import trainer_of
+from planning import collect, trainer_of
 from playing import TINY
 
 pytestmark = pytest.mark.usefixtures("one_thread")
@@ -52,14 +52,13 @@ def first_batch(advantage_filter):
     changes = {"ppo": {"advantage_filter": advantage_filter}}
     trainer = trainer_of(load_recipe("republic", [TINY, changes], False))
     trainer.begin()
-    trainer.model.collect_rollouts()
-    (batch,) = next(trainer.model.minibatches())
-    return batch
+    collect(trainer)
+    return next(trainer.model.minibatches())
 
 
 def test_the_policy_learns_from_the_largest_advantages_and_the_values_from_all():
     whole = first_batch(advantage_filter=1)
     filtered = first_batch(advantage_filter=0.25)
     largest = whole.advantages.abs().sort().values[-len(whole.advantages) // 4 :]
-    assert torch.equal(filtered.advantages.abs().sort().values, largest)
+    assert torch.equal(filtered.compact().advantages.abs().sort().values, largest)
     assert torch.equal(filtered.returns, whole.returns)

@@ -1,0 +1,59 @@
+"""Learning rules as users write them."""
+
+import collections
+import copy
+
+import numpy as np
+import torch
+from torch import nn
+
+from hiddenranks.train import PPO
+
+
+class Penalised(PPO):
+    def __init__(self, *args, weight=0.01, **kwargs):
+        super().__init__(*args, **kwargs)
+        self.weight = weight
+
+    def loss(self, batch):
+        size = (batch.logits * batch.legal).square().sum(1).mean() + batch.values.square().mean()
+        return super().loss(batch) | {"size": self.weight * size}
+
+
+class Elaborate(PPO):
+    """Everything that it keeps, and each generator that it draws on, changes what it learns."""
+
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, **kwargs)
+        self.head = nn.Linear(1, 1)  # No optimiser has it.
+        self.scale = nn.Parameter(torch.ones(()))
+        self.critic = nn.Linear(1, 1)
+        self.optimizers = {"critic": torch.optim.SGD(self.critic.parameters(), 0.1, momentum=0.9)}
+        self.schedule = torch.optim.lr_scheduler.StepLR(self.optimizers["critic"], 3, 0.5)
+        self.average = [copy.deepcopy(self.network).requires_grad_(False)]
+        self.rng = np.random.default_rng(0)
+        self.recent = collections.deque(maxlen=3)
+        self.pull = 1.0
+
+    def loss(self, batch):
+        values = batch.values[:, None]
+        guess = self.scale * self.head(values) + self.critic(values).detach()
+        noise = self.rng.random() + np.random.random() + torch.rand(())
+        apart = (batch.logits - batch.logits_of(self.average[0])).square().mean()
+        own = (guess - noise - sum(self.recent)).square().mean() + self.pull * apart
+        return super().loss(batch) | {"own": own}
+
+    def train(self):
+        super().train()
+        for batch in self.minibatches():
+            error = (self.critic(batch.returns[:, None]) - 1).square().mean()
+            self.optimizers["critic"].zero_grad()
+            error.backward()
+            self.optimizers["critic"].step()
+            self.schedule.step()
+        self.own_loss = error.item()
+        self.recent.append(error.detach())
+        self.pull *= 1 + self.mean_over_workers(error)
+        self.logger.record("pull", self.pull)
+        for slow, fast in zip(self.average[0].parameters(), self.network.parameters(), strict=True):
+            slow.lerp_(fast.detach(), 0.5)

@@ -1,0 +1,1 @@
+"""Learning to predict an agent's hidden cards or pieces, from its games against itself."""

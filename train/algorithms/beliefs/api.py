@@ -1,0 +1,89 @@
+"""`learn_beliefs`."""
+
+import collections
+import contextlib
+import dataclasses
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from hiddenranks._common import outputs
+from hiddenranks._common.errors import user_path, whole
+from hiddenranks._reports.shown import Shown
+from hiddenranks.agents.search import beliefs
+from hiddenranks.agents.spec import Parser
+from hiddenranks.envs.registry import game_name
+from hiddenranks.train.recipe.algorithms import BELIEFS
+from hiddenranks.train.runs.api import start
+from hiddenranks.train.runs.starting import layers_of, plan_run, warn_of_unused
+
+
+@dataclasses.dataclass(frozen=True)
+class BeliefsResult(Shown):
+    """What `learn_beliefs` returns. Losses are in nats for each hidden item, on held-out games."""
+
+    path: Path  # the file, for `agents.Beliefs`
+    log_loss: float
+    counting_log_loss: float
+    folder: Path  # the run's
+
+
+def learn_beliefs(
+    game: str,
+    agent: Any,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    games: int = 6000,
+    seed: int = 0,
+    rules: Mapping[str, Any] | None = None,
+    progress: bool = True,
+    allow_imports: bool = False,
+    folder: str | os.PathLike[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+) -> BeliefsResult:
+    """Learn to predict an agent's hidden cards or pieces from what a rival knows.
+
+    Args:
+        game: The game's name.
+        agent: Anything that `agents.load` takes. It plays every seat.
+        out: A new file, which gets a copy of the run's result.
+        games: How many to learn from. An eighth as many more are held out.
+        seed: Decides all randomness.
+        rules: Options of the rulebook. By default, a mix of table sizes or presets.
+        progress: Show a progress bar on stderr.
+        allow_imports: Let a weights file import the class that it names.
+        folder: A new or empty folder for the run. By default, one under `runs/`.
+        settings: Changes to the recipe, as in `{"algorithm.options.epochs": 2}`.
+        workers: Processes that share the games and the updates. By default, 1.
+    """
+    name = game_name(game)
+    parser = Parser(allow_imports)
+    own = {
+        "steps": whole("games", games, 1, 1_000_000),
+        "seed": seed,
+        "variants": _usual_variants(name) if rules is None else [],
+        "algorithm": {"class": BELIEFS, "options": {"teacher": parser.name_for(agent)}},
+    }
+    given = layers_of(settings, parser, algorithm=BELIEFS, rules=rules, workers=workers)
+    plan = plan_run(name, [own, *given], parser)
+    warn_of_unused(settings, plan.recipe)
+    with contextlib.ExitStack() as stack:
+        copy = None if out is None else stack.enter_context(outputs.writing(user_path(out), None))
+        run = start(plan, folder, progress)
+        path = run.folder / beliefs.BELIEFS_FILE
+        if copy is not None:
+            copy.write(path.read_bytes())
+    return BeliefsResult(
+        path=path if out is None else user_path(out),
+        log_loss=run.test["log_loss"],
+        counting_log_loss=run.test["counting_log_loss"],
+        folder=run.folder,
+    )
+
+
+def _usual_variants(game: str) -> list[dict[str, Any]]:
+    counts = collections.Counter(map(json.dumps, beliefs.secrets_of(game).variants))
+    return [{"rules": json.loads(rules), "weight": count} for rules, count in counts.items()]
