@@ -45,7 +45,7 @@ if __name__ == "__main__":
     parser.add_argument("--idle-limit", type=int, help="1 makes the game smaller still")
     options = parser.parse_args()
     rules = {"idle_limit": options.idle_limit} if options.idle_limit else None
-    settings = {"evaluation.anchor_every": options.steps // 5}
+    settings = {"evaluation.anchor_every": options.steps // 5, "evaluation.opponent": "random"}
     run = train("junqi-tiny", algorithm=NeuRD, steps=options.steps, rules=rules, settings=settings)
     for row in run.nash_conv:
         print(f"nash_conv after {row['steps']:,} steps: {row['nash_conv']:.4f}")

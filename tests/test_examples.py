@@ -1,6 +1,7 @@
 """The examples that need no other library. Each must learn, or win, on the public interface."""
 
 import ast
+import json
 import re
 import runpy
 import sys
@@ -42,6 +43,30 @@ def test_information_set_mcts_wins(scores):
 
 def test_a_recurrent_network_learns(scores):
     assert scores("recurrent_network.py republic --steps 80000")[0] > 18
+
+
+def test_an_auxiliary_head_learns_what_is_hidden_while_its_network_learns_to_play(scores):
+    first, last, score = scores("belief_head.py --steps 40000", r"\d+\.\d+")
+    assert first > 1.6 > 1.3 > last
+    assert score > 10
+
+
+def test_neurd_nears_an_equilibrium(scores):
+    *_, last = scores("neurd.py --idle-limit 1 --steps 60000", r": ([\d.]+)")
+    assert last < exploitability("junqi", "random", rules=LEAST).nash_conv / 2
+
+
+@pytest.mark.parametrize("name", ["belief_head.py", "neurd.py"])
+def test_a_rule_of_ones_own_takes_under_60_lines(name):
+    assert len((EXAMPLES / name).read_text().splitlines()) < 60
+
+
+def test_optuna_prunes_some_trials_and_they_stop_early(scores):
+    pruned, _ = scores(
+        "optuna_tuning.py republic --trials 5 --steps 49152 --games 40", r": ([\d.]+)"
+    )
+    steps = [json.loads(x.read_text())["steps"] for x in Path("runs/optuna").glob("*/run.json")]
+    assert 0 < sum(each < 49152 for each in steps) <= pruned < 5
 
 
 def test_openspiels_cfr_nears_an_equilibrium_of_junqi(scores):

@@ -11,6 +11,7 @@ from hiddenranks import agents
 from hiddenranks.agents import Lookahead
 from hiddenranks.agents.identity import digest
 from hiddenranks.agents.networks.compiled_scorer import ScorerAgent
+from hiddenranks.agents.networks.weights import Reward
 from hiddenranks.agents.spec import Name
 from hiddenranks.envs import InputError
 from hiddenranks.eval import evaluate, tournament
@@ -124,6 +125,40 @@ def test_in_junqi_an_untrained_network_finds_the_move_that_takes_the_last_flag()
     for _ in ("pick", "move"):
         play(board.env, agent.act(board.env))
     assert board.result == ("flags", [1, -1])
+
+
+def test_search_gives_the_policy_and_the_values_of_what_it_tried(game):
+    games = MODULES[game].batch(4, 1, autoreset=False)
+    for _ in range(6):
+        games.step(games.random_actions())
+    games.raw_states["actor"][3] = -1  # It is over.
+    agent = Lookahead("pretrained", worlds=4, candidates=3, depth=1)
+    policy, action_values, value = agent.search(games)
+    assert np.array_equal(policy, agent.policy(games))
+    tried = ~np.isnan(action_values)
+    assert 2 <= tried.sum(axis=1).max() <= 3
+    assert not (tried & (games.observe()["action_mask"] == 0)).any()
+    for number in range(3):
+        alone = agent.search(games.env(number))
+        assert alone.value.shape == ()
+        assert np.array_equal(alone.action_values, action_values[number], equal_nan=True)
+        wanted = agents.load("pretrained").value(games)[number]
+        if tried[number].any():
+            wanted = policy[number, tried[number]] @ action_values[number, tried[number]]
+        assert value[number] == pytest.approx(wanted)
+    assert (policy[3].any(), tried[3].any(), value[3]) == (False, False, 0)
+
+
+@pytest.mark.parametrize("weight", [1, 3])
+def test_a_move_that_wins_is_worth_the_result_as_the_network_counts_it(weight):
+    """Junqi's search counts a result double when it chooses, and not when it reports."""
+    board = Board({(1, 1): "red rock major"})
+    stored = agents.load("pretrained").weights_for(board.env.game)
+    network = ScorerAgent("it", stored._replace(reward=Reward(0.0, weight)), 0)
+    agent = quick(network, candidates=64)
+    play(board.env, agent.act(board.env))
+    found = agent.search(board.env)
+    assert found.action_values[found.policy.argmax()] == weight
 
 
 def test_in_junqi_the_network_alone_sets_up():

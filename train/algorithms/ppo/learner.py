@@ -42,7 +42,8 @@ class Run:
     collector: Collector
     reference: nn.Module  # the frozen copy of the network that `ppo.kl` pulls toward
     optimizers: Optimizers
-    means: Means = dataclasses.field(default_factory=Means)
+    statistics: Means = dataclasses.field(default_factory=Means)  # that the stock loss measures
+    terms: Means = dataclasses.field(default_factory=Means)  # of a subclass's loss
     inherited: frozenset[str] = frozenset()  # the attributes that `PPO.__init__` has set
 
 
@@ -100,8 +101,7 @@ class PPO(MaskablePPO):
         self.set_logger(Logger(None, []))
         self.metrics: dict[str, float] = {}
         self._run = run
-        self._stock_terms: Mapping[str, Tensor] = {}  # what `loss` last returned here
-        self._statistics: Mapping[str, Tensor] = {}  # and what it measured
+        self._measured_terms: Mapping[str, Tensor] = {}  # whose statistics have their columns
         # SB3's `learn` would set these, and its callbacks read them.
         self.start_time = time.time_ns()
         self._total_timesteps = run.recipe.steps or 0
@@ -231,7 +231,7 @@ class PPO(MaskablePPO):
             terms["reference"] = self.recipe.ppo.kl * reference_kl
 
         with torch.no_grad():
-            self._statistics = {
+            statistics = {
                 "entropy": entropy,
                 "policy_loss": terms["policy"],
                 "value_loss": torch.stack(list(errors.values())).sum(),
@@ -239,7 +239,8 @@ class PPO(MaskablePPO):
                 "clip_fraction": decisions.mean((ratio != clipped).float()),
                 "reference_kl": reference_kl,
             }
-        self._stock_terms = dict(terms)
+        self._run.statistics.add(statistics, batch.share)
+        self._measured_terms = {name: terms[name] for name in ("policy", "value")}
         return terms
 
     def descend(self, terms: Mapping[str, Tensor]) -> None:
@@ -256,13 +257,10 @@ class PPO(MaskablePPO):
     def _backward(self, terms: Mapping[str, Tensor], share: float) -> None:
         total = total_of(terms)
         (total if share == 1 else share * total).backward()  # type: ignore[no-untyped-call, unused-ignore]
-        logged = dict(self._statistics)
-        if type(self) is not PPO:  # The statistics say all that there is to say of the stock terms.
-            for name, term in terms.items():
-                if term is not self._stock_terms.get(name) or f"{name}_loss" not in logged:
-                    logged[f"{name}_loss"] = term
-        self._run.means.add(logged, share)
-        self._statistics = self._stock_terms = {}
+        if type(self) is not PPO:  # The statistics say all that there is to say of its terms.
+            measured = self._measured_terms
+            logged = {f"{x}_loss": term for x, term in terms.items() if term is not measured.get(x)}
+            self._run.terms.add(logged, share)
 
     def mean_over_workers(self, number: float | Tensor) -> float:
         """The same in every worker, each of which must call it, so that all can decide alike.
@@ -284,7 +282,7 @@ class PPO(MaskablePPO):
         return MaskablePPO.load(*args, **options)
 
     def _excluded_save_params(self) -> list[str]:
-        of_the_run = ["_run", "_stock_terms", "_statistics"]
+        of_the_run = ["_run", "_measured_terms"]
         our_buffer = ["rollout_buffer_class", "rollout_buffer_kwargs"]
         own = vars(self).keys() - self._run.inherited
         return [*super()._excluded_save_params(), *of_the_run, *our_buffer, *own]

@@ -215,7 +215,7 @@ class PPOTrainer(Trainer):
         with self._in_algorithm("train", purpose):
             self.model.train()
             self._own.refresh()
-        measured = self._run.means.take(self.group)
+        measured = self._run.statistics.take(self.group) | self._run.terms.take(self.group)
         if self._has_statistics:
             refresh_statistics(policy, next(PPO.minibatches(self.model)))
         self._end_update()

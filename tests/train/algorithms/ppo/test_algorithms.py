@@ -234,8 +234,8 @@ def test_a_train_of_ones_own_can_give_the_stock_update(algorithm, network, monke
     changes = (ALL_SEATS, FILTERED, {"network": network, "ppo.max_grad_norm": 1000})
     stock, own = (trainer_for(each, *changes) for each in ("ppo", algorithm))
     start = flat(stock.network)
-    for trainer in (stock, own):
-        trainer.iterate(0.5)
+    wanted, found = (trainer.iterate(0.5) for trainer in (stock, own))
+    assert {key: found[key] for key in wanted} == pytest.approx(wanted, rel=0.05, abs=2e-3)
     assert flat(own.network).allclose(flat(stock.network), atol=2e-4)
     assert (flat(own.network) - start).abs().max() > 2e-3
 

@@ -111,10 +111,8 @@ def test_the_loss_and_its_logged_terms_follow_their_definitions():
     }
     means = {name: term.mean().item() for name, term in terms.items()}
     loss = sum(trainer.model.loss(batch).values())
-    logged = trainer.model._statistics
-    assert {name: term.item() for name, term in logged.items()} == pytest.approx(
-        means, rel=1e-4, abs=2e-6
-    )
+    logged = trainer._run.statistics.take(trainer.group)
+    assert logged == pytest.approx(means, rel=1e-4, abs=2e-6)
     factors = {"policy_loss": 1, "value_loss": 0.7, "entropy": -0.1, "reference_kl": 0.3}
     total = sum(factor * means[name] for name, factor in factors.items())
     assert loss.item() == pytest.approx(total, abs=1e-4)
