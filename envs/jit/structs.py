@@ -1,5 +1,6 @@
 """Fixed-size records declared as annotated classes, so that mypy checks their field names."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, TypeAlias, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -25,15 +26,17 @@ class Record:
     """A field is a scalar alias, another `Record`, or `Annotated[Array, element, *shape]`."""
 
 
-def dtype_of(record: type[Record]) -> np.dtype[Any]:
-    return _with_attributes(_aligned(record))
+def dtype_of(record: type[Record], swaps: Mapping[type, type] | None = None) -> np.dtype[Any]:
+    """`swaps` has the element types to use in place of those that are declared."""
+    return _with_attributes(_aligned(record, swaps or {}))
 
 
-def _aligned(record: type[Record]) -> np.dtype[Any]:
+def _aligned(record: type[Record], swaps: Mapping[type, type]) -> np.dtype[Any]:
     fields = []
     for name, hint in get_type_hints(record, include_extras=True).items():
         element, *shape = get_args(hint)[1:] if get_origin(hint) is Annotated else (hint,)
-        dtype = _aligned(element) if issubclass(element, Record) else element
+        element = swaps.get(element, element)
+        dtype = _aligned(element, swaps) if issubclass(element, Record) else element
         fields.append((name, dtype, tuple(shape)))
     return np.dtype(fields, align=True)
 
