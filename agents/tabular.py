@@ -40,7 +40,7 @@ def tabulate(game: Game, policies: Mapping[str, Mapping[int, float]]) -> Weights
     return Weights(design_for(TABLE, {}, game), "information_state", tensors)
 
 
-def _rules_of(design: Design) -> dict[str, int]:
+def _rules_of(design: Design) -> Mapping[str, int | list[int]]:
     return make_game(design.game, design.rules).rule_values()
 
 

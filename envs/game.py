@@ -39,6 +39,7 @@ class Game(Text, Tables, Chance, TrainingAids):
     turn_name: ClassVar[str]  # what a game's length counts
 
     opening_keys: ClassVar[tuple[str, ...]] = ()  # of a view, in information states, or all
+    rule_keys: ClassVar[tuple[str, ...]] = ()  # of a view, which only repeat an option
 
     # These follow from the above.
     state_dtype: ClassVar[np.dtype[Any]]
@@ -68,7 +69,7 @@ class Game(Text, Tables, Chance, TrainingAids):
         """The numbers of seats and of actions under `options`."""
 
     @abstractmethod
-    def rule_values(self) -> dict[str, int]:
+    def rule_values(self) -> Mapping[str, int | list[int]]:
         """The options as the fields of the state's `rules` record."""
 
     @abstractmethod

@@ -7,11 +7,10 @@ from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import kernel
 from hiddenranks.envs.jit.intrinsics.integers import count, lowest
 from hiddenranks.envs.jit.intrinsics.memory import scratch
-from hiddenranks.envs.jit.intrinsics.vectors import bits_below, least_where
 from hiddenranks.envs.jit.loops import ACTION_LIST
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.republic import court
-from hiddenranks.envs.republic.cards import ALL_KINGS, JOKERS, KINGS_FOR, KNIGHT, PAY, ROWS
+from hiddenranks.envs.republic.cards import ALL_KINGS, JOKERS, KINGS_FOR, ROWS
 from hiddenranks.envs.republic.observations import outlook as ahead
 from hiddenranks.envs.republic.state import (
     APPOINTING,
@@ -26,7 +25,8 @@ from hiddenranks.envs.republic.state import (
 )
 
 _REPAIRS = 3  # tried for each appointment, cheapest first
-# A plan's prior is in chips, weighed much as the scripted players weigh them.
+# A plan's prior is in chips, weighed much as the scripted players weigh them. Fixed amounts
+# are for the usual pay, and are scaled by `plans.level`.
 _DENIAL = 0.6
 _THRIFT = 0.4
 _GAMBLE = 125.0  # the cost of ruin by a failed motion, kept low so that rollouts get to judge it
@@ -42,6 +42,7 @@ def propose(
     if public.phase == CHALLENGING:  # A false challenge costs nothing (R13).
         halving.enter(bracket, halving.SLOTS, CHALLENGE, 0.0, 0.0)
         return
+    plans.level = court.pay_level(public.rules)
     rollout.weigh_models(public, me.number, plans.models)
     if public.phase == VOTING:
         for vote in (SUPPORT, OPPOSE):
@@ -67,7 +68,7 @@ def propose(
         card = action // ROWS
         row = action % ROWS
         after.rows[row] |= 1 << card
-        ahead.charge(after, card, row, PAY[row])
+        ahead.charge(after, card, row, public.rules.pay[row])
         _propose_repairs(public, me, after, action, bracket, plans)
 
 
@@ -94,7 +95,7 @@ def _propose_repairs(
     for _ in range(_REPAIRS):
         if not kings:
             break
-        cheapest = kings & bits_below(board.fines, least_where(board.fines, kings) + 1)
+        cheapest = ahead.cheapest_kings(board, public.rules, kings)
         gone = ahead.clashing(board, lowest(cheapest))
         kings &= ~_kings_against_all(board, gone)
         _propose_endings(public, me, board, action, gone, bracket, plans)
@@ -135,33 +136,31 @@ def _propose_endings(
     """Enter the turn that dismisses `gone` and settles, and the one that impeaches."""
     outlook = scratch(ahead.OUTLOOK)
     outlook.board = board
-    fine = public.fine + ahead.remove(outlook.board, gone)
-    bonus = PAY[public.new_row if action == NOBODY else action % ROWS]
+    fine = public.fine + ahead.remove(outlook.board, public.rules, gone)
+    bonus = public.rules.pay[public.new_row if action == NOBODY else action % ROWS]
     hand = me.hand if action == NOBODY else me.hand & ~(1 << action // ROWS)
-    prospects = _prospects(public, me, outlook, hand)
+    prospects = _prospects(public, me, outlook, hand, plans.level)
     chips = public.chips[me.number]
 
     net = -2 * fine if public.phase == REPAIRING else bonus - fine
-    settled = net - rollout.RUIN * (chips + net < 0)
+    settled = net - plans.level * rollout.RUIN * (chips + net < 0)
     _enter(bracket, plans, action, gone, False, prospects + settled)
     if fine and public.phase != REPAIRING:
         # A carried motion pays the supporters, which is as bad as losing the bonus.
-        failed = -2 * fine - _GAMBLE * (chips < 2 * fine)
+        failed = -2 * fine - plans.level * _GAMBLE * (chips < 2 * fine)
         impeached = plans.carries * -bonus + (1 - plans.carries) * failed
-        if impeached > settled - _WORTH_A_VOTE:
+        if impeached > settled - plans.level * _WORTH_A_VOTE:
             _enter(bracket, plans, action, gone, True, prospects + impeached)
 
 
 @kernel
-def _prospects(public: Public, me: Seat, outlook: ahead.Outlook, hand: int) -> float:
+def _prospects(public: Public, me: Seat, outlook: ahead.Outlook, hand: int, level: float) -> float:
     ahead.assess(outlook, public, me, hand)
     worth = -_DENIAL * outlook.next_best
     turns = court.turns_left(public, me.number)
     if turns:
-        earnings = 0
-        for row in range(KNIGHT):
-            earnings = max(earnings, outlook.own_net[row])
-        worth += _THRIFT * earnings + rollout.JOKER * min(count(hand & JOKERS), turns)
+        jokers = min(count(hand & JOKERS), turns)
+        worth += _THRIFT * outlook.earnings + level * rollout.JOKER * jokers
     return worth
 
 
@@ -180,7 +179,7 @@ def _enter(
         if turn.action == action and turn.dismissals == gone and turn.impeach == impeach:
             return
     first = rollout.next_step(gone, impeach) if action == NOBODY else action
-    prior += 0.01 * prng.uniform(prng.fold_in(plans.key, first))
+    prior = prior / plans.level + 0.01 * prng.uniform(prng.fold_in(plans.key, first))
     slot = halving.enter(bracket, halving.SLOTS, first, prior, _TRUST * prior)
     if slot != NOBODY:
         turn = plans.turns[slot]

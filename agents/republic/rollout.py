@@ -9,14 +9,14 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks.agents.search.halving import SLOTS
 from hiddenranks.envs.jit import bits, prng
-from hiddenranks.envs.jit.decorators import kernel
+from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.integers import count, lowest, nth
 from hiddenranks.envs.jit.intrinsics.memory import scratch
-from hiddenranks.envs.jit.intrinsics.vectors import bits_below, least_where
 from hiddenranks.envs.jit.structs import NOBODY, Bool, Float, Int16, Int64, Record, dtype_of
-from hiddenranks.envs.republic import court, rules
-from hiddenranks.envs.republic.cards import JOKERS, KINGS_FOR, PAY, ROWS
+from hiddenranks.envs.republic import court
+from hiddenranks.envs.republic.cards import JOKERS, KINGS_FOR, ROWS, SOLDIER, USUAL_PAY
 from hiddenranks.envs.republic.observations import outlook as ahead
+from hiddenranks.envs.republic.rules import play
 from hiddenranks.envs.republic.state import (
     AGAINST,
     APPOINTING,
@@ -31,6 +31,7 @@ from hiddenranks.envs.republic.state import (
     SUPPORT,
     VOTING,
     Public,
+    Rules,
     State,
 )
 
@@ -43,7 +44,9 @@ _CAREFUL = 0.3  # the probability that a rival looks beyond this turn's pay
 
 _HORIZON = 16  # turns
 _DENIAL = 0.5  # the cost, to a careful player, of each chip that the next can expect
-_NEXT_PAY = np.array([36.0, 18.0, 12.0, 7.0, 5.0, 2.0])  # roughly, by the top open row
+# Roughly, the share of an open row's pay that the next player can expect.
+_NEXT_SHARE = np.array([36, 18, 12, 7, 5, 2]) / USUAL_PAY
+# These amounts are for the usual pay, and are scaled by `Plans.level`.
 JOKER = 24.0  # chips, while there is a turn left to play it in
 _TURN_PAY = 10.0  # chips, for each turn still to come
 _SPREAD = 6.0  # in chips, for the root of the turns left
@@ -82,6 +85,7 @@ class Plans(Record):
     models: Models
     cast: Cast
     carries: Float  # the probability that a motion would carry
+    level: Float  # as `court.pay_level`
     key: Int64  # to break ties
 
 
@@ -163,13 +167,13 @@ def evaluate(state: State, plans: Plans, slot: int, key: int) -> float:
     if action == NOBODY:
         action = next_step(turn.dismissals & ~public.dismissed, turn.impeach)
     while True:
-        rules.play(state, action)
+        play(state, action)
         if state.actor == NOBODY or public.turns > last_turn:
-            return _win_probability(state, me)
+            return _win_probability(state, me, plans.level)
         seat = state.actor
         subkey = prng.fold_in(key, public.turns)
         if public.phase == APPOINTING:
-            _plan_turn(public, state.seats[seat].hand, cast, subkey, turn)
+            _plan_turn(public, state.seats[seat].hand, cast, plans.level, subkey, turn)
             action = turn.action
         elif public.phase == VOTING:
             action = SUPPORT if _supports(public, seat, cast.habit[seat], subkey) else OPPOSE
@@ -194,8 +198,7 @@ def _plan_repair(public: Public, out: Turn) -> None:
     """R14, for a real mover that has left a contradiction. The models never leave one."""
     board = scratch(ahead.BOARD)
     ahead.read_board(public, board)
-    king = ahead.cheapest_repair(board, public, public.new_card, public.new_row)[1]
-    out.dismissals = ahead.clashing(board, king)
+    out.dismissals = ahead.cheapest_repair(board, public.rules, public.new_card, public.new_row)
     out.impeach = False
 
 
@@ -205,14 +208,14 @@ def _supports(public: Public, seat: int, habit: int, key: int) -> bool:
         return bits.has(key, seat)
     if habit != _BY_STANDINGS:
         return habit == _SUPPORTS
-    bonus = PAY[public.new_row]
+    bonus = court.bonus(public)
     mover = public.chips[public.mover]
     main_rival = mover >= court.richest_rival(public, seat) - bonus
     return not (main_rival and min(2 * public.fine, mover) > bonus)
 
 
 @kernel
-def _plan_turn(public: Public, hand: int, cast: Cast, key: int, out: Turn) -> None:
+def _plan_turn(public: Public, hand: int, cast: Cast, level: float, key: int, out: Turn) -> None:
     """The best net pay with the cheapest repair. A careful player also looks a little ahead."""
     board = scratch(ahead.BOARD)
     ahead.read_board(public, board)
@@ -220,77 +223,84 @@ def _plan_turn(public: Public, hand: int, cast: Cast, key: int, out: Turn) -> No
     thrifty = careful and court.cards_left(public) >= count(public.still_in) * count(hand & JOKERS)
     chips = public.chips[public.mover]
     rows = court.open_rows(public.rows)
-    best = -2 * RUIN
+    best = -math.inf
     while rows:
         row = lowest(rows)
         rows = bits.without_lowest(rows)
+        pay = public.rules.pay[row]
         for cards in (hand & ~JOKERS, hand & JOKERS):
             if not cards:
                 continue
-            card, king = _cheapest_card(board, cards, row, key)
+            card, king = _cheapest_card(board, public.rules, cards, row, key)
             fine = board.fines[king]
-            worth = PAY[row] - fine - RUIN * (chips + PAY[row] < fine)
+            worth = pay - fine - level * RUIN * (chips + pay < fine)
             wastes_joker = thrifty and cards & JOKERS != 0
-            worth += prng.uniform(key << 8 * row) - JOKER * wastes_joker
+            worth += level * (prng.uniform(key << 8 * row) - JOKER * wastes_joker)
             if careful and worth > best:
-                worth -= _DENIAL * _next_pay(board, king, row)
+                worth -= _DENIAL * _next_pay(board, public.rules, king, row)
             if worth > best:
                 best = worth
                 out.action = ROWS * card + row
                 out.dismissals = ahead.clashing(board, king)
                 bold = bits.has(cast.bold, public.mover) and chips >= 2 * fine
-                out.impeach = fine > 0 and (bold or chips + PAY[row] < fine)
+                out.impeach = fine > 0 and (bold or chips + pay < fine)
 
 
-@kernel
-def _cheapest_card(board: ahead.Board, cards: int, row: int, key: int) -> tuple[int, int]:
+@inline
+def _cheapest_card(
+    board: ahead.Board, rules: Rules, cards: int, row: int, key: int
+) -> tuple[int, int]:
     """One of the cards with the least fine in this row, and the King that it leaves."""
     kings = 0
     rest = cards
     while rest:
         kings = kings | KINGS_FOR[lowest(rest), row]
         rest = bits.without_lowest(rest)
-    kings &= bits_below(board.fines, least_where(board.fines, kings) + 1)
+    kings = ahead.cheapest_kings(board, rules, kings)
     king = nth(kings, prng.randint(key, count(kings)))
     fitting = cards & (KINGS_FOR[king, row] | JOKERS)
     return nth(fitting, prng.randint(key << 24, count(fitting))), king
 
 
-@kernel
-def _next_pay(board: ahead.Board, king: int, new_row: int) -> float:
-    """What the next player can expect from the top row that is open after the repair."""
+@inline
+def _next_pay(board: ahead.Board, rules: Rules, king: int, new_row: int) -> float:
+    """What the next player can expect from the best row that is open after the repair."""
+    best = _NEXT_SHARE[SOLDIER] * rules.pay[SOLDIER]
     above = 0
     for row in range(ROWS):
         cards = count(board.rows[row] & (KINGS_FOR[king, row] | JOKERS)) + (row == new_row)
         if row and cards > above:
-            return float(_NEXT_PAY[row - 1])
+            best = max(best, _NEXT_SHARE[row - 1] * rules.pay[row - 1])
+            if rules.usual_pay:  # It falls from row to row.
+                break
         above = cards
-    return float(_NEXT_PAY[ROWS - 1])
+    return float(best)
 
 
 @kernel
-def _win_probability(state: State, me: int) -> float:
+def _win_probability(state: State, me: int, level: float) -> float:
     """A softmax of the fortunes, which sharpens as the deck runs out."""
     public = state.public
     if not bits.has(public.still_in, me):
         return 0.0
     over = state.actor == NOBODY
     spread = _FINAL_SPREAD if over else _SPREAD * math.sqrt(court.cards_left(public) + 1)
-    mine = _fortune(state, me)
+    spread *= level
+    mine = _fortune(state, me, level)
     total = 0.0
     for seat in range(public.rules.num_players):
         if bits.has(public.still_in, seat):
-            total += math.exp((_fortune(state, seat) - mine) / spread)
+            total += math.exp((_fortune(state, seat, level) - mine) / spread)
     if over:  # Some credit for the margin, which varies less than the win and guards against error.
         return (bits.has(public.winners, me) / count(public.winners) + 1 / total) / 2
     return 1 / total
 
 
 @kernel
-def _fortune(state: State, seat: int) -> float:
+def _fortune(state: State, seat: int, level: float) -> float:
     public = state.public
     if state.actor == NOBODY:
         return float(public.chips[seat])
     turns = court.turns_left(public, seat) + (seat == public.mover)
     jokers = min(count(state.seats[seat].hand & JOKERS), turns)
-    return float(public.chips[seat] + _TURN_PAY * turns + JOKER * jokers)
+    return float(public.chips[seat] + level * (_TURN_PAY * turns + JOKER * jokers))

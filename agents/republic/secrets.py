@@ -14,7 +14,7 @@ from hiddenranks.envs.jit.intrinsics.vectors import least_where
 from hiddenranks.envs.jit.structs import NOBODY, Record, dtype_of
 from hiddenranks.envs.layout import ONE, Layout, put
 from hiddenranks.envs.republic import court
-from hiddenranks.envs.republic.cards import CARDS, JOKERS, KINGS_FOR, PAY, ROWS
+from hiddenranks.envs.republic.cards import CARDS, JOKERS, KINGS_FOR, ROWS
 from hiddenranks.envs.republic.observations import outlook
 from hiddenranks.envs.republic.state import MOST_PLAYERS, Public, Seat, State
 
@@ -60,12 +60,13 @@ def _describe(public: Public, me: Seat, clues: Array, counts: Array) -> None:
         best = 0
         out[Clue.JOKER] = ONE * has(JOKERS, card)
         for row in range(ROWS):
-            net = PAY[row] + least - least_where(board.fines, KINGS_FOR[card, row])
-            put(out, Clue.NET + row, max(net / PAY[row], -1.0))
+            pay = public.rules.pay[row]
+            net = pay + least - least_where(board.fines, KINGS_FOR[card, row])
+            put(out, Clue.NET + row, max(net / max(pay, 1), -1.0))
             out[Clue.OPEN_ROWS + row] = ONE * court.is_open(public.rows, row)
             best = max(best, net * court.is_open(public.rows, row))
         put(out, Clue.BEST, best / 16)
-        put(out, Clue.BETTER, (best - PAY[public.new_row]) / 16)
+        put(out, Clue.BETTER, (best - court.bonus(public)) / 16)
         put(out, Clue.DECK, court.cards_left(public) / 16)
         put(out, Clue.PLAYERS, players / 4)
         put(out, Clue.JOKERS_UNSEEN, count(unseen & JOKERS) / 2)

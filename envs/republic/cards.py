@@ -16,7 +16,7 @@ DECKS = np.array([sum(1 << card for card in _ORDER[:size]) for size in range(CAR
 ROWS = 6
 KING, QUEEN, LORD, BISHOP, KNIGHT, SOLDIER = range(ROWS)
 OFFICES = ("King", "Queen", "Lord", "Bishop", "Knight", "Soldier")
-PAY = np.array([60, 30, 20, 10, 6, 2])
+USUAL_PAY = (60, 30, 20, 10, 6, 2)  # R17: a game's own is in its `rules`
 
 
 def office(card: int, king: int) -> int:

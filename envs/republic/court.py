@@ -14,8 +14,9 @@ from hiddenranks.envs.republic.cards import (
     KINGS_FOR,
     ROWS,
     SOLDIER,
+    USUAL_PAY,
 )
-from hiddenranks.envs.republic.state import MOST_PLAYERS, Public, Seat
+from hiddenranks.envs.republic.state import MOST_PLAYERS, Public, Rules, Seat
 
 Tally = tuple[float, float, float, float]  # the chances of at least 0, 1, 2 and 3 supporters
 NO_VOTERS = (1.0, 0.0, 0.0, 0.0)
@@ -24,6 +25,7 @@ NO_VOTERS = (1.0, 0.0, 0.0, 0.0)
 _KINGS_BY_ROW = np.full((ROWS, WORD + 1), ALL_KINGS)
 _KINGS_BY_ROW[:, :CARDS] = KINGS_FOR.T
 _AT_A_TIME = np.array([1, 1, 1, 2, 3, 4])  # cards of each row. A steady count is predictable.
+_USUAL_TOTAL = sum(USUAL_PAY)
 
 
 @inline
@@ -39,6 +41,49 @@ def possible_kings(rows: Array) -> int:
             kings &= _KINGS_BY_ROW[row, lowest(cards)]
             cards = without_lowest(cards)
     return kings
+
+
+@kernel
+def sparing_kings(rows: Array, gone: int, kings: int) -> int:
+    """Those of these Kings that need the fewest dismissals, beyond the cards already `gone`."""
+    fewest = CARDS + 1
+    found = 0
+    while kings:
+        king = lowest(kings)
+        kings = without_lowest(kings)
+        dismissals = 0
+        for row in range(ROWS):
+            dismissals += count(rows[row] & ~gone & ~KINGS_FOR[king, row])
+        if dismissals < fewest:
+            fewest = dismissals
+            found = 0
+        found |= (dismissals == fewest) << king
+    return found
+
+
+@inline
+def bonus(public: Public) -> int:
+    """R6: the pay of the latest appointment's row."""
+    return int(public.rules.pay[public.new_row])
+
+
+@inline
+def pay_level(rules: Rules) -> float:
+    """R17: the rows' total pay over the usual total. It scales estimates that are made in chips."""
+    total = 0
+    for row in range(ROWS):
+        total += rules.pay[row]
+    return total / _USUAL_TOTAL
+
+
+@kernel
+def best_paid_row(rules: Rules) -> int:
+    """Of rows that pay the same, the one nearest the King's."""
+    best = 0
+    for row in range(1, ROWS):
+        if rules.pay[row] > rules.pay[best]:
+            best = row
+    return best
 
 
 @kernel

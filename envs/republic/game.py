@@ -16,7 +16,7 @@ from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.parts.base import Event, View
 from hiddenranks.envs.republic import beliefs
 from hiddenranks.envs.republic import rules as rule_kernels
-from hiddenranks.envs.republic.cards import CARDS, DECKS, cards_in
+from hiddenranks.envs.republic.cards import CARDS, DECKS, USUAL_PAY, cards_in
 from hiddenranks.envs.republic.observations import features, planes, secrets
 from hiddenranks.envs.republic.observations.v1 import features as features_v1
 from hiddenranks.envs.republic.options import Options
@@ -46,6 +46,7 @@ class Republic(Game):
     referee_view = staticmethod(views.referee_view)
     describe = staticmethod(describing.describe)
     opening_keys = events.OPENING_KEYS
+    rule_keys = ("pay",)
     events = staticmethod(events.events)
     action_name = staticmethod(notation.action_name)
     parse = staticmethod(notation.parse)
@@ -75,14 +76,22 @@ class Republic(Game):
 
         return draw(view).pixels()
 
-    def rule_values(self) -> dict[str, int]:
+    def rule_values(self) -> dict[str, int | list[int]]:
         values = self.options.model_dump(exclude={"preset"})
         values["left_out"] = CARDS - values.pop("cards")
         values["majority_slack"] = _MAJORITY_SLACK[values.pop("majority")]
+        values["usual_pay"] = tuple(self.options.pay) == USUAL_PAY
+        values["free_row"] = 0 in self.options.pay
         return values
 
+    def boxes(self, observation: str) -> dict[str, spaces.Box]:
+        if observation == "planes":
+            return {"observation": planes.space_under(self.options)}
+        return super().boxes(observation)
+
     def state_space(self) -> spaces.Box:
-        high = np.concatenate([part.planes_space().high for part in (planes.Plane, secrets.Secret)])
+        parts = planes.space_under(self.options), secrets.Secret.planes_space()
+        high = np.concatenate([part.high for part in parts])
         return spaces.Box(np.zeros_like(high), high, dtype=np.uint8)
 
     def referee_planes(

@@ -10,7 +10,7 @@ from hiddenranks.envs.jit.intrinsics.memory import wipe
 from hiddenranks.envs.jit.kernels import BRANCHES
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.republic import court
-from hiddenranks.envs.republic.cards import ALL_KINGS, CARDS, DECKS, KINGS_FOR, PAY, ROWS, cards_in
+from hiddenranks.envs.republic.cards import ALL_KINGS, CARDS, DECKS, KINGS_FOR, ROWS, cards_in
 from hiddenranks.envs.republic.state import (
     ACTIONS,
     AGAINST,
@@ -31,7 +31,6 @@ from hiddenranks.envs.republic.state import (
     PASS,
     REPAIRING,
     SETTLE,
-    STARTING_CHIPS,
     SUPPORT,
     VOTING,
     Public,
@@ -92,7 +91,7 @@ def _deal(state: State) -> None:
         state.seats[number].number = number
     for number in range(public.rules.num_players):
         later_seats = public.rules.num_players - 1 - number
-        public.chips[number] = STARTING_CHIPS + public.rules.head_start * later_seats
+        public.chips[number] = public.rules.chips + public.rules.head_start * later_seats
         public.still_in |= 1 << number
         for _ in range(public.rules.hand):
             _draw(state, number)
@@ -189,7 +188,7 @@ def _dismiss(public: Public, card: int) -> None:
     public.rows[row] &= ~(1 << card)
     public.dismissed |= 1 << card
     public.just_dismissed |= 1 << card
-    public.fine += PAY[row]
+    public.fine += public.rules.pay[row]
     public.kings = court.possible_kings(public.rows)
 
 
@@ -198,7 +197,7 @@ def _settle(state: State) -> None:
     """R8, or R14 after a true challenge."""
     public = state.public
     repaired = public.phase == REPAIRING
-    _close_accounts(state, -2 * public.fine if repaired else PAY[public.new_row] - public.fine)
+    _close_accounts(state, -2 * public.fine if repaired else court.bonus(public) - public.fine)
 
 
 @kernel
@@ -236,7 +235,7 @@ def _count_ballots(state: State) -> None:
     carried = supporters >= court.supporters_needed(public)
     public.carried[public.mover] += carried
     for seat in range(MOST_PLAYERS):
-        public.chips[seat] += carried * (public.ballots[seat] == IN_FAVOUR) * PAY[public.new_row]
+        public.chips[seat] += carried * (public.ballots[seat] == IN_FAVOUR) * court.bonus(public)
     _close_accounts(state, 0 if carried else -2 * public.fine)
 
 

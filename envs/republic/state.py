@@ -19,7 +19,11 @@ from hiddenranks.envs.republic.cards import CARDS, ROWS
 
 MOST_PLAYERS = 6
 HAND = 5
-STARTING_CHIPS = 10
+USUAL_CHIPS = 10
+# R17. A pay fits a byte of `planes`. So do the hundreds of these chips, with a head start and the
+# highest pay for each of 51 turns.
+MOST_PAY = 255
+MOST_CHIPS = 10_000
 
 FIRST_DISMISSAL = ROWS * CARDS
 SETTLE, IMPEACH, SUPPORT, OPPOSE, CHALLENGE, PASS = range(378, 384)
@@ -45,6 +49,10 @@ class Rules(Record):
     left_out: Int8  # R16: cards. They lie at the start of `State.deck`, and count as drawn.
     hand: Int8
     head_start: Int8
+    pay: Annotated[Array, np.int16, ROWS]  # R17
+    chips: Int16
+    usual_pay: Bool  # `pay` is the default, for which there are quicker ways
+    free_row: Bool  # some row pays nothing, so a dismissal may cost nothing
 
 
 class Public(PublicRecord):

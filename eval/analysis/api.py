@@ -171,6 +171,7 @@ def _measures(replay: Replay) -> Iterator[Measure]:
     events = tables.events(replay, None).to_pandas()
     every = np.arange(len(replay.states))
     results = results_of(game, replay.states, every)
+    rules = {name: each for name, each in game.rule_values().items() if not isinstance(each, list)}
     seats = pd.DataFrame(
         {
             "game": replay.numbers.repeat(game.num_seats),
@@ -179,7 +180,7 @@ def _measures(replay: Replay) -> Iterator[Measure]:
             "share": results.shares.ravel(),
             "ending": results.endings.repeat(game.num_seats),
         }
-    ).assign(**game.rule_values())
+    ).assign(**rules)
     yield Measure("Results", "score", seats, seats["share"])
     if game.name in MEASURES:
         yield from MEASURES[game.name](events, seats)

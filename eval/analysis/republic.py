@@ -44,7 +44,8 @@ def _votes(events: pd.DataFrame) -> Iterator[Measure]:
         "by a mover no richer": ~richer,
         "by the richest player": votes["movers_chips_before"] == votes["most"],
         "that pay supporters 10 or less": votes["bonus"] <= 10,
-        "that pay supporters 20 or more": votes["bonus"] > 10,
+        "that pay supporters 11 to 19": votes["bonus"].between(11, 19),
+        "that pay supporters 20 or more": votes["bonus"] >= 20,
         "whose failure would ruin the mover": 2 * votes["fine"] > votes["movers_chips_before"],
     }.items():
         yield Measure(
@@ -60,8 +61,9 @@ def _motions_and_challenges(events: pd.DataFrame) -> Iterator[Measure]:
     motions = _only(events, "motion")
     choices = _only(events, "settle", "motion")
     section = "Its motions"
-    # A repair has no bonus, and allows no motion (R14).
-    choices = choices[(choices["fine"] > 0) & (choices["bonus"] > 0)]
+    # A turn's second settlement is for a repair, which allows no motion (R14).
+    choices = choices.drop_duplicates(_TURN)
+    choices = choices[_follow(choices, _only(events, "dismiss"))]
     dear = choices["fine"] > choices["bonus"]
     for name, some in (("exceeds", choices[dear]), ("is within", choices[~dear])):
         yield Measure(
@@ -81,6 +83,12 @@ def _bankruptcies(events: pd.DataFrame, seats: pd.DataFrame) -> Iterator[Measure
     by_motion = _in_turns(ruined, motions[motions["carried"].eq(False)])
     yield Measure(section, "by a failed motion, of its bankruptcies", ruined, by_motion)
     yield Measure(section, "by settling, of its bankruptcies", ruined, ~by_motion)
+
+
+def _follow(rows: pd.DataFrame, others: pd.DataFrame) -> "pd.Series[bool]":
+    """Whether one of the others came earlier in the same turn."""
+    firsts = others.groupby(_TURN)["order"].min().rename("first")
+    return rows.join(firsts, on=_TURN)["first"] < rows["order"]
 
 
 def _in_turns(rows: pd.DataFrame, others: pd.DataFrame) -> "pd.Series[bool]":

@@ -29,6 +29,9 @@ _JUNQI_SWITCHES = (
     "mine_survives_bomb",
     "marshal_shows_flag",
 )
+# R17: in any order, with ties, rows that pay nothing, and the highest pay that is allowed.
+_AMOUNTS = st.sampled_from([0, 1, 255]) | st.integers(0, 255)
+PAYS = st.lists(_AMOUNTS, min_size=6, max_size=6).filter(any)
 RULES = {
     "republic": st.fixed_dictionaries(
         {
@@ -37,7 +40,8 @@ RULES = {
             "majority": st.sampled_from(["table", "voters", "with_proposer"]),
             "open_ballot": st.booleans(),
             "dismiss_new_card": st.booleans(),
-        }
+        },
+        optional={"pay": PAYS, "chips": st.sampled_from([0, 75, 10_000])},
     ),
     "junqi": st.fixed_dictionaries(
         {

@@ -1,11 +1,14 @@
 """Republic positions in the game's own words."""
 
+import numpy as np
+
 from hiddenranks import agents
-from hiddenranks.envs.republic.cards import card_name
+from hiddenranks.envs.republic.cards import USUAL_PAY, card_name
 from playing import legal, over, started
 
 KING, QUEEN, LORD, BISHOP, KNIGHT, SOLDIER = range(6)
 SETTLE, IMPEACH, SUPPORT, OPPOSE, CHALLENGE, PASS = range(378, 384)
+PAY = np.array(USUAL_PAY)
 CARD = {card_name(card): card for card in range(54)}
 
 

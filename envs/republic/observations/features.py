@@ -1,6 +1,6 @@
 """Republic's features: a row for each legal action, and a summary.
 
-Money is counted in units of 64 chips, so the stored int8 is the number of chips.
+Money is counted in units of 64 chips, so the stored int8 is the number of chips, up to 127.
 """
 
 from collections.abc import Sequence
@@ -25,12 +25,12 @@ from hiddenranks.envs.republic.cards import (
     KNIGHT,
     LORD,
     ORDINARY,
-    PAY,
     QUEEN,
     ROWS,
     SOLDIER,
 )
-from hiddenranks.envs.republic.observations.foresight import offers, repairs
+from hiddenranks.envs.republic.observations.foresight import money, offers, repairs
+from hiddenranks.envs.republic.observations.foresight.money import PAIRS, Tariff
 from hiddenranks.envs.republic.state import (
     AGAINST,
     APPOINTING,
@@ -133,10 +133,13 @@ class _Foresight(Record):
     rows: Annotated[Array, np.int64, ROWS]
 
 
-_FORESIGHT = dtype_of(_Foresight)
-_KINGS = as_features(np.sqrt(np.arange(offers.PLACES + 1)) / 4)  # by their number
-# _OWN_NET[row, the fine in pairs of chips]
-_OWN_NET = as_features(np.maximum((PAY[:, None] - 2 * np.arange(256)) / PAY[:, None], -1))
+class _Nets(Record):
+    of_action: Annotated[Array, np.int64, MOST_LEGAL]  # as `net`, but not cut off at 127
+
+
+_FORESIGHT, _NETS = money.dtypes_of(_Foresight), dtype_of(_Nets)
+# _OWN_NET[row, the fine in pairs of chips], at the usual pay
+_OWN_NET = as_features(np.maximum((PAIRS[:, None] - np.arange(256)) / PAIRS[:, None], -1))
 
 
 def boxes(num_actions: int) -> dict[str, spaces.Box]:
@@ -147,8 +150,20 @@ def boxes(num_actions: int) -> dict[str, spaces.Box]:
 def write(public: Public, me: Seat, actions: Array, rows: Array, summary: Array) -> None:
     write_unstarred(public, me, actions, rows, summary)
     # R12: with challenges, nothing may tell whether a board is consistent.
-    if not public.rules.challenges:
-        write_starred(public, me, actions, rows, summary)
+    if public.rules.challenges:
+        return
+    if public.rules.usual_pay:
+        write_starred(Tariff(public.rules, money.IN_PAIRS), public, me, actions, rows, summary)
+    else:
+        _write_starred_in_chips(public, me, actions, rows, summary)
+
+
+@kernel
+def _write_starred_in_chips(
+    public: Public, me: Seat, actions: Array, rows: Array, summary: Array
+) -> None:
+    """A kernel of its own, so that it does not crowd the usual path."""
+    write_starred(Tariff(public.rules, money.IN_CHIPS), public, me, actions, rows, summary)
 
 
 @inline
@@ -159,23 +174,27 @@ def write_unstarred(public: Public, me: Seat, actions: Array, rows: Array, summa
 
 
 @inline
-def write_starred(public: Public, me: Seat, actions: Array, rows: Array, summary: Array) -> None:
-    summary[Summary.KINGS] = _KINGS[count(public.kings)]
+def write_starred(
+    tariff: Tariff, public: Public, me: Seat, actions: Array, rows: Array, summary: Array
+) -> None:
+    summary[Summary.KINGS] = offers.ROOTS[count(public.kings)]
     if len(actions) == 0:
         return
     lead = public.chips[me.number] - court.richest_rival(public, me.number)
+    nets = scratch(_NETS).of_action
     if public.phase == VOTING or public.phase == CHALLENGING:
         for index in range(len(actions)):
-            _put_net(rows[index], PAY[public.new_row] * (actions[index] == SUPPORT), lead)
+            nets[index] = court.bonus(public) * (actions[index] == SUPPORT)
+            _put_net(rows[index], nets[index], lead)
     else:
-        _foresee(public, me, actions, lead, rows)
-    first, most = 0, _merit(rows[0])
+        _foresee(tariff, public, me, actions, lead, nets, rows)
+    first, most = 0, _merit(nets[0], rows[0])
     for index in range(1, len(actions)):
-        merit = _merit(rows[index])
+        merit = _merit(nets[index], rows[index])
         first, most = choose(merit > most, index, first), max(merit, most)
     best = rows[first]
     for index in range(len(actions)):
-        put_steps(rows[index], Feature.REGRET, 4 * (best[Feature.NET] - rows[index, Feature.NET]))
+        put_steps(rows[index], Feature.REGRET, 4 * (nets[first] - nets[index]))
     put_steps(summary, Summary.BEST_NET, 2 * best[Feature.NET])
     for row in range(BISHOP):
         summary[Summary.OWN_NET + row] = best[Feature.OWN_NET + row]
@@ -185,21 +204,24 @@ def write_starred(public: Public, me: Seat, actions: Array, rows: Array, summary
 
 
 @kernel
-def _merit(row: Array) -> int:
+def _merit(net: int, row: Array) -> int:
     """Net pay, with ties going to the action that leaves most to the hand and least to others."""
-    return int(1024 * row[Feature.NET] + row[Feature.OWN_BEST] - row[Feature.NEXT_BEST])
+    return int(1024 * net + row[Feature.OWN_BEST] - row[Feature.NEXT_BEST])
 
 
 @kernel
 def _name_action(public: Public, action: int, out: Array) -> None:
     if action >= SETTLE:
         out[Feature.TYPE + 2 + action - SETTLE] = ONE
-        out[Feature.PAY] = PAY[public.new_row]
+        put_steps(out, Feature.PAY, court.bonus(public))
         return
     rows, dismissal = public.rows, action >= FIRST_DISMISSAL
-    card = action - FIRST_DISMISSAL if dismissal else action // ROWS
+    card, row = court.appointment(action)
+    if dismissal:
+        card = action - FIRST_DISMISSAL
+        row = court.row_of(rows, card)
     out[Feature.TYPE + int(dismissal)] = ONE
-    out[Feature.PAY] = PAY[court.row_of(rows, card) if dismissal else action % ROWS]
+    put_steps(out, Feature.PAY, public.rules.pay[row])
     if card >= ORDINARY:
         out[Feature.JOKER] = ONE
         return
@@ -216,17 +238,22 @@ def _name_action(public: Public, action: int, out: Array) -> None:
 
 
 @kernel
-def _foresee(public: Public, me: Seat, actions: Array, lead: int, rows: Array) -> None:
-    board, ahead, offered = scratch(repairs.BOARD), scratch(_FORESIGHT), scratch(offers.OFFERS)
+def _foresee(
+    tariff: Tariff, public: Public, me: Seat, actions: Array, lead: int, nets: Array, rows: Array
+) -> None:
+    board = scratch(money.sized(tariff, repairs.BOARD))
+    ahead = scratch(money.sized(tariff, _FORESIGHT))
+    offered = scratch(offers.OFFERS)
     chips, unseen = public.chips[me.number], court.unseen_cards(public, me)
-    repairs.read_board(public, board)
+    repairs.read_board(tariff, public, board)
     # In a loop of its own, so that the processor can work on several actions at once.
     for index in range(len(actions)):
-        repairs.plan(public, board, actions[index], ahead.repairs[index])
+        repairs.plan(tariff, public, board, actions[index], ahead.repairs[index])
     for index in range(len(actions)):
         repair, out = ahead.repairs[index], rows[index]
-        net = choose(actions[index] == IMPEACH, 0, PAY[repair.row] - repair.fine)
+        net = choose(actions[index] == IMPEACH, 0, public.rules.pay[repair.row] - repair.fine)
         net = choose(public.phase == REPAIRING, -2 * repair.fine, net)  # R14
+        nets[index] = max(net, -127)
         _put_net(out, net, lead)
         put_steps(out, Feature.FINE, repair.fine)
         out[Feature.BROKE] = ONE * (chips + net < 0)
@@ -239,17 +266,24 @@ def _foresee(public: Public, me: Seat, actions: Array, lead: int, rows: Array) -
             out[Feature.OPEN_ROWS + row] = ONE * has(open_rows, row)
             room = count(ahead.rows[row]) - count(ahead.rows[row + 1])
             put_steps(out, Feature.ROW_ROOM + row, ONE // 2 * room)
-        offers.appraise(repairs.fines_after(board, repair), open_rows, hand, unseen, offered)
-        _put_offers(out, offered, hand, unseen)
+        fines = repairs.fines_after(tariff, board, repair)
+        offers.appraise(tariff, fines, open_rows, hand, unseen, offered)
+        if money.has_free_row(tariff):
+            offers.refit(court.possible_kings(ahead.rows), offered)
+        _put_offers(tariff, out, offered, hand, unseen)
         if court.cards_left(public):
             put(out, Feature.NEXT_BEST, offered.next_best / 32)
 
 
 @inline
-def _put_offers(out: Array, offered: offers.Offers, hand: int, unseen: int) -> None:
-    out[Feature.KINGS] = _KINGS[count(offered.fitting[KING])]
+def _put_offers(tariff: Tariff, out: Array, offered: offers.Offers, hand: int, unseen: int) -> None:
+    out[Feature.KINGS] = offers.ROOTS[count(offered.fitting[KING])]
     for row in range(ROWS):
-        out[Feature.OWN_NET + row] = _OWN_NET[row, offered.own_fines[row]]
+        if tariff.wide is None:
+            out[Feature.OWN_NET + row] = _OWN_NET[row, offered.own_fines[row]]
+        else:
+            net = money.pay(tariff, row) - offered.own_fines[row]
+            put(out, Feature.OWN_NET + row, max(money.share_of_pay(tariff, net, row), -1.0))
     rich = 0
     for row in range(BISHOP):
         fitting = count(offered.fitting[row] & offers.places_of(unseen))
@@ -282,20 +316,22 @@ def _summarise(public: Public, me: Seat, out: Array) -> None:
     put(out, Summary.PLAYERS, players / 4)
 
     put(out, Summary.CHIPS, chips / 128)
-    put(out, Summary.CHIPS_FINE, chips / 16)
-    put(out, Summary.LEAD, (chips - rival) / ONE)
-    put(out, Summary.NEXT_LEAD, (chips - following) / ONE)
-    put(out, Summary.NEXT_CHIPS, following / ONE)
-    put(out, Summary.MOVER_LEAD, (chips - mover) / ONE)
+    put_steps(out, Summary.CHIPS_FINE, ONE // 16 * chips)
+    put_steps(out, Summary.LEAD, chips - rival)
+    put_steps(out, Summary.NEXT_LEAD, chips - following)
+    put_steps(out, Summary.NEXT_CHIPS, following)
+    put_steps(out, Summary.MOVER_LEAD, chips - mover)
     out[Summary.MOVER_RICHEST] = ONE * (public.mover != me.number and mover == rival)
     out[Summary.MOVER_BROKE] = ONE * (mover < 2 * public.fine)
     if public.phase != APPOINTING and public.phase != REPAIRING and public.new_card != NOBODY:
-        out[Summary.BONUS] = PAY[public.new_row]
-    put(out, Summary.FINE, public.fine / ONE)
+        put_steps(out, Summary.BONUS, court.bonus(public))
+    put_steps(out, Summary.FINE, public.fine)
 
+    jokers_pay = 0
     for row in range(ROWS):
-        put(out, Summary.ROW_SIZES + row, count(public.rows[row]) / 4)
-        out[Summary.JOKERS_PLACED] += PAY[row] * count(public.rows[row] & JOKERS)
+        put_steps(out, Summary.ROW_SIZES + row, ONE // 4 * count(public.rows[row]))
+        jokers_pay += public.rules.pay[row] * count(public.rows[row] & JOKERS)
+    put_steps(out, Summary.JOKERS_PLACED, jokers_pay)
     put(out, Summary.JOKERS, count(me.hand & JOKERS) / 1)
     put(out, Summary.JOKERS_UNSEEN, count(JOKERS & court.unseen_cards(public, me)) / 2)
 

@@ -19,8 +19,9 @@ from hiddenranks.envs.jit.intrinsics.vectors import (
 from hiddenranks.envs.jit.structs import NOBODY, WORD
 from hiddenranks.envs.layout import Layout, hundreds_and_units
 from hiddenranks.envs.republic import court
-from hiddenranks.envs.republic.cards import CARDS, PAY, ROWS
-from hiddenranks.envs.republic.state import MOST_PLAYERS, OVER, PHASES, Public, Seat
+from hiddenranks.envs.republic.cards import CARDS, ROWS, USUAL_PAY
+from hiddenranks.envs.republic.options import Options
+from hiddenranks.envs.republic.state import MOST_PLAYERS, OVER, PHASES, USUAL_CHIPS, Public, Seat
 
 _TURNS = 39  # in the longest game, which has three players
 
@@ -72,6 +73,26 @@ def boxes(num_actions: int) -> dict[str, spaces.Box]:
     return {"observation": Plane.planes_space()}
 
 
+def space_under(options: Options) -> spaces.Box:
+    """`Plane`'s bounds are for the usual pay and chips. Others may need higher ones (R17)."""
+    usual = Plane.planes_space()
+    if tuple(options.pay) == USUAL_PAY and options.chips == USUAL_CHIPS:
+        return usual
+    # A turn pays a player one bonus at most, and adds one card that could be fined.
+    turns = options.cards - options.num_players * options.hand
+    most_pay = turns * max(options.pay)
+    most_chips = options.chips + options.head_start * (options.num_players - 1) + most_pay
+    needed = {
+        Plane.CHIP_HUNDREDS: most_chips // 100,
+        Plane.BONUS: max(options.pay),
+        Plane.FINE_HUNDREDS: most_pay // 100,
+    }
+    high = usual.high.copy()
+    for part, highest in needed.items():
+        high[part : part + part.size] = max(part.highest, highest)
+    return spaces.Box(usual.low, high, dtype=np.uint8)
+
+
 @inline
 def write(public: Public, me: Seat, out: Array) -> None:
     # Each part spills a few zeros into the next, so they are written in order.
@@ -102,7 +123,7 @@ def write(public: Public, me: Seat, out: Array) -> None:
     hundreds, units = hundreds_word(public.chips), units_word(public.chips)
     store_word(out, Plane.CHIP_HUNDREDS, reorder_word(hundreds, turned))
     store_word(out, Plane.CHIP_UNITS, reorder_word(units, turned))
-    out[Plane.BONUS] = PAY[public.new_row] * (public.new_card != NOBODY)
+    out[Plane.BONUS] = court.bonus(public) * (public.new_card != NOBODY)
     out[Plane.FINE_HUNDREDS], out[Plane.FINE_UNITS] = hundreds_and_units(public.fine)
     out[Plane.DECK] = court.cards_left(public)
     out[Plane.PLAYERS] = seats

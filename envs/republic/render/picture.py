@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.render.canvas import Canvas, Colour, Point
-from hiddenranks.envs.republic.cards import OFFICES, ORDINARY, PAY, card_name
+from hiddenranks.envs.republic.cards import OFFICES, ORDINARY, card_name
 from hiddenranks.envs.republic.text import describing
 
 _FELT, _SHADE, _CHALK, _FAINT = (24, 84, 66), (17, 64, 51), (238, 240, 228), (140, 176, 160)
@@ -23,12 +23,12 @@ def draw(view: View) -> Canvas:
         y = 74 + 68 * row
         canvas.box((330, y), (632, 64), _SHADE, 8)
         canvas.text(OFFICES[row], (26, y - 9), 15, _CHALK, "midleft")
-        canvas.text(f"pays {PAY[row]}", (26, y + 11), 12, _GOLD, "midleft")
+        canvas.text(f"pays {view['pay'][row]}", (26, y + 11), 12, _GOLD, "midleft")
         _fan(canvas, cards, (368, y), 540, 56, view["new_card"])
     canvas.text("Dismissed", (26, 478), 12, _FAINT, "midleft")
     _fan(canvas, view["dismissed"], (368, 478), 540, 42)
     if view["phase"] not in ("appoint", "over"):
-        money = f"Bonus {PAY[view['new_row']]}, unpaid fine {view['fine']}"
+        money = f"Bonus {view['pay'][view['new_row']]}, unpaid fine {view['fine']}"
         canvas.text(money, (330, 518), 14, _GOLD)
     if seat is not None:
         canvas.text("Your hand", (26, 582), 14, _CHALK, "midleft")

@@ -8,7 +8,7 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.parts.tables import Columns, Rows
 from hiddenranks.envs.republic import state as s
-from hiddenranks.envs.republic.cards import CARDS, OFFICES, PAY, ROWS, card_name
+from hiddenranks.envs.republic.cards import CARDS, OFFICES, ROWS, card_name
 from hiddenranks.envs.republic.render.view import BALLOTS
 
 _EVENTS = "appoint", "dismiss", "settle", "vote", "motion", "challenge", "pass", "bankrupt", "draw"
@@ -31,6 +31,8 @@ def rows(before: Array, actions: Array, after: Array, seat: int | None) -> Itera
     """Ballots appear at the count, when they are public. So only a drawn card is secret."""
     was, now, actors = before["public"], after["public"], before["actor"]
     movers = was["mover"]
+    pay = was["rules"]["pay"]
+    games = np.arange(len(actions))
 
     def event(name: str, where: Array, who: Array = actors, **values: Any) -> Rows:
         at = np.flatnonzero(where)
@@ -40,15 +42,19 @@ def rows(before: Array, actions: Array, after: Array, seat: int | None) -> Itera
 
     row = actions % ROWS
     yield event(
-        "appoint", actions < s.FIRST_DISMISSAL, card=actions // ROWS, office=row, bonus=PAY[row]
+        "appoint",
+        actions < s.FIRST_DISMISSAL,
+        card=actions // ROWS,
+        office=row,
+        bonus=pay[games, row],
     )
     card = (actions - s.FIRST_DISMISSAL).clip(0, CARDS - 1)
     row = (was["rows"] >> card[:, None] & 1).argmax(axis=1)
     dismissing = (actions >= s.FIRST_DISMISSAL) & (actions < s.SETTLE)
-    yield event("dismiss", dismissing, card=card, office=row, fine=PAY[row])
+    yield event("dismiss", dismissing, card=card, office=row, fine=pay[games, row])
 
     row, repairing = was["new_row"], was["phase"] == s.REPAIRING
-    stakes = {"office": row, "bonus": PAY[row] * ~repairing, "fine": was["fine"]}
+    stakes = {"office": row, "bonus": pay[games, row] * ~repairing, "fine": was["fine"]}
     yield event("settle", actions == s.SETTLE, **stakes)
     if (counted := (was["phase"] == s.VOTING) & (now["phase"] != s.VOTING)).any():
         stakes["carried"] = now["carried"].sum(axis=1) > was["carried"].sum(axis=1)
@@ -61,7 +67,7 @@ def rows(before: Array, actions: Array, after: Array, seat: int | None) -> Itera
     yield event("bankrupt", now["still_in"] != was["still_in"], movers)
 
     movers = now["mover"]
-    card = after["deck"][np.arange(len(actions)), was["drawn"].clip(0, CARDS - 1)]
+    card = after["deck"][games, was["drawn"].clip(0, CARDS - 1)]
     card = card if seat is None else np.where(movers == seat, card, -1)
     at, drawn = event("draw", now["drawn"] != was["drawn"], movers, card=card)
     yield at, drawn | {"turn": now["turns"][at], "chips_before": drawn["chips"]}

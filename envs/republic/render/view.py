@@ -20,6 +20,7 @@ def view(public: Any, me: Any) -> View:
         "game": "republic",
         "seat": seat,
         "board": [cards_in(row) for row in public.rows],
+        "pay": public.rules.pay.tolist(),
         "dismissed": cards_in(public.dismissed),
         "kings": None if public.rules.challenges else cards_in(public.kings),
         "hands": [cards_in(me.hand) if each == seat else None for each in seats],

@@ -4,7 +4,7 @@ from typing import Any
 
 from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.republic import state as s
-from hiddenranks.envs.republic.cards import OFFICES, PAY, ROWS, card_name, cards_in
+from hiddenranks.envs.republic.cards import OFFICES, ROWS, card_name, cards_in
 
 _TASKS = {
     "appoint": "appoint a card",
@@ -22,10 +22,12 @@ def _names(cards: list[int]) -> str:
 
 def describe(view: View) -> str:
     viewer, kings = view["seat"], view["kings"]
+    pay = view["pay"]
+    digits = max(len(str(max(pay))), 2)
     who = "the referee" if viewer is None else f"player_{viewer}"
     lines = [f"Republic, as {who} sees it. Cards left to draw: {view['cards_left']}", ""]
     for row, cards in enumerate(view["board"]):
-        lines.append(f"{OFFICES[row]:>8} {PAY[row]:>2} | {_names(cards)}")
+        lines.append(f"{OFFICES[row]:>8} {pay[row]:>{digits}} | {_names(cards)}")
     lines += ["", f"Dismissed: {_names(view['dismissed'])}"]
     if kings is not None:
         lines.append(f"Possible Kings: {_names(kings) if len(kings) <= 13 else len(kings)}")
@@ -39,7 +41,7 @@ def describe(view: View) -> str:
         row = view["new_row"]
         lines.append(
             f"player_{view['mover']} appointed {card_name(view['new_card'])} as "
-            f"{OFFICES[row]}. Bonus {PAY[row]}, unpaid fine {view['fine']}."
+            f"{OFFICES[row]}. Bonus {pay[row]}, unpaid fine {view['fine']}."
         )
     return "\n".join([*lines, status(view)])
 

@@ -8,7 +8,7 @@ from hiddenranks.envs.notation import near
 from hiddenranks.envs.parts.base import Event, View
 from hiddenranks.envs.republic.cards import CARDS, OFFICES, ORDINARY, card_name
 from hiddenranks.envs.republic.options import Options
-from hiddenranks.envs.republic.state import FIRST_DISMISSAL, SETTLE
+from hiddenranks.envs.republic.state import FIRST_DISMISSAL, SETTLE, USUAL_CHIPS
 
 _ANSWERS = ("settle", "impeach", "support", "oppose", "challenge", "pass")
 _BALLOTS = {"yes": "support", "for": "support", "no": "oppose", "against": "oppose"}
@@ -70,7 +70,7 @@ def in_words(event: Event) -> Event:
 
 _RULES = """\
 Republic is a card game. On your turn you draw a card, and appoint one from your hand to an office.
-Its pay is your bonus: King 60, Queen 30, Lord 20, Bishop 10, Knight 6, Soldier 2.
+Its pay is your bonus: {pay}.
 You may always appoint a Soldier. Any other row must hold fewer cards than the row below it.
 The board must fit some unknown King. Against the King's card, a Queen has the same suit and an
 adjacent value, a Lord the same value, a Bishop another suit and an adjacent value, a Knight only
@@ -91,6 +91,19 @@ _MAJORITIES = {
 }
 
 
+def _start(options: Options) -> str:
+    """Nothing for the usual chips: a model's results are comparable only under the same prompt."""
+    if options.chips == USUAL_CHIPS:
+        return ""
+    if options.head_start:
+        return (
+            f"\nThe last player starts with {options.chips} chips, and every other with "
+            f"{options.head_start} more than the next."
+        )
+    return f"\nEach player starts with {options.chips} chips."
+
+
 def short_rules(options: Options) -> str:
     majority = f"\nA motion carries if at least {_MAJORITIES[options.majority]}."
-    return _RULES + majority + _CHALLENGES * options.challenges
+    pay = ", ".join(f"{name} {each}" for name, each in zip(OFFICES, options.pay, strict=True))
+    return _RULES.format(pay=pay) + _start(options) + majority + _CHALLENGES * options.challenges

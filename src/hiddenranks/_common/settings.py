@@ -72,8 +72,8 @@ def lower_keys(values: Mapping[Any, Any]) -> dict[str, Any]:
 
 
 def _tidy_value(value: Any, field: FieldInfo) -> Any:
-    if isinstance(value, np.generic):
-        value = value.item()
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
     kind = field.annotation
     if get_origin(kind) is Literal:
         if isinstance(value, bool):  # True == 1, so it would pass for a choice of numbers.

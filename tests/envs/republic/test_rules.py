@@ -3,7 +3,7 @@ import pytest
 
 from hiddenranks import agents
 from hiddenranks.envs import IllegalActionError
-from hiddenranks.envs.republic.cards import KINGS_FOR, PAY, cards_in, office
+from hiddenranks.envs.republic.cards import KINGS_FOR, cards_in, office
 from hiddenranks.envs.republic.observations.features import Feature, Summary
 from hiddenranks.envs.republic.observations.planes import Plane
 from playing import legal, over, part, play, same, started
@@ -71,7 +71,7 @@ def test_r2_every_king_fixes_the_same_numbers_of_offices():
         KNIGHT,
         SOLDIER,
     ]
-    assert PAY.tolist() == [60, 30, 20, 10, 6, 2]
+    assert started("republic").rules["pay"] == [60, 30, 20, 10, 6, 2]
 
 
 def test_r3_the_rulebooks_examples():

@@ -1,5 +1,6 @@
 """Reports of how agents play."""
 
+import collections
 import dataclasses
 import json
 
@@ -10,6 +11,7 @@ from hiddenranks import agents
 from hiddenranks.envs import InputError, records
 from hiddenranks.eval import analyse, evaluate
 from hiddenranks.eval.stats.intervals import Running
+from republic_table import IMPEACH, SETTLE
 
 
 def shares(file):
@@ -25,6 +27,25 @@ def test_it_finds_what_republics_scripts_are_known_to_do(tmp_path):
     assert found["opposer", "Who gains, of its votes", "it gained chips"] == 0
     offices = [x for key, x in found.items() if key[0] == "opposer" and "Offices" in key[1]]
     assert sum(offices) == pytest.approx(1)
+
+
+def test_r17_the_measures_hold_for_rows_that_pay_nothing_or_an_unusual_amount(tmp_path):
+    rules = {"pay": [15, 15, 15, 15, 0, 0], "challenges": True}
+    evaluate("republic", "impeacher", "random", 8, rules=rules, record=(file := tmp_path / "games"))
+    cases = collections.Counter()
+    for each in analyse(file).measures:
+        cases[each["measure"]] += each["cases"]
+    assert cases["that pay supporters 11 to 19"] > 0 == cases["that pay supporters 20 or more"]
+    choices = 0
+    for record in records.read(file):
+        env = record.env(0)
+        for action in record.actions:
+            view = env.view("referee")
+            ends_dismissals = view["phase"] == "dismiss" and action in (SETTLE, IMPEACH)
+            choices += ends_dismissals and bool(view["just_dismissed"])
+            env.step(action)
+    made = [f"made, when the fine {words} the bonus" for words in ("exceeds", "is within")]
+    assert sum(cases[name] for name in made) == choices
 
 
 def test_it_finds_what_junqis_rules_and_scripts_imply(tmp_path):

@@ -15,13 +15,14 @@ from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.integers import count
 from hiddenranks.envs.jit.intrinsics.lanes import load, store
 from hiddenranks.envs.jit.intrinsics.memory import scratch
-from hiddenranks.envs.jit.structs import Record, dtype_of
+from hiddenranks.envs.jit.structs import Record
 from hiddenranks.envs.layout import ONE, Layout, put
 from hiddenranks.envs.republic import court
-from hiddenranks.envs.republic.cards import JOKERS, KING, PAY, ROWS
+from hiddenranks.envs.republic.cards import JOKERS, ROWS
 from hiddenranks.envs.republic.observations import features as first
 from hiddenranks.envs.republic.observations.features import MOST_LEGAL
-from hiddenranks.envs.republic.observations.foresight import repairs
+from hiddenranks.envs.republic.observations.foresight import money, repairs
+from hiddenranks.envs.republic.observations.foresight.money import Tariff
 from hiddenranks.envs.republic.observations.v1 import prospects, replies, standings
 from hiddenranks.envs.republic.observations.v1.prospects import Board, Holding, Prospect
 from hiddenranks.envs.republic.observations.v1.standings import Race
@@ -38,6 +39,7 @@ from hiddenranks.envs.republic.state import (
 )
 
 _FORESEEN = 8  # actions
+_RUIN, _JOKER = 100, 20  # in an action's merit, as chips at the usual pay
 
 
 class Feature(Layout):
@@ -74,7 +76,7 @@ class _Options(Record):
     merits: Annotated[Array, np.float64, MOST_LEGAL]
 
 
-_OPTIONS = dtype_of(_Options)
+_OPTIONS = money.dtypes_of(_Options)
 _FIRST_WIDTH, _FIRST_SUMMARY_WIDTH = first.Feature.width(), first.Summary.width()
 _AHEAD = Summary.PROSPECT.size
 
@@ -89,37 +91,52 @@ def boxes(num_actions: int) -> dict[str, spaces.Box]:
 @kernel
 def write(public: Public, me: Seat, actions: Array, rows: Array, summary: Array) -> None:
     first.write_unstarred(public, me, actions, rows, summary)
-    race, unseen, out = (
-        scratch(standings.RACE),
-        scratch(prospects.HOLDING),
-        summary[_FIRST_SUMMARY_WIDTH:],
-    )
+    race = scratch(standings.RACE)
+    out = summary[_FIRST_SUMMARY_WIDTH:]
     standings.handicap(public, me, race)
     standings.describe(public, me, race, out[Summary.STANDING :])
-    prospects.hold(court.unseen_cards(public, me), unseen)
-    put(out, Summary.JOKER_CHANCE, _joker_chance(public, unseen))
+    put(out, Summary.JOKER_CHANCE, _joker_chance(public, me))
     out[Summary.CONSISTENT] = ONE * (public.kings != 0)
     out[Summary.PURGED] = ONE * (public.just_dismissed != 0 and public.phase != APPOINTING)
     for index in range(len(actions)):
         unsound = SETTLE <= actions[index] <= IMPEACH and not public.kings
         rows[index, _FIRST_WIDTH + Feature.UNSOUND] = ONE * unsound
-    if not repairs.fits_bytes(public):
-        return
-    first.write_starred(public, me, actions, rows, summary)
+    if not public.rules.usual_pay:
+        _look_ahead(Tariff(public.rules, money.IN_CHIPS), public, me, race, actions, rows, summary)
+    elif repairs.fits_bytes(public):
+        _look_ahead(Tariff(public.rules, money.IN_PAIRS), public, me, race, actions, rows, summary)
+
+
+@kernel
+def _look_ahead(
+    tariff: Tariff,
+    public: Public,
+    me: Seat,
+    race: Race,
+    actions: Array,
+    rows: Array,
+    summary: Array,
+) -> None:
+    """All that needs a fine."""
+    unseen = scratch(money.sized(tariff, prospects.HOLDING))
+    out = summary[_FIRST_SUMMARY_WIDTH:]
+    prospects.hold(tariff, court.unseen_cards(public, me), unseen)
+    first.write_starred(tariff, public, me, actions, rows, summary)
     if len(actions) and public.phase != VOTING and public.phase != CHALLENGING:
-        _weigh_actions(public, me, race, unseen, actions, rows, out)
+        _weigh_actions(tariff, public, me, race, unseen, actions, rows, out)
         return
-    _look_on(public, me, unseen, out)
+    _look_on(tariff, public, me, unseen, out)
     for index in range(len(actions) * (public.phase == VOTING)):
         _weigh_ballot(public, me, race, actions[index] == SUPPORT, rows[index][_FIRST_WIDTH:])
 
 
 @inline
-def _joker_chance(public: Public, unseen: Holding) -> float:
+def _joker_chance(public: Public, me: Seat) -> float:
     """A joker that is not ours is in the deck, or was among the cards that some rival drew."""
     each = (public.drawn - public.rules.left_out) / public.rules.num_players
     elsewhere = each * (public.rules.num_players - 2) + court.cards_left(public)
-    return float(1 - (elsewhere / (elsewhere + each)) ** unseen.jokers)
+    jokers = count(court.unseen_cards(public, me) & JOKERS)
+    return float(1 - (elsewhere / (elsewhere + each)) ** jokers)
 
 
 @inline
@@ -129,34 +146,42 @@ def _useful_hand(public: Public, me: Seat) -> int:
 
 @kernel
 def _imagine(
-    public: Public, board: repairs.Board, action: int, repair: repairs.Repair, out: Board
+    tariff: Tariff,
+    public: Public,
+    board: repairs.Board,
+    action: int,
+    repair: repairs.Repair,
+    out: Board,
 ) -> None:
-    repairs.plan(public, board, action, repair)
+    repairs.plan(tariff, public, board, action, repair)
     repairs.rows_after(public, repair, out.rows)
-    store(out.fines, 0, repairs.fines_after(board, repair))
-    prospects.appraise(out)
+    store(out.fines, 0, repairs.fines_after(tariff, board, repair))
+    prospects.appraise(tariff, out)
 
 
 @kernel
-def _look_on(public: Public, me: Seat, unseen: Holding, out: Array) -> None:
-    now, board, hand = scratch(repairs.BOARD), scratch(prospects.BOARD), scratch(prospects.HOLDING)
+def _look_on(tariff: Tariff, public: Public, me: Seat, unseen: Holding, out: Array) -> None:
+    now = scratch(money.sized(tariff, repairs.BOARD))
+    board = scratch(money.sized(tariff, prospects.BOARD))
+    hand = scratch(money.sized(tariff, prospects.HOLDING))
     if not court.cards_left(public):
         return
-    repairs.read_board(public, now)
+    repairs.read_board(tariff, public, now)
     if public.phase == APPOINTING:
         store(board.fines, 0, prospects.read(now.fines))
         store(board.rows, 0, load(public.rows, 0, ROWS))
-        prospects.appraise(board)
+        prospects.appraise(tariff, board)
     else:
-        _imagine(public, now, SETTLE, scratch(repairs.REPAIR), board)
-    prospects.hold(_useful_hand(public, me), hand)
-    prospects.describe(board, hand, unseen, out)
-    replies.describe(board, hand, unseen, _joker_chance(public, unseen), True, out[Feature.REPLY :])
+        _imagine(tariff, public, now, SETTLE, scratch(money.sized(tariff, repairs.REPAIR)), board)
+    prospects.hold(tariff, _useful_hand(public, me), hand)
+    prospects.describe(tariff, board, hand, unseen, out)
+    joker_chance = _joker_chance(public, me)
+    replies.describe(tariff, board, hand, unseen, joker_chance, True, out[Feature.REPLY :])
 
 
 @kernel
 def _weigh_ballot(public: Public, me: Seat, race: Race, supports: bool, out: Array) -> None:
-    bonus, tally = PAY[public.new_row], court.add_voter(court.NO_VOTERS, 1.0 * supports)
+    bonus, tally = court.bonus(public), court.add_voter(court.NO_VOTERS, 1.0 * supports)
     put(
         out,
         Feature.CHANCES + 1,
@@ -171,6 +196,7 @@ def _weigh_ballot(public: Public, me: Seat, race: Race, supports: bool, out: Arr
 
 @kernel
 def _weigh_actions(
+    tariff: Tariff,
     public: Public,
     me: Seat,
     race: Race,
@@ -179,28 +205,35 @@ def _weigh_actions(
     rows: Array,
     summary: Array,
 ) -> None:
-    now, repair, options = scratch(repairs.BOARD), scratch(repairs.REPAIR), scratch(_OPTIONS)
-    hand, joker_chance, top = scratch(prospects.HOLDING), _joker_chance(public, unseen), 0
-    repairs.read_board(public, now)
+    now = scratch(money.sized(tariff, repairs.BOARD))
+    repair = scratch(money.sized(tariff, repairs.REPAIR))
+    options = scratch(money.sized(tariff, _OPTIONS))
+    hand = scratch(money.sized(tariff, prospects.HOLDING))
+    joker_chance = _joker_chance(public, me)
+    ruin = _RUIN * money.level(tariff)
+    joker = _JOKER * money.level(tariff)
+    top = 0
+    repairs.read_board(tariff, public, now)
     for index in range(len(actions)):
         board, out = options.boards[index], rows[index][_FIRST_WIDTH:]
-        _imagine(public, now, actions[index], repair, board)
-        bonus = PAY[repair.row]
+        _imagine(tariff, public, now, actions[index], repair, board)
+        bonus = public.rules.pay[repair.row]
         net = -2 * repair.fine if public.phase == REPAIRING else bonus - repair.fine
         put(out, Feature.CHANCES, standings.chance_after(public, me, race, net, 0, 0))
         if repair.fine:
             put(out, Feature.CHANCES + 1, standings.chance_after(public, me, race, 0, 0, bonus))
             failed = standings.chance_after(public, me, race, -2 * repair.fine, 0, 0)
             put(out, Feature.CHANCES + 2, failed)
-        merit = net - 100.0 * (public.chips[me.number] + net < 0) - (actions[index] == IMPEACH)
+        merit = net - ruin * (public.chips[me.number] + net < 0) - (actions[index] == IMPEACH)
         options.hands[index] = _useful_hand(public, me) & ~(1 << repair.card)
         if court.cards_left(public):
-            prospects.hold(options.hands[index], hand)
-            prospects.describe(board, hand, unseen, out)
+            prospects.hold(tariff, options.hands[index], hand)
+            prospects.describe(tariff, board, hand, unseen, out)
             merit += out[Prospect.OWN_BEST] / 8 - out[Prospect.RIVAL_BEST] / 4
-            merit += 0.4 * prospects.mean_under_possible_kings(board, hand.pay)
-            merit += 20 * count(options.hands[index] & JOKERS)
-            merit -= 20 * joker_chance * has(board.open_rows, KING)
+            offices = prospects.mean_under_possible_kings(tariff, board, hand.pay)
+            merit += 0.2 * money.unit(tariff) * offices
+            merit += joker * count(options.hands[index] & JOKERS)
+            merit -= joker * joker_chance * has(board.open_rows, replies.joker_row(tariff))
         options.merits[index] = merit
         top = index if merit > options.merits[top] else top
 
@@ -211,9 +244,9 @@ def _weigh_actions(
         put(out, Feature.MERIT, (merit - options.merits[top]) / 32)
         out[Feature.FORESEEN] = ONE * (better < _FORESEEN)
         if court.cards_left(public):
-            prospects.hold(options.hands[index], hand)
+            prospects.hold(tariff, options.hands[index], hand)
             board, tries = options.boards[index], better < _FORESEEN
-            replies.describe(board, hand, unseen, joker_chance, tries, out[Feature.REPLY :])
+            replies.describe(tariff, board, hand, unseen, joker_chance, tries, out[Feature.REPLY :])
     for index in range(_AHEAD):
         summary[index] = rows[top, _FIRST_WIDTH + index]
     put(summary, Summary.NET, rows[top, first.Feature.NET] / 32)

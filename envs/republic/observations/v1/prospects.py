@@ -1,9 +1,9 @@
 """What a board holds in store for the observer's hand, and for a hand of unseen cards.
 
-Jokers are left out of both, since players keep them for the King's row.
+Jokers are left out of both, since players keep them for the best-paid row. Money is in the
+units of a `Tariff`.
 """
 
-import math
 from typing import Annotated, TypeAlias
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has
 from hiddenranks.envs.jit.decorators import inline, kernel
+from hiddenranks.envs.jit.intrinsics.choices import if_none
 from hiddenranks.envs.jit.intrinsics.integers import count
 from hiddenranks.envs.jit.intrinsics.lanes import (
     Lanes,
@@ -20,22 +21,21 @@ from hiddenranks.envs.jit.intrinsics.lanes import (
     load,
     maximum,
     packed,
-    repeated,
     store,
     unpacked,
     where,
 )
-from hiddenranks.envs.jit.structs import Int64, Record, dtype_of
-from hiddenranks.envs.layout import ONE, Layout, put
+from hiddenranks.envs.jit.structs import Int64, Record
+from hiddenranks.envs.layout import ONE, Layout, put, put_steps
 from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic.cards import BISHOP, CARDS, JOKERS, KING, KNIGHT, ROWS
-from hiddenranks.envs.republic.observations.foresight import offers
-from hiddenranks.envs.republic.observations.foresight.offers import NEVER, PAIRS, PLACES
+from hiddenranks.envs.republic.observations.foresight import money, offers
+from hiddenranks.envs.republic.observations.foresight.money import PLACES, Tariff
 from hiddenranks.envs.republic.state import HAND
 
 ByPlace: TypeAlias = Annotated[Array, np.uint8, PLACES]
-_SOFT = 16  # pairs of chips: the fine at which a King stops counting as near
-_CHEAP = np.array([6, 15, 30])
+_SOFT = 32  # chips: the fine at which a King stops counting as near
+_CHEAP = np.array([12, 30, 60])  # chips
 
 # HOLDS[unseen cards, those of some sort]: the chance of one among a mover's six.
 _left = np.arange(CARDS + 1)[:, None, None] - np.arange(HAND + 1)
@@ -70,7 +70,7 @@ class Holding(Record):
     size: Int64  # with any jokers
     jokers: Int64
     offices: Annotated[Array, np.uint8, KNIGHT, PLACES]
-    pay: ByPlace  # of those offices, in pairs
+    pay: ByPlace  # of those offices
 
 
 class Board(Record):
@@ -79,11 +79,11 @@ class Board(Record):
     fines: ByPlace
     rows: Annotated[Array, np.int64, ROWS]
     costs: Annotated[Array, np.uint8, ROWS, PLACES]
-    nets: ByPlace  # each card's best in the open rows, or zero, in pairs
+    nets: ByPlace  # each card's best in the open rows, or zero
     open_rows: Int64
 
 
-HOLDING, BOARD = dtype_of(Holding), dtype_of(Board)
+HOLDING, BOARD = money.dtypes_of(Holding), money.dtypes_of(Board)
 
 
 @inline
@@ -92,46 +92,51 @@ def read(by_place: Array) -> Lanes:
 
 
 @kernel
-def hold(cards: int, out: Holding) -> None:
+def hold(tariff: Tariff, cards: int, out: Holding) -> None:
     out.places, out.size, out.jokers = offers.places_of(cards), count(cards), count(cards & JOKERS)
-    offers.count_offices(out.places, out.offices)
-    pay = repeated(0, np.uint8, PLACES)
+    offers.count_offices(tariff, out.places, out.offices)
+    pay = money.everywhere(tariff, 0)
     for row in range(KNIGHT):
-        pay += read(out.offices[row]) * PAIRS[row]
+        pay += read(out.offices[row]) * money.pay(tariff, row)
     store(out.pay, 0, pay)
 
 
 @kernel
-def appraise(board: Board) -> None:
+def appraise(tariff: Tariff, board: Board) -> None:
     offers.write_costs(read(board.fines), board.costs)
-    board.open_rows, nets = court.open_rows(board.rows), repeated(0, np.uint8, PLACES)
+    board.open_rows, nets = court.open_rows(board.rows), money.everywhere(tariff, 0)
     for row in range(ROWS):
-        nets = maximum(nets, nets_in(board, row) * has(board.open_rows, row))
+        nets = maximum(nets, nets_in(tariff, board, row) * has(board.open_rows, row))
     store(board.nets, 0, nets)
 
 
 @inline
-def nets_in(board: Board, row: int) -> Lanes:
-    """Each card's net pay there, or zero, in pairs."""
+def nets_in(tariff: Tariff, board: Board, row: int) -> Lanes:
+    """Each card's net pay there, or zero."""
     costs = read(board.costs[row])
-    nets: Lanes = maximum(costs, PAIRS[row]) - costs
+    nets: Lanes = maximum(costs, money.pay(tariff, row)) - costs
     return nets
 
 
 @inline
-def best(nets: Lanes, cards: Holding) -> int:
-    return NEVER - least(NEVER - where(unpacked(cards.places, PLACES), nets, 0))
+def _most(tariff: Tariff, amounts: Lanes) -> int:
+    return money.never(tariff) - least(money.never(tariff) - amounts)
 
 
 @inline
-def chance_of(nets: Lanes, pairs: int, unseen: Holding) -> float:
-    """That a mover's hand of unseen cards has one that earns at least so much."""
-    return float(HOLDS[unseen.size, count(packed(nets >= pairs) & unseen.places)])
+def best(tariff: Tariff, nets: Lanes, cards: Holding) -> int:
+    return _most(tariff, where(unpacked(cards.places, PLACES), nets, 0))
+
+
+@inline
+def chance_of(wanted: Lanes, unseen: Holding) -> float:
+    """That a mover's hand of unseen cards has one of those that are wanted."""
+    return float(HOLDS[unseen.size, count(packed(wanted) & unseen.places)])
 
 
 @inline
 def mean_best(nets: Lanes, unseen: Holding) -> float:
-    """Each pair of chips counts by the chance of earning it."""
+    """Each unit counts by the chance of earning it."""
     total, holds, left = 0.0, HOLDS[unseen.size], where(unpacked(unseen.places, PLACES), nets, 0)
     while packed(left != 0):
         total += holds[count(packed(left != 0))] + holds[count(packed(left > 1))]
@@ -156,41 +161,53 @@ def delay(rows: Array, row: int) -> int:
 
 
 @inline
-def _total(values: Lanes) -> int:
-    return int(add_up(0, convert(values, np.int16)))
-
-
-@inline
-def mean_under_possible_kings(board: Board, by_king: Array) -> float:
-    possible = read(board.fines) == 0
-    return _total(where(possible, read(by_king), 0)) / max(count(packed(possible)), 1)
+def _total(tariff: Tariff, values: Lanes) -> int:
+    return int(add_up(0, convert(values, if_none(tariff.wide, np.int16, np.int32))))
 
 
 @kernel
-def describe(board: Board, hand: Holding, unseen: Holding, out: Array) -> None:
+def _places_of_possible_kings(rows: Array) -> int:
+    return offers.places_of(court.possible_kings(rows))
+
+
+@inline
+def mean_under_possible_kings(tariff: Tariff, board: Board, by_king: Array) -> float:
+    possible = read(board.fines) == 0
+    if money.has_free_row(tariff):
+        possible = unpacked(_places_of_possible_kings(board.rows), PLACES)
+    return _total(tariff, where(possible, read(by_king), 0)) / max(count(packed(possible)), 1)
+
+
+@kernel
+def describe(tariff: Tariff, board: Board, hand: Holding, unseen: Holding, out: Array) -> None:
     """An appraised board's `Prospect`."""
     fines, nets = read(board.fines), read(board.nets)
+    unit = money.unit(tariff)
     for row in range(BISHOP):
-        put(out, Prospect.DELAY + row, delay(board.rows, row) / 4)
+        put_steps(out, Prospect.DELAY + row, ONE // 4 * delay(board.rows, row))
         out[Prospect.KING_DELAY + row] = ONE * (delay(board.rows, KING) == row + 1)
-        put(out, Prospect.CHEAP_KINGS + row, math.sqrt(count(packed(fines < _CHEAP[row]))) / 4)
-    put(out, Prospect.JOKERS, hand.jokers / 1)
-    put(out, Prospect.OWN_BEST, best(nets, hand) / 16)
+        cheap = count(packed(fines < _CHEAP[row] // unit))
+        out[Prospect.CHEAP_KINGS + row] = offers.ROOTS[cheap]
+    put_steps(out, Prospect.JOKERS, ONE * hand.jokers)
+    put_steps(out, Prospect.OWN_BEST, ONE // 32 * unit * best(tariff, nets, hand))
     profits = maximum(read(hand.pay), fines) - fines
-    put(out, Prospect.OWN_COURT, (NEVER - least(NEVER - profits)) / 32)
-    put(out, Prospect.RIVAL_BEST, rivals_best(board, unseen) / 16)
-    put(out, Prospect.RIVAL_RICH, chance_of(nets, 10, unseen))
-    put(out, Prospect.RIVAL_RICH + 1, chance_of(nets, 20, unseen))
-    weights = maximum(fines, _SOFT) - fines
-    weight = max(_total(weights), 1)
+    put_steps(out, Prospect.OWN_COURT, unit * _most(tariff, profits))
+    put(out, Prospect.RIVAL_BEST, rivals_best(board, unseen) * (unit / 32))
+    put(out, Prospect.RIVAL_RICH, chance_of(nets >= 20 // unit, unseen))
+    put(out, Prospect.RIVAL_RICH + 1, chance_of(nets >= 40 // unit, unseen))
+    weights = maximum(fines, _SOFT // unit) - fines
+    weight = max(_total(tariff, weights), 1)
     for row in range(KNIGHT):
-        earned, scale = nets_in(board, row), (1, 2, 2, 4)[row]
-        put(out, Prospect.OWN_NET + row, best(earned, hand) / PAIRS[row])
-        put(out, Prospect.RIVAL_NET + row, mean_best(earned, unseen) / PAIRS[row])
-        put(out, Prospect.RIVAL_FITS + row, chance_of(earned, PAIRS[row], unseen))
+        earned, scale = nets_in(tariff, board, row), (1, 2, 2, 4)[row]
+        own_net = money.share_of_pay(tariff, best(tariff, earned, hand), row)
+        put(out, Prospect.OWN_NET + row, own_net)
+        rival_net = money.share_of_pay(tariff, mean_best(earned, unseen), row)
+        put(out, Prospect.RIVAL_NET + row, rival_net)
+        put(out, Prospect.RIVAL_FITS + row, chance_of(read(board.costs[row]) == 0, unseen))
         own, others = hand.offices[row], unseen.offices[row]
-        put(out, Prospect.OWN_OFFICES + row, mean_under_possible_kings(board, own))
-        put(out, Prospect.OWN_OFFICES + KNIGHT + row, _total(weights * read(own)) / weight)
-        put(out, Prospect.UNSEEN_OFFICES + row, mean_under_possible_kings(board, others) / scale)
-        near = _total(weights * read(others)) / weight
+        put(out, Prospect.OWN_OFFICES + row, mean_under_possible_kings(tariff, board, own))
+        put(out, Prospect.OWN_OFFICES + KNIGHT + row, _total(tariff, weights * read(own)) / weight)
+        possible = mean_under_possible_kings(tariff, board, others)
+        put(out, Prospect.UNSEEN_OFFICES + row, possible / scale)
+        near = _total(tariff, weights * read(others)) / weight
         put(out, Prospect.UNSEEN_OFFICES + KNIGHT + row, near / scale)

@@ -15,7 +15,7 @@ from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic.state import MOST_PLAYERS, Public, Seat
 
 _NAMED = 4  # rivals
-_A_TURN = 10  # chips
+_A_TURN = 10  # chips, at the usual pay
 
 
 class Standing(Layout):
@@ -39,18 +39,20 @@ RACE = dtype_of(Race)
 
 
 @inline
-def _factor(race: Race, chips: int) -> float:
+def _factor(race: Race, chips: float) -> float:
     return math.exp(min(max(chips / race.chips, -50.0), 50.0))
 
 
 @kernel
 def handicap(public: Public, me: Seat, out: Race) -> None:
-    out.chips = 1 + 3.5 * math.sqrt(court.cards_left(public))
+    level = court.pay_level(public.rules)
+    out.chips = level * (1 + 3.5 * math.sqrt(court.cards_left(public)))
     for seat in range(MOST_PLAYERS):
         chips = public.chips[seat] - public.chips[me.number]
         out.odds[seat] = 0
         if has(public.still_in, seat):
-            out.odds[seat] = _factor(out, chips + _A_TURN * court.turns_left(public, seat))
+            to_come = level * _A_TURN * court.turns_left(public, seat)
+            out.odds[seat] = _factor(out, chips + to_come)
 
 
 @kernel

@@ -4,11 +4,11 @@ from typing import Any
 
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.parts.base import View
-from hiddenranks.envs.republic.cards import KINGS_FOR, ORDINARY, PAY, ROWS, cards_in
+from hiddenranks.envs.republic.cards import KINGS_FOR, ORDINARY, ROWS, cards_in
 
 
 def aids(game: Game, view: View, legal: list[int]) -> dict[str, Any]:
-    """Each appointment's least fine, or the cards of the cheapest repair. Nothing under R12."""
+    """The appointments' least fines and those that fit, or the cheapest repair. None under R12."""
     if view["kings"] is None or view["phase"] not in ("appoint", "dismiss"):
         return {}
     board = [(card, row) for row, cards in enumerate(view["board"]) for card in cards]
@@ -16,18 +16,25 @@ def aids(game: Game, view: View, legal: list[int]) -> dict[str, Any]:
         [(card, row) for card, row in board if not int(KINGS_FOR[card, row]) >> king & 1]
         for king in range(ORDINARY)
     ]
-    fines = [sum(int(PAY[row]) for _, row in each) for each in clashes]
+    pay = view["pay"]
+    fines = [sum(pay[row] for _, row in each) for each in clashes]
 
     may_go = game.rule_values()["dismiss_new_card"]
 
     def least_fine(card: int, row: int) -> int:
         """The board fits some King before a card joins it, so to dismiss that card is a repair."""
         kept = min(fines[king] for king in cards_in(int(KINGS_FOR[card, row])))
-        return min(kept, int(PAY[row])) if may_go else kept
+        return min(kept, pay[row]) if may_go else kept
 
     if view["phase"] == "appoint":
-        return {"fines": {action: least_fine(*divmod(action, ROWS)) for action in legal}}
+        kings_now = sum(1 << king for king in view["kings"])
+        return {
+            "fines": {action: least_fine(*divmod(action, ROWS)) for action in legal},
+            "fitting": [action for action in legal if kings_now & KINGS_FOR[divmod(action, ROWS)]],
+        }
     fitting = cards_in(int(KINGS_FOR[view["new_card"], view["new_row"]]))
     kings = range(ORDINARY) if may_go else fitting
-    cheapest = min(kings, key=lambda king: fines[king])
+    # A card that pays nothing (R17) should stay if it can.
+    free = [sum(not pay[row] for _, row in each) for each in clashes]
+    cheapest = min(kings, key=lambda king: (fines[king], free[king]))
     return {"repair": [card for card, _ in clashes[cheapest]]}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from hiddenranks._play.words import YOU, Words, joined, named
 from hiddenranks.envs.parts.base import View
-from hiddenranks.envs.republic.cards import OFFICES, ORDINARY, PAY, card_name
+from hiddenranks.envs.republic.cards import OFFICES, ORDINARY, card_name
 
 OFFICE_WORDS = named(OFFICES, "国王 皇后 领主 主教 骑士 士兵")
 _BALLOTS = {
@@ -42,7 +42,7 @@ def card(number: int) -> Words:
 def events(before: View, after: View) -> Iterator[Words]:
     who = who_is(after, before["asked"])
     mover = who_is(after, before["mover"])
-    money = {"bonus": int(PAY[after["new_row"]]), "fine": before["fine"]}
+    money = {"bonus": after["pay"][after["new_row"]], "fine": before["fine"]}
     if before["phase"] == "appoint":
         outcome = Words(", for {bonus} chips.", "，获得 {bonus} 筹码。")
         if after["phase"] == "dismiss":

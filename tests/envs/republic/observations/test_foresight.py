@@ -7,14 +7,15 @@ from hiddenranks.envs import republic_v0
 from hiddenranks.envs.jit.decorators import entry
 from hiddenranks.envs.jit.intrinsics.lanes import load
 from hiddenranks.envs.jit.intrinsics.memory import scratch
-from hiddenranks.envs.republic.cards import BISHOP, CARDS, ORDINARY, PAY, ROWS, SOLDIER, office
+from hiddenranks.envs.republic.cards import BISHOP, CARDS, ORDINARY, ROWS, SOLDIER, office
 from hiddenranks.envs.republic.observations import outlook
-from hiddenranks.envs.republic.observations.foresight import offers, repairs
-from hiddenranks.envs.republic.observations.foresight.offers import PLACES
+from hiddenranks.envs.republic.observations.foresight import money, offers, repairs
+from hiddenranks.envs.republic.observations.foresight.money import PLACES, Tariff
 from hiddenranks.envs.republic.state import SUPPORT
+from republic_table import PAY
 
 OFFICES = np.array([[office(card, king) for king in range(ORDINARY)] for card in range(ORDINARY)])
-REAL = offers.CARD_AT < ORDINARY
+REAL = money.CARD_AT < ORDINARY
 
 
 def as_bits(members):
@@ -22,8 +23,9 @@ def as_bits(members):
 
 
 @entry
-def appraise(fines, open_rows, hand, unseen, out):
-    offers.appraise(load(fines, 0, PLACES), open_rows, hand, unseen, out[0])
+def appraise(states, fines, open_rows, hand, unseen, out):
+    tariff = Tariff(states[0].rules, money.IN_PAIRS)
+    offers.appraise(tariff, load(fines, 0, PLACES), open_rows, hand, unseen, out[0])
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -36,9 +38,10 @@ def test_r2_a_card_costs_the_least_fine_among_the_kings_that_give_it_the_office(
         cards[5 : 6 + 2 * seed],
         [*random.integers(ROWS, size=2), SOLDIER],
     )
-    fines = np.full(offers.PLACES, offers.NEVER, np.uint8)
+    fines = np.full(PLACES, 255, np.uint8)
     fines[REAL] = pairs
-    appraise(fines, as_bits(set(rows)), as_bits(hand), as_bits(unseen), out)
+    states = republic_v0.batch(1, 0).raw_states
+    appraise(states, fines, as_bits(set(rows)), as_bits(hand), as_bits(unseen), out)
 
     costs = np.zeros((CARDS, ROWS), int)
     for card, row in np.ndindex(ORDINARY, ROWS):
@@ -53,23 +56,29 @@ def test_r2_a_card_costs_the_least_fine_among_the_kings_that_give_it_the_office(
 
 
 @entry
-def repair_both_ways(states, game, action, narrow, wide):
+def repair_both_ways(states, game, action, counting, narrow, wide):
     public, me = states[game].public, states[game].seats[states[game].actor]
-    board, repair, plain = scratch(repairs.BOARD), scratch(repairs.REPAIR), scratch(outlook.BOARD)
-    repairs.read_board(public, board)
-    repairs.plan(public, board, action, repair)
+    tariff = Tariff(public.rules, counting)
+    board = scratch(money.sized(tariff, repairs.BOARD))
+    repair = scratch(money.sized(tariff, repairs.REPAIR))
+    plain = scratch(outlook.BOARD)
+    repairs.read_board(tariff, public, board)
+    repairs.plan(tariff, public, board, action, repair)
     repairs.rows_after(public, repair, narrow)
     outlook.read_board(public, plain)
     return repair.fine, outlook.imagine_action(wide[0], plain, public, me, action)[0]
 
 
 @pytest.mark.parametrize("dismiss_new_card", [False, True])
-def test_the_features_and_the_scripts_choose_the_same_repair(dismiss_new_card):
-    games = republic_v0.batch(8, 0, dismiss_new_card=dismiss_new_card)
+@pytest.mark.parametrize(
+    ("pay", "counting"), [(PAY, money.IN_PAIRS), ([9, 255, 0, 7, 3, 0], money.IN_CHIPS)]
+)
+def test_the_features_and_the_scripts_choose_the_same_repair(dismiss_new_card, pay, counting):
+    games = republic_v0.batch(8, 0, dismiss_new_card=dismiss_new_card, pay=pay)
     narrow, wide, fines = np.zeros(ROWS, np.int64), np.zeros(1, outlook.OUTLOOK), set()
     for _ in range(60):
         for game, action in np.argwhere(games.observe()["action_mask"][:, :SUPPORT]):
-            ours, theirs = repair_both_ways(games.raw_states, game, action, narrow, wide)
+            ours, theirs = repair_both_ways(games.raw_states, game, action, counting, narrow, wide)
             assert (ours, narrow.tolist()) == (theirs, wide[0].board.rows.tolist())
             fines.add(ours)
         games.step(games.random_actions())

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 
 from hiddenranks import agents
-from hiddenranks.envs.republic.cards import PAY, office
+from hiddenranks.envs.republic.cards import office
 from hiddenranks.envs.republic.observations.features import Feature
 from hiddenranks.envs.republic.observations.planes import Plane
 from playing import (
@@ -65,10 +65,10 @@ def test_planes_keep_the_history_counted_from_the_observer():
     assert seen[Plane.MOTIONS] == seen[Plane.CARRIED] == 1
 
 
-def cheapest_fine(board, card, row, may_dismiss_it):
+def cheapest_fine(pay, board, card, row, may_dismiss_it):
     officials = [(c, r) for r, group in enumerate(board) for c in group if c < 52]
     return min(
-        sum(PAY[r] for c, r in [*officials, (card, row)] if c < 52 and office(c, king) != r)
+        sum(pay[r] for c, r in [*officials, (card, row)] if c < 52 and office(c, king) != r)
         for king in range(52)
         if may_dismiss_it or card >= 52 or office(card, king) == row
     )
@@ -83,10 +83,11 @@ def test_features_price_each_appointment_like_a_search_over_kings(rules, seed):
     while env.snapshot()["phase"] != "appoint":
         env.step(player.act(env))
     rows, board = env.observe(env.agent_selection)["observation"], env.snapshot()["board"]
+    pay = env.rules["pay"]
     nets = []
     for action in legal(env):
         card, row = divmod(action, 6)
-        nets.append(PAY[row] - cheapest_fine(board, card, row, rules["dismiss_new_card"]))
+        nets.append(pay[row] - cheapest_fine(pay, board, card, row, rules["dismiss_new_card"]))
     assert rows[: len(nets), Feature.NET].tolist() == np.clip(nets, -127, 127).tolist()
     assert nets[legal(env).index(player.act(env))] == max(nets)
 

@@ -3,15 +3,16 @@ import math
 import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
 from hiddenranks import agents
-from hiddenranks.envs.republic.cards import PAY, office
+from hiddenranks.envs.republic.cards import office
 from hiddenranks.envs.republic.observations import features as first
 from hiddenranks.envs.republic.observations.v1.features import Feature, Summary
 from hiddenranks.envs.republic.observations.v1.prospects import Prospect
 from hiddenranks.envs.republic.observations.v1.replies import Reply
-from playing import SEEDS, legal, over, part, play, started
-from republic_table import IMPEACH, KNIGHT, PASS, SETTLE, SOLDIER, appoint, dealt, dismiss
+from playing import PAYS, SEEDS, legal, over, part, play, started
+from republic_table import IMPEACH, KNIGHT, PASS, PAY, SETTLE, SOLDIER, appoint, dealt, dismiss
 
 V1 = {"observation": "features_v1"}
 OFFICE = np.array([[office(card, king) for king in range(52)] for card in range(52)])
@@ -25,12 +26,13 @@ def added(row):
     return row[-Feature.width() :] / 64
 
 
-def nets_on(board):
+def nets_on(board, pay):
     """(cards, rows), by trying every King."""
     officials = [(card, row) for row, cards in enumerate(board) for card in cards if card < 52]
-    fines = sum(PAY[row] * (OFFICE[card] != row) for card, row in officials) + np.zeros(52)
-    costs = [np.where(row == OFFICE, fines, 999).min(axis=1) for row in range(6)]
-    return np.maximum(PAY - np.transpose(costs), 0), fines
+    fines = sum(pay[row] * (OFFICE[card] != row) for card, row in officials) + np.zeros(52)
+    costs = [np.where(row == OFFICE, fines, 99_999).min(axis=1) for row in range(6)]
+    possible = np.all([OFFICE[card] == row for card, row in officials] or [[True] * 52], axis=0)
+    return np.maximum(pay - np.transpose(costs), 0), possible
 
 
 def mean_best_of_six(nets, unseen):
@@ -38,30 +40,32 @@ def mean_best_of_six(nets, unseen):
     return np.dot(sorted(nets, reverse=True), ways) / math.comb(unseen, 6)
 
 
-@given(SEEDS)
-def test_a_prospect_is_what_a_search_over_kings_finds_on_the_next_board(seed):
-    env, player = started("republic", seed, **V1), agents.load("heuristic", seed)
+@given(SEEDS, st.just(PAY) | PAYS.map(np.array))
+def test_a_prospect_is_what_a_search_over_kings_finds_on_the_next_board(seed, pay):
+    env = started("republic", seed, pay=pay, chips=10_000, **V1)
+    player = agents.load("heuristic", seed)
+    share = 1 / np.maximum(pay, 1)
     while env.snapshot()["phase"] != "appoint" or len(env.snapshot()["deck"]) > 33 - seed % 25:
         env.step(player.act(env))
     seat = env.snapshot()["actor"]
     for action, row in rows_of(env).items():
-        if row[first.Feature.FINE]:
+        if row[first.Feature.DISMISSALS]:
             continue
         truth, prospect = play(env.clone(), action).snapshot(), added(row)
         board, hand = truth["board"], [card for card in truth["hands"][seat] if card < 52]
         unseen = set(range(54)) - {*truth["hands"][seat], *truth["dismissed"]}.union(*board)
-        others, (nets, fines) = [card for card in unseen if card < 52], nets_on(board)
+        others, (nets, possible) = [card for card in unseen if card < 52], nets_on(board, pay)
         is_open = [*(len(board[at]) < len(board[at + 1]) for at in range(5)), True]
         best = nets[:, is_open].max(axis=1)
         wanted = {
-            Prospect.OWN_NET: nets[hand, :4].max(axis=0) / PAY[:4],
+            Prospect.OWN_NET: nets[hand, :4].max(axis=0) * share[:4],
             Prospect.OWN_BEST: [best[hand].max() / 32],
             Prospect.RIVAL_BEST: [mean_best_of_six(best[others], len(unseen)) / 32],
             Prospect.RIVAL_NET: [
-                mean_best_of_six(nets[others, at], len(unseen)) / PAY[at] for at in range(4)
+                mean_best_of_six(nets[others, at], len(unseen)) * share[at] for at in range(4)
             ],
             Prospect.OWN_OFFICES: [
-                (OFFICE[hand][:, fines == 0] == at).sum(axis=0).mean() for at in range(4)
+                (OFFICE[hand][:, possible] == at).sum(axis=0).mean() for at in range(4)
             ],
         }
         for name, values in wanted.items():
