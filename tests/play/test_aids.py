@@ -24,9 +24,9 @@ from hiddenranks._play.republic.repairs import aids
 from hiddenranks._play.session_store import SessionStore
 from hiddenranks.envs.junqi_v0 import Setup
 from hiddenranks.envs.registry import make_game
-from hiddenranks.envs.republic.cards import PAY
 from hiddenranks.eval import evaluate
 from own_agents import Seeded
+from republic_table import PAY
 from setups import jql
 
 CLASSIC = {"preset": "classic", "deployment": "random"}
@@ -86,6 +86,17 @@ def test_the_fines_and_the_dotted_repair_know_whether_the_new_card_may_go(page, 
             key(page, f"dismiss-{each}").click()
     assert page.locator("#fine b").inner_text() == str(fine)
     assert key(page, "settle").is_enabled()
+
+
+def test_r17_the_lobby_sets_pay_and_chips_and_the_table_shows_them(page, sit):
+    table = sit("republic", "greedy", **{"pay-0": 99, "pay-5": 0, "chips": 25})
+    assert table.game.options.chosen() == {"pay": [99, 30, 20, 10, 6, 0], "chips": 25}
+    pay = page.locator(".office .title small").all_inner_texts()
+    assert pay == [f"pays {each}" for each in (99, 30, 20, 10, 6, 0)]
+    assert page.locator(".player .chips").all_inner_texts() == ["25"] * 4
+    assert "King 99, Queen 30" in page.locator("#rules").text_content()
+    page.locator("#language").click()
+    assert "国王 99" in page.locator("#rules").text_content()
 
 
 def test_each_start_deals_afresh_and_the_seed_shown_at_the_end_deals_it_again(page, sit):

@@ -39,6 +39,14 @@ def test_a_game_left_in_format_1_goes_on_where_it_stood(game, folder):
     assert store.unfinished() == {}
 
 
+def test_r17_a_game_goes_on_under_its_own_pay_and_chips(tmp_path):
+    store = store_of("republic", tmp_path)
+    key = store.open({"pay": [9, 8, 7, 6, 5, 4], "chips": 3}, 1, ["greedy"] * 3)
+    store.save(key)
+    view = store_of("republic", tmp_path).table(key).view
+    assert (view["pay"], view["chips"]) == ([9, 8, 7, 6, 5, 4], [3, 3, 3, 3])
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

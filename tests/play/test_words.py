@@ -57,6 +57,7 @@ def test_republics_refusals_are_in_chinese(page, sit):
     game = page.url.split("/")[-1]
     others = ["greedy"] * 3
     bad = {"cards": 8}, {"cards": 99}, {"head_start": -1}, {"head_start": 10**9}, {"cards": 1.5}
+    bad += {"chips": -1}, {"pay": [0] * 6}, {"pay": [256] * 6}, {"pay": [1]}
     refusals = [["send", "games", {"rules": each, "opponents": others}] for each in bad]
     refusals += [
         ["send", "games", {"opponents": ["master"] * 3}],

@@ -92,7 +92,7 @@ def start(page, **choices):
         field = key(page, name.replace("opponent_", "opponent-"))
         if isinstance(value, bool):
             field.set_checked(value)
-        elif name in ("idle_limit", "cards"):
+        elif name in ("idle_limit", "cards", "chips") or name.startswith("pay-"):
             field.fill(str(value))
         else:
             field.select_option(str(value))

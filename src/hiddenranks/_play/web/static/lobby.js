@@ -3,7 +3,7 @@ import * as api from "./api.js";
 import { button, byId, closeDialog, dialog, h, keepingFocus, put, range, toast } from "./dom.js";
 import { rulesText } from "./rules.js";
 import { GAMES, heading } from "./scene.js";
-import { choiceName, t } from "./words.js";
+import { choiceName, entryNames, t } from "./words.js";
 
 const FIRST = ["num_players", "preset", "deployment"];
 const LEVELS = ["random", "greedy", "heuristic", "pretrained", "expert", "master"];
@@ -26,7 +26,8 @@ function draw(lobby, unfinished) {
   };
   const option = (name) => {
     const set = (value) => Object.assign(rules, name === "preset" ? presets[value] : { [name]: value });
-    return field(name, options[name], rules[name], options[name].maximum - options[name].minimum >= 10 ? set : changing(set));
+    const { minimum, maximum } = options[name].items ?? options[name];
+    return field(name, options[name], rules[name], maximum - minimum >= 10 ? set : changing(set));
   };
 
   async function start(event) {
@@ -94,11 +95,21 @@ function field(name, schema, value, set) {
     const onchange = (event) => set(event.target.checked);
     return h("label", {}, t(name), h("input", { type: "checkbox", "data-key": name, checked: value, onchange }));
   }
+  if (schema.type === "array") return list(name, schema.items, value, set);
   const { minimum: min, maximum: max } = schema;
   const choices = schema.enum ?? (max - min < 10 && range(max - min + 1).map((each) => min + each));
   if (choices) return select(name, t(name), choices, value, (each) => choiceName(name, each), set);
+  return number(name, t(name), schema, value, set);
+}
+
+function list(name, schema, values, set) {
+  const entry = (label, at) => number(`${name}-${at}`, label, schema, values[at], (value) => set((values = values.with(at, value))));
+  return h("fieldset", {}, h("legend", {}, t(name)), entryNames(name).map(entry));
+}
+
+function number(key, label, { minimum: min, maximum: max }, value, set) {
   const oninput = (event) => set(Number(event.target.value));
-  return h("label", {}, t(name), h("input", { type: "number", "data-key": name, required: true, min, max, value, oninput }));
+  return h("label", {}, label, h("input", { type: "number", "data-key": key, required: true, min, max, value, oninput }));
 }
 
 function select(key, label, choices, value, name, set) {

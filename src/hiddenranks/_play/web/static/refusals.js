@@ -26,6 +26,8 @@ const CAUSES = [
   [/unknown opponent/, "本次启动没有提供这位对手"],
   [/plays? only|has no entry|weights in/, "这位对手不会下这种规则"],
   [/need cards to be at least (\d+)/, (n) => `牌数至少要有 ${n} 张`],
+  [/^pay: the (\w+)'s pay must be .*?from (\d+) to (\d+)/, (office, low, high) => `${say(names.offices[office])}的俸禄须在 ${low} 到 ${high} 之间`],
+  [/some row must pay/, "至少要有一种官职的俸禄大于 0"],
   [/^(\w+) must be .*?from (\d+) to (\d+)/, (name, low, high) => `“${t(name)}”须在 ${low} 到 ${high} 之间`],
   [/it has (\d+) columns, and this board has (\d+)/, (has, wanted) => `布局有 ${has} 列，而棋盘有 ${wanted} 列`],
   [/has (\d+) rows, not (\d+)/, (wanted, has) => `布局应有 ${wanted} 行，而不是 ${has} 行`],

@@ -4,7 +4,6 @@ import { names, playerName, say, t } from "./words.js";
 
 export const seatName = (seat) => t("player", { n: seat });
 
-const PAY = [60, 30, 20, 10, 6, 2];
 const VALUES = ["A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K"];
 const SUITS = ["♠", "♥", "♦", "♣"].map((suit) => `${suit}\ufe0e`); // As letters, not emoji.
 const DISMISS = 324, SETTLE = 378;
@@ -53,17 +52,17 @@ export function mount(stage, facts) {
       const may = now?.legal.includes(DISMISS + card), cheapest = now?.aids.repair?.includes(card);
       const classes = [card === view.new_card && "new", cheapest && "cheapest"];
       if (!may) return face(card, { class: classes });
-      const label = `${t("dismiss", { card: cardName(card) })}, ${t("leastFine", { n: PAY[index] })}`;
+      const label = `${t("dismiss", { card: cardName(card) })}, ${t("leastFine", { n: view.pay[index] })}`;
       return face(card, { class: classes, "data-key": `dismiss-${card}`, "data-next": cheapest, title: label, "aria-label": label, onclick: () => now.act([DISMISS + card]) });
     };
     const action = 6 * picked + index, fine = now?.aids.fines?.[action];
     const offer = picked !== null && now.legal.includes(action) &&
       button(`office-${index}`, [
-        h("b", {}, signed(PAY[index] - (fine ?? 0))),
-        fine !== undefined && h("small", {}, fine ? t("leastFine", { n: fine }) : t("fits")),
+        h("b", {}, signed(view.pay[index] - (fine ?? 0))),
+        fine !== undefined && h("small", {}, now.aids.fitting.includes(action) ? t("fits") : t("leastFine", { n: fine })),
       ], (event) => (event.stopPropagation(), now.act([action])), { class: ["offer", fine && "costly"], "aria-description": office(index) });
     return h("div", { class: ["office", offer && "open"], style: { "--row": index }, onclick: offer && (() => offer.click()) },
-      h("div", { class: "title" }, h("b", {}, office(index)), h("small", {}, t("pays", { n: PAY[index] }))),
+      h("div", { class: "title" }, h("b", {}, office(index)), h("small", {}, t("pays", { n: view.pay[index] }))),
       fan(view.board[index].map(seated)),
       h("div", { class: "slot" }, offer));
   }
@@ -88,7 +87,7 @@ export function mount(stage, facts) {
       return button(name, label, () => now.act([action]), { disabled: !now.legal.includes(action), "data-next": true, ...more });
     };
     const buttons = (...each) => h("div", { class: "buttons" }, each), primary = { class: "primary" };
-    const terms = { who: who(view, view.mover), n: view.supporters_needed, bonus: PAY[view.new_row], cost: 2 * view.fine };
+    const terms = { who: who(view, view.mover), n: view.supporters_needed, bonus: view.pay[view.new_row], cost: 2 * view.fine };
     if (view.phase === "vote") return [h("p", {}, t("motion", terms)), buttons(answer("support", primary), answer("oppose"))];
     if (view.phase === "challenge") return [h("p", {}, t("mayChallenge")), buttons(answer("challenge", primary), answer("pass"))];
     const repair = view.phase === "repair", may = now.legal.includes(SETTLE);
@@ -134,7 +133,7 @@ export function mount(stage, facts) {
         .sort((a, b) => view.winners.includes(b) - view.winners.includes(a) || view.out[a] - view.out[b] || view.chips[b] - view.chips[a])
         .map((seat) => h("li", { class: view.winners.includes(seat) && "winner" },
           h("span", {}, who(view, seat), seat !== view.seat && h("small", {}, playerName(facts.players[seat]))),
-          h("b", {}, view.out[seat] ? t("out") : t("chips", { n: view.chips[seat] }))))),
+          h("b", {}, view.out[seat] ? t("out") : t("chipCount", { n: view.chips[seat] }))))),
 
     spell(view, [action]) {
       if (action >= SETTLE) return t(ANSWERS[action - SETTLE]);

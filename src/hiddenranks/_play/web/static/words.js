@@ -82,7 +82,7 @@ const WORDS = {
   autoplay: ["Play", "播放"],
   pause: ["Pause", "暂停"],
 
-  chips: ["{n} chips", "{n} 筹码"],
+  chipCount: ["{n} chips", "{n} 筹码"],
   out: ["bankrupt", "已破产"],
   cardsLeft: ["{n} cards to draw", "牌堆剩余 {n} 张"],
   pays: ["pays {n}", "俸禄 {n}"],
@@ -193,6 +193,8 @@ const WORDS = {
   cards: ["Cards in the deck", "牌数"],
   hand: ["Cards in a hand", "手牌数"],
   head_start: ["Chips more than the next seat", "比下家多的筹码"],
+  pay: ["Pay of each office", "各官职的俸禄"],
+  chips: ["Starting chips", "初始筹码"],
   arms: ["Arms", "军种数"],
   copies: ["Copies of each army", "每军份数"],
   deployment: ["Set-up", "布阵方式"],
@@ -233,5 +235,10 @@ export function t(key, parts = {}) {
 
 export const playerName = (name) => (name === "human" ? t(name) : name);
 
-export const choiceName = (option, value) =>
-  WORDS[`${option}=${value}`] ? t(`${option}=${value}`) : String(value);
+// The names of the entries of an option that is a list.
+export const entryNames = (option) => Object.values({ pay: names.offices }[option]).map(say);
+
+export function choiceName(option, value) {
+  if (Array.isArray(value)) return entryNames(option).map((name, at) => `${name} ${value[at]}`).join(say([", ", "，"]));
+  return WORDS[`${option}=${value}`] ? t(`${option}=${value}`) : String(value);
+}
