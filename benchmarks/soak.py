@@ -18,6 +18,7 @@ from hiddenranks import agents
 from hiddenranks._cli.flags import count
 from hiddenranks.envs.adapters.batch import Batch
 from hiddenranks.envs.registry import GAMES, make_game
+from hiddenranks.envs.republic.cards import USUAL_PAY
 
 _AT_ONCE, _STEPS, _LOOK_EVERY = 64, 2000, 100
 _MOST_GROWTH_MB = 20
@@ -26,6 +27,8 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "cards": (54, 54, 36),
     "hand": (5, 5, 1),
     "head_start": (0, 0, 3),
+    "pay": (USUAL_PAY, USUAL_PAY, USUAL_PAY, (255,) * 6, (0, 7, 0, 255, 1, 30), (9, 5, 3, 2, 1, 0)),
+    "chips": (10, 10, 0, 10_000),
     "idle_limit": (1, 2, 5, 10, 35, 1000),
     "field": ("full", "full", "full", "tiny", "small"),
 }

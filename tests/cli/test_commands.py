@@ -1,4 +1,5 @@
 import json
+import shlex
 import subprocess
 import sys
 
@@ -22,6 +23,24 @@ def test_eval_prints_one_json_object(cli):
         5,
         True,
     )
+
+
+@pytest.mark.parametrize("typed", ["[9,8,7,6,5,0]", "9,8,7,6,5,0", "(9,8,7,6,5,0)", "9/8/7/6/5/0"])
+def test_r17_pay_is_typed_as_a_list_and_a_reports_command_repeats_it(cli, typed):
+    line = f"tournament republic greedy random --games 4 --rule pay={typed} --rule chips=20"
+    result = json.loads(cli(f"{line} --json")[1])
+    assert (result["rules"]["pay"], result["rules"]["chips"]) == ([9, 8, 7, 6, 5, 0], 20)
+    again = json.loads(cli(shlex.join([*shlex.split(result["command"])[1:], "--json"]))[1])
+    assert (again["rules"], again["pairs"]) == (result["rules"], result["pairs"])
+
+
+def test_r17_a_sweeps_grid_varies_pay_and_chips(cli, tmp_path):
+    grid = "[grid]\npay = [[60, 30, 20, 10, 6, 2], [1, 2, 3, 4, 5, 6]]\nchips = [0, 50]"
+    play = '[play]\nagents = ["greedy"]\ngames = 4'
+    (tmp_path / "amounts.toml").write_text(f'game = "republic"\n{grid}\n{play}')
+    cases = json.loads(cli("sweep amounts.toml --json")[1])["cases"]
+    found = [(case["rules"]["pay"][0], case["rules"]["chips"]) for case in cases]
+    assert found == [(60, 0), (60, 50), (1, 0), (1, 50)]
 
 
 def test_eval_reports_in_words(cli):

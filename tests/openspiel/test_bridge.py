@@ -42,7 +42,17 @@ def dealt(game, generator):
 def test_openspiels_own_checks_pass(name, rules):
     game = pyspiel.load_game(f"hiddenranks_{name}", rules)
     pyspiel.random_sim_test(game, num_sims=1, serialize=True, verbose=False)
-    assert game.get_parameters() == started(name, **rules).rules
+    assert started(name, **game.get_parameters()).rules == started(name, **rules).rules
+
+
+def test_r17_pay_is_text_with_slashes_and_the_observation_string_leaves_it_out():
+    game = pyspiel.load_game("hiddenranks_republic(chips=7,pay=9/8/7/6/5/0,preset=tiny)")
+    for each in game, pyspiel.load_game(str(game)), pickle.loads(pickle.dumps(game)):
+        assert each.get_parameters()["pay"] == "9/8/7/6/5/0"
+    state = dealt(game, np.random.default_rng(0))
+    assert state.env.view("player_0")["pay"] == [9, 8, 7, 6, 5, 0]
+    assert "[13,10,7]" in state.observation_string(0)
+    assert "[9,8,7,6,5,0]" not in state.observation_string(0)
 
 
 def test_junqi_options_override_a_preset_and_defaults_do_not():
@@ -156,10 +166,11 @@ def test_the_games_type_is_true(game):
     kind = pyspiel.load_game(name := f"hiddenranks_{game}").get_type()
     seats = {"republic": (3, 6), "junqi": (2, 2)}[game]
     assert (kind.min_num_players, kind.max_num_players) == seats
-    assert kind.parameter_specification == started(game).rules
+    assert started(game, **kind.parameter_specification).rules == started(game).rules
+    assert kind.parameter_specification.keys() == started(game).rules.keys()
     (registered,) = (x for x in pyspiel.registered_games() if x.short_name == name)
     again = pyspiel.load_game(name, registered.parameter_specification)
-    assert again.get_parameters() == started(game).rules
+    assert again.get_parameters() == kind.parameter_specification
 
 
 def test_there_is_no_information_state_tensor_to_learn_from_blindly(game):

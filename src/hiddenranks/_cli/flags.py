@@ -72,8 +72,17 @@ def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
             raise InputError(
                 f"--rule takes NAME=VALUE, as in num_players=5, not {brief(assignment)}"
             )
-        values[name.strip().lower().replace("-", "_")] = _typed(text.strip().strip("'\""))
+        values[name.strip().lower().replace("-", "_")] = _value(text.strip().strip("'\""))
     return values
+
+
+def _value(text: str) -> Any:
+    """A list is typed with commas, and with or without brackets."""
+    if "," not in text:
+        return _typed(text)
+    if text[0] + text[-1] in ("[]", "()"):
+        text = text[1:-1]
+    return [_typed(each.strip()) for each in text.split(",")]
 
 
 def _typed(text: str) -> bool | int | float | str:

@@ -10,7 +10,7 @@ import pyspiel
 from hiddenranks._common.errors import InputError
 from hiddenranks.envs.actions import legal_masks
 from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
-from hiddenranks.envs.game import REFEREE
+from hiddenranks.envs.game import REFEREE, Game
 from hiddenranks.envs.history import as_text
 from hiddenranks.envs.registry import GAMES, make_game
 
@@ -27,11 +27,19 @@ def register() -> None:
         vars(load)["itself"] = load
 
 
+def _parameters_of(game: Game) -> dict[str, Any]:
+    """OpenSpiel has no lists, and splits a game's name at commas. So a list is text, as `3/2/1`."""
+    return {
+        name: "/".join(map(str, value)) if isinstance(value, list) else value
+        for name, value in game.options.model_dump().items()
+    }
+
+
 @functools.cache
 def _game_type(name: str, marked: bool = False) -> Any:
     kind = pyspiel.GameType
     game = make_game(name)
-    defaults = game.options.model_dump()
+    defaults = _parameters_of(game)
     if "num_players" in defaults:
         seats = game.options.model_json_schema()["properties"]["num_players"]
     else:
@@ -83,7 +91,7 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
             utility_sum=0.0,
             max_game_length=game.most_decisions + self.draws,
         )
-        super().__init__(_game_type(name), info, game.options.model_dump())
+        super().__init__(_game_type(name), info, _parameters_of(game))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SpielGame, (self.ours.name, self.blank.rules)
@@ -214,4 +222,7 @@ class _Observer:
         if env is None:
             return f"{_DEALING} seat={player}"
         agent = self._agents[player]
-        return env.information_state(agent) if self._perfect_recall else as_text(env.view(agent))
+        if self._perfect_recall:
+            return env.information_state(agent)
+        view = env.view(agent)
+        return as_text({key: view[key] for key in view if key not in env.game.rule_keys})
