@@ -310,10 +310,10 @@ def _summarise(public: Public, me: Seat, out: Array) -> None:
     out[Summary.MY_TURN] = ONE * (public.mover == me.number)
     out[Summary.CHALLENGES] = ONE * public.rules.challenges
     turns = court.turns_left(public, me.number)
-    put(out, Summary.DECK, court.cards_left(public) / 32)
-    put(out, Summary.TURNS_LEFT, turns / 8)
+    put_steps(out, Summary.DECK, ONE // 32 * court.cards_left(public))
+    put_steps(out, Summary.TURNS_LEFT, ONE // 8 * turns)
     out[Summary.LAST_TURN] = ONE * (turns == 0)
-    put(out, Summary.PLAYERS, players / 4)
+    put_steps(out, Summary.PLAYERS, ONE // 4 * players)
 
     put(out, Summary.CHIPS, chips / 128)
     put_steps(out, Summary.CHIPS_FINE, ONE // 16 * chips)

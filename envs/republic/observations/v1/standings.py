@@ -40,6 +40,8 @@ RACE = dtype_of(Race)
 
 @inline
 def _factor(race: Race, chips: float) -> float:
+    if not chips:  # Most changes leave someone out, and `exp` is slow.
+        return 1.0
     return math.exp(min(max(chips / race.chips, -50.0), 50.0))
 
 
