@@ -23,7 +23,7 @@ from hiddenranks.envs.republic.cards import CARDS, ROWS, USUAL_PAY
 from hiddenranks.envs.republic.options import Options
 from hiddenranks.envs.republic.state import MOST_PLAYERS, OVER, PHASES, USUAL_CHIPS, Public, Seat
 
-_TURNS = 39  # in the longest game, which has three players
+_TURNS = 39  # in the longest game, which has three players with full hands
 
 # _TURNED[seats, observer] orders a byte for each seat so that the observer's comes first. The rest
 # are copies of the last byte, which no seat has and so is zero.
@@ -69,24 +69,25 @@ class Plane(Layout):
     NEEDED = 1, "supporters that a motion needs", 3
 
 
+_COUNTS_OF_TURNS = [part for part in Plane if part.highest == _TURNS]
+
+
 def boxes(num_actions: int) -> dict[str, spaces.Box]:
     return {"observation": Plane.planes_space()}
 
 
 def space_under(options: Options) -> spaces.Box:
-    """`Plane`'s bounds are for the usual pay and chips. Others may need higher ones (R17)."""
-    usual = Plane.planes_space()
-    if tuple(options.pay) == USUAL_PAY and options.chips == USUAL_CHIPS:
-        return usual
-    # A turn pays a player one bonus at most, and adds one card that could be fined.
+    """`Plane`'s bounds, raised where smaller hands (R16) or other amounts (R17) need that."""
     turns = options.cards - options.num_players * options.hand
-    most_pay = turns * max(options.pay)
-    most_chips = options.chips + options.head_start * (options.num_players - 1) + most_pay
-    needed = {
-        Plane.CHIP_HUNDREDS: most_chips // 100,
-        Plane.BONUS: max(options.pay),
-        Plane.FINE_HUNDREDS: most_pay // 100,
-    }
+    needed = dict.fromkeys(_COUNTS_OF_TURNS, turns)
+    if tuple(options.pay) != USUAL_PAY or options.chips != USUAL_CHIPS:
+        # A turn pays a player one bonus at most, and adds one card that could be fined.
+        most_pay = turns * max(options.pay)
+        most_chips = options.chips + options.head_start * (options.num_players - 1) + most_pay
+        needed[Plane.CHIP_HUNDREDS] = most_chips // 100
+        needed[Plane.BONUS] = max(options.pay)
+        needed[Plane.FINE_HUNDREDS] = most_pay // 100
+    usual = Plane.planes_space()
     high = usual.high.copy()
     for part, highest in needed.items():
         high[part : part + part.size] = max(part.highest, highest)

@@ -139,8 +139,7 @@ def test_r17_a_rich_game_and_the_highest_fine_stay_within_the_space(hoards):
             env.step(actions[0])
         highest_fine = max(highest_fine, env.snapshot()["fine"])
         seen = env.observe("player_0")["observation"].astype(int)
-        money = slice(Plane.CHIP_HUNDREDS, Plane.DECK)
-        assert (seen <= env.observation_space("player_0")["observation"].high)[money].all()
+        assert (seen <= env.observation_space("player_0")["observation"].high).all()
         shown = 100 * part(seen, Plane.CHIP_HUNDREDS) + part(seen, Plane.CHIP_UNITS)
         assert shown[:3].tolist() == chips(env)
         assert 100 * seen[Plane.FINE_HUNDREDS] + seen[Plane.FINE_UNITS] == env.snapshot()["fine"]
