@@ -19,10 +19,11 @@ from hiddenranks.envs.jit.intrinsics.vectors import (
 from hiddenranks.envs.jit.structs import NOBODY, WORD
 from hiddenranks.envs.layout import Layout, hundreds_and_units
 from hiddenranks.envs.republic import court
-from hiddenranks.envs.republic.cards import CARDS, PAY, ROWS
-from hiddenranks.envs.republic.state import MOST_PLAYERS, OVER, PHASES, Public, Seat
+from hiddenranks.envs.republic.cards import CARDS, ROWS, USUAL_PAY
+from hiddenranks.envs.republic.options import Options
+from hiddenranks.envs.republic.state import MOST_PLAYERS, OVER, PHASES, USUAL_CHIPS, Public, Seat
 
-_TURNS = 39  # in the longest game, which has three players
+_TURNS = 39  # in the longest game, which has three players with full hands
 
 # _TURNED[seats, observer] orders a byte for each seat so that the observer's comes first. The rest
 # are copies of the last byte, which no seat has and so is zero.
@@ -68,8 +69,29 @@ class Plane(Layout):
     NEEDED = 1, "supporters that a motion needs", 3
 
 
+_COUNTS_OF_TURNS = [part for part in Plane if part.highest == _TURNS]
+
+
 def boxes(num_actions: int) -> dict[str, spaces.Box]:
     return {"observation": Plane.planes_space()}
+
+
+def space_under(options: Options) -> spaces.Box:
+    """`Plane`'s bounds, raised where smaller hands (R16) or other amounts (R17) need that."""
+    turns = options.cards - options.num_players * options.hand
+    needed = dict.fromkeys(_COUNTS_OF_TURNS, turns)
+    if tuple(options.pay) != USUAL_PAY or options.chips != USUAL_CHIPS:
+        # A turn pays a player one bonus at most, and adds one card that could be fined.
+        most_pay = turns * max(options.pay)
+        most_chips = options.chips + options.head_start * (options.num_players - 1) + most_pay
+        needed[Plane.CHIP_HUNDREDS] = most_chips // 100
+        needed[Plane.BONUS] = max(options.pay)
+        needed[Plane.FINE_HUNDREDS] = most_pay // 100
+    usual = Plane.planes_space()
+    high = usual.high.copy()
+    for part, highest in needed.items():
+        high[part : part + part.size] = max(part.highest, highest)
+    return spaces.Box(usual.low, high, dtype=np.uint8)
 
 
 @inline
@@ -102,7 +124,7 @@ def write(public: Public, me: Seat, out: Array) -> None:
     hundreds, units = hundreds_word(public.chips), units_word(public.chips)
     store_word(out, Plane.CHIP_HUNDREDS, reorder_word(hundreds, turned))
     store_word(out, Plane.CHIP_UNITS, reorder_word(units, turned))
-    out[Plane.BONUS] = PAY[public.new_row] * (public.new_card != NOBODY)
+    out[Plane.BONUS] = court.bonus(public) * (public.new_card != NOBODY)
     out[Plane.FINE_HUNDREDS], out[Plane.FINE_UNITS] = hundreds_and_units(public.fine)
     out[Plane.DECK] = court.cards_left(public)
     out[Plane.PLAYERS] = seats
