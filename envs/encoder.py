@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from hiddenranks._common import memory
 from hiddenranks._common.arrays import Array
-from hiddenranks._common.errors import one_of
+from hiddenranks._common.errors import InputError, one_of
 from hiddenranks.envs.game import Game
 
 Observation = dict[str, Array]
@@ -60,7 +60,24 @@ class Encoder:
             loops.planes(states, which, seats, rows, masks)
         else:
             loops.features[self.kind].of_seats(states, which, seats, rows, seen["summary"], masks)
+        if self.may_lack_rows:
+            self.require_rows(seen)
         return seen
+
+    @functools.cached_property
+    def may_lack_rows(self) -> bool:
+        """Whether these rules allow more legal actions than the observation has rows for."""
+        rows = self.forms["observation"][0][0]
+        return self.kind != "planes" and self._game.most_legal(self.kind) > rows
+
+    def require_rows(self, seen: Observation) -> None:
+        rows = seen["observation"].shape[1]
+        legal = seen["action_mask"].sum(axis=1).max(initial=0)
+        if legal > rows:
+            raise InputError(
+                f"a decision has {legal} legal actions, and {self.kind} has rows for {rows}; under "
+                "these rules use planes, or the compiled scorer, which has no such limit"
+            )
 
     def referee_planes(self, states: Array, seats: Array) -> Array:
         """Fresh, stacked arrays of all that is known about each game, counted from its seat."""

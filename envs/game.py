@@ -100,6 +100,10 @@ class Game(Text, Tables, Chance, TrainingAids):
         """The spaces of an observation, less its mask."""
         return self.kernels.observations[observation].boxes(self.num_actions)
 
+    def most_legal(self, observation: str) -> int:
+        """The most legal actions in one decision. Features nearly always have a row for each."""
+        return int(self.boxes(observation)["observation"].shape[0])
+
     def state_space(self) -> spaces.Box:
         """Of `referee_planes`."""
         high = np.concatenate([self.boxes("planes")["observation"].high] * self.num_seats)

@@ -11,8 +11,6 @@ import numpy as np
 
 from hiddenranks.eval import tournament
 
-PAY = [60, 30, 20, 10, 6, 2]
-
 
 class Bold:
     """In Republic it takes the richest office that it can. In Junqi it attacks when it can."""
@@ -26,7 +24,7 @@ class Bold:
         view = env.view(agent)  # All that this seat knows, and nothing else.
         if view["game"] == "republic":
             if view["phase"] == "appoint":
-                return max(legal, key=lambda action: PAY[action % 6])
+                return max(legal, key=lambda action: view["pay"][action % 6])
             return 378 if 378 in legal else legal[0]  # Settle as soon as it may.
         last, mine = 12 * view["width"] - 1, ("red", "blue")[view["seat"]]
         posts = {piece["post"] for piece in view["pieces"] if piece["side"] != mine}

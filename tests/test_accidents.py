@@ -120,7 +120,7 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(damage, trained, tmp_
 def test_a_newer_checkpoint_is_never_set_aside(trained, tmp_path):
     folder = shutil.copytree(trained("republic"), tmp_path / "run")
     (folder / "checkpoint.safetensors").write_bytes(
-        tensor_files.pack({"a": np.ones(1)}, {"format": 3})
+        tensor_files.pack({"a": np.ones(1)}, {"format": 4})
     )
     with pytest.raises(InputError, match="upgrade hiddenranks"):
         resume(folder, progress=False)

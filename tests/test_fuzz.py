@@ -33,6 +33,7 @@ from hiddenranks.envs.registry import make_game
 from hiddenranks.eval import tournament
 from hiddenranks.train import resume
 from hiddenranks.train.recipe.loading import load_recipe
+from hiddenranks.train.recipe.source import Source
 from hiddenranks.train.sweeps.config import load_sweep
 from hiddenranks.train.sweeps.played import PlayedCase
 from hiddenranks.train.sweeps.trained import TrainedCase
@@ -108,7 +109,9 @@ def mangled(data, path):
 def plan_sweep(path):
     config = load_sweep(path, None, None)
     return [
-        (PlayedCase if config.play else TrainedCase)(each, config, Parser(False), False)
+        (PlayedCase if config.play else TrainedCase)(
+            each, config, Parser(False), Source(config.folder, trusted=False)
+        )
         for each in config.cases
     ]
 

@@ -152,6 +152,11 @@ def _describe_game(public: Public, me: Seat, out: Array) -> None:
 
 
 @kernel
+def _is_hidden(public: Public, me: Seat, post: int) -> bool:
+    return not public.deploying and me.enemy[post] != 0
+
+
+@kernel
 def _identity(state: State, post: int) -> int:
     other = state.seats[1 - state.actor]
     there = seat.across(state.public, post)
@@ -183,6 +188,7 @@ SECRETS = Secrets(
     (_ARMS, FLAG),
     Clue.width(),
     _describe,
+    _is_hidden,
     _identity,
     _rearrange,
     ({}, {}, {}, {}, {"preset": "total"}, {"preset": "classic", "deployment": "random"}),

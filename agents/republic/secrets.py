@@ -82,6 +82,11 @@ def _describe(public: Public, me: Seat, clues: Array, counts: Array) -> None:
 
 
 @kernel
+def _is_hidden(public: Public, me: Seat, card: int) -> bool:
+    return has(court.unseen_cards(public, me), card)
+
+
+@kernel
 def _identity(state: State, card: int) -> int:
     """How many seats after the actor its holder sits, or 0 if no one holds it."""
     players = state.rules.num_players
@@ -117,6 +122,7 @@ SECRETS = Secrets(
     (MOST_PLAYERS,),
     Clue.width(),
     _describe,
+    _is_hidden,
     _identity,
     _rearrange,
     tuple({"num_players": players} for players in (3, 4, 4, 4, 5, 6)),

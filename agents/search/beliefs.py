@@ -81,11 +81,8 @@ def clues_in(game: Game, states: Array, which: Array) -> Clues:
 
 def identities_in(game: Game, states: Array) -> Array:
     """(games, items): the true identity of all that is hidden from each actor, and else -1."""
-    clues = clues_in(game, states, np.arange(len(states)))
-    truth = np.empty(len(clues.items), np.int64)
-    loops_of(type(game)).truth(states, clues.games, clues.items, truth)
-    identities = np.full((len(states), secrets_of(game.name).items(game)), -1, np.int64)
-    identities[clues.games, clues.items] = np.maximum(truth, -1)  # J16 may have removed a piece.
+    identities = np.empty((len(states), secrets_of(game.name).items(game)), np.int64)
+    loops_of(type(game)).identities(states, identities)
     return identities
 
 

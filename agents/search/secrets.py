@@ -28,6 +28,7 @@ class Secrets(NamedTuple):
     # (public, me, clues, counts): fill the zeroed rows of each hidden item. `counts` count what is
     # left, and are above zero for each identity that it can have.
     describe: Callable[[Any, Any, Array, Array], None]
+    is_hidden: Callable[[Any, Any, int], bool]  # (public, me, item): whether `describe` fills it
     identity: Callable[[Any, int], int]  # (state, hidden item)
     # (state, sources): give each item the identity that its source had.
     rearrange: Callable[[Any, Array], None]
@@ -37,6 +38,7 @@ class Secrets(NamedTuple):
 class SecretLoops(NamedTuple):
     describe: Callable[[Array, Array, Array, Array], None]
     truth: Callable[[Array, Array, Array, Array], None]
+    identities: Callable[[Array, Array], None]
     sway: Callable[[Array, Array, Array, int], None]
 
 
@@ -50,6 +52,7 @@ _SHUFFLE = dtype_of(_Shuffle)
 
 def compile_loops(game: type[Game], secrets: Secrets) -> SecretLoops:
     describe_seat = secrets.describe
+    is_hidden = secrets.is_hidden
     identity = secrets.identity
     rearrange = secrets.rearrange
     owner = f"{game.loops.name}_beliefs"
@@ -65,6 +68,16 @@ def compile_loops(game: type[Game], secrets: Secrets) -> SecretLoops:
     def truth(states: Array, games: Array, items: Array, out: Array) -> None:
         for index in range(len(games)):
             out[index] = identity(states[games[index]], items[index])
+
+    @named(owner, entry)
+    def identities(states: Array, out: Array) -> None:
+        """For each game and item, its identity if it is hidden from the actor, and else -1."""
+        for game in range(len(states)):
+            state = states[game]
+            for item in range(out.shape[1]):
+                out[game, item] = -1
+                if is_hidden(state.public, state.seats[state.actor], item):
+                    out[game, item] = max(identity(state, item), -1)  # It may be gone, unseen.
 
     @named(owner, entry)
     def sway(worlds: Array, hidden: Array, probabilities: Array, key: int) -> None:
@@ -88,4 +101,4 @@ def compile_loops(game: type[Game], secrets: Secrets) -> SecretLoops:
                     sources[one], sources[two] = sources[two], sources[one]
             rearrange(worlds[number], sources)
 
-    return SecretLoops(describe, truth, sway)
+    return SecretLoops(describe, truth, identities, sway)

@@ -292,6 +292,17 @@ class Batch(HoldsGames):
 
     @functools.cached_property
     def _observe(self) -> Callable[[], Any]:
+        write = self._writer()
+        if not self.encoder.may_lack_rows:
+            return write
+
+        def checked() -> None:
+            write()
+            self.encoder.require_rows(self._seen)
+
+        return checked
+
+    def _writer(self) -> Callable[[], Any]:
         if self._threads > 1:
             return self._pool.observe
         loops = self.game.loops

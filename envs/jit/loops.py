@@ -398,7 +398,9 @@ def _feature_loops(name: str, features: FeatureKernels) -> FeatureLoops:
         legal = bits.list_members(state.legal, actions) if seat == state.actor else 0
         flat(rows).fill(0)
         summary.fill(0)
-        features.write(state.public, state.seats[seat], actions[:legal], rows, summary)
+        features.write(
+            state.public, state.seats[seat], actions[: min(legal, len(rows))], rows, summary
+        )
         _write_mask(state.legal, seat == state.actor, mask)
 
     @named(name, entry)

@@ -89,6 +89,10 @@ class Republic(Game):
             return {"observation": planes.space_under(self.options)}
         return super().boxes(observation)
 
+    def most_legal(self, observation: str) -> int:
+        turns = self.options.cards - self.options.num_players * self.options.hand
+        return max(turns + 2, features.PADDED_ROWS)
+
     def state_space(self) -> spaces.Box:
         parts = planes.space_under(self.options), secrets.Secret.planes_space()
         high = np.concatenate([part.high for part in parts])

@@ -4,6 +4,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from hiddenranks._common.errors import InputError, user_path
 from hiddenranks._common.settings import lower_keys
 from hiddenranks.agents.code import Code
@@ -69,11 +71,13 @@ def lay_rules_over(game: str, base: dict[str, Any], layer: Mapping[str, Any]) ->
 
 
 def plain(value: Any, depth: int = 3) -> Any:
-    """Settings from Python, with each path and class as the text that a file would hold."""
+    """Settings from Python, with each path, class and array as a file would hold it."""
     if isinstance(value, Mapping) and depth:
         return {plain(key): plain(each, depth - 1) for key, each in value.items()}
     if isinstance(value, list | tuple) and depth:
         return [plain(each, depth - 1) for each in value]
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
     if isinstance(value, type):
         return Code.of(value).name
     # Absolute, so that a folder called "greedy" is not taken for the baseline.

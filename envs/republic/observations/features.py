@@ -47,7 +47,9 @@ from hiddenranks.envs.republic.state import (
     Seat,
 )
 
-MOST_LEGAL = 41  # Dismissing any of 39 cards, settling or impeaching; appointments offer 36.
+# Dismissing any card that has been appointed, settling or impeaching; appointments offer 36.
+PADDED_ROWS = 39 + 2  # with full hands
+MOST_LEGAL = 51 + 2  # with three hands of one card (R16)
 
 
 class Feature(Layout):
@@ -143,7 +145,7 @@ _OWN_NET = as_features(np.maximum((PAIRS[:, None] - np.arange(256)) / PAIRS[:, N
 
 
 def boxes(num_actions: int) -> dict[str, spaces.Box]:
-    return {"observation": Feature.features_space(MOST_LEGAL), "summary": Summary.features_space()}
+    return {"observation": Feature.features_space(PADDED_ROWS), "summary": Summary.features_space()}
 
 
 @kernel

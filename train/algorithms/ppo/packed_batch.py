@@ -169,7 +169,9 @@ class PackedBatch(TrainingBatch):
     @functools.cached_property
     def observation(self) -> dict[str, Tensor]:
         whole = self._whole
-        rows, _, decision, slot, _ = whole.rows.choices(self._every, self._own_summaries)
+        rows, _, decision, slot, widest = whole.rows.choices(self._every, self._own_summaries)
+        if widest > whole.most_rows:
+            raise ValueError(f"a decision has {widest} legal actions, too many for an observation")
         padded = rows.new_zeros(len(self) * whole.most_rows, rows.shape[1])
         padded.index_copy_(0, decision * whole.most_rows + slot, rows)
         return {

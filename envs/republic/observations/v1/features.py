@@ -20,7 +20,7 @@ from hiddenranks.envs.layout import ONE, Layout, put
 from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic.cards import JOKERS, ROWS
 from hiddenranks.envs.republic.observations import features as first
-from hiddenranks.envs.republic.observations.features import MOST_LEGAL
+from hiddenranks.envs.republic.observations.features import MOST_LEGAL, PADDED_ROWS
 from hiddenranks.envs.republic.observations.foresight import money, repairs
 from hiddenranks.envs.republic.observations.foresight.money import Tariff
 from hiddenranks.envs.republic.observations.v1 import prospects, replies, standings
@@ -83,7 +83,7 @@ _AHEAD = Summary.PROSPECT.size
 
 def boxes(num_actions: int) -> dict[str, spaces.Box]:
     return {
-        "observation": Feature.features_space(MOST_LEGAL, first=_FIRST_WIDTH),
+        "observation": Feature.features_space(PADDED_ROWS, first=_FIRST_WIDTH),
         "summary": Summary.features_space(first=_FIRST_SUMMARY_WIDTH),
     }
 

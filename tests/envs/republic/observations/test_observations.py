@@ -1,9 +1,12 @@
 import random
 
 import numpy as np
+import pytest
 from hypothesis import given
 
 from hiddenranks import agents
+from hiddenranks.envs import InputError, republic_v0
+from hiddenranks.envs.actions import legal_masks
 from hiddenranks.envs.republic.cards import office
 from hiddenranks.envs.republic.observations.features import Feature
 from hiddenranks.envs.republic.observations.planes import Plane
@@ -126,3 +129,17 @@ def test_r15_unseen_cards_and_ballots_change_nothing_for_a_seat(rules, seed):
             if first.agent_selection == agent and not over(first):
                 for name in quick_agents("republic"):
                     assert agents.load(name, seed).act(first) == agents.load(name, seed).act(second)
+
+
+@pytest.mark.parametrize("kind", ["features", "features_v1"])
+def test_r16_a_decision_with_more_actions_than_rows_is_refused_and_the_scorer_plays_it(kind):
+    games = republic_v0.batch(1, 0, observation=kind, hand=1, num_players=3, challenges=True)
+    while (legal := np.flatnonzero(legal_masks(games.game, games.raw_states, [0]))).size <= 41:
+        games.observe()
+        games.step([378 if 378 in legal else legal[-1]])  # It settles, passes, or adds a Soldier.
+    for observe in (games.observe, lambda: games.observe(games.seats)):
+        with pytest.raises(InputError, match=f"42 legal actions, and {kind} has rows for 41"):
+            observe()
+    network = agents.load({"features": "pretrained", "features_v1": "expert"}[kind])
+    assert network.act_batch(games)[0] in legal
+    assert network.policy(games)[0, legal].sum() == pytest.approx(1)

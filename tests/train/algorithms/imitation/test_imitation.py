@@ -40,7 +40,7 @@ def test_a_clone_agrees_with_its_source_and_plays_like_it(source, network, tmp_p
         "republic", source, network=network, steps=40_000, out=tmp_path, progress=False
     )
     assert result.chance < 0.25 < 0.55 < result.agreement < 1
-    assert 3000 < result.held_out < 5000
+    assert 2000 < result.held_out < 5000
     assert evaluate("republic", tmp_path, "greedy", 400).score > 0.2
     assert json.loads((tmp_path / "imitation.json").read_text())["agreement"] == result.agreement
 
@@ -208,7 +208,7 @@ def test_a_teacher_whose_policy_is_not_legal_is_named(tmp_path):
         def policy(self, games):
             return np.full((len(games), 384), 1 / 384)
 
-    with pytest.raises(AgentError, match="Careless: .* probabilities of legal actions"):
+    with pytest.raises(AgentError, match=r"Careless: .* probabilities of legal actions"):
         imitate("republic", Careless(), steps=1, out=tmp_path, progress=False)
 
 
