@@ -34,9 +34,9 @@ STOCK = {
 NETWORKS = {
     ("republic", "scorer"): 98_304,
     ("junqi", "scorer"): 98_304,
-    ("republic", "cards"): 8192,
-    ("republic", "recurrent"): 24_576,
-    ("junqi", "conv"): 8192,
+    ("republic", "cards"): 4096,
+    ("republic", "recurrent"): 16_384,
+    ("junqi", "conv"): 2048,
 }
 
 # It uses only what every release has. Each line that it reads is the keywords of one run.
@@ -45,8 +45,10 @@ import json, sys, tempfile
 from hiddenranks.train import train
 settings = {"device": "cpu", "checkpoints": 0, "evaluation": {"games": 0, "anchors": []}}
 for line in sys.stdin:
+    given = json.loads(line)
+    given["settings"] = settings | given.get("settings", {})
     with tempfile.TemporaryDirectory() as out:
-        run = train(**json.loads(line), out=out, settings=settings, progress=False)
+        run = train(**given, out=out, progress=False)
     print(run.steps / run.seconds, flush=True)
 """
 
@@ -118,7 +120,8 @@ def main() -> None:
             return
         print(f"| game | network | {' | '.join(RULES)} |\n|---|---|---|---|---|")
         for (game, network), steps in NETWORKS.items():
-            run = partial(ours, recipe=game, network=network, steps=steps)
+            shorter = {"ppo": {"rollout_steps": 8}} if network == "conv" else {}
+            run = partial(ours, recipe=game, network=network, steps=steps, settings=shorter)
             sides = [partial(run, algorithm=each) for each in ("ppo", *RULES.values())]
             shares = " | ".join(f"{each:.0%}" for each in ratios([*sides], options.rounds))
             print(f"| {game} | {network} | {shares} |", flush=True)

@@ -44,6 +44,15 @@ class _Runnable:
             self._flat[top_action] = inference.flatten(layers, self.weights.tensors, top_action)
         return self._flat[top_action]
 
+    @functools.cached_property
+    def _flat_values(self) -> Array:
+        return inference.flatten_values(self.weights.architecture, self.weights.tensors)
+
+    def values(self, summaries: Array) -> Array:
+        values = np.empty(len(summaries))
+        inference.write_values(self._flat_values, summaries, values)
+        return values
+
 
 class _CompiledScorer(NetworkAgent, CompiledAgent):
     def weights_for(self, game: Game) -> Weights:
@@ -90,10 +99,7 @@ class _CompiledScorer(NetworkAgent, CompiledAgent):
         return probabilities
 
     def _values(self, games: HoldsGames) -> Array:
-        weights = self.weights_for(games.game)
-        layers = weights.architecture.summary, *weights.architecture.value
-        pairs = [(layer.weight(weights.tensors), layer.bias(weights.tensors)) for layer in layers]
-        return inference.run_layers(pairs, self._features(games).summaries)[:, 0].astype(np.float64)
+        return self._runnable(games.game).values(self._features(games).summaries)
 
 
 class ScorerAgent(_CompiledScorer):
@@ -107,6 +113,10 @@ class ScorerAgent(_CompiledScorer):
     def flat_weights(self) -> Array:
         """For the kernels of `inference`, which sample by them."""
         return self._own.flat(top_action=False)
+
+    def values_of(self, summaries: Array) -> Array:
+        """(n,): from the `summary` of n observations."""
+        return self._own.values(summaries)
 
     def network(self, game: str | None = None) -> "nn.Module":
         from hiddenranks.agents.networks.building import rebuild

@@ -13,7 +13,7 @@ import numpy as np
 
 from hiddenranks._common.arrays import Array, Tensors
 from hiddenranks.agents.compiled import AgentLoops, compile_loops
-from hiddenranks.agents.networks.architecture import Architecture, feature_widths
+from hiddenranks.agents.networks.architecture import Architecture, Layer, feature_widths
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, kernel, named
@@ -52,22 +52,38 @@ _LOGITS = dtype_of(_Logits)
 
 def flatten(layers: Architecture, tensors: Tensors, top_action: bool) -> Array:
     """Checked weights as one array: each layer's weights by input, and then its biases."""
-    action = layers.action
     context = layers.context
-    *middle, last = layers.policy
-    sizes = [_whole_tiles(layer.inputs) for layer in layers.policy]
+    width = _whole_tiles(context.outputs)
+    first = [
+        _padded(context.weight(tensors).T, context.inputs, width) / ONE,
+        _padded(context.bias(tensors), width),
+        _padded(layers.action.weight(tensors).T, layers.action.inputs, width) / ONE,
+    ]
+    return _flat(first, layers.policy, tensors, top_action)  # A softmax ignores the last bias.
+
+
+def flatten_values(layers: Architecture, tensors: Tensors) -> Array:
+    """The same of the value network, with its last bias at the very end."""
+    summary = layers.summary
+    width = _whole_tiles(summary.outputs)
+    first = [
+        _padded(summary.weight(tensors).T, summary.inputs, width) / ONE,
+        _padded(summary.bias(tensors), width),
+    ]
+    weights = _flat(first, layers.value, tensors, top_action=False)
+    return np.concatenate([weights, layers.value[-1].bias(tensors)], dtype=np.float32)
+
+
+def _flat(first: list[Array], later: Sequence[Layer], tensors: Tensors, top_action: bool) -> Array:
+    *middle, last = later
+    sizes = [_whole_tiles(layer.inputs) for layer in later]
     header = np.zeros(_HEADER)
     header[: _SIZES + len(sizes)] = top_action, len(sizes), *sizes
-    parts = [
-        header,
-        _padded(context.weight(tensors).T, context.inputs, sizes[0]) / ONE,
-        _padded(context.bias(tensors), sizes[0]),
-        _padded(action.weight(tensors).T, action.inputs, sizes[0]) / ONE,
-    ]
+    parts = [header, *first]
     for layer, (inputs, outputs) in zip(middle, itertools.pairwise(sizes), strict=True):
         parts.append(_padded(layer.weight(tensors).T, inputs, outputs))
         parts.append(_padded(layer.bias(tensors), outputs))
-    parts.append(_padded(last.weight(tensors).T, sizes[-1], 1))  # A softmax ignores its bias.
+    parts.append(_padded(last.weight(tensors).T, sizes[-1], 1))
     with np.errstate(over="ignore"):  # The agent reports it when it plays.
         return np.concatenate(parts).astype(np.float32)
 
@@ -120,21 +136,47 @@ def write_logits(flat_weights: Array, rows: Array, summaries: Array, out: Array)
     count = summaries.shape[1]
     _layer(context, work.odd[:], count, weights, weights[count * first_width :], first_width, 0)
     row_weights = weights[(count + 1) * first_width :]
+    later = row_weights[rows.shape[1] * first_width :]
+    _write_outputs(flat_weights, rows, row_weights, context, later, work, out)
+
+
+@kernel
+def _write_outputs(
+    header: Array,
+    rows: Array,
+    first_weights: Array,
+    first_biases: Array,
+    later: Array,
+    work: Any,
+    out: Array,
+) -> None:
+    """An MLP's one output for each row, less its last bias. `later` are its other layers."""
     for first in range(0, len(rows), TILE_ROWS):
         inputs = work.odd[:]
         outputs = work.even[:]
-        width = first_width
+        width = int(header[_SIZES])
         _load(inputs, rows, first)
-        _layer(outputs, inputs, rows.shape[1], row_weights, context, width, 1)
-        weights = row_weights[rows.shape[1] * width :]
-        for layer in range(1, int(flat_weights[_LAYERS])):
+        _layer(outputs, inputs, rows.shape[1], first_weights, first_biases, width, 1)
+        weights = later
+        for layer in range(1, int(header[_LAYERS])):
             inputs, outputs = outputs, inputs
             count = width
-            width = int(flat_weights[_SIZES + layer])
+            width = int(header[_SIZES + layer])
             _layer(outputs, inputs, count, weights, weights[count * width :], width, 1)
             weights = weights[(count + 1) * width :]
         for row in range(min(TILE_ROWS, len(rows) - first)):
             out[first + row] = dot(outputs[row * TILE_STRIDE :], weights, width)
+
+
+@entry
+def write_values(flat_values: Array, summaries: Array, out: Array) -> None:
+    """The value of each summary, by what `flatten_values` gave."""
+    width = int(flat_values[_SIZES])
+    weights = flat_values[_HEADER:]
+    biases = weights[summaries.shape[1] * width :]
+    _write_outputs(flat_values, summaries, weights, biases, biases[width:], scratch(_WORK), out)
+    for row in range(len(out)):
+        out[row] += flat_values[len(flat_values) - 1]
 
 
 @kernel

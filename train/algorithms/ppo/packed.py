@@ -12,7 +12,6 @@ from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import DivergenceError
 from hiddenranks.agents.networks.compiled_scorer import ScorerAgent
 from hiddenranks.agents.networks.inference import keep_likely, sample_packed
-from hiddenranks.agents.networks.scorer import Scorer
 from hiddenranks.train.algorithms.ppo.batch import Learning, TrainingBatch
 from hiddenranks.train.algorithms.ppo.buffer import SeatBuffer
 from hiddenranks.train.algorithms.ppo.collector import (
@@ -76,8 +75,6 @@ class PackedCollector(Collector):
         keeps_all: bool,
     ) -> None:
         super().__init__(recipe, env, device, learning)
-        assert isinstance(learning.network, Scorer)
-        self._scorer = learning.network
         self._keeps_all = keeps_all
         self._actor = actor
         negligible = recipe.ppo.negligible
@@ -117,7 +114,7 @@ class PackedCollector(Collector):
         is_likely[taken] = True
         row_actions = self.env.row_actions.copy()
         log_probs = row_log_probs[taken].astype(np.float32)
-        self._whole_steps.append(_WholeStep(rows, counts, row_actions, is_likely, log_probs))
+        self._whole_steps.append(_WholeStep(rows.copy(), counts, row_actions, is_likely, log_probs))
 
     def _keep_likely(self, slots: Array, row_log_probs: Array) -> Array:
         """Keep this step. Returns (games,): each action's log-probability among those kept."""
@@ -134,20 +131,15 @@ class PackedCollector(Collector):
         self._waited.append(_Waited(step, waiting, self._summaries(waiting)))
 
     def acting_values(self) -> Array:
-        return self._values(self.env.observation.summary)
+        return self._actor.values_of(self.env.observation.summary)
 
     def waiting_values(self, waiting: Waiting) -> Array:
-        return self._values(self._summaries(waiting))
+        return self._actor.values_of(self._summaries(waiting))
 
     def _summaries(self, waiting: Waiting) -> Array:
         states = self.env.visible_states(waiting.part)
         encoder = waiting.part.seating.encoder
         return encoder.observe(states, waiting.games, waiting.seats)["summary"]
-
-    def _values(self, summaries: Array) -> Array:
-        with torch.no_grad():
-            values = self._scorer.values(self._tensor(summaries))
-        return values[:, 0].cpu().numpy()
 
     def minibatches(self, buffer: SeatBuffer, cutting: Cutting) -> Iterator[TrainingBatch]:
         rollout = self._join(buffer)

@@ -211,20 +211,31 @@ class PackedBatch(TrainingBatch):
     def numbers(self) -> Array:
         return self._decisions.cpu().numpy()
 
+    @functools.cached_property
+    def _rest(self) -> tuple[Choices, Tensor]:
+        """The rows that the stock loss leaves out, and their `_places`."""
+        rows, decision, slot, widest = self._every
+        is_kept = (self.weights > 0).index_select(0, decision)
+        is_scored = self._whole.is_likely.index_select(0, rows) & is_kept
+        rest = (~is_scored).nonzero().squeeze(1)
+        rows, decision, slot, places = (
+            each.index_select(0, rest) for each in (rows, decision, slot, self._places)
+        )
+        selection = Selection(rows, decision, slot, widest)
+        return self._whole.rows.choices(selection, self._own_summaries), places
+
+    @functools.cached_property
+    def _likely_places(self) -> Tensor:
+        kept = torch.arange(len(self), device=self._decisions.device)[self._kept]
+        decision = kept.index_select(0, self._likely.decision)
+        actions = self._whole.likely_actions.index_select(0, self._likely.rows)
+        return decision * self._whole.num_actions + actions
+
     @UntilUpdate
     def logits(self) -> Tensor:
-        whole = self._whole
-        index, decision, slot, widest = self._every
-        is_scored = whole.is_likely[index] & (self.weights > 0)[decision]
-        rest = (~is_scored).nonzero().squeeze(1)
-        unscored = Selection(index[rest], decision[rest], slot[rest], widest)
-        rest_logits = self._scorer.row_logits(whole.rows.choices(unscored, self._own_summaries))
-
-        kept = torch.arange(len(self), device=index.device)[self._kept]
-        likely_actions = whole.likely_actions[self._likely.rows]
-        likely_places = kept[self._likely.decision] * whole.num_actions + likely_actions
-        places = torch.cat([likely_places, self._places[rest]])
-        return self._spread_out(torch.cat([self._likely_logits, rest_logits]), places)
+        rest, rest_places = self._rest
+        logits = torch.cat([self._likely_logits, self._scorer.row_logits(rest)])
+        return self._spread_out(logits, torch.cat([self._likely_places, rest_places]))
 
     def logits_of(self, network: nn.Module) -> Tensor:
         if type(network) is type(self._scorer):
@@ -236,4 +247,4 @@ class PackedBatch(TrainingBatch):
     def _spread_out(self, logits: Tensor, places: Tensor) -> Tensor:
         """(n, actions), from a logit for each of these places there."""
         flat = logits.new_full((len(self) * self._whole.num_actions,), ILLEGAL)
-        return flat.scatter_(0, places, logits).view(len(self), -1)
+        return flat.index_copy_(0, places, logits).view(len(self), -1)

@@ -23,7 +23,7 @@ class PackedObservation(NamedTuple):
 
 
 class PackedEnv(RolloutEnv):
-    """A `RolloutEnv` for the scorer, which keeps its latest observation."""
+    """A `RolloutEnv` for the scorer, which keeps its latest observation until the next step."""
 
     observation: PackedObservation
     row_actions: Array  # (rows,): the action that each of its rows describes
@@ -53,5 +53,5 @@ class PackedEnv(RolloutEnv):
                 summary[part.games],
             )
         self.row_actions = self._action_of_row[:used]
-        self.observation = PackedObservation(self._rows[:used].copy(), counts, summary)
+        self.observation = PackedObservation(self._rows[:used], counts, summary)
         return self.observation._asdict()

@@ -8,6 +8,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from torch.distributions import Categorical, kl_divergence
 
+from hiddenranks.agents.networks.compiled_scorer import ScorerAgent
 from hiddenranks.agents.networks.inference import flatten, sample_packed
 from hiddenranks.agents.networks.scorer import Choices, Scorer, SlotDistribution, spread
 from hiddenranks.agents.networks.weights import Design, Weights, checked
@@ -162,7 +163,7 @@ def test_the_compiled_network_agrees_with_torch_and_samples_from_it(hidden):
     trainer = trainer_for("republic")
     seen = trainer.env.observation
     torch.manual_seed(0)
-    scorer = Scorer(trainer.env.parts[0].seating.encoder.space(), None, hidden, [4])
+    scorer = Scorer(trainer.env.parts[0].seating.encoder.space(), None, hidden, hidden)
     with torch.no_grad():
         for weights in scorer.parameters():
             weights.add_(torch.randn_like(weights) / max(weights.shape[-1], 16) ** 0.5)
@@ -170,8 +171,10 @@ def test_the_compiled_network_agrees_with_torch_and_samples_from_it(hidden):
         rows, counts, summaries = map(torch.from_numpy, seen)
         choices = Choices(rows, summaries, *spread(counts), int(counts.max()))
         expected = scorer.distribution(choices).log_probs
-    design = Design("republic", "scorer", {"hidden": hidden, "value_hidden": [4]}, {})
+    design = Design("republic", "scorer", {"hidden": hidden, "value_hidden": hidden}, {})
     network = flatten(checked(Weights(design, "features", tensors)).architecture, tensors, False)
+    compiled = ScorerAgent("it", Weights(design, "features", tensors), 0).values_of(seen.summary)
+    assert np.allclose(compiled, scorer.values(summaries).detach().flatten(), atol=1e-4)
     slots = np.empty(8, np.int64)
     found = np.empty(len(rows))
     drawn = np.zeros(choices.widest)
