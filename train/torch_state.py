@@ -2,6 +2,7 @@
 
 import collections
 import json
+import random
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -17,7 +18,10 @@ from hiddenranks.train.algorithms.ppo.soap import Soap, side_shapes
 
 _LAYOUT = "layout"
 _PLAIN = "plain:"  # No parameter has this name.
-_SEQUENCES = {"list": list, "tuple": tuple}
+_SEQUENCES = {kind.__name__: kind for kind in (list, tuple, set)}
+_MAPPINGS = {kind.__name__: kind for kind in (dict, collections.OrderedDict, collections.Counter)}
+_DEFAULTS = {kind.__name__: kind for kind in (int, float, list, dict, set)}  # of a defaultdict
+_OF_THIS_PROCESS = ("params", "fused", "foreach", "capturable", "amsgrad")  # among its settings
 
 
 def load_module(module: nn.Module, saved: Tensors) -> None:
@@ -34,12 +38,17 @@ def optimizer_tensors(optimizer: Optimizer, names: Mapping[Tensor, str]) -> Tens
                 tensors[f"{name}.{key}"] = as_array(value)
             else:
                 others.setdefault(name, {})[key] = value
-    rates = [group.get("lr") for group in optimizer.param_groups]
-    return tensors | within(_PLAIN, flatten({"state": others, "lr": rates}))
+    groups = [_settings_of(group) for group in optimizer.param_groups]  # A schedule changes them.
+    return tensors | within(_PLAIN, flatten({"state": others, "groups": groups}))
+
+
+def _settings_of(group: Mapping[str, Any]) -> dict[str, Any]:
+    plain = (int, float, tuple, Tensor)
+    return {x: y for x, y in group.items() if x not in _OF_THIS_PROCESS and isinstance(y, plain)}
 
 
 def load_optimizer(optimizer: Optimizer, names: Mapping[Tensor, str], saved: Tensors) -> None:
-    plain = unflatten(under(_PLAIN, saved), "cpu") or {"state": {}, "lr": []}
+    plain = unflatten(under(_PLAIN, saved), "cpu") or {"state": {}, "groups": []}
     state = {}
     for index, (name, parameter) in enumerate(_named(optimizer, names)):
         moments = {key: torch.tensor(each) for key, each in under(name, saved).items()}
@@ -48,8 +57,8 @@ def load_optimizer(optimizer: Optimizer, names: Mapping[Tensor, str], saved: Ten
         if found := plain["state"].get(name, {}) | moments:
             state[index] = found
     optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
-    for group, rate in zip(optimizer.param_groups, plain["lr"], strict=False):
-        group["lr"] = rate
+    for group, settings in zip(optimizer.param_groups, plain["groups"], strict=False):
+        group.update(_settings_of(dict(settings)))
 
 
 def _require_moments(
@@ -80,7 +89,7 @@ def within(group: str, tensors: Tensors) -> Tensors:
 
 
 def flatten(value: Any) -> Tensors:
-    """Numbers, text, arrays, tensors and generators, in any lists, tuples, deques and dicts.
+    """Numbers, text, arrays, tensors and generators, in any of Python's own containers.
 
     The arrays are numbered copies, and the rest is JSON. Anything else raises `TypeError`.
     """
@@ -102,8 +111,13 @@ def _described(value: Any, arrays: list[Array]) -> Any:
         return value
     if isinstance(value, np.random.Generator) and type(value.bit_generator) is np.random.PCG64:
         return ["generator", value.bit_generator.state]
-    if type(value) is dict:
-        return ["dict", _described(list(value.items()), arrays)]
+    if type(value) is random.Random:
+        return ["random", _described(value.getstate(), arrays)]
+    if type(value) in _MAPPINGS.values():
+        return ["mapping", type(value).__name__, _described(list(value.items()), arrays)]
+    if type(value) is collections.defaultdict and value.default_factory in _DEFAULTS.values():
+        default = type(value.default_factory()).__name__  # type: ignore[misc]
+        return ["defaultdict", default, _described(list(value.items()), arrays)]
     if type(value) is collections.deque:
         return ["deque", _described(list(value), arrays), value.maxlen]
     if type(value) in _SEQUENCES.values():
@@ -126,8 +140,14 @@ def unflatten(saved: Tensors, device: str | torch.device) -> Any:
                 generator = np.random.default_rng()
                 generator.bit_generator.state = state
                 return generator
-            case ["dict", items]:
-                return dict(built(items))
+            case ["random", state]:
+                own = random.Random()
+                own.setstate(built(state))
+                return own
+            case ["mapping", kind, items]:
+                return _MAPPINGS[kind](dict(built(items)))
+            case ["defaultdict", default, items]:
+                return collections.defaultdict(_DEFAULTS[default], built(items))
             case ["deque", items, most]:
                 return collections.deque(built(items), most)
             case [kind, items]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks._common.errors import AgentError, InputError, brief, notify
+from hiddenranks._common.errors import AgentError, InputError, brief, warn_once
 from hiddenranks.envs.actions import action_array, action_number, refusal
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.adapters.batch import Batch
@@ -132,7 +132,7 @@ class Player:
         except AgentError as error:
             if not self.forfeits:
                 raise
-            _warn_once(f"{error}, but the game was over, so it forfeits nothing")
+            warn_once(f"{error}, but the game was over, so it forfeits nothing")
 
     def _ask(self, games: RealGames, which: Array) -> Array:
         answers: Any
@@ -199,8 +199,3 @@ class Player:
         if len(self._incidents) >= _MOST_CAUSES and cause not in self._incidents:
             cause = f"{FORFEIT}another cause"
         self._incidents[cause] += 1
-
-
-@functools.lru_cache(_MOST_CAUSES)
-def _warn_once(message: str) -> None:
-    notify(f"warning: {message}.")

@@ -28,9 +28,12 @@ class Elaborate(PPO):
         self.head = nn.Linear(1, 1)  # No optimiser has it.
         self.scale = nn.Parameter(torch.ones(()))
         self.critic = nn.Linear(1, 1)
-        self.optimizers = {"critic": torch.optim.SGD(self.critic.parameters(), 0.1, momentum=0.9)}
-        self.schedule = torch.optim.lr_scheduler.StepLR(self.optimizers["critic"], 3, 0.5)
-        self.average = [copy.deepcopy(self.network).requires_grad_(False)]
+        optimizer = torch.optim.Adam(self.critic.parameters())
+        self.optimizers = {"critic": optimizer, "calls": collections.defaultdict(int)}
+        self.schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.1, total_steps=20)
+        self.milestones = torch.optim.lr_scheduler.MultiStepLR(optimizer, [2])
+        self.average = [copy.deepcopy(self.network)]
+        self.generator = torch.Generator().manual_seed(0)
         self.rng = np.random.default_rng(0)
         self.recent = collections.deque(maxlen=3)
         self.pull = 1.0
@@ -39,6 +42,8 @@ class Elaborate(PPO):
         values = batch.values[:, None]
         guess = self.scale * self.head(values) + self.critic(values).detach()
         noise = self.rng.random() + np.random.random() + torch.rand(())
+        self.optimizers["calls"]["loss"] += 1
+        noise += torch.rand((), generator=self.generator) / self.optimizers["calls"]["loss"]
         apart = (batch.logits - batch.logits_of(self.average[0])).square().mean()
         own = (guess - noise - sum(self.recent)).square().mean() + self.pull * apart
         return super().loss(batch) | {"own": own}
@@ -56,4 +61,13 @@ class Elaborate(PPO):
         self.pull *= 1 + self.mean_over_workers(error)
         self.logger.record("pull", self.pull)
         for slow, fast in zip(self.average[0].parameters(), self.network.parameters(), strict=True):
-            slow.lerp_(fast.detach(), 0.5)
+            slow.data.lerp_(fast.data, 0.5)
+        self.vf_coef *= 0.5
+        self.ent_coef *= 2
+        if self.num_timesteps == 256:
+            self.head.bias.requires_grad_(False)
+
+    def collect_rollouts(self, *args):
+        going_on = super().collect_rollouts(*args)
+        self.rollout_buffer.rewards += np.random.random()
+        return going_on

@@ -76,9 +76,7 @@ def algorithm_name(given: str) -> str:
     return folded(given)
 
 
-def filled_options(name: str, given: dict[str, Any], *, has_init: bool) -> dict[str, Any]:
+def filled_options(name: str, given: dict[str, Any]) -> dict[str, Any]:
     """A supervised algorithm's options, checked, with the defaults beneath them."""
-    defaults = shipped_defaults(name)
-    gentler = defaults.pop("with_init", {})
-    options = defaults | (gentler if has_init else {}) | lower_keys(given)
+    options = shipped_defaults(name) | lower_keys(given)
     return SUPERVISED[name].parse(options).model_dump(exclude_none=True)

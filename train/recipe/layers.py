@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hiddenranks._common.errors import InputError, user_path
+from hiddenranks._common.errors import InputError, brief, folded, user_path
 from hiddenranks._common.settings import lower_keys
 from hiddenranks.agents.code import Code
 from hiddenranks.agents.spec import Name
@@ -24,6 +24,8 @@ def lay_over(game: str, base: dict[str, Any], layer: dict[str, Any]) -> dict[str
         raise InputError("give minutes or steps, not both")
     merged: dict[str, Any] = base | ({"minutes": None, "steps": None} if budgets else {})
     for key, value in layer.items():
+        if key in _MERGED and not isinstance(value, Mapping | None):  # A later layer would hide it.
+            raise InputError(f"{key} must be a table of names and values, not {brief(value)}")
         is_table = isinstance(merged.get(key), dict)
         if "." in key:
             merged = with_value(merged, path_of(key), value)
@@ -34,6 +36,8 @@ def lay_over(game: str, base: dict[str, Any], layer: dict[str, Any]) -> dict[str
         elif key in _MERGED and isinstance(value, Mapping) and is_table:
             laid = lay_rules_over(game, merged[key], value) if key == "rules" else None
             merged[key] = merged[key] | lower_keys(value) if laid is None else laid
+        elif key in _WITH_A_CLASS and not isinstance(value, Mapping | str | None):
+            raise InputError(f"{key} must be a table of names and values, not {brief(value)}")
         elif value is not None:
             merged[key] = value
     return merged
@@ -44,14 +48,14 @@ def class_section(what: str, given: Mapping[str, Any] | str) -> dict[str, Any]:
 
     A name alone stands for its class. A sweep names single options, as `options.width`.
     """
-    section = {"class": given} if isinstance(given, str) else lower_keys(given)
+    if isinstance(given, str):
+        return {"class": given, "options": {}}
+    single = [key for key in given if folded(str(key)).startswith("options.")]
+    section = lower_keys({key: value for key, value in given.items() if key not in single})
     options = section.pop("options", None) or {}
     if not isinstance(options, Mapping):
         raise InputError(f"{what}.options must be a table of names and values")
-    options = dict(options)
-    for key in [key for key in section if key.startswith("options.")]:
-        options[key.partition(".")[2]] = section.pop(key)
-    return section | {"options": options}
+    return section | {"options": {**options, **{x.partition(".")[2]: given[x] for x in single}}}
 
 
 def _lay_class_over(base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:

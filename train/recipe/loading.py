@@ -75,7 +75,7 @@ def _with_its_options(recipe: Recipe) -> Recipe:
     if name not in SUPERVISED:
         return recipe
     with files.blaming("algorithm.options"):
-        options = filled_options(name, recipe.algorithm.options or {}, has_init=bool(recipe.init))
+        options = filled_options(name, recipe.algorithm.options or {})
     values = recipe.model_dump() | {"algorithm": {"class": name, "options": options}}
     if name == BELIEFS:  # They play no game, so nothing can be evaluated.
         values["evaluation"] |= NO_EVALUATION

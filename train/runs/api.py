@@ -3,16 +3,18 @@
 import dataclasses
 import os
 from collections.abc import Mapping
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from hiddenranks._common.errors import InputError, user_path
+from hiddenranks._common.errors import InputError, brief, user_path
 from hiddenranks._common.folders import unused
 from hiddenranks._reports.run_tables import training_curve
 from hiddenranks._reports.shown import Drawn, flat
 from hiddenranks.agents.spec import Parser, Stored
 from hiddenranks.eval.match import Evaluation, evaluate
 from hiddenranks.train.algorithms.ppo.callbacks import as_callbacks
+from hiddenranks.train.algorithms.ppo.trial import try_algorithm
 from hiddenranks.train.plan import RunPlan
 from hiddenranks.train.recipe.algorithms import SUPERVISED
 from hiddenranks.train.recipe.loading import load_recipe
@@ -26,6 +28,11 @@ from hiddenranks.train.runs.starting import initial_weights, layers_of, plan_run
 from hiddenranks.train.runs.stopping import Interrupted, Stop
 from hiddenranks.train.runs.workers import leader
 from hiddenranks.train.trainer import Trainer
+
+_FIXED_FOR_A_RUN = {"algorithm": attrgetter("algorithm.name")} | {
+    key: attrgetter(key)
+    for key in ("init", "network", "starts", "ppo.envs", "ppo.optimizer", "league.size")
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -126,8 +133,8 @@ def resume(
         progress: Show a progress bar on stderr.
         allow_imports: Let the run's files import the classes that they name.
         workers: In place of the run's.
-        settings: Changes to the run's recipe, as for `train`. It keeps its game, rules, seed,
-            network, starts and the class of its algorithm.
+        settings: Changes to the run's recipe, as for `train`. What its checkpoint depends on,
+            such as its rules or its network, is refused.
         callback: As for `train`. A run does not keep its callbacks.
     """
     run = RunFolder(user_path(folder))
@@ -145,6 +152,8 @@ def resume(
         was_saved = Checkpoints(run.path).exist()
         if recipe.init and not was_saved:
             plan = dataclasses.replace(plan, init=initial_weights(recipe, parser))
+        if recipe.algorithm != stored.algorithm and recipe.algorithm.name not in SUPERVISED:
+            try_algorithm(plan)
         with leader(plan) as trainer:
             saver = Saver(run.path, trainer)
             is_new_budget = (recipe.minutes, recipe.steps) != (stored.minutes, stored.steps)
@@ -187,12 +196,13 @@ def _write_recipe(folder: RunFolder, recipe: Recipe) -> None:
 
 
 def _require_same_run(stored: Recipe, changed: Recipe) -> None:
-    """The checkpoint refuses the other changes that would make it another run."""
-    for part in ("init", "network", "starts"):
-        if getattr(changed, part) != getattr(stored, part):
-            raise InputError(f"a run's {part} cannot be changed; start another from it, as init")
-    if changed.algorithm.name != stored.algorithm.name:
-        raise InputError("a run's algorithm cannot be changed; start another from it, as init")
+    """The checkpoint refuses other rules or another seed."""
+    for name, read in _FIXED_FOR_A_RUN.items():
+        if read(changed) != read(stored):
+            raise InputError(f"a run's {name} cannot be changed; start another from it, as init")
+    anchors = stored.evaluation.anchors
+    if changed.evaluation.anchors[: len(anchors)] != anchors:
+        raise InputError(f"a run's anchors can only be added to, and are {brief(anchors)}")
 
 
 def _require_budget_left(recipe: Recipe, saver: Saver, run: Path) -> None:

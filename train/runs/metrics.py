@@ -11,7 +11,7 @@ import numpy as np
 
 from hiddenranks import _upgrade
 from hiddenranks._common.arrays import Array, Tensors
-from hiddenranks._common.errors import brief, notify
+from hiddenranks._common.errors import warn_once
 from hiddenranks.eval.match import Evaluation
 from hiddenranks.train.runs.csv_mirror import CsvMirror
 from hiddenranks.train.runs.row_log import RowLog
@@ -45,7 +45,6 @@ class Metrics:
         self.latest: dict[str, float] = {}  # the last row, as `metrics.csv` has it
         self.evaluation_due = False  # A stop may come between a rollout and its evaluation.
         self._names = set(self.rollouts.columns)
-        self._has_warned = False
         self._recent: collections.deque[Sequence[float]] = collections.deque(maxlen=_RECENT)
 
     def add(self, measured: Mapping[str, float]) -> None:
@@ -64,11 +63,10 @@ class Metrics:
         if name not in self._names and name != "score":
             if len(self._names) < _MOST_COLUMNS and len(json.dumps(name)) <= _LONGEST_NAME:
                 self._names.add(name)
-            elif not self._has_warned:
-                self._has_warned = True
-                notify(
-                    f"warning: metrics.csv leaves out {brief(name)}: it has at most "
-                    f"{_MOST_COLUMNS} columns, with names of at most {_LONGEST_NAME} characters."
+            else:
+                warn_once(
+                    f"metrics.csv leaves some names out: it has at most {_MOST_COLUMNS} "
+                    f"columns, with names of at most {_LONGEST_NAME} characters"
                 )
         return name in self._names
 

@@ -11,7 +11,7 @@ import numpy as np
 from hiddenranks import _upgrade
 from hiddenranks._common import files, folders, tensor_files
 from hiddenranks._common.arrays import Tensors
-from hiddenranks._common.errors import InputError, notify
+from hiddenranks._common.errors import InputError, brief, notify
 from hiddenranks.agents.networks.building import tensors_of
 from hiddenranks.agents.networks.milestones import MILESTONES, milestone_path, milestones_in
 from hiddenranks.envs.registry import make_game
@@ -65,6 +65,9 @@ class Saver:
             for name, value in _identity(trainer).items():
                 if header.get(name) != value:
                     raise InputError(f"the run's {name} cannot be changed")
+            anchors = header.get("anchors", [])  # The log knows each by its place.
+            if trainer.recipe.evaluation.anchors[: len(anchors)] != anchors:
+                raise InputError(f"a run's anchors can only be added to, and are {brief(anchors)}")
             self._lost = self.metrics.restore(tensors)
             trainer.restore(tensors, self.metrics.steps)
         except (LookupError, TypeError, ValueError, RuntimeError, OverflowError) as error:
@@ -93,9 +96,8 @@ class Saver:
 
     def save(self) -> None:
         """It costs the same however long the run has been."""
-        self._checkpoints.write(
-            self._trainer.tensors() | self.metrics.save(), _identity(self._trainer)
-        )
+        header = _identity(self._trainer) | {"anchors": self.metrics.opponents}
+        self._checkpoints.write(self._trainer.tensors() | self.metrics.save(), header)
         with self._derived.writing(self._result):
             self._write_weights()
         for mirror in self._mirrors:

@@ -19,6 +19,7 @@ from hiddenranks.envs.starts import FixedStarts
 from hiddenranks.train.plan import RunPlan
 from hiddenranks.train.recipe.algorithms import PPO, SUPERVISED, algorithm_name
 from hiddenranks.train.recipe.keys import nested
+from hiddenranks.train.recipe.layers import class_section
 from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.recipe.settings import Recipe
 
@@ -98,6 +99,16 @@ def layers_of(
     return [_with_names(layer, parser) for layer in layers]
 
 
+def require_source_unset(settings: object) -> None:
+    """For a function whose own argument says whom to learn from, and whose name says how."""
+    given = settings_layer(settings).get("algorithm", {})
+    if isinstance(given, Mapping | str):  # Anything else is refused when it is laid over.
+        section = class_section("algorithm", given)
+        named = {*section, *lower_keys(section["options"])}
+        for key in sorted(named & {"class", "teacher", "records"}):
+            raise InputError(f"the algorithm's {key} cannot be set here: the arguments decide it")
+
+
 def warn_of_unused(settings: object, recipe: Recipe) -> None:
     """For a caller's changes to parts of the recipe that its algorithm does not read."""
     for key in settings_layer(settings):
@@ -120,6 +131,9 @@ def _with_names(layer: dict[str, Any], parser: Parser) -> dict[str, Any]:
             section = layer[part] = lower_keys(layer[part])
             if section.get("class") is not None:
                 section["class"] = class_name(section["class"], parser)
+    match layer.get("algorithm"):
+        case {"options": {"teacher": teacher} as options}:
+            layer["algorithm"]["options"] = {**options, "teacher": named(teacher)}
     return layer
 
 

@@ -19,7 +19,7 @@ from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.match import MOST_GAMES
 from hiddenranks.eval.tournaments.entrants import MOST_AGENTS
 from hiddenranks.train.recipe.files import find_config, read_config, require_readable
-from hiddenranks.train.recipe.keys import nested
+from hiddenranks.train.recipe.keys import nested, path_of
 from hiddenranks.train.recipe.layers import lay_rules_over
 from hiddenranks.train.recipe.loading import named_game
 from hiddenranks.train.recipe.settings import Recipe
@@ -114,7 +114,9 @@ def _changed(config: SweepConfig, seed: int | None, changes: dict[str, Any]) -> 
     text = as_toml(with_changes(values, changes))
     require_readable(text, "sweep")
     changed = _parse(config.source, text, config.folder, seed)
-    fixed = {key: value for key, value in nested(changes).items() if key not in _OWN_KEYS}
+    fixed = {
+        key: value for key, value in nested(changes).items() if path_of(key)[0] not in _OWN_KEYS
+    }
     for key in _Keys(config.game, list(Recipe.model_fields)).dotted(fixed):
         if all(key in case.settings for case in changed.cases):
             raise InputError(
@@ -218,8 +220,11 @@ class _Keys:
             if head in ("network", "algorithm") and isinstance(options, dict):
                 inner = {name: each for name, each in inner.items() if name != "options"}
                 inner |= {f"options.{name}": each for name, each in options.items()}
-            for name, each in inner.items():  # An opponent's name may be a path.
-                yield f"{head}.{name if head == 'opponents' else name.strip().lower()}", each
+            for name, each in inner.items():
+                if head in ("opponents", "algorithm"):  # Paths and keywords keep their letter case.
+                    yield ".".join(path_of(f"{head}.{name}")), each
+                else:
+                    yield f"{head}.{name.strip().lower()}", each
 
 
 def _cases(keys: _Keys, listed: list[dict[str, Any]], grid: dict[str, list[Any]]) -> Iterator[Case]:

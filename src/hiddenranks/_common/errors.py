@@ -84,6 +84,12 @@ def notify(message: str) -> None:
     print(f"hiddenranks: {message}", file=sys.stderr, flush=True)
 
 
+@functools.lru_cache(64)
+def warn_once(message: str) -> None:
+    """For what may come up at every step."""
+    notify(f"warning: {message}.")
+
+
 def warn_ignored(keyword: str, advice: str) -> None:
     """For an argument that is accepted and has no effect. The warning points at the user's call."""
     frame = inspect.currentframe()

@@ -1,6 +1,7 @@
 """Dotted keys, from Python and from `--set`."""
 
 import shlex
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from hypothesis import strategies as st
 from hiddenranks._cli.recipe_flags import settings_of
 from hiddenranks.envs import InputError
 from hiddenranks.train import sweep
-from hiddenranks.train.recipe.loading import load_recipe
+from hiddenranks.train.recipe.loading import load_recipe, recipe_in
+from hiddenranks.train.recipe.source import Source
 from hiddenranks.train.sweeps.changes import set_flags
 from hiddenranks.train.sweeps.config import load_sweep
 from playing import SMALL_SWEEP
@@ -100,6 +102,30 @@ def test_any_part_of_a_sweep_can_be_set(tmp_path):
         load_sweep(path, None, None, {"ppo.entropy": 0.1})
     with pytest.raises(InputError, match="did you mean 'seeds'"):
         load_sweep(path, None, None, {"seedds": 1})
+
+
+def test_a_case_can_be_set_and_an_option_keeps_its_letter_case():
+    config = {"game": "republic", "cases": [{"ppo.clip": 0.1}], "algorithm": "mine:Mine"}
+    changes = {"cases.0.ppo.epochs": 3, "grid.algorithm.options.T": [2]}
+    found = load_sweep(config, None, None, changes)
+    recipe = recipe_in(Source(), [found.base, *found.cases[0].layers])
+    assert (recipe.ppo.clip, recipe.ppo.epochs, recipe.algorithm.options) == (0.1, 3, {"T": 2})
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("rules=classic", "rules must be a table"),
+        ("ppo.envs=32", "a run's ppo.envs cannot be changed"),
+        ("evaluation.anchors=[random]", "anchors can only be added to"),
+    ],
+)
+def test_a_setting_that_would_falsify_a_run_is_refused(assignment, message, cli):
+    run = shutil.copytree(Path(__file__).parents[2] / "golden" / "format-2-run", "run")
+    before = Path(run, "config.toml").read_text()
+    status, _, err = cli(f"train --resume run --steps 1e4 --set {assignment}")
+    assert (status, message in err) == (2, True)
+    assert Path(run, "config.toml").read_text() == before
 
 
 def test_what_is_typed_is_trusted_and_is_found_from_the_current_folder(cli, trained):

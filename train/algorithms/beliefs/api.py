@@ -17,7 +17,13 @@ from hiddenranks.agents.spec import Parser
 from hiddenranks.envs.registry import game_name
 from hiddenranks.train.recipe.algorithms import BELIEFS
 from hiddenranks.train.runs.api import start
-from hiddenranks.train.runs.starting import layers_of, plan_run, warn_of_unused
+from hiddenranks.train.runs.starting import (
+    layers_of,
+    plan_run,
+    require_source_unset,
+    settings_layer,
+    warn_of_unused,
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,11 +66,13 @@ def learn_beliefs(
         workers: Processes that share the games and the updates. By default, 1.
     """
     name = game_name(game)
+    require_source_unset(settings)
+    has_rules = rules is not None or "rules" in settings_layer(settings)
     parser = Parser(allow_imports)
     own = {
         "steps": whole("games", games, 1, 1_000_000),
         "seed": seed,
-        "variants": _usual_variants(name) if rules is None else [],
+        "variants": [] if has_rules else _usual_variants(name),
         "algorithm": {"class": BELIEFS, "options": {"teacher": parser.name_for(agent)}},
     }
     given = layers_of(settings, parser, algorithm=BELIEFS, rules=rules, workers=workers)

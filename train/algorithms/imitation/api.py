@@ -14,7 +14,12 @@ from hiddenranks.train.recipe.algorithms import IMITATION
 from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.recipe.settings import NO_EVALUATION
 from hiddenranks.train.runs.api import start
-from hiddenranks.train.runs.starting import layers_of, plan_run, warn_of_unused
+from hiddenranks.train.runs.starting import (
+    layers_of,
+    plan_run,
+    require_source_unset,
+    warn_of_unused,
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,7 +64,7 @@ def imitate(
         init: A network to start from, in any form that `agents.load` takes.
         minutes: Train for this long. By default, 2.
         steps: Or on this many decisions, which gives the same weights every time. An agent
-            plays about as many, and a tenth more for the test.
+            plays about as many, and about a tenth more for the test.
         out: A new or empty folder. By default, one under `runs/`.
         seed: Decides the initial weights and an agent's games.
         rules: Options of the rulebook. For a record file, by default its first game's.
@@ -73,6 +78,7 @@ def imitate(
         clone = imitate("junqi", "pretrained", network="conv", minutes=5)
         train("junqi", init=clone.folder)
     """
+    require_source_unset(settings)
     parser = Parser(allow_imports)
     records = _record_file(source)
     if player is not None and not records:

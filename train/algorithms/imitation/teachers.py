@@ -24,7 +24,7 @@ from hiddenranks.envs.results import results_of
 from hiddenranks.train.algorithms.dealing import deal_to, in_groups
 from hiddenranks.train.algorithms.imitation.demonstrations import Labels, Played
 
-# Given the decisions that have been made, whether a teacher that labels them should stop there.
+# Given how many choices it has made, whether a teacher that labels them should stop there.
 Enough = Callable[[int], bool]
 
 
@@ -38,6 +38,7 @@ class AgentTeacher:
         self._player = player
         self._seed = seed
         self._start = start
+        self._choices = 0  # that it has labelled in these games
         agent = player.agent
         is_valued = all(has(agent, method) for method in ("act_batch", "policy", "value"))
         self._labels = is_valued or isinstance(agent, Searcher)
@@ -52,13 +53,13 @@ class AgentTeacher:
         self._player.restart(own_seed)  # So that a resumed run meets the same teacher.
         rng = np.random.default_rng(own_seed)
         played: list[Played] = []
+        self._choices = 0
         for group in in_groups(numbers, self._player):
             lineup = deal_to(self._player, key, group, self._start)
             if not self._labels:
                 played += self._whole_games(lineup)
-                continue
-            before = sum(len(each.actions) for each in played)
-            played += self._labelled_games(lineup, rng, lambda made: enough(before + made))  # noqa: B023
+            elif not (self._choices and enough(self._choices)):
+                played += self._labelled_games(lineup, rng, enough)
         return played
 
     def _whole_games(self, lineup: Lineup) -> list[Played]:
@@ -82,15 +83,15 @@ class AgentTeacher:
         starts = game.copies(lineup.states, every)
         games = Batch.of(game, lineup.states, lineup.memories, self._player.encoder)
         asked, policies, values = [], [], []
-        made = 0
         playing = every
-        while len(playing) and not (made and enough(made)):
-            policy, value = self._ask(games.lend(playing))
+        while len(playing) and not (self._choices and enough(self._choices)):
+            masks = legal_masks(game, lineup.states, playing)
+            policy, value = self._ask(games.lend(playing), masks)
             lineup.play(playing, draw(policy, rng.integers(2**62, size=len(playing))))
             asked.append(playing)
             policies.append(sparse.csr_array(policy.astype(np.float32)))
             values.append(value)
-            made += len(playing)
+            self._choices += int((masks.sum(axis=1) > 1).sum())
             playing = np.flatnonzero(lineup.states["actor"] != NOBODY)
         lineup.tell_endings(lineup.finished())
 
@@ -105,10 +106,9 @@ class AgentTeacher:
             played.append(Played(starts[at : at + 1], lineup.log.of(at), seats, (), labels))
         return played
 
-    def _ask(self, games: Batch) -> tuple[Array, Array]:
+    def _ask(self, games: Batch, masks: Array) -> tuple[Array, Array]:
         """The teacher's policy, (games, actions), and its values, (games,)."""
         agent: Any = self._player.agent
-        masks = legal_masks(games.game, games.raw_states, slice(None))
         with users_code(f"agent {self._player.name}"):
             if isinstance(agent, Searcher):
                 policy, _, value = agent.search(games)

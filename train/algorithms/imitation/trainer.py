@@ -235,7 +235,7 @@ class ImitationTrainer(Trainer):
         if options.teacher is not None:
             wanted = min(wanted, self.steps / options.held_out_one_in)
         numbers = np.arange(max(wanted // self.game.typical_decisions, 1), dtype=np.int64)
-        games = self._teacher.games(numbers, lambda made: made >= self.steps, held_out=True)
+        games = self._teacher.games(numbers, lambda made: made >= 2 * wanted, held_out=True)
         held_out = Demonstrations(self.game, games)
         return agreement(self.network, held_out, self._encoder, self._pass_size)._asdict()
 

@@ -3,6 +3,7 @@
 import abc
 import dataclasses
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -16,6 +17,7 @@ from hiddenranks.agents.networks.scorer import ILLEGAL, SlotDistribution
 from hiddenranks.train.algorithms.ppo.secret_store import SecretStore
 
 Value = TypeVar("Value")
+_TIMES_CHANGED = operator.attrgetter("_version")  # Autograd counts that for every tensor.
 
 
 @dataclasses.dataclass
@@ -26,6 +28,14 @@ class Learning:
     critic: nn.Module | None
     secrets: SecretStore | None = None  # if the algorithm has asked for them
     updates: int = 0  # the steps that any optimiser has taken
+
+    def __post_init__(self) -> None:
+        self._parameters = list(self.network.parameters())
+
+    @property
+    def version(self) -> int:
+        """It rises whenever the weights change, by an optimiser's step or in place by hand."""
+        return self.updates + sum(map(_TIMES_CHANGED, self._parameters))
 
 
 class Compact(NamedTuple):
@@ -55,11 +65,12 @@ class UntilUpdate(Generic[Value]):
     def __get__(self, batch: Any, owner: type | None = None) -> Value:
         if batch is None:
             return self  # type: ignore[return-value]
-        updates, value = batch.outputs.get(self, (None, None))
-        if updates != batch.learning.updates:
+        version, value = batch.outputs.get(self, (None, None))
+        now = batch.learning.version
+        if version != now:
             with torch.enable_grad():  # A first look under `no_grad` must not cut it off.
                 value = self._compute(batch)
-            batch.outputs[self] = batch.learning.updates, value
+            batch.outputs[self] = now, value
         return value  # type: ignore[no-any-return]
 
     def __set__(self, batch: Any, value: object) -> None:
@@ -158,14 +169,19 @@ class TrainingBatch(abc.ABC):
             )
         return self.learning.secrets
 
-    @abc.abstractmethod
-    def logits_of(self, network: nn.Module) -> Tensor:
+    def logits_of(self, network: nn.Module, *, gradients: bool = False) -> Tensor:
         """(n, actions): another network's masked logits in these decisions.
 
         Args:
             network: It reads the same observation, and has the same size of memory, as a copy of
                 the learner's network does.
+            gradients: Whether that network learns from them. A teacher or a frozen copy does not.
         """
+        with torch.set_grad_enabled(gradients):
+            return self._logits_of(network)
+
+    @abc.abstractmethod
+    def _logits_of(self, network: nn.Module) -> Tensor: ...
 
     @abc.abstractmethod
     def compact(self) -> Compact:
@@ -251,8 +267,11 @@ class JoinedBatch(TrainingBatch):
         if len({part.legal.shape[1] for part in self._parts}) > 1:
             raise ValueError(f"this batch has several boards, so read {what} from batch.parts")
 
-    def logits_of(self, network: nn.Module) -> Tensor:
-        return _padded([part.logits_of(network) for part in self._parts], ILLEGAL)
+    def _logits_of(self, network: nn.Module) -> Tensor:
+        gradients = torch.is_grad_enabled()
+        return _padded(
+            [part.logits_of(network, gradients=gradients) for part in self._parts], ILLEGAL
+        )
 
     def compact(self) -> Compact:
         distribution = SlotDistribution(self.logits)

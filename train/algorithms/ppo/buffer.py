@@ -53,12 +53,19 @@ class SeatBuffer(RolloutBuffer):
             last_values: (games, trajectories): after the last step, whether acting or waiting.
             value_lambda: For the returns, as `gae_lambda` is for the advantages.
         """
+        self._finished_with = last_values, value_lambda, self.rewards.copy()
         estimates = self._estimate(last_values, self.gae_lambda)
         self.advantages = estimates.advantages
         if value_lambda != self.gae_lambda:
             estimates = self._estimate(last_values, value_lambda)
         self.returns = estimates.advantages + self.values
         self.waiting_returns = estimates.waiting_returns
+
+    def follow_rewards(self) -> None:
+        """Compute them again if the rewards have been changed since, as by an intrinsic bonus."""
+        last_values, value_lambda, rewards = self._finished_with
+        if not np.array_equal(rewards, self.rewards):
+            self.finish(last_values, value_lambda)
 
     def returns_of(self, step: int, waiting: Waiting) -> Array:
         """(n,): the returns of seats that were waiting at this step."""

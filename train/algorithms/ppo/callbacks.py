@@ -1,7 +1,7 @@
 """A run's SB3 callbacks, and what passes between its metrics and SB3's logger."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from numbers import Real
 from typing import Any
 
@@ -63,6 +63,7 @@ class Watchers(CallbackList):
         super().__init__([])
         self._learner = model
         self._own = _OwnRecords()
+        self.error: Exception | None = None  # that a callback raised
         self._scores: dict[str, float] = {}
         self.init_callback(model)
 
@@ -78,6 +79,8 @@ class Watchers(CallbackList):
             super()._on_rollout_start()
 
     def _on_step(self) -> bool:
+        if not self.callbacks:
+            return True
         with self._apart():
             return super()._on_step()
 
@@ -85,8 +88,14 @@ class Watchers(CallbackList):
         with self._apart():
             super()._on_rollout_end()
 
-    def _apart(self) -> contextlib.AbstractContextManager[object]:
-        return torch.random.fork_rng(devices=[]) if self.callbacks else contextlib.nullcontext()
+    @contextlib.contextmanager
+    def _apart(self) -> Iterator[None]:
+        try:
+            with torch.random.fork_rng(devices=[], enabled=bool(self.callbacks)):
+                yield
+        except Exception as error:
+            self.error = error
+            raise
 
     def take_logged(self) -> dict[str, float]:
         """The numbers that have been logged since the last call."""

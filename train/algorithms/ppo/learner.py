@@ -11,7 +11,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.utils import LinearSchedule, update_learning_rate
+from stable_baselines3.common.utils import LinearSchedule
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
@@ -26,7 +26,7 @@ from hiddenranks.train.algorithms.ppo.optimizers import Optimizers
 from hiddenranks.train.algorithms.ppo.policy import NetworkPolicy
 from hiddenranks.train.algorithms.ppo.soap import Soap
 from hiddenranks.train.algorithms.ppo.terms import Means, total_of
-from hiddenranks.train.gradients import in_step
+from hiddenranks.train.gradients import average_gradients, in_step
 from hiddenranks.train.recipe.settings import PPOSettings, Recipe
 from hiddenranks.train.rollout_env import RolloutEnv
 
@@ -101,6 +101,8 @@ class PPO(MaskablePPO):
         self.set_logger(Logger(None, []))
         self.metrics: dict[str, float] = {}
         self._run = run
+        self._scheduled_ent_coef = self.ent_coef
+        self._approx_kl: Tensor | float = 0.0  # of the minibatch so far
         self._measured_terms: Mapping[str, Tensor] = {}  # whose statistics have their columns
         # SB3's `learn` would set these, and its callbacks read them.
         self.start_time = time.time_ns()
@@ -128,8 +130,13 @@ class PPO(MaskablePPO):
     def progress(self, progress: float) -> None:
         settings = self.recipe.ppo
         self._current_progress_remaining = 1 - progress
-        update_learning_rate(self.policy.optimizer, self.lr_schedule(1 - progress))
-        self.ent_coef = settings.entropy + progress * (settings.final_entropy - settings.entropy)
+        for group in self.policy.optimizer.param_groups:
+            # One that the algorithm gave a rate of its own keeps its ratio to the recipe's.
+            ratio = group.setdefault("lr_ratio", group["lr"] / settings.learning_rate)
+            group["lr"] = ratio * self.lr_schedule(1 - progress)
+        if self.ent_coef == self._scheduled_ent_coef:  # Otherwise it has been set by hand.
+            change = progress * (settings.final_entropy - settings.entropy)
+            self.ent_coef = self._scheduled_ent_coef = settings.entropy + change
 
     def collect_rollouts(  # type: ignore[override]
         self,
@@ -170,6 +177,8 @@ class PPO(MaskablePPO):
         value_lambda = self.recipe.ppo.value_lambda
         if value_lambda is None:
             value_lambda = self.gae_lambda
+        rollout_buffer.gamma = self.gamma
+        rollout_buffer.gae_lambda = self.gae_lambda
         rollout_buffer.finish(self._last_values(), value_lambda)
         callback.on_rollout_end()
         return going_on
@@ -186,6 +195,7 @@ class PPO(MaskablePPO):
     def minibatches(self) -> Iterator[TrainingBatch]:
         """The last rollout's, for every epoch. Each worker gets its own share of each."""
         assert self.batch_size is not None
+        self.rollout_buffer.follow_rewards()
         cutting = Cutting(self.batch_size, self.n_epochs, self.normalize_advantage)
         return self._run.collector.minibatches(self.rollout_buffer, cutting)
 
@@ -194,8 +204,11 @@ class PPO(MaskablePPO):
         optimizers = self._run.optimizers
         for minibatch in self.minibatches():
             optimizers.zero_grad()
+            self._approx_kl = 0.0
             for batch in minibatch.parts:
                 self._backward(self.loss(batch), batch.share)
+            if self.target_kl and self.mean_over_workers(self._approx_kl) > 1.5 * self.target_kl:
+                return  # SB3's rule
             optimizers.step(self.max_grad_norm)
 
     def loss(self, batch: TrainingBatch) -> dict[str, Tensor]:
@@ -212,12 +225,16 @@ class PPO(MaskablePPO):
 
         log_ratio = policy.log_prob(decisions.slots) - decisions.log_probs
         ratio = log_ratio.exp()
-        clip = self.clip_range(self._current_progress_remaining)  # type: ignore[operator]
+        clip = self._now(self.clip_range)
         clipped = ratio.clamp(1 - clip, 1 + clip)
         surrogate = torch.min(decisions.advantages * ratio, decisions.advantages * clipped)
         terms = {"policy": -decisions.mean(surrogate)}
 
-        errors = {"value": mse_loss(batch.values, batch.returns), **batch.other_errors()}
+        values = batch.values
+        if self.clip_range_vf is not None:
+            most = self._now(self.clip_range_vf)
+            values = batch.old_values + (values - batch.old_values).clamp(-most, most)
+        errors = {"value": mse_loss(values, batch.returns), **batch.other_errors()}
         terms |= {name: self.vf_coef * error for name, error in errors.items()}
 
         entropy = decisions.mean(policy.entropy())
@@ -240,8 +257,14 @@ class PPO(MaskablePPO):
                 "reference_kl": reference_kl,
             }
         self._run.statistics.add(statistics, batch.share)
+        if self.target_kl:
+            self._approx_kl += batch.share * statistics["approx_kl"]
         self._measured_terms = {name: terms[name] for name in ("policy", "value")}
         return terms
+
+    def _now(self, schedule: Any) -> float:
+        """SB3's clipping ranges are numbers, or functions of the progress that remains."""
+        return float(schedule(self._current_progress_remaining) if callable(schedule) else schedule)
 
     def descend(self, terms: Mapping[str, Tensor]) -> None:
         """For a `train` of your own: one clipped step down the sum of some terms, which are logged.
@@ -261,6 +284,10 @@ class PPO(MaskablePPO):
             measured = self._measured_terms
             logged = {f"{x}_loss": term for x, term in terms.items() if term is not measured.get(x)}
             self._run.terms.add(logged, share)
+
+    def average_gradients(self) -> None:
+        """The network's, over the workers. Only an update that uses no optimiser needs this."""
+        average_gradients(self._run.group, list(self.network.parameters()))
 
     def mean_over_workers(self, number: float | Tensor) -> float:
         """The same in every worker, each of which must call it, so that all can decide alike.

@@ -108,7 +108,7 @@ class NetworkBatch(TrainingBatch):
     def extras(self) -> dict[str, Tensor]:
         return self._outputs.extras
 
-    def logits_of(self, network: nn.Module) -> Tensor:
+    def _logits_of(self, network: nn.Module) -> Tensor:
         return masked(self._run(network).logits, self._observation["action_mask"])
 
     def compact(self) -> Compact:

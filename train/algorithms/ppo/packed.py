@@ -167,6 +167,7 @@ class PackedCollector(Collector):
         return PackedRollout(
             likely=Rows.of(rows, counts),
             played=self._tensor(np.stack(played, dtype=np.float32)),
+            values=self._tensor(buffer.values.ravel()),
             summaries=self._tensor(np.concatenate(summaries)),
             returns=self._tensor(np.concatenate(returns)),
             whole=self._join_whole(buffer) if self._keeps_all else None,
@@ -182,7 +183,6 @@ class PackedCollector(Collector):
             likely_actions=self._tensor(row_actions[steps.is_likely]),
             actions=self._tensor(buffer.actions.ravel().astype(np.int64)),
             log_probs=self._tensor(steps.log_probs),
-            values=self._tensor(buffer.values.ravel()),
             most_rows=self.env.most_rows,
             num_actions=max(part.seating.game.num_actions for part in self.env.parts),
         )

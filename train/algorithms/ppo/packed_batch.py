@@ -64,7 +64,6 @@ class Whole(NamedTuple):
     likely_actions: Tensor  # (likely rows,)
     actions: Tensor  # (decisions,)
     log_probs: Tensor  # (decisions,): among all the legal actions
-    values: Tensor  # (decisions,)
     most_rows: int  # in an observation
     num_actions: int
 
@@ -74,6 +73,7 @@ class PackedRollout(NamedTuple):
 
     likely: Rows  # of the likely actions, and of the one taken
     played: Tensor  # (3, decisions): slots and log-probabilities among those, and advantages
+    values: Tensor  # (decisions,)
     summaries: Tensor  # (decisions + waiting seats, summary features)
     returns: Tensor  # (decisions + waiting seats,)
     whole: Whole | None  # None for the stock algorithm
@@ -195,7 +195,7 @@ class PackedBatch(TrainingBatch):
 
     @property
     def old_values(self) -> Tensor:
-        return self._whole.values[self._decisions]
+        return self._rollout.values[self._decisions]
 
     @functools.cached_property
     def weights(self) -> Tensor:
@@ -237,7 +237,7 @@ class PackedBatch(TrainingBatch):
         logits = torch.cat([self._likely_logits, self._scorer.row_logits(rest)])
         return self._spread_out(logits, torch.cat([self._likely_places, rest_places]))
 
-    def logits_of(self, network: nn.Module) -> Tensor:
+    def _logits_of(self, network: nn.Module) -> Tensor:
         if type(network) is type(self._scorer):
             choices = self._whole.rows.choices(self._every, self._own_summaries)
             return self._spread_out(network.row_logits(choices), self._places)

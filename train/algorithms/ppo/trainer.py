@@ -10,7 +10,7 @@ from torch.optim import Optimizer
 
 from hiddenranks import _upgrade
 from hiddenranks._common.arrays import Tensors, under
-from hiddenranks._common.errors import InputError
+from hiddenranks._common.errors import AgentError, InputError, warn_once
 from hiddenranks._common.seeding import seeded_python_and_numpy
 from hiddenranks._jobs.process_group import ProcessGroup
 from hiddenranks.agents.code import Code
@@ -91,6 +91,7 @@ class PPOTrainer(Trainer):
         self.model = self._new_model()
         self._own = OwnState(self.model, self._run.inherited)
         self._adopt_own_modules()
+        self.model.progress = 0  # It takes each learning rate's ratio to the recipe's.
         self._watchers = Watchers(self.model)
 
     def _new_model(self) -> PPO:
@@ -184,10 +185,7 @@ class PPOTrainer(Trainer):
         steps_before = self.steps
         purpose = self._this_iteration()
         model.progress = progress
-        going_on = model.collect_rollouts(
-            self.env, self._watchers, model.rollout_buffer, model.n_steps
-        )
-        self.is_stopped = not going_on
+        self.is_stopped = not self._collect(purpose)
         measured = self._update(purpose)
 
         finished = self.group.all_gather(self.env.take_finished())
@@ -199,13 +197,29 @@ class PPOTrainer(Trainer):
             self.league.add_snapshot(self.steps, set(in_play))
             self._reset_reference()
         self.env.mix_opponents(self.league.opponent_weights())
-        return {
-            **self._watchers.take_logged(),
-            **measured,
+        row = measured | {
             "games": sum(len(step.shares) for step in finished),
             "wins": sum(float(step.shares.sum()) for step in finished),
             "learning_rate": float(model.policy.optimizer.param_groups[0]["lr"]),
         }
+        logged = self._watchers.take_logged()
+        for name in logged.keys() & {*row, "steps", "seconds", "score"}:
+            warn_once(f"metrics.csv has its own {name}, so log yours under another name")
+        return logged | row
+
+    def _collect(self, purpose: str) -> bool:
+        """Returns whether the callbacks let the run go on."""
+        model = self.model
+        given = self.env, self._watchers, model.rollout_buffer, model.n_steps
+        if self._kind.collect_rollouts is PPO.collect_rollouts:
+            return model.collect_rollouts(*given)
+        try:
+            with self._in_algorithm("collect_rollouts", f"playing the {purpose}"):
+                return model.collect_rollouts(*given) is not False
+        except AgentError:
+            if self._watchers.error is None:
+                raise
+            raise self._watchers.error from None  # It is the caller's own.
 
     def _update(self, purpose: str) -> dict[str, float]:
         """Returns its means, over all the workers."""

@@ -169,7 +169,9 @@ def test_the_budget_bounds_a_searchs_work_with_the_held_out_games(game, tmp_path
     teacher = Counting("pretrained", worlds=1, depth=1, candidates=2)
     small = {"algorithm.options.batch_size": 32}
     imitate(game, teacher, steps=96, out=tmp_path, settings=small, progress=False)
-    assert 96 <= teacher.decisions <= 4 * 96
+    assert 96 <= teacher.decisions <= 2 * 96
+    again = {"algorithm.options.teacher": teacher}
+    assert resume(tmp_path, steps=128, settings=again, progress=False).steps == 128
     assert read_weights(tmp_path).reward == teacher.reward_in(make_game(game))
 
 
@@ -228,6 +230,13 @@ def test_imitation_is_a_recipe_that_repeats_and_sweeps(tmp_path):
 def test_settings_that_mean_nothing_to_a_supervised_run_are_not_passed_over(tmp_path):
     with pytest.warns(UserWarning, match="the setting ppo is ignored"):
         learn_beliefs("republic", "greedy", folder=tmp_path, games=8, settings={"ppo.epochs": 2})
+    with pytest.raises(InputError, match="teacher cannot be set here"):
+        imitate("republic", "greedy", settings={"algorithm.options.teacher": "random"})
+    three = {"folder": tmp_path / "three", "games": 8, "settings": {"rules.num_players": 3}}
+    recipe = load_recipe(
+        learn_beliefs("republic", "greedy", **three).folder / "config.toml", [], False
+    )
+    assert [each.game.num_seats for each in recipe.allotments()] == [3]
     with pytest.raises(InputError, match="did you mean 'batch_size'"):
         imitate("republic", "greedy", settings={"algorithm.options.batchsize": 2})
 

@@ -198,6 +198,71 @@ def test_a_networks_extras_reach_the_loss_and_play_ignores_them(network, tmp_pat
     assert (rows_of(tmp_path)[0]["one_loss"], result.evaluation.games) == ("1", 4)
 
 
+def set_by_hand(trainer, change):
+    exec(change, {"model": trainer.model, "Adam": torch.optim.Adam})
+    return trainer.iterate(0.5)
+
+
+@pytest.mark.parametrize(
+    ("change", "as_in_recipe"),
+    [
+        ("model.ent_coef = 0.5", {"entropy": 0.5, "final_entropy": 0.5}),
+        ("model.clip_range = 1e-4", {"clip": 1e-4}),
+        ("model.gamma = 0.5; model.gae_lambda = 0.1", {"gamma": 0.5, "gae_lambda": 0.1}),
+        ("model.n_epochs = 3; model.batch_size = 32", {"epochs": 3, "batch_size": 32}),
+        (
+            "model.policy.optimizer = Adam(model.policy.parameters(), 1e-2, eps=1e-5, fused=True)",
+            {"learning_rate": 1e-2, "final_learning_rate": 2e-4},
+        ),
+    ],
+)
+def test_sb3s_attributes_do_what_the_recipe_would(change, as_in_recipe):
+    wanted = trainer_for("ppo", {"ppo": as_in_recipe}).iterate(0.5)
+    assert set_by_hand(trainer_for("ppo"), change) == wanted != trainer_for("ppo").iterate(0.5)
+
+
+def test_target_kl_ends_the_update_and_clip_range_vf_holds_the_values():
+    trainer = trainer_for("ppo", {"ppo.epochs": 4})
+    set_by_hand(trainer, "model.target_kl = 1e-7")
+    assert trainer.collector.learning.updates == 1
+    trainer = trainer_for(Penalised, {"ppo.learning_rate": 0.05})
+    set_by_hand(trainer, "model.clip_range_vf = 1e-6")
+    batch = next(trainer.model.minibatches())
+    held = 0.5 * (batch.old_values - batch.returns).square().mean().item()
+    assert trainer.model.loss(batch)["value"].item() == pytest.approx(held, abs=1e-5)
+
+
+def test_returns_follow_rewards_that_the_algorithm_changes():
+    trainer = trainer_for(Penalised, {"ppo": {"gamma": 0, "batch_size": 128}})
+    collect(trainer)
+    buffer = trainer.model.rollout_buffer
+    buffer.rewards += 5
+    batch = next(trainer.model.minibatches())
+    assert batch.returns.numpy() == pytest.approx(buffer.rewards.ravel()[batch.numbers])
+    assert batch.returns.min() > 3
+
+
+class Fading(Penalised):
+    def train(self):
+        self.logger.record("weight", self.weight)
+        self.logger.record("entropy", 123)
+        self.weight /= 2
+        self.opaque = np.random.RandomState()
+
+
+def test_a_new_option_replaces_the_value_that_the_run_had_reached(tmp_path, capsys):
+    run(tmp_path, Fading, settings={"algorithm.options.weight": 1})
+    given = {"progress": False, "allow_imports": True}
+    resume(tmp_path, steps=384, settings={"ppo.clip": 0.3}, **given)
+    resume(tmp_path, steps=512, settings={"algorithm.options.weight": 5}, **given)
+    assert [row["weight"] for row in rows_of(tmp_path)] == ["1", "0.5", "0.25", "5"]
+    before = (tmp_path / "config.toml").read_text()
+    with pytest.raises(InputError, match="TypeError"):
+        resume(tmp_path, steps=640, settings={"algorithm.options.weight": "abc"}, **given)
+    assert (tmp_path / "config.toml").read_text() == before
+    assert "cannot hold self.opaque" in capsys.readouterr().err
+
+
 def test_a_batchs_outputs_follow_the_weights_and_always_have_gradients():
     trainer = trainer_for(Penalised)
     collect(trainer)
@@ -208,6 +273,11 @@ def test_a_batchs_outputs_follow_the_weights_and_always_have_gradients():
     for _ in range(2):
         model.descend({"value": (batch.values - 5).square().mean()})
     assert batch.values.mean() > before.mean()
+    with torch.no_grad():
+        model.network.value[-1].weight.zero_()
+    assert batch.values.std() < 1e-6
+    assert not batch.logits_of(copy.deepcopy(model.network)).requires_grad
+    assert batch.logits_of(copy.deepcopy(model.network), gradients=True).requires_grad
 
 
 class Stepping(PPO):
@@ -351,6 +421,9 @@ def test_an_exploiter_learns_by_the_rule_and_the_settings_that_it_is_given(tmp_p
     settings = {"ppo": TINY["ppo"], "evaluation.anchor_games": 4}
     found = exploit("republic", "greedy", out=tmp_path, algorithm="mmd", settings=settings, **given)
     assert (found.steps, "magnet_loss" in rows_of(tmp_path)[0]) == (128, True)
+    cloning = {"algorithm.options.teacher": "greedy"}
+    with pytest.raises(InputError, match="it is no exploiter"):
+        exploit("republic", "greedy", algorithm="imitation", settings=cloning, **given)
     for key in ("opponents.random", "evaluation.opponent", "seed"):
         with pytest.raises(InputError, match="exploit's own arguments decide it"):
             exploit("republic", "greedy", settings={key: 1}, **given)
