@@ -237,3 +237,12 @@ def test_a_format_1_transcript_can_be_added_to(format_2):
     after = (format_2 / "transcript.jsonl").read_text()
     assert after.startswith(before)
     assert len({tuple(json.loads(line)) for line in after.splitlines()}) == 1
+
+
+@pytest.mark.parametrize(("name", "steps"), [("league", 192), ("imitation", 96), ("beliefs", 3)])
+def test_a_format_3_run_resumes_with_its_history(name, steps, tmp_path):
+    run = shutil.copytree(GOLDEN / "format-3" / name, tmp_path / "run")
+    before = (run / "metrics.csv").read_text()
+    (run / "metrics.csv").unlink()
+    assert resume(run, steps=steps, progress=False).steps == steps
+    assert (run / "metrics.csv").read_text().startswith(before)
