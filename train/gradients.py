@@ -25,8 +25,7 @@ def in_step(
             if other != doing:
                 raise AgentError(
                     f"one worker was {doing} while another was {other}: every worker must take "
-                    "the same optimiser steps, so decide on them by self.mean_over_workers(...), "
-                    "and not in a callback, which only the first worker has"
+                    "the same optimiser steps, so decide on them by self.mean_over_workers(...)"
                 )
         return reduce([item for _, item in messages])
 

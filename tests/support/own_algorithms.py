@@ -71,3 +71,27 @@ class Elaborate(PPO):
         going_on = super().collect_rollouts(*args)
         self.rollout_buffer.rewards += np.random.random()
         return going_on
+
+
+class Noting(Penalised):
+    """It notes what each update is made with."""
+
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, **kwargs)
+        self.noted = collections.defaultdict(list)
+        self.best_return = -np.inf
+
+    def train(self):
+        now = {
+            "weight": self.weight,
+            "ent_coef": self.ent_coef,
+            "n_epochs": self.n_epochs,
+            "learning_rate": self.policy.optimizer.param_groups[0]["lr"],
+            "clip_range": self.clip_range(1 - self.progress),
+            "gamma": self.rollout_buffer.gamma,
+            "first_layer": next(self.network.parameters()).max().item(),
+        }
+        for name, value in now.items():
+            self.noted[name].append(value)
+        self.best_return = max(self.best_return, float(self.rollout_buffer.returns.max()))
+        super().train()

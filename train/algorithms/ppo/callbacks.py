@@ -1,7 +1,7 @@
 """A run's SB3 callbacks, and what passes between its metrics and SB3's logger."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from numbers import Real
 from typing import Any
 
@@ -10,6 +10,7 @@ import torch
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList, ConvertCallback
 from stable_baselines3.common.logger import KVWriter
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief
 from hiddenranks.train.algorithms.ppo.learner import PPO
 
@@ -64,6 +65,7 @@ class Watchers(CallbackList):
         self._learner = model
         self._own = _OwnRecords()
         self.error: Exception | None = None  # that a callback raised
+        self._assigned: set[str] = set()
         self._scores: dict[str, float] = {}
         self.init_callback(model)
 
@@ -71,6 +73,10 @@ class Watchers(CallbackList):
         self.callbacks = as_callbacks(callback)
         self.init_callback(self._learner)
         self.on_training_start({"self": self._learner, "total_timesteps": steps or 0}, {})
+
+    def _on_training_start(self) -> None:
+        with self._apart():
+            super()._on_training_start()
 
     def _on_rollout_start(self) -> None:
         if self._own not in self.logger.output_formats:  # A callback may have set another logger.
@@ -81,21 +87,50 @@ class Watchers(CallbackList):
     def _on_step(self) -> bool:
         if not self.callbacks:
             return True
-        with self._apart():
+        with self._apart(), self._only_reading(lambda: [self.locals.get("rewards", [])]):
             return super()._on_step()
 
     def _on_rollout_end(self) -> None:
-        with self._apart():
+        buffer = self._learner.rollout_buffer
+        with (
+            self._apart(),
+            self._only_reading(lambda: [buffer.rewards, buffer.advantages, buffer.returns]),
+        ):
             super()._on_rollout_end()
 
     @contextlib.contextmanager
+    def _only_reading(self, arrays: Callable[[], list[Array]]) -> Iterator[None]:
+        """With workers, a change to these would reach only a share of the games."""
+        if self._learner.recipe.workers == 1 or not self.callbacks:
+            yield
+            return
+        before = [np.asarray(each).tobytes() for each in arrays()]
+        yield
+        if before != [np.asarray(each).tobytes() for each in arrays()]:
+            raise InputError(
+                "a callback changed the rollout's rewards, advantages or returns, but it sees only "
+                "the first worker's games; change them in the train() of a subclass of PPO, or use "
+                "one worker"
+            )
+
+    @contextlib.contextmanager
     def _apart(self) -> Iterator[None]:
+        before = dict(vars(self._learner))
         try:
             with torch.random.fork_rng(devices=[], enabled=bool(self.callbacks)):
                 yield
         except Exception as error:
             self.error = error
             raise
+        for name, value in vars(self._learner).items():
+            if name not in before or value is not before[name]:
+                self._assigned.add(name)
+
+    def take_assigned(self) -> set[str]:
+        """The learner's attributes that the callbacks have assigned since the last call."""
+        assigned = self._assigned & vars(self._learner).keys()
+        self._assigned = set()
+        return assigned
 
     def take_logged(self) -> dict[str, float]:
         """The numbers that have been logged since the last call."""

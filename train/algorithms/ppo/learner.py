@@ -150,6 +150,9 @@ class PPO(MaskablePPO):
         collector = self._run.collector
         self.policy.set_training_mode(False)
         rollout_buffer.reset()
+        # Before any callback, so that all the workers have the same.
+        rollout_buffer.gamma = self.gamma
+        rollout_buffer.gae_lambda = self.gae_lambda
         collector.begin_rollout()
         callback.on_rollout_start()
         going_on = True
@@ -176,9 +179,7 @@ class PPO(MaskablePPO):
         rollout_buffer.acting[-1] = env.acting()
         value_lambda = self.recipe.ppo.value_lambda
         if value_lambda is None:
-            value_lambda = self.gae_lambda
-        rollout_buffer.gamma = self.gamma
-        rollout_buffer.gae_lambda = self.gae_lambda
+            value_lambda = rollout_buffer.gae_lambda
         rollout_buffer.finish(self._last_values(), value_lambda)
         callback.on_rollout_end()
         return going_on

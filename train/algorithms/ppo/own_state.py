@@ -13,25 +13,10 @@ from hiddenranks._common.arrays import Tensors, under
 from hiddenranks._common.errors import InputError, warn_once
 from hiddenranks.agents.identity import digest
 from hiddenranks.train import torch_state
+from hiddenranks.train.algorithms.ppo.sharing import HYPERPARAMETERS
 from hiddenranks.train.torch_state import flatten, unflatten, within
 
 Kind = TypeVar("Kind")
-
-# Those of its inherited attributes that an algorithm may change as it goes.
-_HYPERPARAMETERS = (
-    "batch_size",
-    "clip_range",
-    "clip_range_vf",
-    "ent_coef",
-    "gae_lambda",
-    "gamma",
-    "max_grad_norm",
-    "n_epochs",
-    "normalize_advantage",
-    "target_kl",
-    "vf_coef",
-    "_scheduled_ent_coef",
-)
 
 
 class _Place(NamedTuple):
@@ -55,7 +40,7 @@ class OwnState:
 
     def __init__(self, model: Any, inherited: Collection[str]) -> None:
         self._model = model
-        self._inherited = {*inherited} - {*_HYPERPARAMETERS}
+        self._inherited = {*inherited} - {*HYPERPARAMETERS}
         self._parts = self._find_parts()
         data = {name: place.value for name, place in self._data().items()}
         self._first_checksums = {name: _checksum(value) for name, value in data.items()}

@@ -18,7 +18,7 @@ from hiddenranks.agents.networks import building, storing
 from hiddenranks.agents.networks.agent import NetworkAgent
 from hiddenranks.agents.networks.weights import Reward, Weights
 from hiddenranks.envs.jit.prng import derive_key
-from hiddenranks.train.algorithms.ppo import mistakes
+from hiddenranks.train.algorithms.ppo import mistakes, sharing
 from hiddenranks.train.algorithms.ppo.assembling import assemble, new_network
 from hiddenranks.train.algorithms.ppo.callbacks import Watchers
 from hiddenranks.train.algorithms.ppo.collector import DIVERGED
@@ -185,7 +185,10 @@ class PPOTrainer(Trainer):
         steps_before = self.steps
         purpose = self._this_iteration()
         model.progress = progress
+        sharing.share_attributes(model, self.group, self._watchers.take_assigned())
         self.is_stopped = not self._collect(purpose)
+        sharing.share_attributes(model, self.group, self._watchers.take_assigned())
+        sharing.share_weights(model, self.group, bool(self._watchers.callbacks))
         measured = self._update(purpose)
 
         finished = self.group.all_gather(self.env.take_finished())
@@ -225,8 +228,10 @@ class PPOTrainer(Trainer):
         """Returns its means, over all the workers."""
         policy = self.model.policy
         self._follow_optimizers()  # The algorithm may have replaced one, or frozen a layer.
+        optimizers = [policy.optimizer, *self._own.parts(Optimizer).values()]
         policy.set_training_mode(True)
         with self._in_algorithm("train", purpose):
+            sharing.share_schedules(self.model, self.group, optimizers)
             self.model.train()
             self._own.refresh()
         measured = self._run.statistics.take(self.group) | self._run.terms.take(self.group)

@@ -19,7 +19,8 @@ from hiddenranks import agents
 from hiddenranks.envs import InputError, republic_v0
 from hiddenranks.eval import evaluate
 from hiddenranks.train import PPO, SingleSeatVecEnv, resume, train
-from planning import StopAt
+from hiddenranks.train.recipe.loading import load_recipe
+from planning import StopAt, in_threads
 from playing import TINY
 
 SETTINGS = TINY | {"device": "cpu", "evaluation.anchors": ["greedy"], "evaluation.anchor_games": 8}
@@ -164,3 +165,75 @@ def test_a_callbacks_own_exception_passes_through_and_a_bad_one_is_refused(tmp_p
     with pytest.raises(InputError, match="an instance of SB3's BaseCallback"):
         run(tmp_path / "other", StopAt)
     assert not (tmp_path / "other").exists()
+
+
+class Annealing(BaseCallback):
+    def _on_training_start(self):
+        self.model.gamma = 0.9
+        self.model.n_epochs = 3
+        self.model.lr_schedule = lambda remaining: remaining / 1024
+        self.model.clip_range = lambda _: 16 / self.num_timesteps
+
+    def _on_rollout_start(self):
+        self.model.weight /= 2
+
+    def _on_step(self):
+        self.model.gamma = 0.5
+        return True
+
+    def _on_rollout_end(self):
+        self.model.ent_coef = self.num_timesteps / 1024
+        next(self.model.network.parameters()).data.fill_(self.model.weight)
+
+
+def updated_twice(callback, workers):
+    """Each worker's learner."""
+    algorithm = {"class": "own_algorithms:Noting", "options": {"weight": 1}}
+    recipe = load_recipe("republic", [SETTINGS, {"workers": workers, "algorithm": algorithm}], True)
+
+    def update_twice(leader):
+        with leader.watched_by(callback):
+            leader.iterate(0)
+            leader.iterate(0.5)
+
+    trainers, _ = in_threads(recipe, update_twice)
+    return [trainer.model for trainer in trainers]
+
+
+@pytest.mark.usefixtures("one_thread")
+def test_what_a_callback_sets_holds_in_every_worker():
+    leader, follower = updated_twice(Annealing(), workers=2)
+    assert leader.noted == follower.noted
+    assert follower.noted == {
+        "weight": [1 / 2, 1 / 4],
+        "ent_coef": [1 / 8, 1 / 4],
+        "n_epochs": [3, 3],
+        "learning_rate": [1 / 1024, 1 / 2048],
+        "clip_range": [1 / 8, 1 / 16],
+        "gamma": [0.9, 0.5],
+        "first_layer": [1 / 2, 1 / 4],
+    }
+    assert leader.best_return != follower.best_return  # No callback has set it.
+
+
+class BonusEachStep(BaseCallback):
+    def _on_step(self):
+        self.locals["rewards"] += 100
+        return True
+
+
+class BonusAtTheEnd(BaseCallback):
+    def _on_step(self):
+        return True
+
+    def _on_rollout_end(self):
+        self.model.rollout_buffer.returns = self.model.rollout_buffer.returns + 100
+
+
+@pytest.mark.usefixtures("one_thread")
+@pytest.mark.parametrize("bonus", [BonusEachStep, BonusAtTheEnd])
+def test_a_callback_may_change_the_rollout_only_if_it_sees_all_the_games(bonus):
+    (alone,) = updated_twice(bonus(), workers=1)
+    assert alone.best_return > 90
+    with pytest.raises(InputError, match="only the first worker's games"):
+        updated_twice(bonus(), workers=2)
