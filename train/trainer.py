@@ -186,9 +186,11 @@ class Trainer(abc.ABC):
 
     def _broadcast_modules(self) -> None:
         """Gradients do not carry all of a module, such as its running statistics."""
-        if self.group.size == 1:
-            return
         for module in self._modules().values():
+            self._broadcast(module)
+
+    def _broadcast(self, module: nn.Module) -> None:
+        if self.group.size > 1:
             load_module(module, self.group.broadcast(building.tensors_of(module)))
 
     def passed(self, interval: int, before: int) -> bool:

@@ -24,11 +24,11 @@ class Optimizers:
         self._stepped: set[Optimizer] = set()  # since `zero_grad`
         self._depth = 0  # of steps under way: a subclass's step calls its parent's
 
-    def follow(self, main: Optimizer, others: Sequence[Optimizer]) -> None:
+    def follow(self, optimizers: Sequence[Optimizer]) -> None:
         """One that shares a parameter with an earlier one is left for the algorithm to step."""
         self._for_loss = {}
         taken: set[Tensor] = set()
-        for optimizer in (main, *others):
+        for optimizer in optimizers:
             if optimizer not in self._hooked:
                 optimizer.register_step_pre_hook(self._before_step)
                 optimizer.register_step_post_hook(self._after_step)

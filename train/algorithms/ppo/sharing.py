@@ -1,4 +1,4 @@
-"""Only the leader has callbacks, so the other workers take from it whatever those may change."""
+"""The settings that the other workers take from the leader, which alone has callbacks."""
 
 import contextlib
 from collections.abc import Collection, Sequence
@@ -8,10 +8,9 @@ from stable_baselines3.common.utils import FloatSchedule
 from torch.optim import Optimizer
 
 from hiddenranks._jobs.process_group import ProcessGroup
-from hiddenranks.agents.networks import building
 from hiddenranks.train.algorithms.ppo.learner import PPO
 from hiddenranks.train.gradients import in_step
-from hiddenranks.train.torch_state import flatten, load_module, unflatten
+from hiddenranks.train.torch_state import flatten, unflatten
 
 Item = TypeVar("Item")
 
@@ -63,15 +62,6 @@ def share_schedules(model: PPO, group: ProcessGroup, optimizers: Sequence[Optimi
     for name, value in values.items():
         if not group.is_leader and value != own_values.get(name):
             setattr(model, name, FloatSchedule(value))
-
-
-def share_weights(model: PPO, group: ProcessGroup, has_callbacks: bool) -> None:
-    """Without callbacks they are alike already."""
-    if group.size == 1:
-        return
-    leaders = _of_leader(group, building.tensors_of(model.policy) if has_callbacks else None)
-    if leaders is not None and not group.is_leader:
-        load_module(model.policy, leaders)
 
 
 def _of_leader(group: ProcessGroup, mine: Item) -> Item:

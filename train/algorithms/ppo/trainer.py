@@ -120,17 +120,15 @@ class PPOTrainer(Trainer):
         """Any parameter of the subclass's that no optimiser has joins the policy's."""
         for module in self._own.parts(nn.Module).values():
             module.to(self.device)
-        main = self.model.policy.optimizer
-        optimizers = [main, *self._own.parts(Optimizer).values()]
-        taken = {each for optimizer in optimizers for each in parameters_of(optimizer)}
+        taken = {each for optimizer in self._optimizers() for each in parameters_of(optimizer)}
         left = [x for x in self._own.parameters() if x.requires_grad and x not in taken]
         if left:
-            main.add_param_group({"params": left})
-        self._follow_optimizers()
+            self.model.policy.optimizer.add_param_group({"params": left})
+        self._run.optimizers.follow(self._optimizers())
 
-    def _follow_optimizers(self) -> None:
-        own = self._own.parts(Optimizer).values()
-        self._run.optimizers.follow(self.model.policy.optimizer, list(own))
+    def _optimizers(self) -> list[Optimizer]:
+        """The policy's, and then the subclass's own."""
+        return [self.model.policy.optimizer, *self._own.parts(Optimizer).values()]
 
     @property
     def steps(self) -> int:
@@ -188,7 +186,8 @@ class PPOTrainer(Trainer):
         sharing.share_attributes(model, self.group, self._watchers.take_assigned())
         self.is_stopped = not self._collect(purpose)
         sharing.share_attributes(model, self.group, self._watchers.take_assigned())
-        sharing.share_weights(model, self.group, bool(self._watchers.callbacks))
+        if self.group.broadcast(bool(self._watchers.callbacks)):  # One may have changed weights.
+            self._broadcast(model.policy)
         measured = self._update(purpose)
 
         finished = self.group.all_gather(self.env.take_finished())
@@ -227,8 +226,9 @@ class PPOTrainer(Trainer):
     def _update(self, purpose: str) -> dict[str, float]:
         """Returns its means, over all the workers."""
         policy = self.model.policy
-        self._follow_optimizers()  # The algorithm may have replaced one, or frozen a layer.
-        optimizers = [policy.optimizer, *self._own.parts(Optimizer).values()]
+        optimizers = self._optimizers()
+        # The algorithm may have replaced one, or frozen a layer.
+        self._run.optimizers.follow(optimizers)
         policy.set_training_mode(True)
         with self._in_algorithm("train", purpose):
             sharing.share_schedules(self.model, self.group, optimizers)
