@@ -9,8 +9,9 @@ from hiddenranks.agents.agent import BatchedAgent
 from hiddenranks.agents.identity import holds_generator
 from hiddenranks.agents.networks.agent import NetworkAgent
 from hiddenranks.agents.networks.compiled_scorer import ScorerAgent, ShippedAgent
-from hiddenranks.agents.networks.weights import TABLE, Weights
-from hiddenranks.agents.registry import EXPERT, MASTER, NASH, SEARCH, is_shipped_network
+from hiddenranks.agents.networks.weights import TABLE, Weights, read_weights
+from hiddenranks.agents.populations import POPULATIONS, members, with_members
+from hiddenranks.agents.registry import EXPERT, MASTER, NASH, SEARCH, agents_of, is_shipped_network
 from hiddenranks.agents.scripted import ScriptedAgent
 from hiddenranks.agents.search.beliefs import Beliefs
 from hiddenranks.agents.search.lookahead import Searcher
@@ -41,11 +42,11 @@ def load(
     """An agent with `act(env)`.
 
     Args:
-        agent: A name from `names()` or `"nash"`, a run folder, a weights file, a class or
-            `"module:Class"`. `"search:500"` sets the rollouts a decision. After a network,
-            `"+search"` gives its `Lookahead`, and `"+search:64"` sets the worlds. Loading a class
-            runs its module. Or a torch network, or an SB3 model or policy. An agent is returned as
-            it is.
+        agent: A name from `names()`, `"nash"`, a rival such as `"held-out/walker"`, a run folder,
+            a weights file, a class or `"module:Class"`. `"search:500"` sets the rollouts a
+            decision. After a network, `"+search"` gives its `Lookahead`, and `"+search:64"` sets
+            the worlds. Loading a class runs its module. Or a torch network, or an SB3 model or
+            policy. An agent is returned as it is.
         seed: Decides the agent's random draws. A class is given `seed=` if it takes one.
         deterministic: A network takes its top action, and does not sample.
         allow_imports: Let a weights file import the class that it names.
@@ -159,7 +160,7 @@ class Lookahead(Searcher):
         )
 
 
-def _built_in(text: str, seed: int, deterministic: bool) -> Agent:
+def _built_in(text: str, seed: int, deterministic: bool) -> Any:
     name, _, rollouts = text.partition(":")
     if name == SEARCH:
         return Planner(seed, int(rollouts) if rollouts else None)
@@ -171,7 +172,23 @@ def _built_in(text: str, seed: int, deterministic: bool) -> Agent:
         return master
     if is_shipped_network(name):
         return ShippedAgent(name, seed, deterministic)
+    if name in POPULATIONS:
+        raise InputError(
+            f"{name} is a population, which can only be drawn from as opponents; for one agent, "
+            f"choose from: {', '.join(x for x in members() if x.startswith(name))}"
+        )
+    if name in members():
+        return _member(name, seed, deterministic)
     return ScriptedAgent(name, seed)
+
+
+def _member(name: str, seed: int, deterministic: bool) -> Any:
+    member = members()[name]
+    if member.network:
+        return from_weights(name, read_weights(member.network), seed, deterministic)
+    populations = agents_of(member.game).populations
+    assert populations is not None
+    return populations.kinds()[member.kind](name, member.style, seed)
 
 
 def from_weights(name: str, weights: Weights, seed: int, deterministic: bool = False) -> Any:
@@ -185,12 +202,12 @@ def from_weights(name: str, weights: Weights, seed: int, deterministic: bool = F
 
 
 def load_opponents(
-    opponents: Any, seed: int, allow_imports: bool = False
+    opponents: Any, game: str, seed: int, allow_imports: bool = False
 ) -> list[tuple[Agent, float]]:
     """One opponent, a list of them or a mapping to weights, in any form that `load` takes."""
     return [
         (load(each, seed, allow_imports=allow_imports), weight)
-        for each, weight in weighted(opponents)
+        for each, weight in with_members(weighted(opponents), game)
     ]
 
 

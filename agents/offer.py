@@ -32,6 +32,15 @@ class Aid(NamedTuple):
     disguise: Callable[[Array], None]  # changes states in place, and may narrow their legal actions
 
 
+class Populations(NamedTuple):
+    """A game's rivals, for the protocols and for training."""
+
+    file: Path  # which lists them
+    networks: Path  # the folder of those that are networks
+    # The agents' classes, by `kind`. Each takes a name, a style and a seed.
+    kinds: Callable[[], Mapping[str, Callable[[str, Mapping[str, Any], int], Any]]]
+
+
 class GameAgents(NamedTuple):
     """A game's built-in agents, and the recipes that train new ones. It may lack any of them.
 
@@ -45,6 +54,7 @@ class GameAgents(NamedTuple):
     recipe: Path | None = None  # the default, over which every other is laid
     exploiter_recipe: Path | None = None
     networks: Mapping[str, Path] = {}  # the shipped ones, by name
+    populations: Populations | None = None
     beliefs: Path | None = None
     solutions: tuple[Path, ...] = ()  # the tables of `nash`
     # By the name that weights give. Each returns None under rules that need no help.

@@ -6,21 +6,19 @@ from typing import Any
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.agents.compiled import AgentLoops, CompiledAgent, compile_loops
+from hiddenranks.agents.compiled import AgentLoops, CompiledAgent
 from hiddenranks.agents.offer import Script
 from hiddenranks.agents.registry import agents_of, not_offered
+from hiddenranks.agents.styles import SCRIPT_TRAITS, loops_of, style_record
 from hiddenranks.envs.actions import legal_masks
 from hiddenranks.envs.adapters.copying import HoldsGames
-from hiddenranks.envs.adapters.protocol import Traits
 from hiddenranks.envs.game import Game
-from hiddenranks.envs.jit.decorators import kernel, named
-from hiddenranks.envs.jit.structs import dtype_of
 
 
 class ScriptedAgent(CompiledAgent):
     """Its name is that of its style."""
 
-    traits = Traits("scripted", stateless=True, games_at_once=1 << 13, decisions_per_job=1 << 18)
+    traits = SCRIPT_TRAITS
 
     def __init__(self, name: str, seed: int) -> None:
         super().__init__(name, seed)
@@ -32,7 +30,7 @@ class ScriptedAgent(CompiledAgent):
             raise not_offered(self.name, game)
 
     def _loops(self, game: Game) -> AgentLoops:
-        return _loops_of(type(game))
+        return loops_of(type(game), "script", _script_of(game.name).choose)
 
     def _settings(self, game: Game, in_sequence: bool) -> Array:
         # A script may take notes in its style, so no two calls share one.
@@ -54,22 +52,9 @@ def _script_of(game: str) -> Script:
 
 
 @functools.cache
-def _loops_of(game: type[Game]) -> AgentLoops:
-    choose = _script_of(game.name).choose
-
-    @named(game.name, kernel)
-    def decide(style: Array, public: Any, me: Any, legal: Array, key: int) -> int:
-        return int(choose(style[0], public, me, legal, key))
-
-    return compile_loops(game, "script", decide)
-
-
-@functools.cache
 def _style(game: str, name: str, in_sequence: bool) -> tuple[np.dtype[Any], bytes]:
     script = _script_of(game)
-    style = np.zeros(1, dtype_of(script.style))
-    for field, value in script.styles[name].items():
-        style[field] = value
+    style = style_record(script.style, script.styles[name])
     if "in_sequence" in (style.dtype.names or ()):
         style["in_sequence"] = in_sequence
     return style.dtype, style.tobytes()

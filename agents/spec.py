@@ -19,6 +19,7 @@ from hiddenranks.agents import modules
 from hiddenranks.agents.code import Code
 from hiddenranks.agents.networks.milestones import run_of
 from hiddenranks.agents.networks.weights import WEIGHTS_FILE, Weights, read_weights
+from hiddenranks.agents.populations import POPULATIONS, members
 from hiddenranks.agents.registry import NASH, SEARCH, names
 from hiddenranks.envs.adapters.protocol import can_act, name_of
 
@@ -106,7 +107,8 @@ class Name(NamedTuple):
         if not isinstance(agent, str):
             return cls(NameKind.PATH, os.fspath(agent))
         text = agent.strip()
-        if text.lower() in (*names(), NASH) or _SEARCH_WITH_BUDGET.fullmatch(text.lower()):
+        built_in = (*names(), NASH, *POPULATIONS, *members())
+        if text.lower() in built_in or _SEARCH_WITH_BUDGET.fullmatch(text.lower()):
             return cls(NameKind.BUILT_IN, text.lower())
         if _IMPORT.fullmatch(text):
             return cls(NameKind.IMPORT, text)
@@ -275,7 +277,9 @@ def _existing(text: str) -> Path:
     if text.startswith("<") and not os.path.exists(text):
         raise InputError(f"agent {text} was given as an object, which only that program had")
     if not text or not os.path.exists(user_path(text)):
-        problem = unknown("agent", text, names())
+        population = text.partition("/")[0].strip().lower()
+        siblings = [name for name in members() if name.startswith(f"{population}/")]
+        problem = unknown("agent", text, siblings or names())
         raise InputError(f"{problem}; or give a run folder that exists, or my_module:MyAgent")
     path = user_path(text)
     if path.suffix.lower() == ".zip" and path.is_file():

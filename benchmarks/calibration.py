@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.eval.match import deals_until_next_look
+from hiddenranks.eval.api import deals_until_next_look
 from hiddenranks.eval.stats.intervals import across_seeds
 from hiddenranks.eval.stats.ratings import ELO, WHOLE, Deals, rate
 from hiddenranks.eval.stats.sequential import SequentialTest, anytime_interval

@@ -39,6 +39,7 @@ class Played(NamedTuple):
     lengths: Array  # (games,), in turns
     forfeiters: Array  # (games,): the seat that gave the game up, or NOBODY
     traces: Array  # (games,): a checksum of the whole game if nothing was dealt, or else NO_TRACE
+    luck: Array  # (games,): the part of the first agent's share that `Field.luck` found, or 0
 
 
 def joined(parts: Sequence[Played]) -> Played:
@@ -57,6 +58,7 @@ class Field(NamedTuple):
     names: Sequence[str]
     seeds: Sequence[int]  # from which each gets a new one whenever it starts afresh
     fingerprints: Sequence[str] | None = None  # if the games are to be recorded
+    luck: Callable[[Array, Lineup, Array], Array] | None = None  # as `Aivat.luck`
 
 
 @functools.lru_cache(64)
@@ -87,16 +89,19 @@ class Dealer:
         *,
         never_forget: Sequence[str],
         rotations_share_keys: bool,
+        series: int | None = None,
     ) -> None:
         """`never_forget` names the agents that cannot start afresh.
 
         If `rotations_share_keys`, a seat has one private key in all of a deal's games, so the luck
         of the agents' draws cancels out too. Two rotations that seat alike would then be one game.
+        With `series`, so many deals in a row are played in order before anyone starts afresh.
         """
         self.game = game
         self.rotations = rotations
         self.starts = starts
         self._key = key
+        self._series = series
         self._rotations_share_keys = rotations_share_keys
         # With no luck of the deal, players that draw nothing will replay the same games.
         self.may_replay = starts is None and undealt_start(game) is not None
@@ -122,6 +127,8 @@ class Dealer:
         by_game = owners.reshape(-1, self.game.num_seats)
         at_once = min(player.traits.games_at_once for player in field.players)
         at_once = min(at_once, _STATE_BYTES_AT_ONCE // self.game.state_dtype.itemsize)
+        if self._in_order(field):
+            at_once = 1
         order = []
         parts = []
         for numbers in self._stretches(field, deals):
@@ -135,15 +142,19 @@ class Dealer:
         places = np.concatenate(order).argsort()
         return Played(*(column[places] for column in joined(parts)))
 
+    def _in_order(self, field: Field) -> bool:
+        """Whether a game must end before the next begins, since someone may learn from it."""
+        return bool(self._series) and not all(player.traits.stateless for player in field.players)
+
     def _stretches(self, field: Field, deals: range) -> Iterator[Array]:
         """The games' numbers, in groups within which no agent that remembers meets a deal twice."""
         numbers = np.arange(deals.start * self.rotations, deals.stop * self.rotations)
         remembering = (x.can_restart and not x.traits.stateless for x in field.players)
-        if not (self.duplicates and any(remembering)):
+        if not (self._in_order(field) or (self.duplicates and any(remembering))):
             yield numbers
             return
         by_deal = numbers.reshape(len(deals), self.rotations)
-        unrepeated = len(self.starts or deals)
+        unrepeated = self._series or len(self.starts or deals)
         for first in range(0, len(deals), unrepeated):
             yield from np.ascontiguousarray(by_deal[first : first + unrepeated].T)
 
@@ -173,8 +184,9 @@ class Dealer:
         states = self._dealt(numbers)
         recorded = field.fingerprints is not None
         starts = [game.start_of(state) for state in states] if recorded else []
+        first_states = game.copies(states, every if field.luck else every[:0])
 
-        lineup = Lineup(game, field.players, states, logged=recorded)
+        lineup = Lineup(game, field.players, states, logged=recorded or bool(field.luck))
         lineup.owners[:] = owners
         lineup.begin(every)
         lineup.play_on()
@@ -185,7 +197,17 @@ class Dealer:
 
         results = results_of(game, states, every)
         traces = _traces(states) if self.may_replay else np.full(len(states), NO_TRACE)
-        played = Played(results.shares, results.endings, results.lengths, lineup.forfeiters, traces)
+        luck = np.zeros(len(states))
+        if field.luck:
+            luck = field.luck(first_states, lineup, results.shares[owners == 0])
+        played = Played(
+            shares=results.shares,
+            endings=results.endings,
+            lengths=results.lengths,
+            forfeiters=lineup.forfeiters,
+            traces=traces,
+            luck=luck,
+        )
         records = [
             self._record(field, lineup, at, int(numbers[at]), start, results.of_game(at))
             for at, start in enumerate(starts)

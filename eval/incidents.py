@@ -1,6 +1,6 @@
 """What results report apart from their figures: forfeits, bad replies and repeats."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -44,11 +44,22 @@ def notes(result: Mapping[str, Any], seats: int) -> list[str]:
         found.append(
             f"Every game was forfeited, so the others played {rematch:,} more for their ratings."
         )
+    return found + notes_on_agents(result)
+
+
+def notes_on_agents(result: Mapping[str, Any]) -> list[str]:
+    """Their forfeits and their replies. An agent's rows are added up."""
+    forfeits: Counter[tuple[str, str]] = Counter()
     for row in result["forfeits"]:
-        found.append(f"{row['agent']} forfeited {row['games']:,} games: {row['cause']}")
+        forfeits[row["agent"], row["cause"]] += row["games"]
+    found = [f"{agent} forfeited {n:,} games: {cause}" for (agent, cause), n in forfeits.items()]
+    replies: dict[str, Counter[str]] = defaultdict(Counter)
     for row in result["replies"]:
+        replies[row["agent"]].update({key: row[key] for key in (REPLIES, BAD_REPLIES, FALLBACKS)})
+    for agent, counts in replies.items():
+        bad_rate = counts[BAD_REPLIES] / counts[REPLIES]
         found.append(
-            f"{row['agent']} gave {row['replies']:,} replies, {row['bad_rate']:.1%} of them bad, "
-            f"and fell back {row['fallbacks']:,} times"
+            f"{agent} gave {counts[REPLIES]:,} replies, {bad_rate:.1%} of them bad, "
+            f"and fell back {counts[FALLBACKS]:,} times"
         )
     return found

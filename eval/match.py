@@ -1,306 +1,229 @@
-"""One agent against another, with every deal played in every seat."""
+"""One agent against its rivals, with every deal played in every seat.
+
+A *sample* is what an interval takes to be independent: one deal, or one series, in every seat.
+"""
 
 import contextlib
 import dataclasses
+import functools
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks._common.errors import user_path, warn_ignored, whole
-from hiddenranks._reports.shown import Shown
+from hiddenranks._common.errors import InputError, warn_once
+from hiddenranks._common.seeding import seeded_globals
 from hiddenranks.agents.identity import fingerprint, unchanged_by_play
-from hiddenranks.agents.loading import player_for, warn_unless_deterministic
-from hiddenranks.agents.spec import Spec, parse
+from hiddenranks.agents.loading import player_for
+from hiddenranks.agents.spec import Spec
+from hiddenranks.envs.adapters.copying import Copyable
+from hiddenranks.envs.adapters.player import Player
 from hiddenranks.envs.adapters.protocol import name_of
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit.prng import derive_key
-from hiddenranks.envs.records import files as record_files
 from hiddenranks.envs.records.names import unused_name
-from hiddenranks.envs.registry import make_game
 from hiddenranks.envs.starts import FixedStarts
 from hiddenranks.eval import incidents
-from hiddenranks.eval.dealing import Dealer, Field, Played, joined
-from hiddenranks.eval.stats.intervals import interval
-from hiddenranks.eval.stats.sequential import SequentialTest, anytime_interval
+from hiddenranks.eval.aivat import Aivat, Judge
+from hiddenranks.eval.dealing import Dealer, Field, Played
+from hiddenranks.eval.opponents import ALONE, Seating, is_same
+from hiddenranks.eval.outcomes import Outcome
+from hiddenranks.eval.results import Evaluation
+from hiddenranks.eval.stats.control_variates import without_luck
+from hiddenranks.eval.stats.intervals import interval, mean_interval
 
-AGENT = 0
+AGENT = 0  # Each of its rivals has a later role.
 OPPONENT = 1
 MOST_GAMES = 10_000_000
-_GAMES = 1000
-_GAMES_UNTIL_DECIDED = 1_000_000
-_DEALS_AT_ONCE = 512  # An agent that remembers starts afresh once a rotation for so many.
-_MOST_BETWEEN_LOOKS = 1024  # deals, in a sequential test
-_MOST_REPLAYS = 128  # equal deals in a row, after which a sequential test gives up
+MOST_IN_A_SERIES = 10_000
+_MOST_DEALS_A_SPAN = 512
+_SPANS = 16  # of slow agents, so that workers can share them
 
 
 def seed_of(role: int, seed: int) -> int:
-    """With one seed for both, a mirror match would be the same game in every rotation."""
+    """With one seed for all, a mirror match would be the same game in every rotation."""
+    if role > OPPONENT:
+        return derive_key(seed, f"rival {role}") % 2**31
     return 2 * int(seed) + role
 
 
-@dataclasses.dataclass(frozen=True)
-class Evaluation(Shown):
-    """`score` is the agent's share of wins, with a draw or shared win split evenly."""
+@dataclasses.dataclass(eq=False)
+class Match(Copyable):
+    """Ready to play any of its samples, which come out the same in any order and any process.
 
-    score: float
-    low: float  # of the 95% interval
-    high: float
-    fair_share: float
-    games: int
-    deals: int  # the independent ones: a start that is used again, or a replay, counts once
-    by_seat: list[float]
-    endings: dict[str, int]
-    length: dict[str, float]  # mean, min and max, in turns
-    sampled: bool  # whether a network drew its actions from its policy
-    agent: str
-    agent_mode: str
-    opponent: str
-    opponent_mode: str
-    game: str
-    rules: dict[str, Any]
-    seed: int
-    # Of a sequential test: `verdict` (better, worse, even or undecided), `error` and `margin`.
-    decision: dict[str, Any] | None = None
-    starts: str | None = None  # how many were fixed, and their checksum
-    forfeits: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # by agent and cause
-    replies: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # of each `TextAgent`
-    wins: int = 0  # games that the agent won alone
-    draws: int = 0  # or in which it shared the win
-    losses: int = 0
-
-    def notes(self) -> list[str]:
-        return incidents.notes(vars(self), len(self.by_seat))
-
-    def main_rows(self) -> list[dict[str, Any]]:
-        keys = "game", "agent", "opponent", "score", "low", "high", "fair_share", "games", "seed"
-        return [{key: getattr(self, key) for key in keys}]
-
-    def as_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
-
-
-def evaluate(
-    game: str,
-    agent: Any,
-    opponent: Any,
-    games: int | None = None,
-    *,
-    seed: int = 0,
-    rules: Mapping[str, Any] | None = None,
-    deterministic: bool = False,
-    on_progress: Callable[[int, int], None] | None = None,
-    until_decided: bool = False,
-    error: float = 0.05,
-    margin: float = 0.02,
-    record: str | os.PathLike[str] | None = None,
-    allow_imports: bool = False,
-    starts: Any = None,
-    on_error: str = "raise",
-) -> Evaluation:
-    """Play one agent against another on duplicate deals: each deal in every seat.
-
-    An object that has no `reseed` could remember a deal, so it gets a fresh one for every game.
-
-    Args:
-        game: The game's name.
-        agent: Anything that `agents.load` takes.
-        opponent: The same. It takes every other seat.
-        games: Rounded up to whole deals. By default 1,000, or with `until_decided` at most a
-            million.
-        seed: Decides the deals and the agents' draws.
-        rules: Options of the rulebook.
-        deterministic: Networks that are not yet loaded take their top action, and do not sample.
-        on_progress: Is told the games played and the games in all, now and then.
-        until_decided: Stop once the agent is known to be above the fair share, below it, or even.
-        error: The most that the chance of a wrong verdict may be.
-        margin: A score this near the fair share is even.
-        record: A file to add every game to.
-        allow_imports: Let a weights file import the class that it names.
-        starts: Fixed starts, which the deals take in turn: a list of `reset` options, decks or
-            positions; a file of those or of records; or a folder of such files, or of set-ups.
-        on_error: With `"forfeit"`, your agent's exception or illegal action loses that game, in
-            all of its seats, and play goes on.
-
-    Example:
-        result = evaluate("republic", "heuristic", "greedy", 4000)
-        print(result.score, result.low, result.high)
+    `specs` and `names` are by role. A copy builds its own agents.
     """
-    made = make_game(game, rules)
-    test = SequentialTest(error, margin)
-    if not until_decided and (error, margin) != (0.05, 0.02):
-        warn_ignored("error" if error != 0.05 else "margin", "it needs until_decided=True")
-    if games is None:
-        games = _GAMES_UNTIL_DECIDED if until_decided else _GAMES
-    deals = math.ceil(whole("games", games, 1, MOST_GAMES) / made.num_seats)
-    forfeiting = incidents.forfeiting(on_error)
-    match = Match(
-        made,
-        [parse(agent, allow_imports), parse(opponent, allow_imports)],
-        seed,
-        names=names_of(agent, opponent),
-        deterministic=deterministic,
-        starts=starts,
-        forfeiting=forfeiting,
-    )
-    if until_decided and match.starts:  # A start that is used again could not decide anything.
-        deals = min(deals, len(match.starts))
 
-    games_done = 0
+    game: Game
+    specs: Sequence[Spec]
+    seed: int
+    _: dataclasses.KW_ONLY
+    names: Sequence[str]
+    seating: Seating = ALONE
+    series: int | None = None
+    judge: Spec | None = None  # for AIVAT
+    deterministic: Collection[int] = ()  # the roles whose networks take their top action
+    starts: FixedStarts | None = None
+    forfeiting: bool = False
+    purpose: str = "evaluation"  # With `seed` it decides the deals, which are never training's.
 
-    def count(more: int) -> None:
-        nonlocal games_done
-        games_done += more
-        if on_progress:
-            on_progress(games_done, deals * made.num_seats)
-
-    with match.recording(record):
-        if not until_decided:
-            spans = (range(deals)[x : x + _DEALS_AT_ONCE] for x in range(0, deals, _DEALS_AT_ONCE))
-            played = joined([match.play(span, count) for span in spans])
-            return match.evaluation(played, match.incidents())
-        played, verdict = _play_until_decided(match, test, deals, count)
-    if on_progress and games_done < deals * made.num_seats:
-        on_progress(games_done, games_done)
-    low, high = anytime_interval(match.first_scores(played))
-    decision = {"verdict": verdict, **vars(test)}
-    result = match.evaluation(played, match.incidents())
-    return dataclasses.replace(result, low=low, high=high, decision=decision)
-
-
-def _play_until_decided(
-    match: "Match", test: SequentialTest, most_deals: int, count: Callable[[int], None]
-) -> tuple[Played, str]:
-    parts = []
-    done = 0
-    while True:
-        span = range(done, min(done + deals_until_next_look(done), most_deals))
-        parts.append(match.play(span, count))
-        done = span.stop
-        played = joined(parts)
-        scores = match.first_scores(played)
-        verdict = test.verdict(scores, 1 / match.game.num_seats)
-        only_replays = len(scores) == 1 and done >= _MOST_REPLAYS
-        if verdict or only_replays or done == most_deals:
-            return played, verdict or "undecided"
-
-
-def deals_until_next_look(played: int) -> int:
-    return min(max(played // 8, 4), _MOST_BETWEEN_LOOKS)
-
-
-class Match:
-    """An agent and its opponent, ready to play any deals. The agent takes each seat in turn."""
-
-    def __init__(
-        self,
-        game: Game,
-        specs: Sequence[Spec],
-        seed: int,
-        *,
-        names: Sequence[str],
-        deterministic: bool = False,
-        starts: Any = None,
-        forfeiting: bool = False,
-    ) -> None:
-        """`specs` and `names` are by role: the agent's, and then the opponent's."""
-        key = derive_key(seed, "evaluation")  # Never the deals of training with the same seed.
-        self.game = game
-        self._specs = specs
-        self._seed = int(seed)
-        seeds = [seed_of(role, seed) for role in (AGENT, OPPONENT)]
-        players = [
-            player_for(spec, game, own_seed, deterministic=deterministic, forfeits=forfeiting)
-            for spec, own_seed in zip(specs, seeds, strict=True)
-        ]
-        if players[AGENT].agent is players[OPPONENT].agent:
-            players[OPPONENT] = players[AGENT]
-        if deterministic:
-            warn_unless_deterministic(zip(specs, [x.agent for x in players], strict=True))
-        self._field = Field(players, names, seeds)
-        self.starts = None if starts is None else FixedStarts(game, starts)
-        never_forget = [player.name for player in players if not player.can_restart]
-        self._dealer = Dealer(
-            game,
-            key,
-            game.num_seats,
+    def __post_init__(self) -> None:
+        self._key = derive_key(self.seed, self.purpose)
+        self._deals_a_sample = self.series or 1
+        self._fingerprints: list[str] | None = None
+        if self.series and self.starts:
+            raise InputError("a series is played on fresh deals, so it cannot have fixed starts")
+        never_forget = [player.name for player in self.players if not player.can_restart]
+        if self.series and never_forget:
+            warn_once(
+                f"{never_forget[0]} cannot start afresh, so it takes what it remembers "
+                "into the next series; give it a reseed(seed) method that makes it forget"
+            )
+        self.dealer = Dealer(
+            self.game,
+            self._key,
+            self.game.num_seats,
             self.starts,
             never_forget=never_forget,
             rotations_share_keys=True,
+            series=self.series,
         )
-        self._record: Path | None = None
+        if self.judge:
+            self._judge.player.restart(0)  # A bad judge is refused before any game.
+
+    @functools.cached_property
+    def players(self) -> list[Player]:
+        """By role. An object with several roles is one player."""
+        players: list[Player] = []
+        for role, (spec, seed) in enumerate(zip(self.specs, self._seeds, strict=True)):
+            deterministic = role in self.deterministic
+            with seeded_globals(seed % 2**31):
+                player = player_for(
+                    spec, self.game, seed, deterministic=deterministic, forfeits=self.forfeiting
+                )
+            players.append(next((x for x in players if x.agent is player.agent), player))
+        return players
+
+    @functools.cached_property
+    def _judge(self) -> Judge:
+        assert self.judge is not None
+        with seeded_globals(0):
+            return Judge(self.judge, self.game)
+
+    @property
+    def _seeds(self) -> list[int]:
+        return [seed_of(role, self.seed) for role in range(len(self.specs))]
+
+    def agents(self) -> Iterator[tuple[str, Spec, bool]]:
+        """Each one's name, its spec, and whether it can start afresh. Any judge comes last."""
+        for name, spec, player in zip(self.names, self.specs, self.players, strict=True):
+            yield name, spec, player.can_restart
+        if self.judge:
+            yield self._judge.name, self.judge, self._judge.player.can_restart
+
+    @property
+    def games_a_sample(self) -> int:
+        return self._deals_a_sample * self.game.num_seats
+
+    def samples_for(self, games: int) -> int:
+        """Enough for this many games, and for every order of a table equally often."""
+        cycle = self.seating.cycle
+        return cycle * math.ceil(games / self.games_a_sample / cycle)
+
+    def spans(self, samples: int) -> list[range]:
+        """The samples that are played in one go. An agent that remembers starts each afresh."""
+        decisions = min(player.traits.decisions_per_job for player in self.players)
+        deals = decisions // self.game.typical_decisions // self.game.num_seats
+        deals = max(deals, math.ceil(samples * self._deals_a_sample / _SPANS))
+        size = max(min(deals, _MOST_DEALS_A_SPAN) // self._deals_a_sample, 1)
+        return [range(first, min(first + size, samples)) for first in range(0, samples, size)]
 
     @contextlib.contextmanager
-    def recording(self, file: str | os.PathLike[str] | None) -> Iterator[None]:
-        """Inside, every game is added to this file, if there is one."""
+    def recording(self) -> Iterator[None]:
+        """Inside, `play` reports a record of every game."""
+        self._fingerprints = list(map(fingerprint, [x.agent for x in self.players], self.specs))
         with contextlib.ExitStack() as stack:
-            if file is not None:
-                self._record = user_path(file)
-                record_files.prepare(self._record)
-                agents = [player.agent for player in self._field.players]
-                fingerprints = list(map(fingerprint, agents, self._specs))
-                self._field = self._field._replace(fingerprints=fingerprints)
-                for spec in self._specs:
-                    stack.enter_context(unchanged_by_play(spec))
+            for spec in self.specs:
+                stack.enter_context(unchanged_by_play(spec))
             yield
 
-    def play(self, deals: range, count: Callable[[int], None] = lambda games: None) -> Played:
-        """In rotation n the agent has seat n. `count` is told how many more games have ended."""
+    def play(
+        self, samples: range, report: Callable[[int, bytes], None] = lambda games, records: None
+    ) -> Outcome:
+        """`report` is told of each group of games as it ends, as for `Dealer.play`."""
+        field = Field(self.players, self.names, self._seeds, self._fingerprints)
+        owners = self._owners(samples)
+        deals = range(samples.start * self._deals_a_sample, samples.stop * self._deals_a_sample)
+        before = self._incidents()
+        seed = derive_key(self.seed, f"{self.purpose} from sample {samples.start}") % 2**31
+        with seeded_globals(seed):
+            if self.judge:
+                self._judge.player.restart(seed)
+                aivat = Aivat(self.game, self._judge, self.players, self.starts is not None)
+                field = field._replace(luck=aivat.luck)
+            played = self.dealer.play(field, deals, owners, report)
+        own = played.shares[owners.reshape(played.shares.shape) == AGENT]
+        counts = [now - was for now, was in zip(self._incidents(), before, strict=True)]
+        return Outcome(played._replace(shares=own), counts)
+
+    def _owners(self, samples: range) -> Array:
+        """(deals, rotations, seats). In rotation n the agent has seat n, and its rivals follow."""
         seats = self.game.num_seats
-        owners = np.tile(np.where(np.eye(seats), AGENT, OPPONENT), (len(deals), 1, 1))
+        key = derive_key(self.seed, f"rivals in {self.purpose}")
+        rivals = self.seating.seated(key, np.arange(samples.start, samples.stop), seats - 1)
+        from_agent = np.pad(OPPONENT + rivals, ((0, 0), (1, 0)), constant_values=AGENT)
+        rotations = np.stack([np.roll(from_agent, turn, axis=1) for turn in range(seats)], axis=1)
+        return rotations.repeat(self._deals_a_sample, axis=0)
 
-        def report(games: int, records: bytes) -> None:
-            if self._record:
-                record_files.append(self._record, records)
-            count(games)
+    def _incidents(self) -> list[Counter[str]]:
+        """By role. An object with several roles is counted under the first."""
+        return [
+            Counter() if player in self.players[:role] else player.incidents()
+            for role, player in enumerate(self.players)
+        ]
 
-        played = self._dealer.play(self._field, deals, owners, report)
-        # Only the agent's own share is kept, since there may be millions of games.
-        return played._replace(shares=played.shares[owners.reshape(-1, seats) == AGENT])
+    def originals(self, played: Played) -> Array:
+        """For each of the first samples, the earliest that it repeats, or else itself."""
+        traces = played.traces.reshape(-1, self.games_a_sample)
+        samples = np.arange(len(traces))
+        if self.dealer.may_replay and (traces == traces[0]).all():
+            return np.zeros_like(samples)
+        return self.starts.first_uses(samples) if self.starts else samples
 
-    def incidents(self) -> list[Counter[str]]:
-        """By role. An object with both roles is counted under the first."""
-        agent, opponent = self._field.players
-        return [agent.incidents(), Counter() if opponent is agent else opponent.incidents()]
-
-    def _samples(self, played: Played) -> Array:
-        """For each of the first deals, the earliest that it repeats, or else itself."""
-        traces = played.traces.reshape(-1, self.game.num_seats)
-        deals = np.arange(len(traces))
-        if self._dealer.may_replay and (traces == traces[0]).all():
-            return np.zeros_like(deals)
-        return self.starts.first_uses(deals) if self.starts else deals
+    def scores(self, played: Played) -> Array:
+        """The agent's score in each sample, less its luck if there is a judge."""
+        scores: Array = played.shares.reshape(-1, self.games_a_sample).mean(axis=1)
+        if not self.judge:
+            return scores
+        luck = played.luck.reshape(-1, self.games_a_sample).mean(axis=1)
+        return without_luck(scores, luck, self.originals(played))
 
     def first_scores(self, played: Played) -> Array:
-        """The agent's score in each deal that repeats no earlier one."""
-        scores = played.shares.reshape(-1, self.game.num_seats).mean(axis=1)
-        firsts: Array = scores[self._samples(played) == np.arange(len(scores))]
+        """Those of the `scores` that repeat no earlier sample."""
+        scores = self.scores(played)
+        firsts: Array = scores[self.originals(played) == np.arange(len(scores))]
         return firsts
 
-    def evaluation(self, played: Played, counts: Sequence[Counter[str]]) -> Evaluation:
-        """Of the deals from the first on, as `play` gave them."""
+    def evaluation(self, outcome: Outcome) -> Evaluation:
+        """Of the samples from the first on, as `play` gave them."""
         game = self.game
+        played = outcome.played
         shares = played.shares
         lengths = played.lengths
-        by_deal = shares.reshape(-1, game.num_seats)
-        samples = self._samples(played)
-        scores = by_deal.mean(axis=1)
-        low, high = interval(scores, samples)
+        originals = self.originals(played)
         endings = np.bincount(played.endings, minlength=len(game.endings)).tolist()
-        modes = [player.traits.mode for player in self._field.players]
+        modes = [player.traits.mode for player in self.players]
         return Evaluation(
-            score=float(scores.mean()),
-            low=low,
-            high=high,
+            **self._score(played, originals),
+            **self._by_game(shares, originals),
             fair_share=1 / game.num_seats,
             games=len(shares),
-            deals=self._dealer.count_deals(len(np.unique(samples))),
-            by_seat=by_deal.mean(axis=0).tolist(),
+            deals=self.dealer.count_deals(len(np.unique(originals)) * self._deals_a_sample),
+            by_seat=shares.reshape(-1, game.num_seats).mean(axis=0).tolist(),
             endings={name: n for name, n in zip(game.endings, endings, strict=True) if n},
             length={
                 "mean": int(lengths.sum()) / len(lengths),
@@ -308,30 +231,54 @@ class Match:
                 "max": int(lengths.max()),
             },
             sampled="sampled" in modes,
-            agent=self._field.names[AGENT],
+            agent=self.names[AGENT],
             agent_mode=modes[AGENT],
-            opponent=self._field.names[OPPONENT],
-            opponent_mode=modes[OPPONENT],
+            opponent=self.seating.describe(self.names[OPPONENT:]),
+            opponent_mode=", ".join(dict.fromkeys(modes[OPPONENT:])),
             game=game.name,
             rules=game.options.model_dump(),
-            seed=self._seed,
+            seed=int(self.seed),
             starts=self.starts.identity if self.starts else None,
-            **incidents.tables(self._field.names, counts),
+            **incidents.tables(self.names, outcome.incidents),
             wins=int((shares == 1).sum()),
             draws=int(((shares > 0) & (shares < 1)).sum()),
             losses=int((shares == 0).sum()),
         )
 
+    def _score(self, played: Played, originals: Array) -> dict[str, Any]:
+        plain = played.shares.reshape(-1, self.games_a_sample).mean(axis=1)
+        if not self.judge:
+            low, high = interval(plain, originals)
+            return {"score": float(plain.mean()), "low": low, "high": high}
+        scores = self.scores(played)
+        ends = mean_interval(scores, step=1 / self.games_a_sample, samples=originals)
+        score = float(scores.mean())  # It may stray past 0 or 1, and to clip it would bias it.
+        low, high = np.clip(ends, min(score, 0), max(score, 1)).tolist()
+        about = {
+            "judge": self._judge.name,
+            "plain_score": float(plain.mean()),
+            "gain": float(plain.var() / scores.var()) if scores.var() > 1e-12 else None,
+        }
+        return {"score": score, "low": low, "high": high, "aivat": about}
 
-def names_of(agent: Any, opponent: Any) -> list[str]:
-    """They are equal only if the very same agent was given twice."""
-    first = _name(agent)
-    second = _name(opponent)
-    same = agent == opponent if isinstance(agent, str | os.PathLike) else agent is opponent
-    return [first, second if same else unused_name(second, [first])]
+    def _by_game(self, shares: Array, originals: Array) -> dict[str, Any]:
+        if not self.series:
+            return {}
+        by_game = shares.reshape(-1, self.series, self.game.num_seats).mean(axis=2).T
+        lows, highs = zip(*(interval(scores, originals) for scores in by_game), strict=True)
+        return {
+            "series": self.series,
+            "by_game": by_game.mean(axis=1).tolist(),
+            "by_game_low": list(lows),
+            "by_game_high": list(highs),
+        }
 
 
-def _name(agent: Any) -> str:
-    if isinstance(agent, str | os.PathLike):
-        return os.fspath(agent)
-    return name_of(agent)
+def names_of(*agents: Any) -> list[str]:
+    """Two are equal only if the very same agent was given twice."""
+    names: list[str] = []
+    for agent in agents:
+        same = (name for other, name in zip(agents, names, strict=False) if is_same(other, agent))
+        own = os.fspath(agent) if isinstance(agent, str | os.PathLike) else name_of(agent)
+        names.append(next(same, None) or unused_name(own, names))
+    return names

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hiddenranks import agents
+from hiddenranks import __version__, agents
 from hiddenranks.envs import Env, SingleSeatEnv, SingleSeatVectorEnv
 from hiddenranks.envs.junqi_v0 import Setup
 from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv
@@ -119,3 +119,7 @@ def test_every_public_function_documents_its_parameters():
         wanted = [name for name in inspect.signature(each).parameters if name != "self"]
         section = inspect.getdoc(each) or ""
         assert re.findall(r"^    \**(\w+): ", section.partition("Args:")[2], re.M) == wanted, each
+
+
+def test_the_citation_names_this_version():
+    assert f"\nversion: {__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")

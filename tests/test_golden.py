@@ -15,7 +15,7 @@ from fingerprints import CASES, fingerprints, kept_games
 from hiddenranks import agents
 from hiddenranks.envs import records
 from hiddenranks.envs.junqi_v0 import Setup
-from hiddenranks.eval import analyse, tournament
+from hiddenranks.eval import analyse, benchmark, tournament
 from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv, resume, sweep, train
 from playing import started
 
@@ -246,3 +246,12 @@ def test_a_format_3_run_resumes_with_its_history(name, steps, tmp_path):
     (run / "metrics.csv").unlink()
     assert resume(run, steps=steps, progress=False).steps == steps
     assert (run / "metrics.csv").read_text().startswith(before)
+
+
+def test_a_benchmarks_folder_is_carried_on_without_a_game_played_again(tmp_path):
+    folder = shutil.copytree(GOLDEN / "benchmark", tmp_path / "benchmark")
+    stored = json.loads((folder / "results.json").read_text())
+    jobs = {path: path.stat().st_mtime_ns for path in folder.glob("jobs/*/*/*")}
+    result = benchmark("republic", ["heuristic"], population=["greedy"], games=8, out=folder)
+    assert result.agents == [pytest.approx(row) for row in stored["agents"]]
+    assert {path: path.stat().st_mtime_ns for path in folder.glob("jobs/*/*/*")} == jobs

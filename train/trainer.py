@@ -21,9 +21,10 @@ from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.registry import make_game
 from hiddenranks.envs.trees.growing import grow
 from hiddenranks.envs.trees.tree import Tree
+from hiddenranks.eval.api import evaluate
 from hiddenranks.eval.exact.policies import policy_of
 from hiddenranks.eval.exact.responses import respond
-from hiddenranks.eval.match import Evaluation, evaluate
+from hiddenranks.eval.results import Evaluation
 from hiddenranks.train.plan import RunPlan
 from hiddenranks.train.torch_setup import pick_device, seed_torch
 from hiddenranks.train.torch_state import load_module, within

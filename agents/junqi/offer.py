@@ -1,10 +1,12 @@
 """The agents that Junqi offers."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from hiddenranks._common.configs import CONFIGS, shipped_defaults
 from hiddenranks.agents.junqi import script
-from hiddenranks.agents.offer import Aid, GameAgents, Script
+from hiddenranks.agents.offer import Aid, GameAgents, Populations, Script
 from hiddenranks.agents.search.evaluator import Evaluator
 from hiddenranks.agents.search.secrets import Secrets
 from hiddenranks.agents.search.tuning import SearchDefaults
@@ -17,6 +19,12 @@ def _evaluator() -> Evaluator:
     from hiddenranks.agents.junqi import prior, rollout
 
     return Evaluator(rollout.Plans, prior.propose, rollout.prepare, rollout.evaluate)
+
+
+def _rival_kinds() -> Mapping[str, Any]:
+    from hiddenranks.agents.junqi.rivals.kinds import KINDS
+
+    return KINDS
 
 
 def _secrets() -> Secrets:
@@ -39,6 +47,11 @@ JUNQI = GameAgents(
     recipe=CONFIGS / "junqi.toml",
     exploiter_recipe=CONFIGS / "junqi-exploiter.toml",
     networks={name: _WEIGHTS / f"{name}.safetensors" for name in ("pretrained", "expert")},
+    populations=Populations(
+        file=CONFIGS / "populations" / "junqi.toml",
+        networks=_WEIGHTS / "styles",
+        kinds=_rival_kinds,
+    ),
     beliefs=_WEIGHTS / "beliefs.safetensors",
     solutions=(_WEIGHTS / "tiny-nash.safetensors",),
     aids={"no_idle_draws": _no_idle_draws},

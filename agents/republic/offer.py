@@ -1,9 +1,11 @@
 """The agents that Republic offers."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from hiddenranks._common.configs import CONFIGS, shipped_defaults
-from hiddenranks.agents.offer import Aid, GameAgents, Script
+from hiddenranks.agents.offer import Aid, GameAgents, Populations, Script
 from hiddenranks.agents.republic import script
 from hiddenranks.agents.search.evaluator import Evaluator
 from hiddenranks.agents.search.secrets import Secrets
@@ -17,6 +19,12 @@ def _evaluator() -> Evaluator:
     from hiddenranks.agents.republic import prior, rollout
 
     return Evaluator(rollout.Plans, prior.propose, rollout.prepare, rollout.evaluate)
+
+
+def _rival_kinds() -> Mapping[str, Any]:
+    from hiddenranks.agents.republic.rivals.kinds import KINDS
+
+    return KINDS
 
 
 def _secrets() -> Secrets:
@@ -39,6 +47,11 @@ REPUBLIC = GameAgents(
     recipe=CONFIGS / "republic.toml",
     exploiter_recipe=CONFIGS / "republic-exploiter.toml",
     networks={name: _WEIGHTS / f"{name}.safetensors" for name in ("pretrained", "expert")},
+    populations=Populations(
+        file=CONFIGS / "populations" / "republic.toml",
+        networks=_WEIGHTS / "styles",
+        kinds=_rival_kinds,
+    ),
     beliefs=_WEIGHTS / "beliefs.safetensors",
     solutions=(_WEIGHTS / "tiny-nash.safetensors",),
     aids={"own_referee": _own_referee},

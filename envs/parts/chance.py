@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError
 from hiddenranks.envs.parts.base import GamePart
 
@@ -21,6 +22,12 @@ class Chance(GamePart):
     def start_after(self, drawn: Sequence[int]) -> dict[str, Any]:
         """The reset options for a complete deal from `chance_outcomes`."""
         raise NotImplementedError
+
+    def reshuffle(self, states: Array) -> None:
+        """Draw anew, by each game's `stream`, whatever chance has in store and nobody has seen.
+
+        A game in which chance acts only in the deal has nothing to do.
+        """
 
     @property
     def most_decisions(self) -> int:

@@ -144,6 +144,9 @@ class Republic(Game):
     def chance_outcomes(self, drawn: Sequence[int]) -> list[int]:
         return [card for card in self._kept if card not in drawn]
 
+    def reshuffle(self, states: Array) -> None:
+        rule_kernels.reshuffle(states)
+
     def start_after(self, drawn: Sequence[int]) -> dict[str, Any]:
         return {"deck": list(drawn)}
 

@@ -74,6 +74,18 @@ def _leave_out(deck: Array, kept: int) -> None:
 
 
 @entry
+def reshuffle(states: Array) -> None:
+    """The cards that have not been drawn, in a new order."""
+    for game in range(len(states)):
+        state = states[game]
+        deck = state.deck
+        first = state.public.drawn
+        for place in range(CARDS - 1, first, -1):
+            other = first + prng.randint(prng.fold_in(state.stream, place), place - first + 1)
+            deck[place], deck[other] = deck[other], deck[place]
+
+
+@entry
 def start_from_deck(states: Array) -> None:
     _deal(states[0])
 

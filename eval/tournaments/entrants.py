@@ -5,8 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cloudpickle
-
 from hiddenranks import _upgrade
 from hiddenranks._common.errors import InputError, brief, user_path
 from hiddenranks._jobs.runner import Backend
@@ -17,6 +15,7 @@ from hiddenranks.agents.spec import Live, Name, NameKind, Parser, Spec
 from hiddenranks.envs.adapters.protocol import Traits, name_of
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.records.names import unused_name
+from hiddenranks.eval import workers
 
 MOST_AGENTS = 100
 
@@ -33,9 +32,18 @@ class Entrant(NamedTuple):
 
 
 def enter(
-    game: Game, agents: Any, parser: Parser, *, deterministic: bool, recorded: bool = False
+    game: Game,
+    agents: Any,
+    parser: Parser,
+    *,
+    deterministic: bool,
+    recorded: bool = False,
+    warns: bool = True,
 ) -> list[Entrant]:
-    """Build each agent once, so that a bad one is refused before any game."""
+    """Build each agent once, so that a bad one is refused before any game.
+
+    With `warns`, the caller is told if `deterministic` changes none of them.
+    """
     listed = list(_listed(agents))
     if len(listed) > MOST_AGENTS:
         raise InputError(f"at most {MOST_AGENTS} agents can take part, not {len(listed)}")
@@ -59,27 +67,13 @@ def enter(
             fingerprint(player.agent, spec) if recorded else "",
         )
         entrants.append(entrant)
-    if deterministic:
+    if deterministic and warns:
         warn_unless_deterministic(built)
     return entrants
 
 
 def backend_for(entrants: Sequence[Entrant], wanted: Backend) -> Backend:
-    """Copies of an agent that cannot start afresh would all make the same draws, so it stays."""
-    if not wanted.remote:
-        return wanted
-    for entrant in entrants:
-        if not entrant.can_restart:
-            return wanted.kept_here_by(entrant.label)
-    for entrant in entrants:
-        try:
-            cloudpickle.dumps(entrant.spec)
-        except Exception as error:  # Users' classes refuse in their own ways.
-            raise InputError(
-                f"agent {entrant.label} cannot be pickled for other processes ({error}); "
-                'give its class, or "my_module:MyAgent"'
-            ) from None
-    return wanted
+    return workers.backend_for(((x.label, x.spec, x.can_restart) for x in entrants), wanted)
 
 
 def _listed(agents: Any) -> Iterator[tuple[str, Any]]:

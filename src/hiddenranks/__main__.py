@@ -6,6 +6,7 @@ import typer
 
 from hiddenranks import __version__
 from hiddenranks._cli.app import run
+from hiddenranks._cli.benchmark import benchmark
 from hiddenranks._cli.evaluation import evaluate, tournament
 from hiddenranks._cli.findings import analyse, export, figures
 from hiddenranks._cli.play import play, replay
@@ -34,6 +35,7 @@ def main() -> None:
         beliefs=beliefs,
         eval=evaluate,
         tournament=tournament,
+        benchmark=benchmark,
         exploit=exploit,
         sweep=sweep,
         play=play,

@@ -9,7 +9,7 @@ from hiddenranks.envs import SingleSeatEnv, SingleSeatVectorEnv
 def single_seat(
     game: str, opponent: Any = "greedy", *, allow_imports: bool = False, **options: Any
 ) -> SingleSeatEnv:
-    return SingleSeatEnv(game, load_opponents(opponent, 0, allow_imports), **options)
+    return SingleSeatEnv(game, load_opponents(opponent, game, 0, allow_imports), **options)
 
 
 def vector(
@@ -21,7 +21,7 @@ def vector(
     **options: Any,
 ) -> SingleSeatVectorEnv:
     return SingleSeatVectorEnv(
-        game, load_opponents(opponent, 0, allow_imports), num_envs, **options
+        game, load_opponents(opponent, game, 0, allow_imports), num_envs, **options
     )
 
 

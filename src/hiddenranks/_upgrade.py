@@ -132,3 +132,12 @@ def adopt_folder(earlier_names: Iterable[Path], folder: Path) -> None:
     for earlier in earlier_names:
         if earlier.exists() and not folder.exists():
             earlier.rename(folder)
+
+
+# Matches.
+
+
+def match_tensors(stored: Tensors) -> Tensors:
+    """The jobs of a searching exploiter had neither records nor luck."""
+    added: Tensors = {"records": np.empty(0, np.uint8), "luck": np.zeros(len(stored["shares"]))}
+    return added | stored

@@ -125,6 +125,11 @@ def test_a_tournament_on_ray_survives_a_death_and_names_a_failing_agent(cluster,
     assert on_ray == run_here(line)
 
 
+def test_a_benchmark_on_ray_is_the_one_played_here(cluster, run, run_here):
+    line = "benchmark republic mine --population held-out/miser --population greedy --games 40"
+    assert run(f"{line} --ray {cluster.address}") == run_here(line)
+
+
 def test_a_sweep_on_ray_brings_its_runs_home_and_reuses_its_workers(
     cluster, run, run_here, tmp_path
 ):

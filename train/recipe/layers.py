@@ -38,9 +38,16 @@ def lay_over(game: str, base: dict[str, Any], layer: dict[str, Any]) -> dict[str
             merged[key] = merged[key] | lower_keys(value) if laid is None else laid
         elif key in _WITH_A_CLASS and not isinstance(value, Mapping | str | None):
             raise InputError(f"{key} must be a table of names and values, not {brief(value)}")
+        elif key == "opponents" and isinstance(value, str):
+            merged[key] = opponents_table(value)
         elif value is not None:
             merged[key] = value
     return merged
+
+
+def opponents_table(given: Mapping[str, float] | str) -> Mapping[str, float]:
+    """`[opponents]` in one form. A name alone stands for the only opponent, or population."""
+    return {given: 1} if isinstance(given, str) else given
 
 
 def class_section(what: str, given: Mapping[str, Any] | str) -> dict[str, Any]:

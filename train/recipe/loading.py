@@ -10,6 +10,7 @@ from hiddenranks._common.configs import CONFIGS, shipped_defaults
 from hiddenranks._common.errors import InputError, folded, one_of
 from hiddenranks._common.settings import lower_keys
 from hiddenranks.agents.networks.weights import SCORERS
+from hiddenranks.agents.populations import with_members
 from hiddenranks.agents.registry import agents_of
 from hiddenranks.envs.registry import GAMES, game_name, make_game
 from hiddenranks.train.recipe.algorithms import BELIEFS, SUPERVISED, filled_options
@@ -45,7 +46,11 @@ def recipe_in(source: Source, layers: Sequence[dict[str, Any]]) -> Recipe:
 
 
 def _located(values: dict[str, Any], source: Source) -> Recipe:
-    recipe = Recipe.parse(source.locate(values))
+    # A run lists a population's members, and so keeps them if a later release adds to it.
+    opponents: dict[str, float] = {}
+    for name, weight in with_members(values["opponents"].items(), values["game"]):
+        opponents[name] = opponents.get(name, 0) + weight
+    recipe = Recipe.parse(source.locate(values | {"opponents": opponents}))
     require_readable(recipe.to_toml(), "recipe")
     return recipe
 

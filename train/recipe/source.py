@@ -9,7 +9,7 @@ from hiddenranks._common.errors import folded, user_path
 from hiddenranks._common.settings import lower_keys
 from hiddenranks.agents.spec import Name, require_trust
 from hiddenranks.train.recipe.algorithms import SUPERVISED, algorithm_name
-from hiddenranks.train.recipe.layers import class_section
+from hiddenranks.train.recipe.layers import class_section, opponents_table
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Source:
             values["algorithm"] = self._algorithm(class_section("algorithm", values["algorithm"]))
         if "opponents" in values:
             opponents: dict[str, float] = {}
-            for name, weight in values["opponents"].items():
+            for name, weight in opponents_table(values["opponents"]).items():
                 opponents[self.agent(name)] = opponents.get(self.agent(name), 0) + weight
             values["opponents"] = opponents
         evaluation = values["evaluation"] = lower_keys(values.get("evaluation", {}))

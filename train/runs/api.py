@@ -12,7 +12,8 @@ from hiddenranks._common.folders import unused
 from hiddenranks._reports.run_tables import training_curve
 from hiddenranks._reports.shown import Drawn, flat
 from hiddenranks.agents.spec import Parser, Stored
-from hiddenranks.eval.match import Evaluation, evaluate
+from hiddenranks.eval.api import evaluate
+from hiddenranks.eval.results import Evaluation
 from hiddenranks.train.algorithms.ppo.callbacks import as_callbacks
 from hiddenranks.train.algorithms.ppo.trial import try_algorithm
 from hiddenranks.train.plan import RunPlan

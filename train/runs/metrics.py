@@ -12,7 +12,7 @@ import numpy as np
 from hiddenranks import _upgrade
 from hiddenranks._common.arrays import Array, Tensors
 from hiddenranks._common.errors import warn_once
-from hiddenranks.eval.match import Evaluation
+from hiddenranks.eval.results import Evaluation
 from hiddenranks.train.runs.csv_mirror import CsvMirror
 from hiddenranks.train.runs.row_log import RowLog
 

@@ -67,7 +67,7 @@ class SingleSeatVecEnv(SeatingVecEnv):
         if not isinstance(shaping, Real) or not math.isfinite(shaping):
             raise InputError(f"shaping must be a finite number, not {brief(shaping)}")
         made = make_game(game, rules)
-        opponents = load_opponents(opponent, seed or 0, allow_imports)
+        opponents = load_opponents(opponent, made.name, seed or 0, allow_imports)
         self._seating = Seating(
             made,
             opponents,

@@ -7,12 +7,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from hiddenranks._common import files, folders
-from hiddenranks._common.errors import user_path
+from hiddenranks._common.errors import InputError, unknown, user_path
 from hiddenranks._jobs.runner import Backend
 from hiddenranks._reports.commands import rule_flags
-from hiddenranks._reports.shown import Drawn
+from hiddenranks._reports.shown import Drawn, Shown
 from hiddenranks.agents.spec import Parser
+from hiddenranks.eval.stats.intervals import difference_across_seeds
 from hiddenranks.eval.tournaments.api import PACKAGES
 from hiddenranks.train.recipe.source import Source
 from hiddenranks.train.sweeps import report
@@ -20,6 +23,18 @@ from hiddenranks.train.sweeps.changes import set_flags, texts_in
 from hiddenranks.train.sweeps.config import load_sweep
 from hiddenranks.train.sweeps.played import PlayedCase
 from hiddenranks.train.sweeps.trained import TrainedCase
+
+
+@dataclasses.dataclass(frozen=True)
+class CaseComparison(Shown):
+    """`difference` is the first case's score less the other's."""
+
+    case: str
+    other: str
+    difference: float
+    low: float | None  # of the 95% interval across seeds. One seed gives none.
+    high: float | None
+    seeds: int
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,6 +52,25 @@ class SweepResult(Drawn):
 
     def _table(self, name: str) -> list[dict[str, Any]]:
         return report.rows_of(self.cases, name)
+
+    def compare(self, case: str, other: str) -> CaseComparison:
+        """How much more one case scores than another, with their runs paired by seed.
+
+        Args:
+            case: A case's name, as in `cases`.
+            other: Another's.
+        """
+        if self.kind != "train":
+            raise InputError("a sweep that only plays has no score to compare; use eval.compare")
+        by_name = {each["case"]: each["runs"] for each in self.cases}
+        for name in (case, other):
+            if not isinstance(name, str) or name not in by_name:
+                raise InputError(unknown("case", name, by_name))
+        both = [by_name[case], by_name[other]]
+        scores = np.array([[run["score"] for run in runs] for runs in both])
+        widths = np.array([[run["high"] - run["low"] for run in runs] for runs in both])
+        found = difference_across_seeds(scores[0], scores[1], widths / 2)
+        return CaseComparison(case, other, *found, seeds=len(self.seeds))
 
     def as_dict(self) -> dict[str, Any]:
         """All but the folder, so that equal sweeps give equal dicts."""

@@ -15,7 +15,7 @@ from hiddenranks.train.sweeps.config import describe
 _Row = Mapping[str, Any]  # a part of a sweep's result, as JSON
 Cases = Sequence[_Row]
 
-TABLES = ("runs", "curve", "nash_conv", "seats", "endings", "ratings", "pairs")
+TABLES = ("runs", "curve", "run_curves", "nash_conv", "seats", "endings", "ratings", "pairs")
 
 
 def write_report(

@@ -105,12 +105,14 @@ class TrainedCase:
         curves = []
         evaluations = []
         exact = []
+        run_curves: list[dict[str, Any]] = []
         for seed, folder in self._runs(out):
             if (result := _finished(self._result_file(out, seed))) is None:
                 raise InputError(f"{self._result_file(out, seed)} is damaged")
             evaluations.append(final := result["evaluation"])
             curves.append(np.array(result["curve"], float))
             exact += [np.array(result["nash_conv"], float)] if result.get("nash_conv") else []
+            run_curves += _points(seed, result)
             runs.append(
                 {"seed": seed, **{key: final[key] for key in ("score", "low", "high", "games")}}
                 | {"steps": result["steps"], "folder": folder.relative_to(out).as_posix()}
@@ -126,6 +128,7 @@ class TrainedCase:
             "opponent": self._plan.recipe.evaluation.opponent,
             "runs": runs,
             "curve": _mean_curve(curves),
+            "run_curves": run_curves,
             **({"nash_conv": _exact_curve(exact)} if exact else {}),
             "seats": [
                 {"seat": seat, "name": self.game.seat_name(seat), "share": share}
@@ -201,6 +204,14 @@ def _finished(path: Path) -> dict[str, Any] | None:
     except (ValueError, LookupError, TypeError, AttributeError):
         return None
     return dict(result) if whole else None
+
+
+def _points(seed: int, result: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """One run's curve, as it was measured."""
+    exact = dict(result.get("nash_conv", []))
+    for steps, score, low, high in result["curve"]:
+        point = {"seed": seed, "steps": steps, "score": score, "low": low, "high": high}
+        yield point | ({"nash_conv": exact[steps]} if steps in exact else {})
 
 
 def _across(scores: Any, lows: Any, highs: Any) -> dict[str, float | None]:

@@ -13,7 +13,7 @@ from hiddenranks._common.progress import progress_bar
 from hiddenranks._reports.text import print_json, printable, table
 
 if TYPE_CHECKING:
-    from hiddenranks.eval.match import Evaluation
+    from hiddenranks.eval.results import Evaluation
     from hiddenranks.eval.tournaments.api import TournamentResult
 
 _VERDICTS = {
@@ -28,8 +28,9 @@ def evaluate(
     agent: Annotated[
         str, typer.Argument(metavar="AGENT", help="A name, a run folder or my_module:MyAgent.")
     ],
-    opponent: Annotated[
-        str, typer.Argument(metavar="OPPONENT", help="The same; it takes every other seat.")
+    rivals: Annotated[
+        list[str],
+        typer.Argument(metavar="RIVAL...", help="One for all the other seats, or one for each."),
     ],
     games: Annotated[
         int | None,
@@ -50,6 +51,15 @@ def evaluate(
         float | None,
         typer.Option(metavar="M", help="This near the fair share is even. Default: 0.02."),
     ] = None,
+    series: Annotated[
+        int | None,
+        typer.Option(metavar="N", parser=count, help="Meet the same rivals N games in a row."),
+    ] = None,
+    aivat: Annotated[
+        str | None,
+        typer.Option(metavar="AGENT", help="Take luck out of the score by this network's values."),
+    ] = None,
+    workers: flags.Workers = 1,
     seed: flags.Seed = 0,
     rule: flags.RuleFlags = None,
     deterministic: flags.Deterministic = False,
@@ -59,18 +69,18 @@ def evaluate(
     allow_imports: flags.AllowImports = False,
     json: flags.Json = False,
 ) -> None:
-    """Score AGENT against OPPONENT, playing each deal in every seat."""
+    """Score AGENT against its rivals, playing each deal in every seat."""
     if not until_decided and (error, margin) != (None, None):
         raise InputError("--error and --margin belong to --until-decided")
 
-    from hiddenranks.eval import match
+    from hiddenranks.eval import api
 
     # What a user's agent prints must not spoil the result on stdout.
     with progress_bar("Playing") as show, contextlib.redirect_stdout(sys.stderr):
-        result = match.evaluate(
+        result = api.evaluate(
             game,
             agent,
-            opponent,
+            rivals[0] if len(rivals) == 1 else None,
             games,
             seed=seed,
             rules=parse_assignments(rule),
@@ -83,6 +93,10 @@ def evaluate(
             allow_imports=allow_imports,
             starts=starts,
             on_error=on_error,
+            table=rivals if len(rivals) > 1 else None,
+            series=series,
+            aivat=aivat,
+            workers=workers,
         )
     if json:
         print_json(result.as_dict())
@@ -188,6 +202,13 @@ def report(result: "Evaluation") -> str:
         "length": f"{length['mean']:.1f} turns on average, from {length['min']} to {length['max']}",
         "actions": f"agent: {result.agent_mode}; opponent: {result.opponent_mode}",
     }
+    if result.series and result.by_game:
+        count = result.games // result.series
+        scores = "  ".join(f"{score:.1%}" for score in result.by_game)
+        lines["series"] = f"{count:,} of {result.series:,} games each; game by game: {scores}"
+    if luck := result.aivat:
+        gain = f", and needs {luck['gain']:.1f} times the games" if luck["gain"] else ""
+        lines["aivat"] = f"by {luck['judge']}; the plain score is {luck['plain_score']:.1%}{gain}"
     if test := result.decision:
         verdict = test["verdict"]
         meaning = _VERDICTS.get(verdict, "").format(points=100 * test["margin"])

@@ -65,19 +65,19 @@ class Backend:
             print(f"Resuming: {done:,} of {total:,} {unit} are done.", file=sys.stderr)
         with (
             progress_bar("Training" if unit == "runs" else "Playing", shown) as show,
-            contextlib.closing(
-                self._run(jobs, Context(context), time.monotonic() + seconds)
-            ) as finished,
+            contextlib.closing(self.run(jobs, context, seconds)) as finished,
         ):
             show(done / total, f"{done:,} {unit}")
             for job in finished:
                 done += job.size
                 show(done / total, f"{done:,} {unit}")
 
-    def _run(
-        self, jobs: Sequence[Job], context: Context, deadline: float
+    def run(
+        self, jobs: Sequence[Job], shared: Any, seconds: float = math.inf
     ) -> Generator[Job, None, None]:
-        """Yields each job once its result is on the disk."""
+        """Yields each job once its result is on the disk. Its work is handed `shared`."""
+        context = Context(shared)
+        deadline = time.monotonic() + seconds
         if not jobs or not self.remote:
             for job in jobs:
                 yield _keep(job, job.run(context, job.folder))

@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import json
 import tomllib
 
@@ -45,6 +46,29 @@ def test_a_sweep_trains_each_case_with_each_seed_and_summarises_them(swept):
         "torch",
     ):
         assert words in page
+
+
+def test_two_cases_are_compared_across_their_seeds(swept):
+    def case(name, scores):
+        return {"case": name, "runs": [{"score": x, "low": x, "high": x} for x in scores]}
+
+    cases = [case("ours", [0.31, 0.52, 0.73]), case("theirs", [0.3, 0.5, 0.7])]
+    found = dataclasses.replace(swept, cases=cases).compare("ours", "theirs")
+    assert (found.difference, found.low, found.high) == pytest.approx((0.02, -0.0048, 0.0448), 0.01)
+    first, second = swept.cases
+    found = swept.compare(first["case"], second["case"])
+    assert found.low < found.difference == first["score"] - second["score"] < found.high
+    with pytest.raises(InputError, match="unknown case 'ours'"):
+        swept.compare("ours", first["case"])
+
+
+def test_each_runs_own_curve_is_kept(swept):
+    points = table(swept.folder / "run_curves.csv")
+    assert [(row["seed"], row["steps"]) for row in points[:4]] == [
+        (seed, steps) for seed in "01" for steps in ("128", "256")
+    ]
+    last = [float(row["score"]) for row in points[:4] if row["steps"] == "256"]
+    assert swept.cases[0]["curve"][-1]["score"] == pytest.approx(sum(last) / 2)
 
 
 def test_a_run_of_a_sweep_is_the_run_that_train_gives(swept, tmp_path):

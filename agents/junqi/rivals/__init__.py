@@ -1,0 +1,1 @@
+"""The scripts that Junqi's populations are made of."""

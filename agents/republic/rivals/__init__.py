@@ -1,0 +1,1 @@
+"""The scripts that Republic's populations are made of."""

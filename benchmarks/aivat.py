@@ -1,0 +1,123 @@
+"""AIVAT: is it unbiased where the exact score is known, and how many games is it worth?"""
+
+import argparse
+import time
+from typing import Any
+
+import numpy as np
+
+from hiddenranks import agents
+from hiddenranks._common.arrays import Array
+from hiddenranks.agents.spec import parse
+from hiddenranks.envs import Batch
+from hiddenranks.envs.registry import make_game
+from hiddenranks.envs.starts import FixedStarts
+from hiddenranks.envs.trees.growing import grow
+from hiddenranks.eval import evaluate
+from hiddenranks.eval.exact.policies import policy_of
+from hiddenranks.eval.exact.responses import respond
+from hiddenranks.eval.match import Match, names_of
+
+_TINY = {"preset": "tiny"}
+# Game, rules, agent, rival, games.
+_MATCHES: list[tuple[str, dict[str, Any], str, str, int]] = [
+    ("republic", {}, "expert", "pretrained", 4000),
+    ("republic", {}, "master", "pretrained", 400),
+    ("republic", {}, "heuristic", "greedy", 1000),
+    ("junqi", {"preset": "classic"}, "expert", "pretrained", 200),
+]
+
+
+class Crank:
+    """A judge whose values are nonsense: large, lopsided, and decided by what it sees."""
+
+    traits = agents.Traits(stateless=True)
+
+    def __init__(self, plays_as: str = "random") -> None:
+        self.act_batch = agents.load(plays_as).act_batch
+
+    def value(self, games: Batch) -> Array:
+        seen = games.observe()["observation"].reshape(len(games), -1)
+        values: Array = seen @ np.arange(seen.shape[1]) % 7 / 2 - 1.5
+        return values
+
+
+def exact_score(game: str, agent: str, rival: str) -> float:
+    """In the tiny game, from every way that it can go."""
+    tree = grow(make_game(game, _TINY))
+    seats = tree.game.num_seats
+    ours, theirs = (policy_of(tree, agents.load(name)) for name in (agent, rival))
+    owners = np.full(len(ours), -1)
+    owners[tree.first[0] :] = tree.seat.repeat(np.diff(tree.first))
+    rewards = [
+        respond(tree, np.where(owners == seat, ours, theirs))[0].values[seat]
+        for seat in range(seats)
+    ]
+    return float(np.mean(rewards) * (seats - 1) + 1) / seats
+
+
+def luck_in(
+    game: str,
+    rules: dict[str, Any],
+    agent: Any,
+    rival: Any,
+    judge: Any,
+    games: int,
+    starts: Any = None,
+) -> tuple[Array, Array]:
+    """Each deal's plain score, and all the luck that was found in it."""
+    made = make_game(game, rules)
+    match = Match(
+        made,
+        [parse(agent), parse(rival)],
+        seed=0,
+        names=names_of(agent, rival),
+        judge=parse(judge),
+        starts=None if starts is None else FixedStarts(made, starts),
+    )
+    played = match.play(range(match.samples_for(games))).played
+    scores, luck = (
+        x.reshape(-1, made.num_seats).mean(axis=1) for x in (played.shares, played.luck)
+    )
+    return scores, luck
+
+
+def corrected_score(
+    game: str, agent: str, rival: str, judge: Any, games: int
+) -> tuple[float, float]:
+    """In the tiny game, with all of the luck taken off; and its standard error."""
+    scores, luck = luck_in(game, _TINY, agent, rival, judge, games)
+    return float((scores - luck).mean()), float((scores - luck).std() / len(luck) ** 0.5)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.aivat", description=__doc__)
+    parser.add_argument("--tiny-games", type=int, default=48_000)
+    games = parser.parse_args().tiny_games
+    print("| tiny game | exact | judged by `expert` | by nonsense |\n|---|---|---|---|")
+    for game in ("republic", "junqi"):
+        judges = "expert", Crank()
+        found = [corrected_score(game, "random", "pretrained", each, games) for each in judges]
+        cells = " | ".join(f"{mean:.2%} ± {196 * error:.2f}" for mean, error in found)
+        print(f"| {game} | {exact_score(game, 'random', 'pretrained'):.2%} | {cells} |", flush=True)
+
+    print(
+        "\n| match | games | plain | with AIVAT | gain | more seconds a game |\n" + "|---" * 6 + "|"
+    )
+    for game, rules, agent, rival, count in _MATCHES:
+        cells_by_judge = []
+        seconds = []
+        for judge in (None, "expert"):
+            evaluate(game, agent, rival, 2, rules=rules, aivat=judge)
+            started = time.process_time()
+            result = evaluate(game, agent, rival, count, rules=rules, aivat=judge)
+            seconds.append((time.process_time() - started) / count)
+            cells_by_judge.append(f"{result.score:.1%} ± {50 * (result.high - result.low):.1f}")
+        assert result.aivat is not None
+        row = [f"{game} {rules or ''}: {agent} against {rival}", f"{count:,}", *cells_by_judge]
+        row += [f"{result.aivat['gain']:.1f}", f"{seconds[1] - seconds[0]:.3f}"]
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""`hiddenranks benchmark`."""
+
+import contextlib
+import sys
+from typing import Annotated
+
+import typer
+
+from hiddenranks._cli import flags
+from hiddenranks._cli.flags import count, parse_assignments
+from hiddenranks._common.errors import user_path
+from hiddenranks._reports.text import print_json
+
+
+def benchmark(
+    protocol: Annotated[
+        str,
+        typer.Argument(
+            metavar="PROTOCOL",
+            help="republic-v1, junqi-v1, junqi-classic-v1 or junqi-tiny-v1. "
+            "With --population, a game.",
+        ),
+    ],
+    agents: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="AGENT...", help="Names, run folders, a sweep's folder or my_module:MyAgent."
+        ),
+    ],
+    quick: Annotated[
+        bool, typer.Option("--quick", help="A twentieth of the games. It is not the protocol.")
+    ] = False,
+    out: flags.ExperimentFolder = None,
+    workers: flags.Workers = 1,
+    ray: flags.Ray = None,
+    population: Annotated[
+        list[str] | None,
+        typer.Option(metavar="RIVAL", help="A scenario of your own. May be repeated."),
+    ] = None,
+    games: Annotated[
+        int | None,
+        typer.Option(metavar="N", parser=count, help="With --population: in each scenario."),
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="With --population: decides the deals.")
+    ] = None,
+    rule: flags.RuleFlags = None,
+    deterministic: flags.Deterministic = False,
+    on_error: flags.OnError = "raise",
+    allow_imports: flags.AllowImports = False,
+    json: flags.Json = False,
+) -> None:
+    """Score agents in a frozen protocol's scenarios, and write a report."""
+    from hiddenranks._common import folders
+    from hiddenranks._jobs.runner import Backend
+    from hiddenranks.eval.protocols.api import plan_benchmark, run_benchmark
+    from hiddenranks.eval.protocols.report import summary
+
+    with contextlib.redirect_stdout(sys.stderr):
+        plan = plan_benchmark(
+            protocol,
+            agents,
+            quick=quick,
+            population=population or None,
+            games=games,
+            seed=seed,
+            rules=parse_assignments(rule),
+            deterministic=deterministic,
+            backend=Backend(workers, ray),
+            allow_imports=allow_imports,
+            on_error=on_error,
+        )
+        folder = user_path(out) if out else folders.unused(f"{plan.protocol.game.name}-benchmark")
+        result = run_benchmark(plan, folder, progress=True).as_dict()
+    if json:
+        print_json(result | {"folder": str(folder)})
+    else:
+        print(f"{summary(result)}\n\nThe report is {folder / 'report.html'}")
