@@ -14,11 +14,14 @@ from hiddenranks.envs.registry import make_game
 from hiddenranks.envs.starts import FixedStarts
 from hiddenranks.envs.trees.growing import grow
 from hiddenranks.eval import evaluate
+from hiddenranks.eval.aivat import Forecasting
 from hiddenranks.eval.exact.policies import policy_of
 from hiddenranks.eval.exact.responses import respond
 from hiddenranks.eval.match import Match, names_of
 
 _TINY = {"preset": "tiny"}
+# The usual rollouts would reach the end of a tiny game, and never ask for a value.
+_SHALLOW = Forecasting(rollouts=8, depth=0)
 # Game, rules, agent, rival, games.
 _MATCHES: list[tuple[str, dict[str, Any], str, str, int]] = [
     ("republic", {}, "expert", "pretrained", 4000),
@@ -33,10 +36,12 @@ class Crank:
 
     traits = agents.Traits(stateless=True)
 
-    def __init__(self, plays_as: str = "random") -> None:
+    def __init__(self, plays_as: str = "greedy") -> None:
         self.act_batch = agents.load(plays_as).act_batch
+        self.valued = 0  # positions
 
     def value(self, games: Batch) -> Array:
+        self.valued += len(games)
         seen = games.observe()["observation"].reshape(len(games), -1)
         values: Array = seen @ np.arange(seen.shape[1]) % 7 / 2 - 1.5
         return values
@@ -73,6 +78,7 @@ def luck_in(
         seed=0,
         names=names_of(agent, rival),
         judge=parse(judge),
+        forecasting=_SHALLOW,
         starts=None if starts is None else FixedStarts(made, starts),
     )
     played = match.play(range(match.samples_for(games))).played
@@ -101,21 +107,22 @@ def main() -> None:
         cells = " | ".join(f"{mean:.2%} ± {196 * error:.2f}" for mean, error in found)
         print(f"| {game} | {exact_score(game, 'random', 'pretrained'):.2%} | {cells} |", flush=True)
 
-    print(
-        "\n| match | games | plain | with AIVAT | gain | more seconds a game |\n" + "|---" * 6 + "|"
-    )
+    print("\n| match | games | plain score | with AIVAT | gain | seconds a game |")
+    print("|---" * 6 + "|")
     for game, rules, agent, rival, count in _MATCHES:
-        cells_by_judge = []
-        seconds = []
-        for judge in (None, "expert"):
-            evaluate(game, agent, rival, 2, rules=rules, aivat=judge)
-            started = time.process_time()
-            result = evaluate(game, agent, rival, count, rules=rules, aivat=judge)
-            seconds.append((time.process_time() - started) / count)
-            cells_by_judge.append(f"{result.score:.1%} ± {50 * (result.high - result.low):.1f}")
+        evaluate(game, agent, rival, 2, rules=rules, aivat="expert")
+        started = time.process_time()
+        result = evaluate(game, agent, rival, count, rules=rules, aivat="expert")
+        seconds = (time.process_time() - started) / count
         assert result.aivat is not None
-        row = [f"{game} {rules or ''}: {agent} against {rival}", f"{count:,}", *cells_by_judge]
-        row += [f"{result.aivat['gain']:.1f}", f"{seconds[1] - seconds[0]:.3f}"]
+        row = [
+            f"{rules.get('preset', game)}: {agent} against {rival}",
+            f"{count:,}",
+            f"{result.aivat['plain_score']:.1%}",
+            f"{result.score:.1%} ± {50 * (result.high - result.low):.1f}",
+            f"{result.aivat['gain']:.1f}",
+            f"{seconds:.3f}",
+        ]
         print(f"| {' | '.join(row)} |", flush=True)
 
 

@@ -45,6 +45,17 @@ _NO_ACTION = -1
 _STATE_BYTES_AT_ONCE = 1 << 22
 
 
+class Forecasting(NamedTuple):
+    """How forecasts are made. `configs/defaults/aivat.toml` has the usual values."""
+
+    rollouts: int
+    depth: int  # in rounds of turns
+
+    @classmethod
+    def usual(cls) -> "Forecasting":
+        return cls(**shipped_defaults("aivat"))
+
+
 class Judge:
     """It is shown each position as a new game, so that nothing it remembers can bias a forecast."""
 
@@ -100,11 +111,15 @@ class Aivat:
     """For the games of one match, whose agent is the first of `players`."""
 
     def __init__(
-        self, game: Game, judge: Judge, players: Sequence[Player], starts_are_fixed: bool
+        self,
+        game: Game,
+        judge: Judge,
+        players: Sequence[Player],
+        forecasting: Forecasting,
+        starts_are_fixed: bool,
     ) -> None:
-        settings = shipped_defaults("aivat")
-        self._rollouts: int = settings["rollouts"]
-        self._depth: int = settings["depth"] * game.num_seats
+        self._rollouts = forecasting.rollouts
+        self._depth = forecasting.depth * game.num_seats
         self._game = game
         self._judge = judge
         self._reshuffles = not starts_are_fixed
@@ -112,9 +127,8 @@ class Aivat:
         self._players = [stand_in, *(x if _is_quick(x) else stand_in for x in players[1:])]
         # By player of the match: who has its seats in rollouts, and whether that one draws afresh.
         self._models = np.array([at * (x is not stand_in) for at, x in enumerate(self._players)])
-        self._draws = np.array([x.traits.mode == SAMPLED for x in self._players]) & (
-            self._models != _JUDGE
-        )
+        samples = np.array([x.traits.mode == SAMPLED for x in self._players])
+        self._draws = samples & (self._models != _JUDGE)
 
     def luck(self, starts: Array, lineup: Lineup, shares: Array) -> Array:
         """(games,): how much of the agent's `shares` was luck.

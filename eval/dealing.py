@@ -228,6 +228,8 @@ class Dealer:
         deal = self._deal_of(number)
         if self.starts:
             label = self.starts.label(deal)
+        elif self._series:  # Its games hang together, so an analysis must take them as one.
+            label = f"{stream}-series-{number // self.rotations // self._series}"
         elif start_tells_deal(self.game):
             label = label_of(start)
         else:

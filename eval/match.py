@@ -28,7 +28,7 @@ from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.records.names import unused_name
 from hiddenranks.envs.starts import FixedStarts
 from hiddenranks.eval import incidents
-from hiddenranks.eval.aivat import Aivat, Judge
+from hiddenranks.eval.aivat import Aivat, Forecasting, Judge
 from hiddenranks.eval.dealing import Dealer, Field, Played
 from hiddenranks.eval.opponents import ALONE, Seating, is_same
 from hiddenranks.eval.outcomes import Outcome
@@ -66,6 +66,7 @@ class Match(Copyable):
     seating: Seating = ALONE
     series: int | None = None
     judge: Spec | None = None  # for AIVAT
+    forecasting: Forecasting | None = None  # likewise, if not the usual
     deterministic: Collection[int] = ()  # the roles whose networks take their top action
     starts: FixedStarts | None = None
     forfeiting: bool = False
@@ -93,7 +94,7 @@ class Match(Copyable):
             series=self.series,
         )
         if self.judge:
-            self._judge.player.restart(0)  # A bad judge is refused before any game.
+            _ = self._judge  # A bad one is refused before any game.
 
     @functools.cached_property
     def players(self) -> list[Player]:
@@ -163,12 +164,15 @@ class Match(Copyable):
         with seeded_globals(seed):
             if self.judge:
                 self._judge.player.restart(seed)
-                aivat = Aivat(self.game, self._judge, self.players, self.starts is not None)
-                field = field._replace(luck=aivat.luck)
+                field = field._replace(luck=self._aivat().luck)
             played = self.dealer.play(field, deals, owners, report)
         own = played.shares[owners.reshape(played.shares.shape) == AGENT]
         counts = [now - was for now, was in zip(self._incidents(), before, strict=True)]
         return Outcome(played._replace(shares=own), counts)
+
+    def _aivat(self) -> Aivat:
+        forecasting = self.forecasting or Forecasting.usual()
+        return Aivat(self.game, self._judge, self.players, forecasting, self.starts is not None)
 
     def _owners(self, samples: range) -> Array:
         """(deals, rotations, seats). In rotation n the agent has seat n, and its rivals follow."""

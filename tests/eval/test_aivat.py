@@ -19,16 +19,18 @@ def test_the_exact_score_agrees_with_the_exact_values(game):
     assert plain.low < measuring.exact_score(game, "pretrained", "random") < plain.high
 
 
-@pytest.mark.parametrize("judge", ["expert", Crank()], ids=["expert", "crank"])
+@pytest.mark.parametrize("judge", ["expert", Crank], ids=["expert", "crank"])
 def test_a_tiny_games_corrected_score_is_the_exact_one_whatever_the_judge(game, judge):
     """All of the luck is taken off here, so no fitted share can hide a bias."""
-    mean, error = measuring.corrected_score(game, "random", "pretrained", judge, games=1200)
+    judge = judge if isinstance(judge, str) else judge()
+    mean, error = measuring.corrected_score(game, "random", "pretrained", judge, games=3600)
     assert mean == pytest.approx(measuring.exact_score(game, "random", "pretrained"), abs=3 * error)
     assert error < 0.02
+    assert judge == "expert" or judge.valued > 1000
 
 
 def test_a_cranks_values_add_no_luck_to_a_full_game():
-    luck = measuring.luck_in("republic", {}, "greedy", "heuristic", Crank(), games=240)[1]
+    luck = measuring.luck_in("republic", {}, "greedy", "heuristic", Crank("opposer"), games=800)[1]
     assert abs(luck.mean()) < 3 * luck.std() / len(luck) ** 0.5
     assert luck.std() > 0.05
 

@@ -3,7 +3,7 @@ import pytest
 
 from hiddenranks import agents
 from hiddenranks.envs import InputError
-from hiddenranks.eval import evaluate
+from hiddenranks.eval import analyse, evaluate
 
 
 class Diarist:
@@ -88,6 +88,11 @@ def test_players_without_memory_score_in_a_series_what_they_do_outside_one():
     assert in_series.by_seat == plain.by_seat
     assert np.mean(in_series.by_game) == pytest.approx(plain.score)
     assert plain.by_game is None
+
+
+def test_an_analysis_counts_a_series_once(tmp_path):
+    evaluate("republic", "heuristic", "greedy", 60, series=5, record=tmp_path / "games")
+    assert analyse(tmp_path / "games", agent=None).deals == 3
 
 
 def test_a_series_has_no_fixed_starts():

@@ -203,9 +203,8 @@ def report(result: "Evaluation") -> str:
         "actions": f"agent: {result.agent_mode}; opponent: {result.opponent_mode}",
     }
     if result.series and result.by_game:
-        count = result.games // result.series
         scores = "  ".join(f"{score:.1%}" for score in result.by_game)
-        lines["series"] = f"{count:,} of {result.series:,} games each; game by game: {scores}"
+        lines["series"] = f"of {result.series:,} games; game by game: {scores}"
     if luck := result.aivat:
         gain = f", and needs {luck['gain']:.1f} times the games" if luck["gain"] else ""
         lines["aivat"] = f"by {luck['judge']}; the plain score is {luck['plain_score']:.1%}{gain}"
