@@ -63,6 +63,8 @@ class Trial:
         entrant = entry.entrant
         rivals = [rival.label for rival in scenario.rivals]
         purpose = f"{protocol.name}: {scenario.name}{', again' * again}"
+        if not all(rival.can_restart for rival in scenario.rivals):
+            purpose += f", for {entrant.label}"  # That rival would remember another agent's deals.
         match = Match(
             scenario.game,
             [entrant.spec, *(rival.spec for rival in scenario.rivals)],

@@ -1,4 +1,5 @@
 import itertools
+import pickle
 import re
 
 import gymnasium
@@ -11,7 +12,7 @@ from hiddenranks.agents.populations import members, names_in
 from hiddenranks.envs import InputError, junqi_v0, records, republic_v0
 from hiddenranks.envs.republic.state import OPPOSE, SUPPORT
 from hiddenranks.eval import evaluate
-from hiddenranks.train import train
+from hiddenranks.train import resume, train
 from hiddenranks.train.recipe.loading import load_recipe
 from playing import MODULES, TINY, over, started
 
@@ -133,6 +134,18 @@ def test_a_recipe_names_the_training_population_in_one_word(game, tmp_path):
     assert kept == dict.fromkeys(names_in("varied", game), 1 / len(kept))
     mixed = load_recipe(game, [{"opponents": {"varied": len(kept), "greedy": 5}}], False)
     assert mixed.opponents == dict.fromkeys(kept, 1) | {"greedy": 5}
+
+
+def test_a_run_against_rivals_that_remember_can_be_resumed(tmp_path):
+    settings = TINY | {"opponents": "held-out"}
+    train("republic", steps=256, out=tmp_path, settings=settings, progress=False)
+    assert resume(tmp_path, steps=512, progress=False).steps == 512
+
+
+def test_a_loaded_rival_can_go_to_a_worker(game):
+    rival = agents.load(names_in("held-out", game)[0])
+    games = MODULES[game].batch(8, 0)
+    assert (pickle.loads(pickle.dumps(rival)).act_batch(games) == rival.act_batch(games)).all()
 
 
 def test_a_population_is_an_opponent_and_no_agent():

@@ -6,7 +6,6 @@ from hiddenranks._reports.text import printable
 
 _ESCAPES = str.maketrans(
     {each: f"\\{each}" for each in "#$%&_{}"}
-    | {each: f"{{{each}}}" for each in "[]*"}  # After a line's end they would be its options.
     | {
         "\\": r"\textbackslash{}",
         "^": r"\textasciicircum{}",
@@ -19,7 +18,8 @@ _ESCAPES = str.maketrans(
 
 
 def escaped(text: str) -> str:
-    return printable(text).translate(_ESCAPES)
+    guard = "{}" if text.lstrip().startswith(("[", "*")) else ""  # Or it would be an option of \\.
+    return guard + printable(text).translate(_ESCAPES)
 
 
 def table(rows: Sequence[Sequence[str]], columns: str, caption: str) -> str:

@@ -125,6 +125,16 @@ def test_another_agent_under_an_old_name_gets_none_of_its_games(tmp_path):
         assert weak == 0 < strong
 
 
+def test_a_rival_that_never_forgets_meets_no_deal_twice():
+    class Watcher(Seeded):
+        def game_over(self, env, seat):
+            decks[env.game_id] = env.raw_states["deck"].tobytes()
+
+    decks = {}
+    result = benchmark("republic", ["greedy", "opposer"], population=[Watcher()], games=8)
+    assert len(set(decks.values())) == len(decks) == result.games
+
+
 def test_deterministic_leaves_the_rivals_sampling():
     top = agents.load("pretrained", deterministic=True)
     options = {"population": ["pretrained"], "games": 200}

@@ -12,6 +12,7 @@ from hiddenranks.agents.spec import Parser
 from hiddenranks.eval.protocols.protocol import frozen_protocol, protocol_names
 from hiddenranks.eval.protocols.trials import Entry, Trial
 from hiddenranks.eval.tournaments.entrants import enter
+from own_agents import Seeded
 
 # Of the definition, and of the games that `heuristic` plays first in each scenario.
 PINNED = {
@@ -55,6 +56,17 @@ def test_a_protocol_never_changes(name):
     trials.append(Trial(protocol, protocol.scenarios[0], entry, again=True))
     definition = [protocol.identity(), protocol.exact, rivals, [trial.games for trial in trials]]
     assert (digest(definition), digest([*map(first_games, trials)])) == PINNED[name]
+
+
+@pytest.mark.parametrize(
+    ("name", "deals"),
+    [("republic-v1", 47), ("junqi-v1", 13), ("junqi-classic-v1", 19), ("junqi-tiny-v1", 63)],
+)
+def test_an_agent_that_remembers_always_starts_afresh_as_often(name, deals):
+    protocol = frozen_protocol(name)
+    (entrant,) = enter(protocol.game, [Seeded], Parser(False), deterministic=False)
+    entry = Entry(entrant, deterministic=False, forfeiting=False, folder=Path())
+    assert Trial(protocol, protocol.scenarios[0], entry)._spans[0] == range(deals)
 
 
 @pytest.mark.parametrize("name", ["republic-v1", "junqi-v1", "junqi-classic-v1"])
