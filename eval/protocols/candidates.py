@@ -4,7 +4,7 @@ import itertools
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from hiddenranks.agents.networks.weights import WEIGHTS_FILE
 from hiddenranks.agents.spec import Live, Name, NameKind, Parser, Spec, Stored, without_search
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.records.names import unused_name
-from hiddenranks.eval.tournaments.entrants import MOST_AGENTS, Entrant, enter
+from hiddenranks.eval.tournaments.entrants import MOST_AGENTS, Entrant, enter, labelled
 
 _RECIPE = "config.toml"  # in a run's folder
 _MOST_INITS = 100  # runs, each of which began from the last
@@ -51,13 +51,7 @@ def candidates(game: Game, agents: Any, parser: Parser, deterministic: bool) -> 
 
 def _listed(agents: Any) -> Iterator[tuple[str, Any, str | None]]:
     """Each with any label and method."""
-    if isinstance(agents, Mapping):
-        pairs = [(str(label), agent) for label, agent in agents.items()]
-    elif isinstance(agents, list | tuple):
-        pairs = [("", agent) for agent in agents]
-    else:
-        raise InputError(f"agents must be a list, or a dict by name, not {brief(agents)}")
-    for label, agent in pairs:
+    for label, agent in labelled(agents):
         if label and isinstance(agent, list | tuple):
             whole(f"the number of runs of {brief(label)}", len(agent), 1, MOST_AGENTS)
             yield from ((f"{label}, run {at + 1}", run, label) for at, run in enumerate(agent))

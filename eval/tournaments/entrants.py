@@ -76,15 +76,18 @@ def backend_for(entrants: Sequence[Entrant], wanted: Backend) -> Backend:
     return workers.backend_for(((x.label, x.spec, x.can_restart) for x in entrants), wanted)
 
 
+def labelled(agents: Any) -> list[tuple[str, Any]]:
+    """A caller's agents. Those of a list have an empty label."""
+    if isinstance(agents, Mapping):
+        return [(str(label), agent) for label, agent in agents.items()]
+    if isinstance(agents, list | tuple):
+        return [("", agent) for agent in agents]
+    raise InputError(f"agents must be a list, or a dict by name, not {brief(agents)}")
+
+
 def _listed(agents: Any) -> Iterator[tuple[str, Any]]:
     """Each with its label. A run's folder of milestones stands for all of them."""
-    if isinstance(agents, Mapping):
-        pairs = [(str(label), agent) for label, agent in agents.items()]
-    elif isinstance(agents, list | tuple):
-        pairs = [("", agent) for agent in agents]
-    else:
-        raise InputError(f"agents must be a list, or a dict by name, not {brief(agents)}")
-    for label, agent in pairs:
+    for label, agent in labelled(agents):
         if not isinstance(agent, str | os.PathLike):
             yield label or name_of(agent), agent
             continue
