@@ -18,14 +18,15 @@ from hiddenranks._reports.commands import rule_flags
 from hiddenranks._reports.shown import Shown
 from hiddenranks.agents.identity import unchanged_by_play
 from hiddenranks.agents.networks.agent import TOP_ACTION
-from hiddenranks.agents.spec import Parser
+from hiddenranks.agents.spec import Name, Parser
+from hiddenranks.envs.adapters.protocol import name_of
 from hiddenranks.eval import incidents
 from hiddenranks.eval.protocols import report, tables
 from hiddenranks.eval.protocols.candidates import Candidate, candidates
 from hiddenranks.eval.protocols.protocol import Protocol, frozen_protocol, own_protocol
 from hiddenranks.eval.protocols.trials import Entry, ExactTrial, Measured, Trial
 from hiddenranks.eval.tournaments.api import PACKAGES
-from hiddenranks.eval.tournaments.entrants import Entrant, backend_for
+from hiddenranks.eval.tournaments.entrants import Entrant, backend_for, labelled
 
 
 @dataclasses.dataclass(frozen=True)
@@ -173,7 +174,9 @@ def plan_benchmark(
     if deterministic and not any(x.entrant.traits.mode in (TOP_ACTION, "search") for x in field):
         warn_ignored("deterministic", "it is for networks that are not yet loaded")
 
-    words += [_typed(each.entrant) for each in field] + own_flags
+    for _, given in labelled(agents):
+        words += map(_typed, given if isinstance(given, list | tuple) else [given])
+    words += own_flags
     flags = {"--quick": quick, "--deterministic": deterministic, "--allow-imports": allow_imports}
     words += [flag for flag, is_set in flags.items() if is_set]
     words += ["--on-error", "forfeit"] * forfeiting
@@ -183,17 +186,17 @@ def plan_benchmark(
     return plan._replace(backend=backend_for(plan.entrants, backend))
 
 
-def _typed(entrant: Entrant) -> str:
+def _typed(agent: Any) -> str:
     """As on a command line. What was given as an object stands in <>."""
-    typed = entrant.typed or f"<{entrant.label}>"
+    typed = str(Name.of(agent)) if isinstance(agent, str | os.PathLike) else f"<{name_of(agent)}>"
     return f"./{typed}" if typed.startswith("-") else typed
 
 
 def _flags_for(own: Protocol) -> list[str]:
     words = ["--games", str(own.games), "--seed", str(own.seed)]
     for scenario in own.scenarios:
-        alone = len(scenario.rivals) == 1
-        words += ["--population", _typed(scenario.rivals[0]) if alone else f"<{scenario.name}>"]
+        typed = scenario.rivals[0].typed if len(scenario.rivals) == 1 else None
+        words += ["--population", typed or f"<{scenario.name}>"]
     return words
 
 

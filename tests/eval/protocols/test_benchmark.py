@@ -181,6 +181,7 @@ def test_runs_of_one_method_are_summarised_across_seeds(tmp_path):
     assert [(row["method"], row["runs"]) for row in result.methods] == [
         (case["case"], 2) for case in swept.cases
     ]
+    assert f"{swept.folder} greedy --games" in result.command
     method = result.methods[0]
     assert method["mean"] == pytest.approx(np.mean([row["mean"] for row in result.agents[:2]]))
     assert method["mean_low"] < method["mean"] < method["mean_high"]
