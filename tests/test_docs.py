@@ -3,11 +3,14 @@ import inspect
 import re
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from scipy.stats import trim_mean
 
 from hiddenranks import __version__, agents
 from hiddenranks.envs import Env, SingleSeatEnv, SingleSeatVectorEnv
 from hiddenranks.envs.junqi_v0 import Setup
+from hiddenranks.eval.protocols.protocol import protocol_names
 from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv
 from hiddenranks.train.recipe.loading import load_recipe
 from hiddenranks.train.recipe.settings import PPOSettings, Recipe
@@ -123,3 +126,22 @@ def test_every_public_function_documents_its_parameters():
 
 def test_the_citation_names_this_version():
     assert f"\nversion: {__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+
+
+@pytest.mark.parametrize("protocol", protocol_names())
+def test_the_baselines_files_agree_with_their_sweep_and_the_manual(protocol):
+    def rows(table):
+        return pd.read_csv(ROOT / "docs" / "baselines" / f"{protocol}-{table}.csv")
+
+    config = load_sweep(f"{protocol.removesuffix('-v1')}-baselines", None, None)
+    last = rows("curves").groupby(["case", "seed"])["steps"].max()
+    assert set(last.index) == {(case.name, seed) for case in config.cases for seed in config.seeds}
+    assert (last >= config.base["steps"]).all()
+
+    page = (ROOT / "docs" / "benchmark.md").read_text("utf-8")
+    shown = page.partition(f"| `{protocol}` | mean")[2].partition("\n\n")[0]
+    means = dict(re.findall(r"^\| `?([^`|]+?)`? \| ([\d.]+) ", shown, re.MULTILINE))
+    played = rows("agents")
+    by_name = played.groupby(played["method"].fillna(played["agent"]))["mean"]
+    for name, runs in by_name:
+        assert float(means[name]) == pytest.approx(100 * trim_mean(runs, 0.25), abs=0.06)
