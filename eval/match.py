@@ -79,11 +79,8 @@ class Match(Copyable):
         if self.series and self.starts:
             raise InputError("a series is played on fresh deals, so it cannot have fixed starts")
         never_forget = [player.name for player in self.players if not player.can_restart]
-        if self.series and never_forget:
-            warn_once(
-                f"{never_forget[0]} cannot start afresh, so it takes what it remembers "
-                "into the next series; give it a reseed(seed) method that makes it forget"
-            )
+        if self.series:
+            _require_fresh_series(self.players)
         self.dealer = Dealer(
             self.game,
             self._key,
@@ -276,6 +273,19 @@ class Match(Copyable):
             "by_game_low": list(lows),
             "by_game_high": list(highs),
         }
+
+
+def _require_fresh_series(players: Sequence[Player]) -> None:
+    """One that learns from each ending and never forgets would make all the series one."""
+    advice = "give it a reseed(seed) method that makes it forget, or give its class"
+    for player in players:
+        if player.can_restart:
+            continue
+        if player.hears_endings:
+            raise InputError(
+                f"{player.name} has game_over, and cannot begin a new series; {advice}"
+            )
+        warn_once(f"{player.name} cannot start afresh for each series; {advice}")
 
 
 def names_of(*agents: Any) -> list[str]:

@@ -95,6 +95,11 @@ def test_an_analysis_counts_a_series_once(tmp_path):
     assert analyse(tmp_path / "games", agent=None).deals == 3
 
 
+def test_a_learner_that_cannot_forget_is_refused():
+    with pytest.raises(InputError, match="Learner has game_over, and cannot begin a new series"):
+        evaluate("republic", Learner(), "random", games=16, series=2, on_error="forfeit")
+
+
 def test_a_series_has_no_fixed_starts():
     with pytest.raises(InputError, match="fresh deals"):
         evaluate("republic", "greedy", "greedy", series=2, starts=[list(range(54))])
