@@ -7,9 +7,11 @@ import numpy as np
 from gymnasium import spaces
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.envs.jit.decorators import kernel
+from hiddenranks.envs.jit.decorators import inline, kernel
+from hiddenranks.envs.jit.intrinsics.lanes import convert, load, maximum, minimum, store
 
 ONE = 64  # Features are int8 fixed-point numbers, and this stands for 1.0.
+_AT_ONCE = 8
 
 
 class Layout(IntEnum):
@@ -46,6 +48,15 @@ class Layout(IntEnum):
 def put(features: Array, index: int, value: float) -> None:
     """Store a feature, saturating just short of -2 and 2."""
     features[index] = int(min(max(value * ONE, -127.0), 127.0) + 128.5) - 128
+
+
+@inline
+def put_all(features: Array, values: Array, count: int) -> None:
+    """`put` for the first `count` of some float64 values, of which there are at least 8."""
+    for block in range(0, count, _AT_ONCE):
+        first = min(block, count - _AT_ONCE)
+        steps = minimum(maximum(load(values, first, _AT_ONCE) * ONE, -127), 127)
+        store(features, first, convert(convert(steps + 128.5, np.int32) - 128, np.int8))
 
 
 def as_features(values: Array) -> Array:

@@ -98,15 +98,12 @@ STEPS = np.array([[5 * size * down + across for down, across in DIRECTIONS] for 
 UNLINKED = np.where(_linked, 0, 127).astype(np.int8)  # [board, direction, post]
 ROADS = np.full((*_SHAPE, 8), OFF_BOARD, np.int16)  # links but rails; only a camp has over four
 RAIL_ENDS = np.zeros((*_SHAPE, 4), np.int16)  # the last post by rail in each direction, or itself
-CAMP_LIST = np.zeros((len(SECTORS), 10 * max(SECTORS)), np.int16)  # ten to a sector
 # RAIL_TOURS[board, direction]: each railway line that runs that way, and OFF_BOARD after each.
 RAIL_TOURS = np.full((len(SECTORS), 4, 25 * max(SECTORS)), OFF_BOARD, np.int16)
 TOUR_LENGTHS = np.zeros((len(SECTORS), 4), np.int64)
 
 
 def _list_routes(board: int, posts: int) -> None:
-    camps = np.flatnonzero(TERRAIN[board] == CAMP)
-    CAMP_LIST[board, : len(camps)] = camps
     rails, neighbours = RAILS[board].tolist(), NEIGHBOURS[board].tolist()
     tours: list[list[int]] = [[], [], [], []]
     for post in range(posts):

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from llvmlite import ir
-
 from hiddenranks._common.arrays import Array
-from hiddenranks.envs.jit.intrinsics.lowering import INT, ArrayValue, lowered
-from hiddenranks.envs.jit.numba_internals import CPU_FEATURES, cgutils
+from hiddenranks.envs.jit.intrinsics.lowering import INT, LANE, ArrayValue, call_for_effect, lowered
+from hiddenranks.envs.jit.numba_internals import CPU_FEATURES
+
+_WHOLE_SYSTEM = 15  # the one option of ARM's `isb`
 
 
 @lowered(lambda builder, words, at: builder.load_atomic(words.element(at), "acquire", 8))
@@ -32,10 +32,10 @@ def swap_if(words: Array, at: int, old: int, new: int) -> int:
 
 def _pause(builder: Any) -> None:
     if "+sse2" in CPU_FEATURES:
-        kind = ir.FunctionType(ir.VoidType(), [])
-        builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.sse2.pause"), []
-        )
+        call_for_effect(builder, "llvm.x86.sse2.pause")
+    elif builder.module.triple.startswith(("aarch64", "arm64")):
+        # ARM's own hint, `yield`, takes no time on most cores. This barrier does.
+        call_for_effect(builder, "llvm.aarch64.isb", LANE(_WHOLE_SYSTEM))
 
 
 @lowered(_pause)

@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import extending, types
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.envs.jit.intrinsics.lowering import INT, LANE, ArrayValue, shuffle
+from hiddenranks.envs.jit.intrinsics.lowering import INT, LANE, ArrayValue, call, shuffle
 from hiddenranks.envs.jit.numba_internals import cgutils
 
 Lanes: TypeAlias = Array  # to a type checker
@@ -192,7 +192,9 @@ def _packed(typing_context: Any, lanes: Any) -> Any:
 def _unpacked(typing_context: Any, bits: Any, count: Any) -> Any:
     if not isinstance(count, types.IntegerLiteral):
         return None
-    result = _Lanes(types.boolean, count.literal_value)
+    lanes = count.literal_value
+    assert lanes <= 8 or lanes.bit_count() == 1, "LLVM would abort on x86 without AVX-512"
+    result = _Lanes(types.boolean, lanes)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kept = builder.trunc(values[0], ir.IntType(result.count))
@@ -209,13 +211,17 @@ def _reduce(builder: Any, name: str, element: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
-def _least(typing_context: Any, lanes: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        name = _by_element(lanes.element, "", "smin", "umin")
-        found = _reduce(builder, name, lanes.element, *values)
-        return context.cast(builder, found, lanes.element, types.int64)
+def _reduction(signed: str, unsigned: str) -> Callable[[Lanes], int]:
+    def reduce(typing_context: Any, lanes: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            name = _by_element(lanes.element, "", signed, unsigned)
+            found = _reduce(builder, name, lanes.element, *values)
+            return context.cast(builder, found, lanes.element, types.int64)
 
-    return types.int64(lanes), generate
+        return types.int64(lanes), generate
+
+    operation: Callable[[Lanes], int] = extending.intrinsic(reduce)
+    return operation
 
 
 def _add_up(typing_context: Any, start: Any, lanes: Any) -> Any:
@@ -229,6 +235,21 @@ def _add_up(typing_context: Any, start: Any, lanes: Any) -> Any:
 
     result = lanes.element if floats else types.int64
     return result(result, lanes), generate
+
+
+def _bit_counts(typing_context: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return call(builder, f"llvm.ctpop.v{lanes.count}i{lanes.element.bitwidth}", *values)
+
+    return lanes(lanes), generate
+
+
+def _multiply_add(typing_context: Any, first: Any, second: Any, total: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        element, terms = _operands(context, builder, signature.args, values)
+        return call(builder, f"llvm.fmuladd.v{total.count}f{element.bitwidth}", *terms)
+
+    return total(first, second, total), generate
 
 
 def rearranging(order: Iterable[int]) -> Callable[[Lanes], Lanes]:
@@ -266,10 +287,19 @@ packed: Callable[[Lanes], int] = extending.intrinsic(_packed)
 """Up to 64 bits of lanes as one integer, the first lowest. So booleans become a set of bits."""
 
 unpacked: Callable[[int, int], Lanes] = _with_constants(_unpacked)
-"""A constant count of an integer's lowest bits, as booleans."""
+"""An integer's lowest bits as booleans, for a constant count: up to 8, or a power of two."""
 
-least: Callable[[Lanes], int] = extending.intrinsic(_least)
+least = _reduction("smin", "umin")
 """The least of some integers."""
+
+union = _reduction("or", "or")
+"""The bits that are set in any lane."""
 
 add_up: Callable[[Any, Lanes], Any] = extending.intrinsic(_add_up)
 """A number plus all lanes. Floats are added in order, and integers' sum must fit their type."""
+
+bit_counts: Callable[[Lanes], Lanes] = extending.intrinsic(_bit_counts)
+"""The number of bits set in each lane."""
+
+multiply_add: Callable[[Lanes | float, Lanes, Lanes], Lanes] = extending.intrinsic(_multiply_add)
+"""`first * second + total` of floats, in one instruction where the processor has it."""

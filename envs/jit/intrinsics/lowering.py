@@ -82,3 +82,8 @@ def shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
 def call(builder: Any, name: str, *arguments: Any) -> Any:
     kind = ir.FunctionType(arguments[0].type, [each.type for each in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def call_for_effect(builder: Any, name: str, *arguments: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [each.type for each in arguments])
+    builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)

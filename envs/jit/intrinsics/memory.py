@@ -3,21 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.envs.jit.intrinsics.lowering import BYTE, INT, LANE, lowered
-from hiddenranks.envs.jit.intrinsics.vectors import BLOCK
+from hiddenranks.envs.jit.intrinsics.lowering import BYTE, INT, LANE, call_for_effect, lowered
 from hiddenranks.envs.jit.numba_internals import cgutils, value_of
+
+CACHE_LINE = 64  # bytes. A vector that lies across two takes twice as long to load.
 
 
 def _prefetch_line(builder: Any, address: Any, offset: Any) -> None:
     pointer = builder.gep(builder.bitcast(address, BYTE.as_pointer()), [offset])
-    kind = ir.FunctionType(ir.VoidType(), [pointer.type, LANE, LANE, LANE])
-    fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    builder.call(fetch, [pointer, LANE(0), LANE(3), LANE(1)])
+    call_for_effect(builder, "llvm.prefetch.p0", pointer, LANE(0), LANE(3), LANE(1))
 
 
 @lowered(lambda builder, values, at: _prefetch_line(builder, values.array.data, at))
@@ -38,7 +36,7 @@ def _scratch(typing_context: Any, dtype: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         with builder.goto_entry_block():
             slot = builder.alloca(context.get_data_type(dtype.dtype))
-        slot.align = BLOCK
+        slot.align = CACHE_LINE
         return slot
 
     return dtype.dtype(dtype), generate

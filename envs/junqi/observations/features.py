@@ -114,6 +114,7 @@ class Feature(Layout):
 
 # The features that depend on a piece's kind alone, from `rank` on, and likewise on its post.
 _KIND_FEATURES, _POST_FEATURES = 1 + Feature.KIND.size, 1 + Feature.TERRAIN.size
+_PIECE_WIDTH = Feature.ATTACK.value  # of the features that do not depend on a move
 _BY_KIND = np.zeros((KINDS, _KIND_FEATURES), np.int8)
 _BY_KIND[ENGINEER : MARSHAL + 1, 0] = np.arange(MARSHAL) * ONE // (MARSHAL - ENGINEER)
 _BY_KIND[[ENGINEER, *range(MARSHAL + 1, KINDS)], range(1, _KIND_FEATURES)] = ONE
@@ -143,11 +144,14 @@ def write(public: Public, me: Seat, actions: Array, rows: Array, summary: Array)
             row[Feature.OPTION + action - public.rules.posts] = ONE
             continue
         post = me.picked if me.phase == MOVE else action
-        _describe_piece(public, me, survey, reach, post, plenty, row)
-        if me.phase > MOVE:
-            _count_comrades(public, me, post, row)
-            continue
-        tactics.depart(public, me, reach, post, left)
+        if me.phase == MOVE and index:  # All its rows are about one piece.
+            store(row, 0, load(rows[0], 0, _PIECE_WIDTH))
+        else:
+            _describe_piece(public, me, survey, reach, post, plenty, row)
+            if me.phase > MOVE:
+                _count_comrades(public, me, post, row)
+                continue
+            tactics.depart(public, me, reach, post, left)
         if me.phase == PICK:
             destinations.list_all(public, me, reach, post, found)
         else:
@@ -191,11 +195,12 @@ def _describe_piece(
     out[Feature.CAMP_TURNS] = (marks & CAMP_TURNS) * ONE // (2 * CAMP_TURN)
     out[Feature.PLENTY] = plenty >> 8 * arm
     foes, friends = choose(TERRAIN[board, post] == CAMP, 0, reach.foes[post]), reach.friends[post]
-    out[Feature.THREATS + 0] = int(ONE * tactics.risk(foes, arm))
-    out[Feature.THREATS + 1] = int(ONE * tactics.risk(foes, seat.prey(arm)))
-    out[Feature.THREATS + 2] = int(ONE * tactics.risk(foes, seat.predator(arm)))
-    if marks & REVEALED:
-        out[Feature.PERIL] = int(ONE * tactics.exposure(public, foes, friends, arm, kind))
+    if foes:
+        out[Feature.THREATS + 0] = int(ONE * tactics.risk(foes, arm))
+        out[Feature.THREATS + 1] = int(ONE * tactics.risk(foes, seat.prey(arm)))
+        out[Feature.THREATS + 2] = int(ONE * tactics.risk(foes, seat.predator(arm)))
+        if marks & REVEALED:
+            out[Feature.PERIL] = int(ONE * tactics.exposure(public, foes, friends, arm, kind))
     out[Feature.GUARDING] = ONE * tactics.has_ward(friends, seat.predator(arm))
     out[Feature.TO_ENEMY] = distance(survey.to_enemy[post])
     out[Feature.TO_FLAG] = distance(survey.to_flag[post])

@@ -23,17 +23,17 @@ RANKED = OFFICERS | 1 << ENGINEER
 # A piece's class by kind is _MINE_CASES x its case as a flag + its case as a mine.
 _NO_FLAG, _MAYBE_FLAG, _SURE_FLAG, _FLAG_CASES = range(4)
 _NO_MINE, _MINE_OR_FLAG, _MAYBE_MINE, _VICTOR, _MINE_CASES = range(5)
-_KIND_CLASSES = _FLAG_CASES * _MINE_CASES
+KIND_CLASSES = _FLAG_CASES * _MINE_CASES
 # Its class by arm is its arm, or HIDDEN_ARM + the set of arms with which it has passed up a fight.
-_ARM_CLASSES, _PASSES = HIDDEN_ARM + 8, (PASSED << ROCK).bit_length() - 1
+ARM_CLASSES, _PASSES = HIDDEN_ARM + 8, (PASSED << ROCK).bit_length() - 1
 
 
 class Guesses(Record):
     kind_class: ByPost
     arm_class: ByPost
-    flag: Annotated[Array, np.float64, _KIND_CLASSES]  # the chance of being one
-    mine: Annotated[Array, np.float64, _KIND_CLASSES]
-    arms: Annotated[Sequence[knowledge.Arms], knowledge.Arms, _ARM_CLASSES]
+    flag: Annotated[Array, np.float64, KIND_CLASSES]  # the chance of being one
+    mine: Annotated[Array, np.float64, KIND_CLASSES]
+    arms: Annotated[Sequence[knowledge.Arms], knowledge.Arms, ARM_CLASSES]
     arms_guessed: Int64  # the classes for which `arms` is filled in
     suspected_flags: Int64
 

@@ -17,6 +17,7 @@ from hiddenranks.envs.jit.intrinsics.lanes import (
     add_up,
     convert,
     load,
+    maximum,
     packed,
     repeated,
     store,
@@ -31,19 +32,18 @@ from hiddenranks.envs.junqi.beliefs.knowledge import ANY_KIND, STATIONARY
 from hiddenranks.envs.junqi.beliefs.odds import CHANCES
 from hiddenranks.envs.junqi.board import (
     CAMP,
-    CAMP_LIST,
-    CAMPS,
     COLUMN,
+    DIRECTIONS,
     HEADQUARTERS,
     MOST_POSTS,
     OFF_BOARD,
     RAIL_TOURS,
     RAILS,
-    ROADS,
     ROW,
     STEPS,
     TERRAIN,
     TOUR_LENGTHS,
+    UNLINKED,
 )
 from hiddenranks.envs.junqi.observations import guesses
 from hiddenranks.envs.junqi.observations.guesses import RANKED, Guesses
@@ -76,7 +76,13 @@ _AT_LEAST_ONE[:, _CERTAIN] = 1
 
 # Tables stand in for tests where the compiler would branch, and the processor often guess wrong.
 _ANY = np.minimum(np.arange(16.0), 1)  # by a count
-_CAN_LEAVE = 1.0 * (np.arange(4) != HEADQUARTERS)  # by terrain
+
+# _BY_ROAD[board, block, direction]: as bits, the posts that have a link that way, and no railway.
+_roads = UNLINKED == 0
+_roads[:, :4] &= RAILS.swapaxes(1, 2) == NOBODY
+_BY_ROAD = (
+    (_roads.reshape(*_roads.shape[:2], -1, BLOCK) @ (1 << np.arange(BLOCK))).swapaxes(1, 2).copy()
+)
 
 ASIDE = 4  # any direction but the four of the railways
 _KIND_LANES, _ARM_LANES = 16, PAPER + 1
@@ -121,6 +127,21 @@ class _KindProbs(Record):
     by_kind: Annotated[Array, np.float32, _KIND_LANES]
 
 
+class _FoeClasses(Record):
+    """What an enemy adds to `foes`, and its chance of being able to move, by its two classes."""
+
+    adds: Annotated[Array, np.int64, guesses.ARM_CLASSES * guesses.KIND_CLASSES]
+    mobile: Annotated[Array, np.float64, guesses.ARM_CLASSES * guesses.KIND_CLASSES]
+
+
+class _Padded(Record):
+    """With a block to spare on both sides."""
+
+    as_foe: Annotated[Array, np.int64, MOST_POSTS + 2 * BLOCK]
+    as_friend: Annotated[Array, np.int64, MOST_POSTS + 2 * BLOCK]
+
+
+_FOE_CLASSES, _PADDED = map(dtype_of, (_FoeClasses, _Padded))
 TACTICS, DEPARTURE, ATTACK, _KIND_PROBS = map(dtype_of, (Tactics, Departure, Attack, _KindProbs))
 # _CHANCES[conditions, arms, attacker, win or loss, defender], padded to whole vectors
 _CHANCES = np.ascontiguousarray(np.pad(CHANCES.swapaxes(3, 4), [(0, 0)] * 4 + [(0, 16 - KINDS)]))
@@ -131,8 +152,7 @@ def survey(public: Public, me: Seat, out: Tactics) -> None:
     """A piece counts at each post that it would reach, engineers' corners apart, were it empty."""
     nothing, nowhere = repeated(0, np.int64, BLOCK), repeated(OFF_BOARD, np.int16, BLOCK)
     for start in range(0, public.rules.posts, BLOCK):
-        for counts in (out.foes, out.friends, out.as_foe, out.as_friend):
-            store(counts, start, nothing)
+        store(out.as_foe, start, nothing)
         for direction in range(4):
             store(out.next_piece[direction], start, nowhere)
         store(out.occupied, start, load(me.kind, start, BLOCK) | load(me.enemy, start, BLOCK))
@@ -142,42 +162,57 @@ def survey(public: Public, me: Seat, out: Tactics) -> None:
     for kind in range(_KIND_LANES):
         out.prior[kind] = me.prior[min(kind, FLAG)]
     guesses.classify(public, me, out.guesses)
-    _add_pieces(public, me, out)
-    _spread_from_camps(public, out)
+    _add_foes(public, me, out)
+    _add_friends(public, me, out)
+    _spread_by_road(public, out)
     _spread_by_rail(public.rules.board, out)
 
 
 @inline
-def _add_pieces(public: Public, me: Seat, out: Tactics) -> None:
-    board, movers = public.rules.board, np.float32(0)
+def _add_foes(public: Public, me: Seat, out: Tactics) -> None:
+    board = public.rules.board
+    guessed = out.guesses
+    by_class = scratch(_FOE_CLASSES)
+    by_class.adds.fill(NOBODY)
+    movers = np.float32(0)
     for word in range(words(public)):
         enemies = bits_between(me.enemy, word, ROCK, HIDDEN_ARM)
         while enemies:
-            post, enemies = 64 * word + lowest(enemies), without_lowest(enemies)
-            guesses.guess_arm(public, me, out.guesses, post)
-            kind_class = out.guesses.kind_class[post]
-            mobile = 1 - out.guesses.flag[kind_class] - out.guesses.mine[kind_class]
-            mobile *= _CAN_LEAVE[TERRAIN[board, post]]
-            movers = np.float32(movers + mobile)
-            out.as_foe[post] = adds = _as_foe(me, out.guesses, post, mobile)
-            _spread_by_road(board, post, out.foes, adds)
-        targets = bits_between(me.enemy, word, ROCK, PAPER) & ~CAMPS[board, word]
-        while targets:
-            post, targets = 64 * word + lowest(targets), without_lowest(targets)
-            adds = (me.suspects[post] & RANKED != 0) << 4 * (_TARGETS + me.enemy[post])
-            out.as_friend[post] = adds
-            _spread_by_road(board, post, out.friends, adds)
-        ranked = bits_between(me.kind, word, ENGINEER, MARSHAL)
-        while ranked:
-            post, ranked = 64 * word + lowest(ranked), without_lowest(ranked)
-            terrain, arm = TERRAIN[board, post], me.arm[post]
-            ward = (me.marks[post] & REVEALED != 0) & (terrain != CAMP)
-            adds = ((terrain != HEADQUARTERS) | ward << 4 * (_WARDS - _MOVERS)) << 4 * (
-                _MOVERS + arm
-            )
-            out.as_friend[post] = adds
-            _spread_by_road(board, post, out.friends, adds)
+            post = 64 * word + lowest(enemies)
+            enemies = without_lowest(enemies)
+            kind_class = guessed.kind_class[post]
+            each = guessed.arm_class[post] * guesses.KIND_CLASSES + kind_class
+            if by_class.adds[each] == NOBODY:
+                guesses.guess_arm(public, me, guessed, post)
+                by_class.mobile[each] = 1 - guessed.flag[kind_class] - guessed.mine[kind_class]
+                by_class.adds[each] = _as_foe(me, guessed, post, by_class.mobile[each])
+            if TERRAIN[board, post] == HEADQUARTERS:
+                continue
+            out.as_foe[post] = by_class.adds[each]
+            if by_class.mobile[each] == 1:  # The same sum, without two slow conversions.
+                movers += np.float32(1)
+            else:
+                movers = np.float32(movers + by_class.mobile[each])
     out.movers = float(movers)
+
+
+@inline
+def _add_friends(public: Public, me: Seat, out: Tactics) -> None:
+    """Our ranked pieces, and the revealed enemies that ours might go after."""
+    for start in range(0, public.rules.posts, BLOCK):
+        terrain = load(TERRAIN[public.rules.board], start, BLOCK)
+        kinds = load(me.kind, start, BLOCK)
+        ranked = (kinds != 0) & (kinds <= MARSHAL)
+        mover = ranked & (terrain != HEADQUARTERS)
+        ward = ranked & (terrain != CAMP) & (load(me.marks, start, BLOCK) & REVEALED != 0)
+        enemy = load(me.enemy, start, BLOCK)
+        target = (enemy != 0) & (enemy != HIDDEN_ARM) & (terrain != CAMP)
+        target &= load(me.suspects, start, BLOCK) & RANKED != 0
+        roles = convert(mover, np.int32) | convert(ward, np.int32) << 4 * (_WARDS - _MOVERS)
+        roles |= convert(target, np.int32) << 4 * (_TARGETS - _MOVERS)
+        arms = where(target, enemy, maximum(load(me.arm, start, BLOCK), ROCK))
+        shifts = convert(4 * (_MOVERS + arms), np.int64)
+        store(out.as_friend, start, convert(roles, np.int64) << shifts)
 
 
 @inline
@@ -193,20 +228,22 @@ def _as_foe(me: Seat, guessed: Guesses, post: int, mobile: float) -> int:
 
 
 @inline
-def _spread_by_road(board: int, post: int, counts: Array, adds: int) -> None:
-    for road in range(4):
-        counts[ROADS[board, post, road]] += adds
-
-
-@inline
-def _spread_from_camps(public: Public, out: Tactics) -> None:
-    """Along their diagonals, the roads that `_spread_by_road` leaves."""
+def _spread_by_road(public: Public, out: Tactics) -> None:
+    """Each post gathers from its neighbours, which is the same since roads run both ways."""
     board = public.rules.board
-    for camp in CAMP_LIST[board, : 2 * public.rules.width]:
-        foe, friend = out.as_foe[camp], out.as_friend[camp]
-        for direction in range(4, 8):
-            out.foes[camp + STEPS[board, direction]] += foe
-            out.friends[camp + STEPS[board, direction]] += friend
+    padded = scratch(_PADDED)
+    for start in range(0, public.rules.posts, BLOCK):
+        store(padded.as_foe, BLOCK + start, load(out.as_foe, start, BLOCK))
+        store(padded.as_friend, BLOCK + start, load(out.as_friend, start, BLOCK))
+    for start in range(0, public.rules.posts, BLOCK):
+        foes = friends = repeated(0, np.int64, BLOCK)
+        for direction in range(len(DIRECTIONS)):
+            by_road = unpacked(_BY_ROAD[board, start // BLOCK, direction], BLOCK)
+            there = BLOCK + start + STEPS[board, direction]
+            foes = where(by_road, foes + load(padded.as_foe, there, BLOCK), foes)
+            friends = where(by_road, friends + load(padded.as_friend, there, BLOCK), friends)
+        store(out.foes, start, foes)
+        store(out.friends, start, friends)
 
 
 @inline

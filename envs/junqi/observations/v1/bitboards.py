@@ -3,6 +3,7 @@
 A step of every piece in a set is then a few instructions, and so is a slide along the railways.
 """
 
+from collections.abc import Callable
 from typing import Annotated, TypeAlias
 
 import numpy as np
@@ -13,19 +14,31 @@ from hiddenranks.envs.jit.intrinsics import lanes
 from hiddenranks.envs.jit.intrinsics.integers import count
 from hiddenranks.envs.jit.intrinsics.lanes import Lanes, load, packed, rearranging, store
 from hiddenranks.envs.jit.intrinsics.memory import scratch
-from hiddenranks.envs.jit.structs import NOBODY, Record, dtype_of
+from hiddenranks.envs.jit.structs import NOBODY, Int64, Record, dtype_of
 from hiddenranks.envs.junqi.board import COLUMN, RAILS, ROW, ROWS, SECTORS, TERRAIN, UNLINKED
 from hiddenranks.envs.layout import ONE
 
 LANES = 16
+_DOWN_A_COLUMN, _ALONG_A_ROW = 3, 5  # doublings of a slide's length
 Bitboard: TypeAlias = Annotated[Array, np.int32, LANES]
 
 
-class _Stored(Record):
-    rows: Bitboard
+class Ways(Record):
+    """The railways as far as they are clear. It is worked out once, for many moves.
+
+    Entry k of a direction has the posts that a piece can enter after 2 ** k empty ones in a row.
+    """
+
+    empty: Bitboard
+    up: Annotated[Array, np.int32, _DOWN_A_COLUMN, LANES]
+    down: Annotated[Array, np.int32, _DOWN_A_COLUMN, LANES]
+    left: Annotated[Array, np.int32, _ALONG_A_ROW, LANES]
+    right: Bitboard  # entry 0 alone
+    board: Int64
+    spare: Annotated[Array, np.int8, 56]  # so that what follows begins at a cache line
 
 
-_STORED = dtype_of(_Stored)
+WAYS = dtype_of(Ways)
 
 
 def table_of(chosen: Array) -> Array:
@@ -44,8 +57,14 @@ _BY_ROW = table_of(ROW[:, None] == np.arange(ROWS)[:, None])
 _BY_LINK = table_of(UNLINKED[:, [1, 0, 3, 2, 7, 6, 5, 4]] == 0)
 _BY_RAIL = table_of(RAILS.swapaxes(1, 2)[:, [1, 0, 3, 2]] != NOBODY)
 _LANE_NUMBERS = np.arange(LANES, dtype=np.int32)
-_LONGEST_COLUMN = 9  # links
-_up, _down = (rearranging((lane + step) % LANES for lane in range(LANES)) for step in (1, -1))
+
+
+def _rolling(rows: int) -> Callable[[Lanes], Lanes]:
+    return rearranging((lane + rows) % LANES for lane in range(LANES))
+
+
+_up, _up_2, _up_4 = map(_rolling, (1, 2, 4))
+_down, _down_2, _down_4 = map(_rolling, (-1, -2, -4))
 
 
 @inline
@@ -84,13 +103,9 @@ def any_in(posts: Lanes) -> bool:
     return packed(posts != 0) != 0
 
 
-@kernel
+@inline
 def size(posts: Lanes) -> int:
-    rows, total = scratch(_STORED).rows, 0
-    store(rows, 0, posts)
-    for row in range(ROWS):
-        total += count(rows[row])
-    return total
+    return int(lanes.add_up(0, lanes.bit_counts(posts)))
 
 
 @inline
@@ -104,51 +119,92 @@ def linked(board: int, posts: Lanes) -> Lanes:
     return found
 
 
+@kernel
+def find_ways(board: int, empty: Lanes, out: Ways) -> None:
+    rails = _BY_RAIL[board]
+    out.board = board
+    store(out.empty, 0, empty)
+    up = _up(empty) & read(rails[0])
+    store(out.up[0], 0, up)
+    up &= _up(up)
+    store(out.up[1], 0, up)
+    store(out.up[2], 0, up & _up_2(up))
+    down = _down(empty) & read(rails[1])
+    store(out.down[0], 0, down)
+    down &= _down(down)
+    store(out.down[1], 0, down)
+    store(out.down[2], 0, down & _down_2(down))
+    left = empty >> 1 & read(rails[2])
+    for doubling in range(_ALONG_A_ROW):
+        store(out.left[doubling], 0, left)
+        left &= left >> (1 << doubling)
+    store(out.right, 0, empty << 1 & read(rails[3]))
+
+
 @inline
-def _by_rail(board: int, posts: Lanes, empty: Lanes) -> Lanes:
-    rails, up, down, left, right = _BY_RAIL[board], posts, posts, posts, posts
-    for _ in range(_LONGEST_COLUMN - 1):
-        up |= _up(up) & empty & read(rails[0])
-        down |= _down(down) & empty & read(rails[1])
-    leftward: Lanes = empty & read(rails[2])
-    rightward: Lanes = empty & read(rails[3])
-    for doubling in range(5):  # Kogge and Stone's fill
-        gap = 1 << doubling
-        left |= left >> gap & leftward
-        right |= right << gap & rightward
-        leftward &= leftward >> gap
-        rightward &= rightward << gap
-    found: Lanes = _up(up) & read(rails[0]) | _down(down) & read(rails[1])
-    found |= left >> 1 & read(rails[2]) | right << 1 & read(rails[3])
+def _by_rail(ways: Ways, posts: Lanes) -> Lanes:
+    """One step, and then Kogge and Stone's fill. The longest column has nine links."""
+    rails = _BY_RAIL[ways.board]
+    up = _up(posts) & read(rails[0])
+    up |= _up(up) & read(ways.up[0])
+    up |= _up(up) & read(ways.up[0])
+    up |= _up_2(up) & read(ways.up[1])
+    up |= _up_4(up) & read(ways.up[2])
+    down = _down(posts) & read(rails[1])
+    down |= _down(down) & read(ways.down[0])
+    down |= _down(down) & read(ways.down[0])
+    down |= _down_2(down) & read(ways.down[1])
+    down |= _down_4(down) & read(ways.down[2])
+    left = posts >> 1 & read(rails[2])
+    for doubling in range(_ALONG_A_ROW):
+        left |= left >> (1 << doubling) & read(ways.left[doubling])
+    # Toward the higher bits, the carry of a sum runs along the whole way at once.
+    right = posts << 1 & read(rails[3])
+    clear = read(ways.right)
+    onward = right << 1 & clear
+    right |= onward | without(clear, clear + onward)
+    found: Lanes = up | down | left | right
     return found
 
 
 @kernel
-def reached(board: int, posts: Lanes, empty: Lanes) -> Lanes:
+def reached(ways: Ways, posts: Lanes) -> Lanes:
     """J5: the posts, empty or not, one move from these, for any piece but an engineer."""
-    found: Lanes = linked(board, posts) | _by_rail(board, posts, empty)
+    found: Lanes = linked(ways.board, posts) | _by_rail(ways, posts)
     return found
 
 
 @kernel
-def reached_round_corners(board: int, posts: Lanes, empty: Lanes) -> Lanes:
+def reached_round_corners(ways: Ways, posts: Lanes) -> Lanes:
     """The same for an engineer."""
-    found, turning = nowhere(), posts
+    found = nowhere()
+    turning = posts
     while any_in(turning):
-        more = _by_rail(board, turning, empty)
-        found, turning = found | more, without(more, found) & empty
-    found |= linked(board, posts)
+        more = _by_rail(ways, turning)
+        turning = without(more, found) & read(ways.empty)
+        found |= more
+    found |= linked(ways.board, posts)
     return found
 
 
 @kernel
-def expand(board: int, posts: Lanes, empty: Lanes, rings: Array) -> None:
+def reached_past(ways: Ways, posts: Lanes, vacated: Lanes) -> Lanes:
+    """`reached`, were one more post empty."""
+    opened = scratch(WAYS)
+    find_ways(ways.board, read(ways.empty) | vacated, opened)
+    return reached(opened, posts)
+
+
+@kernel
+def expand(ways: Ways, posts: Lanes, rings: Array) -> None:
     """Fill `rings` with the posts within one move of these, within two moves, and so on."""
     found = nowhere()
     for ring in range(len(rings)):
-        found |= reached(board, posts, empty)
+        if any_in(posts):
+            more = reached(ways, posts)
+            posts = without(more, found) & read(ways.empty)
+            found |= more
         store(rings[ring], 0, found)
-        posts = found & empty
 
 
 @inline
@@ -158,3 +214,31 @@ def nearness(rings: Array, posts: Lanes) -> int:
     for ring in range(len(rings)):
         met += any_in(read(rings[ring]) & posts)
     return ONE * met // len(rings)
+
+
+@inline
+def nearness_of_post(rings: Array, row: int, column: int) -> int:
+    """`nearness` for one post."""
+    met = 0
+    for ring in range(len(rings)):
+        met += rings[ring, row] & 1 << column
+    return ONE // len(rings) * (met >> column)
+
+
+@inline
+def note(notes: Lanes, bit: int, posts: Lanes) -> Lanes:
+    """Set this bit if there are any posts. One `lanes.union` then does for many `any_in`."""
+    return lanes.where(posts != 0, notes | 1 << bit, notes)
+
+
+@inline
+def note_rings(notes: Lanes, first_bit: int, rings: Array, posts: Lanes) -> Lanes:
+    for ring in range(len(rings)):
+        notes = note(notes, first_bit + ring, read(rings[ring]) & posts)
+    return notes
+
+
+@inline
+def nearness_noted(bits: int, first_bit: int, rings: int) -> int:
+    """`nearness`, from the union of what `note_rings` gave."""
+    return ONE // rings * count(bits >> first_bit & (1 << rings) - 1)

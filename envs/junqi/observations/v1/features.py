@@ -1,32 +1,54 @@
 """Junqi's `features_v1`: each row and the summary of `features`, and then more."""
 
+from typing import Annotated
+
 import numpy as np
 from gymnasium import spaces
 
 from hiddenranks._common.arrays import Array
+from hiddenranks.envs.jit.bits import has
 from hiddenranks.envs.jit.decorators import inline, kernel
-from hiddenranks.envs.jit.intrinsics.lanes import Lanes, load, store
+from hiddenranks.envs.jit.intrinsics.lanes import (
+    Lanes,
+    load,
+    maximum,
+    rearranging,
+    repeated,
+    store,
+    union,
+    unpacked,
+    where,
+)
 from hiddenranks.envs.jit.intrinsics.memory import scratch
-from hiddenranks.envs.jit.structs import NOBODY
+from hiddenranks.envs.jit.structs import NOBODY, Int64, Record, dtype_of
 from hiddenranks.envs.junqi import seat
-from hiddenranks.envs.junqi.board import CAMP, COLUMN, RAILWAY, ROW, ROWS, SECTORS
+from hiddenranks.envs.junqi.board import CAMP, COLUMN, RAILWAY, ROW, ROWS, SECTORS, TERRAIN
 from hiddenranks.envs.junqi.observations import features as first
 from hiddenranks.envs.junqi.observations.summary import Summary as FirstSummary
 from hiddenranks.envs.junqi.observations.v1 import deployment
 from hiddenranks.envs.junqi.observations.v1.bitboards import (
+    WAYS,
+    Bitboard,
     any_in,
-    linked,
+    find_ways,
     nearness,
+    nearness_noted,
+    nearness_of_post,
+    note,
+    note_rings,
+    nowhere,
     of_terrain,
     only,
     reached,
+    reached_past,
     reached_round_corners,
     read,
     size,
     without,
 )
 from hiddenranks.envs.junqi.observations.v1.relations import (
-    REGARD,
+    FAR,
+    NEAR,
     RELATIONS,
     Regard,
     Relations,
@@ -34,7 +56,7 @@ from hiddenranks.envs.junqi.observations.v1.relations import (
     relate,
 )
 from hiddenranks.envs.junqi.observations.v1.summary import Summary, summarise
-from hiddenranks.envs.junqi.pieces import ENGINEER, MARSHAL, NO_FIGHT, PAPER, ROCK
+from hiddenranks.envs.junqi.pieces import ENGINEER, KINDS, MARSHAL, NO_FIGHT, PAPER, ROCK
 from hiddenranks.envs.junqi.state import MOVE, PLACE, Public, Seat
 from hiddenranks.envs.layout import ONE, Layout, put, put_steps
 
@@ -120,8 +142,14 @@ class Feature(Layout):
 
 _FIRST_WIDTH, _FIRST_SUMMARY_WIDTH = first.Feature.width(), FirstSummary.width()
 _PLACE_WIDTH = Feature.PLACE.size
+_FLAG_BITS = 32
+_take_quiet = rearranging(range(Feature.width() - Feature.REFUGE))
+_ARMS_WIDTH = Feature.ENEMY_ARMS.size
+_PIECE_WIDTH = Feature.TARGETS.value  # of the features that do not depend on a move
 # The rows' features whose highest values end the summary.
-_BEST = np.array([Feature.TAKES + 1, *range(Feature.THREAT, Feature.THREAT + 4), Feature.STALK])
+_BEST = [Feature.TAKES + 1, *range(Feature.THREAT, Feature.THREAT + 4), Feature.STALK]
+_BEST_SPAN = 32  # features from `takes` on
+_take_best = rearranging(each - Feature.TAKES for each in _BEST)
 _middles = (5 * np.array(SECTORS)[:, None] - 1) / 2
 _places = [np.isin(COLUMN % 5, (0, 4)), COLUMN % 5 == 2, *(row == ROW for row in (6, 10, ROWS - 1))]
 _BY_POST = (ONE * np.stack([*_places, abs(COLUMN / _middles - 1)], axis=-1)).astype(np.int8)
@@ -135,52 +163,69 @@ def boxes(num_actions: int) -> dict[str, spaces.Box]:
     }
 
 
+class _Standing(Record):
+    """What `_identify` writes of a piece's arm, and of its kind."""
+
+    by_arm: Annotated[Array, np.int8, PAPER + 1, _ARMS_WIDTH]
+    by_kind: Annotated[Array, np.int8, KINDS]
+
+
+class _Prospects(Record):
+    """Where a piece can go. The last two have any empty post, whether it can go there or not."""
+
+    ends: Bitboard
+    safe: Bitboard
+    calm: Bitboard
+    regard: Int64
+
+
+_STANDING = dtype_of(_Standing)
+_PROSPECTS = dtype_of(_Prospects)
+
+
 @kernel
 def write(public: Public, me: Seat, actions: Array, rows: Array, summary: Array) -> None:
     first.write(public, me, actions, rows, summary)
-    board, relations, foes = public.rules.board, scratch(RELATIONS), scratch(REGARD)
+    board = public.rules.board
+    relations = scratch(RELATIONS)
+    standing = scratch(_STANDING)
+    prospects = scratch(_PROSPECTS)
     relate(public, me, relations)
+    _weigh_army(me, relations, standing)
     totals = summary[_FIRST_SUMMARY_WIDTH:]
-    summarise(public, me, relations, foes, totals)
-    empty = read(relations.empty)
+    summarise(public, me, relations, totals)
     for index in range(len(actions)):
-        action, out = actions[index], rows[index][_FIRST_WIDTH:]
+        action = actions[index]
+        out = rows[index][_FIRST_WIDTH:]
         if action >= public.rules.posts:
             continue
         post = me.picked if me.phase == MOVE else action
-        _identify(public, me, relations, post, out)
-        if me.phase > MOVE:
-            deployment.describe_surroundings(public, me, post, out[Feature.SURROUNDINGS :])
-        if me.phase == PLACE:
-            continue
-        here = only(board, post)
-        if me.kind[post] == ENGINEER:
-            ends = reached_round_corners(board, here, empty)
+        if me.phase == MOVE and index:  # All its rows are about one piece.
+            store(out, 0, load(rows[0], _FIRST_WIDTH, _PIECE_WIDTH))
         else:
-            ends = reached(board, here, empty)
-        if me.phase != MOVE or index == 0:
-            regard(relations, here, foes)
-        # Whoever reaches it by rail can follow it.
-        camps, vacated = of_terrain(board, CAMP), empty | here
-        watched, deadly = read(relations.from_enemies[0]), read(foes.from_predators[0])
-        if any_in(watched & here):
-            watched = reached(board, read(relations.pieces.mobile), vacated)
-            deadly = reached(board, read(foes.predators), vacated)
-        safe, calm = without(empty, without(deadly, camps)), without(empty, without(watched, camps))
-        _describe_piece(public, me, relations, foes, post, ends, watched, out)
-        put_steps(out, Feature.FLIGHTS, ONE // 4 * size(ends & calm))
+            _identify(public, me, standing, post, out)
+            if me.phase > MOVE:
+                deployment.describe_surroundings(public, me, post, out[Feature.SURROUNDINGS :])
+            if me.phase != PLACE:
+                _look_around(public, me, relations, post, prospects, out)
         if me.phase > MOVE:
             continue
-        if me.phase == MOVE:
-            ends = only(board, action)
+        foes = relations.regards[prospects.regard]
+        ends = only(board, action) if me.phase == MOVE else read(prospects.ends)
         attacks = ends & read(relations.targets)
         if any_in(attacks):
-            _describe_attacks(board, me.arm[post], relations, foes, here, attacks, out)
-        _describe_quiet_moves(board, me.arm[post], relations, foes, ends & empty, safe, calm, out)
+            here = only(board, post)
+            _describe_attacks(me.arm[post], relations, foes, here, attacks, out)
+        quiet = ends & read(relations.ways.empty)
+        safe = read(prospects.safe)
+        calm = read(prospects.calm)
+        _describe_quiet_moves(board, me.arm[post], relations, foes, quiet, safe, calm, out)
         if out[Feature.LATEST]:
-            out[Feature.UNDOES] = _if_any(ends & empty & only(board, public.last[me.side].source))
-        for best in range(len(_BEST)):
-            totals[Summary.BEST + best] = max(totals[Summary.BEST + best], out[_BEST[best]])
+            out[Feature.UNDOES] = _if_any(quiet & only(board, public.last[me.side].source))
+    highest = repeated(0, np.int8, _BEST_SPAN)
+    for index in range(len(actions)):
+        highest = maximum(highest, load(rows[index], _FIRST_WIDTH + Feature.TAKES, _BEST_SPAN))
+    store(totals, Summary.BEST, _take_best(highest))
 
 
 @inline
@@ -188,28 +233,67 @@ def _if_any(posts: Lanes) -> int:
     return ONE * any_in(posts)
 
 
-@kernel
-def _identify(public: Public, me: Seat, relations: Relations, post: int, out: Array) -> None:
-    placing = me.phase == PLACE
-    kind = me.subject_kind if placing else me.kind[post]
-    arm, arms = me.subject_arm if placing else me.arm[post], relations.enemy_arms
-    store(out, Feature.PLACE, load(_BY_POST[public.rules.board, post], 0, _PLACE_WIDTH))
-    scale, below, ranked = 2 / max(arms[ROCK] + arms[ROCK + 1] + arms[PAPER], 1), 0.0, 0.1
-    put(out, Feature.ENEMY_ARMS, scale * arms[arm])
-    put(out, Feature.ENEMY_ARMS + 1, scale * arms[seat.prey(arm)])
-    put(out, Feature.ENEMY_ARMS + 2, scale * arms[seat.predator(arm)])
+@inline
+def _weigh_army(me: Seat, relations: Relations, out: _Standing) -> None:
+    arms = relations.enemy_arms
+    scale = 2 / max(arms[ROCK] + arms[ROCK + 1] + arms[PAPER], 1)
+    for arm in range(ROCK, PAPER + 1):
+        put(out.by_arm[arm], 0, scale * arms[arm])
+        put(out.by_arm[arm], 1, scale * arms[seat.prey(arm)])
+        put(out.by_arm[arm], 2, scale * arms[seat.predator(arm)])
+    ranked = 0.1
     for rank in range(ENGINEER, MARSHAL + 1):
         ranked += max(me.alive[rank], 0)
-        below += max(me.alive[rank], 0) * (rank < kind <= MARSHAL)
-    put(out, Feature.OUTRANKS, below / ranked)
+    below = 0.0
+    out.by_kind.fill(0)
+    for rank in range(ENGINEER, MARSHAL + 1):
+        put(out.by_kind[:], rank, below / ranked)
+        below += max(me.alive[rank], 0)
+
+
+@inline
+def _identify(public: Public, me: Seat, standing: _Standing, post: int, out: Array) -> None:
+    placing = me.phase == PLACE
+    kind = me.subject_kind if placing else me.kind[post]
+    arm = me.subject_arm if placing else me.arm[post]
+    store(out, Feature.PLACE, load(_BY_POST[public.rules.board, post], 0, _PLACE_WIDTH))
+    store(out, Feature.ENEMY_ARMS, load(standing.by_arm[arm], 0, _ARMS_WIDTH))
+    out[Feature.OUTRANKS] = standing.by_kind[kind]
     last = public.last[me.side]
     quiet = (last.source != NOBODY) & (last.outcome == NO_FIGHT)
     out[Feature.LATEST] = ONE * (quiet & (last.target == post))
 
 
 @inline
-def _backed_by_heavy(board: int, relations: Relations, here: Lanes) -> Lanes:
-    return reached(board, without(read(relations.heavy), here), read(relations.empty) | here)
+def _look_around(
+    public: Public, me: Seat, relations: Relations, post: int, prospects: _Prospects, out: Array
+) -> None:
+    """Find the prospects of the piece on this post, and describe it."""
+    board = public.rules.board
+    ways = relations.ways
+    here = only(board, post)
+    ends = reached_round_corners(ways, here) if me.kind[post] == ENGINEER else reached(ways, here)
+    prospects.regard = regard(relations, ROW[board, post], COLUMN[board, post])
+    foes = relations.regards[prospects.regard]
+    watched = read(relations.from_enemies[0])
+    deadly = read(foes.from_predators[0])
+    if any_in(watched & here):  # Whoever reaches it by rail can follow it.
+        vacated = scratch(WAYS)
+        find_ways(board, read(ways.empty) | here, vacated)
+        watched = reached(vacated, read(relations.pieces.mobile))
+        deadly = reached(vacated, read(foes.predators))
+    camps = of_terrain(board, CAMP)
+    calm = without(read(ways.empty), without(watched, camps))
+    store(prospects.ends, 0, ends)
+    store(prospects.safe, 0, without(read(ways.empty), without(deadly, camps)))
+    store(prospects.calm, 0, calm)
+    _describe_piece(public, me, relations, foes, post, ends, watched, out)
+    put_steps(out, Feature.FLIGHTS, ONE // 4 * size(ends & calm))
+
+
+@inline
+def _backed_by_heavy(relations: Relations, here: Lanes) -> Lanes:
+    return reached_past(relations.ways, without(read(relations.heavy), here), here)
 
 
 @kernel
@@ -224,18 +308,22 @@ def _describe_piece(
     out: Array,
 ) -> None:
     """`watched` are the posts that enemies would reach if it left."""
-    board, arm, pieces = public.rules.board, me.arm[post], relations.pieces
-    here, contact = only(board, post), read(relations.from_enemies[0])
+    board = public.rules.board
+    arm = me.arm[post]
+    pieces = relations.pieces
+    row = ROW[board, post]
+    column = COLUMN[board, post]
+    contact = read(relations.from_enemies[0])
     camps = of_terrain(board, CAMP)
-    exposed = without(here, camps)
-    out[Feature.ENEMY_NEAR] = nearness(relations.from_enemies, here)
-    out[Feature.PREY_NEAR] = nearness(foes.to_prey, here)
-    out[Feature.PREDATOR_NEAR] = nearness(foes.from_predators, here)
-    out[Feature.MENACED] = _if_any(exposed & read(foes.from_predators[0]))
-    out[Feature.MENACED + 1] = _if_any(exposed & read(relations.from_hidden))
-    out[Feature.MENACED + 2] = _if_any(exposed & read(relations.from_latest))
-    out[Feature.BACKING] = _if_any(here & read(relations.backed[seat.prey(arm)]))
-    out[Feature.BACKING + 1] = _if_any(here & read(relations.backed[seat.predator(arm)]))
+    exposed = (TERRAIN[board, post] != CAMP) << column
+    enemy_near = out[Feature.ENEMY_NEAR] = nearness_of_post(relations.from_enemies, row, column)
+    out[Feature.PREY_NEAR] = nearness_of_post(foes.to_prey, row, column)
+    out[Feature.PREDATOR_NEAR] = nearness_of_post(foes.from_predators, row, column)
+    out[Feature.MENACED] = ONE * (foes.from_predators[0, row] & exposed != 0)
+    out[Feature.MENACED + 1] = ONE * (relations.from_hidden[row] & exposed != 0)
+    out[Feature.MENACED + 2] = ONE * (relations.from_latest[row] & exposed != 0)
+    out[Feature.BACKING] = ONE * has(relations.backed[seat.prey(arm), row], column)
+    out[Feature.BACKING + 1] = ONE * has(relations.backed[seat.predator(arm), row], column)
     out[Feature.BACKING + 2] = _if_any(ends & read(relations.heavy))
     wards = without(read(relations.ranked[seat.predator(arm)]), camps)
     out[Feature.SUPPORTING] = _if_any(ends & wards & contact)
@@ -243,21 +331,14 @@ def _describe_piece(
         relations.gates
     )
     out[Feature.PINNED] = _if_any(without(watched, contact) & precious)
-    out[Feature.HOME_NEAR] = nearness(relations.to_home, here)
-    if out[Feature.HOME_NEAR] and out[Feature.ENEMY_NEAR]:
-        out[Feature.BARRING] = max(out[Feature.HOME_NEAR] + out[Feature.ENEMY_NEAR] - ONE, 0)
+    home_near = out[Feature.HOME_NEAR] = nearness_of_post(relations.to_home, row, column)
+    out[Feature.BARRING] = max(home_near + enemy_near - ONE, 0)
     out[Feature.WATCHING] = _if_any(ends & read(relations.gates))
-    out[Feature.FLAG_NEAR] = nearness(relations.to_flags, here)
-
-
-@inline
-def _beside_shelter(board: int, relations: Relations) -> Lanes:
-    return linked(board, read(relations.empty) & of_terrain(board, CAMP))
+    out[Feature.FLAG_NEAR] = nearness_of_post(relations.to_flags, row, column)
 
 
 @kernel
 def _describe_attacks(
-    board: int,
     arm: int,
     relations: Relations,
     foes: Regard,
@@ -277,15 +358,15 @@ def _describe_attacks(
         chased = read(relations.from_latest) & read(pieces.revealed)
         out[Feature.CHASER] = _if_any(chased & read(relations.ranked[arm]))
         out[Feature.CHASER + 1] = _if_any(chased & read(relations.ranked[seat.predator(arm)]))
-    out[Feature.AFTER_A_WIN] = _if_any(targets & _beside_shelter(board, relations))
+    out[Feature.AFTER_A_WIN] = _if_any(targets & read(relations.beside_shelter))
     out[Feature.AFTER_A_WIN + 1] = _if_any(targets & read(foes.to_prey[0]))
     out[Feature.AFTER_A_WIN + 2] = _if_any(targets & read(foes.from_predators[0]))
-    out[Feature.AFTER_A_WIN + 3] = _if_any(targets & _backed_by_heavy(board, relations, here))
+    out[Feature.AFTER_A_WIN + 3] = _if_any(targets & _backed_by_heavy(relations, here))
     out[Feature.RAIDER] = nearness(relations.to_home, targets)
     out[Feature.RAIDER + 1] = nearness(relations.to_gates, targets)
 
 
-@kernel
+@inline
 def _describe_quiet_moves(
     board: int,
     arm: int,
@@ -296,26 +377,42 @@ def _describe_quiet_moves(
     calm: Lanes,
     out: Array,
 ) -> None:
-    safe, calm, to_prey = ends & safe, ends & calm, read(foes.to_prey[0])
-    out[Feature.REFUGE], out[Feature.REFUGE + 1] = _if_any(safe), _if_any(calm)
-    out[Feature.REFUGE + 2] = _if_any(without(calm, read(relations.from_enemies[1])))
-    out[Feature.REFUGE + 3] = _if_any(without(safe, read(foes.from_predators[1])))
-    out[Feature.THREAT] = _if_any(safe & to_prey)
-    out[Feature.THREAT + 1] = _if_any(safe & read(foes.to_loose))
-    out[Feature.THREAT + 2] = _if_any(safe & read(foes.fork))
-    out[Feature.THREAT + 3] = _if_any(safe & read(foes.trap))
-    out[Feature.THREAT + 4] = _if_any(calm & to_prey)
-    out[Feature.NET] = _if_any(safe & read(foes.net))
-    out[Feature.STALK] = nearness(foes.to_prey, safe)
-    out[Feature.BLUFF] = _if_any(safe & read(foes.to_others))
-    out[Feature.AMBUSH] = _if_any(safe & read(relations.to_lone))
-    out[Feature.COVERED] = _if_any(without(safe, calm) & read(relations.backed[seat.prey(arm)]))
-    out[Feature.SUPPORT] = _if_any(safe & read(relations.supporting[arm]))
-    out[Feature.GROUND] = _if_any(safe & of_terrain(board, RAILWAY))
-    out[Feature.GROUND + 1] = _if_any(safe & _beside_shelter(board, relations))
-    out[Feature.APPROACH] = nearness(relations.to_targets, ends)
-    out[Feature.APPROACH + 1] = nearness(relations.to_flags, ends)
-    out[Feature.APPROACH + 2] = nearness(relations.to_home, ends)
-    out[Feature.GUARD] = _if_any(ends & read(relations.raid))
-    out[Feature.GUARD + 1] = _if_any(ends & read(relations.to_gates[0]))
-    out[Feature.GUARD + 2] = _if_any(ends & read(relations.to_raider))
+    safe &= ends
+    calm &= ends
+    to_prey = read(foes.to_prey[0])
+    backed = read(relations.backed[seat.prey(arm)])
+    flags = _flag(nowhere(), Feature.REFUGE, safe)
+    flags = _flag(flags, Feature.REFUGE + 1, calm)
+    flags = _flag(flags, Feature.REFUGE + 2, without(calm, read(relations.from_enemies[1])))
+    flags = _flag(flags, Feature.REFUGE + 3, without(safe, read(foes.from_predators[1])))
+    flags = _flag(flags, Feature.THREAT, safe & to_prey)
+    flags = _flag(flags, Feature.THREAT + 1, safe & read(foes.to_loose))
+    flags = _flag(flags, Feature.THREAT + 2, safe & read(foes.fork))
+    flags = _flag(flags, Feature.THREAT + 3, safe & read(foes.trap))
+    flags = _flag(flags, Feature.THREAT + 4, calm & to_prey)
+    flags = _flag(flags, Feature.NET, safe & read(foes.net))
+    flags = _flag(flags, Feature.BLUFF, safe & read(foes.to_others))
+    flags = _flag(flags, Feature.AMBUSH, safe & read(relations.to_lone))
+    flags = _flag(flags, Feature.COVERED, without(safe, calm) & backed)
+    flags = _flag(flags, Feature.SUPPORT, safe & read(relations.supporting[arm]))
+    flags = _flag(flags, Feature.GROUND, safe & of_terrain(board, RAILWAY))
+    flags = _flag(flags, Feature.GROUND + 1, safe & read(relations.beside_shelter))
+    flags = _flag(flags, Feature.GUARD, ends & read(relations.raid))
+    flags = _flag(flags, Feature.GUARD + 1, ends & read(relations.to_gates[0]))
+    flags = _flag(flags, Feature.GUARD + 2, ends & read(relations.to_raider))
+    ones = repeated(ONE, np.int8, _FLAG_BITS)
+    store(out, Feature.REFUGE, _take_quiet(where(unpacked(union(flags), _FLAG_BITS), ones, 0)))
+
+    rings = note_rings(nowhere(), 0, relations.to_targets, ends)
+    rings = note_rings(rings, FAR, relations.to_flags, ends)
+    rings = note_rings(rings, 2 * FAR, relations.to_home, ends)
+    met = union(note_rings(rings, 3 * FAR, foes.to_prey, safe))
+    for goal in range(3):
+        out[Feature.APPROACH + goal] = nearness_noted(met, goal * FAR, FAR)
+    out[Feature.STALK] = nearness_noted(met, 3 * FAR, NEAR)
+
+
+@inline
+def _flag(flags: Lanes, feature: int, posts: Lanes) -> Lanes:
+    """Note that a feature of quiet moves holds, if there are any such posts."""
+    return note(flags, feature - Feature.REFUGE, posts)

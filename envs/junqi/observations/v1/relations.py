@@ -24,13 +24,16 @@ from hiddenranks.envs.junqi.observations.guesses import RANKED
 from hiddenranks.envs.junqi.observations.v1.bitboards import (
     LANES,
     Bitboard,
+    Ways,
     any_in,
     expand,
+    find_ways,
     linked,
     nowhere,
     of_terrain,
     only,
     reached,
+    reached_past,
     read,
     size,
     without,
@@ -53,6 +56,7 @@ NEAR, FAR = 4, 8  # moves
 STRONG = MARSHAL - 2  # a major general
 MOST_KNOWN = 32
 FEW_FLIGHTS = 3
+_REGARDS = 16
 
 NearRings: TypeAlias = Annotated[Array, np.int32, NEAR, LANES]
 FarRings: TypeAlias = Annotated[Array, np.int32, FAR, LANES]
@@ -82,11 +86,28 @@ class Known(Record):
     trap: Bitboard  # and where it would cut off all
     rank: Int64  # its median kind
     sheltered: Bool
+    spare: Annotated[Array, np.int8, 55]  # so that each begins at a cache line
+
+
+class Regard(Record):
+    """The known enemies, as they concern one piece of ours."""
+
+    prey: Bitboard
+    predators: Bitboard
+    to_prey: NearRings
+    from_predators: NearRings
+    to_loose: Bitboard  # the posts that reach prey that no other enemy reaches
+    to_others: Bitboard  # and those that reach a known enemy that is no prey
+    fork: Bitboard
+    net: Bitboard
+    trap: Bitboard
+    cornered: Bitboard  # prey with no flight
 
 
 class Relations(Record):
     pieces: Pieces
-    empty: Bitboard  # and no headquarters, which no piece leaves
+    ways: Ways  # A headquarters, which no piece leaves, does not count as empty there.
+    beside_shelter: Bitboard  # the posts linked to an empty camp
     movers: Bitboard  # ours
     ranked: ByArm  # of those
     backed: ByArm  # the posts that those reach
@@ -106,26 +127,14 @@ class Relations(Record):
     to_home: FarRings
     to_gates: NearRings
     known: Annotated[Sequence[Known], Known, MOST_KNOWN]
+    regards: Annotated[Sequence[Regard], Regard, _REGARDS]
+    regard_keys: Annotated[Array, np.int64, _REGARDS]
+    regards_made: Int64  # as bits
     known_count: Int64
     enemy_arms: Annotated[Array, np.float64, PAPER + 1]  # an estimate of its pieces of each
 
 
-class Regard(Record):
-    """The known enemies, as they concern one piece of ours."""
-
-    prey: Bitboard
-    predators: Bitboard
-    to_prey: NearRings
-    from_predators: NearRings
-    to_loose: Bitboard  # the posts that reach prey that no other enemy reaches
-    to_others: Bitboard  # and those that reach a known enemy that is no prey
-    fork: Bitboard
-    net: Bitboard
-    trap: Bitboard
-    cornered: Bitboard  # prey with no flight
-
-
-RELATIONS, REGARD = dtype_of(Relations), dtype_of(Regard)
+RELATIONS = dtype_of(Relations)
 
 
 @inline
@@ -138,22 +147,32 @@ def _sort(public: Public, me: Seat, out: Pieces) -> None:
     width = public.rules.width
     columns = (1 << width) - 1
     wipe(out)
-    for row in range(ROWS):  # A block holds the widest row.
-        kinds, arms = load(me.kind, row * width, BLOCK), load(me.arm, row * width, BLOCK)
+    for row in range(ROWS):  # A block holds the widest row. What spills over is cut off below.
+        kinds = load(me.kind, row * width, BLOCK)
         for kind in range(ENGINEER, KINDS):
-            out.from_kind[kind, row] = packed(kinds >= kind) & columns
+            out.from_kind[kind, row] = packed(kinds >= kind)
+        arms = load(me.arm, row * width, BLOCK)
         for arm in range(ROCK, PAPER + 1):
-            out.of_arm[arm, row] = packed(arms == arm) & columns
-        enemy, marks = load(me.enemy, row * width, BLOCK), load(me.marks, row * width, BLOCK)
+            out.of_arm[arm, row] = packed(arms == arm)
+        enemy = load(me.enemy, row * width, BLOCK)
+        out.enemies[row] = packed(enemy != 0)
+        out.known[row] = packed(enemy != HIDDEN_ARM)
         suspects = load(me.suspects, row * width, BLOCK)
-        enemies = out.enemies[row] = packed(enemy != 0) & columns
-        out.known[row] = packed(enemy != HIDDEN_ARM) & enemies
-        out.mobile[row] = packed(suspects & (ANY_KIND & ~STATIONARY) != 0) & enemies
-        out.mines[row] = packed(suspects & 1 << MINE != 0) & enemies
-        out.flags[row] = packed(suspects & 1 << FLAG != 0) & enemies
-        out.moved[row] = packed(marks & MOVED != 0) & columns
-        out.revealed[row] = packed(marks & REVEALED != 0) & columns
-        out.shown[row] = packed(marks & SHOWN != 0) & columns
+        out.mobile[row] = packed(suspects & (ANY_KIND & ~STATIONARY) != 0)
+        out.mines[row] = packed(suspects & 1 << MINE != 0)
+        out.flags[row] = packed(suspects & 1 << FLAG != 0)
+        marks = load(me.marks, row * width, BLOCK)
+        out.moved[row] = packed(marks & MOVED != 0)
+        out.revealed[row] = packed(marks & REVEALED != 0)
+        out.shown[row] = packed(marks & SHOWN != 0)
+    for kind in range(ENGINEER, KINDS):
+        store(out.from_kind[kind], 0, read(out.from_kind[kind]) & columns)
+    for arm in range(ROCK, PAPER + 1):
+        store(out.of_arm[arm], 0, read(out.of_arm[arm]) & columns)
+    for stored in (out.enemies, out.moved, out.revealed, out.shown):
+        store(stored, 0, read(stored) & columns)
+    for stored in (out.known, out.mobile, out.mines, out.flags):
+        store(stored, 0, read(stored) & read(out.enemies))
 
 
 @kernel
@@ -166,35 +185,38 @@ def relate(public: Public, me: Seat, out: Relations) -> None:
     movers = without(ours(pieces, ENGINEER, MOBILE_FLAG), headquarters)
     mobile, targets = without(read(pieces.mobile), headquarters), without(enemies, camps)
     store(pieces.mobile, 0, mobile)
-    store(out.empty, 0, empty)
+    ways = out.ways
+    find_ways(board, empty, ways)
+    store(out.beside_shelter, 0, linked(board, empty & camps))
     store(out.movers, 0, movers)
     store(out.heavy, 0, movers & ours(pieces, STRONG, BOMB))
     store(out.targets, 0, targets)
 
-    expand(board, mobile, empty, out.from_enemies)
-    expand(board, without(targets, read(pieces.mines)), empty, out.to_targets)
-    expand(board, read(pieces.flags), empty, out.to_flags)
+    expand(ways, mobile, out.from_enemies)
+    expand(ways, without(targets, read(pieces.mines)), out.to_targets)
+    expand(ways, read(pieces.flags), out.to_flags)
     contact, hidden = read(out.from_enemies[0]), without(mobile, read(pieces.known))
-    store(out.from_hidden, 0, reached(board, hidden, empty))
+    store(out.from_hidden, 0, reached(ways, hidden))
     lone = without(hidden & targets, contact | read(pieces.mines))
-    store(out.to_lone, 0, reached(board, lone, empty))
+    store(out.to_lone, 0, reached(ways, lone))
     last, latest = public.last[1 - me.side], nowhere()
     if last.source != NOBODY:
         latest = only(board, seat.across(public, last.target)) & mobile
     store(out.latest, 0, latest)
-    store(out.from_latest, 0, reached(board, latest, empty))
+    store(out.from_latest, 0, reached(ways, latest))
 
     for arm in range(ROCK, PAPER + 1):
         ranked = movers & ours(pieces, ENGINEER, MARSHAL) & read(pieces.of_arm[arm])
         store(out.ranked[arm], 0, ranked)
-        store(out.backed[arm], 0, reached(board, ranked, empty))
+        store(out.backed[arm], 0, reached(ways, ranked))
         out.enemy_arms[arm] = max(me.hidden[arm], 0)
     for arm in range(ROCK, PAPER + 1):
         wards = without(read(out.ranked[seat.predator(arm)]), camps | read(out.backed[arm]))
-        store(out.supporting[arm], 0, reached(board, wards & contact, empty))
+        store(out.supporting[arm], 0, reached(ways, wards & contact))
     _watch_home(board, out)
 
     out.known_count = 0
+    out.regards_made = 0
     for row in range(ROWS - 1, -1, -1):  # from home
         columns = int(pieces.known[row])
         while columns and out.known_count < MOST_KNOWN:
@@ -207,21 +229,23 @@ def relate(public: Public, me: Seat, out: Relations) -> None:
 
 @kernel
 def _watch_home(board: int, out: Relations) -> None:
-    flags, empty, mobile = ours(out.pieces, FLAG, FLAG), read(out.empty), read(out.pieces.mobile)
+    ways = out.ways
+    flags = ours(out.pieces, FLAG, FLAG)
+    mobile = read(out.pieces.mobile)
     gates, raid, raiders = linked(board, flags), nowhere(), nowhere()
     store(out.gates, 0, gates)
-    expand(board, flags, empty, out.to_home)
-    expand(board, gates, empty, out.to_gates)
+    expand(ways, flags, out.to_home)
+    expand(ways, gates, out.to_gates)
     for moves in range(FAR):
         if any_in(read(out.to_home[moves]) & mobile):
             for made in range(moves):
                 raid |= read(out.from_enemies[made]) & read(out.to_home[moves - 1 - made])
             break
-    store(out.raid, 0, raid & empty)
+    store(out.raid, 0, raid & read(ways.empty))
     for ring in range(NEAR):
         if not any_in(raiders):
             raiders = mobile & (gates | read(out.to_gates[ring]))
-    store(out.to_raider, 0, reached(board, raiders, empty))
+    store(out.to_raider, 0, reached(ways, raiders))
 
 
 @inline
@@ -244,7 +268,10 @@ def _size_up(public: Public, me: Seat, relations: Relations, post: int, out: Kno
         me.enemy[post],
         me.suspects[post],
     )
-    here, empty, movers = only(board, post), read(relations.empty), read(relations.movers)
+    ways = relations.ways
+    here = only(board, post)
+    empty = read(ways.empty)
+    movers = read(relations.movers)
     out.rank, out.sheltered = _median_rank(me, suspects), TERRAIN[board, post] == CAMP
     kin, bombs = read(relations.ranked[arm]), ours(pieces, BOMB, BOMB)
     hunters = read(relations.ranked[seat.predator(arm)]) | ours(pieces, MOBILE_FLAG, MOBILE_FLAG)
@@ -264,10 +291,10 @@ def _size_up(public: Public, me: Seat, relations: Relations, post: int, out: Kno
     store(out.post, 0, here)
     store(out.hunters, 0, hunters)
     store(out.victims, 0, victims & _if_mobile(pieces, here))
-    expand(board, here, empty, out.rings)
-    covered = without(reached(board, hunters, empty | here), of_terrain(board, CAMP))
+    expand(ways, here, out.rings)
+    covered = without(reached_past(ways, hunters, here), of_terrain(board, CAMP))
     store(out.flights, 0, without(read(out.rings[0]) & empty & _if_mobile(pieces, here), covered))
-    _cut_off(public, empty, out)
+    _cut_off(public, ways, out)
 
 
 @inline
@@ -278,7 +305,7 @@ def _if_mobile(pieces: Pieces, here: Lanes) -> Lanes:
 
 
 @inline
-def _cut_off(public: Public, empty: Lanes, out: Known) -> None:
+def _cut_off(public: Public, ways: Ways, out: Known) -> None:
     board, net, trap = public.rules.board, nowhere(), nowhere()
     if size(read(out.flights)) <= FEW_FLIGHTS:
         trap = read(out.rings[0])
@@ -291,7 +318,7 @@ def _cut_off(public: Public, empty: Lanes, out: Known) -> None:
                 )
                 cutting = only(board, flight)
                 if TERRAIN[board, flight] != CAMP:
-                    cutting |= reached(board, cutting, empty)
+                    cutting |= reached(ways, cutting)
                 net, trap = net | cutting, trap & cutting
     store(out.net, 0, net)
     store(out.trap, 0, trap)
@@ -303,18 +330,44 @@ def _add(stored: Array, posts: Lanes) -> None:
 
 
 @kernel
-def regard(relations: Relations, here: Lanes, out: Regard) -> None:
+def regard(relations: Relations, row: int, column: int) -> int:
+    """Which of `relations.regards` is that of our piece on this post. Most pieces share one."""
+    hunted = 0  # the known enemies, as bits
+    feared = 0
+    left = (1 << relations.known_count) - 1
+    while left:  # A `for` would be compiled to gathers, which are slower.
+        index = lowest(left)
+        left = without_lowest(left)
+        enemy = relations.known[index]
+        hunted |= (enemy.hunters[row] >> column & 1) << index
+        feared |= (enemy.victims[row] >> column & 1) << index
+    key = hunted << MOST_KNOWN | feared
+    found = packed(load(relations.regard_keys, 0, _REGARDS) == key) & relations.regards_made
+    if found:
+        return lowest(found)
+    place = lowest(~relations.regards_made | 1 << _REGARDS - 1)  # The last is made over and over.
+    relations.regards_made |= 1 << place
+    relations.regard_keys[place] = key
+    _make_regard(relations, hunted, feared, relations.regards[place])
+    return place
+
+
+@kernel
+def _make_regard(relations: Relations, hunted: int, feared: int, out: Regard) -> None:
     wipe(out)
+    while feared:
+        enemy = relations.known[lowest(feared)]
+        feared = without_lowest(feared)
+        _add(out.predators, read(enemy.post))
+        for ring in range(NEAR):
+            _add(out.from_predators[ring], read(enemy.rings[ring]))
     for index in range(relations.known_count):
         enemy = relations.known[index]
-        post, beside = read(enemy.post), read(enemy.rings[0])
-        if any_in(here & read(enemy.victims)):
-            _add(out.predators, post)
-            for ring in range(NEAR):
-                _add(out.from_predators[ring], read(enemy.rings[ring]))
+        post = read(enemy.post)
+        beside = read(enemy.rings[0])
         if enemy.sheltered:
             continue
-        if not any_in(here & read(enemy.hunters)):
+        if not has(hunted, index):
             _add(out.to_others, beside)
             continue
         _add(out.prey, post)

@@ -6,7 +6,7 @@ from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.integers import lowest
-from hiddenranks.envs.jit.intrinsics.lanes import Lanes
+from hiddenranks.envs.jit.intrinsics.lanes import Lanes, add_up, bit_counts
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.board import CAMP, FRONT_ROW, HEADQUARTERS, RAILWAY, ROW, ROWS
 from hiddenranks.envs.junqi.observations.v1.bitboards import (
@@ -18,6 +18,7 @@ from hiddenranks.envs.junqi.observations.v1.bitboards import (
     of_terrain,
     only,
     reached,
+    reached_past,
     read,
     size,
     table_of,
@@ -29,7 +30,6 @@ from hiddenranks.envs.junqi.observations.v1.relations import (
     NEAR,
     STRONG,
     Pieces,
-    Regard,
     Relations,
     ours,
     regard,
@@ -129,13 +129,13 @@ class Summary(Layout):
 
 
 @kernel
-def summarise(public: Public, me: Seat, relations: Relations, foes: Regard, out: Array) -> None:
-    """All but `best`, which the rows supply. `foes` is room to work in."""
+def summarise(public: Public, me: Seat, relations: Relations, out: Array) -> None:
+    """All but `best`, which the rows supply."""
     _write_material(public, me, relations, out)
     _write_formation(public, relations, out)
     if not public.deploying:
         _write_ground(public, me, relations, out)
-        _write_own_known(public, me, relations, foes, out)
+        _write_own_known(public, me, relations, out)
         _write_enemy_known(public, relations, out)
     _write_flags(public, relations, out)
 
@@ -143,10 +143,11 @@ def summarise(public: Public, me: Seat, relations: Relations, foes: Regard, out:
 @kernel
 def _ranks(pieces: Pieces, posts: Lanes) -> float:
     """The sum of our pieces' ranks there, from 0 for an engineer to 1 for a marshal."""
-    total, ranked = 0, posts & ours(pieces, ENGINEER, MARSHAL)
+    ranked = posts & ours(pieces, ENGINEER, MARSHAL)
+    by_row = nowhere()
     for kind in range(ENGINEER + 1, MARSHAL + 1):
-        total += size(ranked & read(pieces.from_kind[kind]))
-    return total / (MARSHAL - ENGINEER)
+        by_row += bit_counts(ranked & read(pieces.from_kind[kind]))
+    return float(add_up(0, by_row) / (MARSHAL - ENGINEER))
 
 
 @kernel
@@ -213,9 +214,13 @@ def _write_ground(public: Public, me: Seat, relations: Relations, out: Array) ->
         relations.pieces,
         public.rules.arms * public.rules.copies,
     )
-    movers, enemies, empty = read(relations.movers), read(pieces.enemies), read(relations.empty)
+    movers, enemies, empty = (
+        read(relations.movers),
+        read(pieces.enemies),
+        read(relations.ways.empty),
+    )
     camps, home, heavy = of_terrain(board, CAMP), read(_OWN_HALF[board]), read(relations.heavy)
-    reach, enemy_reach = reached(board, movers, empty), read(relations.from_enemies[0])
+    reach, enemy_reach = reached(relations.ways, movers), read(relations.from_enemies[0])
     put(out, Summary.CLOCK, public.idle[me.side] / public.rules.idle_limit)
     for side, (its, away, reaches) in enumerate(
         ((movers, without(movers, home), reach), (enemies, enemies & home, enemy_reach))
@@ -232,7 +237,7 @@ def _write_ground(public: Public, me: Seat, relations: Relations, out: Array) ->
     _put_size(out, Summary.CONTACT, contact & heavy, 8)
     _put_size(out, Summary.CONTACT + 1, contact & ours(pieces, MINE, FLAG), 8)
     _put_size(out, Summary.CONTACT + 2, contact & unbacked, 8)
-    _put_size(out, Summary.CONTACT + 3, without(contact, reached(board, heavy, empty)), 8)
+    _put_size(out, Summary.CONTACT + 3, without(contact, reached(relations.ways, heavy)), 8)
     put(out, Summary.CONTACT + 4, _ranks(pieces, contact) / 8)
     _put_size(out, Summary.CLOSE, exposed & read(relations.from_enemies[1]), 16)
 
@@ -240,7 +245,7 @@ def _write_ground(public: Public, me: Seat, relations: Relations, out: Array) ->
         heavy & ours(pieces, STRONG, MARSHAL),
         without(read(relations.targets), read(pieces.mines)),
     )
-    for place, hit in enumerate((targets & reach, targets & reached(board, strong, empty))):
+    for place, hit in enumerate((targets & reach, targets & reached(relations.ways, strong))):
         _put_size(out, Summary.TARGETS + 2 * place, hit, 4)
         _put_size(out, Summary.TARGETS + 2 * place + 1, without(hit, enemy_reach), 4)
     near = (
@@ -255,10 +260,8 @@ def _write_ground(public: Public, me: Seat, relations: Relations, out: Array) ->
 
 
 @kernel
-def _write_own_known(
-    public: Public, me: Seat, relations: Relations, foes: Regard, out: Array
-) -> None:
-    board, pieces, empty = public.rules.board, relations.pieces, read(relations.empty)
+def _write_own_known(public: Public, me: Seat, relations: Relations, out: Array) -> None:
+    board, pieces, empty = public.rules.board, relations.pieces, read(relations.ways.empty)
     camps, revealed = of_terrain(board, CAMP), read(pieces.revealed) & read(relations.movers)
     enemy_reach = read(relations.from_enemies[0])
     _put_size(out, Summary.OWN_KNOWN, revealed & camps, 4)
@@ -267,11 +270,13 @@ def _write_own_known(
     for row in range(ROWS):
         columns = int(pieces.revealed[row] & relations.movers[row])
         while columns:
-            post, columns = row * public.rules.width + lowest(columns), without_lowest(columns)
+            column = lowest(columns)
+            columns = without_lowest(columns)
+            post = row * public.rules.width + column
             here = without(only(board, post), camps)
             if not any_in(here):
                 continue
-            regard(relations, here, foes)
+            foes = relations.regards[regard(relations, row, column)]
             for ring in range(NEAR):
                 _tally(
                     out, Summary.STALKED + ring, any_in(here & read(foes.from_predators[ring])), 2
@@ -281,8 +286,8 @@ def _write_own_known(
             _tally(out, Summary.AT_BAY + 1, any_in(here & read(relations.from_latest)), 2)
             _tally(out, Summary.AT_BAY + 2, any_in(without(here & enemy_reach, backed)), 2)
             if any_in(here & read(relations.from_enemies[1])):
-                watched = without(reached(board, read(pieces.mobile), empty | here), camps)
-                flights = size(without(reached(board, here, empty) & empty, watched))
+                watched = without(reached_past(relations.ways, read(pieces.mobile), here), camps)
+                flights = size(without(reached(relations.ways, here) & empty, watched))
                 _tally(out, Summary.AT_BAY + 3, flights == 0, 2)
                 _tally(out, Summary.AT_BAY + 4, flights == 1, 2)
 
@@ -314,10 +319,10 @@ def _write_enemy_known(public: Public, relations: Relations, out: Array) -> None
 
 @kernel
 def _write_flags(public: Public, relations: Relations, out: Array) -> None:
-    board, pieces, empty = public.rules.board, relations.pieces, read(relations.empty)
+    board, pieces, empty = public.rules.board, relations.pieces, read(relations.ways.empty)
     mobile, movers, gates = read(pieces.mobile), read(relations.movers), read(relations.gates)
     reach, flags, suspects = (
-        reached(board, movers, empty),
+        reached(relations.ways, movers),
         ours(pieces, FLAG, FLAG),
         read(pieces.flags),
     )

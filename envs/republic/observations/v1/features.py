@@ -13,7 +13,7 @@ from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.integers import count
-from hiddenranks.envs.jit.intrinsics.lanes import load, store
+from hiddenranks.envs.jit.intrinsics.lanes import load, packed, store
 from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.structs import Record
 from hiddenranks.envs.layout import ONE, Layout, put
@@ -39,6 +39,7 @@ from hiddenranks.envs.republic.state import (
 )
 
 _FORESEEN = 8  # actions
+_AT_ONCE = 8  # merits in one comparison
 _RUIN, _JOKER = 100, 20  # in an action's merit, as chips at the usual pay
 
 
@@ -71,12 +72,19 @@ class Summary(Layout):
 
 
 class _Options(Record):
+    """What each legal action would leave."""
+
     boards: Annotated[Sequence[Board], Board, MOST_LEGAL]
+    holdings: Annotated[Sequence[Holding], Holding, MOST_LEGAL]
     hands: Annotated[Array, np.int64, MOST_LEGAL]
-    merits: Annotated[Array, np.float64, MOST_LEGAL]
+    rivals: Annotated[Array, np.float64, MOST_LEGAL]  # `prospects.rivals_best`
+    merits: Annotated[Array, np.float64, MOST_LEGAL + _AT_ONCE]
+    alike: Annotated[Array, np.int64, MOST_LEGAL]  # the first action that leaves the same
 
 
 _OPTIONS = money.dtypes_of(_Options)
+_PROSPECT_WIDTH = Prospect.width()
+_REPLY_WIDTH = replies.WIDTH
 _FIRST_WIDTH, _FIRST_SUMMARY_WIDTH = first.Feature.width(), first.Summary.width()
 _AHEAD = Summary.PROSPECT.size
 
@@ -174,9 +182,9 @@ def _look_on(tariff: Tariff, public: Public, me: Seat, unseen: Holding, out: Arr
     else:
         _imagine(tariff, public, now, SETTLE, scratch(money.sized(tariff, repairs.REPAIR)), board)
     prospects.hold(tariff, _useful_hand(public, me), hand)
-    prospects.describe(tariff, board, hand, unseen, out)
+    rivals = prospects.describe(tariff, board, hand, unseen, out)
     joker_chance = _joker_chance(public, me)
-    replies.describe(tariff, board, hand, unseen, joker_chance, True, out[Feature.REPLY :])
+    replies.describe(tariff, board, rivals, hand, unseen, joker_chance, True, out[Feature.REPLY :])
 
 
 @kernel
@@ -194,6 +202,31 @@ def _weigh_ballot(public: Public, me: Seat, race: Race, supports: bool, out: Arr
     put(out, Feature.CARRIES, tally[court.supporters_needed(public)])
 
 
+@inline
+def _first_alike(public: Public, options: _Options, index: int) -> int:
+    """Settling, impeaching and each dismissal of the cheapest repair all lead to one board."""
+    board = options.boards[index]
+    for other in range(0 if public.phase == APPOINTING else index):
+        rows = load(options.boards[other].rows, 0, ROWS) != load(board.rows, 0, ROWS)
+        fines = prospects.read(options.boards[other].fines) != prospects.read(board.fines)
+        if not packed(rows) | packed(fines) | options.hands[other] ^ options.hands[index]:
+            return other
+    return index
+
+
+@inline
+def _count_better(merits: Array, actions: int, index: int) -> int:
+    """Of two actions with equal merits, the earlier counts as the better."""
+    if actions <= _FORESEEN:
+        return 0
+    higher = equal = 0
+    for start in range(0, actions, _AT_ONCE):
+        others = load(merits, start, _AT_ONCE)
+        higher |= packed(others > merits[index]) << start
+        equal |= packed(others == merits[index]) << start
+    return count(higher & (1 << actions) - 1 | equal & (1 << index) - 1)
+
+
 @kernel
 def _weigh_actions(
     tariff: Tariff,
@@ -208,7 +241,6 @@ def _weigh_actions(
     now = scratch(money.sized(tariff, repairs.BOARD))
     repair = scratch(money.sized(tariff, repairs.REPAIR))
     options = scratch(money.sized(tariff, _OPTIONS))
-    hand = scratch(money.sized(tariff, prospects.HOLDING))
     joker_chance = _joker_chance(public, me)
     ruin = _RUIN * money.level(tariff)
     joker = _JOKER * money.level(tariff)
@@ -227,8 +259,13 @@ def _weigh_actions(
         merit = net - ruin * (public.chips[me.number] + net < 0) - (actions[index] == IMPEACH)
         options.hands[index] = _useful_hand(public, me) & ~(1 << repair.card)
         if court.cards_left(public):
-            prospects.hold(tariff, options.hands[index], hand)
-            prospects.describe(tariff, board, hand, unseen, out)
+            alike = options.alike[index] = _first_alike(public, options, index)
+            hand = options.holdings[alike]
+            if alike == index:
+                prospects.hold(tariff, options.hands[index], hand)
+                options.rivals[index] = prospects.describe(tariff, board, hand, unseen, out)
+            else:
+                store(out, 0, load(rows[alike], _FIRST_WIDTH, _PROSPECT_WIDTH))
             merit += out[Prospect.OWN_BEST] / 8 - out[Prospect.RIVAL_BEST] / 4
             offices = prospects.mean_under_possible_kings(tariff, board, hand.pay)
             merit += 0.2 * money.unit(tariff) * offices
@@ -238,15 +275,24 @@ def _weigh_actions(
         top = index if merit > options.merits[top] else top
 
     for index in range(len(actions)):
-        out, merit, better = rows[index][_FIRST_WIDTH:], options.merits[index], 0
-        for other in range(len(actions)):
-            better += (options.merits[other], index) > (merit, other)
+        out = rows[index][_FIRST_WIDTH:]
+        merit = options.merits[index]
+        better = _count_better(options.merits, len(actions), index)
         put(out, Feature.MERIT, (merit - options.merits[top]) / 32)
         out[Feature.FORESEEN] = ONE * (better < _FORESEEN)
-        if court.cards_left(public):
-            prospects.hold(tariff, options.hands[index], hand)
-            board, tries = options.boards[index], better < _FORESEEN
-            replies.describe(tariff, board, hand, unseen, joker_chance, tries, out[Feature.REPLY :])
+        if not court.cards_left(public):
+            continue
+        alike = options.alike[index]
+        reply = out[Feature.REPLY :]
+        if alike < index and rows[alike, _FIRST_WIDTH + Feature.FORESEEN] == out[Feature.FORESEEN]:
+            store(reply, 0, load(rows[alike], _FIRST_WIDTH + Feature.REPLY, _REPLY_WIDTH))
+            continue
+        board = options.boards[alike]
+        hand = options.holdings[alike]
+        rivals = options.rivals[alike]
+        replies.describe(
+            tariff, board, rivals, hand, unseen, joker_chance, better < _FORESEEN, reply
+        )
     for index in range(_AHEAD):
         summary[index] = rows[top, _FIRST_WIDTH + index]
     put(summary, Summary.NET, rows[top, first.Feature.NET] / 32)

@@ -11,24 +11,36 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has
 from hiddenranks.envs.jit.decorators import inline, kernel
-from hiddenranks.envs.jit.intrinsics.choices import if_none
-from hiddenranks.envs.jit.intrinsics.integers import count
+from hiddenranks.envs.jit.intrinsics.integers import count, lowest
 from hiddenranks.envs.jit.intrinsics.lanes import (
     Lanes,
     add_up,
+    bit_counts,
     convert,
     least,
     load,
     maximum,
     packed,
+    rearranging,
     store,
     unpacked,
     where,
 )
-from hiddenranks.envs.jit.structs import Int64, Record
-from hiddenranks.envs.layout import ONE, Layout, put, put_steps
+from hiddenranks.envs.jit.intrinsics.memory import scratch
+from hiddenranks.envs.jit.structs import Int64, Record, dtype_of
+from hiddenranks.envs.layout import ONE, Layout, put_all
 from hiddenranks.envs.republic import court
-from hiddenranks.envs.republic.cards import BISHOP, CARDS, JOKERS, KING, KNIGHT, ROWS
+from hiddenranks.envs.republic.cards import (
+    BISHOP,
+    CARDS,
+    JOKERS,
+    KING,
+    KNIGHT,
+    LORD,
+    QUEEN,
+    ROWS,
+    SOLDIER,
+)
 from hiddenranks.envs.republic.observations.foresight import money, offers
 from hiddenranks.envs.republic.observations.foresight.money import PLACES, Tariff
 from hiddenranks.envs.republic.state import HAND
@@ -36,6 +48,10 @@ from hiddenranks.envs.republic.state import HAND
 ByPlace: TypeAlias = Annotated[Array, np.uint8, PLACES]
 _SOFT = 32  # chips: the fine at which a King stops counting as near
 _CHEAP = np.array([12, 30, 60])  # chips
+_EACH_BYTE = 0x01010101010101
+_TOP_BITS = 0x80 * _EACH_BYTE
+_TALLEST = 0x7F  # cards, in a row beneath the last
+_row_below = rearranging([*range(1, ROWS), SOLDIER])
 
 # HOLDS[unseen cards, those of some sort]: the chance of one among a mover's six.
 _left = np.arange(CARDS + 1)[:, None, None] - np.arange(HAND + 1)
@@ -66,24 +82,34 @@ class Prospect(Layout):
 class Holding(Record):
     """Some ordinary cards, and what they would be under each King."""
 
+    offices: Annotated[Array, np.uint8, KNIGHT, PLACES]
+    pay: ByPlace  # of those offices
     places: Int64
     size: Int64  # with any jokers
     jokers: Int64
-    offices: Annotated[Array, np.uint8, KNIGHT, PLACES]
-    pay: ByPlace  # of those offices
+    spare: Annotated[Array, np.int8, 40]  # so that each begins at a cache line
 
 
 class Board(Record):
-    """The first two are given, and `appraise` works out the rest."""
+    """`fines` and `rows` are given, and `appraise` works out the rest."""
 
     fines: ByPlace
-    rows: Annotated[Array, np.int64, ROWS]
     costs: Annotated[Array, np.uint8, ROWS, PLACES]
     nets: ByPlace  # each card's best in the open rows, or zero
+    rows: Annotated[Array, np.int64, ROWS]
+    heights: Int64  # a byte for each row, with its number of cards
     open_rows: Int64
 
 
+_WIDTH = Prospect.width()
+
+
+class _Unrounded(Record):
+    prospect: Annotated[Array, np.float64, _WIDTH]
+
+
 HOLDING, BOARD = money.dtypes_of(Holding), money.dtypes_of(Board)
+_UNROUNDED = dtype_of(_Unrounded)
 
 
 @inline
@@ -104,10 +130,22 @@ def hold(tariff: Tariff, cards: int, out: Holding) -> None:
 @kernel
 def appraise(tariff: Tariff, board: Board) -> None:
     offers.write_costs(read(board.fines), board.costs)
-    board.open_rows, nets = court.open_rows(board.rows), money.everywhere(tariff, 0)
-    for row in range(ROWS):
-        nets = maximum(nets, nets_in(tariff, board, row) * has(board.open_rows, row))
-    store(board.nets, 0, nets)
+    heights = convert(bit_counts(load(board.rows, 0, ROWS)), np.int8)
+    board.heights = packed(heights)
+    board.open_rows = packed(heights < _row_below(heights)) | 1 << SOLDIER  # R5
+    nets = _open_nets_in(tariff, board, KING)
+    nets = maximum(nets, _open_nets_in(tariff, board, QUEEN))
+    nets = maximum(nets, _open_nets_in(tariff, board, LORD))
+    nets = maximum(nets, _open_nets_in(tariff, board, BISHOP))
+    nets = maximum(nets, _open_nets_in(tariff, board, KNIGHT))
+    store(board.nets, 0, maximum(nets, nets_in(tariff, board, SOLDIER)))
+
+
+@inline
+def _open_nets_in(tariff: Tariff, board: Board, row: int) -> Lanes:
+    costs = read(board.costs[row])
+    nets: Lanes = maximum(costs, money.pay(tariff, row) * has(board.open_rows, row)) - costs
+    return nets
 
 
 @inline
@@ -119,13 +157,13 @@ def nets_in(tariff: Tariff, board: Board, row: int) -> Lanes:
 
 
 @inline
-def _most(tariff: Tariff, amounts: Lanes) -> int:
+def most(tariff: Tariff, amounts: Lanes) -> int:
     return money.never(tariff) - least(money.never(tariff) - amounts)
 
 
 @inline
 def best(tariff: Tariff, nets: Lanes, cards: Holding) -> int:
-    return _most(tariff, where(unpacked(cards.places, PLACES), nets, 0))
+    return most(tariff, where(unpacked(cards.places, PLACES), nets, 0))
 
 
 @inline
@@ -135,34 +173,37 @@ def chance_of(wanted: Lanes, unseen: Holding) -> float:
 
 
 @inline
-def mean_best(nets: Lanes, unseen: Holding) -> float:
-    """Each unit counts by the chance of earning it."""
-    total, holds, left = 0.0, HOLDS[unseen.size], where(unpacked(unseen.places, PLACES), nets, 0)
-    while packed(left != 0):
+def mean_best(nets: Lanes, highest: int, unseen: Holding) -> float:
+    """Each unit counts by the chance of earning it. No net is above `highest`."""
+    total = 0.0
+    holds = HOLDS[unseen.size]
+    left = where(unpacked(unseen.places, PLACES), nets, 0)
+    for _ in range(0, highest, 2):
         total += holds[count(packed(left != 0))] + holds[count(packed(left > 1))]
         left = maximum(left, 2) - 2
     return total
 
 
 @inline
-def rivals_best(board: Board, unseen: Holding) -> float:
-    return mean_best(read(board.nets), unseen)
+def rivals_best(tariff: Tariff, board: Board, unseen: Holding) -> float:
+    return mean_best(read(board.nets), money.best_pay(tariff, board.open_rows), unseen)
 
 
 @inline
-def delay(rows: Array, row: int) -> int:
+def delay(board: Board, row: int) -> int:
     """R5: the appointments below a row that would open it."""
-    wanted, missing = count(rows[row]) + 1, 0
-    for below in range(row + 1, ROWS):
-        if count(rows[below]) >= wanted:
-            break
-        missing += wanted - count(rows[below])
-    return missing
+    wanted = (board.heights >> 8 * row & 255) + 1
+    below = (board.heights | _TALLEST << 8 * ROWS) >> 8 * (row + 1)
+    # In every byte at once: the top bit survives where a row has enough.
+    enough = (below | _TOP_BITS) - wanted * _EACH_BYTE & _TOP_BITS
+    short_rows = lowest(enough) >> 3
+    running_totals = (below << 8) * _EACH_BYTE
+    return short_rows * wanted - (running_totals >> 8 * short_rows & 255)
 
 
 @inline
-def _total(tariff: Tariff, values: Lanes) -> int:
-    return int(add_up(0, convert(values, if_none(tariff.wide, np.int16, np.int32))))
+def _total(values: Lanes) -> int:
+    return int(add_up(0, convert(values, np.int32)))
 
 
 @kernel
@@ -175,39 +216,46 @@ def mean_under_possible_kings(tariff: Tariff, board: Board, by_king: Array) -> f
     possible = read(board.fines) == 0
     if money.has_free_row(tariff):
         possible = unpacked(_places_of_possible_kings(board.rows), PLACES)
-    return _total(tariff, where(possible, read(by_king), 0)) / max(count(packed(possible)), 1)
+    return _total(where(possible, read(by_king), 0)) / max(count(packed(possible)), 1)
 
 
 @kernel
-def describe(tariff: Tariff, board: Board, hand: Holding, unseen: Holding, out: Array) -> None:
-    """An appraised board's `Prospect`."""
-    fines, nets = read(board.fines), read(board.nets)
+def describe(tariff: Tariff, board: Board, hand: Holding, unseen: Holding, out: Array) -> float:
+    """An appraised board's `Prospect`. Returns its `rivals_best`."""
+    fines = read(board.fines)
+    nets = read(board.nets)
     unit = money.unit(tariff)
+    found = scratch(_UNROUNDED).prospect[:]
+    king_delay = delay(board, KING)
     for row in range(BISHOP):
-        put_steps(out, Prospect.DELAY + row, ONE // 4 * delay(board.rows, row))
-        out[Prospect.KING_DELAY + row] = ONE * (delay(board.rows, KING) == row + 1)
+        found[Prospect.DELAY + row] = delay(board, row) / 4
+        found[Prospect.KING_DELAY + row] = king_delay == row + 1
         cheap = count(packed(fines < _CHEAP[row] // unit))
-        out[Prospect.CHEAP_KINGS + row] = offers.ROOTS[cheap]
-    put_steps(out, Prospect.JOKERS, ONE * hand.jokers)
-    put_steps(out, Prospect.OWN_BEST, ONE // 32 * unit * best(tariff, nets, hand))
+        found[Prospect.CHEAP_KINGS + row] = offers.ROOTS[cheap] / ONE
+    found[Prospect.JOKERS] = hand.jokers
+    found[Prospect.OWN_BEST] = unit * best(tariff, nets, hand) / 32
     profits = maximum(read(hand.pay), fines) - fines
-    put_steps(out, Prospect.OWN_COURT, unit * _most(tariff, profits))
-    put(out, Prospect.RIVAL_BEST, rivals_best(board, unseen) * (unit / 32))
-    put(out, Prospect.RIVAL_RICH, chance_of(nets >= 20 // unit, unseen))
-    put(out, Prospect.RIVAL_RICH + 1, chance_of(nets >= 40 // unit, unseen))
+    found[Prospect.OWN_COURT] = unit * most(tariff, profits) / ONE
+    rivals = rivals_best(tariff, board, unseen)
+    found[Prospect.RIVAL_BEST] = rivals * (unit / 32)
+    found[Prospect.RIVAL_RICH] = chance_of(nets >= 20 // unit, unseen)
+    found[Prospect.RIVAL_RICH + 1] = chance_of(nets >= 40 // unit, unseen)
     weights = maximum(fines, _SOFT // unit) - fines
-    weight = max(_total(tariff, weights), 1)
+    weight = max(_total(weights), 1)
     for row in range(KNIGHT):
-        earned, scale = nets_in(tariff, board, row), (1, 2, 2, 4)[row]
-        own_net = money.share_of_pay(tariff, best(tariff, earned, hand), row)
-        put(out, Prospect.OWN_NET + row, own_net)
-        rival_net = money.share_of_pay(tariff, mean_best(earned, unseen), row)
-        put(out, Prospect.RIVAL_NET + row, rival_net)
-        put(out, Prospect.RIVAL_FITS + row, chance_of(read(board.costs[row]) == 0, unseen))
-        own, others = hand.offices[row], unseen.offices[row]
-        put(out, Prospect.OWN_OFFICES + row, mean_under_possible_kings(tariff, board, own))
-        put(out, Prospect.OWN_OFFICES + KNIGHT + row, _total(tariff, weights * read(own)) / weight)
+        earned = nets_in(tariff, board, row)
+        found[Prospect.OWN_NET + row] = money.share_of_pay(tariff, best(tariff, earned, hand), row)
+        rival_net = mean_best(earned, money.pay(tariff, row), unseen)
+        found[Prospect.RIVAL_NET + row] = money.share_of_pay(tariff, rival_net, row)
+        found[Prospect.RIVAL_FITS + row] = chance_of(read(board.costs[row]) == 0, unseen)
+        own = hand.offices[row]
+        found[Prospect.OWN_OFFICES + row] = mean_under_possible_kings(tariff, board, own)
+        found[Prospect.OWN_OFFICES + KNIGHT + row] = _total(weights * read(own)) / weight
+        others = unseen.offices[row]
+        scale = (1.0, 0.5, 0.5, 0.25)[row]
         possible = mean_under_possible_kings(tariff, board, others)
-        put(out, Prospect.UNSEEN_OFFICES + row, possible / scale)
-        near = _total(tariff, weights * read(others)) / weight
-        put(out, Prospect.UNSEEN_OFFICES + KNIGHT + row, near / scale)
+        found[Prospect.UNSEEN_OFFICES + row] = scale * possible
+        near = _total(weights * read(others)) / weight
+        found[Prospect.UNSEEN_OFFICES + KNIGHT + row] = scale * near
+    put_all(out, found, _WIDTH)
+    return rivals

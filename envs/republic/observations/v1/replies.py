@@ -5,6 +5,7 @@ player after it.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
@@ -12,11 +13,11 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has, without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
-from hiddenranks.envs.jit.intrinsics.integers import count, lowest, nth
-from hiddenranks.envs.jit.intrinsics.lanes import least, packed, store, where
+from hiddenranks.envs.jit.intrinsics.integers import choose, count, lowest, nth
+from hiddenranks.envs.jit.intrinsics.lanes import least, load, packed, store, union, unpacked, where
 from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.structs import Record, dtype_of
-from hiddenranks.envs.layout import Layout, put
+from hiddenranks.envs.layout import Layout, put_all
 from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic.cards import (
     BISHOP,
@@ -29,13 +30,16 @@ from hiddenranks.envs.republic.cards import (
     ROWS,
 )
 from hiddenranks.envs.republic.observations.foresight import money, repairs
-from hiddenranks.envs.republic.observations.foresight.money import CARD_AT, Tariff
+from hiddenranks.envs.republic.observations.foresight.money import CARD_AT, PLACES, Tariff
 from hiddenranks.envs.republic.observations.v1 import prospects
 from hiddenranks.envs.republic.observations.v1.prospects import Board, Holding, read
 
 _MOST, _MOST_ALIKE = 7, 3  # appointments that are tried, and of those that earn the same
 _LEAST, _USUAL = 6, 4  # chips, at the usual pay: for one to be tried, and for any other
 _DENIAL = 0.6  # the cost to a player of each chip that the next can expect
+# _SPLITS[samples, sample, cards]: the first of some cards that a sample stands for.
+_samples, _sample, _cards = np.ogrid[: _MOST_ALIKE + 1, : _MOST_ALIKE + 1, : PLACES + 1]
+_SPLITS = _cards * _sample // np.maximum(_samples, 1)
 
 
 class Reply(Layout):
@@ -54,13 +58,22 @@ WIDTH = Reply.width()
 
 
 class _Tried(Record):
-    outcomes: Annotated[Array, np.float64, _MOST + 1, WIDTH]  # The last is for any other.
-    merits: Annotated[Array, np.float64, _MOST + 1]
+    """Appointments that the next player might make."""
+
+    boards: Annotated[Sequence[Board], Board, _MOST]  # that they would leave
+    nets: Annotated[Array, np.float64, _MOST]
+    rivals: Annotated[Array, np.float64, _MOST]  # `prospects.rivals_best` of those boards
+    merits: Annotated[Array, np.float64, _MOST]  # to that player
     cards: Annotated[Array, np.int64, _MOST]  # that each stands for
+
+
+class _Replies(Record):
+    one: Annotated[Array, np.float64, WIDTH]
     mean: Annotated[Array, np.float64, WIDTH]
 
 
-_TRIED = dtype_of(_Tried)
+_TRIED = money.dtypes_of(_Tried)
+_REPLIES = dtype_of(_Replies)
 
 
 @kernel
@@ -69,56 +82,61 @@ def _appoint(tariff: Tariff, board: Board, card: int, row: int, out: Board) -> N
     fines = read(board.fines) + money.fines_for(tariff, card, row)
     allowed = where(money.fits(card, row), fines, money.never(tariff))
     king = repairs.king_among(tariff, packed(allowed == least(allowed)), board.rows, 0)
-    for each in range(ROWS):
-        gone = board.rows[each] & ~KINGS_FOR[king, each] & ~JOKERS
-        out.rows[each] = board.rows[each] & ~gone | (each == row) << card
-        while gone:
-            fines -= money.fines_for(tariff, lowest(gone), each)
-            gone = without_lowest(gone)
+    rows = load(board.rows, 0, ROWS)
+    gone = rows & (load(KINGS_FOR[king], 0, ROWS) ^ -1) & ~JOKERS
+    store(out.rows, 0, where(unpacked(1 << row, ROWS), rows ^ gone | 1 << card, rows ^ gone))
+    dismissed = union(gone)
+    while dismissed:
+        leaving = lowest(dismissed)
+        fines -= money.fines_for(tariff, leaving, court.row_of(board.rows, leaving))
+        dismissed = without_lowest(dismissed)
     store(out.fines, 0, fines)
     prospects.appraise(tariff, out)
 
 
 @kernel
-def _note(
-    tariff: Tariff, net: float, board: Board, hand: Holding, unseen: Holding, out: Array
-) -> float:
-    """The `Reply` that earns so much and leaves this board. Returns its merit to its player."""
+def _add(
+    tariff: Tariff,
+    chance: float,
+    net: float,
+    rivals: float,
+    board: Board,
+    hand: Holding,
+    unseen: Holding,
+    replies: _Replies,
+) -> None:
+    """Add to the mean a `Reply` that earns `net` and leaves this board, where `rivals` is best."""
+    out = replies.one[:]
     nets = read(board.nets)
-    own, rivals = prospects.best(tariff, nets, hand), prospects.rivals_best(board, unseen)
+    own = prospects.best(tariff, nets, hand)
     scale = money.unit(tariff) / 32
     out[Reply.PAY] = net * scale
     out[Reply.RIVAL_BEST] = rivals * scale
     out[Reply.OWN_BEST] = own * scale
     out[Reply.SPARED] = own * scale * (1 - prospects.chance_of(nets > own // 2, unseen)) ** 2
+    king_delay = prospects.delay(board, KING)
     for row in range(BISHOP):
         own_net = prospects.best(tariff, prospects.nets_in(tariff, board, row), hand)
         out[Reply.OWN_NET + row] = money.share_of_pay(tariff, own_net, row)
-        out[Reply.KING_DELAY + row] = prospects.delay(board.rows, KING) == row
+        out[Reply.KING_DELAY + row] = king_delay == row
     for row in range(LORD):
-        timely = 0 < prospects.delay(board.rows, row) <= 2
-        out[Reply.TIMELY + row] = timely * out[Reply.OWN_NET + row]
+        delay = king_delay if row == KING else prospects.delay(board, row)
+        out[Reply.TIMELY + row] = ((delay > 0) & (delay <= 2)) * out[Reply.OWN_NET + row]
     out[Reply.QUEEN_OPEN] = has(board.open_rows, QUEEN)
     own_offices = prospects.mean_under_possible_kings(tariff, board, hand.pay)
     unseen_offices = prospects.mean_under_possible_kings(tariff, board, unseen.pay)
     out[Reply.OFFICES] = own_offices * (scale / 2)
     out[Reply.OFFICES + 1] = unseen_offices * (scale / 4)
-    return net - _DENIAL * rivals
-
-
-@inline
-def _add(tried: _Tried, place: int, chance: float) -> None:
-    for index in range(WIDTH):
-        tried.mean[index] += chance * tried.outcomes[place, index]
+    store(replies.mean, 0, load(replies.mean, 0, WIDTH) + chance * load(out, 0, WIDTH))
 
 
 @inline
 def _row_paying(tariff: Tariff, board: Board, place: int, net: int) -> int:
     """The highest open row in which a card earns so much. There must be one."""
-    row = 0
-    while not has(board.open_rows, row) or money.pay(tariff, row) - board.costs[row, place] != net:
-        row += 1
-    return row
+    paying = 0
+    for row in range(ROWS):
+        paying |= (money.pay(tariff, row) - board.costs[row, place] == net) << row
+    return lowest(paying & board.open_rows)
 
 
 @inline
@@ -128,22 +146,31 @@ def joker_row(tariff: Tariff) -> int:
 
 
 @inline
-def _try_appointments(
-    tariff: Tariff, board: Board, hand: Holding, unseen: Holding, out: _Tried
-) -> int:
+def _try_appointments(tariff: Tariff, board: Board, unseen: Holding, out: _Tried) -> int:
     """The best paid first. Of many that earn the same, a few stand for all. Returns how many."""
-    after, found = scratch(money.sized(tariff, prospects.BOARD)), 0
+    found = 0
     worth_trying = math.ceil(_LEAST * money.level(tariff) / money.unit(tariff))
-    for net in range(money.best_pay(tariff, board.open_rows), worth_trying - 1, -1):
-        places = packed(read(board.nets) == net) & unseen.places
+    nets = read(board.nets)
+    left = packed(nets >= worth_trying) & unseen.places
+    while left and found < _MOST:
+        net = prospects.most(tariff, where(unpacked(left, PLACES), nets, 0))
+        places = packed(nets == net) & left
+        left &= ~places
         alike = count(places)
         samples = min(alike, _MOST_ALIKE, _MOST - found)
         for sample in range(samples):
-            first, last = alike * sample // samples, alike * (sample + 1) // samples
+            first = _SPLITS[samples, sample, alike]
+            last = _SPLITS[samples, sample + 1, alike]
             place = nth(places, (first + last) // 2)
-            _appoint(tariff, board, CARD_AT[place], _row_paying(tariff, board, place, net), after)
-            out.merits[found] = _note(tariff, float(net), after, hand, unseen, out.outcomes[found])
-            out.cards[found], found = last - first, found + 1
+            row = _row_paying(tariff, board, place, net)
+            _appoint(tariff, board, CARD_AT[place], row, out.boards[found])
+            out.nets[found] = net
+            out.cards[found] = last - first
+            found += 1
+    # In a loop of its own, so that the processor can work on several boards at once.
+    for each in range(found):
+        out.rivals[each] = prospects.rivals_best(tariff, out.boards[each], unseen)
+        out.merits[each] = out.nets[each] - _DENIAL * out.rivals[each]
     return found
 
 
@@ -151,34 +178,45 @@ def _try_appointments(
 def describe(
     tariff: Tariff,
     board: Board,
+    rivals: float,
     hand: Holding,
     unseen: Holding,
     joker_chance: float,
     tries: bool,
     out: Array,
 ) -> None:
-    """The mean `Reply` to an appraised board. Unless it `tries`, the board stays as it is."""
-    tried, left, preferred = scratch(_TRIED), 1.0, 0
-    tried.mean.fill(0)
+    """The mean `Reply` to an appraised board, whose `prospects.rivals_best` is `rivals`.
+
+    Unless it `tries`, the board stays as it is.
+    """
+    tried = scratch(money.sized(tariff, _TRIED))
+    replies = scratch(_REPLIES)
+    replies.mean.fill(0)
+    left = 1.0  # the chance that no joker is played
     row = joker_row(tariff)
     if tries and joker_chance and has(board.open_rows, row):
-        after = scratch(money.sized(tariff, prospects.BOARD))
+        after = tried.boards[0]
         _appoint(tariff, board, ORDINARY + has(board.rows[row], ORDINARY), row, after)
-        _note(tariff, float(money.pay(tariff, row)), after, hand, unseen, tried.outcomes[0])
-        _add(tried, 0, joker_chance)
+        pay = float(money.pay(tariff, row))
+        rivals_after = prospects.rivals_best(tariff, after, unseen)
+        _add(tariff, joker_chance, pay, rivals_after, after, hand, unseen, replies)
         left -= joker_chance
-    found = _try_appointments(tariff, board, hand, unseen, tried) if tries else 0
+    found = _try_appointments(tariff, board, unseen, tried) if tries else 0
     usual = _USUAL * money.level(tariff) / money.unit(tariff)
-    tried.merits[_MOST] = _note(tariff, usual, board, hand, unseen, tried.outcomes[_MOST])
-    for _ in range(found):
-        best = _MOST
-        for place in range(found):
-            best = place if tried.merits[place] > tried.merits[best] else best
-        if best == _MOST:
-            break
-        holds = prospects.HOLDS[unseen.size]
-        _add(tried, best, left * (holds[preferred + tried.cards[best]] - holds[preferred]))
-        tried.merits[best], preferred = -math.inf, preferred + tried.cards[best]
-    _add(tried, _MOST, left * (1 - prospects.HOLDS[unseen.size, preferred]))
-    for index in range(WIDTH):
-        put(out, index, tried.mean[index])
+    holds = prospects.HOLDS[unseen.size]
+    preferred = 0  # cards, for any of which the player would have done something else
+    merits = load(tried.merits, 0, _MOST)
+    waiting = packed(merits > usual - _DENIAL * rivals) & (1 << found) - 1
+    while waiting:
+        best = lowest(waiting)
+        others = without_lowest(waiting)
+        while others:
+            best = choose(tried.merits[lowest(others)] > tried.merits[best], lowest(others), best)
+            others = without_lowest(others)
+        waiting &= ~(1 << best)
+        chance = left * (holds[preferred + tried.cards[best]] - holds[preferred])
+        after = tried.boards[best]
+        _add(tariff, chance, tried.nets[best], tried.rivals[best], after, hand, unseen, replies)
+        preferred += tried.cards[best]
+    _add(tariff, left * (1 - holds[preferred]), usual, rivals, board, hand, unseen, replies)
+    put_all(out, replies.mean[:], WIDTH)

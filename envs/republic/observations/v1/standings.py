@@ -15,6 +15,7 @@ from hiddenranks.envs.republic import court
 from hiddenranks.envs.republic.state import MOST_PLAYERS, Public, Seat
 
 _NAMED = 4  # rivals
+_REMEMBERED = 64
 _A_TURN = 10  # chips, at the usual pay
 
 
@@ -33,6 +34,10 @@ class Race(Record):
 
     odds: Annotated[Array, np.float64, MOST_PLAYERS]
     chips: Annotated[float, np.float64]  # that multiply a seat's odds by e
+    others: Annotated[float, np.float64]  # the odds of all but the mover and the observer
+    # What `_factor` has given for some whole chips, each at its remainder, since `exp` is slow.
+    asked: Annotated[Array, np.int64, _REMEMBERED]
+    factors: Annotated[Array, np.float64, _REMEMBERED]
 
 
 RACE = dtype_of(Race)
@@ -40,9 +45,16 @@ RACE = dtype_of(Race)
 
 @inline
 def _factor(race: Race, chips: float) -> float:
-    if not chips:  # Most changes leave someone out, and `exp` is slow.
-        return 1.0
     return math.exp(min(max(chips / race.chips, -50.0), 50.0))
+
+
+@inline
+def _factor_of_whole(race: Race, chips: int) -> float:
+    place = chips >> 1 & _REMEMBERED - 1  # The usual pay is even.
+    if race.asked[place] != chips:
+        race.asked[place] = chips
+        race.factors[place] = _factor(race, chips)
+    return float(race.factors[place])
 
 
 @kernel
@@ -55,20 +67,22 @@ def handicap(public: Public, me: Seat, out: Race) -> None:
         if has(public.still_in, seat):
             to_come = level * _A_TURN * court.turns_left(public, seat)
             out.odds[seat] = _factor(out, chips + to_come)
+    out.others = 0.0
+    for seat in range(MOST_PLAYERS):
+        out.others += out.odds[seat] * (seat != public.mover and seat != me.number)
+    out.asked.fill(0)
+    out.factors.fill(1)
 
 
 @kernel
 def chance_after(public: Public, me: Seat, race: Race, mover: int, own: int, others: int) -> float:
     """If these chips go to the mover, to the observer if it is not that, and to everyone else."""
-    moving = race.odds[public.mover] * _factor(race, mover)
+    moving = race.odds[public.mover] * _factor_of_whole(race, mover)
     moving *= public.chips[public.mover] + mover >= 0  # R10
-    rest = 0.0
-    for seat in range(MOST_PLAYERS):
-        rest += race.odds[seat] * (seat != public.mover and seat != me.number)
-    rest = rest * _factor(race, others) + 1e-300
+    rest = race.others * _factor_of_whole(race, others) + 1e-300
     if me.number == public.mover:
         return float(moving / (moving + rest))
-    mine = race.odds[me.number] * _factor(race, own)
+    mine = race.odds[me.number] * _factor_of_whole(race, own)
     return float(mine / (mine + moving + rest))
 
 

@@ -60,11 +60,13 @@ def test_j5_j6_the_features_consider_the_moves_that_the_rules_allow(states):
 @entry
 def reach_by_bitboards(states, source, engineer, empty, out):
     board = states[0].rules.board
-    here, free = bitboards.only(board, source), bitboards.read(empty)
+    here = bitboards.only(board, source)
+    ways = scratch(bitboards.WAYS)
+    bitboards.find_ways(board, bitboards.read(empty), ways)
     if engineer:
-        store(out, 0, bitboards.reached_round_corners(board, here, free))
+        store(out, 0, bitboards.reached_round_corners(ways, here))
     else:
-        store(out, 0, bitboards.reached(board, here, free))
+        store(out, 0, bitboards.reached(ways, here))
 
 
 def test_j5_bitboards_reach_the_posts_that_the_rules_allow(states):
