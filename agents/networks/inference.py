@@ -13,17 +13,19 @@ import numpy as np
 
 from hiddenranks._common.arrays import Array, Tensors
 from hiddenranks.agents.compiled import AgentLoops, compile_loops
-from hiddenranks.agents.networks.architecture import Architecture, Layer, feature_widths
+from hiddenranks.agents.networks import products
+from hiddenranks.agents.networks.architecture import (
+    MOST_UNITS,
+    Architecture,
+    Layer,
+    feature_widths,
+)
+from hiddenranks.agents.networks.products import RECTIFIED, TILE, Matrix, padded_width
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit import bits, prng
-from hiddenranks.envs.jit.decorators import entry, kernel, named
-from hiddenranks.envs.jit.intrinsics.dense import (
-    TILE_COLUMNS,
-    TILE_ROWS,
-    TILE_STRIDE,
-    dense_tile,
-    dot,
-)
+from hiddenranks.envs.jit.decorators import entry, inline, kernel, named
+from hiddenranks.envs.jit.intrinsics.dense import dot
+from hiddenranks.envs.jit.intrinsics.lanes import load, store
 from hiddenranks.envs.jit.intrinsics.memory import flat, scratch
 from hiddenranks.envs.jit.loops import ACTION_LIST
 from hiddenranks.envs.jit.structs import MOST_ACTIONS, NOBODY, Record, dtype_of
@@ -34,12 +36,14 @@ _TOP_ACTION = 0
 _LAYERS = 1
 _SIZES = 2
 _HEADER = 16
+_CHUNK = 32  # bytes
+_ROOM = TILE * MOST_UNITS  # floats, for a block of one layer's outputs
 
 
 class _Work(Record):
-    context: Annotated[Array, np.float32, TILE_ROWS * TILE_STRIDE]
-    odd: Annotated[Array, np.float32, TILE_ROWS * TILE_STRIDE]
-    even: Annotated[Array, np.float32, TILE_ROWS * TILE_STRIDE]
+    context: Annotated[Array, np.float32, MOST_UNITS]
+    odd: Annotated[Array, np.float32, _ROOM]
+    even: Annotated[Array, np.float32, _ROOM]
 
 
 class _Logits(Record):
@@ -53,30 +57,29 @@ _LOGITS = dtype_of(_Logits)
 def flatten(layers: Architecture, tensors: Tensors, top_action: bool) -> Array:
     """Checked weights as one array: each layer's weights by input, and then its biases."""
     context = layers.context
-    width = _whole_tiles(context.outputs)
+    width = padded_width(context.outputs)
     first = [
         _padded(context.weight(tensors).T, context.inputs, width) / ONE,
         _padded(context.bias(tensors), width),
         _padded(layers.action.weight(tensors).T, layers.action.inputs, width) / ONE,
     ]
-    return _flat(first, layers.policy, tensors, top_action)  # A softmax ignores the last bias.
+    return _flat(first, layers.policy, tensors, top_action)
 
 
 def flatten_values(layers: Architecture, tensors: Tensors) -> Array:
-    """The same of the value network, with its last bias at the very end."""
+    """The same of the value network."""
     summary = layers.summary
-    width = _whole_tiles(summary.outputs)
+    width = padded_width(summary.outputs)
     first = [
         _padded(summary.weight(tensors).T, summary.inputs, width) / ONE,
         _padded(summary.bias(tensors), width),
     ]
-    weights = _flat(first, layers.value, tensors, top_action=False)
-    return np.concatenate([weights, layers.value[-1].bias(tensors)], dtype=np.float32)
+    return _flat(first, layers.value, tensors, top_action=False)
 
 
 def _flat(first: list[Array], later: Sequence[Layer], tensors: Tensors, top_action: bool) -> Array:
     *middle, last = later
-    sizes = [_whole_tiles(layer.inputs) for layer in later]
+    sizes = [padded_width(layer.inputs) for layer in later]
     header = np.zeros(_HEADER)
     header[: _SIZES + len(sizes)] = top_action, len(sizes), *sizes
     parts = [header, *first]
@@ -84,8 +87,10 @@ def _flat(first: list[Array], later: Sequence[Layer], tensors: Tensors, top_acti
         parts.append(_padded(layer.weight(tensors).T, inputs, outputs))
         parts.append(_padded(layer.bias(tensors), outputs))
     parts.append(_padded(last.weight(tensors).T, sizes[-1], 1))
+    parts.append(last.bias(tensors))
+    weights = products.aligned_floats(sum(map(len, parts)))
     with np.errstate(over="ignore"):  # The agent reports it when it plays.
-        return np.concatenate(parts).astype(np.float32)
+        return np.concatenate(parts, out=weights, casting="same_kind")
 
 
 def run_layers(layers: Sequence[tuple[Array, Array]], features: Array) -> Array:
@@ -97,10 +102,6 @@ def run_layers(layers: Sequence[tuple[Array, Array]], features: Array) -> Array:
     return signal
 
 
-def _whole_tiles(units: int) -> int:
-    return -(-units // TILE_COLUMNS) * TILE_COLUMNS
-
-
 def _padded(tensor: Array, *shape: int) -> Array:
     out = np.zeros(shape)
     out[tuple(map(slice, tensor.shape))] = tensor
@@ -108,35 +109,18 @@ def _padded(tensor: Array, *shape: int) -> Array:
 
 
 @kernel
-def _layer(
-    out: Array, inputs: Array, count: int, weights: Array, biases: Array, width: int, rectify: int
-) -> None:
-    for column in range(0, width, TILE_COLUMNS):
-        dense_tile(out[column:], inputs, count, weights[column:], biases[column:], width, rectify)
-
-
-@kernel
-def _load(out: Array, rows: Array, first: int) -> None:
-    """The last row pads the tile."""
-    for row in range(TILE_ROWS):
-        features = rows[min(first + row, len(rows) - 1)]
-        line = out[row * TILE_STRIDE :]
-        for index in range(len(features)):
-            line[index] = features[index]
-
-
-@kernel
 def write_logits(flat_weights: Array, rows: Array, summaries: Array, out: Array) -> None:
-    """Each row's logit, but for a constant. `summaries` has one row."""
+    """Each row's logit, less the last bias, which a softmax ignores. `summaries` has one row."""
     work = scratch(_WORK)
-    first_width = int(flat_weights[_SIZES])
-    context = work.context[:]
+    width = int(flat_weights[_SIZES])
     weights = flat_weights[_HEADER:]
-    _load(work.odd[:], summaries, 0)
-    count = summaries.shape[1]
-    _layer(context, work.odd[:], count, weights, weights[count * first_width :], first_width, 0)
-    row_weights = weights[(count + 1) * first_width :]
-    later = row_weights[rows.shape[1] * first_width :]
+    biases = weights[summaries.shape[1] * width :]
+    summary = products.features_in(work.odd[:], summaries)
+    products.put_row(summary, 0, summaries[0])
+    context = Matrix(work.context[:], 0, width)
+    products.multiply_row(summary.values[: summaries.shape[1]], weights, biases, context)
+    row_weights = biases[width:]
+    later = row_weights[rows.shape[1] * width :]
     _write_outputs(flat_weights, rows, row_weights, context, later, work, out)
 
 
@@ -145,27 +129,39 @@ def _write_outputs(
     header: Array,
     rows: Array,
     first_weights: Array,
-    first_biases: Array,
+    first_biases: Matrix,
     later: Array,
     work: Any,
     out: Array,
 ) -> None:
     """An MLP's one output for each row, less its last bias. `later` are its other layers."""
-    for first in range(0, len(rows), TILE_ROWS):
-        inputs = work.odd[:]
-        outputs = work.even[:]
-        width = int(header[_SIZES])
-        _load(inputs, rows, first)
-        _layer(outputs, inputs, rows.shape[1], first_weights, first_biases, width, 1)
-        weights = later
-        for layer in range(1, int(header[_LAYERS])):
-            inputs, outputs = outputs, inputs
-            count = width
+    features = products.features_in(work.odd[:], rows)
+    widest = features.width
+    for layer in range(int(header[_LAYERS])):
+        widest = max(widest, int(header[_SIZES + layer]))
+    at_once = min(_ROOM // widest // TILE * TILE, products.BLOCK)
+    for first in range(0, len(rows), at_once):
+        count = min(at_once, len(rows) - first)
+        for row in range(count):
+            products.put_row(features, row, rows[first + row])
+        products.clear_rest_of_tile(features, count)
+        inputs = features
+        room = work.even[:]
+        weights = first_weights
+        biases = first_biases
+        rest = later
+        for layer in range(int(header[_LAYERS])):
             width = int(header[_SIZES + layer])
-            _layer(outputs, inputs, count, weights, weights[count * width :], width, 1)
-            weights = weights[(count + 1) * width :]
-        for row in range(min(TILE_ROWS, len(rows) - first)):
-            out[first + row] = dot(outputs[row * TILE_STRIDE :], weights, width)
+            if layer:
+                weights = rest
+                biases = Matrix(weights[inputs.width * width :], 0, width)
+                rest = biases.values[width:]
+            outputs = Matrix(room, width, width)
+            products.multiply(inputs, count, weights, biases, outputs, RECTIFIED)
+            room = inputs.values
+            inputs = outputs
+        for row in range(count):
+            out[first + row] = dot(inputs.values[row * inputs.stride :], rest, inputs.width)
 
 
 @entry
@@ -174,7 +170,9 @@ def write_values(flat_values: Array, summaries: Array, out: Array) -> None:
     width = int(flat_values[_SIZES])
     weights = flat_values[_HEADER:]
     biases = weights[summaries.shape[1] * width :]
-    _write_outputs(flat_values, summaries, weights, biases, biases[width:], scratch(_WORK), out)
+    first_biases = Matrix(biases, 0, width)
+    later = biases[width:]
+    _write_outputs(flat_values, summaries, weights, first_biases, later, scratch(_WORK), out)
     for row in range(len(out)):
         out[row] += flat_values[len(flat_values) - 1]
 
@@ -256,11 +254,28 @@ def keys_for(key: int, numbers: Array, out: Array) -> None:
         out[index] = prng.fold_in(key, numbers[index])
 
 
+@inline
+def _copy_bytes(source: Array, target: Array) -> None:
+    if len(source) < _CHUNK:
+        for index in range(len(source)):
+            target[index] = source[index]
+        return
+    for chunk in range(0, len(source), _CHUNK):
+        first = min(chunk, len(source) - _CHUNK)
+        store(target, first, load(source, first, _CHUNK))
+
+
 @entry
 def keep_likely(
-    rows: Array, counts: Array, slots: Array, log_probs: Array, floor: float, taken: Array
+    rows: Array,
+    counts: Array,
+    slots: Array,
+    log_probs: Array,
+    floor: float,
+    out: Array,
+    taken: Array,
 ) -> int:
-    """Close up `rows`, `counts` and `slots` in place. Returns how many rows are left."""
+    """Copy the likely rows and those taken to `out`, and count among them. Returns how many."""
     first = kept = 0
     for game in range(len(counts)):
         start = kept
@@ -270,8 +285,7 @@ def keep_likely(
             if row == chosen:
                 slots[game] = kept - start
             if row == chosen or log_probs[row] >= floor:
-                for feature in range(rows.shape[1]):
-                    rows[kept, feature] = rows[row, feature]
+                _copy_bytes(rows[row], out[kept])
                 kept = kept + 1
                 total = total + math.exp(log_probs[row])
         first += counts[game]
