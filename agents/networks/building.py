@@ -15,6 +15,7 @@ from hiddenranks.agents.networks import contract, probe
 from hiddenranks.agents.networks.cards import Cards
 from hiddenranks.agents.networks.conv import Conv
 from hiddenranks.agents.networks.recurrent import Recurrent
+from hiddenranks.agents.networks.relational.network import Relational
 from hiddenranks.agents.networks.scorer import SCORER_OF, ScorerForEachGame
 from hiddenranks.agents.networks.weights import SCORERS, Design, Reward, Weights
 from hiddenranks.envs.encoder import Encoder
@@ -23,6 +24,7 @@ from hiddenranks.envs.registry import make_game
 
 BUILT_IN: dict[str, type[nn.Module]] = {
     **{name: SCORER_OF[observation] for name, observation in SCORERS.items()},
+    "relational": Relational,
     "conv": Conv,
     "cards": Cards,
     "recurrent": Recurrent,

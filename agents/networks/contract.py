@@ -11,6 +11,7 @@ from hiddenranks.envs.adapters.player import users_code
 from hiddenranks.envs.registry import observation_names
 
 _MOST_MEMORY = 1 << 16
+_MOST_IN_A_PASS = 1 << 16
 
 
 class Outputs(NamedTuple):
@@ -26,6 +27,12 @@ def observation_of(network: object) -> str:
 
 def memory_size(network: nn.Module) -> int:
     return whole("memory_size", getattr(network, "memory_size", None) or 0, 0, _MOST_MEMORY)
+
+
+def pass_size(network: nn.Module) -> int | None:
+    """How many observations it asks to be given at once on a processor, if it does."""
+    asked = getattr(network, "pass_size", None)
+    return None if asked is None else whole("pass_size", asked, 1, _MOST_IN_A_PASS)
 
 
 def device_of(network: nn.Module) -> torch.device:

@@ -119,7 +119,8 @@ def try_out(network: nn.Module, game: Game, encoder: Encoder) -> Trial:
                 raise InputError(f"in {game.name}, {error}") from error.__cause__
     weights = sum(each.nbytes for each in network.parameters())  # Each pass reads them all.
     at_once = 2 ** round(math.log2((_CACHE_BYTES + weights) / max(sizes)))
-    return Trial(int(np.clip(at_once, _FEWEST, _MOST)), sum(sizes) // 2)
+    at_once = int(np.clip(at_once, _FEWEST, _MOST))
+    return Trial(contract.pass_size(network) or at_once, sum(sizes) // 2)
 
 
 def try_learning(network: nn.Module, game: Game, encoder: Encoder) -> bool:

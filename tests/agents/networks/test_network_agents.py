@@ -26,6 +26,7 @@ from own_networks import Awkward, Counting, Flat, Remembering, built
 from playing import MODULES, TINY, legal, over, started
 
 REFERENCES = [
+    ("junqi", "relational"),
     ("junqi", "conv"),
     ("republic", "cards"),
     ("junqi", "recurrent"),

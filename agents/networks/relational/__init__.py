@@ -1,0 +1,1 @@
+"""`relational`: the reference network for Junqi's planes."""
