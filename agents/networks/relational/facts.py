@@ -48,7 +48,7 @@ class _Boards(NamedTuple):
 class _Places(NamedTuple):
     """The posts at which to compute. Each field is (places,)."""
 
-    index: Tensor  # among all the posts of the batch
+    number: Tensor  # among all the posts of the batch
     game: Tensor
     post: Tensor
 
@@ -113,7 +113,7 @@ class Facts(nn.Module):
     # A post
 
     def _of_posts(self, boards: _Boards, places: _Places) -> Tensor:
-        here = boards.codes.flatten().index_select(0, places.index)
+        here = boards.codes.flatten().index_select(0, places.number)
         mover = self._movers(boards, places, here)
         arm = self.own_arms.index_select(0, mover)
         others = [
@@ -141,13 +141,13 @@ class Facts(nn.Module):
         """(places, directions + 1): to the first piece each way, and to what is on the post."""
         geometry = boards.geometry
         picked = boards.planes[:, Plane.PICKED]  # It will have left its post.
-        occupied = (boards.contents.clamp(max=1) - picked).float().unflatten(1, (board.ROWS, -1))
+        occupied = (boards.contents.clamp(max=1) - picked).float()
         reach = geometry.reach.index_select(0, places.post)
-        straight = geometry.first_pieces(occupied, places.index)
+        straight = geometry.first_pieces(occupied, places.number)
         distances = torch.cat([straight, reach[:, STRAIGHT:]], 1)
         is_met = distances > 0
 
-        there = places.index[:, None] + distances * geometry.steps
+        there = places.number[:, None] + distances * geometry.steps
         staying = boards.codes - boards.contents * picked
         met = staying.flatten().index_select(0, there.flatten()).view_as(there) * is_met
         in_reach = is_met & (distances <= reach)
@@ -197,7 +197,7 @@ def _traces(boards: _Boards, places: _Places) -> Tensor:
     planes = [
         boards.planes[:, each] for each in (Plane.VICTIM_KIND, Plane.TARGET + 1, Plane.SOURCE)
     ]
-    found = torch.stack(planes, 2).flatten(0, 1).index_select(0, places.index).float()
+    found = torch.stack(planes, 2).flatten(0, 1).index_select(0, places.number).float()
     return torch.cat([found[:, :1] / 8, found[:, 1:].clamp(max=1)], 1)
 
 

@@ -59,9 +59,10 @@ class Geometry(nn.Module):
         """(places, STRAIGHT): how far the first piece is in each direction, or 0 if none is.
 
         Args:
-            occupied: (n, rows, columns), of 0 and 1.
+            occupied: (n, posts), of 0 and 1.
             places: Indices into `occupied`, flattened.
         """
+        occupied = occupied.view(occupied.shape[0], board.ROWS, -1)
         count, rows, columns = occupied.shape
         across = (occupied @ self.look_across).view(-1, 2)
         down = occupied.transpose(1, 2).reshape(-1, rows) @ self.look_down
