@@ -48,6 +48,14 @@ def masked(logits: Tensor, masks: Tensor) -> Tensor:
     return torch.where(masks != 0, logits.float().clamp(min=ILLEGAL / 2), ILLEGAL)
 
 
+class Assessment(NamedTuple):
+    """What PPO's loss asks of a policy. Each field is (decisions,)."""
+
+    log_probs: Tensor  # of the actions that were taken
+    entropy: Tensor
+    reference_kl: Tensor  # zeros if there is no reference
+
+
 class SlotDistribution:
     """For each of many decisions, a distribution over its legal actions, counted in order."""
 
@@ -61,11 +69,13 @@ class SlotDistribution:
         return cls(masked(logits, masks))
 
     @classmethod
-    def of_rows(cls, logits: Tensor, choices: Choices) -> Self:
-        """From a logit for each row of the choices."""
-        padded = logits.new_full((len(choices.summaries) * choices.widest,), ILLEGAL)
-        padded = padded.scatter(0, choices.decision * choices.widest + choices.slot, logits)
-        return cls(padded.view(-1, choices.widest))
+    def of_rows(
+        cls, logits: Tensor, decision: Tensor, slot: Tensor, shape: tuple[int, int]
+    ) -> Self:
+        """From a logit for each row of some `Choices`. `shape` is (decisions, widest)."""
+        decisions, widest = shape
+        padded = logits.new_full((decisions * widest,), ILLEGAL)
+        return cls(padded.index_copy(0, decision * widest + slot, logits).view(shape))
 
     def log_prob(self, slots: Tensor) -> Tensor:
         return self.log_probs.gather(1, slots.unsqueeze(1)).squeeze(1)
@@ -75,6 +85,11 @@ class SlotDistribution:
 
     def kl_from(self, other: "SlotDistribution") -> Tensor:
         return (self.probs * (self.log_probs - other.log_probs)).sum(1)
+
+    def assess(self, slots: Tensor, reference: "SlotDistribution | None") -> Assessment:
+        entropy = self.entropy()
+        kl = torch.zeros_like(entropy) if reference is None else self.kl_from(reference)
+        return Assessment(self.log_prob(slots), entropy, kl)
 
     def mode(self) -> Tensor:
         return self.log_probs.argmax(1)
@@ -129,7 +144,9 @@ class Scorer(nn.Module):
         return logits
 
     def distribution(self, choices: Choices) -> SlotDistribution:
-        return SlotDistribution.of_rows(self.row_logits(choices), choices)
+        shape = len(choices.summaries), choices.widest
+        logits = self.row_logits(choices)
+        return SlotDistribution.of_rows(logits, choices.decision, choices.slot, shape)
 
     def values(self, summaries: Tensor) -> Tensor:
         values: Tensor = self.value(self.summary(summaries.float() / ONE))

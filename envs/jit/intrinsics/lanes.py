@@ -94,7 +94,7 @@ def minimum(first: Lanes, second: Lanes | int) -> Lanes:
     raise NotImplementedError
 
 
-def maximum(first: Lanes, second: Lanes | int) -> Lanes:
+def maximum(first: Lanes | float, second: Lanes | int) -> Lanes:
     raise NotImplementedError
 
 

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.agents.networks import contract
-from hiddenranks.agents.networks.scorer import ILLEGAL, SlotDistribution
+from hiddenranks.agents.networks.scorer import ILLEGAL, Assessment, SlotDistribution
 from hiddenranks.train.algorithms.ppo.secret_store import SecretStore
 
 Value = TypeVar("Value")
@@ -39,14 +39,13 @@ class Learning:
 
 
 class Compact(NamedTuple):
-    """The m decisions that the policy learns from, with their legal actions counted in order.
+    """The m decisions that the policy learns from.
 
     The stock loss reads this, since it is far smaller than `logits`.
     """
 
-    distribution: SlotDistribution  # the network's now
-    slots: Tensor  # (m,): the place there of the action that was taken
-    log_probs: Tensor  # (m,)
+    now: Assessment  # by the network as it stands
+    log_probs: Tensor  # (m,): when they were played
     advantages: Tensor  # (m,)
     weights: Tensor | None  # (m,), or None if they are equal
 
@@ -184,15 +183,11 @@ class TrainingBatch(abc.ABC):
     def _logits_of(self, network: nn.Module) -> Tensor: ...
 
     @abc.abstractmethod
-    def compact(self) -> Compact:
-        """The decisions as the stock loss reads them."""
-
-    @abc.abstractmethod
-    def compact_policy(self, network: nn.Module) -> SlotDistribution:
-        """The policy of a copy of the learner's network, laid out as in `compact`.
+    def compact(self, reference: nn.Module | None = None) -> Compact:
+        """The decisions as the stock loss reads them.
 
         Args:
-            network: The copy.
+            reference: A copy of the learner's network, from which to measure the KL divergence.
         """
 
     @abc.abstractmethod
@@ -273,12 +268,10 @@ class JoinedBatch(TrainingBatch):
             [part.logits_of(network, gradients=gradients) for part in self._parts], ILLEGAL
         )
 
-    def compact(self) -> Compact:
-        distribution = SlotDistribution(self.logits)
-        return Compact(distribution, self.actions, self.log_probs, self.advantages, self.weights)
-
-    def compact_policy(self, network: nn.Module) -> SlotDistribution:
-        return SlotDistribution(self.logits_of(network))
+    def compact(self, reference: nn.Module | None = None) -> Compact:
+        other = None if reference is None else SlotDistribution(self.logits_of(reference))
+        now = SlotDistribution(self.logits).assess(self.actions, other)
+        return Compact(now, self.log_probs, self.advantages, self.weights)
 
     def other_errors(self) -> dict[str, Tensor]:
         errors: dict[str, Tensor] = {}

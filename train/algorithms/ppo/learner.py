@@ -26,6 +26,7 @@ from hiddenranks.train.algorithms.ppo.optimizers import Optimizers
 from hiddenranks.train.algorithms.ppo.policy import NetworkPolicy
 from hiddenranks.train.algorithms.ppo.soap import Soap
 from hiddenranks.train.algorithms.ppo.terms import Means, total_of
+from hiddenranks.train.devices import fuses_adam
 from hiddenranks.train.gradients import average_gradients, in_step
 from hiddenranks.train.recipe.settings import PPOSettings, Recipe
 from hiddenranks.train.rollout_env import RolloutEnv
@@ -221,10 +222,9 @@ class PPO(MaskablePPO):
         Args:
             batch: A minibatch, or one of its parts. Take means over it, and not sums.
         """
-        decisions = batch.compact()
-        policy = decisions.distribution
+        decisions = batch.compact(self._run.reference if self.recipe.ppo.kl else None)
 
-        log_ratio = policy.log_prob(decisions.slots) - decisions.log_probs
+        log_ratio = decisions.now.log_probs - decisions.log_probs
         ratio = log_ratio.exp()
         clip = self._now(self.clip_range)
         clipped = ratio.clamp(1 - clip, 1 + clip)
@@ -238,14 +238,11 @@ class PPO(MaskablePPO):
         errors = {"value": mse_loss(values, batch.returns), **batch.other_errors()}
         terms |= {name: self.vf_coef * error for name, error in errors.items()}
 
-        entropy = decisions.mean(policy.entropy())
+        entropy = decisions.mean(decisions.now.entropy)
         terms["entropy"] = -self.ent_coef * entropy
 
-        reference_kl = torch.zeros_like(entropy)
+        reference_kl = decisions.mean(decisions.now.reference_kl)
         if self.recipe.ppo.kl:
-            with torch.no_grad():
-                reference = batch.compact_policy(self._run.reference)
-            reference_kl = decisions.mean(policy.kl_from(reference))
             terms["reference"] = self.recipe.ppo.kl * reference_kl
 
         with torch.no_grad():
@@ -317,8 +314,7 @@ class PPO(MaskablePPO):
 
 
 def _optimizer_options(settings: PPOSettings, device: torch.device) -> dict[str, Any]:
-    # Torch fuses Adam on these in every version that we take, and on others only later.
-    fused = device.type in ("cpu", "cuda")
+    fused = fuses_adam(device)
     if settings.optimizer == "soap":
         return {"optimizer_class": Soap, "optimizer_kwargs": {"fused": fused}}
     return {"optimizer_kwargs": {"fused": fused, "eps": 1e-5}}  # SB3's epsilon

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
@@ -111,13 +112,13 @@ class NetworkBatch(TrainingBatch):
     def _logits_of(self, network: nn.Module) -> Tensor:
         return masked(self._run(network).logits, self._observation["action_mask"])
 
-    def compact(self) -> Compact:
-        distribution = self._among_legal(self._outputs.logits)
+    def compact(self, reference: nn.Module | None = None) -> Compact:
         played = self._played
-        return Compact(distribution, played.slots, played.log_probs, self.advantages, self.weights)
-
-    def compact_policy(self, network: nn.Module) -> SlotDistribution:
-        return self._among_legal(self._run(network).logits)
+        policy = self._among_legal(self._outputs.logits)
+        with torch.no_grad():
+            other = None if reference is None else self._among_legal(self._run(reference).logits)
+        now = policy.assess(played.slots, other)
+        return Compact(now, played.log_probs, self.advantages, self.weights)
 
     def other_errors(self) -> dict[str, Tensor]:
         errors = {}

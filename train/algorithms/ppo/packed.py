@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import DivergenceError
 from hiddenranks.agents.networks.compiled_scorer import ScorerAgent
 from hiddenranks.agents.networks.inference import keep_likely, sample_packed
+from hiddenranks.agents.networks.scorer import Scorer
 from hiddenranks.train.algorithms.ppo.batch import Learning, TrainingBatch
 from hiddenranks.train.algorithms.ppo.buffer import SeatBuffer
 from hiddenranks.train.algorithms.ppo.collector import (
@@ -22,6 +23,7 @@ from hiddenranks.train.algorithms.ppo.collector import (
     Decided,
     new_key,
 )
+from hiddenranks.train.algorithms.ppo.fused.batch import FusedBatch, can_fuse
 from hiddenranks.train.algorithms.ppo.packed_batch import PackedBatch, PackedRollout, Rows, Whole
 from hiddenranks.train.algorithms.ppo.packed_env import PackedEnv
 from hiddenranks.train.recipe.settings import Recipe
@@ -31,7 +33,6 @@ from hiddenranks.train.rollout_env import Waiting
 class _Step(NamedTuple):
     """One decision in every game, with only its likely actions and the one taken."""
 
-    rows: Array  # (counts.sum(), row features)
     counts: Array  # (games,)
     slots: Array  # (games,): of the action taken, among those kept
     summaries: Array  # (games, summary features)
@@ -79,16 +80,27 @@ class PackedCollector(Collector):
         self._actor = actor
         negligible = recipe.ppo.negligible
         self._log_negligible = math.log(negligible) if negligible else -math.inf
+        # Kernels have one thread, so torch's operations may be quicker with more.
+        self._may_fuse = recipe.threads == 1
         self._steps: list[_Step] = []
+        self._rows = np.empty((0, env.row_width), np.int8)  # of those steps, and room for more
+        self._rows_used = 0
         self._whole_steps: list[_WholeStep] = []
         self._waited: list[_Waited] = []
 
     def warm_up(self) -> None:
         self.decide(0)
         super().warm_up()
+        if self._fuses():
+            FusedBatch.warm_up()
+
+    def _fuses(self) -> bool:
+        return self._may_fuse and can_fuse(cast(Scorer, self.learning.network))
 
     def begin_rollout(self) -> None:
         self._steps = []
+        self._rows = np.empty_like(self._rows)  # An algorithm may have kept a batch of the last.
+        self._rows_used = 0
         self._whole_steps = []
         self._waited = []
 
@@ -119,13 +131,23 @@ class PackedCollector(Collector):
     def _keep_likely(self, slots: Array, row_log_probs: Array) -> Array:
         """Keep this step. Returns (games,): each action's log-probability among those kept."""
         seen = self.env.observation
-        rows = seen.rows.copy()  # The kernel closes these three up in place.
-        counts = seen.counts.copy()
+        if self._rows_used + len(seen.rows) > len(self._rows):
+            self._make_room(2 * (self._rows_used + len(seen.rows)))
+        counts = seen.counts.copy()  # The kernel changes these two in place.
         slots = slots.copy()
         log_probs = np.empty(len(counts), np.float32)
-        used = keep_likely(rows, counts, slots, row_log_probs, self._log_negligible, log_probs)
-        self._steps.append(_Step(rows[:used].copy(), counts, slots, seen.summary))
+        kept = self._rows[self._rows_used :]
+        floor = self._log_negligible
+        self._rows_used += keep_likely(
+            seen.rows, counts, slots, row_log_probs, floor, kept, log_probs
+        )
+        self._steps.append(_Step(counts, slots, seen.summary))
         return log_probs
+
+    def _make_room(self, rows: int) -> None:
+        larger = np.empty((rows, self.env.row_width), np.int8)
+        larger[: self._rows_used] = self._rows[: self._rows_used]
+        self._rows = larger
 
     def keep_waiting(self, step: int, waiting: Waiting) -> None:
         self._waited.append(_Waited(step, waiting, self._summaries(waiting)))
@@ -146,13 +168,14 @@ class PackedCollector(Collector):
         num_decisions = len(rollout.likely.counts)
         num_waiting = len(rollout.returns) - num_decisions
         splits = self._minibatches_per_epoch(cutting.batch_size)
+        kind = FusedBatch if self._fuses() else PackedBatch
         for _ in range(cutting.epochs):
             decisions = torch.randperm(num_decisions).to(self.device)
             waiting = num_decisions + torch.randperm(num_waiting).to(self.device)
             for some_decisions, some_waiting in zip(
                 decisions.tensor_split(splits), waiting.tensor_split(splits), strict=True
             ):
-                yield self._batch(rollout, some_decisions, some_waiting, cutting.normalises)
+                yield self._batch(kind, rollout, some_decisions, some_waiting, cutting.normalises)
 
     def _join(self, buffer: SeatBuffer) -> PackedRollout:
         summaries = [step.summaries for step in self._steps]
@@ -163,7 +186,7 @@ class PackedCollector(Collector):
         counts = self._tensor(np.concatenate([step.counts for step in self._steps]))
         slots = np.concatenate([step.slots for step in self._steps])
         played = [slots, buffer.log_probs.ravel(), buffer.advantages.ravel()]
-        rows = self._tensor(np.concatenate([step.rows for step in self._steps]))
+        rows = self._tensor(self._rows[: self._rows_used])
         return PackedRollout(
             likely=Rows.of(rows, counts),
             played=self._tensor(np.stack(played, dtype=np.float32)),
@@ -188,12 +211,17 @@ class PackedCollector(Collector):
         )
 
     def _batch(
-        self, rollout: PackedRollout, decisions: Tensor, waiting: Tensor, normalises: bool
+        self,
+        kind: type[PackedBatch],
+        rollout: PackedRollout,
+        decisions: Tensor,
+        waiting: Tensor,
+        normalises: bool,
     ) -> PackedBatch:
         slots, log_probs, advantages = rollout.played.index_select(1, decisions)
         if normalises:
             advantages = (advantages - advantages.mean()) / (advantages.std() + EPSILON)
-        return PackedBatch(
+        return kind(
             self.learning,
             rollout,
             decisions=decisions,

@@ -15,6 +15,7 @@ from hiddenranks._common.arrays import Array
 from hiddenranks.agents.networks import contract
 from hiddenranks.agents.networks.scorer import (
     ILLEGAL,
+    Assessment,
     Choices,
     Scorer,
     SlotDistribution,
@@ -22,15 +23,6 @@ from hiddenranks.agents.networks.scorer import (
     spread,
 )
 from hiddenranks.train.algorithms.ppo.batch import Compact, Learning, TrainingBatch, UntilUpdate
-
-
-class Selection(NamedTuple):
-    """Some decisions' rows in a `Rows`."""
-
-    rows: Tensor  # (rows,): where each is there
-    decision: Tensor  # (rows,): whose it is, counted among those decisions
-    slot: Tensor  # (rows,): its place among that decision's
-    widest: int
 
 
 class Rows(NamedTuple):
@@ -44,15 +36,42 @@ class Rows(NamedTuple):
     def of(cls, features: Tensor, counts: Tensor) -> "Rows":
         return cls(features, counts, counts.cumsum(0) - counts)
 
-    def select(self, decisions: Tensor) -> Selection:
-        counts = self.counts[decisions]
-        decision, slot = spread(counts)
-        index = self.firsts[decisions].index_select(0, decision) + slot
-        return Selection(index, decision, slot, int(counts.max()))
 
-    def choices(self, selection: Selection, summaries: Tensor) -> Choices:
-        index, decision, slot, widest = selection
-        return Choices(self.features.index_select(0, index), summaries, decision, slot, widest)
+class Selection(NamedTuple):
+    """Rows of some of a rollout's decisions."""
+
+    among: Rows
+    decisions: Tensor  # (decisions,): their numbers in the rollout
+    rows: Tensor  # (rows,): where each is among all
+    decision: Tensor  # (rows,): whose it is, counted among those decisions
+    slot: Tensor  # (rows,): its place among that decision's
+    widest: int
+
+    def choices(self, all_summaries: Tensor) -> Choices:
+        features = self.among.features.index_select(0, self.rows)
+        summaries = all_summaries.index_select(0, self.decisions)
+        return Choices(features, summaries, self.decision, self.slot, self.widest)
+
+    def distribution(self, logits: Tensor) -> SlotDistribution:
+        shape = len(self.decisions), self.widest
+        return SlotDistribution.of_rows(logits, self.decision, self.slot, shape)
+
+
+def score(scorer: Scorer, selection: Selection, all_summaries: Tensor) -> Tensor:
+    """(rows,): their logits."""
+    return scorer.row_logits(selection.choices(all_summaries))
+
+
+def value(scorer: Scorer, valued: Tensor, all_summaries: Tensor) -> Tensor:
+    return scorer.values(all_summaries.index_select(0, valued)).squeeze(1)
+
+
+def assess(
+    logits: Tensor, selection: Selection, slots: Tensor, reference: Tensor | None
+) -> Assessment:
+    """From each row's logit, and the reference's if there is one."""
+    other = None if reference is None else selection.distribution(reference)
+    return selection.distribution(logits).assess(slots, other)
 
 
 class Whole(NamedTuple):
@@ -105,43 +124,56 @@ class PackedBatch(TrainingBatch):
         self._decisions = decisions
         self._kept = kept
         self._slots, self._likely_log_probs, self.advantages = played
-        valued = torch.cat([decisions, waiting])
-        self._summaries = rollout.summaries.index_select(0, valued)
-        returns = rollout.returns.index_select(0, valued)
+        self._valued = torch.cat([decisions, waiting])
+        returns = rollout.returns.index_select(0, self._valued)
         self.returns, self._waiting_returns = returns.tensor_split([len(decisions)])
-        self._likely = rollout.likely.select(decisions[kept])
-        self.choices = rollout.likely.choices(self._likely, self._own_summaries[kept])
+        self.likely = self._select(rollout.likely, decisions[kept])
 
-    @property
-    def _own_summaries(self) -> Tensor:
-        return self._summaries[: len(self._decisions)]
+    # The heavy work, which a `FusedBatch` does with kernels
+
+    @staticmethod
+    def _select(rows: Rows, decisions: Tensor) -> Selection:
+        counts = rows.counts[decisions]
+        decision, slot = spread(counts)
+        index = rows.firsts[decisions].index_select(0, decision) + slot
+        return Selection(rows, decisions, index, decision, slot, int(counts.max()))
+
+    def _score(self, scorer: Scorer, selection: Selection) -> Tensor:
+        return score(scorer, selection, self._rollout.summaries)
+
+    def _value(self, valued: Tensor) -> Tensor:
+        return value(self._scorer, valued, self._rollout.summaries)
+
+    @staticmethod
+    def _assess(
+        logits: Tensor, selection: Selection, slots: Tensor, reference: Tensor | None
+    ) -> Assessment:
+        return assess(logits, selection, slots, reference)
 
     # What the stock loss reads
 
     @UntilUpdate
     def _likely_logits(self) -> Tensor:
-        return self._scorer.row_logits(self.choices)
+        return self._score(self._scorer, self.likely)
 
     @UntilUpdate
     def _all_values(self) -> Tensor:
-        return self._scorer.values(self._summaries).squeeze(1)
+        return self._value(self._valued)
 
     @UntilUpdate
     def values(self) -> Tensor:
         return self._all_values[: len(self)] if len(self._waiting_returns) else self._all_values
 
-    def compact(self) -> Compact:
+    def compact(self, reference: nn.Module | None = None) -> Compact:
         kept = self._kept
+        with torch.no_grad():
+            other = None if reference is None else self._score(cast(Scorer, reference), self.likely)
         return Compact(
-            distribution=SlotDistribution.of_rows(self._likely_logits, self.choices),
-            slots=self._slots[kept].long(),
+            now=self._assess(self._likely_logits, self.likely, self._slots[kept].long(), other),
             log_probs=self._likely_log_probs[kept],
             advantages=self.advantages[kept],
             weights=None,
         )
-
-    def compact_policy(self, network: nn.Module) -> SlotDistribution:
-        return cast(Scorer, network).distribution(self.choices)
 
     def other_errors(self) -> dict[str, Tensor]:
         if not len(self._waiting_returns):
@@ -158,7 +190,7 @@ class PackedBatch(TrainingBatch):
 
     @functools.cached_property
     def _every(self) -> Selection:
-        return self._whole.rows.select(self._decisions)
+        return self._select(self._whole.rows, self._decisions)
 
     @functools.cached_property
     def _places(self) -> Tensor:
@@ -169,7 +201,7 @@ class PackedBatch(TrainingBatch):
     @functools.cached_property
     def observation(self) -> dict[str, Tensor]:
         whole = self._whole
-        rows, _, decision, slot, widest = whole.rows.choices(self._every, self._own_summaries)
+        rows, summaries, decision, slot, widest = self._every.choices(self._rollout.summaries)
         if widest > whole.most_rows:
             raise ValueError(f"a decision has {widest} legal actions, too many for an observation")
         padded = rows.new_zeros(len(self) * whole.most_rows, rows.shape[1])
@@ -177,7 +209,7 @@ class PackedBatch(TrainingBatch):
         return {
             "action_mask": self.legal.to(torch.int8),
             "observation": padded.view(len(self), whole.most_rows, -1),
-            "summary": self._own_summaries.clone(),
+            "summary": summaries,
         }
 
     @functools.cached_property
@@ -212,35 +244,35 @@ class PackedBatch(TrainingBatch):
         return self._decisions.cpu().numpy()
 
     @functools.cached_property
-    def _rest(self) -> tuple[Choices, Tensor]:
+    def _rest(self) -> tuple[Selection, Tensor]:
         """The rows that the stock loss leaves out, and their `_places`."""
-        rows, decision, slot, widest = self._every
-        is_kept = (self.weights > 0).index_select(0, decision)
-        is_scored = self._whole.is_likely.index_select(0, rows) & is_kept
+        every = self._every
+        is_kept = (self.weights > 0).index_select(0, every.decision)
+        is_scored = self._whole.is_likely.index_select(0, every.rows) & is_kept
         rest = (~is_scored).nonzero().squeeze(1)
-        rows, decision, slot, places = (
-            each.index_select(0, rest) for each in (rows, decision, slot, self._places)
+        selection = every._replace(
+            rows=every.rows.index_select(0, rest),
+            decision=every.decision.index_select(0, rest),
+            slot=every.slot.index_select(0, rest),
         )
-        selection = Selection(rows, decision, slot, widest)
-        return self._whole.rows.choices(selection, self._own_summaries), places
+        return selection, self._places.index_select(0, rest)
 
     @functools.cached_property
     def _likely_places(self) -> Tensor:
         kept = torch.arange(len(self), device=self._decisions.device)[self._kept]
-        decision = kept.index_select(0, self._likely.decision)
-        actions = self._whole.likely_actions.index_select(0, self._likely.rows)
+        decision = kept.index_select(0, self.likely.decision)
+        actions = self._whole.likely_actions.index_select(0, self.likely.rows)
         return decision * self._whole.num_actions + actions
 
     @UntilUpdate
     def logits(self) -> Tensor:
         rest, rest_places = self._rest
-        logits = torch.cat([self._likely_logits, self._scorer.row_logits(rest)])
+        logits = torch.cat([self._likely_logits, self._score(self._scorer, rest)])
         return self._spread_out(logits, torch.cat([self._likely_places, rest_places]))
 
     def _logits_of(self, network: nn.Module) -> Tensor:
         if type(network) is type(self._scorer):
-            choices = self._whole.rows.choices(self._every, self._own_summaries)
-            return self._spread_out(network.row_logits(choices), self._places)
+            return self._spread_out(self._score(network, self._every), self._places)
         no_memory = self.returns.new_zeros(len(self), 0)
         return masked(contract.call(network, self.observation, no_memory).logits, self.legal)
 

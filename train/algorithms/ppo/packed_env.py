@@ -33,11 +33,11 @@ class PackedEnv(RolloutEnv):
     ) -> None:
         self._kind = SCORERS[plan.design.name]
         super().__init__(plan, opponents, self._kind, rank)
-        row_width, self._summary_width = feature_widths(plan.recipe.game, self._kind)
+        self.row_width, self._summary_width = feature_widths(plan.recipe.game, self._kind)
         boxes = [part.seating.game.boxes(self._kind)["observation"] for part in self.parts]
         self.most_rows = int(max(box.shape[0] for box in boxes))  # in a padded observation
         most_legal = max(part.seating.game.most_legal(self._kind) for part in self.parts)
-        self._rows = np.empty((self.num_envs * most_legal, row_width), np.int8)
+        self._rows = np.empty((self.num_envs * most_legal, self.row_width), np.int8)
         self._action_of_row = np.empty(len(self._rows), np.int16)
 
     def _observe(self) -> Observation:

@@ -95,16 +95,17 @@ def test_the_loss_and_its_logged_terms_follow_their_definitions():
     batches = minibatches_of(trainer)
     trainer.iterate(0)
     batch = batches[0]
+    choices = batch.likely.choices(batch._rollout.summaries)
     new, old = (
-        Categorical(logits=each.distribution(batch.choices).log_probs) for each in (scorer, start)
+        Categorical(logits=each.distribution(choices).log_probs) for each in (scorer, start)
     )
-    slots = batch.compact().slots
+    slots = batch._slots.long()
     ratio = (new.log_prob(slots) - old.log_prob(slots)).exp()
     assert ratio.min() < 0.8 < 1.2 < ratio.max()
     surrogate = torch.min(ratio * batch.advantages, ratio.clamp(0.8, 1.2) * batch.advantages)
     terms = {
         "policy_loss": -surrogate,
-        "value_loss": (scorer.values(batch.choices.summaries).flatten() - batch.returns) ** 2,
+        "value_loss": (scorer.values(choices.summaries).flatten() - batch.returns) ** 2,
         "entropy": new.entropy(),
         "reference_kl": kl_divergence(new, old),
         "approx_kl": ratio - 1 - ratio.log(),
@@ -151,7 +152,7 @@ def test_leaving_out_negligible_actions_keeps_the_gradient_and_drops_most_rows()
         trainer.league.current.set_weights(trainer.weights())
         model = trainer.model
         loss = trainer.model.loss
-        model.loss = lambda batch, loss=loss: rows.append(len(batch.choices.rows)) or loss(batch)
+        model.loss = lambda batch, loss=loss: rows.append(len(batch.likely.rows)) or loss(batch)
         trainer.iterate(0)
         gradients.append(trainer.network.row.weight.grad.flatten())
     assert torch.cosine_similarity(*gradients, dim=0) > 0.99

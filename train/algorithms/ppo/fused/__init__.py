@@ -1,0 +1,1 @@
+"""The scorer's forward and backward passes as kernels, behind torch's autograd."""
