@@ -22,7 +22,7 @@ $(BIN)/hiddenranks train $(1)-fast --minutes 2 --workers 2 --out runs/$(1)-demo-
 $(BIN)/hiddenranks eval $(1) runs/$(1)-demo-$(NOW) pretrained
 endef
 
-.PHONY: demo test quick bytecode test-firefox test-interop test-machines soak lint format bench
+.PHONY: demo test quick bytecode test-firefox test-interop test-machines test-gpu soak lint format bench
 
 demo: $(VENV)/.core
 	$(call DEMO,republic)
@@ -55,7 +55,13 @@ test-interop: .venv-interop/.installed
 
 # Apart, since it needs Linux's namespaces, and so root.
 test-machines: $(VENV)/.dev
-	$(BIN)/python -m pytest -q tests/machines/test_cluster.py
+	$(BIN)/python -m pytest -q tests/machines/test_cluster.py tests/machines/test_torchrun.py
+
+# On a real card. `make test` runs the same cases on a pretend one.
+DEVICE ?= cuda
+test-gpu: $(VENV)/.dev
+	DEVICE=$(DEVICE) $(BIN)/python -m pytest -q tests/train/on_device.py
+	$(BIN)/python -m benchmarks.devices $(DEVICE)
 
 soak: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.soak

@@ -37,6 +37,7 @@ settings.load_profile("seeded")
 LONGEST_GROUPS = [
     "junqi",
     "test_examples.py",
+    "test_devices.py",
     "test_browser.py",
     "test_ray.py",
     "test_workers.py",

@@ -1,13 +1,12 @@
 """Averaging gradients, and other numbers, over a run's workers."""
 
+import itertools
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import AgentError
 from hiddenranks._jobs.process_group import ProcessGroup
 
@@ -33,30 +32,18 @@ def in_step(
 
 
 def average_gradients(group: ProcessGroup, parameters: Sequence[Tensor]) -> None:
-    """In one message. A parameter that has no gradient on any worker is left without one."""
+    """In one sum. A parameter that has no gradient on any worker is left without one."""
     if group.size == 1:
         return
-    sizes = np.array([each.numel() for each in parameters])
-    gradients = [each.grad for each in parameters]
-    present = np.array([each is not None for each in gradients])
-    flat = [each.flatten().float() for each in gradients if each is not None]
-    mine = present, torch.cat(flat).cpu().numpy() if flat else np.empty(0, np.float32)
-    doing = f"stepping an optimiser of {sizes.sum():,} weights"
-    present, mean = in_step(group, doing, mine, lambda every: _mean(every, sizes))
-
-    learning = [each for each, has in zip(parameters, present, strict=True) if has]
-    pieces = torch.split(torch.from_numpy(mean).to(parameters[0].device), sizes[present].tolist())
-    for parameter, piece in zip(learning, pieces, strict=False):
+    doing = f"stepping an optimiser of {sum(each.numel() for each in parameters):,} weights"
+    mine = [each.grad is not None for each in parameters]
+    on_any = in_step(group, doing, mine, lambda every: list(map(any, zip(*every, strict=True))))
+    learning = list(itertools.compress(parameters, on_any))
+    if not learning:
+        return
+    gradients = [torch.zeros_like(each) if each.grad is None else each.grad for each in learning]
+    flat = torch.cat([each.detach().flatten().float() for each in gradients])
+    mean = group.sum_over_members(flat).div_(group.size)
+    pieces = torch.split(mean, [each.numel() for each in learning])
+    for parameter, piece in zip(learning, pieces, strict=True):
         parameter.grad = torch.empty_like(parameter).copy_(piece.view(parameter.shape))
-
-
-def _mean(workers: list[tuple[Any, Array]], sizes: Array) -> tuple[Any, Array]:
-    """Each gives which parameters have gradients, and those gradients end to end."""
-    on_any = np.any([present for present, _ in workers], axis=0)
-    total = np.zeros(sizes[on_any].sum(), np.float32)
-    for present, gradients in workers:
-        if (present == on_any).all():
-            total += gradients
-        else:
-            total[present[on_any].repeat(sizes[on_any])] += gradients
-    return on_any, total / len(workers)

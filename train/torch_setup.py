@@ -1,34 +1,33 @@
-"""Torch's device and global settings for a run."""
+"""Torch's generators and global settings for a run."""
 
 import contextlib
 from collections.abc import Iterator
 
 import torch
 
-from hiddenranks._common.errors import InputError
 from hiddenranks.envs.jit.prng import derive_key
+from hiddenranks.train.devices import module_of, pick_device
 from hiddenranks.train.recipe.settings import Recipe
 
 
-def pick_device(wanted: str) -> str:
-    present = {
-        "cuda": torch.cuda.is_available(),
-        "mps": torch.backends.mps.is_available(),
-        "cpu": True,
-    }
-    available = [name for name, found in present.items() if found]
-    if wanted == "auto":  # Apple's GPU only on request: this network is too small to pay for it.
-        return "cuda" if present["cuda"] else "cpu"
-    if wanted not in available:
-        raise InputError(
-            f"device {wanted!r} is not available here; choose from: auto, {', '.join(available)}"
-        )
-    return wanted
+def seed_torch(seed: int, purpose: str, device: str) -> None:
+    """Give each purpose within a run its own random numbers, on the processor and on the device.
+
+    So a checkpoint's seed and steps give the state of both generators.
+    """
+    key = derive_key(seed, purpose) % 2**63
+    torch.default_generator.manual_seed(key)
+    if device != "cpu":
+        module_of(device).manual_seed(key)  # `torch.manual_seed` would seed every card.
 
 
-def seed_torch(seed: int, purpose: str) -> None:
-    """Give each purpose within a run its own stream of torch's random numbers."""
-    torch.default_generator.manual_seed(derive_key(seed, purpose) % 2**63)
+def forked_generators(device: str | torch.device) -> contextlib.AbstractContextManager[None]:
+    """Leave the processor's generator and the device's as they were."""
+    device = torch.device(device)
+    cards = [] if device.type == "cpu" else [device]
+    fork: contextlib.AbstractContextManager[None]
+    fork = torch.random.fork_rng(cards, device_type=device.type)
+    return fork
 
 
 @contextlib.contextmanager
@@ -43,16 +42,25 @@ def torch_threads(threads: int) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def own_torch(recipe: Recipe) -> Iterator[None]:
-    """Set torch up for a repeatable run, and leave it as it was."""
-    on_gpu = recipe.device in ("auto", "cuda") and torch.cuda.is_available()
-    # A GPU otherwise adds gradients up in any order.
-    make_deterministic = on_gpu and not torch.are_deterministic_algorithms_enabled()
-    with torch.random.fork_rng(devices=[]), torch_threads(recipe.threads):
-        if make_deterministic:
+def own_torch(recipe: Recipe, local_rank: int) -> Iterator[None]:
+    """Set torch up for a repeatable run in this worker, and leave it as it was."""
+    device = pick_device(recipe, local_rank)
+    with contextlib.ExitStack() as undo:
+        undo.enter_context(forked_generators(device))
+        undo.enter_context(torch_threads(recipe.threads))
+        if device != "cpu":
+            undo.enter_context(_on_card(device))
+        yield
+
+
+@contextlib.contextmanager
+def _on_card(device: str) -> Iterator[None]:
+    module = module_of(device)
+    with contextlib.ExitStack() as undo:
+        if module.device_count() > 1:
+            undo.enter_context(module.device(device))  # It becomes the current one.
+        if not torch.are_deterministic_algorithms_enabled():
+            # A GPU otherwise adds gradients up in any order.
             torch.use_deterministic_algorithms(True, warn_only=True)
-        try:
-            yield
-        finally:
-            if make_deterministic:
-                torch.use_deterministic_algorithms(False)
+            undo.callback(torch.use_deterministic_algorithms, False)
+        yield

@@ -25,8 +25,9 @@ from hiddenranks.eval.api import evaluate
 from hiddenranks.eval.exact.policies import policy_of
 from hiddenranks.eval.exact.responses import respond
 from hiddenranks.eval.results import Evaluation
+from hiddenranks.train.devices import pick_device
 from hiddenranks.train.plan import RunPlan
-from hiddenranks.train.torch_setup import pick_device, seed_torch
+from hiddenranks.train.torch_setup import seed_torch
 from hiddenranks.train.torch_state import load_module, within
 
 WORKERS_OWN = "worker"  # the group, in a checkpoint, of what differs from worker to worker
@@ -78,12 +79,12 @@ class Trainer(abc.ABC):
     def __init__(self, plan: RunPlan, group: ProcessGroup | None = None) -> None:
         self.plan = plan
         self.recipe = recipe = plan.recipe
-        self.device = pick_device(recipe.device)
         self.group = group or ProcessGroup()
+        self.device = pick_device(recipe, self.group.local_rank)
         self.game = make_game(recipe.game, recipe.rules)
         self.is_stopped = False  # by a callback
         self._prepare_evaluation()
-        seed_torch(recipe.seed, "initial weights")
+        seed_torch(recipe.seed, "initial weights", self.device)
 
     # What an algorithm supplies
 
@@ -167,7 +168,7 @@ class Trainer(abc.ABC):
     def iterate(self, progress: float) -> dict[str, float]:
         """Learn a little, and return a row of metrics. `progress` runs from 0 to 1 over the run."""
         self.group.send_to_followers(_Iterate(progress))
-        seed_torch(self.recipe.seed, self._this_iteration())
+        seed_torch(self.recipe.seed, self._this_iteration(), self.device)
         try:
             return self._iterate(progress)
         except RuntimeError as error:  # Torch has no other class for it on the CPU.

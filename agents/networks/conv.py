@@ -35,4 +35,6 @@ class Conv(nn.Module):
 
 
 def _pooled(x: Tensor) -> Tensor:
-    return torch.cat([x.mean((2, 3)), nn.functional.adaptive_max_pool2d(x, 1).flatten(1)], 1)
+    # On CUDA, the adaptive pools' backward passes are not deterministic.
+    highest = nn.functional.max_pool2d(x, tuple(x.shape[2:]))
+    return torch.cat([x.mean((2, 3)), highest.flatten(1)], 1)

@@ -5,6 +5,8 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from hiddenranks.envs.layout import ONE
+
 
 class Recurrent(nn.Module):
     observation = "features"
@@ -27,9 +29,10 @@ class Recurrent(nn.Module):
     def forward(
         self, observation: Mapping[str, Tensor], memory: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        now = self.summary(observation["summary"] / 64).relu()
+        now = self.summary(observation["summary"].float() / ONE).relu()
         memory = self.cell(now, memory)
-        rows = self.row(observation["observation"] / 64) + self.context(now + memory)[:, None]
+        rows = self.row(observation["observation"].float() / ONE)
+        rows = rows + self.context(now + memory)[:, None]
         # Row k describes the k-th legal action.
         row_of_action = (observation["action_mask"].cumsum(1) - 1).clamp(min=0)
         logits = self.score(rows).squeeze(2).gather(1, row_of_action)

@@ -51,7 +51,8 @@ def cluster():
     common += ["--include-log-monitor=false"]
     head += ["--no-monitor", f"--ray-client-server-port={free_port()}"]
     try:
-        for index, own in enumerate([head, [f"--address=127.0.0.1:{port}", "--num-cpus=2"]]):
+        worker = [f"--address=127.0.0.1:{port}", "--num-cpus=2", "--num-gpus=2"]
+        for index, own in enumerate([head, worker]):
             with (log := place / f"{index}.log").open("w") as file:
                 nodes.append(
                     subprocess.Popen(
@@ -128,6 +129,35 @@ def test_a_tournament_on_ray_survives_a_death_and_names_a_failing_agent(cluster,
 def test_a_benchmark_on_ray_is_the_one_played_here(cluster, run, run_here):
     line = "benchmark republic mine --population held-out/miser --population greedy --games 40"
     assert run(f"{line} --ray {cluster.address}") == run_here(line)
+
+
+ASKING_FOR_CARDS = """
+import json, os, sys
+from pathlib import Path
+from hiddenranks._jobs.job import Context, Job
+from hiddenranks._jobs.ray_pool import RayPool
+
+def visible(context, argument, folder):
+    return os.environ.get("CUDA_VISIBLE_DEVICES", "").encode()
+
+pool = RayPool(sys.argv[1], Context(None), None)
+for cards in (0, 1, 5):
+    pool.submit(Job(str(cards), visible, None, Path(), 1, folder=Path(), cards=cards))
+seen = {}
+while len(seen) < 3:
+    seen |= {job.name: outcome.decode() for job, outcome in pool.wait()}
+pool.close()
+print(json.dumps(seen))
+"""
+
+
+def test_a_job_gets_the_cards_that_it_can_use_and_that_a_node_has(cluster, tmp_path):
+    line = [sys.executable, "-c", ASKING_FOR_CARDS, cluster.address]
+    printed = subprocess.check_output(line, cwd=tmp_path, env=cluster.environment, timeout=300)
+    seen = json.loads(printed)
+    assert seen["0"] == ""
+    assert seen["1"] in ("0", "1")
+    assert sorted(seen["5"].split(",")) == ["0", "1"]
 
 
 def test_a_sweep_on_ray_brings_its_runs_home_and_reuses_its_workers(

@@ -4,7 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 from multiprocessing import Pipe
 
 from stable_baselines3.common.callbacks import BaseCallback
+from torch.distributed import HashStore
 
+from hiddenranks._jobs.backends import Rendezvous
 from hiddenranks._jobs.process_group import ProcessGroup
 from hiddenranks.agents.spec import Parser
 from hiddenranks.train.algorithms.registry import new_trainer
@@ -28,8 +30,10 @@ def collect(trainer):
 def in_threads(recipe, work):
     """Trainers that are linked as workers are. `work` gets the leader."""
     pipes = [Pipe() for _ in range(recipe.workers - 1)]
-    groups = [ProcessGroup(0, recipe.workers, [ours for ours, _ in pipes])]
-    groups += [ProcessGroup(rank, recipe.workers, [pipe[1]]) for rank, pipe in enumerate(pipes, 1)]
+    size = recipe.workers
+    where = Rendezvous(HashStore())
+    groups = [ProcessGroup(0, size, [ours for ours, _ in pipes], where)]
+    groups += [ProcessGroup(rank, size, [pipe[1]], where) for rank, pipe in enumerate(pipes, 1)]
     trainers = [trainer_of(recipe, group) for group in groups]
 
     with ThreadPoolExecutor() as pool:

@@ -1,13 +1,14 @@
 """A training recipe's settings, and their limits."""
 
+import re
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 import tomli_w
-from pydantic import AfterValidator, Field, create_model, model_validator
+from pydantic import AfterValidator, Field, create_model, field_validator, model_validator
 
 from hiddenranks._common import files
-from hiddenranks._common.errors import InputError, folded, one_of
+from hiddenranks._common.errors import InputError, brief, folded, one_of
 from hiddenranks._common.settings import Settings
 from hiddenranks._jobs.runner import MOST_WORKERS
 from hiddenranks.agents.networks.architecture import LayerSizes
@@ -16,7 +17,13 @@ from hiddenranks.agents.registry import agents_of
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.match import MOST_GAMES
-from hiddenranks.train.recipe.algorithms import PPO, SUPERVISED, UNUSED_PARTS, algorithm_name
+from hiddenranks.train.recipe.algorithms import (
+    BELIEFS,
+    PPO,
+    SUPERVISED,
+    UNUSED_PARTS,
+    algorithm_name,
+)
 from hiddenranks.train.recipe.layers import lay_rules_over
 
 FORMAT = 1
@@ -138,6 +145,14 @@ class Allotment(NamedTuple):
     envs: int
 
 
+def _is_kind_of_card(name: str) -> bool:
+    """Any that torch has a module for, as it has `torch.cuda`."""
+    import torch
+
+    module = vars(torch).get(name)
+    return hasattr(module, "device_count") and hasattr(module, "manual_seed")
+
+
 class Recipe(Settings):
     format: int
     game: str
@@ -145,7 +160,7 @@ class Recipe(Settings):
     checkpoints: int = Field(ge=0, le=1000)
     minutes: float | None = Field(None, gt=0, le=1_000_000)
     steps: int | None = Field(None, ge=1, le=10**15)
-    device: Literal["auto", "cpu", "cuda", "mps"]
+    device: str
     threads: int = Field(ge=1, le=256)
     workers: int | None = Field(None, ge=1, le=MOST_WORKERS)
     init: str | None = None
@@ -159,6 +174,19 @@ class Recipe(Settings):
     evaluation: EvaluationSettings
     variants: list[Variant] = Field(default_factory=list, max_length=64)
 
+    @field_validator("device")
+    @classmethod
+    def _names_a_device(cls, device: str) -> str:
+        """Whether this machine has it is left to the run, which may be on another."""
+        device = device.strip().lower()
+        card = re.fullmatch(r"(\w+)(:(0|[1-9][0-9]?))?", device, re.ASCII)
+        if device not in ("auto", "cpu") and not (card and _is_kind_of_card(card[1])):
+            raise InputError(
+                f"device must be auto, cpu, or a card such as cuda, cuda:1 or mps, not "
+                f"{brief(device)}"
+            )
+        return device
+
     @model_validator(mode="after")
     def _workers_have_work(self) -> Self:
         if self.workers not in (None, 1) and self.ppo.envs < 2 * self.num_workers:
@@ -168,6 +196,18 @@ class Recipe(Settings):
     @property
     def num_workers(self) -> int:
         return self.workers or 1
+
+    @property
+    def wants_card(self) -> bool:
+        """`auto` leaves the scorer on the processor, where it plays and learns as compiled code."""
+        if self.device != "auto":
+            return self.device != "cpu"
+        return self.algorithm.name == BELIEFS or self._network_name not in SCORERS
+
+    @property
+    def _network_name(self) -> str:
+        name = (self.network.name or SCORER).strip()
+        return name if ":" in name else folded(name)
 
     def allotments(self) -> list[Allotment]:
         """The environments, shared out among the variants."""
@@ -186,9 +226,7 @@ class Recipe(Settings):
     def design(self) -> Design:
         """Of the learner's network. A user's class has no code until the run is planned."""
         network = self.network
-        name = (network.name or SCORER).strip()
-        if ":" not in name:
-            name = folded(name)
+        name = self._network_name
         options = network.options or {}
         if name in SCORERS:
             if options:

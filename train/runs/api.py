@@ -27,7 +27,7 @@ from hiddenranks.train.runs.loop import fraction_done, learn
 from hiddenranks.train.runs.saver import Saver
 from hiddenranks.train.runs.starting import initial_weights, layers_of, plan_run, warn_of_unused
 from hiddenranks.train.runs.stopping import Interrupted, Stop
-from hiddenranks.train.runs.workers import leader
+from hiddenranks.train.runs.workers import join_torchrun, leader
 from hiddenranks.train.trainer import Trainer
 
 _FIXED_FOR_A_RUN = {"algorithm": attrgetter("algorithm.name")} | {
@@ -105,6 +105,7 @@ def train(
         result = train("republic", minutes=2)
         agent = agents.load(result.folder)
     """
+    join_torchrun()
     given = {"minutes": minutes, "steps": steps, "seed": seed, "rules": rules, "workers": workers}
     parser = Parser(allow_imports)
     as_callbacks(callback)
@@ -138,6 +139,7 @@ def resume(
             such as its rules or its network, is refused.
         callback: As for `train`. A run does not keep its callbacks.
     """
+    join_torchrun()
     run = RunFolder(user_path(folder))
     if not os.path.isfile(run.path / CONFIG):
         raise InputError(f"{run.path} is not a run folder: it has no {CONFIG}")
@@ -155,13 +157,13 @@ def resume(
             plan = dataclasses.replace(plan, init=initial_weights(recipe, parser))
         if recipe.algorithm != stored.algorithm and recipe.algorithm.name not in SUPERVISED:
             try_algorithm(plan)
-        with leader(plan) as trainer:
+        with leader(plan, on_torchrun=True) as trainer:
             saver = Saver(run.path, trainer)
             is_new_budget = (recipe.minutes, recipe.steps) != (stored.minutes, stored.steps)
             if is_new_budget or minutes is not None or steps is not None:
                 _require_budget_left(recipe, saver, run.path)
-            if recipe != stored:
-                _write_recipe(run, recipe)
+            if trainer.recipe != stored:
+                _write_recipe(run, trainer.recipe)
             return _run(trainer, saver, run.path, progress, callback)
 
 
@@ -169,12 +171,13 @@ def start(
     plan: RunPlan, out: str | os.PathLike[str] | None, progress: bool, callback: object = None
 ) -> TrainingResult:
     """A new run. Whatever its plan can get wrong fails before a folder is touched."""
+    join_torchrun()
     if out is not None:
         RunFolder(user_path(out)).require_empty()
     recipe = plan.recipe
     name = recipe.algorithm.name
     stem = f"{recipe.game}-{name}" if name in SUPERVISED else recipe.game
-    with leader(plan) as trainer:
+    with leader(plan, on_torchrun=True) as trainer:
         folder = RunFolder(unused(stem) if out is None else user_path(out))
         with folder.locked():
             folder.require_empty()

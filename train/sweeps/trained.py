@@ -86,6 +86,7 @@ class TrainedCase:
         for part in (out / "runs", out / "jobs"):
             earlier = [part / name for name in self._earlier_folders]
             _upgrade.adopt_folder(earlier, part / self._folder)
+        recipe = self._plan.recipe
         return [
             Job(
                 name=f"{self.case.name}, seed {seed}",
@@ -95,6 +96,7 @@ class TrainedCase:
                 size=1,
                 folder=folder,
                 logs=LOGS,
+                cards=recipe.num_workers if recipe.wants_card else 0,
             )
             for seed, folder in self._runs(out)
             if _finished(self._result_file(out, seed)) is None

@@ -16,7 +16,7 @@ Set = Annotated[
         help="Change any setting, as in ppo.clip=0.1. May be repeated.",
     ),
 ]
-Device = Annotated[str | None, typer.Option(metavar="D", help="auto, cpu, cuda or mps.")]
+Device = Annotated[str | None, typer.Option(metavar="D", help="auto, cpu, cuda, cuda:N or mps.")]
 Algorithm = Annotated[
     str | None, typer.Option(metavar="CLASS", help="ppo, mmd or my_module:MyAlgorithm.")
 ]

@@ -26,7 +26,7 @@ _Out = Annotated[
 ]
 _Network = Annotated[
     str | None,
-    typer.Option(metavar="CLASS", help="scorer, conv, cards, recurrent or my_module:MyNet."),
+    typer.Option(metavar="CLASS", help="scorer, relational, cards, recurrent or my_module:MyNet."),
 ]
 _Init = Annotated[
     str | None, typer.Option(metavar="AGENT", help="Start from this network's weights.")

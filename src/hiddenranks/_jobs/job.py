@@ -36,6 +36,7 @@ class Job(NamedTuple):
     size: int  # its share of the progress bar
     folder: Path | None = None  # for work in progress, which a retry carries on
     logs: tuple[str, ...] = ()  # patterns for the files there that grow at their end
+    cards: int = 0  # the GPUs that work with a folder can use, if there are any
 
     def run(self, context: Context, folder: Path | None) -> bytes:
         return self.work(context.value, self.argument, *([folder] if folder else []))

@@ -1,42 +1,70 @@
-"""Local processes that do one job in step, with the collectives of `torch.distributed`.
+"""Processes that do one job in step.
 
-They wait for each other asleep, never spinning, so a core that is taken costs only its share.
+Tensors are summed by `torch.distributed`. Commands, errors and other small objects go over links
+between the leader and each follower. Members wait asleep, so a core that is taken costs only its
+share.
 """
 
 import contextlib
 import itertools
-import os
 import pickle
-import signal
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+import socket
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
-import psutil
-from loky.backend import get_context
+from torch import Tensor
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import WorkerError
-from hiddenranks._jobs.processes import become_worker, children_ignoring_ctrl_c
+from hiddenranks._jobs import backends
+from hiddenranks._jobs.backends import Rendezvous
+from hiddenranks._jobs.processes import pool_slot
 
 Item = TypeVar("Item")
 Reduced = TypeVar("Reduced")
-_GRACE_SECONDS = 2.0  # for the followers to tidy up
+LOST = (
+    "a worker's process was killed, perhaps for lack of memory, or its machine was lost; what was "
+    "saved is whole"
+)
+
+
+class Link(Protocol):
+    """One end of a pipe, or the like. It raises `EOFError` or `OSError` once the other has gone."""
+
+    def send_bytes(self, data: bytes, /) -> None: ...
+
+    def recv_bytes(self) -> bytes: ...
 
 
 class ProcessGroup:
     """One process's view of its group. By default, the group is this process alone.
 
-    The leader, of rank 0, is the process that the user started. It has a pipe to each follower,
-    and a follower has just the one to the leader. Every member must call the same collectives in
-    the same order.
+    Every member must call the same collectives in the same order.
+
+    Args:
+        rank: 0 for the leader, which is the process that the user's program runs in.
+        size: The number of members.
+        links: The leader has one to each follower, and a follower just the one to the leader.
+        rendezvous: Where the members meet to connect a backend, when they first sum a tensor.
+        local_rank: Its number among all the workers on this machine, by which it takes a card.
     """
 
-    def __init__(self, rank: int = 0, size: int = 1, pipes: Sequence[Connection] = ()) -> None:
+    def __init__(
+        self,
+        rank: int = 0,
+        size: int = 1,
+        links: Sequence[Link] = (),
+        rendezvous: Rendezvous | None = None,
+        local_rank: int | None = None,
+    ) -> None:
         self.rank = rank
         self.size = size
-        self._pipes = pipes
+        self.local_rank = pool_slot() * size + rank if local_rank is None else local_rank
+        self._links = links
+        self._rendezvous = rendezvous
+        self._backend: Any = None
+        self._is_nccl = False
 
     @property
     def is_leader(self) -> bool:
@@ -82,6 +110,32 @@ class ProcessGroup:
         """Give every member all the members' items, as one list."""
         return self.all_reduce(list(mine), lambda lists: list(itertools.chain(*lists)))
 
+    def sum_over_members(self, mine: Tensor) -> Tensor:
+        """The sum of a tensor that has the same shape in every member. It may overwrite `mine`.
+
+        A backend cannot be interrupted, and does not check the shapes. So first make sure, with
+        `all_reduce`, that every member has come this far.
+        """
+        try:
+            if self._backend is None:
+                self._connect(str(mine.device))
+            total = mine if self._is_nccl else mine.cpu()
+            self._backend.allreduce([total]).wait()
+        except RuntimeError as error:  # Gloo has no other class for a broken connection.
+            raise WorkerError(LOST) from error
+        return total.to(mine.device)
+
+    def _connect(self, device: str) -> None:
+        assert self._rendezvous is not None
+        self._is_nccl = self.all_reduce((socket.gethostname(), device), backends.suits_nccl)
+        connect = backends.nccl if self._is_nccl else backends.gloo
+        self._backend = connect(self._rendezvous.named("sums"), self.rank, self.size)
+
+    def close(self) -> None:
+        """Drop the backend's connections, which a traceback could otherwise keep open."""
+        self._backend = None
+        self._rendezvous = None
+
     def report_failure(self, error: BaseException) -> None:
         """From a follower: have the leader raise this error when it next waits for us."""
         try:
@@ -91,61 +145,22 @@ class ProcessGroup:
         self._send(portable)
 
     def _send(self, item: object) -> None:
-        if not self._pipes:
+        if not self._links:
             return
         data = pickle.dumps(item)
-        for pipe in self._pipes:
+        for link in self._links:
             with contextlib.suppress(OSError):  # The next `_receive` tells why it has gone.
-                pipe.send_bytes(data)
+                link.send_bytes(data)
 
     def _receive(self) -> list[Any]:
-        """One item from each pipe."""
-        try:
-            items = [pickle.loads(pipe.recv_bytes()) for pipe in self._pipes]
-        except (EOFError, OSError):
-            raise WorkerError(
-                "a worker's process was killed, perhaps for lack of memory; what was saved is whole"
-            ) from None
+        """One item from each link."""
+        items = []
+        for link in self._links:
+            try:
+                items.append(pickle.loads(link.recv_bytes()))
+            except (EOFError, OSError):
+                raise WorkerError(LOST) from None
         for item in items:
             if isinstance(item, BaseException):
                 raise item
         return items
-
-
-@contextlib.contextmanager
-def start_group(size: int, follow: Callable[[ProcessGroup], None]) -> Iterator[ProcessGroup]:
-    """Lead a group whose other members each run `follow`, until this context ends."""
-    context = get_context("loky")
-    pipes = []
-    followers = []
-    try:
-        for rank in range(1, size):
-            ours, theirs = context.Pipe()
-            pipes.append(ours)
-            group = ProcessGroup(rank, size, [theirs])
-            with theirs, children_ignoring_ctrl_c():
-                follower = context.Process(target=_run_follower, args=(group, os.getpid(), follow))
-                follower.start()
-            followers.append(follower)
-        yield ProcessGroup(0, size, pipes)
-    finally:
-        for pipe in pipes:
-            pipe.close()
-        for follower in followers:
-            follower.join(_GRACE_SECONDS / len(followers))
-        for follower in followers:
-            if follower.is_alive():
-                psutil.Process(follower.pid).kill()
-            follower.join()
-
-
-def _run_follower(
-    group: ProcessGroup, leader_pid: int, follow: Callable[[ProcessGroup], None]
-) -> None:
-    become_worker(leader_pid)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # The leader needs us in order to save.
-    try:
-        follow(group)
-    except BaseException as error:
-        group.report_failure(error)
-    os._exit(0)  # Unloading torch would only keep the leader waiting.

@@ -7,35 +7,52 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import loky
+import psutil
 
 from hiddenranks._jobs.job import Context, Job, Outcome, WorkerLost
 
 _context: Context  # a worker's
+_slot = 0
 
 
-def _start_worker(context: Context, parent: int) -> None:
+def _start_worker(context: Context, parent: int, slot: int) -> None:
     global _context
     _context = context
-    become_worker(parent)
+    become_worker(parent, slot)
 
 
-def become_worker(parent: int) -> None:
+def pool_slot() -> int:
+    """This process's number among those of its pool, or 0 outside one."""
+    return _slot
+
+
+def become_worker(parent: int, slot: int) -> None:
+    global _slot
+    _slot = slot
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Windows a child does not inherit that.
     os.dup2(2, 1)  # What an agent prints must not spoil the result on stdout.
     threading.Thread(target=_follow, args=(parent,), daemon=True).start()
 
 
 def _follow(parent: int) -> None:
     """An orphan would go on training, and hold the lock that a resumed sweep needs."""
-    while os.name != "posix" or os.getppid() == parent:
-        time.sleep(0.2)
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.2)
     os._exit(1)
 
 
 def _work(job: Job) -> bytes:
     return job.run(_context, job.folder)
+
+
+class _Worker(NamedTuple):
+    executor: Any
+    slot: int
 
 
 class LocalPool:
@@ -47,31 +64,33 @@ class LocalPool:
     def __init__(self, context: Context, workers: int) -> None:
         self._context = context
         self._workers = workers
-        self._idle: list[Any] = []
-        self._busy: dict[concurrent.futures.Future[bytes], tuple[Job, Any]] = {}
+        self._idle: list[_Worker] = []
+        self._busy: dict[concurrent.futures.Future[bytes], tuple[Job, _Worker]] = {}
 
     def has_room(self) -> bool:
         return len(self._busy) < self._workers
 
     def submit(self, job: Job) -> None:
         while self._idle:
-            executor = self._idle.pop()
+            worker = self._idle.pop()
             with contextlib.suppress(loky.BrokenProcessPool):
-                self._busy[executor.submit(_work, job)] = job, executor
+                self._busy[worker.executor.submit(_work, job)] = job, worker
                 return
-            executor.shutdown(kill_workers=True)
+            worker.executor.shutdown(kill_workers=True)
+        taken = {worker.slot for _, worker in self._busy.values()}
+        slot = min(set(range(len(taken) + 1)) - taken)
         with children_ignoring_ctrl_c():
             executor = loky.ProcessPoolExecutor(
-                1, initializer=_start_worker, initargs=(self._context, os.getpid())
+                1, initializer=_start_worker, initargs=(self._context, os.getpid(), slot)
             )
-            self._busy[executor.submit(_work, job)] = job, executor
+            self._busy[executor.submit(_work, job)] = job, _Worker(executor, slot)
 
     def wait(self) -> list[tuple[Job, Outcome]]:
         done, _ = concurrent.futures.wait(self._busy, 0.2, concurrent.futures.FIRST_COMPLETED)
         ended: list[tuple[Job, Outcome]] = []
         for future in done:
-            job, executor = self._busy.pop(future)
-            self._idle.append(executor)
+            job, worker = self._busy.pop(future)
+            self._idle.append(worker)
             error = future.exception()
             if isinstance(error, loky.BrokenProcessPool | KeyboardInterrupt):
                 error = WorkerLost("its process was killed")
@@ -79,8 +98,8 @@ class LocalPool:
         return ended
 
     def close(self) -> None:
-        for executor in [*self._idle, *(executor for _, executor in self._busy.values())]:
-            executor.shutdown(kill_workers=True)
+        for worker in [*self._idle, *(worker for _, worker in self._busy.values())]:
+            worker.executor.shutdown(kill_workers=True)
 
 
 @contextlib.contextmanager

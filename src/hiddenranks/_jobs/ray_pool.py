@@ -5,6 +5,7 @@ It uses only plain tasks and actors, since Ray Client has no streaming generator
 
 import collections
 import concurrent.futures
+import dataclasses
 import socket
 import tempfile
 from collections.abc import Mapping
@@ -71,6 +72,18 @@ class _Busy(NamedTuple):
     job: Job
     actor: Any = None
     copy: Receiver | None = None
+    cards: int = 0
+
+
+@dataclasses.dataclass
+class _Fleet:
+    """The actors that hold one number of GPUs each, and the jobs that wait for them."""
+
+    queued: collections.deque[tuple[Job, Path]] = dataclasses.field(
+        default_factory=collections.deque
+    )
+    idle: list[Any] = dataclasses.field(default_factory=list)
+    starting: dict[Any, Any] = dataclasses.field(default_factory=dict)  # by the awaited news
 
 
 class RayPool:
@@ -90,57 +103,67 @@ class RayPool:
         self._actor = ray.remote(num_cpus=1)(_FolderWorker)
         self._context = ray.put(context)
         self._most = most_at_once
-        self._queued: collections.deque[tuple[Job, Path]] = collections.deque()
-        self._idle: list[Any] = []
-        # Both are keyed by the reference to the news that is awaited.
-        self._starting: dict[Any, Any] = {}
-        self._busy: dict[Any, _Busy] = {}
+        self._fleets: dict[int, _Fleet] = collections.defaultdict(_Fleet)  # by their GPUs
+        self._busy: dict[Any, _Busy] = {}  # by the reference to the news that is awaited
 
     def has_room(self) -> bool:
         """Beyond the cluster's size, so that none of it idles and an autoscaler sees the demand."""
         most = self._most or 2 * int(self._ray.cluster_resources().get("CPU", 0)) + 1
-        return len(self._busy) + len(self._queued) < most
+        return len(self._busy) + sum(len(each.queued) for each in self._fleets.values()) < most
 
     def submit(self, job: Job) -> None:
         if job.folder is None:
             self._busy[self._task.remote(job, self._context, __version__)] = _Busy(job)
         else:
-            self._queued.append((job, job.folder))
+            self._fleets[self._cards_for(job)].queued.append((job, job.folder))
+
+    def _cards_for(self, job: Job) -> int:
+        """No more than one node has, or the job would wait for ever."""
+        if not job.cards:
+            return 0
+        nodes = [node for node in self._ray.nodes() if node["Alive"]]
+        return min(job.cards, max(int(node["Resources"].get("GPU", 0)) for node in nodes))
 
     def wait(self) -> list[tuple[Job, Outcome]]:
-        self._assign_actors()
-        awaited = [*self._busy, *self._starting]
+        starting: dict[Any, _Fleet] = {}
+        for cards, fleet in self._fleets.items():
+            self._assign_actors(fleet, cards)
+            starting |= dict.fromkeys(fleet.starting, fleet)
+        awaited = [*self._busy, *starting]
         ended = []
         for news in self._ray.wait(awaited, timeout=0.2)[0] if awaited else []:
-            ended += self._hear_start(news) if news in self._starting else self._hear_job(news)
+            if news in starting:
+                ended += self._hear_start(starting[news], news)
+            else:
+                ended += self._hear_job(news)
         return ended
 
-    def _assign_actors(self) -> None:
+    def _assign_actors(self, fleet: _Fleet, cards: int) -> None:
         """Give queued jobs to idle actors, and ask Ray for one actor for each job that is left."""
-        while self._idle and self._queued:
-            job, folder = self._queued.popleft()
+        while fleet.idle and fleet.queued:
+            job, folder = fleet.queued.popleft()
             saved = Sender(folder, ()).changes()
-            actor = self._idle.pop()
+            actor = fleet.idle.pop()
             news = actor.start.remote(job, self._context, __version__, saved)
-            self._busy[news] = _Busy(job, actor, Receiver(folder, job.logs))
-        while self._idle:
-            self._ray.kill(self._idle.pop())
-        while len(self._starting) > len(self._queued):
-            _, newest = self._starting.popitem()
+            self._busy[news] = _Busy(job, actor, Receiver(folder, job.logs), cards)
+        while fleet.idle:
+            self._ray.kill(fleet.idle.pop())
+        while len(fleet.starting) > len(fleet.queued):
+            _, newest = fleet.starting.popitem()
             self._ray.kill(newest)
-        while len(self._starting) < len(self._queued):
-            actor = self._actor.remote()
-            self._starting[actor.ready.remote()] = actor
+        while len(fleet.starting) < len(fleet.queued):
+            actor = self._actor.options(num_gpus=cards).remote()
+            fleet.starting[actor.ready.remote()] = actor
 
-    def _hear_start(self, news: Any) -> list[tuple[Job, Outcome]]:
+    def _hear_start(self, fleet: _Fleet, news: Any) -> list[tuple[Job, Outcome]]:
         """If the actor could not start, that is the outcome of the job that it would have had."""
         _, failure = self._get(news)
-        actor = self._starting.pop(news)
+        actor = fleet.starting.pop(news)
         if failure is None:
-            self._idle.append(actor)
+            fleet.idle.append(actor)
             return []
         self._ray.kill(actor)
-        job, _ = self._queued.popleft()
+        job, _ = fleet.queued.popleft()
         return [(job, failure)]
 
     def _hear_job(self, news: Any) -> list[tuple[Job, Outcome]]:
@@ -153,7 +176,7 @@ class RayPool:
             self._busy[busy.actor.poll.remote()] = busy
             return []
         if busy.copy and isinstance(outcome, bytes):
-            self._idle.append(busy.actor)
+            self._fleets[busy.cards].idle.append(busy.actor)
         elif busy.copy:
             self._ray.kill(busy.actor)
         return [(busy.job, outcome)]
@@ -170,8 +193,9 @@ class RayPool:
         return found
 
     def close(self) -> None:
-        for actor in [*self._idle, *self._starting.values()]:
-            self._ray.kill(actor)
+        for fleet in self._fleets.values():
+            for actor in [*fleet.idle, *fleet.starting.values()]:
+                self._ray.kill(actor)
         for news, busy in self._busy.items():
             if busy.copy:
                 self._ray.kill(busy.actor)

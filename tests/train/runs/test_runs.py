@@ -170,7 +170,8 @@ def test_two_processes_cannot_share_a_run(trained):
         ({"opponents": {"builtins:object": 1}}, "has no act"),
         ({"format": 7}, "format is 7"),
         ({"variants": [{"rules": {"num_players": 9}}]}, r"variants\[0\].rules: num_players"),
-        ({"device": "tpu"}, "one of 'auto', 'cpu'"),
+        ({"device": "tpu"}, "device must be auto, cpu, or a card"),
+        ({"device": "cuda:99"}, "'cuda:99' is not available here; choose from: auto, cpu"),
     ],
 )
 def test_a_refused_run_leaves_no_folder(tmp_path, settings, message):

@@ -15,7 +15,9 @@ import psutil
 import pytest
 import torch
 
-from hiddenranks._jobs.process_group import ProcessGroup, start_group
+from hiddenranks._jobs.backends import in_file
+from hiddenranks._jobs.local_group import start_group
+from hiddenranks._jobs.process_group import ProcessGroup
 from hiddenranks.agents.spec import Parser
 from hiddenranks.envs import AgentError, InputError, WorkerError
 from hiddenranks.train import resume, train
@@ -100,16 +102,19 @@ def spare_process():
 
 
 @pytest.fixture
-def warm_follower(spare_process, monkeypatch):
+def warm_follower(spare_process, monkeypatch, tmp_path_factory):
     """Runs of two workers reuse one follower, since each new one takes seconds to import torch."""
 
     @contextlib.contextmanager
     def start_warm_group(size, follow):
         ours, theirs = Pipe()
-        following = spare_process.submit(follow, ProcessGroup(1, size, [theirs]))
+        store = str(tmp_path_factory.mktemp("store") / "store")
+        following = spare_process.submit(
+            lambda pipe: follow(ProcessGroup(1, size, [pipe], in_file(store, size))), theirs
+        )
         following.add_done_callback(lambda _: theirs.close())
         with ours:
-            yield ProcessGroup(0, size, [ours])
+            yield ProcessGroup(0, size, [ours], in_file(store, size))
 
     monkeypatch.setattr(workers, "start_group", start_warm_group)
 

@@ -24,6 +24,7 @@ from hiddenranks.train.runs.starting import (
     settings_layer,
     warn_of_unused,
 )
+from hiddenranks.train.runs.workers import join_torchrun
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,6 +66,7 @@ def learn_beliefs(
         settings: Changes to the recipe, as in `{"algorithm.options.epochs": 2}`.
         workers: Processes that share the games and the updates. By default, 1.
     """
+    join_torchrun()
     name = game_name(game)
     require_source_unset(settings)
     has_rules = rules is not None or "rules" in settings_layer(settings)

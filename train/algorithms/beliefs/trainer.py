@@ -19,6 +19,7 @@ from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.layout import ONE
 from hiddenranks.train.algorithms.beliefs.examples import Examples, play_out
 from hiddenranks.train.algorithms.dealing import deal_to, in_groups
+from hiddenranks.train.devices import fuses_adam
 from hiddenranks.train.gradients import average_gradients
 from hiddenranks.train.plan import RunPlan
 from hiddenranks.train.recipe.algorithms import BeliefsOptions
@@ -46,7 +47,9 @@ class BeliefsTrainer(Trainer):
         sizes = beliefs.layer_sizes(self.game.name)
         self._require_room(sizes)
         self.network = _new_network(sizes).to(self.device)
-        self._optimizer = torch.optim.AdamW(self.network.parameters(), fused=self.device != "mps")
+        self._optimizer = torch.optim.AdamW(
+            self.network.parameters(), fused=fuses_adam(self.device)
+        )
         self.steps = 0
 
     def _require_room(self, sizes: Sequence[int]) -> None:

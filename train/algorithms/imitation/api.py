@@ -20,6 +20,7 @@ from hiddenranks.train.runs.starting import (
     require_source_unset,
     warn_of_unused,
 )
+from hiddenranks.train.runs.workers import join_torchrun
 
 
 @dataclasses.dataclass(frozen=True)
@@ -78,6 +79,7 @@ def imitate(
         clone = imitate("junqi", "pretrained", network="conv", minutes=5)
         train("junqi", init=clone.folder)
     """
+    join_torchrun()
     require_source_unset(settings)
     parser = Parser(allow_imports)
     records = _record_file(source)

@@ -87,7 +87,9 @@ def assemble(
 ) -> Collector:
     """One worker's collector, with its games."""
     recipe = plan.recipe
-    learning = Learning(tried.network, _new_critic(tried.network, plan))
+    critic = _new_critic(tried.network, plan)
+    # SB3 would move them after it has made the optimiser, and some devices get new parameters.
+    learning = Learning(tried.network.to(device), None if critic is None else critic.to(device))
     collector: Collector
     if tried.pass_sizes is None:
         assert isinstance(league.current, ScorerAgent)

@@ -13,6 +13,7 @@ from stable_baselines3.common.logger import KVWriter
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief
 from hiddenranks.train.algorithms.ppo.learner import PPO
+from hiddenranks.train.torch_setup import forked_generators
 
 
 def as_callbacks(given: object) -> list[BaseCallback]:
@@ -117,7 +118,11 @@ class Watchers(CallbackList):
     def _apart(self) -> Iterator[None]:
         before = dict(vars(self._learner))
         try:
-            with torch.random.fork_rng(devices=[], enabled=bool(self.callbacks)):
+            with (
+                forked_generators(self._learner.device)
+                if self.callbacks
+                else contextlib.nullcontext()
+            ):
                 yield
         except Exception as error:
             self.error = error

@@ -9,6 +9,16 @@ from torch import Tensor, nn
 STATE = "state"  # the key under which an observation carries it
 
 
+class _QuarterMeans(nn.Module):
+    """`AdaptiveAvgPool2d(2)`, which is not deterministic on CUDA and refuses odd sizes on MPS."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows, columns = x.shape[2:]
+        halves = (rows + 1) // 2, (columns + 1) // 2
+        strides = rows // 2, columns // 2
+        return nn.functional.avg_pool2d(x, halves, strides)
+
+
 class StateCritic(nn.Module):
     """The default critic: convolutional for a board, so that it fits any, and otherwise an MLP."""
 
@@ -18,7 +28,7 @@ class StateCritic(nn.Module):
         body: list[nn.Module] = [nn.Linear(inputs, 128), nn.ReLU()]
         if board:
             body = [nn.Conv2d(inputs, 16, 1), nn.ReLU(), nn.Conv2d(16, 32, 3, 2, 1), nn.ReLU()]
-            body += [nn.AdaptiveAvgPool2d((2, 2)), nn.Flatten()]
+            body += [_QuarterMeans(), nn.Flatten()]
         self.layers = nn.Sequential(*body, nn.Linear(128, 64), nn.ReLU(), nn.Linear(64, 1))
 
     def forward(self, state: Tensor) -> Tensor:

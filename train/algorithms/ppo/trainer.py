@@ -97,7 +97,7 @@ class PPOTrainer(Trainer):
     def _new_model(self) -> PPO:
         options = copy.deepcopy(self.recipe.algorithm.options or {})
         mistakes.require_options(self._kind, options)
-        seed_torch(self.recipe.seed, "algorithm")
+        seed_torch(self.recipe.seed, "algorithm", self.device)
         with self._in_algorithm("__init__", "algorithm"):
             model = self._kind(self._run, **options)
             if not self._run.inherited:

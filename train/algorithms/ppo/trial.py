@@ -6,6 +6,7 @@ import numpy as np
 
 from hiddenranks._common.arrays import Tensors
 from hiddenranks._common.errors import AgentError, DivergenceError, InputError
+from hiddenranks._jobs.process_group import ProcessGroup
 from hiddenranks.agents.spec import BuiltIn
 from hiddenranks.train.algorithms.ppo.trainer import PPOTrainer
 from hiddenranks.train.plan import RunPlan
@@ -50,9 +51,10 @@ def _small(plan: RunPlan) -> RunPlan:
 
 
 def _learned(plan: RunPlan) -> Tensors:
+    group = ProcessGroup()
     try:
-        with own_torch(plan.recipe):
-            trainer = PPOTrainer(plan)
+        with own_torch(plan.recipe, group.local_rank):
+            trainer = PPOTrainer(plan, group)
             trainer.begin()
             trainer.iterate(0)
             trainer.restore(trainer.tensors(), trainer.steps)

@@ -16,7 +16,7 @@ import torch
 import own_networks
 from hiddenranks import agents
 from hiddenranks._play.registry import PRESENTERS
-from hiddenranks.agents.networks import contract, runner
+from hiddenranks.agents.networks import runner
 from hiddenranks.agents.networks.scorer import Scorer
 from hiddenranks.agents.networks.weights import read_weights
 from hiddenranks.agents.registry import AGENTS
@@ -108,6 +108,7 @@ def test_any_network_learns_what_the_compiled_scorer_does(game, all_seats, share
     ("name", "network", "options"),
     [
         ("junqi", "conv", {"width": 4}),
+        ("junqi", "relational", {"width": 4}),
         ("junqi", "recurrent", {"width": 4}),
         ("republic", "own_networks:Remembering", {}),
     ],
@@ -269,22 +270,6 @@ def test_a_critic_sees_the_state_and_the_policy_does_not(game, monkeypatch):
     values = critic(torch.from_numpy(store.observations["state"][0])).tolist()
     assert trainer.model.rollout_buffer.values[0] == pytest.approx(values, abs=1e-6)
     assert not torch.equal(flat(critic), flat(trainer.model.policy.critic))
-
-
-def test_the_update_keeps_every_tensor_on_the_networks_device():
-    """Torch's `meta` device holds no numbers, and like a GPU refuses to mix with the processor."""
-    changes = {"network": {"critic": "state"}, "ppo": {"kl": 0.1}}
-    trainer = trainer_for("republic", "own_networks:Remembering", changes)
-    trainer.iterate(0)
-    model = trainer.model
-    trainer.collector.device = torch.device("meta")
-    for module in (model.policy, trainer._run.reference):
-        module.to_empty(device="meta")
-    batch = next(model.minibatches())
-    loss = sum(model.loss(batch).values())
-    loss.backward()
-    assert batch.share == 1
-    assert loss.device.type == contract.device_of(trainer.network).type == "meta"
 
 
 def test_nan_stops_a_run_and_keeps_its_checkpoint(tmp_path, monkeypatch):
