@@ -394,9 +394,9 @@ class Loops:
 def _feature_loops(name: str, features: FeatureKernels) -> FeatureLoops:
     @named(name, kernel)
     def write_features(state: Any, seat: int, rows: Array, summary: Array, mask: Array) -> None:
+        """`rows` must be zeros. To clear them here would push our tables out of the cache."""
         actions = scratch(ACTION_LIST).actions
         legal = bits.list_members(state.legal, actions) if seat == state.actor else 0
-        flat(rows).fill(0)
         summary.fill(0)
         features.write(
             state.public, state.seats[seat], actions[: min(legal, len(rows))], rows, summary
@@ -407,11 +407,13 @@ def _feature_loops(name: str, features: FeatureKernels) -> FeatureLoops:
     def features_of(
         states: Array, which: Array, seats: Array, rows: Array, summaries: Array, masks: Array
     ) -> None:
+        flat(rows[: len(which)]).fill(0)
         for at in range(len(which)):
             write_features(states[which[at]], seats[at], rows[at], summaries[at], masks[at])
 
     @named(name, entry)
     def features_all(states: Array, rows: Array, summaries: Array, masks: Array) -> None:
+        flat(rows[: len(states)]).fill(0)
         for game in range(len(states)):
             state = states[game]
             write_features(state, max(state.actor, 0), rows[game], summaries[game], masks[game])

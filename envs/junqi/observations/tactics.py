@@ -77,12 +77,10 @@ _AT_LEAST_ONE[:, _CERTAIN] = 1
 # Tables stand in for tests where the compiler would branch, and the processor often guess wrong.
 _ANY = np.minimum(np.arange(16.0), 1)  # by a count
 
-# _BY_ROAD[board, block, direction]: as bits, the posts that have a link that way, and no railway.
+# _BY_ROAD[board, direction, post]: all ones where it has a link that way, and no railway.
 _roads = UNLINKED == 0
 _roads[:, :4] &= RAILS.swapaxes(1, 2) == NOBODY
-_BY_ROAD = (
-    (_roads.reshape(*_roads.shape[:2], -1, BLOCK) @ (1 << np.arange(BLOCK))).swapaxes(1, 2).copy()
-)
+_BY_ROAD = -_roads.astype(np.int8)
 
 ASIDE = 4  # any direction but the four of the railways
 _KIND_LANES, _ARM_LANES = 16, PAPER + 1
@@ -238,10 +236,10 @@ def _spread_by_road(public: Public, out: Tactics) -> None:
     for start in range(0, public.rules.posts, BLOCK):
         foes = friends = repeated(0, np.int64, BLOCK)
         for direction in range(len(DIRECTIONS)):
-            by_road = unpacked(_BY_ROAD[board, start // BLOCK, direction], BLOCK)
+            by_road = convert(load(_BY_ROAD[board, direction], start, BLOCK), np.int64)
             there = BLOCK + start + STEPS[board, direction]
-            foes = where(by_road, foes + load(padded.as_foe, there, BLOCK), foes)
-            friends = where(by_road, friends + load(padded.as_friend, there, BLOCK), friends)
+            foes += load(padded.as_foe, there, BLOCK) & by_road
+            friends += load(padded.as_friend, there, BLOCK) & by_road
         store(out.foes, start, foes)
         store(out.friends, start, friends)
 

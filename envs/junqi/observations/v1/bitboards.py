@@ -1,26 +1,31 @@
 """Sets of posts as one vector: a lane for each row, and in it a bit for each column.
 
 A step of every piece in a set is then a few instructions, and so is a slide along the railways.
+A lane has 16 bits, or 32 on the double board. A kernel that takes a `Grid` is compiled for each.
 """
 
 from collections.abc import Callable
-from typing import Annotated, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics import lanes
-from hiddenranks.envs.jit.intrinsics.integers import count
+from hiddenranks.envs.jit.intrinsics.choices import if_none, pick
 from hiddenranks.envs.jit.intrinsics.lanes import Lanes, load, packed, rearranging, store
 from hiddenranks.envs.jit.intrinsics.memory import scratch
-from hiddenranks.envs.jit.structs import NOBODY, Int64, Record, dtype_of
+from hiddenranks.envs.jit.structs import NOBODY, Record, dtype_of
 from hiddenranks.envs.junqi.board import COLUMN, RAILS, ROW, ROWS, SECTORS, TERRAIN, UNLINKED
 from hiddenranks.envs.layout import ONE
 
 LANES = 16
 _DOWN_A_COLUMN, _ALONG_A_ROW = 3, 5  # doublings of a slide's length
 Bitboard: TypeAlias = Annotated[Array, np.int32, LANES]
+
+
+WIDEST_NARROW = 15  # columns; the sign bit stays clear
+NARROW, WIDE = None, True  # Not False and True, which would have the same type.
 
 
 class Ways(Record):
@@ -34,29 +39,38 @@ class Ways(Record):
     down: Annotated[Array, np.int32, _DOWN_A_COLUMN, LANES]
     left: Annotated[Array, np.int32, _ALONG_A_ROW, LANES]
     right: Bitboard  # entry 0 alone
-    board: Int64
-    spare: Annotated[Array, np.int8, 56]  # so that what follows begins at a cache line
 
 
-WAYS = dtype_of(Ways)
+class Grid(NamedTuple):
+    """A board, the size of its lanes, and what is clear on it."""
+
+    board: int
+    wide: bool | None
+    ways: Ways
 
 
-def table_of(chosen: Array) -> Array:
-    """Bitboards for booleans by [board, ..., post]."""
+def dtypes_of(record: type[Record]) -> tuple[Any, Any]:
+    """A record whose bitboards are declared with 32 bits, in both sizes. `pick` takes one."""
+    return dtype_of(record, {np.int32: np.int16}), dtype_of(record)
+
+
+def table_of(chosen: Array) -> tuple[Array, Array]:
+    """Bitboards for booleans by [board, ..., post], in both sizes."""
     table = np.zeros((*chosen.shape[:-1], LANES), np.int32)
     for board, sectors in enumerate(SECTORS):
         width = 5 * sectors
         grid = chosen[board, ..., : ROWS * width].reshape(*chosen.shape[1:-1], ROWS, width)
         table[board, ..., :ROWS] = grid @ (1 << np.arange(width))
-    return table
+    return table.astype(np.int16), table
 
 
+WAYS = dtypes_of(Ways)
 _BY_TERRAIN = table_of(TERRAIN[:, None] == np.arange(4)[:, None])
 _BY_ROW = table_of(ROW[:, None] == np.arange(ROWS)[:, None])
 # [board, direction]: the posts that a piece going that way can enter.
 _BY_LINK = table_of(UNLINKED[:, [1, 0, 3, 2, 7, 6, 5, 4]] == 0)
 _BY_RAIL = table_of(RAILS.swapaxes(1, 2)[:, [1, 0, 3, 2]] != NOBODY)
-_LANE_NUMBERS = np.arange(LANES, dtype=np.int32)
+_LANE_NUMBERS = np.arange(LANES, dtype=np.int16), np.arange(LANES, dtype=np.int32)
 
 
 def _rolling(rows: int) -> Callable[[Lanes], Lanes]:
@@ -73,23 +87,29 @@ def read(stored: Array) -> Lanes:
 
 
 @inline
-def nowhere() -> Lanes:
-    return lanes.repeated(0, np.int32, LANES)
+def nowhere(grid: Grid) -> Lanes:
+    return lanes.repeated(0, if_none(grid.wide, np.int16, np.int32), LANES)
 
 
 @inline
-def only(board: int, post: int) -> Lanes:
-    return lanes.where(read(_LANE_NUMBERS) == ROW[board, post], 1 << COLUMN[board, post], nowhere())
+def vacant(grid: Grid) -> Lanes:
+    return read(grid.ways.empty)
 
 
 @inline
-def of_terrain(board: int, terrain: int) -> Lanes:
-    return read(_BY_TERRAIN[board, terrain])
+def only(grid: Grid, post: int) -> Lanes:
+    in_row = read(pick(grid.wide, _LANE_NUMBERS)) == ROW[grid.board, post]
+    return lanes.where(in_row, 1 << COLUMN[grid.board, post], nowhere(grid))
 
 
 @inline
-def of_row(board: int, row: int) -> Lanes:
-    return read(_BY_ROW[board, row])
+def of_terrain(grid: Grid, terrain: int) -> Lanes:
+    return read(pick(grid.wide, _BY_TERRAIN)[grid.board, terrain])
+
+
+@inline
+def of_row(grid: Grid, row: int) -> Lanes:
+    return read(pick(grid.wide, _BY_ROW)[grid.board, row])
 
 
 @inline
@@ -109,9 +129,11 @@ def size(posts: Lanes) -> int:
 
 
 @inline
-def linked(board: int, posts: Lanes) -> Lanes:
+def linked(grid: Grid, posts: Lanes) -> Lanes:
     """The posts one link from these."""
-    up, down, links = _up(posts), _down(posts), _BY_LINK[board]
+    up = _up(posts)
+    down = _down(posts)
+    links = pick(grid.wide, _BY_LINK)[grid.board]
     found: Lanes = up & read(links[0]) | down & read(links[1])
     found |= posts >> 1 & read(links[2]) | posts << 1 & read(links[3])
     found |= up >> 1 & read(links[4]) | up << 1 & read(links[5])
@@ -119,10 +141,17 @@ def linked(board: int, posts: Lanes) -> Lanes:
     return found
 
 
+@inline
+def _doublings(grid: Grid) -> int:
+    """Along a row. The last would shift a narrow lane by its whole width, which is undefined."""
+    return _ALONG_A_ROW - 1 if grid.wide is None else _ALONG_A_ROW
+
+
 @kernel
-def find_ways(board: int, empty: Lanes, out: Ways) -> None:
-    rails = _BY_RAIL[board]
-    out.board = board
+def find_ways(grid: Grid, empty: Lanes) -> None:
+    """Fill in `grid.ways`."""
+    rails = pick(grid.wide, _BY_RAIL)[grid.board]
+    out = grid.ways
     store(out.empty, 0, empty)
     up = _up(empty) & read(rails[0])
     store(out.up[0], 0, up)
@@ -135,16 +164,17 @@ def find_ways(board: int, empty: Lanes, out: Ways) -> None:
     store(out.down[1], 0, down)
     store(out.down[2], 0, down & _down_2(down))
     left = empty >> 1 & read(rails[2])
-    for doubling in range(_ALONG_A_ROW):
+    for doubling in range(_doublings(grid)):
         store(out.left[doubling], 0, left)
         left &= left >> (1 << doubling)
     store(out.right, 0, empty << 1 & read(rails[3]))
 
 
 @inline
-def _by_rail(ways: Ways, posts: Lanes) -> Lanes:
+def _by_rail(grid: Grid, posts: Lanes) -> Lanes:
     """One step, and then Kogge and Stone's fill. The longest column has nine links."""
-    rails = _BY_RAIL[ways.board]
+    rails = pick(grid.wide, _BY_RAIL)[grid.board]
+    ways = grid.ways
     up = _up(posts) & read(rails[0])
     up |= _up(up) & read(ways.up[0])
     up |= _up(up) & read(ways.up[0])
@@ -156,7 +186,7 @@ def _by_rail(ways: Ways, posts: Lanes) -> Lanes:
     down |= _down_2(down) & read(ways.down[1])
     down |= _down_4(down) & read(ways.down[2])
     left = posts >> 1 & read(rails[2])
-    for doubling in range(_ALONG_A_ROW):
+    for doubling in range(_doublings(grid)):
         left |= left >> (1 << doubling) & read(ways.left[doubling])
     # Toward the higher bits, the carry of a sum runs along the whole way at once.
     right = posts << 1 & read(rails[3])
@@ -168,41 +198,41 @@ def _by_rail(ways: Ways, posts: Lanes) -> Lanes:
 
 
 @kernel
-def reached(ways: Ways, posts: Lanes) -> Lanes:
+def reached(grid: Grid, posts: Lanes) -> Lanes:
     """J5: the posts, empty or not, one move from these, for any piece but an engineer."""
-    found: Lanes = linked(ways.board, posts) | _by_rail(ways, posts)
+    found: Lanes = linked(grid, posts) | _by_rail(grid, posts)
     return found
 
 
 @kernel
-def reached_round_corners(ways: Ways, posts: Lanes) -> Lanes:
+def reached_round_corners(grid: Grid, posts: Lanes) -> Lanes:
     """The same for an engineer."""
-    found = nowhere()
+    found = nowhere(grid)
     turning = posts
     while any_in(turning):
-        more = _by_rail(ways, turning)
-        turning = without(more, found) & read(ways.empty)
+        more = _by_rail(grid, turning)
+        turning = without(more, found) & vacant(grid)
         found |= more
-    found |= linked(ways.board, posts)
+    found |= linked(grid, posts)
     return found
 
 
 @kernel
-def reached_past(ways: Ways, posts: Lanes, vacated: Lanes) -> Lanes:
+def reached_past(grid: Grid, posts: Lanes, vacated: Lanes) -> Lanes:
     """`reached`, were one more post empty."""
-    opened = scratch(WAYS)
-    find_ways(ways.board, read(ways.empty) | vacated, opened)
+    opened = Grid(grid.board, grid.wide, scratch(pick(grid.wide, WAYS)))
+    find_ways(opened, vacant(grid) | vacated)
     return reached(opened, posts)
 
 
 @kernel
-def expand(ways: Ways, posts: Lanes, rings: Array) -> None:
+def expand(grid: Grid, posts: Lanes, rings: Array) -> None:
     """Fill `rings` with the posts within one move of these, within two moves, and so on."""
-    found = nowhere()
+    found = nowhere(grid)
     for ring in range(len(rings)):
         if any_in(posts):
-            more = reached(ways, posts)
-            posts = without(more, found) & read(ways.empty)
+            more = reached(grid, posts)
+            posts = without(more, found) & vacant(grid)
             found |= more
         store(rings[ring], 0, found)
 
@@ -210,10 +240,13 @@ def expand(ways: Ways, posts: Lanes, rings: Array) -> None:
 @inline
 def nearness(rings: Array, posts: Lanes) -> int:
     """As a feature: 1 if any of the posts is in the first ring, down to 0 if none is in any."""
-    met = 0
-    for ring in range(len(rings)):
-        met += any_in(read(rings[ring]) & posts)
-    return ONE * met // len(rings)
+    missed = 0
+    half = len(rings) // 2
+    while half:  # Each ring holds those before it, so they can be searched by halves.
+        missed += half * (not any_in(read(rings[missed + half - 1]) & posts))
+        half //= 2
+    missed += not any_in(read(rings[missed]) & posts)
+    return ONE // len(rings) * (len(rings) - missed)
 
 
 @inline
@@ -223,22 +256,3 @@ def nearness_of_post(rings: Array, row: int, column: int) -> int:
     for ring in range(len(rings)):
         met += rings[ring, row] & 1 << column
     return ONE // len(rings) * (met >> column)
-
-
-@inline
-def note(notes: Lanes, bit: int, posts: Lanes) -> Lanes:
-    """Set this bit if there are any posts. One `lanes.union` then does for many `any_in`."""
-    return lanes.where(posts != 0, notes | 1 << bit, notes)
-
-
-@inline
-def note_rings(notes: Lanes, first_bit: int, rings: Array, posts: Lanes) -> Lanes:
-    for ring in range(len(rings)):
-        notes = note(notes, first_bit + ring, read(rings[ring]) & posts)
-    return notes
-
-
-@inline
-def nearness_noted(bits: int, first_bit: int, rings: int) -> int:
-    """`nearness`, from the union of what `note_rings` gave."""
-    return ONE // rings * count(bits >> first_bit & (1 << rings) - 1)

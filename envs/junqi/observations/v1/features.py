@@ -8,6 +8,7 @@ from gymnasium import spaces
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has
 from hiddenranks.envs.jit.decorators import inline, kernel
+from hiddenranks.envs.jit.intrinsics.choices import pick
 from hiddenranks.envs.jit.intrinsics.lanes import (
     Lanes,
     load,
@@ -15,9 +16,6 @@ from hiddenranks.envs.jit.intrinsics.lanes import (
     rearranging,
     repeated,
     store,
-    union,
-    unpacked,
-    where,
 )
 from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.structs import NOBODY, Int64, Record, dtype_of
@@ -27,16 +25,17 @@ from hiddenranks.envs.junqi.observations import features as first
 from hiddenranks.envs.junqi.observations.summary import Summary as FirstSummary
 from hiddenranks.envs.junqi.observations.v1 import deployment
 from hiddenranks.envs.junqi.observations.v1.bitboards import (
+    NARROW,
     WAYS,
+    WIDE,
+    WIDEST_NARROW,
     Bitboard,
+    Grid,
     any_in,
+    dtypes_of,
     find_ways,
     nearness,
-    nearness_noted,
     nearness_of_post,
-    note,
-    note_rings,
-    nowhere,
     of_terrain,
     only,
     reached,
@@ -44,11 +43,10 @@ from hiddenranks.envs.junqi.observations.v1.bitboards import (
     reached_round_corners,
     read,
     size,
+    vacant,
     without,
 )
 from hiddenranks.envs.junqi.observations.v1.relations import (
-    FAR,
-    NEAR,
     RELATIONS,
     Regard,
     Relations,
@@ -142,8 +140,6 @@ class Feature(Layout):
 
 _FIRST_WIDTH, _FIRST_SUMMARY_WIDTH = first.Feature.width(), FirstSummary.width()
 _PLACE_WIDTH = Feature.PLACE.size
-_FLAG_BITS = 32
-_take_quiet = rearranging(range(Feature.width() - Feature.REFUGE))
 _ARMS_WIDTH = Feature.ENEMY_ARMS.size
 _PIECE_WIDTH = Feature.TARGETS.value  # of the features that do not depend on a move
 # The rows' features whose highest values end the summary.
@@ -180,20 +176,30 @@ class _Prospects(Record):
 
 
 _STANDING = dtype_of(_Standing)
-_PROSPECTS = dtype_of(_Prospects)
+_PROSPECTS = dtypes_of(_Prospects)
 
 
 @kernel
 def write(public: Public, me: Seat, actions: Array, rows: Array, summary: Array) -> None:
     first.write(public, me, actions, rows, summary)
-    board = public.rules.board
-    relations = scratch(RELATIONS)
+    if public.rules.width <= WIDEST_NARROW:
+        _write_more(NARROW, public, me, actions, rows, summary)
+    else:
+        _write_more(WIDE, public, me, actions, rows, summary)
+
+
+@kernel
+def _write_more(
+    wide: bool | None, public: Public, me: Seat, actions: Array, rows: Array, summary: Array
+) -> None:
+    grid = Grid(public.rules.board, wide, scratch(pick(wide, WAYS)))
+    relations = scratch(pick(wide, RELATIONS))
     standing = scratch(_STANDING)
-    prospects = scratch(_PROSPECTS)
-    relate(public, me, relations)
+    prospects = scratch(pick(wide, _PROSPECTS))
+    relate(grid, public, me, relations)
     _weigh_army(me, relations, standing)
     totals = summary[_FIRST_SUMMARY_WIDTH:]
-    summarise(public, me, relations, totals)
+    summarise(grid, public, me, relations, totals)
     for index in range(len(actions)):
         action = actions[index]
         out = rows[index][_FIRST_WIDTH:]
@@ -207,21 +213,21 @@ def write(public: Public, me: Seat, actions: Array, rows: Array, summary: Array)
             if me.phase > MOVE:
                 deployment.describe_surroundings(public, me, post, out[Feature.SURROUNDINGS :])
             if me.phase != PLACE:
-                _look_around(public, me, relations, post, prospects, out)
+                _look_around(grid, public, me, relations, post, prospects, out)
         if me.phase > MOVE:
             continue
         foes = relations.regards[prospects.regard]
-        ends = only(board, action) if me.phase == MOVE else read(prospects.ends)
+        ends = only(grid, action) if me.phase == MOVE else read(prospects.ends)
         attacks = ends & read(relations.targets)
         if any_in(attacks):
-            here = only(board, post)
-            _describe_attacks(me.arm[post], relations, foes, here, attacks, out)
-        quiet = ends & read(relations.ways.empty)
+            here = only(grid, post)
+            _describe_attacks(grid, me.arm[post], relations, foes, here, attacks, out)
+        quiet = ends & vacant(grid)
         safe = read(prospects.safe)
         calm = read(prospects.calm)
-        _describe_quiet_moves(board, me.arm[post], relations, foes, quiet, safe, calm, out)
+        _describe_quiet_moves(grid, me.arm[post], relations, foes, quiet, safe, calm, out)
         if out[Feature.LATEST]:
-            out[Feature.UNDOES] = _if_any(quiet & only(board, public.last[me.side].source))
+            out[Feature.UNDOES] = _if_any(quiet & only(grid, public.last[me.side].source))
     highest = repeated(0, np.int8, _BEST_SPAN)
     for index in range(len(actions)):
         highest = maximum(highest, load(rows[index], _FIRST_WIDTH + Feature.TAKES, _BEST_SPAN))
@@ -266,38 +272,43 @@ def _identify(public: Public, me: Seat, standing: _Standing, post: int, out: Arr
 
 @inline
 def _look_around(
-    public: Public, me: Seat, relations: Relations, post: int, prospects: _Prospects, out: Array
+    grid: Grid,
+    public: Public,
+    me: Seat,
+    relations: Relations,
+    post: int,
+    prospects: _Prospects,
+    out: Array,
 ) -> None:
     """Find the prospects of the piece on this post, and describe it."""
-    board = public.rules.board
-    ways = relations.ways
-    here = only(board, post)
-    ends = reached_round_corners(ways, here) if me.kind[post] == ENGINEER else reached(ways, here)
-    prospects.regard = regard(relations, ROW[board, post], COLUMN[board, post])
+    here = only(grid, post)
+    ends = reached_round_corners(grid, here) if me.kind[post] == ENGINEER else reached(grid, here)
+    prospects.regard = regard(relations, ROW[grid.board, post], COLUMN[grid.board, post])
     foes = relations.regards[prospects.regard]
     watched = read(relations.from_enemies[0])
     deadly = read(foes.from_predators[0])
     if any_in(watched & here):  # Whoever reaches it by rail can follow it.
-        vacated = scratch(WAYS)
-        find_ways(board, read(ways.empty) | here, vacated)
+        vacated = Grid(grid.board, grid.wide, scratch(pick(grid.wide, WAYS)))
+        find_ways(vacated, vacant(grid) | here)
         watched = reached(vacated, read(relations.pieces.mobile))
         deadly = reached(vacated, read(foes.predators))
-    camps = of_terrain(board, CAMP)
-    calm = without(read(ways.empty), without(watched, camps))
+    camps = of_terrain(grid, CAMP)
+    calm = without(vacant(grid), without(watched, camps))
     store(prospects.ends, 0, ends)
-    store(prospects.safe, 0, without(read(ways.empty), without(deadly, camps)))
+    store(prospects.safe, 0, without(vacant(grid), without(deadly, camps)))
     store(prospects.calm, 0, calm)
-    _describe_piece(public, me, relations, foes, post, ends, watched, out)
+    _describe_piece(grid, public, me, relations, foes, post, ends, watched, out)
     put_steps(out, Feature.FLIGHTS, ONE // 4 * size(ends & calm))
 
 
 @inline
-def _backed_by_heavy(relations: Relations, here: Lanes) -> Lanes:
-    return reached_past(relations.ways, without(read(relations.heavy), here), here)
+def _backed_by_heavy(grid: Grid, relations: Relations, here: Lanes) -> Lanes:
+    return reached_past(grid, without(read(relations.heavy), here), here)
 
 
 @kernel
 def _describe_piece(
+    grid: Grid,
     public: Public,
     me: Seat,
     relations: Relations,
@@ -308,14 +319,13 @@ def _describe_piece(
     out: Array,
 ) -> None:
     """`watched` are the posts that enemies would reach if it left."""
-    board = public.rules.board
     arm = me.arm[post]
     pieces = relations.pieces
-    row = ROW[board, post]
-    column = COLUMN[board, post]
+    row = ROW[grid.board, post]
+    column = COLUMN[grid.board, post]
     contact = read(relations.from_enemies[0])
-    camps = of_terrain(board, CAMP)
-    exposed = (TERRAIN[board, post] != CAMP) << column
+    camps = of_terrain(grid, CAMP)
+    exposed = (TERRAIN[grid.board, post] != CAMP) << column
     enemy_near = out[Feature.ENEMY_NEAR] = nearness_of_post(relations.from_enemies, row, column)
     out[Feature.PREY_NEAR] = nearness_of_post(foes.to_prey, row, column)
     out[Feature.PREDATOR_NEAR] = nearness_of_post(foes.from_predators, row, column)
@@ -339,6 +349,7 @@ def _describe_piece(
 
 @kernel
 def _describe_attacks(
+    grid: Grid,
     arm: int,
     relations: Relations,
     foes: Regard,
@@ -361,14 +372,14 @@ def _describe_attacks(
     out[Feature.AFTER_A_WIN] = _if_any(targets & read(relations.beside_shelter))
     out[Feature.AFTER_A_WIN + 1] = _if_any(targets & read(foes.to_prey[0]))
     out[Feature.AFTER_A_WIN + 2] = _if_any(targets & read(foes.from_predators[0]))
-    out[Feature.AFTER_A_WIN + 3] = _if_any(targets & _backed_by_heavy(relations, here))
+    out[Feature.AFTER_A_WIN + 3] = _if_any(targets & _backed_by_heavy(grid, relations, here))
     out[Feature.RAIDER] = nearness(relations.to_home, targets)
     out[Feature.RAIDER + 1] = nearness(relations.to_gates, targets)
 
 
 @inline
 def _describe_quiet_moves(
-    board: int,
+    grid: Grid,
     arm: int,
     relations: Relations,
     foes: Regard,
@@ -381,38 +392,26 @@ def _describe_quiet_moves(
     calm &= ends
     to_prey = read(foes.to_prey[0])
     backed = read(relations.backed[seat.prey(arm)])
-    flags = _flag(nowhere(), Feature.REFUGE, safe)
-    flags = _flag(flags, Feature.REFUGE + 1, calm)
-    flags = _flag(flags, Feature.REFUGE + 2, without(calm, read(relations.from_enemies[1])))
-    flags = _flag(flags, Feature.REFUGE + 3, without(safe, read(foes.from_predators[1])))
-    flags = _flag(flags, Feature.THREAT, safe & to_prey)
-    flags = _flag(flags, Feature.THREAT + 1, safe & read(foes.to_loose))
-    flags = _flag(flags, Feature.THREAT + 2, safe & read(foes.fork))
-    flags = _flag(flags, Feature.THREAT + 3, safe & read(foes.trap))
-    flags = _flag(flags, Feature.THREAT + 4, calm & to_prey)
-    flags = _flag(flags, Feature.NET, safe & read(foes.net))
-    flags = _flag(flags, Feature.BLUFF, safe & read(foes.to_others))
-    flags = _flag(flags, Feature.AMBUSH, safe & read(relations.to_lone))
-    flags = _flag(flags, Feature.COVERED, without(safe, calm) & backed)
-    flags = _flag(flags, Feature.SUPPORT, safe & read(relations.supporting[arm]))
-    flags = _flag(flags, Feature.GROUND, safe & of_terrain(board, RAILWAY))
-    flags = _flag(flags, Feature.GROUND + 1, safe & read(relations.beside_shelter))
-    flags = _flag(flags, Feature.GUARD, ends & read(relations.raid))
-    flags = _flag(flags, Feature.GUARD + 1, ends & read(relations.to_gates[0]))
-    flags = _flag(flags, Feature.GUARD + 2, ends & read(relations.to_raider))
-    ones = repeated(ONE, np.int8, _FLAG_BITS)
-    store(out, Feature.REFUGE, _take_quiet(where(unpacked(union(flags), _FLAG_BITS), ones, 0)))
-
-    rings = note_rings(nowhere(), 0, relations.to_targets, ends)
-    rings = note_rings(rings, FAR, relations.to_flags, ends)
-    rings = note_rings(rings, 2 * FAR, relations.to_home, ends)
-    met = union(note_rings(rings, 3 * FAR, foes.to_prey, safe))
-    for goal in range(3):
-        out[Feature.APPROACH + goal] = nearness_noted(met, goal * FAR, FAR)
-    out[Feature.STALK] = nearness_noted(met, 3 * FAR, NEAR)
-
-
-@inline
-def _flag(flags: Lanes, feature: int, posts: Lanes) -> Lanes:
-    """Note that a feature of quiet moves holds, if there are any such posts."""
-    return note(flags, feature - Feature.REFUGE, posts)
+    out[Feature.REFUGE] = _if_any(safe)
+    out[Feature.REFUGE + 1] = _if_any(calm)
+    out[Feature.REFUGE + 2] = _if_any(without(calm, read(relations.from_enemies[1])))
+    out[Feature.REFUGE + 3] = _if_any(without(safe, read(foes.from_predators[1])))
+    out[Feature.THREAT] = _if_any(safe & to_prey)
+    out[Feature.THREAT + 1] = _if_any(safe & read(foes.to_loose))
+    out[Feature.THREAT + 2] = _if_any(safe & read(foes.fork))
+    out[Feature.THREAT + 3] = _if_any(safe & read(foes.trap))
+    out[Feature.THREAT + 4] = _if_any(calm & to_prey)
+    out[Feature.NET] = _if_any(safe & read(foes.net))
+    out[Feature.BLUFF] = _if_any(safe & read(foes.to_others))
+    out[Feature.AMBUSH] = _if_any(safe & read(relations.to_lone))
+    out[Feature.COVERED] = _if_any(without(safe, calm) & backed)
+    out[Feature.SUPPORT] = _if_any(safe & read(relations.supporting[arm]))
+    out[Feature.GROUND] = _if_any(safe & of_terrain(grid, RAILWAY))
+    out[Feature.GROUND + 1] = _if_any(safe & read(relations.beside_shelter))
+    out[Feature.GUARD] = _if_any(ends & read(relations.raid))
+    out[Feature.GUARD + 1] = _if_any(ends & read(relations.to_gates[0]))
+    out[Feature.GUARD + 2] = _if_any(ends & read(relations.to_raider))
+    out[Feature.STALK] = nearness(foes.to_prey, safe)
+    out[Feature.APPROACH] = nearness(relations.to_targets, ends)
+    out[Feature.APPROACH + 1] = nearness(relations.to_flags, ends)
+    out[Feature.APPROACH + 2] = nearness(relations.to_home, ends)

@@ -16,7 +16,7 @@ from hiddenranks.envs.jit.intrinsics.integers import lowest
 from hiddenranks.envs.jit.intrinsics.lanes import Lanes, load, packed, store
 from hiddenranks.envs.jit.intrinsics.memory import wipe
 from hiddenranks.envs.jit.intrinsics.vectors import BLOCK
-from hiddenranks.envs.jit.structs import NOBODY, Bool, Int64, Record, dtype_of
+from hiddenranks.envs.jit.structs import NOBODY, Bool, Int64, Record
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.beliefs.knowledge import ANY_KIND, STATIONARY
 from hiddenranks.envs.junqi.board import CAMP, HEADQUARTERS, ROWS, TERRAIN
@@ -24,8 +24,9 @@ from hiddenranks.envs.junqi.observations.guesses import RANKED
 from hiddenranks.envs.junqi.observations.v1.bitboards import (
     LANES,
     Bitboard,
-    Ways,
+    Grid,
     any_in,
+    dtypes_of,
     expand,
     find_ways,
     linked,
@@ -36,6 +37,7 @@ from hiddenranks.envs.junqi.observations.v1.bitboards import (
     reached_past,
     read,
     size,
+    vacant,
     without,
 )
 from hiddenranks.envs.junqi.pieces import (
@@ -86,7 +88,7 @@ class Known(Record):
     trap: Bitboard  # and where it would cut off all
     rank: Int64  # its median kind
     sheltered: Bool
-    spare: Annotated[Array, np.int8, 55]  # so that each begins at a cache line
+    spare: Annotated[Array, np.int8, 55]  # so that no vector straddles a cache line
 
 
 class Regard(Record):
@@ -106,7 +108,6 @@ class Regard(Record):
 
 class Relations(Record):
     pieces: Pieces
-    ways: Ways  # A headquarters, which no piece leaves, does not count as empty there.
     beside_shelter: Bitboard  # the posts linked to an empty camp
     movers: Bitboard  # ours
     ranked: ByArm  # of those
@@ -134,7 +135,7 @@ class Relations(Record):
     enemy_arms: Annotated[Array, np.float64, PAPER + 1]  # an estimate of its pieces of each
 
 
-RELATIONS = dtype_of(Relations)
+RELATIONS = dtypes_of(Relations)
 
 
 @inline
@@ -176,44 +177,44 @@ def _sort(public: Public, me: Seat, out: Pieces) -> None:
 
 
 @kernel
-def relate(public: Public, me: Seat, out: Relations) -> None:
-    board, pieces = public.rules.board, out.pieces
+def relate(grid: Grid, public: Public, me: Seat, out: Relations) -> None:
+    """It also finds the grid's ways. A headquarters, which no piece leaves, is never vacant."""
+    pieces = out.pieces
     _sort(public, me, pieces)
-    camps, headquarters = of_terrain(board, CAMP), of_terrain(board, HEADQUARTERS)
+    camps, headquarters = of_terrain(grid, CAMP), of_terrain(grid, HEADQUARTERS)
     enemies, own = read(pieces.enemies), ours(pieces, ENGINEER, FLAG)
-    empty = without(linked(board, nowhere() ^ -1), own | enemies | headquarters)
+    empty = without(linked(grid, nowhere(grid) ^ -1), own | enemies | headquarters)
     movers = without(ours(pieces, ENGINEER, MOBILE_FLAG), headquarters)
     mobile, targets = without(read(pieces.mobile), headquarters), without(enemies, camps)
     store(pieces.mobile, 0, mobile)
-    ways = out.ways
-    find_ways(board, empty, ways)
-    store(out.beside_shelter, 0, linked(board, empty & camps))
+    find_ways(grid, empty)
+    store(out.beside_shelter, 0, linked(grid, empty & camps))
     store(out.movers, 0, movers)
     store(out.heavy, 0, movers & ours(pieces, STRONG, BOMB))
     store(out.targets, 0, targets)
 
-    expand(ways, mobile, out.from_enemies)
-    expand(ways, without(targets, read(pieces.mines)), out.to_targets)
-    expand(ways, read(pieces.flags), out.to_flags)
+    expand(grid, mobile, out.from_enemies)
+    expand(grid, without(targets, read(pieces.mines)), out.to_targets)
+    expand(grid, read(pieces.flags), out.to_flags)
     contact, hidden = read(out.from_enemies[0]), without(mobile, read(pieces.known))
-    store(out.from_hidden, 0, reached(ways, hidden))
+    store(out.from_hidden, 0, reached(grid, hidden))
     lone = without(hidden & targets, contact | read(pieces.mines))
-    store(out.to_lone, 0, reached(ways, lone))
-    last, latest = public.last[1 - me.side], nowhere()
+    store(out.to_lone, 0, reached(grid, lone))
+    last, latest = public.last[1 - me.side], nowhere(grid)
     if last.source != NOBODY:
-        latest = only(board, seat.across(public, last.target)) & mobile
+        latest = only(grid, seat.across(public, last.target)) & mobile
     store(out.latest, 0, latest)
-    store(out.from_latest, 0, reached(ways, latest))
+    store(out.from_latest, 0, reached(grid, latest))
 
     for arm in range(ROCK, PAPER + 1):
         ranked = movers & ours(pieces, ENGINEER, MARSHAL) & read(pieces.of_arm[arm])
         store(out.ranked[arm], 0, ranked)
-        store(out.backed[arm], 0, reached(ways, ranked))
+        store(out.backed[arm], 0, reached(grid, ranked))
         out.enemy_arms[arm] = max(me.hidden[arm], 0)
     for arm in range(ROCK, PAPER + 1):
         wards = without(read(out.ranked[seat.predator(arm)]), camps | read(out.backed[arm]))
-        store(out.supporting[arm], 0, reached(ways, wards & contact))
-    _watch_home(board, out)
+        store(out.supporting[arm], 0, reached(grid, wards & contact))
+    _watch_home(grid, out)
 
     out.known_count = 0
     out.regards_made = 0
@@ -222,30 +223,29 @@ def relate(public: Public, me: Seat, out: Relations) -> None:
         while columns and out.known_count < MOST_KNOWN:
             post, columns = row * public.rules.width + lowest(columns), without_lowest(columns)
             out.enemy_arms[me.enemy[post]] += 1
-            if TERRAIN[board, post] != HEADQUARTERS:
-                _size_up(public, me, out, post, out.known[out.known_count])
+            if TERRAIN[grid.board, post] != HEADQUARTERS:
+                _size_up(grid, public, me, out, post, out.known[out.known_count])
                 out.known_count += 1
 
 
 @kernel
-def _watch_home(board: int, out: Relations) -> None:
-    ways = out.ways
+def _watch_home(grid: Grid, out: Relations) -> None:
     flags = ours(out.pieces, FLAG, FLAG)
     mobile = read(out.pieces.mobile)
-    gates, raid, raiders = linked(board, flags), nowhere(), nowhere()
+    gates, raid, raiders = linked(grid, flags), nowhere(grid), nowhere(grid)
     store(out.gates, 0, gates)
-    expand(ways, flags, out.to_home)
-    expand(ways, gates, out.to_gates)
+    expand(grid, flags, out.to_home)
+    expand(grid, gates, out.to_gates)
     for moves in range(FAR):
         if any_in(read(out.to_home[moves]) & mobile):
             for made in range(moves):
                 raid |= read(out.from_enemies[made]) & read(out.to_home[moves - 1 - made])
             break
-    store(out.raid, 0, raid & read(ways.empty))
+    store(out.raid, 0, raid & vacant(grid))
     for ring in range(NEAR):
         if not any_in(raiders):
             raiders = mobile & (gates | read(out.to_gates[ring]))
-    store(out.to_raider, 0, reached(ways, raiders))
+    store(out.to_raider, 0, reached(grid, raiders))
 
 
 @inline
@@ -261,18 +261,16 @@ def _median_rank(me: Seat, suspects: int) -> int:
 
 
 @kernel
-def _size_up(public: Public, me: Seat, relations: Relations, post: int, out: Known) -> None:
-    board, pieces, arm, suspects = (
-        public.rules.board,
-        relations.pieces,
-        me.enemy[post],
-        me.suspects[post],
-    )
-    ways = relations.ways
-    here = only(board, post)
-    empty = read(ways.empty)
+def _size_up(
+    grid: Grid, public: Public, me: Seat, relations: Relations, post: int, out: Known
+) -> None:
+    pieces = relations.pieces
+    arm = me.enemy[post]
+    suspects = me.suspects[post]
+    here = only(grid, post)
+    empty = vacant(grid)
     movers = read(relations.movers)
-    out.rank, out.sheltered = _median_rank(me, suspects), TERRAIN[board, post] == CAMP
+    out.rank, out.sheltered = _median_rank(me, suspects), TERRAIN[grid.board, post] == CAMP
     kin, bombs = read(relations.ranked[arm]), ours(pieces, BOMB, BOMB)
     hunters = read(relations.ranked[seat.predator(arm)]) | ours(pieces, MOBILE_FLAG, MOBILE_FLAG)
     hunters |= kin & read(pieces.from_kind[out.rank + 1])
@@ -284,29 +282,33 @@ def _size_up(public: Public, me: Seat, relations: Relations, post: int, out: Kno
     if not suspects & RANKED:
         hunters = victims = movers  # a mobile flag, whose fights go by the round
     if has(suspects, MINE):
-        hunters = nowhere()
+        hunters = nowhere(grid)
         if not suspects & RANKED:
-            hunters, victims = ours(pieces, ENGINEER, ENGINEER) | bombs, nowhere()
+            hunters, victims = ours(pieces, ENGINEER, ENGINEER) | bombs, nowhere(grid)
     hunters &= movers
     store(out.post, 0, here)
     store(out.hunters, 0, hunters)
-    store(out.victims, 0, victims & _if_mobile(pieces, here))
-    expand(ways, here, out.rings)
-    covered = without(reached_past(ways, hunters, here), of_terrain(board, CAMP))
-    store(out.flights, 0, without(read(out.rings[0]) & empty & _if_mobile(pieces, here), covered))
-    _cut_off(public, ways, out)
+    store(out.victims, 0, victims & _if_mobile(grid, pieces, here))
+    expand(grid, here, out.rings)
+    covered = without(reached_past(grid, hunters, here), of_terrain(grid, CAMP))
+    store(
+        out.flights,
+        0,
+        without(read(out.rings[0]) & empty & _if_mobile(grid, pieces, here), covered),
+    )
+    _cut_off(grid, public, out)
 
 
 @inline
-def _if_mobile(pieces: Pieces, here: Lanes) -> Lanes:
+def _if_mobile(grid: Grid, pieces: Pieces, here: Lanes) -> Lanes:
     """Every post, or none."""
-    everywhere: Lanes = nowhere() - any_in(here & read(pieces.mobile))
+    everywhere: Lanes = nowhere(grid) - any_in(here & read(pieces.mobile))
     return everywhere
 
 
 @inline
-def _cut_off(public: Public, ways: Ways, out: Known) -> None:
-    board, net, trap = public.rules.board, nowhere(), nowhere()
+def _cut_off(grid: Grid, public: Public, out: Known) -> None:
+    net = trap = nowhere(grid)
     if size(read(out.flights)) <= FEW_FLIGHTS:
         trap = read(out.rings[0])
         for row in range(ROWS):
@@ -316,9 +318,9 @@ def _cut_off(public: Public, ways: Ways, out: Known) -> None:
                     row * public.rules.width + lowest(columns),
                     without_lowest(columns),
                 )
-                cutting = only(board, flight)
-                if TERRAIN[board, flight] != CAMP:
-                    cutting |= reached(ways, cutting)
+                cutting = only(grid, flight)
+                if TERRAIN[grid.board, flight] != CAMP:
+                    cutting |= reached(grid, cutting)
                 net, trap = net | cutting, trap & cutting
     store(out.net, 0, net)
     store(out.trap, 0, trap)

@@ -5,11 +5,13 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
+from hiddenranks.envs.jit.intrinsics.choices import pick
 from hiddenranks.envs.jit.intrinsics.integers import lowest
 from hiddenranks.envs.jit.intrinsics.lanes import Lanes, add_up, bit_counts
 from hiddenranks.envs.junqi import seat
 from hiddenranks.envs.junqi.board import CAMP, FRONT_ROW, HEADQUARTERS, RAILWAY, ROW, ROWS
 from hiddenranks.envs.junqi.observations.v1.bitboards import (
+    Grid,
     any_in,
     linked,
     nearness,
@@ -22,6 +24,7 @@ from hiddenranks.envs.junqi.observations.v1.bitboards import (
     read,
     size,
     table_of,
+    vacant,
     without,
 )
 from hiddenranks.envs.junqi.observations.v1.relations import (
@@ -129,22 +132,22 @@ class Summary(Layout):
 
 
 @kernel
-def summarise(public: Public, me: Seat, relations: Relations, out: Array) -> None:
+def summarise(grid: Grid, public: Public, me: Seat, relations: Relations, out: Array) -> None:
     """All but `best`, which the rows supply."""
     _write_material(public, me, relations, out)
-    _write_formation(public, relations, out)
+    _write_formation(grid, public, relations, out)
     if not public.deploying:
-        _write_ground(public, me, relations, out)
-        _write_own_known(public, me, relations, out)
-        _write_enemy_known(public, relations, out)
-    _write_flags(public, relations, out)
+        _write_ground(grid, public, me, relations, out)
+        _write_own_known(grid, public, me, relations, out)
+        _write_enemy_known(grid, relations, out)
+    _write_flags(grid, relations, out)
 
 
 @kernel
-def _ranks(pieces: Pieces, posts: Lanes) -> float:
+def _ranks(grid: Grid, pieces: Pieces, posts: Lanes) -> float:
     """The sum of our pieces' ranks there, from 0 for an engineer to 1 for a marshal."""
     ranked = posts & ours(pieces, ENGINEER, MARSHAL)
-    by_row = nowhere()
+    by_row = nowhere(grid)
     for kind in range(ENGINEER + 1, MARSHAL + 1):
         by_row += bit_counts(ranked & read(pieces.from_kind[kind]))
     return float(add_up(0, by_row) / (MARSHAL - ENGINEER))
@@ -188,39 +191,33 @@ def _write_material(public: Public, me: Seat, relations: Relations, out: Array) 
 
 
 @kernel
-def _write_formation(public: Public, relations: Relations, out: Array) -> None:
-    board, pieces, sectors = (
-        public.rules.board,
-        relations.pieces,
-        public.rules.arms * public.rules.copies,
-    )
-    headquarters, front = of_terrain(board, HEADQUARTERS), of_row(board, FRONT_ROW)
-    rear = of_row(board, ROWS - 2) | of_row(board, ROWS - 1)
+def _write_formation(grid: Grid, public: Public, relations: Relations, out: Array) -> None:
+    pieces = relations.pieces
+    sectors = public.rules.arms * public.rules.copies
+    headquarters, front = of_terrain(grid, HEADQUARTERS), of_row(grid, FRONT_ROW)
+    rear = of_row(grid, ROWS - 2) | of_row(grid, ROWS - 1)
     bombs, strong = ours(pieces, BOMB, BOMB), ours(pieces, STRONG, MARSHAL)
-    put(out, Summary.WASTED, _ranks(pieces, headquarters) / sectors)
+    put(out, Summary.WASTED, _ranks(grid, pieces, headquarters) / sectors)
     _put_size(out, Summary.WASTED + 1, bombs & headquarters, sectors)
-    put(out, Summary.FRONT, _ranks(pieces, front) / (4 * sectors))
+    put(out, Summary.FRONT, _ranks(grid, pieces, front) / (4 * sectors))
     _put_size(out, Summary.FRONT + 1, front & ours(pieces, ENGINEER, ENGINEER), sectors)
-    _put_size(out, Summary.REAR, ours(pieces, MINE, MINE) & of_terrain(board, RAILWAY), 2 * sectors)
+    _put_size(out, Summary.REAR, ours(pieces, MINE, MINE) & of_terrain(grid, RAILWAY), 2 * sectors)
     _put_size(out, Summary.REAR + 1, bombs & rear, sectors)
     _put_size(out, Summary.REAR + 2, strong & rear, sectors)
-    _put_size(out, Summary.ESCORTS, bombs & linked(board, strong), sectors)
+    _put_size(out, Summary.ESCORTS, bombs & linked(grid, strong), sectors)
 
 
 @kernel
-def _write_ground(public: Public, me: Seat, relations: Relations, out: Array) -> None:
-    board, pieces, sectors = (
-        public.rules.board,
-        relations.pieces,
-        public.rules.arms * public.rules.copies,
-    )
-    movers, enemies, empty = (
-        read(relations.movers),
-        read(pieces.enemies),
-        read(relations.ways.empty),
-    )
-    camps, home, heavy = of_terrain(board, CAMP), read(_OWN_HALF[board]), read(relations.heavy)
-    reach, enemy_reach = reached(relations.ways, movers), read(relations.from_enemies[0])
+def _write_ground(grid: Grid, public: Public, me: Seat, relations: Relations, out: Array) -> None:
+    pieces = relations.pieces
+    sectors = public.rules.arms * public.rules.copies
+    movers = read(relations.movers)
+    heavy = read(relations.heavy)
+    enemies = read(pieces.enemies)
+    empty = vacant(grid)
+    camps = of_terrain(grid, CAMP)
+    home = read(pick(grid.wide, _OWN_HALF)[grid.board])
+    reach, enemy_reach = reached(grid, movers), read(relations.from_enemies[0])
     put(out, Summary.CLOCK, public.idle[me.side] / public.rules.idle_limit)
     for side, (its, away, reaches) in enumerate(
         ((movers, without(movers, home), reach), (enemies, enemies & home, enemy_reach))
@@ -230,22 +227,22 @@ def _write_ground(public: Public, me: Seat, relations: Relations, out: Array) ->
         _put_size(out, Summary.MOVED + side, its & read(pieces.moved), 8 * sectors)
         _put_size(out, Summary.SPACE + side, reaches & empty, 16 * sectors)
 
-    exposed, unbacked = without(ours(pieces, ENGINEER, FLAG), camps), nowhere()
+    exposed, unbacked = without(ours(pieces, ENGINEER, FLAG), camps), nowhere(grid)
     contact = exposed & enemy_reach
     for arm in range(ROCK, PAPER + 1):
         unbacked |= without(read(relations.ranked[arm]), read(relations.backed[seat.prey(arm)]))
     _put_size(out, Summary.CONTACT, contact & heavy, 8)
     _put_size(out, Summary.CONTACT + 1, contact & ours(pieces, MINE, FLAG), 8)
     _put_size(out, Summary.CONTACT + 2, contact & unbacked, 8)
-    _put_size(out, Summary.CONTACT + 3, without(contact, reached(relations.ways, heavy)), 8)
-    put(out, Summary.CONTACT + 4, _ranks(pieces, contact) / 8)
+    _put_size(out, Summary.CONTACT + 3, without(contact, reached(grid, heavy)), 8)
+    put(out, Summary.CONTACT + 4, _ranks(grid, pieces, contact) / 8)
     _put_size(out, Summary.CLOSE, exposed & read(relations.from_enemies[1]), 16)
 
     strong, targets = (
         heavy & ours(pieces, STRONG, MARSHAL),
         without(read(relations.targets), read(pieces.mines)),
     )
-    for place, hit in enumerate((targets & reach, targets & reached(relations.ways, strong))):
+    for place, hit in enumerate((targets & reach, targets & reached(grid, strong))):
         _put_size(out, Summary.TARGETS + 2 * place, hit, 4)
         _put_size(out, Summary.TARGETS + 2 * place + 1, without(hit, enemy_reach), 4)
     near = (
@@ -260,20 +257,23 @@ def _write_ground(public: Public, me: Seat, relations: Relations, out: Array) ->
 
 
 @kernel
-def _write_own_known(public: Public, me: Seat, relations: Relations, out: Array) -> None:
-    board, pieces, empty = public.rules.board, relations.pieces, read(relations.ways.empty)
-    camps, revealed = of_terrain(board, CAMP), read(pieces.revealed) & read(relations.movers)
+def _write_own_known(
+    grid: Grid, public: Public, me: Seat, relations: Relations, out: Array
+) -> None:
+    pieces = relations.pieces
+    empty = vacant(grid)
+    camps, revealed = of_terrain(grid, CAMP), read(pieces.revealed) & read(relations.movers)
     enemy_reach = read(relations.from_enemies[0])
     _put_size(out, Summary.OWN_KNOWN, revealed & camps, 4)
     _put_size(out, Summary.OWN_KNOWN + 1, without(revealed, camps), 4)
-    put(out, Summary.OWN_KNOWN_RANK, _ranks(pieces, revealed) / 4)
+    put(out, Summary.OWN_KNOWN_RANK, _ranks(grid, pieces, revealed) / 4)
     for row in range(ROWS):
         columns = int(pieces.revealed[row] & relations.movers[row])
         while columns:
             column = lowest(columns)
             columns = without_lowest(columns)
             post = row * public.rules.width + column
-            here = without(only(board, post), camps)
+            here = without(only(grid, post), camps)
             if not any_in(here):
                 continue
             foes = relations.regards[regard(relations, row, column)]
@@ -286,15 +286,15 @@ def _write_own_known(public: Public, me: Seat, relations: Relations, out: Array)
             _tally(out, Summary.AT_BAY + 1, any_in(here & read(relations.from_latest)), 2)
             _tally(out, Summary.AT_BAY + 2, any_in(without(here & enemy_reach, backed)), 2)
             if any_in(here & read(relations.from_enemies[1])):
-                watched = without(reached_past(relations.ways, read(pieces.mobile), here), camps)
-                flights = size(without(reached(relations.ways, here) & empty, watched))
+                watched = without(reached_past(grid, read(pieces.mobile), here), camps)
+                flights = size(without(reached(grid, here) & empty, watched))
                 _tally(out, Summary.AT_BAY + 3, flights == 0, 2)
                 _tally(out, Summary.AT_BAY + 4, flights == 1, 2)
 
 
 @kernel
-def _write_enemy_known(public: Public, relations: Relations, out: Array) -> None:
-    ranks, victims = 0, nowhere()
+def _write_enemy_known(grid: Grid, relations: Relations, out: Array) -> None:
+    ranks, victims = 0, nowhere(grid)
     for index in range(relations.known_count):
         enemy = relations.known[index]
         hunters = read(enemy.hunters)
@@ -313,16 +313,17 @@ def _write_enemy_known(public: Public, relations: Relations, out: Array) -> None
             _tally(out, Summary.CORNERED + 2, flights <= FEW_FLIGHTS, 2)
             _tally(out, Summary.CORNERED + 3, flights == 0, 2)
     put(out, Summary.ENEMY_KNOWN_RANK, ranks / (4 * (MARSHAL - ENGINEER)))
-    safe = read(relations.pieces.revealed) | of_terrain(public.rules.board, CAMP)
+    safe = read(relations.pieces.revealed) | of_terrain(grid, CAMP)
     _put_size(out, Summary.HIDDEN_VICTIMS, without(victims, safe), 4)
 
 
 @kernel
-def _write_flags(public: Public, relations: Relations, out: Array) -> None:
-    board, pieces, empty = public.rules.board, relations.pieces, read(relations.ways.empty)
+def _write_flags(grid: Grid, relations: Relations, out: Array) -> None:
+    pieces = relations.pieces
+    empty = vacant(grid)
     mobile, movers, gates = read(pieces.mobile), read(relations.movers), read(relations.gates)
     reach, flags, suspects = (
-        reached(relations.ways, movers),
+        reached(grid, movers),
         ours(pieces, FLAG, FLAG),
         read(pieces.flags),
     )
@@ -331,13 +332,13 @@ def _write_flags(public: Public, relations: Relations, out: Array) -> None:
     out[Summary.RAID + 2] = nearness(relations.to_home, mobile)
     for place, posts in enumerate((empty, mobile, read(relations.from_enemies[0]), reach)):
         _put_size(out, Summary.GATES + place, gates & posts, size(gates))
-    put(out, Summary.GATES + 4, _ranks(pieces, gates) / max(size(gates), 1))
+    put(out, Summary.GATES + 4, _ranks(grid, pieces, gates) / max(size(gates), 1))
     for place, posts in enumerate((mobile, mobile & read(pieces.known), read(relations.heavy))):
         out[Summary.GATE_NEAR + place] = nearness(relations.to_gates, posts)
     _put_size(out, Summary.FLAGS_SHOWN, flags & read(pieces.shown), size(flags))
     _put_size(out, Summary.FLAGS_SHOWN + 1, suspects & read(pieces.shown), size(suspects))
     out[Summary.ASSAULT] = ONE * any_in(reach & suspects)
     out[Summary.ASSAULT + 1] = nearness(relations.to_flags, movers)
-    beside = linked(board, suspects)
+    beside = linked(grid, suspects)
     for place, posts in enumerate((empty, movers, reach)):
         _put_size(out, Summary.SIEGE + place, beside & posts, size(beside))

@@ -110,6 +110,12 @@ def as_amounts(tariff: Tariff, lanes: Lanes) -> Lanes:
 
 
 @inline
+def as_signed(tariff: Tariff, amounts: Lanes) -> Lanes:
+    """For nets, which are small enough. A processor collects signs faster than it compares."""
+    return convert(amounts, if_none(tariff.wide, np.int8, np.int16))
+
+
+@inline
 def fits(card: int, row: int) -> Lanes:
     """Whether each King gives the card this office."""
     fitting: Lanes = load(_FINES[card, row], 0, PLACES) == 0

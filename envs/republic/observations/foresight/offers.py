@@ -139,8 +139,11 @@ def appraise(
         own_best = max(own_best, choose(has(open_rows, row), net, -never))
     out.own_best = money.unit(tariff) * own_best
     expected, chances, places = 0.0, _AMONG_SIX[count(unseen)], places_of(unseen)
-    for amount in range(money.best_pay(tariff, open_rows), 0, -1):
-        expected += chances[count(packed(nets >= amount) & places) + count(unseen & JOKERS)]
+    highest = money.best_pay(tariff, open_rows)
+    short = highest - 1 - money.as_signed(tariff, nets)  # Below 0, it earns that many units.
+    for _ in range(highest):
+        expected += chances[count(packed(short < 0) & places) + count(unseen & JOKERS)]
+        short -= 1
     out.next_best = money.unit(tariff) * expected
 
 

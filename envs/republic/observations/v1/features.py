@@ -207,9 +207,11 @@ def _first_alike(public: Public, options: _Options, index: int) -> int:
     """Settling, impeaching and each dismissal of the cheapest repair all lead to one board."""
     board = options.boards[index]
     for other in range(0 if public.phase == APPOINTING else index):
-        rows = load(options.boards[other].rows, 0, ROWS) != load(board.rows, 0, ROWS)
+        differs = options.hands[other] ^ options.hands[index]
+        for row in range(ROWS):
+            differs |= options.boards[other].rows[row] ^ board.rows[row]
         fines = prospects.read(options.boards[other].fines) != prospects.read(board.fines)
-        if not packed(rows) | packed(fines) | options.hands[other] ^ options.hands[index]:
+        if not differs | packed(fines):
             return other
     return index
 
@@ -267,7 +269,7 @@ def _weigh_actions(
             else:
                 store(out, 0, load(rows[alike], _FIRST_WIDTH, _PROSPECT_WIDTH))
             merit += out[Prospect.OWN_BEST] / 8 - out[Prospect.RIVAL_BEST] / 4
-            offices = prospects.mean_under_possible_kings(tariff, board, hand.pay)
+            offices = prospects.mean_under_possible_kings(board, hand.pay)
             merit += 0.2 * money.unit(tariff) * offices
             merit += joker * count(options.hands[index] & JOKERS)
             merit -= joker * joker_chance * has(board.open_rows, replies.joker_row(tariff))

@@ -15,13 +15,11 @@ from hiddenranks.envs.jit.intrinsics.integers import count, lowest
 from hiddenranks.envs.jit.intrinsics.lanes import (
     Lanes,
     add_up,
-    bit_counts,
     convert,
     least,
     load,
     maximum,
     packed,
-    rearranging,
     store,
     unpacked,
     where,
@@ -51,7 +49,6 @@ _CHEAP = np.array([12, 30, 60])  # chips
 _EACH_BYTE = 0x01010101010101
 _TOP_BITS = 0x80 * _EACH_BYTE
 _TALLEST = 0x7F  # cards, in a row beneath the last
-_row_below = rearranging([*range(1, ROWS), SOLDIER])
 
 # HOLDS[unseen cards, those of some sort]: the chance of one among a mover's six.
 _left = np.arange(CARDS + 1)[:, None, None] - np.arange(HAND + 1)
@@ -84,6 +81,7 @@ class Holding(Record):
 
     offices: Annotated[Array, np.uint8, KNIGHT, PLACES]
     pay: ByPlace  # of those offices
+    mask: ByPlace  # all ones at its places
     places: Int64
     size: Int64  # with any jokers
     jokers: Int64
@@ -96,6 +94,7 @@ class Board(Record):
     fines: ByPlace
     costs: Annotated[Array, np.uint8, ROWS, PLACES]
     nets: ByPlace  # each card's best in the open rows, or zero
+    possible: ByPlace  # all ones at the possible Kings
     rows: Annotated[Array, np.int64, ROWS]
     heights: Int64  # a byte for each row, with its number of cards
     open_rows: Int64
@@ -117,9 +116,16 @@ def read(by_place: Array) -> Lanes:
     return load(by_place, 0, PLACES)
 
 
+@inline
+def _mask_of(tariff: Tariff, chosen: Lanes) -> Lanes:
+    """Without AVX-512, booleans that outlive a branch or a loop are kept one by one."""
+    return where(chosen, money.everywhere(tariff, money.never(tariff)), 0)
+
+
 @kernel
 def hold(tariff: Tariff, cards: int, out: Holding) -> None:
     out.places, out.size, out.jokers = offers.places_of(cards), count(cards), count(cards & JOKERS)
+    store(out.mask, 0, _mask_of(tariff, unpacked(out.places, PLACES)))
     offers.count_offices(tariff, out.places, out.offices)
     pay = money.everywhere(tariff, 0)
     for row in range(KNIGHT):
@@ -130,9 +136,15 @@ def hold(tariff: Tariff, cards: int, out: Holding) -> None:
 @kernel
 def appraise(tariff: Tariff, board: Board) -> None:
     offers.write_costs(read(board.fines), board.costs)
-    heights = convert(bit_counts(load(board.rows, 0, ROWS)), np.int8)
-    board.heights = packed(heights)
-    board.open_rows = packed(heights < _row_below(heights)) | 1 << SOLDIER  # R5
+    possible = _mask_of(tariff, read(board.fines) == 0)
+    if money.has_free_row(tariff):
+        possible = _mask_of(tariff, unpacked(_places_of_possible_kings(board.rows), PLACES))
+    store(board.possible, 0, possible)
+    heights = 0
+    for row in range(ROWS):
+        heights |= count(board.rows[row]) << 8 * row
+    board.heights = heights
+    board.open_rows = court.open_rows(board.rows)
     nets = _open_nets_in(tariff, board, KING)
     nets = maximum(nets, _open_nets_in(tariff, board, QUEEN))
     nets = maximum(nets, _open_nets_in(tariff, board, LORD))
@@ -163,7 +175,7 @@ def most(tariff: Tariff, amounts: Lanes) -> int:
 
 @inline
 def best(tariff: Tariff, nets: Lanes, cards: Holding) -> int:
-    return most(tariff, where(unpacked(cards.places, PLACES), nets, 0))
+    return most(tariff, nets & read(cards.mask))
 
 
 @inline
@@ -173,20 +185,23 @@ def chance_of(wanted: Lanes, unseen: Holding) -> float:
 
 
 @inline
-def mean_best(nets: Lanes, highest: int, unseen: Holding) -> float:
+def mean_best(tariff: Tariff, nets: Lanes, highest: int, unseen: Holding) -> float:
     """Each unit counts by the chance of earning it. No net is above `highest`."""
     total = 0.0
     holds = HOLDS[unseen.size]
-    left = where(unpacked(unseen.places, PLACES), nets, 0)
+    short = 0 - money.as_signed(tariff, nets & read(unseen.mask))  # Below 0, it earns the unit.
     for _ in range(0, highest, 2):
-        total += holds[count(packed(left != 0))] + holds[count(packed(left > 1))]
-        left = maximum(left, 2) - 2
+        first = holds[count(packed(short < 0))]
+        short += 1
+        second = holds[count(packed(short < 0))]
+        short += 1
+        total += first + second
     return total
 
 
 @inline
 def rivals_best(tariff: Tariff, board: Board, unseen: Holding) -> float:
-    return mean_best(read(board.nets), money.best_pay(tariff, board.open_rows), unseen)
+    return mean_best(tariff, read(board.nets), money.best_pay(tariff, board.open_rows), unseen)
 
 
 @inline
@@ -212,11 +227,9 @@ def _places_of_possible_kings(rows: Array) -> int:
 
 
 @inline
-def mean_under_possible_kings(tariff: Tariff, board: Board, by_king: Array) -> float:
-    possible = read(board.fines) == 0
-    if money.has_free_row(tariff):
-        possible = unpacked(_places_of_possible_kings(board.rows), PLACES)
-    return _total(where(possible, read(by_king), 0)) / max(count(packed(possible)), 1)
+def mean_under_possible_kings(board: Board, by_king: Array) -> float:
+    possible = read(board.possible)
+    return _total(possible & read(by_king)) / max(count(packed(possible != 0)), 1)
 
 
 @kernel
@@ -245,15 +258,15 @@ def describe(tariff: Tariff, board: Board, hand: Holding, unseen: Holding, out: 
     for row in range(KNIGHT):
         earned = nets_in(tariff, board, row)
         found[Prospect.OWN_NET + row] = money.share_of_pay(tariff, best(tariff, earned, hand), row)
-        rival_net = mean_best(earned, money.pay(tariff, row), unseen)
+        rival_net = mean_best(tariff, earned, money.pay(tariff, row), unseen)
         found[Prospect.RIVAL_NET + row] = money.share_of_pay(tariff, rival_net, row)
         found[Prospect.RIVAL_FITS + row] = chance_of(read(board.costs[row]) == 0, unseen)
         own = hand.offices[row]
-        found[Prospect.OWN_OFFICES + row] = mean_under_possible_kings(tariff, board, own)
+        found[Prospect.OWN_OFFICES + row] = mean_under_possible_kings(board, own)
         found[Prospect.OWN_OFFICES + KNIGHT + row] = _total(weights * read(own)) / weight
         others = unseen.offices[row]
         scale = (1.0, 0.5, 0.5, 0.25)[row]
-        possible = mean_under_possible_kings(tariff, board, others)
+        possible = mean_under_possible_kings(board, others)
         found[Prospect.UNSEEN_OFFICES + row] = scale * possible
         near = _total(weights * read(others)) / weight
         found[Prospect.UNSEEN_OFFICES + KNIGHT + row] = scale * near

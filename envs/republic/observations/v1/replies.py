@@ -13,8 +13,8 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has, without_lowest
 from hiddenranks.envs.jit.decorators import inline, kernel
-from hiddenranks.envs.jit.intrinsics.integers import choose, count, lowest, nth
-from hiddenranks.envs.jit.intrinsics.lanes import least, load, packed, store, union, unpacked, where
+from hiddenranks.envs.jit.intrinsics.integers import count, lowest, nth
+from hiddenranks.envs.jit.intrinsics.lanes import least, load, packed, store, where
 from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.structs import Record, dtype_of
 from hiddenranks.envs.layout import Layout, put_all
@@ -35,6 +35,7 @@ from hiddenranks.envs.republic.observations.v1 import prospects
 from hiddenranks.envs.republic.observations.v1.prospects import Board, Holding, read
 
 _MOST, _MOST_ALIKE = 7, 3  # appointments that are tried, and of those that earn the same
+_AT_ONCE, _ROOM = 8, _MOST + _MOST_ALIKE  # merits in one comparison; room to write past the last
 _LEAST, _USUAL = 6, 4  # chips, at the usual pay: for one to be tried, and for any other
 _DENIAL = 0.6  # the cost to a player of each chip that the next can expect
 # _SPLITS[samples, sample, cards]: the first of some cards that a sample stands for.
@@ -55,21 +56,24 @@ class Reply(Layout):
 
 
 WIDTH = Reply.width()
+_PADDED = 16  # `WIDTH`, as whole vectors
 
 
 class _Tried(Record):
     """Appointments that the next player might make."""
 
     boards: Annotated[Sequence[Board], Board, _MOST]  # that they would leave
-    nets: Annotated[Array, np.float64, _MOST]
-    rivals: Annotated[Array, np.float64, _MOST]  # `prospects.rivals_best` of those boards
-    merits: Annotated[Array, np.float64, _MOST]  # to that player
-    cards: Annotated[Array, np.int64, _MOST]  # that each stands for
+    places: Annotated[Array, np.int64, _ROOM]  # of the cards
+    nets: Annotated[Array, np.int64, _ROOM]
+    cards: Annotated[Array, np.int64, _ROOM]  # that each stands for
+    rivals: Annotated[Array, np.float64, _ROOM]  # `prospects.rivals_best` of those boards
+    merits: Annotated[Array, np.float64, _ROOM]  # to that player
+    order: Annotated[Array, np.int64, _ROOM]  # from the most merit down
 
 
 class _Replies(Record):
-    one: Annotated[Array, np.float64, WIDTH]
-    mean: Annotated[Array, np.float64, WIDTH]
+    one: Annotated[Array, np.float64, _PADDED]
+    mean: Annotated[Array, np.float64, _PADDED]
 
 
 _TRIED = money.dtypes_of(_Tried)
@@ -82,14 +86,18 @@ def _appoint(tariff: Tariff, board: Board, card: int, row: int, out: Board) -> N
     fines = read(board.fines) + money.fines_for(tariff, card, row)
     allowed = where(money.fits(card, row), fines, money.never(tariff))
     king = repairs.king_among(tariff, packed(allowed == least(allowed)), board.rows, 0)
-    rows = load(board.rows, 0, ROWS)
-    gone = rows & (load(KINGS_FOR[king], 0, ROWS) ^ -1) & ~JOKERS
-    store(out.rows, 0, where(unpacked(1 << row, ROWS), rows ^ gone | 1 << card, rows ^ gone))
-    dismissed = union(gone)
-    while dismissed:
-        leaving = lowest(dismissed)
-        fines -= money.fines_for(tariff, leaving, court.row_of(board.rows, leaving))
-        dismissed = without_lowest(dismissed)
+    dismissed = 0
+    for each in range(ROWS):
+        gone = board.rows[each] & ~KINGS_FOR[king, each] & ~JOKERS
+        out.rows[each] = board.rows[each] ^ gone | (each == row) << card
+        dismissed |= gone
+    while True:
+        for _ in range(2):  # A steady count is predictable. A joker, which costs nothing, pads it.
+            leaving = lowest(dismissed | JOKERS)
+            fines -= money.fines_for(tariff, leaving, court.row_of(board.rows, leaving))
+            dismissed = without_lowest(dismissed)
+        if not dismissed:
+            break
     store(out.fines, 0, fines)
     prospects.appraise(tariff, out)
 
@@ -110,6 +118,7 @@ def _add(
     nets = read(board.nets)
     own = prospects.best(tariff, nets, hand)
     scale = money.unit(tariff) / 32
+    out[WIDTH:] = 0
     out[Reply.PAY] = net * scale
     out[Reply.RIVAL_BEST] = rivals * scale
     out[Reply.OWN_BEST] = own * scale
@@ -123,11 +132,11 @@ def _add(
         delay = king_delay if row == KING else prospects.delay(board, row)
         out[Reply.TIMELY + row] = ((delay > 0) & (delay <= 2)) * out[Reply.OWN_NET + row]
     out[Reply.QUEEN_OPEN] = has(board.open_rows, QUEEN)
-    own_offices = prospects.mean_under_possible_kings(tariff, board, hand.pay)
-    unseen_offices = prospects.mean_under_possible_kings(tariff, board, unseen.pay)
+    own_offices = prospects.mean_under_possible_kings(board, hand.pay)
+    unseen_offices = prospects.mean_under_possible_kings(board, unseen.pay)
     out[Reply.OFFICES] = own_offices * (scale / 2)
     out[Reply.OFFICES + 1] = unseen_offices * (scale / 4)
-    store(replies.mean, 0, load(replies.mean, 0, WIDTH) + chance * load(out, 0, WIDTH))
+    store(replies.mean, 0, load(replies.mean, 0, _PADDED) + chance * load(out, 0, _PADDED))
 
 
 @inline
@@ -146,32 +155,50 @@ def joker_row(tariff: Tariff) -> int:
 
 
 @inline
-def _try_appointments(tariff: Tariff, board: Board, unseen: Holding, out: _Tried) -> int:
+def _list_appointments(tariff: Tariff, board: Board, unseen: Holding, out: _Tried) -> int:
     """The best paid first. Of many that earn the same, a few stand for all. Returns how many."""
     found = 0
     worth_trying = math.ceil(_LEAST * money.level(tariff) / money.unit(tariff))
-    nets = read(board.nets)
-    left = packed(nets >= worth_trying) & unseen.places
-    while left and found < _MOST:
-        net = prospects.most(tariff, where(unpacked(left, PLACES), nets, 0))
-        places = packed(nets == net) & left
-        left &= ~places
+    left = read(board.nets) & read(unseen.mask)
+    while found < _MOST and packed(left >= worth_trying):
+        net = prospects.most(tariff, left)
+        places = packed(left == net)
+        left = where(left == net, 0, left)
         alike = count(places)
         samples = min(alike, _MOST_ALIKE, _MOST - found)
-        for sample in range(samples):
+        for sample in range(_MOST_ALIKE):  # Any too many are overwritten or never read.
             first = _SPLITS[samples, sample, alike]
             last = _SPLITS[samples, sample + 1, alike]
-            place = nth(places, (first + last) // 2)
-            row = _row_paying(tariff, board, place, net)
-            _appoint(tariff, board, CARD_AT[place], row, out.boards[found])
-            out.nets[found] = net
-            out.cards[found] = last - first
-            found += 1
-    # In a loop of its own, so that the processor can work on several boards at once.
+            out.places[found + sample] = nth(places, min((first + last) // 2, alike - 1))
+            out.nets[found + sample] = net
+            out.cards[found + sample] = last - first
+        found += samples
+    return found
+
+
+@inline
+def _try_appointments(tariff: Tariff, board: Board, unseen: Holding, out: _Tried) -> int:
+    """Each step has a loop of its own, so that the processor can work on several boards at once."""
+    found = _list_appointments(tariff, board, unseen, out)
+    for each in range(found):
+        row = _row_paying(tariff, board, out.places[each], out.nets[each])
+        _appoint(tariff, board, CARD_AT[out.places[each]], row, out.boards[each])
     for each in range(found):
         out.rivals[each] = prospects.rivals_best(tariff, out.boards[each], unseen)
         out.merits[each] = out.nets[each] - _DENIAL * out.rivals[each]
     return found
+
+
+@inline
+def _rank(tried: _Tried, found: int, floor: float) -> int:
+    """Write the `order`, with the earlier of two equals first. Returns how many beat the floor."""
+    merits = load(tried.merits, 0, _AT_ONCE)
+    real = (1 << found) - 1
+    for each in range(found):
+        higher = packed(merits > tried.merits[each]) & real
+        equal = packed(merits == tried.merits[each]) & (1 << each) - 1
+        tried.order[count(higher | equal)] = each
+    return count(packed(merits > floor) & real)
 
 
 @kernel
@@ -190,6 +217,7 @@ def describe(
     Unless it `tries`, the board stays as it is.
     """
     tried = scratch(money.sized(tariff, _TRIED))
+    tried.merits.fill(0)
     replies = scratch(_REPLIES)
     replies.mean.fill(0)
     left = 1.0  # the chance that no joker is played
@@ -205,18 +233,12 @@ def describe(
     usual = _USUAL * money.level(tariff) / money.unit(tariff)
     holds = prospects.HOLDS[unseen.size]
     preferred = 0  # cards, for any of which the player would have done something else
-    merits = load(tried.merits, 0, _MOST)
-    waiting = packed(merits > usual - _DENIAL * rivals) & (1 << found) - 1
-    while waiting:
-        best = lowest(waiting)
-        others = without_lowest(waiting)
-        while others:
-            best = choose(tried.merits[lowest(others)] > tried.merits[best], lowest(others), best)
-            others = without_lowest(others)
-        waiting &= ~(1 << best)
+    for rank in range(_rank(tried, found, usual - _DENIAL * rivals)):
+        best = tried.order[rank]
         chance = left * (holds[preferred + tried.cards[best]] - holds[preferred])
         after = tried.boards[best]
-        _add(tariff, chance, tried.nets[best], tried.rivals[best], after, hand, unseen, replies)
+        net = float(tried.nets[best])
+        _add(tariff, chance, net, tried.rivals[best], after, hand, unseen, replies)
         preferred += tried.cards[best]
     _add(tariff, left * (1 - holds[preferred]), usual, rivals, board, hand, unseen, replies)
     put_all(out, replies.mean[:], WIDTH)

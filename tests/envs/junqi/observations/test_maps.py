@@ -6,6 +6,7 @@ import pytest
 from hiddenranks.envs import junqi_v0
 from hiddenranks.envs.jit import bits
 from hiddenranks.envs.jit.decorators import entry
+from hiddenranks.envs.jit.intrinsics.choices import pick
 from hiddenranks.envs.jit.intrinsics.lanes import store
 from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.structs import NOBODY
@@ -58,15 +59,15 @@ def test_j5_j6_the_features_consider_the_moves_that_the_rules_allow(states):
 
 
 @entry
-def reach_by_bitboards(states, source, engineer, empty, out):
-    board = states[0].rules.board
-    here = bitboards.only(board, source)
-    ways = scratch(bitboards.WAYS)
-    bitboards.find_ways(board, bitboards.read(empty), ways)
+def reach_by_bitboards(states, wide, source, engineer, empty, out):
+    ways = scratch(pick(wide, bitboards.WAYS))
+    grid = bitboards.Grid(states[0].rules.board, wide, ways)
+    here = bitboards.only(grid, source)
+    bitboards.find_ways(grid, bitboards.read(empty))
     if engineer:
-        store(out, 0, bitboards.reached_round_corners(ways, here))
+        store(out, 0, bitboards.reached_round_corners(grid, here))
     else:
-        store(out, 0, bitboards.reached(ways, here))
+        store(out, 0, bitboards.reached(grid, here))
 
 
 def test_j5_bitboards_reach_the_posts_that_the_rules_allow(states):
@@ -75,11 +76,12 @@ def test_j5_bitboards_reach_the_posts_that_the_rules_allow(states):
         by_rules, columns = np.zeros((2, 384, 384), np.int8), np.arange(rules.width)
         mark_destinations(one, *by_rules)
         posts = slice(rules.posts)
-        empty, rows = np.zeros((2, 16), np.int32)
+        wide = bitboards.WIDE if rules.width > bitboards.WIDEST_NARROW else bitboards.NARROW
+        empty, rows = np.zeros((2, 16), np.int32 if wide else np.int16)
         empty[:12] = (me.kind | me.enemy == 0)[posts].reshape(12, -1) @ (1 << columns)
         barred = (me.kind != 0) | (me.enemy != 0) & (TERRAIN[rules.board] == CAMP)
         for source in np.flatnonzero(by_rules[0].any(axis=1)):
-            reach_by_bitboards(one, source, me.kind[source] == ENGINEER, empty, rows)
+            reach_by_bitboards(one, wide, source, me.kind[source] == ENGINEER, empty, rows)
             found = (rows[:12, None] >> columns & 1).ravel() & ~barred[posts]
             assert np.array_equal(found, by_rules[0, source, posts] != 0)
 
