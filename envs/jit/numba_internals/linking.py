@@ -31,6 +31,7 @@ class Code:
     callees: tuple["Code", ...] = ()
     environments: tuple[Any, ...] = ()  # Numba's, which `print` needs
     portable: bool = True  # False if it holds an address in this process, as of a huge array
+    is_numbas: bool = False  # LLVM links it only into a module that already calls it.
 
 
 class Library:
@@ -89,7 +90,7 @@ def _codegen() -> Any:
 def _from_numba(library: Any) -> Code:
     """One of the functions that Numba itself writes in Python, such as `fill`."""
     data = library._get_module_for_linking().as_bitcode()
-    return Code(f"{library.name} {hash(data)}", data, native=False)
+    return Code(f"{library.name} {hash(data)}", data, native=False, is_numbas=True)
 
 
 def _parse(module: Any) -> Any:
@@ -110,7 +111,9 @@ def _reached(codes: Iterable[Code]) -> list[Code]:
 def _to_machine_code(code: Code, wrappers: list[Any], exports: set[str]) -> Code:
     reached = _reached([code])
     taken_in = [each for each in reached if not each.native]
-    module, *others = [*(llvm.parse_bitcode(each.data) for each in taken_in), *wrappers]
+    ours = [llvm.parse_bitcode(each.data) for each in taken_in if not each.is_numbas]
+    numbas = [llvm.parse_bitcode(each.data) for each in taken_in if each.is_numbas]
+    module, *others = [*ours, *wrappers, *numbas]
     for other in others:
         module.link_in(other)
     for function in module.functions:

@@ -144,6 +144,35 @@ def test_a_kernel_is_compiled_again_exactly_when_what_it_refers_to_changes(tmp_p
     assert run() == (50, False)
 
 
+UNUSED_BY_ITS_FIRST_CALLER = """
+from hiddenranks.envs.jit.decorators import entry, kernel
+
+@kernel
+def never_calls(x):
+    zero = 0
+    return max(x, 1.0) if zero + zero else x
+
+@kernel
+def calls(x):
+    return max(x, 2.0)
+
+@kernel
+def between(x):
+    return calls(x)
+
+@entry
+def both(x):
+    return never_calls(x) + between(x)
+"""
+
+
+def test_a_cached_kernel_brings_a_builtin_that_its_first_caller_optimised_away(tmp_path):
+    (tmp_path / "mine.py").write_text(UNUSED_BY_ITS_FIRST_CALLER)
+    line = [sys.executable, "-c", "import mine; print(mine.both(1.0))"]
+    for _ in ("compiled", "loaded"):
+        assert subprocess.check_output(line, cwd=tmp_path, text=True, timeout=120) == "3.0\n"
+
+
 def test_it_compiles_with_a_notice_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "file").touch()
     code = (
