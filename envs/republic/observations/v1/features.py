@@ -77,6 +77,7 @@ class _Options(Record):
     boards: Annotated[Sequence[Board], Board, MOST_LEGAL]
     holdings: Annotated[Sequence[Holding], Holding, MOST_LEGAL]
     hands: Annotated[Array, np.int64, MOST_LEGAL]
+    holders: Annotated[Array, np.int64, MOST_LEGAL]  # the action whose holding is this one's
     rivals: Annotated[Array, np.float64, MOST_LEGAL]  # `prospects.rivals_best`
     merits: Annotated[Array, np.float64, MOST_LEGAL + _AT_ONCE]
     alike: Annotated[Array, np.int64, MOST_LEGAL]  # the first action that leaves the same
@@ -217,6 +218,17 @@ def _first_alike(public: Public, options: _Options, index: int) -> int:
 
 
 @inline
+def _holding_for(tariff: Tariff, options: _Options, index: int) -> int:
+    """The appointments of one card come together, and all leave the same hand."""
+    if index and options.hands[index] == options.hands[index - 1]:
+        options.holders[index] = options.holders[index - 1]
+    else:
+        options.holders[index] = index
+        prospects.hold(tariff, options.hands[index], options.holdings[index])
+    return int(options.holders[index])
+
+
+@inline
 def _count_better(merits: Array, actions: int, index: int) -> int:
     """Of two actions with equal merits, the earlier counts as the better."""
     if actions <= _FORESEEN:
@@ -262,9 +274,8 @@ def _weigh_actions(
         options.hands[index] = _useful_hand(public, me) & ~(1 << repair.card)
         if court.cards_left(public):
             alike = options.alike[index] = _first_alike(public, options, index)
-            hand = options.holdings[alike]
+            hand = options.holdings[_holding_for(tariff, options, index)]
             if alike == index:
-                prospects.hold(tariff, options.hands[index], hand)
                 options.rivals[index] = prospects.describe(tariff, board, hand, unseen, out)
             else:
                 store(out, 0, load(rows[alike], _FIRST_WIDTH, _PROSPECT_WIDTH))
@@ -290,7 +301,7 @@ def _weigh_actions(
             store(reply, 0, load(rows[alike], _FIRST_WIDTH + Feature.REPLY, _REPLY_WIDTH))
             continue
         board = options.boards[alike]
-        hand = options.holdings[alike]
+        hand = options.holdings[options.holders[index]]
         rivals = options.rivals[alike]
         replies.describe(
             tariff, board, rivals, hand, unseen, joker_chance, better < _FORESEEN, reply
