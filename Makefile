@@ -78,6 +78,7 @@ format: $(VENV)/.dev
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.batched_peers
 	$(BIN)/python -m benchmarks.tournaments
 	$(BIN)/python -m benchmarks.table
 	$(BIN)/python -m benchmarks.search

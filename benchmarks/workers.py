@@ -1,71 +1,75 @@
-"""Training's speed on two workers, beside a busy core, and as one of sixteen would find it.
+"""Every shipped recipe on two workers, and where more would stand: `python -m benchmarks.workers`.
 
-Run it as `python -m benchmarks.workers`, on a machine with two idle cores.
+It needs two idle cores.
 """
 
 import argparse
 import statistics
-import tempfile
+from functools import partial
+from pathlib import Path
 
-from benchmarks.training import busy_core
-from hiddenranks.train import train
+from benchmarks import exchange
+from benchmarks.checkouts import in_turns
+from benchmarks.measures import training
+from hiddenranks.agents.networks import building
 from hiddenranks.train.recipe.loading import load_recipe
 
-_MANY = 16
-_CASES = {
-    "`republic-fast`": ("republic-fast", None),
-    "`junqi-fast`": ("junqi-fast", None),
-    "`republic --network cards`": ("republic", "cards"),
-}
+RECIPES = sorted(path.stem for path in (Path(__file__).parents[1] / "configs").glob("*.toml"))
+_PROJECTED = ("republic-fast", "junqi-fast", "republic-expert", "junqi-expert", "junqi-planes")
+_MANY = (16, 64)
 
 
-def _rate(recipe: str, network: str | None, seconds: float, workers: int, share: int = 1) -> float:
+def _rate(recipe: str, seconds: float, workers: int = 1, share: int = 1) -> float:
     """Steps a second of wall time. With `share`, of that part of the games and the minibatch."""
-    ppo = load_recipe(recipe, [{"network": {"class": network}}], False).ppo
-    settings = {
-        "device": "cpu",
-        "checkpoints": 0,
-        "evaluation": {"games": 0, "anchors": []},
-        "ppo": {"envs": ppo.envs // share, "batch_size": ppo.batch_size // share},
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        result = train(
-            recipe,
-            minutes=seconds / 60,
-            out=folder,
-            settings=settings,
-            progress=False,
-            network=network,
-            workers=workers,
-        )
-    return result.steps / result.seconds
+    ppo = load_recipe(recipe, [], False).ppo
+    sizes = {"envs": ppo.envs // share, "batch_size": ppo.batch_size // share}
+    return training({"ppo": sizes}, recipe=recipe, minutes=seconds / 60, workers=workers)
 
 
-def _round(recipe: str, network: str | None, seconds: float) -> list[float]:
-    one, two = (_rate(recipe, network, seconds, workers) for workers in (1, 2))
-    with busy_core():
-        crowded = _rate(recipe, network, seconds, 2)
-    many = _MANY * _rate(recipe, network, seconds, 1, _MANY) / one
-    return [one, two / one, crowded / one, (_MANY / many - 1) / (_MANY - 1), many]
+def two_over_one(recipe: str, seconds: float, rounds: int) -> str:
+    by_round = in_turns([partial(_rate, recipe, seconds, workers) for workers in (1, 2)], rounds)
+    one = statistics.median(one for one, _ in by_round)
+    gains = [two / one for one, two in by_round]
+    spread = f"{min(gains):.2f} to {max(gains):.2f}"
+    return f"| `{recipe}` | {one / 1e3:.1f}k | {statistics.median(gains):.2f}x ({spread}) |"
+
+
+def _parameter_sizes(recipe: str) -> list[int]:
+    network = building.new_network(load_recipe(recipe, [], False).design(), None, None)
+    return [each.numel() for each in network.parameters()]
+
+
+def projection(recipe: str, cost: exchange.Exchange, seconds: float) -> str:
+    """One worker is timed with the share that each of many would have, and the exchange added."""
+    ppo = load_recipe(recipe, [], False).ppo
+    steps = ppo.batch_size / ppo.epochs  # played, for each step of the optimiser
+    alone = steps / _rate(recipe, seconds)
+    cells = [f"{sum(_parameter_sizes(recipe)):,}", f"{1e3 * alone:.0f}", f"{1e3 * cost.whole:.2f}"]
+    for workers in _MANY:
+        working = steps / workers / _rate(recipe, seconds, share=workers)
+        cells.append(f"{alone / (working + cost.among(workers)):.1f}x ({alone / working:.1f}x)")
+    return f"| `{recipe}` | {' | '.join(cells)} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.workers", description=__doc__)
-    parser.add_argument("--seconds", type=float, default=6, help="of each run")
+    parser.add_argument("--seconds", type=float, default=5, help="of each run")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--recipes", nargs="*", choices=RECIPES, default=RECIPES)
+    parser.add_argument("--projected", nargs="*", choices=RECIPES, default=_PROJECTED)
     options = parser.parse_args()
-    print(
-        "| recipe | steps a second, one worker | two workers | two, beside a busy core "
-        "| serial share | at most, on 16 |\n|---|---|---|---|---|---|"
-    )
-    for name, case in _CASES.items():
-        rounds = [_round(*case, options.seconds) for _ in range(options.rounds)]
-        one, two, crowded, serial, many = map(statistics.median, zip(*rounds, strict=True))
-        print(
-            f"| {name} | {one / 1e3:.1f}k | {two:.2f}x | {crowded:.2f}x | {serial:.0%} "
-            f"| {many:.1f}x |",
-            flush=True,
-        )
+    print("| recipe | steps a second, one worker | two workers (range) |\n|---|---|---|")
+    for recipe in options.recipes:
+        print(two_over_one(recipe, options.seconds, options.rounds), flush=True)
+    if not options.projected:
+        return
+
+    costs = exchange.measure(list(map(_parameter_sizes, options.projected)))
+    print(f"\nAveraging one weight's gradient takes {1e3 * costs[0].latency:.2f} ms.\n")
+    many = " | ".join(f"{workers} workers (with a free exchange)" for workers in _MANY)
+    print(f"| recipe | weights | ms a step, one worker | ms an exchange | {many} |\n{'|---' * 6}|")
+    for recipe, cost in zip(options.projected, costs, strict=True):
+        print(projection(recipe, cost, options.seconds), flush=True)
 
 
 if __name__ == "__main__":

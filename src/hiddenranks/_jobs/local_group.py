@@ -18,7 +18,7 @@ _GRACE_SECONDS = 2.0  # for the followers to tidy up
 
 
 @contextlib.contextmanager
-def start_group(size: int, follow: Callable[[ProcessGroup], None]) -> Iterator[ProcessGroup]:
+def start_group(size: int, follow: Callable[[ProcessGroup], object]) -> Iterator[ProcessGroup]:
     """Lead a group whose other members each run `follow`, until this context ends."""
     if size == 1:
         yield ProcessGroup()
@@ -53,7 +53,7 @@ def start_group(size: int, follow: Callable[[ProcessGroup], None]) -> Iterator[P
 
 
 def _run_follower(
-    follow: Callable[[ProcessGroup], None],
+    follow: Callable[[ProcessGroup], object],
     rank: int,
     size: int,
     pipe: Link,
