@@ -7,6 +7,7 @@ import contextlib
 import datetime
 import os
 import socket
+import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -52,7 +53,7 @@ def gloo(where: Rendezvous, rank: int, size: int, patience: datetime.timedelta =
     else:
         # Gloo would take the address of the machine's own name, which is often a loopback one.
         interface = os.environ.get(_INTERFACE) or _interface_toward(where.master)
-    with _environment(_INTERFACE, interface):
+    with _environment(_INTERFACE, interface), _starting_patient_threads():
         return dist.ProcessGroupGloo(where.store, rank, size, patience)
 
 
@@ -88,3 +89,20 @@ def _environment(name: str, value: str) -> Iterator[None]:
             os.environ.pop(name, None)
         else:
             os.environ[name] = before
+
+
+@contextlib.contextmanager
+def _starting_patient_threads() -> Iterator[None]:
+    """On Linux, threads that are started inside do not take a core from others when they wake.
+
+    Gloo's polling thread spins while another holds a connection's lock. Where every core is busy
+    it would take that other's core, and each sum would wait for the scheduler's next tick.
+    """
+    if sys.platform != "linux" or os.sched_getscheduler(0) != os.SCHED_OTHER:
+        yield
+        return
+    with contextlib.ExitStack() as undo:
+        with contextlib.suppress(OSError):  # A sandbox may forbid it.
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+            undo.callback(os.sched_setscheduler, 0, os.SCHED_OTHER, os.sched_param(0))
+        yield
