@@ -34,8 +34,10 @@ _STOCK = {
 _LEARNING_STEPS = 2_000_000
 
 
-def _row(measure: str, rates: Sequence[Callable[[], float]], rounds: int) -> str:
-    by_round = in_turns(rates, rounds)
+def _row(
+    measure: str, rates: Sequence[Callable[[], float]], rounds: int, warms_up: bool = True
+) -> str:
+    by_round = in_turns(rates, rounds, warms_up)
     theirs, ours = map(statistics.median, zip(*by_round, strict=True))
     each = [new / old for old, new in by_round]
     spread = f"{min(each):.2f} to {max(each):.2f}"
@@ -54,10 +56,14 @@ def _rate(side: Callable[..., Any], results: list[Any], name: str, **keywords: A
 def experts(sides: Sides, rounds: int) -> Iterator[str]:
     """A trained policy has fewer likely actions and longer games, so it is timed too."""
     for game, sizes in _SIZES.items():
+        for side in sides:  # It may have to compile.
+            side("training", recipe=f"{game}-expert", steps=1)
         for start, init in (("from scratch", None), ("from `expert`", "expert")):
             run = {"recipe": f"{game}-expert", "steps": sizes.steps, "workers": 2, "init": init}
             rates = [partial(side, "training", **run) for side in sides]
-            yield _row(f"`{game}-expert` {start}, steps on two workers", rates, rounds)
+            yield _row(
+                f"`{game}-expert` {start}, steps on two workers", rates, rounds, warms_up=False
+            )
 
 
 def features(sides: Sides, rounds: int) -> Iterator[str]:

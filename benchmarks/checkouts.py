@@ -39,9 +39,11 @@ def ratios(sides: Sequence[Callable[[], float]], rounds: int) -> list[float]:
     ]
 
 
-def in_turns(sides: Sequence[Callable[[], float]], rounds: int) -> list[list[float]]:
+def in_turns(
+    sides: Sequence[Callable[[], float]], rounds: int, warms_up: bool = True
+) -> list[list[float]]:
     """Each side's rate in each round. Every other round has them in the reverse order."""
-    for side in sides:  # It may have to compile.
+    for side in sides if warms_up else ():  # It may have to compile.
         side()
     found = []
     for number in range(rounds):

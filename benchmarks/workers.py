@@ -19,15 +19,22 @@ _PROJECTED = ("republic-fast", "junqi-fast", "republic-expert", "junqi-expert", 
 _MANY = (16, 64)
 
 
-def _rate(recipe: str, seconds: float, workers: int = 1, share: int = 1) -> float:
+def _steps_in(recipe: str, seconds: float) -> int:
+    """A step costs more or less as the policy learns, so runs that are compared take the same."""
+    return round(seconds * training(recipe=recipe, minutes=seconds / 180))
+
+
+def _rate(recipe: str, steps: int, workers: int = 1, share: int = 1) -> float:
     """Steps a second of wall time. With `share`, of that part of the games and the minibatch."""
     ppo = load_recipe(recipe, [], False).ppo
     sizes = {"envs": ppo.envs // share, "batch_size": ppo.batch_size // share}
-    return training({"ppo": sizes}, recipe=recipe, minutes=seconds / 60, workers=workers)
+    return training({"ppo": sizes}, recipe=recipe, steps=steps // share, workers=workers)
 
 
 def two_over_one(recipe: str, seconds: float, rounds: int) -> str:
-    by_round = in_turns([partial(_rate, recipe, seconds, workers) for workers in (1, 2)], rounds)
+    steps = _steps_in(recipe, seconds)
+    sides = [partial(_rate, recipe, steps, workers) for workers in (1, 2)]
+    by_round = in_turns(sides, rounds, warms_up=False)
     one = statistics.median(one for one, _ in by_round)
     gains = [two / one for one, two in by_round]
     spread = f"{min(gains):.2f} to {max(gains):.2f}"
@@ -42,18 +49,19 @@ def _parameter_sizes(recipe: str) -> list[int]:
 def projection(recipe: str, cost: exchange.Exchange, seconds: float) -> str:
     """One worker is timed with the share that each of many would have, and the exchange added."""
     ppo = load_recipe(recipe, [], False).ppo
-    steps = ppo.batch_size / ppo.epochs  # played, for each step of the optimiser
-    alone = steps / _rate(recipe, seconds)
+    steps = _steps_in(recipe, seconds)
+    played = ppo.batch_size / ppo.epochs  # for each step of the optimiser
+    alone = played / _rate(recipe, steps)
     cells = [f"{sum(_parameter_sizes(recipe)):,}", f"{1e3 * alone:.0f}", f"{1e3 * cost.whole:.2f}"]
     for workers in _MANY:
-        working = steps / workers / _rate(recipe, seconds, share=workers)
+        working = played / workers / _rate(recipe, steps, share=workers)
         cells.append(f"{alone / (working + cost.among(workers)):.1f}x ({alone / working:.1f}x)")
     return f"| `{recipe}` | {' | '.join(cells)} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.workers", description=__doc__)
-    parser.add_argument("--seconds", type=float, default=5, help="of each run")
+    parser.add_argument("--seconds", type=float, default=8, help="of a run on one worker")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--recipes", nargs="*", choices=RECIPES, default=RECIPES)
     parser.add_argument("--projected", nargs="*", choices=RECIPES, default=_PROJECTED)

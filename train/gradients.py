@@ -46,4 +46,7 @@ def average_gradients(group: ProcessGroup, parameters: Sequence[Tensor]) -> None
     mean = group.sum_over_members(flat).div_(group.size)
     pieces = torch.split(mean, [each.numel() for each in learning])
     for parameter, piece in zip(learning, pieces, strict=True):
-        parameter.grad = torch.empty_like(parameter).copy_(piece.view(parameter.shape))
+        gradient = piece.view(parameter.shape)
+        if gradient.dtype != parameter.dtype or not parameter.is_contiguous():
+            gradient = torch.empty_like(parameter).copy_(gradient)
+        parameter.grad = gradient

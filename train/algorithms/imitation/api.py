@@ -76,7 +76,7 @@ def imitate(
         workers: Processes that share the games and the updates. By default the recipe's, or 1.
 
     Example:
-        clone = imitate("junqi", "pretrained", network="conv", minutes=5)
+        clone = imitate("junqi", "pretrained", network="relational", minutes=5)
         train("junqi", init=clone.folder)
     """
     join_torchrun()
