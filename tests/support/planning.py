@@ -1,5 +1,6 @@
 """A run's parts, without its folder."""
 
+import contextlib
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing import Pipe
 
@@ -27,24 +28,28 @@ def collect(trainer):
     model.collect_rollouts(trainer.env, trainer._watchers, model.rollout_buffer, model.n_steps)
 
 
-def in_threads(recipe, work):
-    """Trainers that are linked as workers are. `work` gets the leader."""
-    pipes = [Pipe() for _ in range(recipe.workers - 1)]
-    size = recipe.workers
+@contextlib.contextmanager
+def linked_groups(size):
+    """Each member's view of one group, for threads to use."""
+    pipes = [Pipe() for _ in range(size - 1)]
     where = Rendezvous(HashStore())
     groups = [ProcessGroup(0, size, [ours for ours, _ in pipes], where)]
     groups += [ProcessGroup(rank, size, [pipe[1]], where) for rank, pipe in enumerate(pipes, 1)]
-    trainers = [trainer_of(recipe, group) for group in groups]
+    try:
+        yield groups
+    finally:
+        for ours, _ in pipes:
+            ours.close()
 
-    with ThreadPoolExecutor() as pool:
+
+def in_threads(recipe, work):
+    """Trainers that are linked as workers are. `work` gets the leader."""
+    with ThreadPoolExecutor() as pool, linked_groups(recipe.workers) as groups:
+        trainers = [trainer_of(recipe, group) for group in groups]
         for trainer in trainers[1:]:
             pool.submit(trainer.follow)
-        try:
-            trainers[0].begin()
-            return trainers, work(trainers[0])
-        finally:
-            for ours, _ in pipes:
-                ours.close()
+        trainers[0].begin()
+        return trainers, work(trainers[0])
 
 
 class StopAt(BaseCallback):

@@ -9,7 +9,7 @@ import contextlib
 import itertools
 import pickle
 import socket
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -116,20 +116,27 @@ class ProcessGroup:
         A backend cannot be interrupted, and does not check the shapes. So first make sure, with
         `all_reduce`, that every member has come this far.
         """
-        try:
-            if self._backend is None:
-                self._connect(str(mine.device))
-            total = mine if self._is_nccl else mine.cpu()
+        if self._backend is None:
+            self._connect(str(mine.device))
+        total = mine if self._is_nccl else mine.cpu()
+        with self._losing_members():
             self._backend.allreduce([total]).wait()
-        except RuntimeError as error:  # Gloo has no other class for a broken connection.
-            raise WorkerError(LOST) from error
         return total.to(mine.device)
 
     def _connect(self, device: str) -> None:
         assert self._rendezvous is not None
         self._is_nccl = self.all_reduce((socket.gethostname(), device), backends.suits_nccl)
         connect = backends.nccl if self._is_nccl else backends.gloo
-        self._backend = connect(self._rendezvous.named("sums"), self.rank, self.size)
+        with self._losing_members():
+            self._backend = connect(self._rendezvous.named("sums"), self.rank, self.size)
+
+    @contextlib.contextmanager
+    def _losing_members(self) -> Iterator[None]:
+        try:
+            yield
+        except RuntimeError as error:  # Gloo has no other class for a broken connection.
+            self.close()  # Or the members that wait for us, and not for the lost one, would hang.
+            raise WorkerError(f"{LOST} ({str(error).strip().splitlines()[0]})") from error
 
     def close(self) -> None:
         """Drop the backend's connections, which a traceback could otherwise keep open."""

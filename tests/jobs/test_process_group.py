@@ -1,0 +1,47 @@
+"""Sums over a group whose members are threads."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+
+from hiddenranks.envs import WorkerError
+from hiddenranks.train.gradients import average_gradients
+from planning import linked_groups
+
+
+def in_each(groups, work):
+    with ThreadPoolExecutor(len(groups)) as pool:
+        return [pool.submit(work, group) for group in groups]
+
+
+def test_a_gradient_that_only_some_workers_have_counts_as_zero_in_the_others():
+    def averaged(group):
+        weights = torch.zeros(2, 3, 2, 2).to(memory_format=torch.channels_last)
+        parameters = [weights, torch.zeros(2, dtype=torch.float64), torch.zeros(1)]
+        parameters[0].grad = (group.rank + 1) * torch.arange(24.0).view(weights.shape)
+        if group.rank == 2:
+            parameters[1].grad = torch.tensor([3.0, 6.0], dtype=torch.float64)
+        average_gradients(group, parameters)
+        assert weights.grad.stride() == weights.stride()  # A fused optimiser needs that.
+        return [
+            each.grad if each.grad is None else each.grad.flatten().tolist() for each in parameters
+        ]
+
+    with linked_groups(3) as groups:
+        for result in in_each(groups, averaged):
+            assert result.result() == [list(range(0, 48, 2)), [1, 2], None]
+
+
+def test_a_member_that_is_lost_amid_a_sum_is_an_error_for_all_the_others():
+    def twice(group):
+        assert group.sum_over_members(torch.ones(5000)).tolist() == [4] * 5000
+        group.all_gather([])
+        if group.rank == 2:
+            return group.close()
+        with pytest.raises(WorkerError, match="process was killed"):
+            group.sum_over_members(torch.ones(5000))
+
+    with linked_groups(4) as groups:
+        for result in in_each(groups, twice):
+            result.result()
