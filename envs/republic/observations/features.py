@@ -13,6 +13,7 @@ from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.bits import has
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics.integers import choose, count
+from hiddenranks.envs.jit.intrinsics.lanes import store
 from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.structs import NOBODY, Record, dtype_of
 from hiddenranks.envs.layout import ONE, Layout, as_features, put, put_steps
@@ -130,16 +131,20 @@ class Summary(Layout):
     NEXT_BEST = 1, "* its `next_best`"
 
 
-class _Foresight(Record):
+class Foresight(Record):
+    """Each legal action's cheapest repair, and the board that it would leave."""
+
+    fines: Annotated[Array, np.uint8, MOST_LEGAL, money.PLACES]
+    rows: Annotated[Array, np.int64, MOST_LEGAL, ROWS]
     repairs: Annotated[Sequence[repairs.Repair], repairs.Repair, MOST_LEGAL]
-    rows: Annotated[Array, np.int64, ROWS]
 
 
 class _Nets(Record):
     of_action: Annotated[Array, np.int64, MOST_LEGAL]  # as `net`, but not cut off at 127
 
 
-_FORESIGHT, _NETS = money.dtypes_of(_Foresight), dtype_of(_Nets)
+FORESIGHT = money.dtypes_of(Foresight)
+_NETS = dtype_of(_Nets)
 # _OWN_NET[row, the fine in pairs of chips], at the usual pay
 _OWN_NET = as_features(np.maximum((PAIRS[:, None] - np.arange(256)) / PAIRS[:, None], -1))
 
@@ -155,7 +160,9 @@ def write(public: Public, me: Seat, actions: Array, rows: Array, summary: Array)
     if public.rules.challenges:
         return
     if public.rules.usual_pay:
-        write_starred(Tariff(public.rules, money.IN_PAIRS), public, me, actions, rows, summary)
+        tariff = Tariff(public.rules, money.IN_PAIRS)
+        ahead = scratch(money.sized(tariff, FORESIGHT))
+        write_starred(tariff, public, me, actions, ahead, rows, summary)
     else:
         _write_starred_in_chips(public, me, actions, rows, summary)
 
@@ -165,7 +172,9 @@ def _write_starred_in_chips(
     public: Public, me: Seat, actions: Array, rows: Array, summary: Array
 ) -> None:
     """A kernel of its own, so that it does not crowd the usual path."""
-    write_starred(Tariff(public.rules, money.IN_CHIPS), public, me, actions, rows, summary)
+    tariff = Tariff(public.rules, money.IN_CHIPS)
+    ahead = scratch(money.sized(tariff, FORESIGHT))
+    write_starred(tariff, public, me, actions, ahead, rows, summary)
 
 
 @inline
@@ -177,8 +186,15 @@ def write_unstarred(public: Public, me: Seat, actions: Array, rows: Array, summa
 
 @inline
 def write_starred(
-    tariff: Tariff, public: Public, me: Seat, actions: Array, rows: Array, summary: Array
+    tariff: Tariff,
+    public: Public,
+    me: Seat,
+    actions: Array,
+    ahead: Foresight,
+    rows: Array,
+    summary: Array,
 ) -> None:
+    """It also fills in `ahead`, unless the actions are ballots or challenges."""
     summary[Summary.KINGS] = offers.ROOTS[count(public.kings)]
     if len(actions) == 0:
         return
@@ -189,7 +205,7 @@ def write_starred(
             nets[index] = court.bonus(public) * (actions[index] == SUPPORT)
             _put_net(rows[index], nets[index], lead)
     else:
-        _foresee(tariff, public, me, actions, lead, nets, rows)
+        _foresee(tariff, public, me, actions, lead, ahead, nets, rows)
     first, most = 0, _merit(nets[0], rows[0])
     for index in range(1, len(actions)):
         merit = _merit(nets[index], rows[index])
@@ -241,10 +257,16 @@ def _name_action(public: Public, action: int, out: Array) -> None:
 
 @kernel
 def _foresee(
-    tariff: Tariff, public: Public, me: Seat, actions: Array, lead: int, nets: Array, rows: Array
+    tariff: Tariff,
+    public: Public,
+    me: Seat,
+    actions: Array,
+    lead: int,
+    ahead: Foresight,
+    nets: Array,
+    rows: Array,
 ) -> None:
     board = scratch(money.sized(tariff, repairs.BOARD))
-    ahead = scratch(money.sized(tariff, _FORESIGHT))
     offered = scratch(offers.OFFERS)
     chips, unseen = public.chips[me.number], court.unseen_cards(public, me)
     repairs.read_board(tariff, public, board)
@@ -262,16 +284,18 @@ def _foresee(
         out[Feature.BROKE_IF_FAILED] = ONE * (chips < 2 * repair.fine)
         put_steps(out, Feature.DISMISSALS, ONE // 4 * count(repair.gone))
 
-        repairs.rows_after(public, repair, ahead.rows)
-        open_rows, hand = court.open_rows(ahead.rows), me.hand & ~(1 << repair.card)
+        after = ahead.rows[index]
+        repairs.rows_after(public, repair, after)
+        open_rows, hand = court.open_rows(after), me.hand & ~(1 << repair.card)
         for row in range(ROWS - 1):
             out[Feature.OPEN_ROWS + row] = ONE * has(open_rows, row)
-            room = count(ahead.rows[row]) - count(ahead.rows[row + 1])
+            room = count(after[row]) - count(after[row + 1])
             put_steps(out, Feature.ROW_ROOM + row, ONE // 2 * room)
         fines = repairs.fines_after(tariff, board, repair)
+        store(ahead.fines[index], 0, fines)
         offers.appraise(tariff, fines, open_rows, hand, unseen, offered)
         if money.has_free_row(tariff):
-            offers.refit(court.possible_kings(ahead.rows), offered)
+            offers.refit(court.possible_kings(after), offered)
         _put_offers(tariff, out, offered, hand, unseen)
         if court.cards_left(public):
             put(out, Feature.NEXT_BEST, offered.next_best / 32)

@@ -187,7 +187,8 @@ class TrainingBatch(abc.ABC):
         """The decisions as the stock loss reads them.
 
         Args:
-            reference: A copy of the learner's network, from which to measure the KL divergence.
+            reference: The run's frozen copy of the network, from which to measure the KL
+                divergence. It must not change within an update.
         """
 
     @abc.abstractmethod

@@ -24,7 +24,13 @@ from hiddenranks.train.algorithms.ppo.collector import (
     new_key,
 )
 from hiddenranks.train.algorithms.ppo.fused.batch import FusedBatch, can_fuse
-from hiddenranks.train.algorithms.ppo.packed_batch import PackedBatch, PackedRollout, Rows, Whole
+from hiddenranks.train.algorithms.ppo.packed_batch import (
+    PackedBatch,
+    PackedRollout,
+    ReferenceLogits,
+    Rows,
+    Whole,
+)
 from hiddenranks.train.algorithms.ppo.packed_env import PackedEnv
 from hiddenranks.train.recipe.settings import Recipe
 from hiddenranks.train.rollout_env import Waiting
@@ -99,7 +105,8 @@ class PackedCollector(Collector):
 
     def begin_rollout(self) -> None:
         self._steps = []
-        self._rows = np.empty_like(self._rows)  # An algorithm may have kept a batch of the last.
+        if self._keeps_all:  # A user's algorithm may have kept a batch of the last rollout.
+            self._rows = np.empty_like(self._rows)
         self._rows_used = 0
         self._whole_steps = []
         self._waited = []
@@ -193,6 +200,7 @@ class PackedCollector(Collector):
             values=self._tensor(buffer.values.ravel()),
             summaries=self._tensor(np.concatenate(summaries)),
             returns=self._tensor(np.concatenate(returns)),
+            reference=ReferenceLogits(len(counts), rows),
             whole=self._join_whole(buffer) if self._keeps_all else None,
         )
 

@@ -87,6 +87,14 @@ class Whole(NamedTuple):
     num_actions: int
 
 
+class ReferenceLogits:
+    """The frozen reference's, for a rollout's likely rows. Later epochs need them again."""
+
+    def __init__(self, decisions: int, rows: Tensor) -> None:
+        self.is_known = rows.new_zeros(decisions, dtype=torch.bool)
+        self.by_row = rows.new_empty(len(rows), dtype=torch.float32)
+
+
 class PackedRollout(NamedTuple):
     """All the steps end to end, on the device."""
 
@@ -95,6 +103,7 @@ class PackedRollout(NamedTuple):
     values: Tensor  # (decisions,)
     summaries: Tensor  # (decisions + waiting seats, summary features)
     returns: Tensor  # (decisions + waiting seats,)
+    reference: ReferenceLogits
     whole: Whole | None  # None for the stock algorithm
 
 
@@ -166,14 +175,24 @@ class PackedBatch(TrainingBatch):
 
     def compact(self, reference: nn.Module | None = None) -> Compact:
         kept = self._kept
-        with torch.no_grad():
-            other = None if reference is None else self._score(cast(Scorer, reference), self.likely)
+        other = None if reference is None else self._reference_logits(cast(Scorer, reference))
         return Compact(
             now=self._assess(self._likely_logits, self.likely, self._slots[kept].long(), other),
             log_probs=self._likely_log_probs[kept],
             advantages=self.advantages[kept],
             weights=None,
         )
+
+    @torch.no_grad()
+    def _reference_logits(self, reference: Scorer) -> Tensor:
+        known = self._rollout.reference
+        decisions = self.likely.decisions
+        new = decisions[~known.is_known[decisions]]
+        if len(new):
+            selection = self._select(self._rollout.likely, new)
+            known.by_row.index_copy_(0, selection.rows, self._score(reference, selection))
+            known.is_known.index_fill_(0, new, True)
+        return known.by_row.index_select(0, self.likely.rows)
 
     def other_errors(self) -> dict[str, Tensor]:
         if not len(self._waiting_returns):

@@ -77,7 +77,6 @@ class _Options(Record):
     boards: Annotated[Sequence[Board], Board, MOST_LEGAL]
     holdings: Annotated[Sequence[Holding], Holding, MOST_LEGAL]
     hands: Annotated[Array, np.int64, MOST_LEGAL]
-    holders: Annotated[Array, np.int64, MOST_LEGAL]  # the action whose holding is this one's
     rivals: Annotated[Array, np.float64, MOST_LEGAL]  # `prospects.rivals_best`
     merits: Annotated[Array, np.float64, MOST_LEGAL + _AT_ONCE]
     alike: Annotated[Array, np.int64, MOST_LEGAL]  # the first action that leaves the same
@@ -130,9 +129,10 @@ def _look_ahead(
     unseen = scratch(money.sized(tariff, prospects.HOLDING))
     out = summary[_FIRST_SUMMARY_WIDTH:]
     prospects.hold(tariff, court.unseen_cards(public, me), unseen)
-    first.write_starred(tariff, public, me, actions, rows, summary)
+    ahead = scratch(money.sized(tariff, first.FORESIGHT))
+    first.write_starred(tariff, public, me, actions, ahead, rows, summary)
     if len(actions) and public.phase != VOTING and public.phase != CHALLENGING:
-        _weigh_actions(tariff, public, me, race, unseen, actions, rows, out)
+        _weigh_actions(tariff, public, me, race, unseen, ahead, actions, rows, out)
         return
     _look_on(tariff, public, me, unseen, out)
     for index in range(len(actions) * (public.phase == VOTING)):
@@ -154,21 +154,6 @@ def _useful_hand(public: Public, me: Seat) -> int:
 
 
 @kernel
-def _imagine(
-    tariff: Tariff,
-    public: Public,
-    board: repairs.Board,
-    action: int,
-    repair: repairs.Repair,
-    out: Board,
-) -> None:
-    repairs.plan(tariff, public, board, action, repair)
-    repairs.rows_after(public, repair, out.rows)
-    store(out.fines, 0, repairs.fines_after(tariff, board, repair))
-    prospects.appraise(tariff, out)
-
-
-@kernel
 def _look_on(tariff: Tariff, public: Public, me: Seat, unseen: Holding, out: Array) -> None:
     now = scratch(money.sized(tariff, repairs.BOARD))
     board = scratch(money.sized(tariff, prospects.BOARD))
@@ -179,9 +164,12 @@ def _look_on(tariff: Tariff, public: Public, me: Seat, unseen: Holding, out: Arr
     if public.phase == APPOINTING:
         store(board.fines, 0, prospects.read(now.fines))
         store(board.rows, 0, load(public.rows, 0, ROWS))
-        prospects.appraise(tariff, board)
     else:
-        _imagine(tariff, public, now, SETTLE, scratch(money.sized(tariff, repairs.REPAIR)), board)
+        repair = scratch(money.sized(tariff, repairs.REPAIR))
+        repairs.plan(tariff, public, now, SETTLE, repair)
+        repairs.rows_after(public, repair, board.rows)
+        store(board.fines, 0, repairs.fines_after(tariff, now, repair))
+    prospects.appraise(tariff, board)
     prospects.hold(tariff, _useful_hand(public, me), hand)
     rivals = prospects.describe(tariff, board, hand, unseen, out)
     joker_chance = _joker_chance(public, me)
@@ -218,17 +206,6 @@ def _first_alike(public: Public, options: _Options, index: int) -> int:
 
 
 @inline
-def _holding_for(tariff: Tariff, options: _Options, index: int) -> int:
-    """The appointments of one card come together, and all leave the same hand."""
-    if index and options.hands[index] == options.hands[index - 1]:
-        options.holders[index] = options.holders[index - 1]
-    else:
-        options.holders[index] = index
-        prospects.hold(tariff, options.hands[index], options.holdings[index])
-    return int(options.holders[index])
-
-
-@inline
 def _count_better(merits: Array, actions: int, index: int) -> int:
     """Of two actions with equal merits, the earlier counts as the better."""
     if actions <= _FORESEEN:
@@ -248,21 +225,26 @@ def _weigh_actions(
     me: Seat,
     race: Race,
     unseen: Holding,
+    ahead: first.Foresight,
     actions: Array,
     rows: Array,
     summary: Array,
 ) -> None:
-    now = scratch(money.sized(tariff, repairs.BOARD))
-    repair = scratch(money.sized(tariff, repairs.REPAIR))
     options = scratch(money.sized(tariff, _OPTIONS))
     joker_chance = _joker_chance(public, me)
     ruin = _RUIN * money.level(tariff)
     joker = _JOKER * money.level(tariff)
     top = 0
-    repairs.read_board(tariff, public, now)
     for index in range(len(actions)):
-        board, out = options.boards[index], rows[index][_FIRST_WIDTH:]
-        _imagine(tariff, public, now, actions[index], repair, board)
+        board = options.boards[index]
+        store(board.fines, 0, prospects.read(ahead.fines[index]))
+        for row in range(ROWS):
+            board.rows[row] = ahead.rows[index, row]
+        prospects.appraise(tariff, board)
+    for index in range(len(actions)):
+        board = options.boards[index]
+        repair = ahead.repairs[index]
+        out = rows[index][_FIRST_WIDTH:]
         bonus = public.rules.pay[repair.row]
         net = -2 * repair.fine if public.phase == REPAIRING else bonus - repair.fine
         put(out, Feature.CHANCES, standings.chance_after(public, me, race, net, 0, 0))
@@ -274,8 +256,9 @@ def _weigh_actions(
         options.hands[index] = _useful_hand(public, me) & ~(1 << repair.card)
         if court.cards_left(public):
             alike = options.alike[index] = _first_alike(public, options, index)
-            hand = options.holdings[_holding_for(tariff, options, index)]
+            hand = options.holdings[alike]
             if alike == index:
+                prospects.hold(tariff, options.hands[index], hand)
                 options.rivals[index] = prospects.describe(tariff, board, hand, unseen, out)
             else:
                 store(out, 0, load(rows[alike], _FIRST_WIDTH, _PROSPECT_WIDTH))
@@ -301,7 +284,7 @@ def _weigh_actions(
             store(reply, 0, load(rows[alike], _FIRST_WIDTH + Feature.REPLY, _REPLY_WIDTH))
             continue
         board = options.boards[alike]
-        hand = options.holdings[options.holders[index]]
+        hand = options.holdings[alike]
         rivals = options.rivals[alike]
         replies.describe(
             tariff, board, rivals, hand, unseen, joker_chance, better < _FORESEEN, reply

@@ -101,13 +101,10 @@ class Board(Record):
 
 
 _WIDTH = Prospect.width()
-_OFFICES = 4 * KNIGHT  # `own_offices` and `unseen_offices`
-_OFFICE_SCALES = np.array([1.0] * 2 * KNIGHT + [1, 2, 2, 4] * 2)
 
 
 class _Unrounded(Record):
     prospect: Annotated[Array, np.float64, _WIDTH]
-    offices: Annotated[Array, np.int32, _OFFICES]
 
 
 HOLDING, BOARD = money.dtypes_of(Holding), money.dtypes_of(Board)
@@ -235,28 +232,6 @@ def mean_under_possible_kings(board: Board, by_king: Array) -> float:
     return _total(possible & read(by_king)) / max(count(packed(possible != 0)), 1)
 
 
-@inline
-def _weigh_offices(
-    tariff: Tariff, board: Board, hand: Holding, unseen: Holding, found: Array
-) -> None:
-    fines = read(board.fines)
-    possible = read(board.possible)
-    weights = maximum(fines, _SOFT // money.unit(tariff)) - fines
-    totals = scratch(_UNROUNDED).offices
-    for row in range(KNIGHT):
-        own = read(hand.offices[row])
-        others = read(unseen.offices[row])
-        totals[row] = _total(possible & own)
-        totals[row + KNIGHT] = _total(weights * own)
-        totals[row + 2 * KNIGHT] = _total(possible & others)
-        totals[row + 3 * KNIGHT] = _total(weights * others)
-    kings = max(count(packed(possible != 0)), 1)
-    weight = max(_total(weights), 1)
-    for index in range(_OFFICES):
-        divisor = weight if index & KNIGHT else kings
-        found[Prospect.OWN_OFFICES + index] = totals[index] / (divisor * _OFFICE_SCALES[index])
-
-
 @kernel
 def describe(tariff: Tariff, board: Board, hand: Holding, unseen: Holding, out: Array) -> float:
     """An appraised board's `Prospect`. Returns its `rivals_best`."""
@@ -278,13 +253,22 @@ def describe(tariff: Tariff, board: Board, hand: Holding, unseen: Holding, out: 
     found[Prospect.RIVAL_BEST] = rivals * (unit / 32)
     found[Prospect.RIVAL_RICH] = chance_of(nets >= 20 // unit, unseen)
     found[Prospect.RIVAL_RICH + 1] = chance_of(nets >= 40 // unit, unseen)
-    _weigh_offices(tariff, board, hand, unseen, found)
+    weights = maximum(fines, _SOFT // unit) - fines
+    weight = max(_total(weights), 1)
     for row in range(KNIGHT):
         earned = nets_in(tariff, board, row)
         found[Prospect.OWN_NET + row] = money.share_of_pay(tariff, best(tariff, earned, hand), row)
-        found[Prospect.RIVAL_FITS + row] = chance_of(read(board.costs[row]) == 0, unseen)
-    for row in range(KNIGHT):
-        rival_net = mean_best(tariff, nets_in(tariff, board, row), money.pay(tariff, row), unseen)
+        rival_net = mean_best(tariff, earned, money.pay(tariff, row), unseen)
         found[Prospect.RIVAL_NET + row] = money.share_of_pay(tariff, rival_net, row)
+        found[Prospect.RIVAL_FITS + row] = chance_of(read(board.costs[row]) == 0, unseen)
+        own = hand.offices[row]
+        found[Prospect.OWN_OFFICES + row] = mean_under_possible_kings(board, own)
+        found[Prospect.OWN_OFFICES + KNIGHT + row] = _total(weights * read(own)) / weight
+        others = unseen.offices[row]
+        scale = (1.0, 0.5, 0.5, 0.25)[row]
+        possible = mean_under_possible_kings(board, others)
+        found[Prospect.UNSEEN_OFFICES + row] = scale * possible
+        near = _total(weights * read(others)) / weight
+        found[Prospect.UNSEEN_OFFICES + KNIGHT + row] = scale * near
     put_all(out, found, _WIDTH)
     return rivals
