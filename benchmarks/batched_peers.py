@@ -5,6 +5,7 @@ All play 256 games at random on one core, and build an observation and a mask fo
 
 import argparse
 import os
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -124,8 +125,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.batched_peers", description=__doc__)
     parser.add_argument("--seconds", type=float, default=3, help="for each side of a ratio")
     seconds = parser.parse_args().seconds
-    if hasattr(os, "sched_setaffinity"):  # Their idle threads would be charged for spinning.
-        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    if hasattr(os, "sched_setaffinity") and len(cores := os.sched_getaffinity(0)) > 1:
+        # Idle threads would be charged for spinning, and Pgx's import has started JAX's already.
+        os.sched_setaffinity(0, [min(cores)])
+        os.execv(sys.executable, sys.orig_argv)
     jax.config.update("jax_platforms", "cpu")
     header = "game | our rate | peer | its fastest route | its rate | ratio | observation bytes"
     print(f"| {header}, ours : its |\n{'|---' * 7}|")

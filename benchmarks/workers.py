@@ -28,7 +28,8 @@ def _rate(recipe: str, steps: int, workers: int = 1, share: int = 1) -> float:
     """Steps a second of wall time. With `share`, of that part of the games and the minibatch."""
     ppo = load_recipe(recipe, [], False).ppo
     sizes = {"envs": ppo.envs // share, "batch_size": ppo.batch_size // share}
-    return training({"ppo": sizes}, recipe=recipe, steps=steps // share, workers=workers)
+    settings = {"ppo": sizes, "evaluation": {"games": 0, "anchors": [], "nash_conv": False}}
+    return training(settings, recipe=recipe, steps=steps // share, workers=workers)
 
 
 def two_over_one(recipe: str, seconds: float, rounds: int) -> str:

@@ -1,7 +1,11 @@
 """Sums over a group whose members are threads."""
 
+import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import psutil
 import pytest
 import torch
 
@@ -45,3 +49,24 @@ def test_a_member_that_is_lost_amid_a_sum_is_an_error_for_all_the_others():
     with linked_groups(4) as groups:
         for result in in_each(groups, twice):
             result.result()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has these policies")
+def test_gloo_listens_only_on_this_machine_and_its_threads_take_no_core():
+    def policy_after(group):
+        group.sum_over_members(torch.ones(1))
+        return os.sched_getscheduler(0)
+
+    process = psutil.Process()
+    before = process.net_connections()
+    with linked_groups(2) as groups:
+        assert [each.result() for each in in_each(groups, policy_after)] == [os.SCHED_OTHER] * 2
+        assert {each.laddr.ip for each in process.net_connections() if each not in before} == {
+            "127.0.0.1"
+        }
+        names = {
+            int(each.parent.name): each.read_text()
+            for each in Path("/proc/self/task").glob("*/comm")
+        }
+        polling = [thread for thread, name in names.items() if "gloo_tcp" in name]
+        assert set(map(os.sched_getscheduler, polling)) == {os.SCHED_BATCH}

@@ -1,6 +1,7 @@
 """A run's workers: a trainer in each process, of which the first leads."""
 
 import contextlib
+import gc
 import pickle
 from collections.abc import Iterator
 
@@ -32,6 +33,7 @@ def leader(plan: RunPlan, *, on_torchrun: bool = False) -> Iterator[Trainer]:
         on_torchrun: Whether `join_torchrun` has been called, so that any processes which `torchrun`
             started are the followers.
     """
+    gc.collect()  # An earlier run's rollouts lie in cycles, and would pile up over a sweep.
     launched = torchrun.world_size() if on_torchrun else 1
     plan = _with_possible_workers(_on_launched(plan, launched))
     workers = plan.recipe.num_workers

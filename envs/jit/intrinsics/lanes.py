@@ -211,17 +211,13 @@ def _reduce(builder: Any, name: str, element: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
-def _reduction(signed: str, unsigned: str) -> Callable[[Lanes], int]:
-    def reduce(typing_context: Any, lanes: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            name = _by_element(lanes.element, "", signed, unsigned)
-            found = _reduce(builder, name, lanes.element, *values)
-            return context.cast(builder, found, lanes.element, types.int64)
+def _least(typing_context: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        name = _by_element(lanes.element, "", "smin", "umin")
+        found = _reduce(builder, name, lanes.element, *values)
+        return context.cast(builder, found, lanes.element, types.int64)
 
-        return types.int64(lanes), generate
-
-    operation: Callable[[Lanes], int] = extending.intrinsic(reduce)
-    return operation
+    return types.int64(lanes), generate
 
 
 def _add_up(typing_context: Any, start: Any, lanes: Any) -> Any:
@@ -289,11 +285,8 @@ packed: Callable[[Lanes], int] = extending.intrinsic(_packed)
 unpacked: Callable[[int, int], Lanes] = _with_constants(_unpacked)
 """An integer's lowest bits as booleans, for a constant count: up to 8, or a power of two."""
 
-least = _reduction("smin", "umin")
+least: Callable[[Lanes], int] = extending.intrinsic(_least)
 """The least of some integers."""
-
-union = _reduction("or", "or")
-"""The bits that are set in any lane."""
 
 add_up: Callable[[Any, Lanes], Any] = extending.intrinsic(_add_up)
 """A number plus all lanes. Floats are added in order, and integers' sum must fit their type."""

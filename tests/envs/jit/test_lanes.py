@@ -102,6 +102,25 @@ def test_conversions_and_sums_in_order():
 
 
 @entry
+def counts_and_products(words, floats):
+    store(words, 0, lanes.bit_counts(load(words, 0, 4)))
+    store(floats, 0, lanes.multiply_add(0.5, load(floats, 0, 4), load(floats, 4, 4)))
+
+
+def test_counts_of_bits_and_fused_products():
+    words = np.array([0, 5, -1, 0x7FFF], np.int16)
+    floats = np.arange(8, dtype=np.float32)
+    counts_and_products(words, floats)
+    assert words.tolist() == [0, 2, 16, 15]
+    assert floats[:4].tolist() == [4, 5.5, 7, 8.5]
+
+
+def test_a_count_of_booleans_that_would_abort_llvm_on_some_processors_is_refused_on_all():
+    with pytest.raises(AssertionError, match="without AVX-512"):
+        entry(lambda bits: packed(lanes.unpacked(bits, 23)))(1)
+
+
+@entry
 def copy(values, source, target):
     store(values, target, load(values, source, 4))
 

@@ -1,12 +1,14 @@
 """One run, spread over several processes."""
 
 import contextlib
+import gc
 import json
 import signal
 import subprocess
 import sys
 import threading
 import time
+import weakref
 from multiprocessing import Pipe
 
 import loky
@@ -148,6 +150,21 @@ def test_the_same_workers_give_the_same_weights_even_if_interrupted(
             run("republic", tmp_path / "cut", network=network, workers=2)
     assert resume(tmp_path / "cut", progress=False, allow_imports=True).steps == 512
     assert weights(tmp_path / "cut") == weights(whole.folder)
+
+
+def test_a_run_frees_the_one_before_it(tmp_path, monkeypatch):
+    trainers = []
+    begin = Trainer.begin
+    monkeypatch.setattr(
+        Trainer, "begin", lambda self: trainers.append(weakref.ref(self)) or begin(self)
+    )
+    gc.disable()
+    try:
+        for name in "ab":
+            run("republic", tmp_path / name, steps=128)
+    finally:
+        gc.enable()
+    assert trainers[0]() is None
 
 
 def test_a_lost_worker_stops_the_run_and_fewer_can_finish_it(tmp_path, monkeypatch, cli):

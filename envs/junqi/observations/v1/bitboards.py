@@ -22,8 +22,6 @@ from hiddenranks.envs.layout import ONE
 LANES = 16
 _DOWN_A_COLUMN, _ALONG_A_ROW = 3, 5  # doublings of a slide's length
 Bitboard: TypeAlias = Annotated[Array, np.int32, LANES]
-
-
 WIDEST_NARROW = 15  # columns; the sign bit stays clear
 NARROW, WIDE = None, True  # Not False and True, which would have the same type.
 
