@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from benchmarks.checkouts import in_turns, measuring
+from benchmarks.checkouts import in_turns, measuring, with_range
 
 Sides: TypeAlias = Sequence[Callable[..., Any]]  # theirs, then ours
 
@@ -39,11 +39,8 @@ def _row(
 ) -> str:
     by_round = in_turns(rates, rounds, warms_up)
     theirs, ours = map(statistics.median, zip(*by_round, strict=True))
-    each = [new / old for old, new in by_round]
-    spread = f"{min(each):.2f} to {max(each):.2f}"
-    return (
-        f"| {measure} | {theirs:,.0f} | {ours:,.0f} | {statistics.median(each):.2f}x ({spread}) |"
-    )
+    gains = [new / old for old, new in by_round]
+    return f"| {measure} | {theirs:,.0f} | {ours:,.0f} | {with_range(gains)} |"
 
 
 def _rate(side: Callable[..., Any], results: list[Any], name: str, **keywords: Any) -> float:

@@ -51,3 +51,8 @@ def in_turns(
         rates = {index: sides[index]() for index in order}
         found.append([rates[index] for index in range(len(sides))])
     return found
+
+
+def with_range(ratios: Sequence[float]) -> str:
+    """Their median, as a table shows it."""
+    return f"{statistics.median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import exchange
-from benchmarks.checkouts import in_turns
+from benchmarks.checkouts import in_turns, with_range
 from benchmarks.measures import training
 from hiddenranks.agents.networks import building
 from hiddenranks.train.recipe.loading import load_recipe
@@ -38,8 +38,7 @@ def two_over_one(recipe: str, seconds: float, rounds: int) -> str:
     by_round = in_turns(sides, rounds, warms_up=False)
     one = statistics.median(one for one, _ in by_round)
     gains = [two / one for one, two in by_round]
-    spread = f"{min(gains):.2f} to {max(gains):.2f}"
-    return f"| `{recipe}` | {one / 1e3:.1f}k | {statistics.median(gains):.2f}x ({spread}) |"
+    return f"| `{recipe}` | {one / 1e3:.1f}k | {with_range(gains)} |"
 
 
 def _parameter_sizes(recipe: str) -> list[int]:

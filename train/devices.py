@@ -42,6 +42,8 @@ def pick_device(recipe: Recipe, local_rank: int = 0) -> str:
             f"device {recipe.device!r} is not available here; choose from: {_list_available()}"
         )
     device = f"{kind}:{number or local_rank % count}"
+    # Older builds' matrix products are deterministic only with this, and read it at their first.
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     fault = _fault_of(device)
     if fault is None:
         return device
@@ -54,8 +56,6 @@ def pick_device(recipe: Recipe, local_rank: int = 0) -> str:
 @functools.cache
 def _fault_of(device: str) -> str | None:
     """Torch also counts cards that it has no code for, and those fail at their first operation."""
-    # Older builds' matrix products are deterministic only with this, and read it at their first.
-    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     try:
         ones = torch.ones(2, 2, device=device)
         (ones @ ones).sum().item()

@@ -12,6 +12,7 @@ from hiddenranks.agents.networks.weights import as_shown
 from hiddenranks.envs.adapters.protocol import Agent
 from hiddenranks.envs.adapters.single_seat import Seating, StepResult
 from hiddenranks.envs.encoder import Encoder, Observation
+from hiddenranks.envs.jit.decorators import entry
 from hiddenranks.envs.registry import make_game
 from hiddenranks.train import games_in_progress
 from hiddenranks.train.algorithms.ppo.all_seats import AllSeats
@@ -155,12 +156,22 @@ class RolloutEnv(SeatingVecEnv):
         """It goes by what was played, since a move's last decision may have been forced."""
         for part, before, now in zip(self.parts, moves_before, self._quiet_moves(), strict=True):
             seating = part.seating
-            went_back = (now == before[:, :, ::-1]).all(axis=2) & now.any(axis=2)
+            went_back = np.empty(now.shape[:2], np.bool_)
+            _find_undoing(before, now, went_back)
             undone = seating.of_learners(went_back, seating.seats).reshape(len(now), -1)
             rewards[part.games, : undone.shape[1]] -= self._undo_penalty * undone
 
     def _observe(self) -> Observation:
         return {}
+
+
+@entry
+def _find_undoing(before: Array, now: Array, out: Array) -> None:
+    for game in range(out.shape[0]):
+        for seat in range(out.shape[1]):
+            source, target = now[game, seat, 0], now[game, seat, 1]
+            is_reverse = source == before[game, seat, 1] and target == before[game, seat, 0]
+            out[game, seat] = is_reverse and source != target
 
 
 def _seatings(

@@ -20,7 +20,7 @@ from hiddenranks.agents.networks.architecture import (
     Layer,
     feature_widths,
 )
-from hiddenranks.agents.networks.products import RECTIFIED, TILE, Matrix, padded_width
+from hiddenranks.agents.networks.products import LINEAR, RECTIFIED, Matrix, padded_width
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, inline, kernel, named
@@ -37,7 +37,7 @@ _LAYERS = 1
 _SIZES = 2
 _HEADER = 16
 _CHUNK = 32  # bytes
-_ROOM = TILE * MOST_UNITS  # floats, for a block of one layer's outputs
+_ROOM = 4 * MOST_UNITS  # floats, for a block of one layer's outputs
 
 
 class _Work(Record):
@@ -118,7 +118,7 @@ def write_logits(flat_weights: Array, rows: Array, summaries: Array, out: Array)
     summary = products.features_in(work.odd[:], summaries)
     products.put_row(summary, 0, summaries[0])
     context = Matrix(work.context[:], 0, width)
-    products.multiply_row(summary.values[: summaries.shape[1]], weights, biases, context)
+    products.multiply(summary, 1, weights, Matrix(biases, 0, width), context, LINEAR)
     row_weights = biases[width:]
     later = row_weights[rows.shape[1] * width :]
     _write_outputs(flat_weights, rows, row_weights, context, later, work, out)
@@ -139,12 +139,11 @@ def _write_outputs(
     widest = features.width
     for layer in range(int(header[_LAYERS])):
         widest = max(widest, int(header[_SIZES + layer]))
-    at_once = min(_ROOM // widest // TILE * TILE, products.BLOCK)
+    at_once = min(_ROOM // widest, products.BLOCK)
     for first in range(0, len(rows), at_once):
         count = min(at_once, len(rows) - first)
         for row in range(count):
             products.put_row(features, row, rows[first + row])
-        products.clear_rest_of_tile(features, count)
         inputs = features
         room = work.even[:]
         weights = first_weights

@@ -1,21 +1,21 @@
 """Products of float32 matrices for the compiled scorer, in play and in its update.
 
-Over half of the features, and of what a ReLU gives, are zeros. So rows are taken four at a time,
-as a *tile*, and a column that is zero in the whole tile is passed over. Each sum is still added up
-in the order of its columns, so a row's result does not depend on the rows beside it.
+About half of the features, and of what a ReLU gives, are zeros. So each row of a product is built
+as a sum of the right matrix's *lines*, each times a *factor* from the left one, and the zero
+factors are passed over. The lines are added in order, so a row does not depend on those beside it.
 """
 
 import math
 from collections.abc import Callable
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.agents.networks.architecture import MOST_UNITS
 from hiddenranks.envs.jit.decorators import inline, kernel, named
-from hiddenranks.envs.jit.intrinsics.integers import count
+from hiddenranks.envs.jit.intrinsics.integers import lowest
 from hiddenranks.envs.jit.intrinsics.lanes import (
+    Lanes,
     convert,
     load,
     maximum,
@@ -23,37 +23,53 @@ from hiddenranks.envs.jit.intrinsics.lanes import (
     packed,
     repeated,
     store,
+    where,
 )
 from hiddenranks.envs.jit.intrinsics.memory import CACHE_LINE, scratch
 from hiddenranks.envs.jit.numba_internals import CPU_FEATURES
-from hiddenranks.envs.jit.structs import Record, dtype_of
+from hiddenranks.envs.jit.structs import WORD, Record, dtype_of
 
 LANES = 16  # Every width is a multiple of this.
-TILE = 4  # rows
-BLOCK = 64  # the most rows in one call
+BLOCK = WORD  # the most rows in one call
 RECTIFIED, LINEAR = 0.0, -math.inf  # floors for `multiply`
 
-_STRIP = 64 if "+avx512f" in CPU_FEATURES else LANES  # the columns of a tile that registers hold
-# _SET_BITS[byte]: the positions of its ones, and then anything.
-_SET_BITS = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.int16)
+_WIDEST = 96  # columns of a row that registers hold, which are called a *strip*
+# A multiply-add waits for the one before it, so a strip of few registers takes two rows at once.
+_WIDEST_PAIRED = _WIDEST if "+avx512f" in CPU_FEATURES else 32
 
 
 class Matrix(NamedTuple):
-    """Rows of floats within a flat array, which has room for whole tiles."""
+    """Rows of floats within a flat array."""
 
     values: Array
     stride: int  # from one row to the next. With 0, every row is the first.
     width: int
 
 
-class _Live(Record):
-    """For each tile of a block, the columns that are not all zeros."""
+class _Factors(NamedTuple):
+    """Up to 64 for each row of a product."""
 
-    columns: Annotated[Array, np.int16, BLOCK // TILE, MOST_UNITS + LANES]
-    counts: Annotated[Array, np.int64, BLOCK // TILE]
+    values: Array
+    stride: int  # from one row's to the next row's
+    step: int  # from one of a row's to its next
+    nonzero: Array  # (rows,): sets of bits
 
 
-_LIVE = dtype_of(_Live)
+class _Sum(NamedTuple):
+    """`out = max(start + factors @ lines, floor)`."""
+
+    factors: _Factors
+    lines: Matrix
+    start: Matrix
+    out: Matrix
+    floor: float
+
+
+class _Sets(Record):
+    by_row: Annotated[Array, np.int64, BLOCK]
+
+
+_SETS = dtype_of(_Sets)
 
 
 def padded_width(units: int) -> int:
@@ -65,11 +81,6 @@ def aligned_floats(size: int) -> Array:
     room = np.empty(size + LANES, np.float32)
     first = -room.ctypes.data % CACHE_LINE // room.itemsize
     return room[first : first + size]
-
-
-@inline
-def whole_tiles(rows: int) -> int:
-    return (rows + TILE - 1) // TILE * TILE
 
 
 @inline
@@ -106,122 +117,75 @@ def copy_row(matrix: Matrix, row: int, values: Array) -> None:
         store(line, first, load(values, first, LANES))
 
 
-@kernel
-def clear_rest_of_tile(matrix: Matrix, rows: int) -> None:
-    for row in range(rows, whole_tiles(rows)):
-        for first in range(0, matrix.width, LANES):
-            store(matrix.values, at(matrix, row, first), repeated(0, np.float32, LANES))
+def _strip_adder(strip: int) -> Callable[..., None]:
+    # LLVM keeps lanes in vector registers only if their count is a power of two, so a strip has a
+    # head and a tail. One that needs no tail repeats its head, and LLVM drops the copy.
+    head = 1 << strip.bit_length() - 1
+    tail = strip - head or head
+    tail_at = strip - tail
+    together = 2 if strip <= _WIDEST_PAIRED else 1
 
-
-@inline
-def _find_live(inputs: Matrix, rows: int, live: _Live) -> None:
-    for tile in range(whole_tiles(rows) // TILE):
-        values = inputs.values[at(inputs, TILE * tile, 0) :]
-        found = 0
-        for first in range(0, inputs.width, LANES):
-            zeros = load(values, first, LANES) == 0
-            for row in range(1, TILE):
-                zeros &= load(values, row * inputs.stride + first, LANES) == 0
-            for shift in range(0, LANES, 8):
-                byte = ~packed(zeros) >> shift & 255
-                store(live.columns[tile], found, load(_SET_BITS[byte], 0, 8) + (first + shift))
-                found += count(byte)
-        live.counts[tile] = found
-
-
-def _multiplier(strip: int) -> Callable[..., None]:
     @named(f"strip_{strip}", inline)
-    def multiply_strip(
-        column: int,
-        inputs: Matrix,
-        rows: int,
-        live: _Live,
-        weights: Array,
-        start: Matrix,
-        out: Matrix,
-        floor: float,
-    ) -> None:
-        for tile in range(whole_tiles(rows) // TILE):
-            top = TILE * tile
-            first = load(start.values, at(start, top, column), strip)
-            second = load(start.values, at(start, top + 1, column), strip)
-            third = load(start.values, at(start, top + 2, column), strip)
-            fourth = load(start.values, at(start, top + 3, column), strip)
-            for index in range(live.counts[tile]):
-                each = live.columns[tile, index]
-                line = load(weights, each * out.width + column, strip)
-                first = multiply_add(inputs.values[at(inputs, top, each)], line, first)
-                second = multiply_add(inputs.values[at(inputs, top + 1, each)], line, second)
-                third = multiply_add(inputs.values[at(inputs, top + 2, each)], line, third)
-                fourth = multiply_add(inputs.values[at(inputs, top + 3, each)], line, fourth)
-            store(out.values, at(out, top, column), maximum(floor, first))
-            store(out.values, at(out, top + 1, column), maximum(floor, second))
-            store(out.values, at(out, top + 2, column), maximum(floor, third))
-            store(out.values, at(out, top + 3, column), maximum(floor, fourth))
+    def read(matrix: Matrix, row: int, column: int) -> tuple[Lanes, Lanes]:
+        place = at(matrix, row, column)
+        return load(matrix.values, place, head), load(matrix.values, place + tail_at, tail)
 
-    return multiply_strip
-
-
-def _accumulator(strip: int) -> Callable[..., None]:
     @named(f"strip_{strip}", inline)
-    def accumulate_strip(
-        column: int, inputs: Matrix, rows: int, live: _Live, errors: Matrix, totals: Array
-    ) -> None:
-        for tile in range(whole_tiles(rows) // TILE):
-            top = TILE * tile
-            first = load(errors.values, at(errors, top, column), strip)
-            second = load(errors.values, at(errors, top + 1, column), strip)
-            third = load(errors.values, at(errors, top + 2, column), strip)
-            fourth = load(errors.values, at(errors, top + 3, column), strip)
-            for index in range(live.counts[tile]):
-                each = live.columns[tile, index]
-                total = load(totals, each * errors.width + column, strip)
-                total = multiply_add(inputs.values[at(inputs, top, each)], first, total)
-                total = multiply_add(inputs.values[at(inputs, top + 1, each)], second, total)
-                total = multiply_add(inputs.values[at(inputs, top + 2, each)], third, total)
-                total = multiply_add(inputs.values[at(inputs, top + 3, each)], fourth, total)
-                store(totals, each * errors.width + column, total)
+    def write(task: _Sum, row: int, column: int, totals: tuple[Lanes, Lanes]) -> None:
+        place = at(task.out, row, column)
+        store(task.out.values, place, maximum(task.floor, totals[0]))
+        if tail_at:
+            store(task.out.values, place + tail_at, maximum(task.floor, totals[1]))
 
-    return accumulate_strip
-
-
-def _row_multiplier(strip: int) -> Callable[..., None]:
     @named(f"strip_{strip}", inline)
-    def multiply_row_strip(
-        column: int, features: Array, weights: Array, biases: Array, out: Matrix
-    ) -> None:
-        total = load(biases, column, strip)
-        for each in range(len(features)):
-            line = load(weights, each * out.width + column, strip)
-            total = multiply_add(features[each], line, total)
-        store(out.values, column, total)
+    def plus(totals: tuple[Lanes, Lanes], factor: float, line: Lanes) -> tuple[Lanes, Lanes]:
+        return multiply_add(factor, line[0], totals[0]), multiply_add(factor, line[1], totals[1])
 
-    return multiply_row_strip
+    @named(f"strip_{strip}", inline)
+    def add_strip(task: _Sum, rows: int, column: int) -> None:
+        values, stride, step, nonzero = task.factors
+        for row in range(0, rows, together):
+            partner = min(row + together - 1, rows - 1)
+            totals = read(task.start, row, column)
+            partners = read(task.start, partner, column)
+            left = nonzero[row] | nonzero[partner]
+            while left:
+                each = lowest(left)
+                left &= left - 1
+                line = read(task.lines, each, column)
+                totals = plus(totals, values[row * stride + each * step], line)
+                partners = plus(partners, values[partner * stride + each * step], line)
+            write(task, row, column, totals)
+            if together > 1:
+                write(task, partner, column, partners)
 
-
-def _strip_by_strip(for_strip: Callable[[int], Callable[..., None]]) -> Callable[..., None]:
-    """A kernel of (width, arguments), which covers that width with the widest strips that fit."""
-    half_strip = max(_STRIP // 2, LANES)
-    wide, middling, narrow = map(for_strip, (_STRIP, half_strip, LANES))
-
-    @named(for_strip.__name__, inline)
-    def cover(width: int, arguments: Any) -> None:
-        column = 0
-        while column + _STRIP <= width:
-            wide(column, *arguments)
-            column += _STRIP
-        if column + half_strip <= width:
-            middling(column, *arguments)
-            column += half_strip
-        if column < width:
-            narrow(column, *arguments)
-
-    return cover
+    return add_strip
 
 
-_multiply, _accumulate, _multiply_row = map(
-    _strip_by_strip, (_multiplier, _accumulator, _row_multiplier)
+_add_16, _add_32, _add_48, _add_64, _add_80, _add_96 = map(
+    _strip_adder, range(LANES, _WIDEST + 1, LANES)
 )
+
+
+@kernel
+def _add_up(task: _Sum, rows: int) -> None:
+    """In the fewest strips, of nearly equal widths."""
+    column = 0
+    for strips_left in range((task.out.width + _WIDEST - 1) // _WIDEST, 0, -1):
+        strip = (task.out.width - column) // LANES // strips_left * LANES
+        if strip == 16:
+            _add_16(task, rows, column)
+        elif strip == 32:
+            _add_32(task, rows, column)
+        elif strip == 48:
+            _add_48(task, rows, column)
+        elif strip == 64:
+            _add_64(task, rows, column)
+        elif strip == 80:
+            _add_80(task, rows, column)
+        else:
+            _add_96(task, rows, column)
+        column += strip
 
 
 @kernel
@@ -229,20 +193,48 @@ def multiply(
     inputs: Matrix, rows: int, weights: Array, start: Matrix, out: Matrix, floor: float
 ) -> None:
     """`out = max(start + inputs @ weights, floor)`. `start` may be `out` itself."""
-    live = scratch(_LIVE)
-    _find_live(inputs, rows, live)
-    _multiply(out.width, (inputs, rows, live, weights, start, out, floor))
+    nonzero = scratch(_SETS).by_row[:]
+    for first in range(0, inputs.width, WORD):  # So many lines stay in the nearest cache.
+        columns = min(WORD, inputs.width - first)
+        for row in range(rows):
+            nonzero[row] = _nonzero_columns(inputs.values[at(inputs, row, first) :], columns)
+        factors = _Factors(inputs.values[first:], inputs.stride, 1, nonzero)
+        lines = Matrix(weights[first * out.width :], out.width, out.width)
+        is_last = first + columns == inputs.width
+        task = _Sum(factors, lines, out if first else start, out, floor if is_last else LINEAR)
+        _add_up(task, rows)
+
+
+@inline
+def _nonzero_columns(values: Array, columns: int) -> int:
+    found = 0
+    for first in range(0, columns, LANES):
+        zeros = packed(load(values, first, LANES) == 0)
+        found |= (zeros ^ (1 << LANES) - 1) << first
+    return found
 
 
 @kernel
-def accumulate(inputs: Matrix, rows: int, errors: Matrix, totals: Array) -> None:
-    """`totals += inputs.T @ errors`. The rest of the errors' last tile must be zeros."""
-    live = scratch(_LIVE)
-    _find_live(inputs, rows, live)
-    _accumulate(errors.width, (inputs, rows, live, errors, totals))
+def accumulate(errors: Matrix, rows: int, inputs: Matrix, totals: Array) -> None:
+    """`totals += errors.T @ inputs`, which is a layer's gradient with a row for each output."""
+    nonzero = scratch(_SETS).by_row[:]
+    half = BLOCK // 2
+    for first in range(0, errors.width, BLOCK):
+        units = min(BLOCK, errors.width - first)
+        for unit in range(0, units, LANES):
+            upper = _nonzero_rows(errors, 0, min(rows, half), first + unit)
+            lower = _nonzero_rows(errors, half, rows, first + unit)
+            store(nonzero, unit, upper | lower << half)
+        factors = _Factors(errors.values[first:], 1, errors.stride, nonzero)
+        out = Matrix(totals[first * inputs.width :], inputs.width, inputs.width)
+        _add_up(_Sum(factors, inputs, out, out, LINEAR), units)
 
 
-@kernel
-def multiply_row(features: Array, weights: Array, biases: Array, out: Matrix) -> None:
-    """`out = biases + features @ weights`, for one row."""
-    _multiply_row(out.width, (features, weights, biases, out))
+@inline
+def _nonzero_rows(matrix: Matrix, first_row: int, last_row: int, column: int) -> Lanes:
+    """A set for each of `LANES` columns. It takes up to 32 rows, whose bits fit a float's lane."""
+    found = repeated(0, np.uint32, LANES)
+    for row in range(first_row, last_row):
+        zeros = load(matrix.values, at(matrix, row, column), LANES) == 0
+        found |= where(zeros, 0, repeated(1 << row - first_row, np.uint32, LANES))
+    return convert(found, np.int64)

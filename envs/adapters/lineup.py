@@ -37,6 +37,25 @@ def _list_waiting(states: Array, owners: Array, owner: int, out: Array) -> int:
     return count
 
 
+@entry
+def _list_finished(states: Array, out: Array) -> int:
+    count = 0
+    for game in range(len(states)):
+        out[count] = game
+        count += states[game].actor == NOBODY
+    return count
+
+
+@entry
+def _count_turns(states: Array, owners: Array) -> tuple[int, int]:
+    finished = players = 0
+    for game in range(len(states)):
+        actor = states[game].actor
+        finished += actor == NOBODY
+        players += actor != NOBODY and owners[game, actor] != CALLER
+    return finished, players
+
+
 class Lineup(Copyable):
     """Games and who plays them: `owners[game, seat]` is an index into `players`, or CALLER."""
 
@@ -127,7 +146,12 @@ class Lineup(Copyable):
         return which[: _list_waiting(self.states, self.owners, owner, which)]
 
     def finished(self) -> Array:
-        return np.flatnonzero(self.states["actor"] == NOBODY)
+        which = np.empty(len(self.states), np.int64)
+        return which[: _list_finished(self.states, which)].copy()
+
+    def count_not_callers(self) -> tuple[int, int]:
+        """How many games are finished, and how many wait for one of the players."""
+        return _count_turns(self.states, self.owners)
 
     def tell_endings(self, which: Array) -> None:
         """Show these finished games to each of their players that wants to see them."""

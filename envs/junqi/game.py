@@ -10,14 +10,13 @@ from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError
 from hiddenranks.envs.game import Game, Start, copies_of
 from hiddenranks.envs.jit.kernels import Kernels
-from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.junqi.beliefs import resample
 from hiddenranks.envs.junqi.board import FIELDS, ROWS, SECTORS, post_name
 from hiddenranks.envs.junqi.formats import position, starts
 from hiddenranks.envs.junqi.observations import features, planes
 from hiddenranks.envs.junqi.observations.v1 import features as features_v1
 from hiddenranks.envs.junqi.options import Options
-from hiddenranks.envs.junqi.pieces import NO_FIGHT, SIDE_NAMES
+from hiddenranks.envs.junqi.pieces import SIDE_NAMES
 from hiddenranks.envs.junqi.render import table
 from hiddenranks.envs.junqi.render import view as views
 from hiddenranks.envs.junqi.rules import turn
@@ -143,9 +142,8 @@ class Junqi(Game):
                 raise InputError("it needs both sides' set-ups")
 
     def quiet_moves(self, states: Array) -> Array:
-        last = states["public"]["last"]
-        quiet = (last["outcome"] == NO_FIGHT) & (last["source"] != NOBODY)
-        moves: Array = np.stack([last["source"], last["target"]], axis=2) * quiet[:, :, None]
+        moves = np.empty((len(states), self.num_seats, 2), np.int16)
+        turn.list_quiet_moves(states, moves)
         return moves
 
     def scatter(self, states: Array, which: Array) -> None:

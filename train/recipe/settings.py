@@ -178,7 +178,7 @@ class Recipe(Settings):
     @classmethod
     def _names_a_device(cls, device: str) -> str:
         """Whether this machine has it is left to the run, which may be on another."""
-        device = device.strip().lower()
+        device = folded(device)
         card = re.fullmatch(r"(\w+)(:(0|[1-9][0-9]?))?", device, re.ASCII)
         if device not in ("auto", "cpu") and not (card and _is_kind_of_card(card[1])):
             raise InputError(

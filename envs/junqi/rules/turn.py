@@ -291,3 +291,14 @@ def information_hash(public: Public, me: Seat) -> int:
 @kernel
 def length(public: Public) -> int:
     return public.moves
+
+
+@entry
+def list_quiet_moves(states: Array, out: Array) -> None:
+    """What `Game.quiet_moves` gives."""
+    for game in range(len(states)):
+        for side in range(2):
+            move = states[game].public.last[side]
+            is_quiet = move.outcome == NO_FIGHT and move.source != NOBODY
+            out[game, side, 0] = move.source * is_quiet
+            out[game, side, 1] = move.target * is_quiet

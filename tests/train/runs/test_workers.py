@@ -69,16 +69,16 @@ def test_workers_share_out_the_very_games_that_one_would_play():
 
 def test_workers_step_on_the_mean_gradient_and_keep_one_league(monkeypatch):
     own = {}
-    average = optimizers.average_gradients
+    average = optimizers.average_and_clip
 
     def gradient(model):
         return torch.cat([each.grad.flatten() for each in model.policy.parameters()])
 
-    def watched(group, parameters):
+    def watched(group, parameters, max_norm):
         own[group.rank] = torch.cat([each.grad.flatten() for each in parameters])
-        average(group, parameters)
+        return average(group, parameters, max_norm)
 
-    monkeypatch.setattr(optimizers, "average_gradients", watched)
+    monkeypatch.setattr(optimizers, "average_and_clip", watched)
     changes = {
         "workers": 3,
         "ppo": {"envs": 24, "rollout_steps": 32, "batch_size": 256, "max_grad_norm": 1000},

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import nn
 
 from hiddenranks._common import folders
 from hiddenranks._common.arrays import Array, Tensors, under
@@ -26,7 +25,7 @@ from hiddenranks.train.algorithms.imitation.agreement import agreement
 from hiddenranks.train.algorithms.imitation.demonstrations import Demonstrations
 from hiddenranks.train.algorithms.imitation.recorded import RecordedTeacher
 from hiddenranks.train.algorithms.imitation.teachers import AgentTeacher, Enough
-from hiddenranks.train.gradients import average_gradients
+from hiddenranks.train.gradients import average_and_clip
 from hiddenranks.train.plan import RunPlan
 from hiddenranks.train.recipe.algorithms import ImitationOptions
 from hiddenranks.train.shard import interleave
@@ -194,9 +193,8 @@ class ImitationTrainer(Trainer):
         for lanes in np.array_split(np.arange(num_lanes), math.ceil(num_lanes / pass_size)):
             losses += self._backward(this_round, minibatch, lanes)
         parameters = list(self.network.parameters())
-        average_gradients(self.group, parameters)
-        norm = nn.utils.clip_grad_norm_(parameters, self._options.max_grad_norm)
-        if not (norm.isfinite() and np.isfinite(losses).all()):
+        norm = average_and_clip(self.group, parameters, self._options.max_grad_norm)
+        if not (math.isfinite(norm) and np.isfinite(losses).all()):
             name = type(self.network).__name__
             raise DivergenceError(f"network {name} gave NaN or infinite numbers")
         self._optimizer.step()

@@ -1,4 +1,4 @@
-"""The learner: its rollout, its update and its loss, from top to bottom."""
+"""The learner: its rollout and its update, from top to bottom."""
 
 import collections
 import dataclasses
@@ -13,7 +13,6 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule
 from torch import Tensor, nn
-from torch.nn.functional import mse_loss
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError
@@ -22,6 +21,7 @@ from hiddenranks.train.algorithms.ppo.batch import TrainingBatch
 from hiddenranks.train.algorithms.ppo.buffer import SeatBuffer
 from hiddenranks.train.algorithms.ppo.collector import Collector, Cutting
 from hiddenranks.train.algorithms.ppo.mistakes import refuse_options
+from hiddenranks.train.algorithms.ppo.objective import Objective
 from hiddenranks.train.algorithms.ppo.optimizers import Optimizers
 from hiddenranks.train.algorithms.ppo.policy import NetworkPolicy
 from hiddenranks.train.algorithms.ppo.soap import Soap
@@ -222,38 +222,15 @@ class PPO(MaskablePPO):
         Args:
             batch: A minibatch, or one of its parts. Take means over it, and not sums.
         """
-        decisions = batch.compact(self._run.reference if self.recipe.ppo.kl else None)
-
-        log_ratio = decisions.now.log_probs - decisions.log_probs
-        ratio = log_ratio.exp()
-        clip = self._now(self.clip_range)
-        clipped = ratio.clamp(1 - clip, 1 + clip)
-        surrogate = torch.min(decisions.advantages * ratio, decisions.advantages * clipped)
-        terms = {"policy": -decisions.mean(surrogate)}
-
-        values = batch.values
-        if self.clip_range_vf is not None:
-            most = self._now(self.clip_range_vf)
-            values = batch.old_values + (values - batch.old_values).clamp(-most, most)
-        errors = {"value": mse_loss(values, batch.returns), **batch.other_errors()}
-        terms |= {name: self.vf_coef * error for name, error in errors.items()}
-
-        entropy = decisions.mean(decisions.now.entropy)
-        terms["entropy"] = -self.ent_coef * entropy
-
-        reference_kl = decisions.mean(decisions.now.reference_kl)
-        if self.recipe.ppo.kl:
-            terms["reference"] = self.recipe.ppo.kl * reference_kl
-
-        with torch.no_grad():
-            statistics = {
-                "entropy": entropy,
-                "policy_loss": terms["policy"],
-                "value_loss": torch.stack(list(errors.values())).sum(),
-                "approx_kl": decisions.mean(ratio - 1 - log_ratio),
-                "clip_fraction": decisions.mean((ratio != clipped).float()),
-                "reference_kl": reference_kl,
-            }
+        objective = Objective(
+            clip=self._now(self.clip_range),
+            value_clip=None if self.clip_range_vf is None else self._now(self.clip_range_vf),
+            value_weight=self.vf_coef,
+            entropy_weight=self.ent_coef,
+            reference_weight=self.recipe.ppo.kl,
+            reference=self._run.reference if self.recipe.ppo.kl else None,
+        )
+        terms, statistics = batch.loss_by(objective)
         self._run.statistics.add(statistics, batch.share)
         if self.target_kl:
             self._approx_kl += batch.share * statistics["approx_kl"]

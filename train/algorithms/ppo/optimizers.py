@@ -1,15 +1,16 @@
 """An algorithm's optimisers. Whoever steps one, the workers first average its gradients."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
-from torch import Tensor, nn
+from torch import Tensor
 from torch.optim import Optimizer
 
 from hiddenranks._common.errors import DivergenceError
 from hiddenranks._jobs.process_group import ProcessGroup
 from hiddenranks.train.algorithms.ppo.batch import Learning
-from hiddenranks.train.gradients import average_gradients
+from hiddenranks.train.gradients import average_and_clip, average_gradients
 from hiddenranks.train.torch_state import parameters_of
 
 
@@ -41,15 +42,15 @@ class Optimizers:
     def zero_grad(self) -> None:
         self._stepped.clear()
         for optimizer in self._for_loss:
-            optimizer.zero_grad()
+            for parameter in parameters_of(optimizer):
+                parameter.grad = None
 
     def step(self, max_grad_norm: float) -> None:
         """On the gradients since `zero_grad`. It passes over any that the loss stepped itself."""
         for optimizer, parameters in self._for_loss.items():
             if optimizer in self._stepped or not parameters:
                 continue
-            average_gradients(self._group, parameters)
-            if not nn.utils.clip_grad_norm_(parameters, max_grad_norm).isfinite():
+            if not math.isfinite(average_and_clip(self._group, parameters, max_grad_norm)):
                 raise DivergenceError(
                     "the gradient of the loss is NaN or infinite; if training has diverged, lower "
                     "ppo.learning_rate or ppo.shaping"

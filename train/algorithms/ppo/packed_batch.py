@@ -15,7 +15,6 @@ from hiddenranks._common.arrays import Array
 from hiddenranks.agents.networks import contract
 from hiddenranks.agents.networks.scorer import (
     ILLEGAL,
-    Assessment,
     Choices,
     Scorer,
     SlotDistribution,
@@ -64,14 +63,6 @@ def score(scorer: Scorer, selection: Selection, all_summaries: Tensor) -> Tensor
 
 def value(scorer: Scorer, valued: Tensor, all_summaries: Tensor) -> Tensor:
     return scorer.values(all_summaries.index_select(0, valued)).squeeze(1)
-
-
-def assess(
-    logits: Tensor, selection: Selection, slots: Tensor, reference: Tensor | None
-) -> Assessment:
-    """From each row's logit, and the reference's if there is one."""
-    other = None if reference is None else selection.distribution(reference)
-    return selection.distribution(logits).assess(slots, other)
 
 
 class Whole(NamedTuple):
@@ -153,12 +144,6 @@ class PackedBatch(TrainingBatch):
     def _value(self, valued: Tensor) -> Tensor:
         return value(self._scorer, valued, self._rollout.summaries)
 
-    @staticmethod
-    def _assess(
-        logits: Tensor, selection: Selection, slots: Tensor, reference: Tensor | None
-    ) -> Assessment:
-        return assess(logits, selection, slots, reference)
-
     # What the stock loss reads
 
     @UntilUpdate
@@ -175,9 +160,12 @@ class PackedBatch(TrainingBatch):
 
     def compact(self, reference: nn.Module | None = None) -> Compact:
         kept = self._kept
-        other = None if reference is None else self._reference_logits(cast(Scorer, reference))
+        other = None
+        if reference is not None:
+            other = self.likely.distribution(self._reference_logits(cast(Scorer, reference)))
+        policy = self.likely.distribution(self._likely_logits)
         return Compact(
-            now=self._assess(self._likely_logits, self.likely, self._slots[kept].long(), other),
+            now=policy.assess(self._slots[kept].long(), other),
             log_probs=self._likely_log_probs[kept],
             advantages=self.advantages[kept],
             weights=None,

@@ -1,6 +1,7 @@
 """The named terms of a loss: checking them, and the means that are logged of an update."""
 
 import functools
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -30,7 +31,7 @@ def total_of(terms: Any) -> Tensor:
                 "mean"
             )
     total: Tensor = functools.reduce(torch.add, terms.values())
-    if not total.isfinite():
+    if not math.isfinite(total.item()):
         name = next((name for name, term in terms.items() if not term.isfinite()), "their sum")
         raise DivergenceError(
             f"the term {name!r} of the loss is NaN or infinite; if training has diverged, lower "

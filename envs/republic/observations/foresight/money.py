@@ -12,7 +12,7 @@ import numpy as np
 
 from hiddenranks.envs.jit.bits import has
 from hiddenranks.envs.jit.decorators import inline
-from hiddenranks.envs.jit.intrinsics.choices import if_none
+from hiddenranks.envs.jit.intrinsics.choices import if_none, pick
 from hiddenranks.envs.jit.intrinsics.integers import choose, lowest
 from hiddenranks.envs.jit.intrinsics.lanes import Lanes, convert, load, repeated, where
 from hiddenranks.envs.jit.structs import Record, dtype_of
@@ -50,7 +50,7 @@ def dtypes_of(record: type[Record]) -> Dtypes:
 
 @inline
 def sized(tariff: Tariff, dtypes: Dtypes) -> Any:
-    return if_none(tariff.wide, dtypes[0], dtypes[1])
+    return pick(tariff.wide, dtypes)
 
 
 @inline

@@ -1,21 +1,25 @@
 """A `PackedBatch` whose heavy work is done by kernels."""
 
 import functools
+from typing import cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hiddenranks.agents.networks.scorer import Assessment, Scorer
+from hiddenranks._common.arrays import Array
+from hiddenranks.agents.networks.scorer import Scorer
+from hiddenranks.envs.jit.decorators import entry
 from hiddenranks.train.algorithms.ppo import packed_batch
-from hiddenranks.train.algorithms.ppo.fused import softmax
-from hiddenranks.train.algorithms.ppo.fused.functions import assess, perceptron
+from hiddenranks.train.algorithms.ppo.fused import terms
+from hiddenranks.train.algorithms.ppo.fused.functions import perceptron, scalars, stock_terms
 from hiddenranks.train.algorithms.ppo.fused.passes import Inputs
+from hiddenranks.train.algorithms.ppo.objective import Loss, Objective
 from hiddenranks.train.algorithms.ppo.packed_batch import PackedBatch, Rows, Selection
 
 _HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 _STOCK = (nn.Linear, nn.ReLU, nn.Sequential)
-_NO_REFERENCE = np.empty(0, np.float32)
+_NONE = np.empty(0, np.float32)
 _ONE_OWNER = np.zeros(1, np.int64)
 
 
@@ -41,6 +45,24 @@ def _parameters(layers: nn.Sequential) -> list[Tensor]:
     return [each for layer in linear for each in (layer.weight, layer.bias)]
 
 
+@entry
+def _list_rows(
+    firsts: Array, counts: Array, decisions: Array, rows: Array, owners: Array, slots: Array
+) -> int:
+    """What `PackedBatch._select` gives. Returns the most rows that one decision has."""
+    place = 0
+    widest = 0
+    for owner in range(len(decisions)):
+        decision = decisions[owner]
+        widest = max(widest, counts[decision])
+        for slot in range(counts[decision]):
+            rows[place] = firsts[decision] + slot
+            owners[place] = owner
+            slots[place] = slot
+            place += 1
+    return widest
+
+
 class FusedBatch(PackedBatch):
     """For a scorer that `can_fuse`. It agrees with its parent to within rounding."""
 
@@ -49,20 +71,23 @@ class FusedBatch(PackedBatch):
         """Compile the kernels, on one row of one feature."""
         features = torch.zeros(1, 1, dtype=torch.int8)
         first = torch.zeros(1, dtype=torch.int64)
-        selection = cls._select(Rows.of(features, first + 1), first)
+        cls._select(Rows.of(features, first + 1), first)
         inputs = Inputs(features.numpy(), _ONE_OWNER, _ONE_OWNER, features.numpy(), _ONE_OWNER)
+        zero = np.zeros(1, np.float32)
+        given = terms.Given(_ONE_OWNER + 1, zero, zero, zero, zero, zero, _NONE, 0.0, 0.0, 0.0, 0.0)
         shapes = (1,), (1, 1), (1, 1), (1,)
         with torch.enable_grad():
             parameters = [torch.zeros(shape, requires_grad=True) for shape in shapes]
-            logits = perceptron(inputs, None, *parameters)
-            torch.autograd.backward(cls._assess(logits, selection, first, None).entropy.sum())
+            output = perceptron(inputs, None, *parameters)
+            statistics = np.empty(len(terms.STATISTICS), np.float32)
+            torch.autograd.backward(stock_terms(output, output, given, statistics, None))
 
     @staticmethod
     def _select(rows: Rows, decisions: Tensor) -> Selection:
         counts = rows.counts.numpy()
         chosen = decisions.numpy()
         listed = np.empty((3, counts[chosen].sum()), np.int64)
-        widest = softmax.list_rows(rows.firsts.numpy(), counts, chosen, *listed)
+        widest = _list_rows(rows.firsts.numpy(), counts, chosen, *listed)
         index, decision, slot = map(torch.from_numpy, listed)
         return Selection(rows, decisions, index, decision, slot, widest)
 
@@ -95,13 +120,57 @@ class FusedBatch(PackedBatch):
         first = scorer.summary.bias, scorer.summary.weight
         return perceptron(inputs, plain, *first, *_parameters(scorer.value))
 
-    @staticmethod
-    def _assess(
-        logits: Tensor, selection: Selection, slots: Tensor, reference: Tensor | None
-    ) -> Assessment:
-        plain = functools.partial(
-            packed_batch.assess, selection=selection, slots=slots, reference=reference
+    def loss_by(self, objective: Objective) -> Loss:
+        if not self._is_ordinary(objective):
+            return objective.loss(self)
+
+        def plain() -> list[Tensor]:
+            found = objective.loss(self).terms
+            return [found.get(name, torch.zeros(())) for name in terms.TERMS]
+
+        given = self._given(objective)
+        statistics = np.empty(len(terms.STATISTICS), np.float32)
+        found = stock_terms(self._likely_logits, self._all_values, given, statistics, plain)
+        named = dict(zip(terms.TERMS, found, strict=True))
+        if not len(given.waiting_returns):
+            del named["waiting"]
+        if objective.reference is None:
+            del named["reference"]
+        return Loss(named, dict(zip(terms.STATISTICS, scalars(statistics), strict=True)))
+
+    def _is_ordinary(self, objective: Objective) -> bool:
+        """Whether the kernels cover it. An algorithm may learn a weight, or assign any tensor."""
+        weights = objective.value_weight, objective.entropy_weight
+        return (
+            objective.value_clip is None
+            and all(isinstance(each, int | float) for each in weights)
+            and all(self._is_data(each) for each in (self.advantages, self.returns))
         )
-        counts = selection.among.counts.numpy()[selection.decisions.numpy()]
-        others = _NO_REFERENCE if reference is None else reference.numpy()
-        return Assessment(*assess(logits, others, counts, slots.numpy(), plain))
+
+    def _is_data(self, by_decision: object) -> bool:
+        return (
+            isinstance(by_decision, Tensor)
+            and by_decision.shape == self._decisions.shape
+            and by_decision.dtype == torch.float32
+            and by_decision.is_contiguous()
+            and not by_decision.requires_grad
+        )
+
+    def _given(self, objective: Objective) -> terms.Given:
+        kept = self._kept if isinstance(self._kept, slice) else self._kept.numpy()
+        reference = _NONE
+        if objective.reference is not None:
+            reference = self._reference_logits(cast(Scorer, objective.reference)).numpy()
+        return terms.Given(
+            counts=self.likely.among.counts.numpy()[self.likely.decisions.numpy()],
+            slots=self._slots.numpy()[kept],
+            log_probs=self._likely_log_probs.numpy()[kept],
+            advantages=self.advantages.numpy()[kept],
+            reference=reference,
+            returns=self.returns.numpy(),
+            waiting_returns=self._waiting_returns.numpy(),
+            clip=objective.clip,
+            value_weight=float(objective.value_weight),
+            entropy_weight=float(objective.entropy_weight),
+            reference_weight=float(objective.reference_weight),
+        )

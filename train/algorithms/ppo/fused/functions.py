@@ -1,66 +1,32 @@
 """The kernels as autograd's functions, so that any loss can be built on them."""
 
-import functools
+import itertools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from hiddenranks._common.arrays import Array
-from hiddenranks.agents.networks.products import BLOCK, TILE, aligned_floats, padded_width
-from hiddenranks.envs.layout import ONE
-from hiddenranks.train.algorithms.ppo.fused import passes, softmax
-from hiddenranks.train.algorithms.ppo.fused.passes import COLUMN, CONTEXT, FIRST, WIDTH, Inputs
-
-Shape = tuple[int, ...]
+from hiddenranks.agents.networks.products import aligned_floats
+from hiddenranks.train.algorithms.ppo.fused import passes, terms
+from hiddenranks.train.algorithms.ppo.fused.layout import Layout, layout_of
+from hiddenranks.train.algorithms.ppo.fused.passes import Inputs, Room
 
 
-class _Place(NamedTuple):
-    """Where a parameter lies in the flat array."""
-
-    start: int
-    stop: int
-    width: int  # of its layer
-    scale: float  # The first layers read int8 features, and their weights make up for that.
-
-
-class _Layout(NamedTuple):
-    table: Array
-    places: list[_Place]  # by parameter
-    size: int
-    block: int  # floats, for a block of the widest layer
-
-
-@functools.cache
-def _layout(shapes: tuple[Shape, ...], has_context: bool) -> _Layout:
-    """For a context's weights if it has any, the first biases and weights, and then the rest."""
-    matrices = [shape for shape in shapes if len(shape) == 2]
-    if not has_context:
-        matrices.insert(CONTEXT, (matrices[0][0], 0))
-    table = []
-    places = []
-    offset = column = 0
-    for layer, (outputs, inputs) in enumerate(matrices):
-        width = 1 if layer == len(matrices) - 1 else padded_width(outputs)
-        inputs = inputs if layer <= FIRST else padded_width(inputs)
-        table.append((inputs, width, offset, column))
-        biases = offset + inputs * width
-        if inputs:
-            places.append(_Place(offset, biases, width, 1 / ONE if layer <= FIRST else 1.0))
-        if layer != FIRST:
-            places.append(_Place(biases, biases + outputs, width, 1.0))
-        offset = biases + padded_width(width)
-        column += 0 if layer == CONTEXT else width
-    widest = max(padded_width(size) for shape in matrices for size in shape)
-    return _Layout(np.array(table), places, offset, BLOCK * widest)
-
-
-def _zeros(size: int) -> Array:
-    floats = aligned_floats(size)
-    floats.fill(0)
-    return floats
+def _room_for(layout: Layout, inputs: Inputs) -> Room:
+    sizes = (
+        layout.size,
+        layout.size,
+        3 * layout.block,
+        len(inputs.decisions) * layout.context_width,
+        len(inputs.rows) * layout.hidden_width,
+    )
+    floats = aligned_floats(sum(sizes))
+    bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
+    weights, totals, blocks, contexts, hidden = (floats[start:stop] for start, stop in bounds)
+    return Room(weights, totals, blocks.reshape(3, -1), contexts, hidden)
 
 
 def _differentiable(
@@ -82,21 +48,12 @@ class _Perceptron(torch.autograd.Function):
         ctx: Any, inputs: Inputs, plain: Callable[[], Tensor], *parameters: Tensor
     ) -> Tensor:
         arrays = [each.numpy(force=True) for each in parameters]
-        layout = _layout(tuple(each.shape for each in arrays), has_context=arrays[0].ndim == 2)
-        table = layout.table
-        flat = _zeros(layout.size)
-        by_output = _zeros(layout.size)
-        for array, (start, stop, width, scale) in zip(arrays, layout.places, strict=True):
-            if array.ndim == 1:
-                flat[start:stop] = array
-            else:
-                passes.pack(array, scale, width, flat[start:stop], by_output[start:stop])
-        contexts = aligned_floats((len(inputs.decisions) + TILE) * table[CONTEXT, WIDTH])
-        hidden = aligned_floats((len(inputs.rows) + TILE) * table[-1, COLUMN])
-        rooms = aligned_floats(3 * layout.block).reshape(3, -1)
+        layout = layout_of(tuple(each.shape for each in arrays))
+        joined = np.concatenate(arrays, axis=None)
+        room = _room_for(layout, inputs)
         out = np.empty(len(inputs.rows), np.float32)
-        passes.forward(table, flat, inputs, rooms[0], contexts, hidden, out)
-        ctx.kept = layout, flat, by_output, inputs, rooms, contexts, hidden
+        passes.forward(layout.layers, joined, inputs, room, out)
+        ctx.kept = layout, joined, inputs, room
         ctx.plain = plain
         ctx.save_for_backward(*parameters)
         return torch.from_numpy(out)
@@ -106,55 +63,50 @@ class _Perceptron(torch.autograd.Function):
         parameters = ctx.saved_tensors
         if torch.is_grad_enabled():
             return None, None, *_differentiable(lambda: [ctx.plain()], [gradient], parameters)
-        layout, flat, by_output, inputs, rooms, contexts, hidden = ctx.kept
-        totals = _zeros(layout.size)
-        contexts.fill(0)
-        gradients = gradient.contiguous().numpy()
-        passes.backward(
-            layout.table, flat, by_output, inputs, rooms, hidden, gradients, contexts, totals
-        )
-        found = []
-        for parameter, (start, stop, width, scale) in zip(parameters, layout.places, strict=True):
-            array = np.empty(parameter.shape, np.float32)
-            if array.ndim == 1:
-                array[:] = totals[start:stop]
-            else:
-                passes.unpack(totals[start:stop], scale, width, array)
-            found.append(torch.from_numpy(array))
-        return None, None, *found
+        layout, joined, inputs, room = ctx.kept
+        found = np.empty_like(joined)
+        passes.backward(layout.layers, joined, inputs, room, gradient.contiguous().numpy(), found)
+        pieces = (found[place].reshape(shape) for place, shape in layout.parameters)
+        return None, None, *map(torch.from_numpy, pieces)
 
 
-class _Assess(torch.autograd.Function):
-    """Each decision's log-probability of its slot, its entropy, and its KL from `reference`."""
+class _Terms(torch.autograd.Function):
+    """The `terms.TERMS`. `plain` works out the same with torch's operations."""
 
     @staticmethod
     def forward(
         ctx: Any,
         logits: Tensor,
-        reference: Array,
-        counts: Array,
-        slots: Array,
-        plain: Callable[[Tensor], Sequence[Tensor]],
+        values: Tensor,
+        given: terms.Given,
+        statistics: Array,
+        plain: Callable[[], Sequence[Tensor]],
     ) -> tuple[Tensor, ...]:
-        kept = np.empty((3, len(logits)), np.float32)
-        assessed = np.empty((3, len(counts)), np.float32)
-        softmax.assess(logits.numpy(force=True), reference, counts, slots, kept, assessed)
-        ctx.kept = counts, slots, kept, assessed
+        outputs = logits.numpy(force=True), values.numpy(force=True)
+        policy, entropy, reference = np.empty((3, len(logits)), np.float32)
+        slopes = terms.Slopes(policy, entropy, reference, np.empty(len(values), np.float32))
+        found = np.empty(len(terms.TERMS), np.float32)
+        terms.forward(*outputs, given, slopes, found, statistics)
+        ctx.kept = slopes, len(given.returns)
         ctx.plain = plain
-        ctx.save_for_backward(logits)
-        return tuple(map(torch.from_numpy, assessed))
+        ctx.save_for_backward(logits, values)
+        return scalars(found)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        (logits,) = ctx.saved_tensors
         if torch.is_grad_enabled():
-            (found,) = _differentiable(lambda: ctx.plain(logits), gradients, [logits])
-            return found, None, None, None, None
-        out = np.empty(len(logits), np.float32)
-        counts, slots, kept, assessed = ctx.kept
-        softmax.assess_backward(counts, slots, kept, assessed, torch.stack(gradients).numpy(), out)
-        return torch.from_numpy(out), None, None, None, None
+            return *_differentiable(ctx.plain, gradients, ctx.saved_tensors), None, None, None
+        slopes, acting = ctx.kept
+        of_logits = np.empty_like(slopes.policy)
+        of_values = np.empty_like(slopes.values)
+        terms.backward(slopes, acting, torch.stack(gradients).numpy(), of_logits, of_values)
+        return torch.from_numpy(of_logits), torch.from_numpy(of_values), None, None, None
+
+
+def scalars(numbers: Array) -> tuple[Tensor, ...]:
+    """Not as views of one tensor, which autograd would let nobody change in place."""
+    return tuple(torch.from_numpy(numbers[index, ...]) for index in range(len(numbers)))
 
 
 perceptron: Callable[..., Tensor] = _Perceptron.apply
-assess: Callable[..., tuple[Tensor, ...]] = _Assess.apply
+stock_terms: Callable[..., tuple[Tensor, ...]] = _Terms.apply

@@ -2,10 +2,6 @@
 
 They take a block of rows through all the layers while it is in the processor's cache, where torch
 would take a whole minibatch through one operation after another.
-
-A *table* has a row for each layer. The first is the context, which is worked out once for each
-decision, and stands in for the second's biases. The last has one output. A layer's weights lie in
-one flat array, by input, and its biases follow them.
 """
 
 from typing import Annotated, NamedTuple
@@ -21,10 +17,9 @@ from hiddenranks.envs.jit.intrinsics.dense import dot
 from hiddenranks.envs.jit.intrinsics.lanes import load, multiply_add, store, where
 from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.structs import Record, dtype_of
+from hiddenranks.train.algorithms.ppo.fused import layout
+from hiddenranks.train.algorithms.ppo.fused.layout import CONTEXT, FIRST, Layer
 
-# The columns of a table. A layer's outputs begin at its COLUMN in the matrix of hidden units.
-INPUTS, WIDTH, OFFSET, COLUMN = range(4)
-CONTEXT, FIRST = 0, 1  # its first rows
 _TINY = 1e-25  # A smaller gradient would soon be a subnormal number, and those are slow.
 
 
@@ -38,6 +33,16 @@ class Inputs(NamedTuple):
     decisions: Array  # (decisions,): indices into `summaries`
 
 
+class Room(NamedTuple):
+    """Uninitialised floats. Only `hidden` is kept from the forward pass to the backward."""
+
+    weights: Array  # (the layout's size,)
+    totals: Array  # the same
+    blocks: Array  # (3, the layout's block)
+    contexts: Array  # (decisions x the context's width,)
+    hidden: Array  # (rows x the hidden width,)
+
+
 class _Zeros(Record):
     row: Annotated[Array, np.float32, MOST_UNITS]
 
@@ -45,36 +50,16 @@ class _Zeros(Record):
 _ZEROS = dtype_of(_Zeros)
 
 
-@entry
-def pack(matrix: Array, scale: float, width: int, by_input: Array, by_output: Array) -> None:
-    """Lay out torch's (outputs, inputs) for the forward pass, and as it is for the backward."""
-    outputs, inputs = matrix.shape
-    stride = len(by_output) // width
-    for output in range(outputs):
-        for index in range(inputs):
-            by_output[output * stride + index] = matrix[output, index]
-    for index in range(inputs):
-        for output in range(outputs):
-            by_input[index * width + output] = np.float32(scale) * matrix[output, index]
-
-
-@entry
-def unpack(by_input: Array, scale: float, width: int, matrix: Array) -> None:
-    for output in range(matrix.shape[0]):
-        for index in range(matrix.shape[1]):
-            matrix[output, index] = np.float32(scale) * by_input[index * width + output]
+@inline
+def _biases(layer: Layer, flat: Array) -> Matrix:
+    return Matrix(flat[layout.biases_at(layer) :], 0, layer.width)
 
 
 @inline
-def _biases(table: Array, layer: int, flat: Array) -> Matrix:
-    width = table[layer, WIDTH]
-    return Matrix(flat[table[layer, OFFSET] + table[layer, INPUTS] * width :], 0, width)
-
-
-@inline
-def _outputs(table: Array, layer: int, hidden: Array, first_row: int) -> Matrix:
-    stride = table[len(table) - 1, COLUMN]
-    return Matrix(hidden[first_row * stride + table[layer, COLUMN] :], stride, table[layer, WIDTH])
+def _outputs(layers: Array, number: int, hidden: Array, first_row: int) -> Matrix:
+    stride = layers[len(layers) - 1].column
+    layer = layers[number]
+    return Matrix(hidden[first_row * stride + layer.column :], stride, layer.width)
 
 
 @kernel
@@ -82,7 +67,6 @@ def _gather(features: Array, rows: Array, room: Array) -> Matrix:
     block = products.features_in(room, features)
     for row in range(len(rows)):
         products.put_row(block, row, features[rows[row]])
-    products.clear_rest_of_tile(block, len(rows))
     return block
 
 
@@ -95,114 +79,107 @@ def _add_row(total: Matrix, row: int, terms: Matrix, term: int) -> None:
 
 
 @entry
-def forward(
-    table: Array,
-    flat: Array,
-    inputs: Inputs,
-    room: Array,
-    contexts: Array,
-    hidden: Array,
-    out: Array,
-) -> None:
-    """Write each row's output, and keep its `hidden` units. `room` holds a block of any layer."""
-    last = len(table) - 1
-    context = _biases(table, CONTEXT, flat)
-    if table[CONTEXT, INPUTS]:
+def forward(layers: Array, parameters: Array, inputs: Inputs, room: Room, out: Array) -> None:
+    """Write each row's output. `parameters` are torch's, end to end."""
+    last = len(layers) - 1
+    weights = room.weights
+    layout.pack_by_input(layers, parameters, weights)
+    context = _biases(layers[CONTEXT], weights)
+    if layers[CONTEXT].inputs:
         width = context.width
         for first in range(0, len(inputs.decisions), BLOCK):
             some = inputs.decisions[first : first + BLOCK]
-            found = Matrix(contexts[first * width :], width, width)
-            block = _gather(inputs.summaries, some, room)
-            products.multiply(block, len(some), flat, context, found, LINEAR)
-        context = Matrix(contexts, width, width)
+            found = Matrix(room.contexts[first * width :], width, width)
+            block = _gather(inputs.summaries, some, room.blocks[0])
+            products.multiply(block, len(some), weights, context, found, LINEAR)
+        context = Matrix(room.contexts, width, width)
 
     for first in range(0, len(inputs.rows), BLOCK):
         rows = inputs.rows[first : first + BLOCK]
-        below = _gather(inputs.features, rows, room)
-        biases = _outputs(table, FIRST, hidden, first)
-        for row in range(len(rows)):
-            owner = inputs.owners[first + row]
-            products.copy_row(biases, row, context.values[at(context, owner, 0) :])
-        products.clear_rest_of_tile(biases, len(rows))
-        for layer in range(FIRST, last):
-            above = _outputs(table, layer, hidden, first)
-            weights = flat[table[layer, OFFSET] :]
-            products.multiply(below, len(rows), weights, biases, above, RECTIFIED)
+        below = _gather(inputs.features, rows, room.blocks[0])
+        biases = context
+        if layers[CONTEXT].inputs:
+            biases = _outputs(layers, FIRST, room.hidden, first)
+            for row in range(len(rows)):
+                owner = inputs.owners[first + row]
+                products.copy_row(biases, row, context.values[at(context, owner, 0) :])
+        for number in range(FIRST, last):
+            above = _outputs(layers, number, room.hidden, first)
+            own = weights[layers[number].offset :]
+            products.multiply(below, len(rows), own, biases, above, RECTIFIED)
             below = above
-            biases = _biases(table, layer + 1, flat)
+            biases = _biases(layers[number + 1], weights)
         for row in range(len(rows)):
             units = below.values[at(below, row, 0) :]
-            out[first + row] = dot(units, flat[table[last, OFFSET] :], below.width)
+            out[first + row] = dot(units, weights[layers[last].offset :], below.width)
             out[first + row] += biases.values[0]
 
 
 @entry
 def backward(
-    table: Array,
-    flat: Array,
-    by_output: Array,
-    inputs: Inputs,
-    rooms: Array,
-    hidden: Array,
-    gradients: Array,
-    context_errors: Array,
-    totals: Array,
+    layers: Array, parameters: Array, inputs: Inputs, room: Room, gradients: Array, out: Array
 ) -> None:
-    """From each output's gradient, add to `totals`, which is laid out as `flat` is.
-
-    `rooms` is (3, a block of any layer). `context_errors` must be zeros.
-    """
-    last = len(table) - 1
+    """From each output's gradient, write those of the `parameters`."""
+    last = len(layers) - 1
+    weights, totals = room.weights, room.totals
+    layout.pack_by_output(layers, parameters, weights)
+    totals.fill(0)
+    room.contexts.fill(0)
     zeros = scratch(_ZEROS).row[:]
     zeros.fill(0)
-    width = table[CONTEXT, WIDTH]
-    by_decision = Matrix(context_errors, width, width)
+    width = layers[CONTEXT].width
+    by_decision = Matrix(room.contexts, width, width)
     for first in range(0, len(inputs.rows), BLOCK):
         rows = inputs.rows[first : first + BLOCK]
-        top = _outputs(table, last - 1, hidden, first)
-        errors = Matrix(rooms[1], top.width, top.width)
-        _through_last(table, flat, top, gradients[first : first + BLOCK], errors, totals)
-        for layer in range(last - 1, FIRST, -1):
-            below = _outputs(table, layer - 1, hidden, first)
-            offset = table[layer, OFFSET]
-            for row in range(len(rows)):
-                _add_row(_biases(table, layer, totals), 0, errors, row)
-            products.accumulate(below, len(rows), errors, totals[offset:])
-            lower = Matrix(rooms[1 + (last - layer) % 2], below.width, below.width)
+        top = _outputs(layers, last - 1, room.hidden, first)
+        errors = Matrix(room.blocks[1], top.width, top.width)
+        _through_last(layers[last], room, top, gradients[first : first + BLOCK], errors)
+        for number in range(last - 1, FIRST, -1):
+            layer = layers[number]
+            below = _outputs(layers, number - 1, room.hidden, first)
+            _add_layer(layer, errors, len(rows), below, totals)
+            lower = Matrix(room.blocks[1 + (last - number) % 2], below.width, below.width)
             nothing = Matrix(zeros, 0, below.width)
-            products.multiply(errors, len(rows), by_output[offset:], nothing, lower, LINEAR)
+            products.multiply(errors, len(rows), weights[layer.offset :], nothing, lower, LINEAR)
             _through_relu(below, len(rows), lower)
             errors = lower
-        block = _gather(inputs.features, rows, rooms[0])
-        products.accumulate(block, len(rows), errors, totals[table[FIRST, OFFSET] :])
+        block = _gather(inputs.features, rows, room.blocks[0])
+        _add_layer(layers[FIRST], errors, len(rows), block, totals)
         for row in range(len(rows)):
             _add_row(by_decision, inputs.owners[first + row], errors, row)
 
     for first in range(0, len(inputs.decisions), BLOCK):
         some = inputs.decisions[first : first + BLOCK]
-        errors = Matrix(context_errors[first * width :], width, width)
-        for row in range(len(some)):
-            _add_row(_biases(table, CONTEXT, totals), 0, errors, row)
-        if table[CONTEXT, INPUTS]:
-            block = _gather(inputs.summaries, some, rooms[0])
-            products.accumulate(block, len(some), errors, totals)
+        errors = Matrix(room.contexts[first * width :], width, width)
+        block = _gather(inputs.summaries, some, room.blocks[0])
+        _add_layer(layers[CONTEXT], errors, len(some), block, totals)
+    layout.unpack_by_output(layers, totals, out)
+
+
+@kernel
+def _add_layer(layer: Layer, errors: Matrix, rows: int, below: Matrix, totals: Array) -> None:
+    """Add these rows' part of the gradients of its weights and biases."""
+    if layer.inputs:
+        products.accumulate(errors, rows, below, totals[layer.offset :])
+    if layer.biases:
+        for row in range(rows):
+            _add_row(_biases(layer, totals), 0, errors, row)
 
 
 @inline
 def _through_last(
-    table: Array, flat: Array, units: Matrix, gradients: Array, errors: Matrix, totals: Array
+    layer: Layer, room: Room, units: Matrix, gradients: Array, errors: Matrix
 ) -> None:
-    offset = table[len(table) - 1, OFFSET]
+    weights = room.weights[layer.offset :]
+    totals = room.totals[layer.offset :]
     for row in range(len(gradients)):
         gradient = gradients[row] * np.float32(abs(gradients[row]) >= _TINY)
-        totals[offset + units.width] += gradient
+        totals[units.width] += gradient
         for column in range(0, units.width, LANES):
             active = load(units.values, at(units, row, column), LANES)
-            total = load(totals, offset + column, LANES)
-            store(totals, offset + column, multiply_add(gradient, active, total))
-            error = gradient * load(flat, offset + column, LANES)
+            store(totals, column, multiply_add(gradient, active, load(totals, column, LANES)))
+            error = gradient * load(weights, column, LANES)
             store(errors.values, at(errors, row, column), where(active > 0, error, 0))
-    products.clear_rest_of_tile(errors, len(gradients))
 
 
 @inline

@@ -82,6 +82,34 @@ def test_so_are_they_for_the_experts_recipe(game):
     assert_close(fused, plain)
 
 
+@pytest.mark.parametrize("what", ["ent_coef", "vf_coef", "advantages", "returns"])
+def test_a_gradient_reaches_a_weight_or_a_target_that_an_algorithm_learns(what):
+    trainer = trainer_for()
+    scale = torch.tensor(0.5, requires_grad=True)
+    found = []
+    for batch in both_batches(trainer):
+        if hasattr(batch, what):
+            setattr(batch, what, scale * getattr(batch, what))
+        else:
+            setattr(trainer.model, what, scale)
+        found.append(torch.autograd.grad(sum(trainer.model.loss(batch).values()), scale))
+    assert found[1][0] != 0
+    assert_close(*found)
+
+
+def test_a_loss_may_assign_targets_and_change_or_drop_the_stock_terms():
+    trainer = trainer_for(league={"current": 1, "all_seats": True})
+    found = []
+    for batch in both_batches(trainer):
+        batch.advantages = batch.advantages.sign()
+        batch.returns = 1 - batch.returns
+        terms = trainer.model.loss(batch)
+        terms["entropy"] *= 30
+        del terms["value"]
+        found.append(torch.autograd.grad(sum(terms.values()), list(trainer.network.parameters())))
+    assert_close(*found)
+
+
 def test_a_loss_may_read_every_logit_and_take_a_gradient_of_a_gradient():
     trainer = trainer_for(algorithm={"class": "mmd"}, ppo={"advantage_filter": 0.5})
     parameters = list(trainer.network.parameters())
