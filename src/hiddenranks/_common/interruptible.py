@@ -6,6 +6,7 @@ language model may think for minutes.
 """
 
 import threading
+import traceback
 from collections.abc import Callable, Collection
 from concurrent.futures import Future, wait
 from typing import Any, TypeVar
@@ -37,7 +38,7 @@ class _Abandoned(BaseException):
 
 def call(work: Callable[[], Result]) -> Result:
     """Do `work` in another thread, and wait for it."""
-    if threading.current_thread() is not threading.main_thread():
+    if threading.current_thread() is not threading.main_thread() or _is_importing():
         return work()
     thread = _Call(work, daemon=False)
     outcome: Future[Result] = thread.outcome
@@ -49,6 +50,12 @@ def call(work: Callable[[], Result]) -> Result:
         raise
     thread.join()
     return outcome.result()
+
+
+def _is_importing() -> bool:
+    """If so, another thread that imported the same module would wait for us, as Numba's does."""
+    callers = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
+    return "importlib._bootstrap" in callers
 
 
 def detached(work: Callable[[], Result]) -> Future[Result]:

@@ -214,3 +214,14 @@ def test_old_compile_caches_are_removed_and_nothing_else(tmp_path):
     os.utime(tmp_path / names[3], (0, 0))
     cache.prune(tmp_path)
     assert sorted(x.name for x in tmp_path.iterdir()) == [*names[:3], *names[4:9], "notes"]
+
+
+def test_a_module_may_call_its_own_entry_while_it_is_being_imported(tmp_path):
+    (tmp_path / "eager.py").write_text(
+        "from hiddenranks.envs.jit.decorators import entry\n"
+        "@entry\n"
+        "def twice(number): return 2 * number\n"
+        "print(twice(21))\n"
+    )
+    command = [sys.executable, "-c", "import eager"]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True, timeout=60) == "42\n"
