@@ -7,7 +7,7 @@ factors are passed over. The lines are added in order, so a row does not depend 
 
 import math
 from collections.abc import Callable
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -36,6 +36,8 @@ RECTIFIED, LINEAR = 0.0, -math.inf  # floors for `multiply`
 _WIDEST = 96  # columns of a row that registers hold, which are called a *strip*
 # A multiply-add waits for the one before it, so a strip of few registers takes two rows at once.
 _WIDEST_PAIRED = _WIDEST if "+avx512f" in CPU_FEATURES else 32
+
+_Strip: TypeAlias = tuple[Lanes, Lanes]  # its head and its tail
 
 
 class Matrix(NamedTuple):
@@ -126,19 +128,19 @@ def _strip_adder(strip: int) -> Callable[..., None]:
     together = 2 if strip <= _WIDEST_PAIRED else 1
 
     @named(f"strip_{strip}", inline)
-    def read(matrix: Matrix, row: int, column: int) -> tuple[Lanes, Lanes]:
+    def read(matrix: Matrix, row: int, column: int) -> _Strip:
         place = at(matrix, row, column)
         return load(matrix.values, place, head), load(matrix.values, place + tail_at, tail)
 
     @named(f"strip_{strip}", inline)
-    def write(task: _Sum, row: int, column: int, totals: tuple[Lanes, Lanes]) -> None:
+    def write(task: _Sum, row: int, column: int, totals: _Strip) -> None:
         place = at(task.out, row, column)
         store(task.out.values, place, maximum(task.floor, totals[0]))
         if tail_at:
             store(task.out.values, place + tail_at, maximum(task.floor, totals[1]))
 
     @named(f"strip_{strip}", inline)
-    def plus(totals: tuple[Lanes, Lanes], factor: float, line: Lanes) -> tuple[Lanes, Lanes]:
+    def plus(totals: _Strip, factor: float, line: _Strip) -> _Strip:
         return multiply_add(factor, line[0], totals[0]), multiply_add(factor, line[1], totals[1])
 
     @named(f"strip_{strip}", inline)

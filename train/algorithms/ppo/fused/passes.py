@@ -14,8 +14,8 @@ from hiddenranks.agents.networks.architecture import MOST_UNITS
 from hiddenranks.agents.networks.products import BLOCK, LANES, LINEAR, RECTIFIED, Matrix, at
 from hiddenranks.envs.jit.decorators import entry, inline, kernel
 from hiddenranks.envs.jit.intrinsics.dense import dot
-from hiddenranks.envs.jit.intrinsics.lanes import load, multiply_add, store, where
-from hiddenranks.envs.jit.intrinsics.memory import scratch
+from hiddenranks.envs.jit.intrinsics.lanes import convert, load, multiply_add, store, where
+from hiddenranks.envs.jit.intrinsics.memory import CACHE_LINE, prefetch, scratch
 from hiddenranks.envs.jit.structs import Record, dtype_of
 from hiddenranks.train.algorithms.ppo.fused import layout
 from hiddenranks.train.algorithms.ppo.fused.layout import CONTEXT, FIRST, Layer
@@ -65,6 +65,9 @@ def _outputs(layers: Array, number: int, hidden: Array, first_row: int) -> Matri
 @kernel
 def _gather(features: Array, rows: Array, room: Array) -> Matrix:
     block = products.features_in(room, features)
+    for row in rows:  # They lie anywhere in the rollout.
+        for byte in range(0, features.shape[1] + CACHE_LINE, CACHE_LINE):
+            prefetch(features[row], byte)
     for row in range(len(rows)):
         products.put_row(block, row, features[rows[row]])
     return block
@@ -188,4 +191,5 @@ def _through_relu(units: Matrix, rows: int, errors: Matrix) -> None:
         for column in range(0, units.width, LANES):
             active = load(units.values, at(units, row, column), LANES)
             place = at(errors, row, column)
-            store(errors.values, place, where(active > 0, load(errors.values, place, LANES), 0))
+            passes = convert(active > 0, np.float32)  # `where` would become a slow masked store.
+            store(errors.values, place, passes * load(errors.values, place, LANES))
