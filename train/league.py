@@ -95,14 +95,20 @@ class League:
         living: Array = self._standings[:, _TAKEN_AT] != _RETIRED
         return living
 
-    def record(self, finished: list[StepResult]) -> None:
-        """Add these games to the standings of the snapshots that sat in them."""
-        for step in finished:
+    def tally(self, finished: list[StepResult]) -> Array:
+        """(places, 2): each snapshot's wins in these games, and the learner's against it."""
+        wins = np.zeros((len(self._snapshots), 2))
+        for step in finished if self._snapshots else ():
             games, seats = np.nonzero(step.rivals >= self._first_snapshot)
             places = step.rivals[games, seats] - self._first_snapshot
-            np.add.at(self._standings[:, _THEIR_WINS], places, step.all_shares[games, seats])
-            np.add.at(self._standings[:, _OUR_WINS], places, step.shares[games])
+            np.add.at(wins[:, 0], places, step.all_shares[games, seats])
+            np.add.at(wins[:, 1], places, step.shares[games])
+        return wins
+
+    def record(self, tally: Array) -> None:
+        """Add a `tally` to the standings."""
         wins = self._standings[:, _THEIR_WINS:]
+        wins += tally
         decisive = wins.sum(axis=1, keepdims=True)
         wins *= _REMEMBERED_GAMES / np.maximum(decisive, _REMEMBERED_GAMES)
 

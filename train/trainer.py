@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+import torch
 from torch import nn
 
 from hiddenranks._common import files
@@ -182,7 +183,8 @@ class Trainer(abc.ABC):
         return purpose if self.group.is_leader else f"{purpose} of worker {self.group.rank}"
 
     def _end_update(self) -> None:
-        if not all(each.isfinite().all() for each in self.network.parameters()):
+        weights = [each.detach().flatten() for each in self.network.parameters()]
+        if not torch.cat(weights).isfinite().all():
             raise DivergenceError(self.DIVERGED)
         self._broadcast_modules()
 

@@ -77,7 +77,7 @@ def test_snapshots_that_beat_the_learner_are_met_more_and_the_weakest_retires():
         lost = (np.arange(100) < wins).astype(float)
         rivals = np.tile([-1, first + place], (100, 1))
         shares = np.stack([1 - lost, lost], 1)
-        league.record([StepResult(None, None, None, 1 - lost, rivals, shares)])
+        league.record(league.tally([StepResult(None, None, None, 1 - lost, rivals, shares)]))
     even, weak, strong = league.opponent_weights()[first : first + 3]
     assert weak < even < strong
     assert even + weak + strong == pytest.approx(30)
@@ -96,7 +96,7 @@ def record(league, place, *, won=0, lost=0, neither=0):
     """Games at a table of three: the learner, the snapshot in this place, and a script."""
     shares = np.repeat(np.eye(3), [won, lost, neither], axis=0)
     rivals = np.tile([CALLER, FIRST_SNAPSHOT + place, SCRIPT], (len(shares), 1))
-    league.record([StepResult(None, None, None, shares[:, 0], rivals, shares)])
+    league.record(league.tally([StepResult(None, None, None, shares[:, 0], rivals, shares)]))
 
 
 def win_rates(league):

@@ -141,6 +141,10 @@ class PackedBatch(TrainingBatch):
     def _score(self, scorer: Scorer, selection: Selection) -> Tensor:
         return score(scorer, selection, self._rollout.summaries)
 
+    def _score_another(self, scorer: Scorer) -> Tensor:
+        """Every row, by a scorer that is not the run's own or its reference."""
+        return self._score(scorer, self._every)
+
     def _value(self, valued: Tensor) -> Tensor:
         return value(self._scorer, valued, self._rollout.summaries)
 
@@ -279,7 +283,7 @@ class PackedBatch(TrainingBatch):
 
     def _logits_of(self, network: nn.Module) -> Tensor:
         if type(network) is type(self._scorer):
-            return self._spread_out(self._score(network, self._every), self._places)
+            return self._spread_out(self._score_another(network), self._places)
         no_memory = self.returns.new_zeros(len(self), 0)
         return masked(contract.call(network, self.observation, no_memory).logits, self.legal)
 

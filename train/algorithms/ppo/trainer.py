@@ -49,6 +49,10 @@ def class_of(plan: RunPlan) -> type[PPO]:
     return kind
 
 
+def _sums(workers: list[tuple[Any, ...]]) -> list[Any]:
+    return [sum(each) for each in zip(*workers, strict=True)]
+
+
 class PPOTrainer(Trainer):
     """An iteration is one rollout and one update."""
 
@@ -190,8 +194,7 @@ class PPOTrainer(Trainer):
             self._broadcast(model.policy)
         measured = self._update(purpose)
 
-        finished = self.group.all_gather(self.env.take_finished())
-        self.league.record(finished)
+        results = self._record_games()
         self.league.progress = progress
         self._update_current_policy()
         if self.passed(self.recipe.league.snapshot_every, steps_before):
@@ -199,15 +202,24 @@ class PPOTrainer(Trainer):
             self.league.add_snapshot(self.steps, set(in_play))
             self._reset_reference()
         self.env.mix_opponents(self.league.opponent_weights())
-        row = measured | {
-            "games": sum(len(step.shares) for step in finished),
-            "wins": sum(float(step.shares.sum()) for step in finished),
-            "learning_rate": float(model.policy.optimizer.param_groups[0]["lr"]),
-        }
+        rate = float(model.policy.optimizer.param_groups[0]["lr"])
+        row = measured | results | {"learning_rate": rate}
         logged = self._watchers.take_logged()
         for name in logged.keys() & {*row, "steps", "seconds", "score"}:
             warn_once(f"metrics.csv has its own {name}, so log yours under another name")
         return logged | row
+
+    def _record_games(self) -> dict[str, float]:
+        """Tell the league of those that have ended on any worker, and count them."""
+        finished = self.env.take_finished()
+        mine = (
+            sum(len(step.shares) for step in finished),
+            sum(float(step.shares.sum()) for step in finished),
+            self.league.tally(finished),
+        )
+        games, wins, tally = self.group.all_reduce(mine, _sums)
+        self.league.record(tally)
+        return {"games": games, "wins": wins}
 
     def _collect(self, purpose: str) -> bool:
         """Returns whether the callbacks let the run go on."""

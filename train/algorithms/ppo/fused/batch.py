@@ -94,8 +94,6 @@ class FusedBatch(PackedBatch):
     def _score(self, scorer: Scorer, selection: Selection) -> Tensor:
         summaries = self._rollout.summaries
         plain = functools.partial(packed_batch.score, scorer, selection, summaries)
-        if scorer is not self._scorer and not can_fuse(scorer):
-            return plain()
         inputs = Inputs(
             features=selection.among.features.numpy(),
             rows=selection.rows.numpy(),
@@ -105,6 +103,11 @@ class FusedBatch(PackedBatch):
         )
         first = scorer.context.weight, scorer.context.bias, scorer.row.weight
         return perceptron(inputs, plain, *first, *_parameters(scorer.score))
+
+    def _score_another(self, scorer: Scorer) -> Tensor:
+        if can_fuse(scorer):
+            return super()._score_another(scorer)
+        return packed_batch.score(scorer, self._every, self._rollout.summaries)
 
     def _value(self, valued: Tensor) -> Tensor:
         scorer = self._scorer
