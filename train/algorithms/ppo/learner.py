@@ -99,6 +99,8 @@ class PPO(MaskablePPO):
             rollout_buffer_kwargs={"trajectories": collector.env.trajectories},
             device=collector.device,
         )
+        if isinstance(self.policy.optimizer, Soap):
+            self.policy.optimizer.workers = run.group
         self.set_logger(Logger(None, []))
         self.metrics: dict[str, float] = {}
         self._run = run

@@ -9,6 +9,9 @@ from typing import TypeAlias
 import torch
 from torch import Tensor
 
+from hiddenranks._common.arrays import Array
+from hiddenranks._jobs.process_group import ProcessGroup
+
 _BETAS = (0.9, 0.99)
 _DECAY = _BETAS[1]  # of the gradients' covariance, from step to step
 _ROTATE_EVERY = 20  # steps
@@ -42,31 +45,82 @@ class Soap(torch.optim.Adam):
     Weights count as a matrix, with a row for each output. Vectors get plain Adam.
     """
 
+    workers = ProcessGroup()  # who all take the same steps, and so can share out `_find_axes`
+
     def __init__(self, parameters: Iterable[Tensor], lr: float, fused: bool) -> None:
         super().__init__(parameters, lr=lr, betas=_BETAS, eps=1e-7, fused=fused)
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
-        before = {}
+        gradients = {}
         without_state = []
         for weights in (each for group in self.param_groups for each in group["params"]):
             if weights.grad is None or not _sides(weights):
                 continue
-            state = self.state[weights]
-            if not state:  # Adam makes its own only where it finds none.
+            if self.state[weights]:
+                gradients[weights] = weights.grad
+                _update_covariances(self.state[weights], weights.grad)
+            else:  # Adam makes its own only where it finds none.
                 without_state.append(weights)
-                continue
-            _update_axes(state, weights.grad)
-            weights.grad.copy_(_rotated(weights.grad, state, back=False))
+        self._turn_axes([self.state[each] for each in gradients if _is_due(self.state[each])])
+
+        before = {}
+        for weights, gradient in gradients.items():
+            gradient.copy_(_rotated(gradient, self.state[weights], back=False))
             before[weights] = weights.clone()
             weights.zero_()  # So that Adam leaves just its step here.
         super().step()
         for weights, old in before.items():
             torch.add(old, _rotated(weights, self.state[weights], back=True), out=weights)
+
         for weights in without_state:
             for side, size in _sides(weights).items():
                 self.state[weights][f"spread_{side}"] = weights.new_zeros(size, size)
                 self.state[weights][f"axes_{side}"] = weights.new_ones(size).diag()
+
+    def _turn_axes(self, states: list[_State]) -> None:
+        """Find them anew, and carry Adam's moments over."""
+        covariances = [state[f"spread_{side}"] for state in states for side in _sides_in(state)]
+        found = iter(self._find_axes(covariances) if covariances else ())
+        for state in states:
+            old_to_new = {}
+            for side in _sides_in(state):
+                old = state[f"axes_{side}"]
+                new = torch.from_numpy(next(found)).to(old)
+                old_to_new[f"axes_{side}"] = old.T @ new
+                state[f"axes_{side}"] = new.contiguous()
+            squared = {name: each.square() for name, each in old_to_new.items()}
+            state["exp_avg"].copy_(_rotated(state["exp_avg"], old_to_new, back=False))
+            state["exp_avg_sq"].copy_(_rotated(state["exp_avg_sq"], squared, back=False))
+
+    def _find_axes(self, covariances: list[Tensor]) -> list[Array]:
+        by_size = sorted(range(len(covariances)), key=lambda index: len(covariances[index]))
+        mine = by_size[self.workers.rank :: self.workers.size]
+        found = dict(self.workers.all_gather((at, _eigenvectors(covariances[at])) for at in mine))
+        return [found[index] for index in range(len(covariances))]
+
+
+def _sides_in(state: _State) -> list[str]:
+    return [side for side in ("out", "in") if f"axes_{side}" in state]
+
+
+def _is_due(state: _State) -> bool:
+    step = int(state["step"])
+    return step < _ROTATE_EVERY // 2 or step % _ROTATE_EVERY == 0
+
+
+def _eigenvectors(covariance: Tensor) -> Array:
+    # A gradient that has diverged is reported by the trainer, and must not stop this.
+    finite = covariance.cpu().double().nan_to_num(0, 0, 0)
+    axes: Array = torch.linalg.eigh(finite).eigenvectors.float().numpy()
+    return axes
+
+
+def _update_covariances(state: _State, gradient: Tensor) -> None:
+    matrix = gradient.flatten(1)
+    for side in _sides_in(state):
+        rows = matrix if side == "out" else matrix.T
+        state[f"spread_{side}"].addmm_(rows, rows.T, beta=_DECAY, alpha=1 - _DECAY)
 
 
 def _rotated(values: Tensor, state: _State, back: bool) -> Tensor:
@@ -79,26 +133,3 @@ def _rotated(values: Tensor, state: _State, back: bool) -> Tensor:
         axes = state["axes_in"]
         matrix = matrix @ (axes.T if back else axes)
     return matrix.view(values.shape)
-
-
-def _update_axes(state: _State, gradient: Tensor) -> None:
-    """Take in a gradient. Now and then find the axes anew, and carry Adam's moments over."""
-    step = int(state["step"])
-    due = step < _ROTATE_EVERY // 2 or step % _ROTATE_EVERY == 0
-    matrix = gradient.flatten(1)
-    old_to_new = {}
-    for side, rows in (("out", matrix), ("in", matrix.T)):
-        covariance = state.get(f"spread_{side}")
-        if covariance is None:
-            continue
-        covariance.addmm_(rows, rows.T, beta=_DECAY, alpha=1 - _DECAY)
-        if due:
-            # A gradient that has diverged is reported by the trainer, and must not stop this.
-            finite = covariance.cpu().double().nan_to_num(0, 0, 0)
-            axes = torch.linalg.eigh(finite).eigenvectors.to(covariance)
-            old_to_new[f"axes_{side}"] = state[f"axes_{side}"].T @ axes
-            state[f"axes_{side}"] = axes.contiguous()
-    if old_to_new:
-        squared = {name: each.square() for name, each in old_to_new.items()}
-        state["exp_avg"].copy_(_rotated(state["exp_avg"], old_to_new, back=False))
-        state["exp_avg_sq"].copy_(_rotated(state["exp_avg_sq"], squared, back=False))

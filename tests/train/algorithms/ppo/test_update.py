@@ -1,11 +1,13 @@
 """The optimiser, and filtering by advantage."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
 
 from hiddenranks.train.algorithms.ppo.soap import Soap, side_shapes
 from hiddenranks.train.recipe.loading import load_recipe
-from planning import collect, trainer_of
+from planning import collect, linked_groups, trainer_of
 from playing import TINY
 
 pytestmark = pytest.mark.usefixtures("one_thread")
@@ -46,6 +48,22 @@ def test_soap_keeps_what_a_checkpoint_expects(shape):
     kept = {key: each.shape for key, each in optimizer.state[weights].items()}
     assert kept == {"step": (), "exp_avg": shape, "exp_avg_sq": shape} | side_shapes(weights)
     assert weights.square().mean() < 1
+
+
+def test_workers_that_share_out_soaps_axes_take_the_steps_of_one_alone():
+    def stepped(group):
+        generator = torch.Generator().manual_seed(0)
+        layers = [torch.zeros(shape, requires_grad=True) for shape in [(4, 9), (1, 5), (7, 3)]]
+        optimizer = Soap(layers, lr=0.01, fused=True)
+        optimizer.workers = group
+        for _ in range(25):
+            for weights in layers:
+                weights.grad = torch.randn(weights.shape, generator=generator)
+            optimizer.step()
+        return [weights.tolist() for weights in layers]
+
+    with linked_groups(3) as groups, ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(stepped, groups)) == 3 * [stepped(Soap.workers)]
 
 
 def first_batch(advantage_filter):
