@@ -4,6 +4,7 @@ The two take turns. It needs two idle cores.
 """
 
 import argparse
+import math
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -94,6 +95,13 @@ def recipes(sides: Sides, rounds: int) -> Iterator[str]:
         yield _row(f"`{recipe}`, steps on one worker", rates, rounds)
 
 
+def _with_error(scores: list[float]) -> str:
+    """Their mean with its standard error, and then each of them."""
+    error = statistics.stdev(scores) / math.sqrt(len(scores)) if len(scores) > 1 else math.nan
+    each = ", ".join(f"{100 * score:.1f}" for score in scores)
+    return f"{100 * statistics.mean(scores):.1f} ± {100 * error:.1f}% ({each})"
+
+
 def learning(sides: Sides, rounds: int) -> Iterator[str]:
     """A seed for each round."""
     for game, sizes in _SIZES.items():
@@ -101,7 +109,7 @@ def learning(sides: Sides, rounds: int) -> Iterator[str]:
         cells = []
         for side in sides:
             score = partial(side, "learning", game=game, games=sizes.score_games, **run)
-            cells.append(", ".join(f"{score(seed=seed):.1%}" for seed in range(rounds)))
+            cells.append(_with_error([score(seed=seed) for seed in range(rounds)]))
         measure = f"`{game}-expert`, score against `pretrained` after {_LEARNING_STEPS:,} steps"
         yield f"| {measure} | {' | '.join(cells)} | |"
 
