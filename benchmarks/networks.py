@@ -39,6 +39,7 @@ class MLP(nn.Module):
 
 # The game, the network, and how many games to evaluate.
 _CASES: list[tuple[str, Any, int]] = [
+    ("junqi", "relational", 1024),
     ("junqi", "conv", 256),
     ("republic", "cards", 4000),
     ("junqi", MLP, 512),
