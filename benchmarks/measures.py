@@ -28,11 +28,14 @@ def training(settings: dict[str, Any] | None = None, **given: Any) -> float:
     return run.steps / run.seconds
 
 
-def learning(game: str, games: int, **given: Any) -> float:
-    """The score against `pretrained` of what a run has learned."""
+def learning(game: str, games: int, seed: int, **given: Any) -> float:
+    """The score against `pretrained` of what a run has learned.
+
+    Each seed has its own deals, or their luck would be in every score and in no standard error.
+    """
     with tempfile.TemporaryDirectory() as out:
-        run = train(**given, settings=_QUIET, out=out, progress=False)
-        return float(evaluate(game, run.folder, "pretrained", games, seed=1).score)
+        run = train(**given, seed=seed, settings=_QUIET, out=out, progress=False)
+        return float(evaluate(game, run.folder, "pretrained", games, seed=seed + 1).score)
 
 
 def play(game: str, games: int, steps: int) -> list[list[int]]:
