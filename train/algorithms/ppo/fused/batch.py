@@ -1,6 +1,8 @@
 """A `PackedBatch` whose heavy work is done by kernels."""
 
+import copy
 import functools
+from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
@@ -12,7 +14,7 @@ from hiddenranks.agents.networks.scorer import Scorer
 from hiddenranks.envs.jit.decorators import entry
 from hiddenranks.train.algorithms.ppo import packed_batch
 from hiddenranks.train.algorithms.ppo.fused import terms
-from hiddenranks.train.algorithms.ppo.fused.functions import perceptron, scalars, stock_terms
+from hiddenranks.train.algorithms.ppo.fused.functions import attach, perceptron, scalars
 from hiddenranks.train.algorithms.ppo.fused.passes import Inputs
 from hiddenranks.train.algorithms.ppo.objective import Loss, Objective
 from hiddenranks.train.algorithms.ppo.packed_batch import PackedBatch, Rows, Selection
@@ -63,6 +65,11 @@ def _list_rows(
     return widest
 
 
+def _plain_terms(objective: Objective, batch: PackedBatch, names: Sequence[str]) -> list[Tensor]:
+    found = objective.loss(batch).terms
+    return [found.get(name, torch.zeros(())) for name in names]
+
+
 class FusedBatch(PackedBatch):
     """For a scorer that `can_fuse`. It agrees with its parent to within rounding."""
 
@@ -75,12 +82,11 @@ class FusedBatch(PackedBatch):
         inputs = Inputs(features.numpy(), _ONE_OWNER, _ONE_OWNER, features.numpy(), _ONE_OWNER)
         zero = np.zeros(1, np.float32)
         given = terms.Given(_ONE_OWNER + 1, zero, zero, zero, zero, zero, _NONE, 0.0, 0.0, 0.0, 0.0)
+        terms.stock_loss(zero, zero, given)
         shapes = (1,), (1, 1), (1, 1), (1,)
         with torch.enable_grad():
             parameters = [torch.zeros(shape, requires_grad=True) for shape in shapes]
-            output = perceptron(inputs, None, *parameters)
-            statistics = np.empty(len(terms.STATISTICS), np.float32)
-            torch.autograd.backward(stock_terms(output, output, given, statistics, None))
+            torch.autograd.backward(perceptron(inputs, None, *parameters))
 
     @staticmethod
     def _select(rows: Rows, decisions: Tensor) -> Selection:
@@ -127,19 +133,29 @@ class FusedBatch(PackedBatch):
         if not self._is_ordinary(objective):
             return objective.loss(self)
 
-        def plain() -> list[Tensor]:
-            found = objective.loss(self).terms
-            return [found.get(name, torch.zeros(())) for name in terms.TERMS]
-
         given = self._given(objective)
-        statistics = np.empty(len(terms.STATISTICS), np.float32)
-        found = stock_terms(self._likely_logits, self._all_values, given, statistics, plain)
-        named = dict(zip(terms.TERMS, found, strict=True))
+        logits, values = self._likely_logits, self._all_values
+        of_policy, of_values, statistics = terms.stock_loss(
+            logits.numpy(force=True), values.numpy(force=True), given
+        )
+        as_now = copy.copy(self)  # Other targets may be assigned before the backward pass.
+
+        def attached(
+            names: Sequence[str], outputs: Tensor, found: terms.Terms
+        ) -> dict[str, Tensor]:
+            plain = functools.partial(_plain_terms, objective, as_now, names)
+            return dict(zip(names, attach(outputs, found, plain), strict=True))
+
+        # In two graphs, so that the policy and the values can each take a step of their own.
+        named = attached(terms.POLICY_TERMS, logits, of_policy)
+        named |= attached(terms.VALUE_TERMS, values, of_values)
+        order = ["policy", "value", "waiting", "entropy", "reference"]
         if not len(given.waiting_returns):
-            del named["waiting"]
+            order.remove("waiting")
         if objective.reference is None:
-            del named["reference"]
-        return Loss(named, dict(zip(terms.STATISTICS, scalars(statistics), strict=True)))
+            order.remove("reference")
+        measured = dict(zip(terms.STATISTICS, scalars(statistics), strict=True))
+        return Loss({name: named[name] for name in order}, measured)
 
     def _is_ordinary(self, objective: Objective) -> bool:
         """Whether the kernels cover it. An algorithm may learn a weight, or assign any tensor."""

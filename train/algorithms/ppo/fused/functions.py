@@ -10,9 +10,10 @@ from torch import Tensor
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.agents.networks.products import aligned_floats
-from hiddenranks.train.algorithms.ppo.fused import passes, terms
+from hiddenranks.train.algorithms.ppo.fused import passes
 from hiddenranks.train.algorithms.ppo.fused.layout import Layout, layout_of
 from hiddenranks.train.algorithms.ppo.fused.passes import Inputs, Room
+from hiddenranks.train.algorithms.ppo.fused.terms import Terms
 
 
 def _room_for(layout: Layout, inputs: Inputs) -> Room:
@@ -70,37 +71,23 @@ class _Perceptron(torch.autograd.Function):
         return None, None, *map(torch.from_numpy, pieces)
 
 
-class _Terms(torch.autograd.Function):
-    """The `terms.TERMS`. `plain` works out the same with torch's operations."""
+class _Attach(torch.autograd.Function):
+    """Terms that a kernel has worked out, as functions of the `outputs` that it read."""
 
     @staticmethod
     def forward(
-        ctx: Any,
-        logits: Tensor,
-        values: Tensor,
-        given: terms.Given,
-        statistics: Array,
-        plain: Callable[[], Sequence[Tensor]],
+        ctx: Any, outputs: Tensor, terms: Terms, plain: Callable[[], Sequence[Tensor]]
     ) -> tuple[Tensor, ...]:
-        outputs = logits.numpy(force=True), values.numpy(force=True)
-        policy, entropy, reference = np.empty((3, len(logits)), np.float32)
-        slopes = terms.Slopes(policy, entropy, reference, np.empty(len(values), np.float32))
-        found = np.empty(len(terms.TERMS), np.float32)
-        terms.forward(*outputs, given, slopes, found, statistics)
-        ctx.kept = slopes, len(given.returns)
         ctx.plain = plain
-        ctx.save_for_backward(logits, values)
-        return scalars(found)
+        ctx.save_for_backward(outputs, torch.from_numpy(terms.slopes))
+        return scalars(terms.amounts)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        outputs, slopes = ctx.saved_tensors
         if torch.is_grad_enabled():
-            return *_differentiable(ctx.plain, gradients, ctx.saved_tensors), None, None, None
-        slopes, acting = ctx.kept
-        of_logits = np.empty_like(slopes.policy)
-        of_values = np.empty_like(slopes.values)
-        terms.backward(slopes, acting, torch.stack(gradients).numpy(), of_logits, of_values)
-        return torch.from_numpy(of_logits), torch.from_numpy(of_values), None, None, None
+            return *_differentiable(ctx.plain, gradients, [outputs]), None, None
+        return torch.stack(gradients) @ slopes, None, None
 
 
 def scalars(numbers: Array) -> tuple[Tensor, ...]:
@@ -109,4 +96,4 @@ def scalars(numbers: Array) -> tuple[Tensor, ...]:
 
 
 perceptron: Callable[..., Tensor] = _Perceptron.apply
-stock_terms: Callable[..., tuple[Tensor, ...]] = _Terms.apply
+attach: Callable[..., tuple[Tensor, ...]] = _Attach.apply

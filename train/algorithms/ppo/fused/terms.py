@@ -3,11 +3,15 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.decorators import entry, inline
 
-TERMS = "policy", "value", "waiting", "entropy", "reference"
-_POLICY, _VALUE, _WAITING, _ENTROPY, _REFERENCE = range(len(TERMS))
+POLICY_TERMS = "policy", "entropy", "reference"  # those that read the logits
+_POLICY, _ENTROPY, _REFERENCE = range(len(POLICY_TERMS))
+VALUE_TERMS = "value", "waiting"
+_VALUE, _WAITING = range(len(VALUE_TERMS))
 STATISTICS = "entropy", "policy_loss", "value_loss", "approx_kl", "clip_fraction", "reference_kl"
 
 
@@ -27,13 +31,24 @@ class Given(NamedTuple):
     reference_weight: float
 
 
-class Slopes(NamedTuple):
-    """Of a term, with respect to each of the outputs that it reads."""
+class Terms(NamedTuple):
+    """Those that read one of the network's outputs."""
 
-    policy: Array  # (rows,)
-    entropy: Array  # (rows,)
-    reference: Array  # (rows,)
-    values: Array  # (n + waiting seats,): of `value`, and then of `waiting`
+    amounts: Array  # (terms,)
+    slopes: Array  # (terms, outputs): their derivatives
+
+
+def _zeros(terms: int, outputs: int) -> Terms:
+    return Terms(np.zeros(terms, np.float32), np.zeros((terms, outputs), np.float32))
+
+
+def stock_loss(logits: Array, values: Array, given: Given) -> tuple[Terms, Terms, Array]:
+    """The `POLICY_TERMS`, the `VALUE_TERMS` and the `STATISTICS`."""
+    of_policy = _zeros(len(POLICY_TERMS), len(logits))
+    of_values = _zeros(len(VALUE_TERMS), len(values))
+    statistics = np.empty(len(STATISTICS), np.float32)
+    _work_out(logits, values, given, of_policy, of_values, statistics)
+    return of_policy, of_values, statistics
 
 
 @inline
@@ -52,20 +67,27 @@ def _normalise(logits: Array, log_probs: Array, probs: Array) -> None:
 
 
 @inline
-def _squared_errors(values: Array, returns: Array, weight: float, slopes: Array) -> float:
-    total = 0.0
-    for index in range(len(returns)):
-        error = values[index] - returns[index]
-        total += error * error
-        slopes[index] = 2 * weight * error
-    return total
+def _value_terms(values: Array, given: Given, terms: Terms) -> float:
+    """Returns their sum before its weight."""
+    acting = len(given.returns)
+    own = waiting = 0.0
+    for index in range(acting):
+        error = values[index] - given.returns[index]
+        own += error * error / acting
+        terms.slopes[_VALUE, index] = 2 * given.value_weight * error / acting
+    for index in range(acting, len(values)):
+        error = values[index] - given.waiting_returns[index - acting]
+        waiting += error * error / acting
+        terms.slopes[_WAITING, index] = 2 * given.value_weight * error / acting
+    terms.amounts[_VALUE] = given.value_weight * own
+    terms.amounts[_WAITING] = given.value_weight * waiting
+    return own + waiting
 
 
 @entry
-def forward(
-    logits: Array, values: Array, given: Given, slopes: Slopes, terms: Array, statistics: Array
+def _work_out(
+    logits: Array, values: Array, given: Given, of_policy: Terms, of_values: Terms, out: Array
 ) -> None:
-    """Write the `slopes`, the `TERMS` and the `STATISTICS`."""
     share = 1 / len(given.counts)
     policy_loss = mean_entropy = mean_kl = approx_kl = clip_fraction = 0.0
     last = 0
@@ -73,9 +95,9 @@ def forward(
         first = last
         last = first + given.counts[decision]
         # Each slope takes the place of what it is worked out from.
-        probs = slopes.policy[first:last]
-        log_probs = slopes.entropy[first:last]
-        excesses = slopes.reference[first:last]
+        probs = of_policy.slopes[_POLICY][first:last]
+        log_probs = of_policy.slopes[_ENTROPY][first:last]
+        excesses = of_policy.slopes[_REFERENCE][first:last]
         if len(given.reference):
             _normalise(given.reference[first:last], excesses, probs)
         _normalise(logits[first:last], log_probs, probs)
@@ -103,31 +125,11 @@ def forward(
         approx_kl += share * (ratio - 1 - log_ratio)
         clip_fraction += share * (ratio != clipped)
 
-    acting = len(given.returns)
-    weight = given.value_weight / acting
-    errors = _squared_errors(values, given.returns, weight, slopes.values)
-    others = _squared_errors(values[acting:], given.waiting_returns, weight, slopes.values[acting:])
-    terms[_POLICY] = policy_loss
-    terms[_VALUE] = weight * errors
-    terms[_WAITING] = weight * others
-    terms[_ENTROPY] = -given.entropy_weight * mean_entropy
-    terms[_REFERENCE] = given.reference_weight * mean_kl
-    value_loss = (errors + others) / acting
-    measured = mean_entropy, policy_loss, value_loss, approx_kl, clip_fraction, mean_kl
-    for index in range(len(measured)):
-        statistics[index] = measured[index]
+    of_policy.amounts[_POLICY] = policy_loss
+    of_policy.amounts[_ENTROPY] = -given.entropy_weight * mean_entropy
+    of_policy.amounts[_REFERENCE] = given.reference_weight * mean_kl
 
-
-@entry
-def backward(
-    slopes: Slopes, acting: int, gradients: Array, of_logits: Array, of_values: Array
-) -> None:
-    """The outputs' gradients, from those of the `TERMS`. `acting` is n."""
-    for row in range(len(of_logits)):
-        of_logits[row] = (
-            gradients[_POLICY] * slopes.policy[row]
-            + gradients[_ENTROPY] * slopes.entropy[row]
-            + gradients[_REFERENCE] * slopes.reference[row]
-        )
-    for index in range(len(of_values)):
-        of_values[index] = gradients[_VALUE if index < acting else _WAITING] * slopes.values[index]
+    value_loss = _value_terms(values, given, of_values)
+    statistics = mean_entropy, policy_loss, value_loss, approx_kl, clip_fraction, mean_kl
+    for index in range(len(statistics)):
+        out[index] = statistics[index]

@@ -110,6 +110,28 @@ def test_a_loss_may_assign_targets_and_change_or_drop_the_stock_terms():
     assert_close(*found)
 
 
+def test_the_policy_and_the_values_can_each_have_a_backward_pass_of_their_own():
+    trainer = trainer_for()
+    scorer = trainer.network
+    for batch in both_batches(trainer):
+        scorer.zero_grad()
+        terms = trainer.model.loss(batch)
+        terms["policy"].backward()
+        assert scorer.summary.weight.grad is None
+        terms["value"].backward()
+        assert scorer.summary.weight.grad.any()
+
+
+def test_a_term_keeps_the_targets_that_it_was_worked_out_from():
+    trainer = trainer_for()
+    found = []
+    for batch in both_batches(trainer):
+        term = trainer.model.loss(batch)["policy"]
+        batch.advantages = -batch.advantages
+        found.append(torch.autograd.grad(term, trainer.network.row.weight, create_graph=True))
+    assert_close(*found)
+
+
 def test_a_loss_may_read_every_logit_and_take_a_gradient_of_a_gradient():
     trainer = trainer_for(algorithm={"class": "mmd"}, ppo={"advantage_filter": 0.5})
     parameters = list(trainer.network.parameters())
