@@ -98,7 +98,7 @@ def features_in(room: Array, features: Array) -> Matrix:
     return Matrix(room, width, width)
 
 
-@kernel
+@inline
 def put_row(matrix: Matrix, row: int, features: Array) -> None:
     """From int8."""
     line = matrix.values[at(matrix, row, 0) :]
@@ -112,7 +112,7 @@ def put_row(matrix: Matrix, row: int, features: Array) -> None:
         store(line, first, convert(load(features, first, LANES), np.float32))
 
 
-@kernel
+@inline
 def copy_row(matrix: Matrix, row: int, values: Array) -> None:
     line = matrix.values[at(matrix, row, 0) :]
     for first in range(0, matrix.width, LANES):

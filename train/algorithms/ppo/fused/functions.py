@@ -46,14 +46,14 @@ class _Perceptron(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, inputs: Inputs, plain: Callable[[], Tensor], *parameters: Tensor
+        ctx: Any, inputs: Inputs, plain: Callable[[], Tensor], learns: bool, *parameters: Tensor
     ) -> Tensor:
         arrays = [each.numpy(force=True) for each in parameters]
         layout = layout_of(tuple(each.shape for each in arrays))
         joined = np.concatenate(arrays, axis=None)
         room = _room_for(layout, inputs)
         out = np.empty(len(inputs.rows), np.float32)
-        passes.forward(layout.layers, joined, inputs, room, out)
+        passes.forward(layout.layers, joined, inputs, room, learns, out)
         ctx.kept = layout, joined, inputs, room
         ctx.plain = plain
         ctx.save_for_backward(*parameters)
@@ -63,12 +63,13 @@ class _Perceptron(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         parameters = ctx.saved_tensors
         if torch.is_grad_enabled():
-            return None, None, *_differentiable(lambda: [ctx.plain()], [gradient], parameters)
+            plain = _differentiable(lambda: [ctx.plain()], [gradient], parameters)
+            return None, None, None, *plain
         layout, joined, inputs, room = ctx.kept
         found = np.empty_like(joined)
         passes.backward(layout.layers, joined, inputs, room, gradient.contiguous().numpy(), found)
         pieces = (found[place].reshape(shape) for place, shape in layout.parameters)
-        return None, None, *map(torch.from_numpy, pieces)
+        return None, None, None, *map(torch.from_numpy, pieces)
 
 
 class _Attach(torch.autograd.Function):
@@ -95,5 +96,10 @@ def scalars(numbers: Array) -> tuple[Tensor, ...]:
     return tuple(torch.from_numpy(numbers[index, ...]) for index in range(len(numbers)))
 
 
-perceptron: Callable[..., Tensor] = _Perceptron.apply
+def perceptron(inputs: Inputs, plain: Callable[[], Tensor] | None, *parameters: Tensor) -> Tensor:
+    learns = torch.is_grad_enabled()  # It is always off inside `forward`.
+    apply: Callable[..., Tensor] = _Perceptron.apply
+    return apply(inputs, plain, learns, *parameters)
+
+
 attach: Callable[..., tuple[Tensor, ...]] = _Attach.apply

@@ -63,13 +63,14 @@ def _outputs(layers: Array, number: int, hidden: Array, first_row: int) -> Matri
 
 
 @kernel
-def _gather(features: Array, rows: Array, room: Array) -> Matrix:
+def _gather(features: Array, rows: Array, first: int, room: Array) -> Matrix:
+    """The block of these rows that begins at `first`. They lie anywhere, so it fetches the next."""
     block = products.features_in(room, features)
-    for row in rows:  # They lie anywhere in the rollout.
-        for byte in range(0, features.shape[1] + CACHE_LINE, CACHE_LINE):
-            prefetch(features[row], byte)
-    for row in range(len(rows)):
-        products.put_row(block, row, features[rows[row]])
+    for row in range(first, min(first + BLOCK, len(rows))):
+        coming = features[rows[min(row + BLOCK, len(rows) - 1)]]
+        for byte in range(0, len(coming) + CACHE_LINE, CACHE_LINE):
+            prefetch(coming, byte)
+        products.put_row(block, row - first, features[rows[row]])
     return block
 
 
@@ -82,8 +83,13 @@ def _add_row(total: Matrix, row: int, terms: Matrix, term: int) -> None:
 
 
 @entry
-def forward(layers: Array, parameters: Array, inputs: Inputs, room: Room, out: Array) -> None:
-    """Write each row's output. `parameters` are torch's, end to end."""
+def forward(
+    layers: Array, parameters: Array, inputs: Inputs, room: Room, keeps: bool, out: Array
+) -> None:
+    """Write each row's output. `parameters` are torch's, end to end.
+
+    Unless it `keeps` the hidden units for a backward pass, each block's take the last one's place.
+    """
     last = len(layers) - 1
     weights = room.weights
     layout.pack_by_input(layers, parameters, weights)
@@ -93,21 +99,22 @@ def forward(layers: Array, parameters: Array, inputs: Inputs, room: Room, out: A
         for first in range(0, len(inputs.decisions), BLOCK):
             some = inputs.decisions[first : first + BLOCK]
             found = Matrix(room.contexts[first * width :], width, width)
-            block = _gather(inputs.summaries, some, room.blocks[0])
+            block = _gather(inputs.summaries, inputs.decisions, first, room.blocks[0])
             products.multiply(block, len(some), weights, context, found, LINEAR)
         context = Matrix(room.contexts, width, width)
 
     for first in range(0, len(inputs.rows), BLOCK):
         rows = inputs.rows[first : first + BLOCK]
-        below = _gather(inputs.features, rows, room.blocks[0])
+        below = _gather(inputs.features, inputs.rows, first, room.blocks[0])
+        top = first if keeps else 0
         biases = context
         if layers[CONTEXT].inputs:
-            biases = _outputs(layers, FIRST, room.hidden, first)
+            biases = _outputs(layers, FIRST, room.hidden, top)
             for row in range(len(rows)):
                 owner = inputs.owners[first + row]
                 products.copy_row(biases, row, context.values[at(context, owner, 0) :])
         for number in range(FIRST, last):
-            above = _outputs(layers, number, room.hidden, first)
+            above = _outputs(layers, number, room.hidden, top)
             own = weights[layers[number].offset :]
             products.multiply(below, len(rows), own, biases, above, RECTIFIED)
             below = above
@@ -146,7 +153,7 @@ def backward(
             products.multiply(errors, len(rows), weights[layer.offset :], nothing, lower, LINEAR)
             _through_relu(below, len(rows), lower)
             errors = lower
-        block = _gather(inputs.features, rows, room.blocks[0])
+        block = _gather(inputs.features, inputs.rows, first, room.blocks[0])
         _add_layer(layers[FIRST], errors, len(rows), block, totals)
         for row in range(len(rows)):
             _add_row(by_decision, inputs.owners[first + row], errors, row)
@@ -154,7 +161,7 @@ def backward(
     for first in range(0, len(inputs.decisions), BLOCK):
         some = inputs.decisions[first : first + BLOCK]
         errors = Matrix(room.contexts[first * width :], width, width)
-        block = _gather(inputs.summaries, some, room.blocks[0])
+        block = _gather(inputs.summaries, inputs.decisions, first, room.blocks[0])
         _add_layer(layers[CONTEXT], errors, len(some), block, totals)
     layout.unpack_by_output(layers, totals, out)
 
