@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.agents.networks.products import aligned_floats
@@ -14,6 +14,8 @@ from hiddenranks.train.algorithms.ppo.fused import passes
 from hiddenranks.train.algorithms.ppo.fused.layout import Layout, layout_of
 from hiddenranks.train.algorithms.ppo.fused.passes import Inputs, Room
 from hiddenranks.train.algorithms.ppo.fused.terms import Terms
+
+_TINY = 1e-25  # A smaller gradient would soon be a subnormal number, and those are slow.
 
 
 def _room_for(layout: Layout, inputs: Inputs) -> Room:
@@ -67,7 +69,8 @@ class _Perceptron(torch.autograd.Function):
             return None, None, None, *plain
         layout, joined, inputs, room = ctx.kept
         found = np.empty_like(joined)
-        passes.backward(layout.layers, joined, inputs, room, gradient.contiguous().numpy(), found)
+        gradients = nn.functional.hardshrink(gradient, _TINY).contiguous().numpy()
+        passes.backward(layout.layers, joined, inputs, room, gradients, found)
         pieces = (found[place].reshape(shape) for place, shape in layout.parameters)
         return None, None, None, *map(torch.from_numpy, pieces)
 

@@ -17,10 +17,8 @@ from hiddenranks.envs.jit.intrinsics.dense import dot
 from hiddenranks.envs.jit.intrinsics.lanes import convert, load, multiply_add, store, where
 from hiddenranks.envs.jit.intrinsics.memory import CACHE_LINE, prefetch, scratch
 from hiddenranks.envs.jit.structs import Record, dtype_of
-from hiddenranks.train.algorithms.ppo.fused import layout
+from hiddenranks.train.algorithms.ppo.fused import changes, layout
 from hiddenranks.train.algorithms.ppo.fused.layout import CONTEXT, FIRST, Layer
-
-_TINY = 1e-25  # A smaller gradient would soon be a subnormal number, and those are slow.
 
 
 class Inputs(NamedTuple):
@@ -135,45 +133,64 @@ def backward(
     layout.pack_by_output(layers, parameters, weights)
     totals.fill(0)
     room.contexts.fill(0)
-    zeros = scratch(_ZEROS).row[:]
-    zeros.fill(0)
     width = layers[CONTEXT].width
     by_decision = Matrix(room.contexts, width, width)
     for first in range(0, len(inputs.rows), BLOCK):
         rows = inputs.rows[first : first + BLOCK]
+        own = gradients[first : first + BLOCK]
         top = _outputs(layers, last - 1, room.hidden, first)
         errors = Matrix(room.blocks[1], top.width, top.width)
-        _through_last(layers[last], room, top, gradients[first : first + BLOCK], errors)
+        _through_last(layers[last], room, top, own, errors)
         for number in range(last - 1, FIRST, -1):
             layer = layers[number]
             below = _outputs(layers, number - 1, room.hidden, first)
-            _add_layer(layer, errors, len(rows), below, totals)
             lower = Matrix(room.blocks[1 + (last - number) % 2], below.width, below.width)
-            nothing = Matrix(zeros, 0, below.width)
-            products.multiply(errors, len(rows), weights[layer.offset :], nothing, lower, LINEAR)
-            _through_relu(below, len(rows), lower)
+            _add_biases(layer, errors, len(rows), totals)
+            if number == last - 1 and layers[CONTEXT].inputs:  # So its rows are actions.
+                sums = Matrix(room.blocks[0], below.width, below.width)
+                changes.write_changes(top, len(rows), weights[layers[last].offset :], errors)
+                changes.write_sums_from_each(below, own, sums)
+                _through_weights(layer, room, errors, len(rows), sums, lower)
+                changes.restore_errors(lower, own, below)
+            else:
+                _through_weights(layer, room, errors, len(rows), below, lower)
+                _through_relu(below, len(rows), lower)
             errors = lower
         block = _gather(inputs.features, inputs.rows, first, room.blocks[0])
-        _add_layer(layers[FIRST], errors, len(rows), block, totals)
+        products.accumulate(errors, len(rows), block, totals[layers[FIRST].offset :])
         for row in range(len(rows)):
             _add_row(by_decision, inputs.owners[first + row], errors, row)
 
     for first in range(0, len(inputs.decisions), BLOCK):
         some = inputs.decisions[first : first + BLOCK]
         errors = Matrix(room.contexts[first * width :], width, width)
-        block = _gather(inputs.summaries, inputs.decisions, first, room.blocks[0])
-        _add_layer(layers[CONTEXT], errors, len(some), block, totals)
+        _add_biases(layers[CONTEXT], errors, len(some), totals)
+        if layers[CONTEXT].inputs:
+            block = _gather(inputs.summaries, inputs.decisions, first, room.blocks[0])
+            products.accumulate(errors, len(some), block, totals)
     layout.unpack_by_output(layers, totals, out)
 
 
 @kernel
-def _add_layer(layer: Layer, errors: Matrix, rows: int, below: Matrix, totals: Array) -> None:
-    """Add these rows' part of the gradients of its weights and biases."""
-    if layer.inputs:
-        products.accumulate(errors, rows, below, totals[layer.offset :])
-    if layer.biases:
+def _through_weights(
+    layer: Layer, room: Room, errors: Matrix, rows: int, below: Matrix, lower: Matrix
+) -> None:
+    """Add to the gradient of a layer's weights, and pass its `errors` down to `lower`."""
+    products.accumulate(errors, rows, below, room.totals[layer.offset :])
+    zeros = Matrix(scratch(_ZEROS).row[: lower.width], 0, lower.width)
+    zeros.values.fill(0)
+    products.multiply(errors, rows, room.weights[layer.offset :], zeros, lower, LINEAR)
+
+
+@kernel
+def _add_biases(layer: Layer, errors: Matrix, rows: int, totals: Array) -> None:
+    """Add these rows' part of their gradient."""
+    for column in range(0, layer.width, LANES):
+        place = layout.biases_at(layer) + column
+        total = load(totals, place, LANES)
         for row in range(rows):
-            _add_row(_biases(layer, totals), 0, errors, row)
+            total += load(errors.values, at(errors, row, column), LANES)
+        store(totals, place, total)
 
 
 @inline
@@ -183,7 +200,7 @@ def _through_last(
     weights = room.weights[layer.offset :]
     totals = room.totals[layer.offset :]
     for row in range(len(gradients)):
-        gradient = gradients[row] * np.float32(abs(gradients[row]) >= _TINY)
+        gradient = gradients[row]
         totals[units.width] += gradient
         for column in range(0, units.width, LANES):
             active = load(units.values, at(units, row, column), LANES)
