@@ -37,9 +37,9 @@ class MLP(nn.Module):
         return out[:, :-1], out[:, -1]
 
 
-# The game, the network, and how many games to evaluate.
+# The game, the network, and how many games to evaluate. A pass of `relational` costs more in some
+# positions than in others, so its bare passes would be no yardstick.
 _CASES: list[tuple[str, Any, int]] = [
-    ("junqi", "relational", 1024),
     ("junqi", "conv", 256),
     ("republic", "cards", 4000),
     ("junqi", MLP, 512),
