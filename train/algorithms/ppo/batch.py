@@ -14,7 +14,6 @@ from torch import Tensor, nn
 from hiddenranks._common.arrays import Array
 from hiddenranks.agents.networks import contract
 from hiddenranks.agents.networks.scorer import ILLEGAL, Assessment, SlotDistribution
-from hiddenranks.train.algorithms.ppo.objective import Loss, Objective
 from hiddenranks.train.algorithms.ppo.secret_store import SecretStore
 
 Value = TypeVar("Value")
@@ -182,14 +181,6 @@ class TrainingBatch(abc.ABC):
 
     @abc.abstractmethod
     def _logits_of(self, network: nn.Module) -> Tensor: ...
-
-    def loss_by(self, objective: Objective) -> Loss:
-        """The stock loss. A kind of batch may have a quicker way to the same numbers.
-
-        Args:
-            objective: Its settings.
-        """
-        return objective.loss(self)
 
     @abc.abstractmethod
     def compact(self, reference: nn.Module | None = None) -> Compact:

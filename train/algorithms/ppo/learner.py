@@ -20,6 +20,7 @@ from hiddenranks._jobs.process_group import ProcessGroup
 from hiddenranks.train.algorithms.ppo.batch import TrainingBatch
 from hiddenranks.train.algorithms.ppo.buffer import SeatBuffer
 from hiddenranks.train.algorithms.ppo.collector import Collector, Cutting
+from hiddenranks.train.algorithms.ppo.fused.batch import FusedBatch
 from hiddenranks.train.algorithms.ppo.mistakes import refuse_options
 from hiddenranks.train.algorithms.ppo.objective import Objective
 from hiddenranks.train.algorithms.ppo.optimizers import Optimizers
@@ -232,7 +233,10 @@ class PPO(MaskablePPO):
             reference_weight=self.recipe.ppo.kl,
             reference=self._run.reference if self.recipe.ppo.kl else None,
         )
-        terms, statistics = batch.loss_by(objective)
+        if isinstance(batch, FusedBatch):
+            terms, statistics = batch.loss_by(objective)
+        else:
+            terms, statistics = objective.loss(batch)
         self._run.statistics.add(statistics, batch.share)
         if self.target_kl:
             self._approx_kl += batch.share * statistics["approx_kl"]

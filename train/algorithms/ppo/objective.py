@@ -1,13 +1,12 @@
 """The stock loss (Schulman and others, 2017), in torch's operations."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
-if TYPE_CHECKING:
-    from hiddenranks.train.algorithms.ppo.batch import TrainingBatch
+from hiddenranks.train.algorithms.ppo.batch import TrainingBatch
 
 
 class Loss(NamedTuple):
@@ -27,7 +26,7 @@ class Objective(NamedTuple):
     reference_weight: float
     reference: nn.Module | None  # None if its weight is 0
 
-    def loss(self, batch: "TrainingBatch") -> Loss:
+    def loss(self, batch: TrainingBatch) -> Loss:
         decisions = batch.compact(self.reference)
 
         log_ratio = decisions.now.log_probs - decisions.log_probs

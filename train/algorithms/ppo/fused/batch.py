@@ -130,6 +130,7 @@ class FusedBatch(PackedBatch):
         return perceptron(inputs, plain, *first, *_parameters(scorer.value))
 
     def loss_by(self, objective: Objective) -> Loss:
+        """What `objective.loss` gives, by a kernel where it can."""
         if not self._is_ordinary(objective):
             return objective.loss(self)
 
