@@ -46,16 +46,6 @@ def _list_finished(states: Array, out: Array) -> int:
     return count
 
 
-@entry
-def _count_turns(states: Array, owners: Array) -> tuple[int, int]:
-    finished = players = 0
-    for game in range(len(states)):
-        actor = states[game].actor
-        finished += actor == NOBODY
-        players += actor != NOBODY and owners[game, actor] != CALLER
-    return finished, players
-
-
 class Lineup(Copyable):
     """Games and who plays them: `owners[game, seat]` is an index into `players`, or CALLER."""
 
@@ -104,12 +94,10 @@ class Lineup(Copyable):
 
     def play_on(self, skip_forced: bool = False) -> None:
         """Play until each game is over or waits for the caller, with a real choice if skipping."""
-        awaited = np.empty(len(self.players), np.bool_)
         while True:
             if skip_forced:
                 self._play_forced()
-            _list_awaited(self.states, self.owners, awaited)
-            owners = awaited.nonzero()[0].tolist()
+            owners = self.awaited()
             if not owners:
                 return
             for owner in owners:
@@ -149,9 +137,12 @@ class Lineup(Copyable):
         which = np.empty(len(self.states), np.int64)
         return which[: _list_finished(self.states, which)].copy()
 
-    def count_not_callers(self) -> tuple[int, int]:
-        """How many games are finished, and how many wait for one of the players."""
-        return _count_turns(self.states, self.owners)
+    def awaited(self) -> list[int]:
+        """The players that some game waits for."""
+        flags = np.empty(len(self.players), np.bool_)
+        _list_awaited(self.states, self.owners, flags)
+        players: list[int] = flags.nonzero()[0].tolist()
+        return players
 
     def tell_endings(self, which: Array) -> None:
         """Show these finished games to each of their players that wants to see them."""

@@ -131,7 +131,7 @@ class Seating(Copyable):
 
     def step(self, actions: Any) -> StepResult:
         """Play each learner's action, then the opponents. Finished games wait for `deal`."""
-        self._require_turns(in_every_game=True)
+        self._require_games()
         states = self.states
         actions = action_array(actions, len(states))
         before = self._leads()
@@ -203,11 +203,13 @@ class Seating(Copyable):
         if self._first_seat is None:
             raise InputError("no game has been dealt: call reset() first")
 
-    def _require_turns(self, *, in_every_game: bool = False) -> None:
+    def _require_turns(self) -> None:
         """An opponent that raised has left its own decision open, and that is not the learner's."""
         self._require_start()
-        finished, opponents = self.lineup.count_not_callers()
-        if opponents:
+        if self.lineup.awaited():
             raise InputError("an opponent failed in its turn: call reset()")
-        if finished and in_every_game:
+
+    def _require_games(self) -> None:
+        self._require_turns()
+        if len(self.lineup.finished()):
             raise InputError("the game is over: call reset()")

@@ -13,7 +13,7 @@ class Loss(NamedTuple):
     """Of one batch. Each entry is a scalar."""
 
     terms: dict[str, Tensor]  # whose sum is minimised
-    statistics: dict[str, Tensor]  # for the log, without gradients
+    statistics: dict[str, Tensor]  # for the log
 
 
 class Objective(NamedTuple):
@@ -51,11 +51,11 @@ class Objective(NamedTuple):
 
         with torch.no_grad():
             statistics = {
-                "entropy": entropy.detach(),
-                "policy_loss": terms["policy"].detach(),
+                "entropy": entropy,
+                "policy_loss": terms["policy"],
                 "value_loss": torch.stack(list(errors.values())).sum(),
                 "approx_kl": decisions.mean(ratio - 1 - log_ratio),
                 "clip_fraction": decisions.mean((ratio != clipped).float()),
-                "reference_kl": reference_kl.detach(),
+                "reference_kl": reference_kl,
             }
         return Loss(terms, statistics)
