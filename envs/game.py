@@ -19,6 +19,7 @@ from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.jit.structs import MOST_ACTIONS, MOST_SEATS, NOBODY, StateRecord, dtype_of
 from hiddenranks.envs.parts.base import Event, View
 from hiddenranks.envs.parts.chance import Chance
+from hiddenranks.envs.parts.search import SearchAids
 from hiddenranks.envs.parts.tables import Tables
 from hiddenranks.envs.parts.text import Text
 from hiddenranks.envs.parts.training import TrainingAids
@@ -29,7 +30,7 @@ _OWN_FIELDS = ("stream", "episode", "random_actions", "id", "keys")
 Start = Callable[[Array, Array], None]  # restarts these states' games `which`
 
 
-class Game(Text, Tables, Chance, TrainingAids):
+class Game(Text, Tables, Chance, SearchAids, TrainingAids):
     """One game under one set of rules. It holds no state, and pays only at its end."""
 
     endings: ClassVar[tuple[str, ...]]  # one of them is "forfeit"

@@ -23,7 +23,7 @@ def env(
 
     Args:
         observation: `"planes"`, the raw state; `"features"`, a row for each legal action; or
-            `"features_v1"`, which has longer rows.
+            `"features_v1"` or `"features_v2"`, which have longer rows.
         illegal: `"raise"` refuses an illegal action. With `"forfeit"` it loses the game.
         render_mode: `"ansi"`, `"rgb_array"`, `"human"` or None.
         viewer: The agent, or `"referee"`, whose view `render()` shows. By default the agent to act,
@@ -58,7 +58,7 @@ def batch(
         num_games: How many.
         seed: Decides every deal. By default, a random one.
         observation: `"planes"`, the raw state; `"features"`, a row for each legal action; or
-            `"features_v1"`, which has longer rows.
+            `"features_v1"` or `"features_v2"`, which have longer rows.
         illegal: `"raise"` refuses an illegal action. With `"forfeit"` it loses the game.
         threads: More help only with thousands of games. They never change a result.
         autoreset: A game that ends restarts in the same step. If false, it stays as it ended.

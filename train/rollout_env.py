@@ -36,6 +36,14 @@ class Waiting(NamedTuple):
         return envs
 
 
+class _Variant(NamedTuple):
+    """One worker's games of a variant."""
+
+    seating: Seating
+    first_game: int  # the number of the variant's first in the whole run
+    league_scale: float
+
+
 class RolloutEnv(SeatingVecEnv):
     """One worker's shard of a run's games. A step plays one decision of the learner's in each.
 
@@ -61,11 +69,11 @@ class RolloutEnv(SeatingVecEnv):
         self._seed = recipe.seed
         self._design = recipe.design()
         self._undo_penalty = recipe.ppo.undo_penalty or 0.0
-        by_first_game = _seatings(plan, opponents, observation, self.shard)
-        self._first_games = list(by_first_game)
+        self._first_in_league = current_place(recipe)
+        self._variants = _variants(plan, opponents, observation, self.shard)
         game = make_game(recipe.game, recipe.rules)
         super().__init__(
-            seatings=list(by_first_game.values()),
+            seatings=[each.seating for each in self._variants],
             shaping=recipe.ppo.shaping,
             observation_space=Encoder(game, observation).space(),
             num_actions=game.num_actions,
@@ -73,6 +81,7 @@ class RolloutEnv(SeatingVecEnv):
         )
         self._infos: list[dict[str, Any]] = [{}] * self.num_envs
         self._finished: list[StepResult] = []
+        self.mix_opponents(np.array([weight for _, weight in opponents]))
 
     def visible_states(self, part: Part) -> Array:
         """A part's games as the learner is shown them, which is in disguise if it has an aid.
@@ -82,8 +91,8 @@ class RolloutEnv(SeatingVecEnv):
         return as_shown(self._design, part.seating.game, part.seating.states)
 
     def reset(self) -> Observation:
-        for part, first_game in zip(self.parts, self._first_games, strict=True):
-            part.seating.reset(self._seed, first_stream=first_game)
+        for variant in self._variants:
+            variant.seating.reset(self._seed, first_stream=variant.first_game)
         self.lengths[:] = 0
         self._finished = []
         return self._observe()
@@ -124,8 +133,9 @@ class RolloutEnv(SeatingVecEnv):
 
     def mix_opponents(self, weights: Array) -> None:
         """Draw the opponents in proportion to these weights, from the next deals on."""
-        for part in self.parts:
-            part.seating.mix_opponents(weights)
+        is_league = np.arange(len(weights)) >= self._first_in_league
+        for variant in self._variants:
+            variant.seating.mix_opponents(weights * np.where(is_league, variant.league_scale, 1))
 
     def opponents_in_play(self) -> set[int]:
         return {each for part in self.parts for each in part.seating.opponents_in_play.tolist()}
@@ -174,20 +184,20 @@ def _find_undoing(before: Array, now: Array, out: Array) -> None:
             out[game, seat] = is_reverse and source != target
 
 
-def _seatings(
+def _variants(
     plan: RunPlan, opponents: Sequence[tuple[Agent, float]], observation: str, shard: Shard
-) -> dict[int, Seating]:
-    """The shard's games of each variant, by the number of that variant's first game in the run."""
+) -> list[_Variant]:
+    """Those of which the shard has any games."""
     recipe = plan.recipe
     new_seating: Callable[..., Seating] = Seating
     if recipe.league.all_seats:
         new_seating = functools.partial(AllSeats, current=current_place(recipe))
-    seatings = {}
+    variants = []
     first_game = 0
     for allotment in recipe.allotments():
         numbers = shard.within(first_game, allotment.envs)
         if numbers:
-            seatings[first_game] = new_seating(
+            seating = new_seating(
                 game=allotment.game,
                 opponents=opponents,
                 num_games=len(numbers),
@@ -200,5 +210,6 @@ def _seatings(
                 start=plan.start_for(allotment),
                 logged=True,
             )
+            variants.append(_Variant(seating, first_game, allotment.league_scale))
         first_game += allotment.envs
-    return seatings
+    return variants

@@ -58,10 +58,13 @@ class Architecture(NamedTuple):
             _down_to_one("value", value_hidden, last_gain=0.1),
         )
 
+    def layers(self) -> list[Layer]:
+        return [self.action, self.context, *self.policy, self.summary, *self.value]
+
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """Of every tensor, by name."""
         shapes: dict[str, tuple[int, ...]] = {}
-        for layer in (self.action, self.context, *self.policy, self.summary, *self.value):
+        for layer in self.layers():
             shapes[f"{layer.name}.weight"] = layer.outputs, layer.inputs
             if layer.has_bias:
                 shapes[f"{layer.name}.bias"] = (layer.outputs,)

@@ -157,7 +157,11 @@ class ScorerV1(Scorer):
     observation = "features_v1"
 
 
-SCORER_OF = {each.observation: each for each in (Scorer, ScorerV1)}
+class ScorerV2(Scorer):
+    observation = "features_v2"
+
+
+SCORER_OF = {each.observation: each for each in (Scorer, ScorerV1, ScorerV2)}
 
 
 class ScorerForEachGame(nn.ModuleDict):

@@ -24,7 +24,8 @@ from hiddenranks.envs.registry import game_name
 
 WEIGHTS_FILE = "weights.safetensors"
 SCORER = "scorer"
-SCORERS = {SCORER: "features", "scorer_v1": "features_v1"}  # and what each reads
+# The scorer's classes, and what each reads.
+SCORERS = {SCORER: "features", "scorer_v1": "features_v1", "scorer_v2": "features_v2"}
 TABLE = "table"  # stands for the class of a tabular policy
 _FORMAT = 3
 _MOST_BYTES = 1 << 30

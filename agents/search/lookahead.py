@@ -1,6 +1,8 @@
 """One regularised step from a network's policy, toward what its rollouts find."""
 
-from collections.abc import Callable, Mapping
+import dataclasses
+import hashlib
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,31 +12,21 @@ from hiddenranks.agents.agent import BatchedAgent, Randomness, draw
 from hiddenranks.agents.networks.agent import NetworkAgent
 from hiddenranks.agents.networks.weights import Reward
 from hiddenranks.agents.registry import agents_of
-from hiddenranks.agents.search.beliefs import Beliefs, world_sampler
+from hiddenranks.agents.search.beliefs import Beliefs
+from hiddenranks.agents.search.candidates import Weighed, weigh
 from hiddenranks.agents.search.rollouts import Rollouts
 from hiddenranks.agents.search.tuning import Tuning
+from hiddenranks.envs.adapters.aec import FIRST_GAME
 from hiddenranks.envs.adapters.batch import Batch
 from hiddenranks.envs.adapters.copying import HoldsGames
 from hiddenranks.envs.adapters.player import Player
 from hiddenranks.envs.adapters.protocol import Traits, has, traits_of
 from hiddenranks.envs.game import Game
-from hiddenranks.envs.jit.prng import derive_key
+from hiddenranks.envs.jit.structs import NOBODY
 
-_ROUNDS = 4  # of equal shares of the worlds
-_FEWEST_WORLDS = 4  # in a round
-_MOST_WORLDS = 48
-# A candidate drops out when it is this many standard errors and temperatures behind the leader.
-_ERRORS = 1.5
-_TEMPERATURES = 3
+_MOST_KEPT = 4096  # searches, for the second halves of their moves
 
 SEARCH_TRAITS = Traits("search", stateless=True, games_at_once=8, decisions_per_job=1 << 10)
-
-
-class Candidates(NamedTuple):
-    """The choices that a search tries."""
-
-    actions: Array  # (candidates, 1), or (candidates, 2) where two actions make one move
-    probabilities: Array  # (candidates,), by the network
 
 
 class SearchResult(NamedTuple):
@@ -74,6 +66,7 @@ class Searcher(BatchedAgent):
         self.changes = dict(changes)
         self._rival = rival
         self._beliefs = beliefs
+        self._kept: dict[bytes, Weighed] = {}  # It saves time, and changes no result.
         self.traits = SEARCH_TRAITS._replace(
             stateless=rival is None or traits_of(rival).stateless,
             recurrent=network.traits.recurrent,
@@ -86,6 +79,7 @@ class Searcher(BatchedAgent):
             seed: As for `load`.
         """
         super().reseed(seed)
+        self._kept = {}
         for part in (self.unaided, self._rival):
             if has(part, "reseed"):
                 part.reseed(seed)
@@ -157,80 +151,59 @@ class Searcher(BatchedAgent):
         batch = _as_batch(games)
         network = self.unaided.twin(deterministic=False)
         greedy = self.unaided.twin(deterministic=True)
-        rival = Player(greedy if self._rival is None else self._rival, game)
         tuning = self._tuning(game)
-        # In a small game the worlds ignore the seat's key, so that the policy is one strategy.
-        keys = Randomness(self._key, private=not game.small).keys_in(games).tolist()
+        rollouts = Rollouts(
+            root=batch,
+            network=network,
+            greedy=greedy,
+            rival=Player(greedy if self._rival is None else self._rival, game),
+            secret_rival=Player(network if self._rival is None else self._rival, game),
+            tuning=tuning,
+        )
         phases = [game.phase_names[phase] for phase in game.phases(games.raw_states)]
 
         policies = network.policy(batch)
         action_values = np.full_like(policies, np.nan)
         for number, policy in enumerate(policies):
             if np.count_nonzero(policy) > 1 and phases[number] not in tuning.skipped_phases:
-                rollouts = Rollouts(batch.lend(np.array([number])), network, greedy, rival, tuning)
-                found = self._improved(rollouts, policy, keys[number] % 2**64)
-                policies[number], action_values[number] = found
+                of_one = dataclasses.replace(rollouts, root=batch.lend(np.array([number])))
+                found = self._improved(of_one, policy)
+                policies[number] = found.policy(game.num_actions)
+                action_values[number] = found.action_values(game.num_actions)
         if self.deterministic:
             policies[:] = np.eye(game.num_actions)[policies.argmax(axis=1)]
         return _Found(policies, action_values)
 
-    def _improved(self, rollouts: Rollouts, policy: Array, seed: int) -> _Found:
-        """For one game. Each round draws more worlds, and drops the candidates far behind."""
-        tuning = rollouts.tuning
-        sample = world_sampler(rollouts.root, self._beliefs_in(rollouts.root.game))
-        actions, probabilities = _candidates(rollouts, policy, sample)
-        bonuses = tuning.pull * np.log(probabilities)
-        scores = bonuses
-        returns = np.empty((len(actions), 0))
-        totals = np.zeros(len(actions))  # of the values of those returns
-        action_values = np.full(len(policy), np.nan)
-        at_once = min(max(tuning.worlds // _ROUNDS, _FEWEST_WORLDS), _MOST_WORLDS)
+    def _improved(self, rollouts: Rollouts, policy: Array) -> Weighed:
+        """For one game. One search decides both halves of a move."""
+        if self.traits.recurrent:  # Its memory cannot be wound back.
+            return self._weigh(rollouts, policy)
+        game = rollouts.root.game
+        start = Batch.of(game, game.copies(rollouts.root.raw_states, FIRST_GAME))
+        (first_half,) = game.return_to_start_of_move(start.raw_states)
+        if not game.begins_move(start.raw_states[0]):
+            return self._weigh(rollouts, policy)
 
-        for left in range(tuning.worlds, 0, -at_once):
-            if (actions[:, 0] == actions[0, 0]).all():
-                break
-            worlds = sample(min(at_once, left), derive_key(seed, f"{left} worlds left") % 2**62)
-            played = rollouts.returns(worlds, actions)
-            returns = np.hstack([returns, played.scores])
-            totals += played.values.sum(axis=1)
-            scores = returns.mean(axis=1) + bonuses
-            for candidate in scores.argsort():  # So an action gets that of its best candidate.
-                action_values[actions[candidate, 0]] = totals[candidate] / returns.shape[1]
-            # All met the same worlds, so their differences from the leader vary the least.
-            errors = (returns - returns[scores.argmax()]).std(axis=1) / returns.shape[1] ** 0.5
-            kept = scores + _ERRORS * errors + _TEMPERATURES * tuning.temperature >= scores.max()
-            actions = actions[kept]
-            returns = returns[kept]
-            totals = totals[kept]
-            bonuses = bonuses[kept]
-            scores = scores[kept]
+        from_start = dataclasses.replace(rollouts, root=start)
+        name = hashlib.blake2b(start.raw_states.data).digest()
+        if first_half == NOBODY:
+            if len(self._kept) >= _MOST_KEPT:
+                self._kept.clear()
+            moves = self._kept[name] = self._weigh(from_start, policy)
+            return moves
+        moves = self._kept.get(name) or self._weigh(from_start, rollouts.network.policy(start)[0])
+        rest = moves.after(first_half)
+        return rest if rest.weights.any() else self._weigh(rollouts, policy)
 
-        weights = np.exp((scores - scores.max()) / tuning.temperature)
-        improved = np.bincount(actions[:, 0], weights / weights.sum(), len(policy))
-        return _Found(improved, action_values)
+    def _weigh(self, rollouts: Rollouts, policy: Array) -> Weighed:
+        root = rollouts.root
+        # In a small game the worlds ignore the seat's key, so that the policy is one strategy.
+        (key,) = Randomness(self._key, private=not root.game.small).keys_in(root).tolist()
+        return weigh(rollouts, policy, self._beliefs_in(root.game), key % 2**64)
 
 
 def _as_batch(games: HoldsGames) -> Batch:
     return Batch.of(games.game, games.raw_states, games.memories)
-
-
-def _candidates(
-    rollouts: Rollouts, policy: Array, sample: Callable[[int, int], Array]
-) -> Candidates:
-    """The network's likeliest actions, or its likeliest whole moves where one takes two."""
-    game = rollouts.root.game
-    most = rollouts.tuning.candidates
-    firsts = _likeliest(policy, most)
-    if not game.begins_move(rollouts.root.raw_states[0]):
-        return Candidates(firsts[:, None], policy[firsts])
-    joint = (policy[firsts, None] * rollouts.policies_after(sample(1, 0), firsts)).ravel()
-    pairs = _likeliest(joint, most)
-    rows, seconds = np.divmod(pairs, game.num_actions)
-    return Candidates(np.column_stack([firsts[rows], seconds]), joint[pairs])
-
-
-def _likeliest(probabilities: Array, most: int) -> Array:
-    return np.argsort(-probabilities, kind="stable")[: min(most, np.count_nonzero(probabilities))]
 
 
 def unaided(agent: Any) -> Any:

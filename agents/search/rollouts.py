@@ -30,7 +30,8 @@ class Rollouts:
     root: Batch  # of one game
     network: NetworkAgent  # which samples, and so gives its probabilities as its policy
     greedy: NetworkAgent  # the same, taking its top action: it plays the searcher's own seat
-    rival: Player
+    rival: Player  # who plays the other seats from here on
+    secret_rival: Player  # and who has made their secret decisions, such as ballots
     tuning: Tuning
 
     def policies_after(self, world: Array, actions: Array) -> Array:
@@ -39,8 +40,17 @@ class Rollouts:
         games.game.loops.play(games.raw_states, np.arange(len(games)), actions)
         return self.network.policy(games)
 
+    def outcomes(self, worlds: Array, action: int) -> Array:
+        """Copies of the worlds after this action, when the searcher is next to act."""
+        every = np.arange(len(worlds))
+        games = self._begin(self._with_secret_decisions(worlds), every)
+        games.game.loops.play(games.raw_states, every, np.full(len(worlds), action))
+        self._against(self.secret_rival, games).play_on()
+        return games.raw_states
+
     def returns(self, worlds: Array, candidates: Array) -> Returns:
         """`candidates` is (candidates, actions in one)."""
+        worlds = self._with_secret_decisions(worlds)
         games = self._begin(worlds, np.tile(np.arange(len(worlds)), len(candidates)))
         game = games.game
         states = games.raw_states
@@ -75,11 +85,22 @@ class Rollouts:
         memories = self.root.memories.copied(self.root.raw_states, 0 * which, states, self._seat)
         return Batch.of(game, states, memories)
 
-    def _play_to_horizon(self, games: Batch) -> None:
-        """Until each game is over, or the searcher is to act `depth` rounds after the root."""
-        lineup = Lineup(games.game, [self.rival], games.raw_states, games.memories)
+    def _with_secret_decisions(self, worlds: Array) -> Array:
+        """A world has left them to chance, so the rival makes them again."""
+        games = self._begin(worlds, np.arange(len(worlds)))
+        games.game.take_back_secret_decisions(games.raw_states)
+        self._against(self.secret_rival, games).play_on()
+        return games.raw_states
+
+    def _against(self, rival: Player, games: Batch) -> Lineup:
+        lineup = Lineup(games.game, [rival], games.raw_states, games.memories)
         lineup.owners[:] = 0
         lineup.owners[:, self._seat] = CALLER
+        return lineup
+
+    def _play_to_horizon(self, games: Batch) -> None:
+        """Until each game is over, or the searcher is to act `depth` rounds after the root."""
+        lineup = self._against(self.rival, games)
         horizon = self._turns(self.root.raw_states) + self.tuning.depth * games.num_seats
         while True:
             lineup.play_on()

@@ -71,7 +71,7 @@ class SingleSeatEnv(_Seeded, gymnasium.Env[Any, Any]):
         opponent: An agent, a list of them, or `(agent, weight)` pairs. Each other seat draws one
             for a whole game. `gymnasium.make` also takes names.
         observation: `"planes"`, the raw state; `"features"`, a row for each legal action; or
-            `"features_v1"`, which has longer rows.
+            `"features_v1"` or `"features_v2"`, which have longer rows.
         seat: The learner's. By default it rotates from game to game.
         skip_forced: Play the learner's decisions that have only one legal action.
         render_mode: `"ansi"`, `"rgb_array"`, `"human"` or None.
@@ -171,7 +171,7 @@ class SingleSeatVectorEnv(_Seeded, VectorEnv[Any, Any, Any]):
             for a whole game. `gymnasium.make` also takes names.
         num_envs: How many games are played at once.
         observation: `"planes"`, the raw state; `"features"`, a row for each legal action; or
-            `"features_v1"`, which has longer rows.
+            `"features_v1"` or `"features_v2"`, which have longer rows.
         seat: The learner's. By default it rotates from game to game.
         skip_forced: Play the learner's decisions that have only one legal action.
         render_mode: `"ansi"`, `"rgb_array"`, `"human"` or None.

@@ -15,6 +15,7 @@ from hiddenranks.envs.junqi.board import FIELDS, ROWS, SECTORS, post_name
 from hiddenranks.envs.junqi.formats import position, starts
 from hiddenranks.envs.junqi.observations import features, planes
 from hiddenranks.envs.junqi.observations.v1 import features as features_v1
+from hiddenranks.envs.junqi.observations.v2 import features as features_v2
 from hiddenranks.envs.junqi.options import Options
 from hiddenranks.envs.junqi.pieces import SIDE_NAMES
 from hiddenranks.envs.junqi.render import table
@@ -38,7 +39,12 @@ class Junqi(Game):
     small_presets = tuple(FIELDS)
     kernels = Kernels(
         rules=turn,
-        observations={"planes": planes, "features": features, "features_v1": features_v1},
+        observations={
+            "planes": planes,
+            "features": features,
+            "features_v1": features_v1,
+            "features_v2": features_v2,
+        },
         resampler=resample,
     )
     start_of = staticmethod(starts.start_of)
@@ -78,6 +84,14 @@ class Junqi(Game):
 
     def begins_move(self, state: Any) -> bool:
         return bool(state["seats"]["phase"][state["actor"]] == PICK)
+
+    def return_to_start_of_move(self, states: Array) -> Array:
+        picks = np.empty(len(states), np.int64)
+        turn.take_back_picks(states, picks)
+        return picks
+
+    def take_back_secret_decisions(self, states: Array) -> None:
+        turn.take_back_setups(states)
 
     def tell(self, event: Event) -> str:
         posts = [key for key in ("post", "source", "target") if event.get(key) is not None]

@@ -27,10 +27,6 @@ class Text(GamePart):
         names = [self.action_name(view["seat"], each) for each in range(self.num_actions)]
         return [names.index(one_of("action", " ".join(words), names))]
 
-    def begins_move(self, state: Any) -> bool:
-        """Whether the next decision shows nothing, and makes one move with the one after it."""
-        return False
-
     def tell(self, event: Event) -> str:
         """An event of a history, with names in place of numbers."""
         _, *facts = (f"{key}={value}" for key, value in event.items() if value is not None)

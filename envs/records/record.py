@@ -155,7 +155,7 @@ class GameRecord:
         """Every decision in order, as for imitation learning.
 
         Args:
-            observation: `"planes"`, `"features"` or `"features_v1"`.
+            observation: `"planes"`, `"features"`, `"features_v1"` or `"features_v2"`.
         """
         env = self.env(0, observation=observation)
         for action in self.actions:

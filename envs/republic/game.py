@@ -19,10 +19,11 @@ from hiddenranks.envs.republic import rules as rule_kernels
 from hiddenranks.envs.republic.cards import CARDS, DECKS, USUAL_PAY, cards_in
 from hiddenranks.envs.republic.observations import features, planes, secrets
 from hiddenranks.envs.republic.observations.v1 import features as features_v1
+from hiddenranks.envs.republic.observations.v2 import features as features_v2
 from hiddenranks.envs.republic.options import Options
 from hiddenranks.envs.republic.render import table
 from hiddenranks.envs.republic.render import view as views
-from hiddenranks.envs.republic.state import ACTIONS, ENDINGS, PHASES, State
+from hiddenranks.envs.republic.state import ACTIONS, ENDINGS, OPPOSE, PHASES, SUPPORT, VOTING, State
 from hiddenranks.envs.republic.text import describing, events, notation
 
 _MAJORITY_SLACK = {"table": 0, "voters": 1, "with_proposer": 2}
@@ -39,7 +40,12 @@ class Republic(Game):
     small_presets = ("tiny",)
     kernels = Kernels(
         rules=rule_kernels,
-        observations={"planes": planes, "features": features, "features_v1": features_v1},
+        observations={
+            "planes": planes,
+            "features": features,
+            "features_v1": features_v1,
+            "features_v2": features_v2,
+        },
         resampler=beliefs,
     )
     view = staticmethod(views.view)
@@ -146,6 +152,21 @@ class Republic(Game):
 
     def reshuffle(self, states: Array) -> None:
         rule_kernels.reshuffle(states)
+
+    def take_back_secret_decisions(self, states: Array) -> None:
+        rule_kernels.take_back_ballots(states)
+
+    def sure_choice(self, state: Any, outcomes_of: Callable[[int], Array]) -> int:
+        """A ballot that cannot decide a motion may as well earn the bonus (R9)."""
+        public = state["public"]
+        if public["phase"] != VOTING:
+            return NOBODY
+        before = public["carried"][public["mover"]]
+        with_support, without = (
+            outcomes_of(ballot)["public"]["carried"][:, public["mover"]] > before
+            for ballot in (SUPPORT, OPPOSE)
+        )
+        return SUPPORT if with_support.any() and (with_support == without).all() else NOBODY
 
     def start_after(self, drawn: Sequence[int]) -> dict[str, Any]:
         return {"deck": list(drawn)}

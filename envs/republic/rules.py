@@ -214,10 +214,15 @@ def _settle(state: State) -> None:
 
 @kernel
 def _impeach(state: State) -> None:
+    state.public.motions[state.public.mover] += 1
+    _open_vote(state)
+
+
+@kernel
+def _open_vote(state: State) -> None:
     public = state.public
     for seat in range(MOST_PLAYERS):
         public.ballots[seat] = state.seats[seat].ballot = NO_BALLOT
-    public.motions[public.mover] += 1
     public.phase = VOTING
     public.asked = court.next_seat(public, public.mover)
 
@@ -231,6 +236,17 @@ def _vote(state: State, ballot: int) -> None:
     public.asked = court.next_seat(public, public.asked)
     if public.asked == public.mover:
         _count_ballots(state)
+
+
+@entry
+def take_back_ballots(states: Array) -> None:
+    """Those that are still secret (R9), so that the voting begins again."""
+    for game in range(len(states)):
+        state = states[game]
+        public = state.public
+        if public.phase == VOTING and not public.rules.open_ballot:
+            _open_vote(state)
+            list_legal(state)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """What must hold in both games under any options."""
 
 import copy
+import itertools
 import json
 import pickle
 
@@ -101,9 +102,10 @@ def test_an_illegal_action_is_explained_and_changes_nothing(name, data, seed):
 @each_game
 @settings(max_examples=10)
 @given(data=st.data(), seed=SEEDS)
-def test_features_v1_begin_with_the_features(name, data, seed):
+@pytest.mark.parametrize("kinds", [*itertools.pairwise(OBSERVATIONS[1:])], ids="-".join)
+def test_later_features_begin_with_the_earlier_ones(name, kinds, data, seed):
     rules = data.draw(RULES[name]) | ({"challenges": False} if name == "republic" else {})
-    old, new = (MODULES[name].batch(4, seed, observation=x, **rules) for x in OBSERVATIONS[1:])
+    old, new = (MODULES[name].batch(4, seed, observation=x, **rules) for x in kinds)
     for _ in range(200):
         longer = new.observe()
         for key, array in old.observe().items():

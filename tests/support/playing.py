@@ -7,7 +7,7 @@ from hiddenranks import agents
 from hiddenranks.envs import junqi_v0, republic_v0
 
 MODULES = {"republic": republic_v0, "junqi": junqi_v0}
-OBSERVATIONS = ("planes", "features", "features_v1")
+OBSERVATIONS = ("planes", "features", "features_v1", "features_v2")
 TINY = {"ppo": {"envs": 16, "rollout_steps": 8, "batch_size": 64}, "evaluation": {"games": 8}}
 SMALL_SWEEP = """
 game = "republic"

@@ -169,6 +169,18 @@ def test_with_alike_at_1_one_opponent_fills_all_the_other_seats():
     assert (max(kinds[0]), kinds[1]) == (3, {1})
 
 
+def test_a_variant_may_meet_the_league_more_often_or_less():
+    changes = {
+        "opponents": {"greedy": 1},
+        "league": {"current": 1, "snapshots": 0, "alike": 0},
+        "ppo": {"envs": 1200, "rollout_steps": 1},
+        "variants": [{"league_scale": 1 / 3}, {}, {"league_scale": 3}],
+    }
+    tables = [part.seating.lineup.owners for part in trainer_for("republic", changes).env.parts]
+    shares = [(owners == 1).sum() / (owners != CALLER).sum() for owners in tables]
+    assert shares == pytest.approx([0.25, 0.5, 0.75], abs=0.05)
+
+
 @pytest.mark.parametrize(
     ("name", "changes"),
     [

@@ -38,6 +38,7 @@ class _NetworkSettings(Settings):
     options: dict[str, Any] | None = None
     critic: Literal["state"] | None = None
     aid: str | None = None
+    widen: bool | None = None
 
     @property
     def name(self) -> str | None:
@@ -96,6 +97,7 @@ class PPOSettings(Settings):
     value_lambda: float | None = Field(None, ge=0, le=1)
     undo_penalty: float | None = Field(None, ge=0, le=10)
     advantage_filter: float | None = Field(None, gt=0, le=1)
+    phase_entropy: dict[str, Annotated[float, Field(ge=0, le=10)]] | None = None
 
     @model_validator(mode="after")
     def _rollout_fits(self) -> Self:
@@ -128,6 +130,7 @@ class Variant(Settings):
     weight: float = Field(1.0, gt=0, le=1e6)
     rules: dict[str, Any] = Field(default_factory=dict)
     scattered: bool = False
+    league_scale: float | None = Field(None, gt=0, le=1000)
 
 
 class EvaluationSettings(Settings):
@@ -143,6 +146,7 @@ class Allotment(NamedTuple):
     game: Game
     scattered: bool
     envs: int
+    league_scale: float
 
 
 def _is_kind_of_card(name: str) -> bool:
@@ -193,6 +197,20 @@ class Recipe(Settings):
             raise InputError(f"{self.workers} workers need at least twice as many ppo.envs")
         return self
 
+    @model_validator(mode="after")
+    def _names_phases(self) -> Self:
+        if self.ppo.phase_entropy:
+            self.phase_weights()
+        return self
+
+    def phase_weights(self) -> list[float]:
+        """`ppo.phase_entropy`, with a weight for every phase of the game."""
+        weights = dict.fromkeys(make_game(self.game).phase_names, 0.0)
+        for name, weight in (self.ppo.phase_entropy or {}).items():
+            with files.blaming("ppo.phase_entropy"):
+                weights[one_of("phase", name, weights)] = weight
+        return list(weights.values())
+
     @property
     def num_workers(self) -> int:
         return self.workers or 1
@@ -220,7 +238,8 @@ class Recipe(Settings):
         for index, (variant, count) in enumerate(zip(variants, counts, strict=True)):
             with files.blaming(f"variants[{index}].rules"):
                 game = make_game(self.game, lay_rules_over(self.game, self.rules, variant.rules))
-            allotments.append(Allotment(game, variant.scattered, int(count)))
+            scale = variant.league_scale or 1.0
+            allotments.append(Allotment(game, variant.scattered, int(count), scale))
         return allotments
 
     def design(self) -> Design:

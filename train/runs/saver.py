@@ -168,6 +168,6 @@ def _identity(trainer: Trainer) -> dict[str, Any]:
         "seed": recipe.seed,
         "rules": [
             [game.options.model_dump(exclude_defaults=True), scattered]
-            for game, scattered, _ in recipe.allotments()
+            for game, scattered, *_ in recipe.allotments()
         ],
     }

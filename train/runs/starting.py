@@ -11,8 +11,9 @@ from hiddenranks._common.settings import lower_keys
 from hiddenranks.agents.loading import build
 from hiddenranks.agents.networks.agent import NetworkAgent
 from hiddenranks.agents.networks.weights import SCORER, Weights
+from hiddenranks.agents.networks.widening import widened
 from hiddenranks.agents.saving import weights_in
-from hiddenranks.agents.spec import BuiltIn, Parser, Stored, network_in
+from hiddenranks.agents.spec import BuiltIn, Parser, Spec, Stored, network_in
 from hiddenranks.envs.adapters.protocol import can_act
 from hiddenranks.envs.registry import make_game
 from hiddenranks.envs.starts import FixedStarts
@@ -75,7 +76,7 @@ def written_starts(recipe: Recipe, given: Any) -> list[dict[str, Any]]:
         return []
     own = make_game(recipe.game, recipe.rules)
     written = FixedStarts(own, given).written_out
-    for index, (game, scattered, _) in enumerate(recipe.allotments()):
+    for index, (game, scattered, *_) in enumerate(recipe.allotments()):
         if not scattered and game.options != own.options:
             with files.blaming(f"variants[{index}]"):
                 FixedStarts(game, written)
@@ -163,7 +164,14 @@ def _named(parser: Parser, value: Any) -> Any:
 def initial_weights(recipe: Recipe, parser: Parser) -> Weights | None:
     if recipe.init is None:
         return None
-    spec = parser.parse(recipe.init)
+    weights = _weights_of(parser.parse(recipe.init), recipe)
+    if not recipe.network.widen:
+        return weights
+    with files.blaming(f"init {recipe.init}"):
+        return widened(weights, recipe.design(), recipe.seed)
+
+
+def _weights_of(spec: Spec, recipe: Recipe) -> Weights:
     agent = build(spec, recipe.seed)
     if not isinstance(agent, NetworkAgent) and network_in(agent) is None:
         raise InputError(f"init {recipe.init} is not a network; imitate clones any agent into one")

@@ -30,7 +30,7 @@ class SingleSeatVecEnv(SeatingVecEnv):
         opponent: An agent or its name, a list of them, or a mapping of them to weights. Each
             other seat draws one for a whole game.
         seed: Decides the deals and the opponents' draws. By default, a random one.
-        observation: `"planes"`, `"features"` or `"features_v1"`.
+        observation: `"planes"`, `"features"`, `"features_v1"` or `"features_v2"`.
         seat: The learner's. By default it rotates from game to game.
         skip_forced: Play the learner's decisions that have only one legal action.
         shaping: Add this multiple of each change in the learner's lead to its reward.

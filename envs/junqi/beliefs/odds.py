@@ -26,11 +26,17 @@ CHANCES = np.concatenate([_certain, _certain.mean(1, keepdims=True)], 1).astype(
 
 
 @kernel
+def arms_against(public: Public, ours: int, theirs: int) -> int:
+    """The second index of `CHANCES`. Theirs may be HIDDEN_ARM."""
+    if theirs == HIDDEN_ARM:
+        return SAME_ARM if public.rules.arms == 1 else _UNKNOWN_ARMS
+    return seat.arm_against(ours, theirs)
+
+
+@kernel
 def odds(public: Public, me: Seat, source: int, target: int) -> tuple[float, float, float, float]:
     """An attack's chances of a win and of a loss, and the target's of being a flag and a mine."""
-    arms = seat.arm_against(me.arm[source], me.enemy[target])
-    if me.enemy[target] == HIDDEN_ARM:
-        arms = SAME_ARM if public.rules.arms == 1 else _UNKNOWN_ARMS
+    arms = arms_against(public, me.arm[source], me.enemy[target])
     chances = CHANCES[seat.fight_conditions(public), arms, me.kind[source]]
     suspects = me.suspects[target]
     total = win = loss = 0.0

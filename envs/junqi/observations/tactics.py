@@ -83,8 +83,8 @@ _roads[:, :4] &= RAILS.swapaxes(1, 2) == NOBODY
 _BY_ROAD = -_roads.astype(np.int8)
 
 ASIDE = 4  # any direction but the four of the railways
-_KIND_LANES, _ARM_LANES = 16, PAPER + 1
-_RANKS = np.array([(kind - ENGINEER) * (RANKED >> kind & 1) for kind in range(_KIND_LANES)], float)
+KIND_LANES, _ARM_LANES = 16, PAPER + 1
+RANKS = np.array([(kind - ENGINEER) * (RANKED >> kind & 1) for kind in range(KIND_LANES)], float)
 
 
 class Tactics(Record):
@@ -96,7 +96,7 @@ class Tactics(Record):
     # [direction, post]: the first piece by rail that way, or OFF_BOARD.
     next_piece: Annotated[Array, np.int16, 4, MOST_POSTS]
     occupied: ByPost
-    prior: Annotated[Array, np.float32, _KIND_LANES]  # the seat's, padded
+    prior: Annotated[Array, np.float32, KIND_LANES]  # the seat's, padded
     guesses: Guesses
     movers: Float  # enemy pieces that can move
 
@@ -122,7 +122,7 @@ class Attack(Record):
 
 
 class _KindProbs(Record):
-    by_kind: Annotated[Array, np.float32, _KIND_LANES]
+    by_kind: Annotated[Array, np.float32, KIND_LANES]
 
 
 class _FoeClasses(Record):
@@ -141,8 +141,10 @@ class _Padded(Record):
 
 _FOE_CLASSES, _PADDED = map(dtype_of, (_FoeClasses, _Padded))
 TACTICS, DEPARTURE, ATTACK, _KIND_PROBS = map(dtype_of, (Tactics, Departure, Attack, _KindProbs))
-# _CHANCES[conditions, arms, attacker, win or loss, defender], padded to whole vectors
-_CHANCES = np.ascontiguousarray(np.pad(CHANCES.swapaxes(3, 4), [(0, 0)] * 4 + [(0, 16 - KINDS)]))
+# PADDED_CHANCES[conditions, arms, attacker, win or loss, defender], padded to whole vectors
+PADDED_CHANCES = np.ascontiguousarray(
+    np.pad(CHANCES.swapaxes(3, 4), [(0, 0)] * 4 + [(0, 16 - KINDS)])
+)
 
 
 @kernel
@@ -157,7 +159,7 @@ def survey(public: Public, me: Seat, out: Tactics) -> None:
     out.foes[OFF_BOARD] = out.friends[OFF_BOARD] = 0
     out.as_foe[OFF_BOARD] = out.as_friend[OFF_BOARD] = 0
     out.occupied[OFF_BOARD] = True  # Nothing passes from one line of a tour to the next.
-    for kind in range(_KIND_LANES):
+    for kind in range(KIND_LANES):
         out.prior[kind] = me.prior[min(kind, FLAG)]
     guesses.classify(public, me, out.guesses)
     _add_foes(public, me, out)
@@ -345,18 +347,18 @@ def weigh(public: Public, me: Seat, maps: Tactics, source: int, target: int, out
     guessed, kind_probs = maps.guesses, scratch(_KIND_PROBS).by_kind
     arms, kind_class = guessed.arms[guessed.arm_class[target]], guessed.kind_class[target]
     out.flag, out.mine = guessed.flag[kind_class], guessed.mine[kind_class]
-    movers = unpacked(me.suspects[target] & ANY_KIND & ~STATIONARY, _KIND_LANES)
-    weights = convert(where(movers, load(maps.prior, 0, _KIND_LANES), 0), np.float64)
+    movers = unpacked(me.suspects[target] & ANY_KIND & ~STATIONARY, KIND_LANES)
+    weights = convert(where(movers, load(maps.prior, 0, KIND_LANES), 0), np.float64)
     each = (1 - out.flag - out.mine) / add_up(1e-9, weights)
-    ranks = add_up(1e-9, weights * load(_RANKS, 0, _KIND_LANES))
+    ranks = add_up(1e-9, weights * load(RANKS, 0, KIND_LANES))
     out.rank = ranks * each / (MARSHAL - ENGINEER)
-    probs = where(unpacked(1 << FLAG, _KIND_LANES), out.flag, convert(weights * each, np.float32))
-    store(kind_probs, 0, where(unpacked(1 << MINE, _KIND_LANES), out.mine, probs))
+    probs = where(unpacked(1 << FLAG, KIND_LANES), out.flag, convert(weights * each, np.float32))
+    store(kind_probs, 0, where(unpacked(1 << MINE, KIND_LANES), out.mine, probs))
     win = loss = menace = 0.0
     for arm in range(ROCK, PAPER + 1):
         against = seat.arm_against(me.arm[source], arm)
-        chances = _CHANCES[seat.fight_conditions(public), against, me.kind[source]]
-        win += arms.of[arm] * dot(kind_probs, chances[0], _KIND_LANES)
-        loss += arms.of[arm] * dot(kind_probs, chances[1], _KIND_LANES)
+        chances = PADDED_CHANCES[seat.fight_conditions(public), against, me.kind[source]]
+        win += arms.of[arm] * dot(kind_probs, chances[0], KIND_LANES)
+        loss += arms.of[arm] * dot(kind_probs, chances[1], KIND_LANES)
         menace += arms.of[arm] * _ANY[maps.friends[target] >> 4 * (_WARDS + seat.prey(arm)) & 15]
     out.win, out.loss, out.menace = win, loss, menace

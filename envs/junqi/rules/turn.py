@@ -3,6 +3,7 @@
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit import bits, prng
 from hiddenranks.envs.jit.decorators import entry, kernel
+from hiddenranks.envs.jit.intrinsics.memory import wipe
 from hiddenranks.envs.jit.intrinsics.vectors import bits_between
 from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.envs.junqi import seat
@@ -302,3 +303,28 @@ def list_quiet_moves(states: Array, out: Array) -> None:
             is_quiet = move.outcome == NO_FIGHT and move.source != NOBODY
             out[game, side, 0] = move.source * is_quiet
             out[game, side, 1] = move.target * is_quiet
+
+
+@entry
+def take_back_picks(states: Array, out: Array) -> None:
+    """What `Game.return_to_start_of_move` does."""
+    for game in range(len(states)):
+        state = states[game]
+        me = state.seats[state.actor]
+        out[game] = me.picked if me.phase == MOVE else NOBODY
+        if me.phase <= MOVE:
+            me.phase = PICK
+            me.picked = 0
+            me.history_hash = 0  # It cannot be wound back.
+            list_legal(state)
+
+
+@entry
+def take_back_setups(states: Array) -> None:
+    """Red's, where blue is placing, since blue has seen nothing of it (J19)."""
+    for game in range(len(states)):
+        state = states[game]
+        if state.public.deploying and state.actor == BLUE:
+            wipe(state.seats[RED])
+            _ask_next_to_place(state)
+            list_legal(state)

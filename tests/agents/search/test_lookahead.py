@@ -12,6 +12,8 @@ from hiddenranks.agents import Lookahead
 from hiddenranks.agents.identity import digest
 from hiddenranks.agents.networks.compiled_scorer import ScorerAgent
 from hiddenranks.agents.networks.weights import Reward
+from hiddenranks.agents.search import lookahead
+from hiddenranks.agents.search.candidates import weigh
 from hiddenranks.agents.spec import Name
 from hiddenranks.envs import InputError
 from hiddenranks.eval import evaluate, tournament
@@ -117,6 +119,71 @@ def test_an_untrained_network_finds_the_casting_vote_that_wins_the_game(chips, v
     env.raw_states["public"]["chips"][:, :4] = np.roll(chips, env.snapshot()["actor"])
     play(env, IMPEACH, SUPPORT, OPPOSE)
     assert quick(fresh(Flat, env)).policy(env)[vote] == 1
+
+
+def last_voter(*ballots):
+    env = about_to_impeach(lambda seen: not any(seen["out"]) and not seen["deck"], topped_up=True)
+    env.raw_states["public"]["chips"][:, :4] = np.roll([1000, 0, 0, 900], env.snapshot()["actor"])
+    return play(env, IMPEACH, *ballots)
+
+
+@pytest.mark.parametrize("cast", [SUPPORT, OPPOSE])
+def test_earlier_secret_ballots_are_the_rivals_whatever_was_really_cast(cast):
+    """Among opposers its own ballot changes nothing, though by coin flips it often would."""
+    env = last_voter(cast, cast)
+    found = quick(worlds=32, rival="opposer", shaping=1).search(env)
+    assert found.action_values[SUPPORT] == found.action_values[OPPOSE]
+
+
+def test_it_takes_the_bonus_of_a_motion_that_carries_anyway_though_its_network_would_not():
+    env = last_voter(OPPOSE, OPPOSE)
+    network = fresh(Flat, env)
+    with torch.no_grad():
+        network.out.bias[OPPOSE] = 50
+    assert quick(network, rival="greedy").policy(env)[SUPPORT] == 1
+    assert quick(network, rival="opposer").policy(env)[OPPOSE] == pytest.approx(1)
+
+
+def test_a_setup_that_blue_has_not_seen_is_the_rivals():
+    """`heuristic` always sets up alike in the tiny game, so blue has one set-up to beat."""
+    env = started("junqi", preset="tiny")
+    while env.agent_selection == "player_0":
+        env.step(agents.load("heuristic").act(env))
+    agent = Lookahead("pretrained", 16, depth=20, rival="heuristic", shaping=0)
+    agent.changes["skipped_phases"] = []
+    values = agent.search(env).action_values[legal(env)]
+    assert set(values) <= {-1, 0, 1}
+
+
+def test_one_search_decides_both_halves_of_a_move(monkeypatch):
+    env, agent, searches = started("junqi", 4), quick("expert", candidates=8, temperature=0.1), []
+    monkeypatch.setattr(lookahead, "weigh", lambda *given: searches.append(1) or weigh(*given))
+    compared = 0
+    for _ in range(12):
+        picks = agent.search(env)
+        pick = agent.act(env)
+        env.step(pick)
+        searches.clear()
+        moves = agent.search(env)
+        assert not searches
+        stranger = quick("expert", candidates=8, temperature=0.1)
+        assert np.array_equal(stranger.policy(env), moves.policy)
+        if len(legal(env)) > 1:
+            assert picks.action_values[pick] == moves.action_values[moves.policy.argmax()]
+            compared += 1
+        env.step(agent.act(env))
+        while env.snapshot()["phase"] != "pick":
+            env.step(agent.act(env))
+    assert compared
+
+
+def test_a_piece_that_it_would_not_have_picked_gets_a_search_of_its_own():
+    env, agent = started("junqi", 4), quick("expert")
+    unwanted = (pick for pick in legal(env) if not agent.policy(env)[pick])
+    picked = next(x for pick in unwanted if len(legal(x := play(env.clone(), pick))) > 2)
+    found = agent.search(picked)
+    assert np.count_nonzero(~np.isnan(found.action_values)) == 3
+    assert found.policy[legal(picked)].sum() == pytest.approx(1)
 
 
 def test_in_junqi_an_untrained_network_finds_the_move_that_takes_the_last_flag():

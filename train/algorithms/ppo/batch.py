@@ -26,6 +26,8 @@ class Learning:
 
     network: nn.Module
     critic: nn.Module | None
+    # (steps x games,): of the rollout's decisions
+    phases: Array = dataclasses.field(default_factory=lambda: np.empty(0, np.int8))
     secrets: SecretStore | None = None  # if the algorithm has asked for them
     updates: int = 0  # the steps that any optimiser has taken
 
@@ -48,6 +50,7 @@ class Compact(NamedTuple):
     log_probs: Tensor  # (m,): when they were played
     advantages: Tensor  # (m,)
     weights: Tensor | None  # (m,), or None if they are equal
+    kept: Tensor | slice = slice(None)  # which of the batch's decisions they are
 
     def mean(self, by_decision: Tensor) -> Tensor:
         if self.weights is None:
@@ -86,6 +89,7 @@ class TrainingBatch(abc.ABC):
         legal: (n, actions), bool.
         actions: (n,): as the game numbers them.
         log_probs: (n,): of those actions, when they were played.
+        phases: (n,): the kind of each decision, as its place in the game's `phase_names`.
         old_values: (n,): the values then, from the central critic if there is one.
         advantages: (n,): normalised over the minibatch, unless `normalize_advantage` is off.
         returns: (n,): what the values learn.
@@ -151,6 +155,11 @@ class TrainingBatch(abc.ABC):
     @abc.abstractmethod
     def numbers(self) -> Array:
         """(n,): each decision's place in the rollout, which is its step x games + its game."""
+
+    @functools.cached_property
+    def phases(self) -> Tensor:
+        phases = self.learning.phases[self.numbers].astype(np.int64)
+        return torch.from_numpy(phases).to(self.returns.device)
 
     @functools.cached_property
     def state(self) -> Tensor:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -46,6 +47,7 @@ class Collector(abc.ABC):
         self.env = env
         self.device = torch.device(device)
         self._settings = recipe.ppo
+        learning.phases = np.zeros(recipe.ppo.rollout_steps * env.num_envs, np.int8)
 
     @abc.abstractmethod
     def begin_rollout(self) -> None:
@@ -55,8 +57,11 @@ class Collector(abc.ABC):
     def decide(self, step: int) -> Decided:
         """Sample an action in every game, and keep what was observed."""
 
-    def keep_secrets(self, step: int) -> None:
-        """The true games as they stand, if the algorithm has asked for them."""
+    def keep_games(self, step: int) -> None:
+        """Their phases as they stand, and their secrets if the algorithm has asked for those."""
+        phases = self.learning.phases[step * self.env.num_envs :]
+        for seating, games in self.env.parts:
+            phases[games] = seating.game.phases(seating.states)
         if self.learning.secrets is not None:
             self.learning.secrets.keep(step)
 

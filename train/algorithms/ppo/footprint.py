@@ -41,7 +41,7 @@ def require_room_for_network(
 ) -> None:
     """`activation_bytes` are those of one pass in the update."""
     rollout = 0
-    for game, _, envs in recipe.allotments():
+    for game, _, envs, _ in recipe.allotments():
         decision_bytes = Encoder(game, observation).size
         if recipe.network.critic:
             decision_bytes += math.prod(game.state_space().shape)
@@ -51,7 +51,7 @@ def require_room_for_network(
 
 
 def _require(recipe: Recipe, *, working_bytes: int, weight_bytes: int) -> None:
-    games = sum(envs * game.state_dtype.itemsize for game, _, envs in recipe.allotments())
+    games = sum(envs * game.state_dtype.itemsize for game, _, envs, _ in recipe.allotments())
     # The learner, its reference and Adam's two moments; the snapshots that a checkpoint will hold.
     checkpoint = (4 + _snapshots_to_come(recipe)) * weight_bytes
     leader = 2 * checkpoint  # Saving copies it.
@@ -70,5 +70,5 @@ def _snapshots_to_come(recipe: Recipe) -> int:
 
 
 def require_room_for_secrets(recipe: Recipe) -> None:
-    games = sum(envs * game.state_dtype.itemsize for game, _, envs in recipe.allotments())
+    games = sum(envs * game.state_dtype.itemsize for game, _, envs, _ in recipe.allotments())
     memory.require(recipe.ppo.rollout_steps * games, "keeping the secrets of a rollout this long")

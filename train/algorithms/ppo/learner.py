@@ -44,6 +44,7 @@ class Run:
     collector: Collector
     reference: nn.Module  # the frozen copy of the network that `ppo.kl` pulls toward
     optimizers: Optimizers
+    phase_weights: Tensor | None  # (phases,): `ppo.phase_entropy`, on the device
     statistics: Means = dataclasses.field(default_factory=Means)  # that the stock loss measures
     terms: Means = dataclasses.field(default_factory=Means)  # of a subclass's loss
     inherited: frozenset[str] = frozenset()  # the attributes that `PPO.__init__` has set
@@ -165,7 +166,7 @@ class PPO(MaskablePPO):
             if step % _WAITING_EVERY == 0:
                 for waiting in env.waiting():
                     collector.keep_waiting(step, waiting)
-            collector.keep_secrets(step)
+            collector.keep_games(step)
             actions, log_probs, values = collector.decide(step)
             _, by_trajectory, dones, infos = env.step(actions)
             collector.end_games(dones)
@@ -220,7 +221,8 @@ class PPO(MaskablePPO):
         """Named scalar terms, whose sum is minimised.
 
         They are PPO's clipped `policy` loss, the `value` loss and the `entropy` bonus. A recipe may
-        add `reference` for `ppo.kl`, `critic`, and `waiting` for the values of waiting seats.
+        add `phase_entropy`, `reference` for `ppo.kl`, `critic`, and `waiting` for the values of
+        waiting seats.
 
         Args:
             batch: A minibatch, or one of its parts. Take means over it, and not sums.
@@ -230,6 +232,7 @@ class PPO(MaskablePPO):
             value_clip=None if self.clip_range_vf is None else self._now(self.clip_range_vf),
             value_weight=self.vf_coef,
             entropy_weight=self.ent_coef,
+            phase_weights=self._run.phase_weights,
             reference_weight=self.recipe.ppo.kl,
             reference=self._run.reference if self.recipe.ppo.kl else None,
         )

@@ -23,6 +23,7 @@ class Objective(NamedTuple):
     value_clip: float | None
     value_weight: float
     entropy_weight: float
+    phase_weights: Tensor | None  # (phases,): of a second entropy bonus, if there is one
     reference_weight: float
     reference: nn.Module | None  # None if its weight is 0
 
@@ -44,6 +45,9 @@ class Objective(NamedTuple):
 
         entropy = decisions.mean(decisions.now.entropy)
         terms["entropy"] = -self.entropy_weight * entropy
+        if self.phase_weights is not None:
+            weights = self.phase_weights[batch.phases[decisions.kept]]
+            terms["phase_entropy"] = -decisions.mean(weights * decisions.now.entropy)
 
         reference_kl = decisions.mean(decisions.now.reference_kl)
         if self.reference is not None:

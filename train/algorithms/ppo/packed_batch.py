@@ -173,6 +173,7 @@ class PackedBatch(TrainingBatch):
             log_probs=self._likely_log_probs[kept],
             advantages=self.advantages[kept],
             weights=None,
+            kept=kept,
         )
 
     @torch.no_grad()

@@ -5,6 +5,7 @@ import copy
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
@@ -29,6 +30,7 @@ from hiddenranks.train.algorithms.ppo.running_statistics import refresh_statisti
 from hiddenranks.train.league import League
 from hiddenranks.train.plan import RunPlan
 from hiddenranks.train.recipe.algorithms import SHIPPED_CLASSES
+from hiddenranks.train.recipe.settings import Recipe
 from hiddenranks.train.shard import interleave
 from hiddenranks.train.torch_setup import seed_torch
 from hiddenranks.train.torch_state import (
@@ -47,6 +49,11 @@ def class_of(plan: RunPlan) -> type[PPO]:
     if not (isinstance(kind, type) and issubclass(kind, PPO)):
         raise InputError(f"algorithm {name} is not a subclass of hiddenranks.train.PPO")
     return kind
+
+
+def _phase_weights(recipe: Recipe, device: str) -> Tensor | None:
+    weights = recipe.phase_weights()
+    return torch.tensor(weights, device=device) if any(weights) else None
 
 
 def _sums(workers: list[tuple[Any, ...]]) -> list[Any]:
@@ -91,6 +98,7 @@ class PPOTrainer(Trainer):
             collector=self.collector,
             reference=copy.deepcopy(self.network).to(self.device).eval(),
             optimizers=Optimizers(self.group, self.collector.learning),
+            phase_weights=_phase_weights(self.recipe, self.device),
         )
         self.model = self._new_model()
         self._own = OwnState(self.model, self._run.inherited)

@@ -13,6 +13,7 @@ from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.decorators import inline, kernel
 from hiddenranks.envs.jit.intrinsics import lanes
 from hiddenranks.envs.jit.intrinsics.choices import if_none, pick
+from hiddenranks.envs.jit.intrinsics.integers import lowest
 from hiddenranks.envs.jit.intrinsics.lanes import Lanes, load, packed, rearranging, store
 from hiddenranks.envs.jit.intrinsics.memory import scratch
 from hiddenranks.envs.jit.structs import NOBODY, Record, dtype_of
@@ -122,8 +123,22 @@ def any_in(posts: Lanes) -> bool:
 
 
 @inline
+def if_any(posts: Lanes) -> int:
+    """As a feature."""
+    return ONE * any_in(posts)
+
+
+@inline
 def size(posts: Lanes) -> int:
     return int(lanes.add_up(0, lanes.bit_counts(posts)))
+
+
+@inline
+def first_in(posts: Lanes, width: int, room: Array) -> int:
+    """The lowest of some posts. `room` is a bitboard that it may write over."""
+    row = lowest(packed(posts != 0))
+    store(room, 0, posts)
+    return row * width + lowest(int(room[row]))
 
 
 @inline
@@ -223,14 +238,20 @@ def reached_past(grid: Grid, posts: Lanes, vacated: Lanes) -> Lanes:
     return reached(opened, posts)
 
 
-@kernel
+@inline
 def expand(grid: Grid, posts: Lanes, rings: Array) -> None:
     """Fill `rings` with the posts within one move of these, within two moves, and so on."""
+    expand_through(grid, posts, vacant(grid), rings)
+
+
+@kernel
+def expand_through(grid: Grid, posts: Lanes, stops: Lanes, rings: Array) -> None:
+    """`expand`, where a move may end on any of `stops`, as it does when an attack wins."""
     found = nowhere(grid)
     for ring in range(len(rings)):
         if any_in(posts):
             more = reached(grid, posts)
-            posts = without(more, found) & vacant(grid)
+            posts = without(more, found) & stops
             found |= more
         store(rings[ring], 0, found)
 

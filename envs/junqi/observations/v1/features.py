@@ -34,6 +34,7 @@ from hiddenranks.envs.junqi.observations.v1.bitboards import (
     any_in,
     dtypes_of,
     find_ways,
+    if_any,
     nearness,
     nearness_of_post,
     of_terrain,
@@ -194,9 +195,23 @@ def _write_more(
 ) -> None:
     grid = Grid(public.rules.board, wide, scratch(pick(wide, WAYS)))
     relations = scratch(pick(wide, RELATIONS))
-    standing = scratch(_STANDING)
-    prospects = scratch(pick(wide, _PROSPECTS))
     relate(grid, public, me, relations)
+    write_own(grid, public, me, relations, actions, rows, summary)
+
+
+@kernel
+def write_own(
+    grid: Grid,
+    public: Public,
+    me: Seat,
+    relations: Relations,
+    actions: Array,
+    rows: Array,
+    summary: Array,
+) -> None:
+    """What this version adds to `features`."""
+    standing = scratch(_STANDING)
+    prospects = scratch(pick(grid.wide, _PROSPECTS))
     _weigh_army(me, relations, standing)
     totals = summary[_FIRST_SUMMARY_WIDTH:]
     summarise(grid, public, me, relations, totals)
@@ -227,16 +242,11 @@ def _write_more(
         calm = read(prospects.calm)
         _describe_quiet_moves(grid, me.arm[post], relations, foes, quiet, safe, calm, out)
         if out[Feature.LATEST]:
-            out[Feature.UNDOES] = _if_any(quiet & only(grid, public.last[me.side].source))
+            out[Feature.UNDOES] = if_any(quiet & only(grid, public.last[me.side].source))
     highest = repeated(0, np.int8, _BEST_SPAN)
     for index in range(len(actions)):
         highest = maximum(highest, load(rows[index], _FIRST_WIDTH + Feature.TAKES, _BEST_SPAN))
     store(totals, Summary.BEST, _take_best(highest))
-
-
-@inline
-def _if_any(posts: Lanes) -> int:
-    return ONE * any_in(posts)
 
 
 @inline
@@ -271,6 +281,13 @@ def _identify(public: Public, me: Seat, standing: _Standing, post: int, out: Arr
 
 
 @inline
+def reach_of(grid: Grid, me: Seat, post: int) -> Lanes:
+    """J5: the posts, empty or not, one move from our piece on this post."""
+    here = only(grid, post)
+    return reached_round_corners(grid, here) if me.kind[post] == ENGINEER else reached(grid, here)
+
+
+@inline
 def _look_around(
     grid: Grid,
     public: Public,
@@ -282,7 +299,7 @@ def _look_around(
 ) -> None:
     """Find the prospects of the piece on this post, and describe it."""
     here = only(grid, post)
-    ends = reached_round_corners(grid, here) if me.kind[post] == ENGINEER else reached(grid, here)
+    ends = reach_of(grid, me, post)
     prospects.regard = regard(relations, ROW[grid.board, post], COLUMN[grid.board, post])
     foes = relations.regards[prospects.regard]
     watched = read(relations.from_enemies[0])
@@ -334,16 +351,16 @@ def _describe_piece(
     out[Feature.MENACED + 2] = ONE * (relations.from_latest[row] & exposed != 0)
     out[Feature.BACKING] = ONE * has(relations.backed[seat.prey(arm), row], column)
     out[Feature.BACKING + 1] = ONE * has(relations.backed[seat.predator(arm), row], column)
-    out[Feature.BACKING + 2] = _if_any(ends & read(relations.heavy))
+    out[Feature.BACKING + 2] = if_any(ends & read(relations.heavy))
     wards = without(read(relations.ranked[seat.predator(arm)]), camps)
-    out[Feature.SUPPORTING] = _if_any(ends & wards & contact)
+    out[Feature.SUPPORTING] = if_any(ends & wards & contact)
     precious = without(read(pieces.revealed) & read(relations.movers), camps) | read(
         relations.gates
     )
-    out[Feature.PINNED] = _if_any(without(watched, contact) & precious)
+    out[Feature.PINNED] = if_any(without(watched, contact) & precious)
     home_near = out[Feature.HOME_NEAR] = nearness_of_post(relations.to_home, row, column)
     out[Feature.BARRING] = max(home_near + enemy_near - ONE, 0)
-    out[Feature.WATCHING] = _if_any(ends & read(relations.gates))
+    out[Feature.WATCHING] = if_any(ends & read(relations.gates))
     out[Feature.FLAG_NEAR] = nearness_of_post(relations.to_flags, row, column)
 
 
@@ -359,20 +376,20 @@ def _describe_attacks(
 ) -> None:
     pieces, lone = relations.pieces, without(targets, read(relations.from_enemies[0]))
     put_steps(out, Feature.TARGETS, ONE // 2 * size(targets))
-    out[Feature.LONE] = _if_any(lone)
-    out[Feature.TAKES] = _if_any(targets & read(foes.prey))
-    out[Feature.TAKES + 1] = _if_any(lone & read(foes.prey))
-    out[Feature.TAKES + 2] = _if_any(targets & read(foes.cornered))
-    out[Feature.TARGET_MOVED] = _if_any(targets & read(pieces.moved))
-    out[Feature.TARGET_MOVED + 1] = _if_any(targets & read(relations.latest))
+    out[Feature.LONE] = if_any(lone)
+    out[Feature.TAKES] = if_any(targets & read(foes.prey))
+    out[Feature.TAKES + 1] = if_any(lone & read(foes.prey))
+    out[Feature.TAKES + 2] = if_any(targets & read(foes.cornered))
+    out[Feature.TARGET_MOVED] = if_any(targets & read(pieces.moved))
+    out[Feature.TARGET_MOVED + 1] = if_any(targets & read(relations.latest))
     if any_in(without(targets & read(relations.latest), read(pieces.known))):
         chased = read(relations.from_latest) & read(pieces.revealed)
-        out[Feature.CHASER] = _if_any(chased & read(relations.ranked[arm]))
-        out[Feature.CHASER + 1] = _if_any(chased & read(relations.ranked[seat.predator(arm)]))
-    out[Feature.AFTER_A_WIN] = _if_any(targets & read(relations.beside_shelter))
-    out[Feature.AFTER_A_WIN + 1] = _if_any(targets & read(foes.to_prey[0]))
-    out[Feature.AFTER_A_WIN + 2] = _if_any(targets & read(foes.from_predators[0]))
-    out[Feature.AFTER_A_WIN + 3] = _if_any(targets & _backed_by_heavy(grid, relations, here))
+        out[Feature.CHASER] = if_any(chased & read(relations.ranked[arm]))
+        out[Feature.CHASER + 1] = if_any(chased & read(relations.ranked[seat.predator(arm)]))
+    out[Feature.AFTER_A_WIN] = if_any(targets & read(relations.beside_shelter))
+    out[Feature.AFTER_A_WIN + 1] = if_any(targets & read(foes.to_prey[0]))
+    out[Feature.AFTER_A_WIN + 2] = if_any(targets & read(foes.from_predators[0]))
+    out[Feature.AFTER_A_WIN + 3] = if_any(targets & _backed_by_heavy(grid, relations, here))
     out[Feature.RAIDER] = nearness(relations.to_home, targets)
     out[Feature.RAIDER + 1] = nearness(relations.to_gates, targets)
 
@@ -392,25 +409,25 @@ def _describe_quiet_moves(
     calm &= ends
     to_prey = read(foes.to_prey[0])
     backed = read(relations.backed[seat.prey(arm)])
-    out[Feature.REFUGE] = _if_any(safe)
-    out[Feature.REFUGE + 1] = _if_any(calm)
-    out[Feature.REFUGE + 2] = _if_any(without(calm, read(relations.from_enemies[1])))
-    out[Feature.REFUGE + 3] = _if_any(without(safe, read(foes.from_predators[1])))
-    out[Feature.THREAT] = _if_any(safe & to_prey)
-    out[Feature.THREAT + 1] = _if_any(safe & read(foes.to_loose))
-    out[Feature.THREAT + 2] = _if_any(safe & read(foes.fork))
-    out[Feature.THREAT + 3] = _if_any(safe & read(foes.trap))
-    out[Feature.THREAT + 4] = _if_any(calm & to_prey)
-    out[Feature.NET] = _if_any(safe & read(foes.net))
-    out[Feature.BLUFF] = _if_any(safe & read(foes.to_others))
-    out[Feature.AMBUSH] = _if_any(safe & read(relations.to_lone))
-    out[Feature.COVERED] = _if_any(without(safe, calm) & backed)
-    out[Feature.SUPPORT] = _if_any(safe & read(relations.supporting[arm]))
-    out[Feature.GROUND] = _if_any(safe & of_terrain(grid, RAILWAY))
-    out[Feature.GROUND + 1] = _if_any(safe & read(relations.beside_shelter))
-    out[Feature.GUARD] = _if_any(ends & read(relations.raid))
-    out[Feature.GUARD + 1] = _if_any(ends & read(relations.to_gates[0]))
-    out[Feature.GUARD + 2] = _if_any(ends & read(relations.to_raider))
+    out[Feature.REFUGE] = if_any(safe)
+    out[Feature.REFUGE + 1] = if_any(calm)
+    out[Feature.REFUGE + 2] = if_any(without(calm, read(relations.from_enemies[1])))
+    out[Feature.REFUGE + 3] = if_any(without(safe, read(foes.from_predators[1])))
+    out[Feature.THREAT] = if_any(safe & to_prey)
+    out[Feature.THREAT + 1] = if_any(safe & read(foes.to_loose))
+    out[Feature.THREAT + 2] = if_any(safe & read(foes.fork))
+    out[Feature.THREAT + 3] = if_any(safe & read(foes.trap))
+    out[Feature.THREAT + 4] = if_any(calm & to_prey)
+    out[Feature.NET] = if_any(safe & read(foes.net))
+    out[Feature.BLUFF] = if_any(safe & read(foes.to_others))
+    out[Feature.AMBUSH] = if_any(safe & read(relations.to_lone))
+    out[Feature.COVERED] = if_any(without(safe, calm) & backed)
+    out[Feature.SUPPORT] = if_any(safe & read(relations.supporting[arm]))
+    out[Feature.GROUND] = if_any(safe & of_terrain(grid, RAILWAY))
+    out[Feature.GROUND + 1] = if_any(safe & read(relations.beside_shelter))
+    out[Feature.GUARD] = if_any(ends & read(relations.raid))
+    out[Feature.GUARD + 1] = if_any(ends & read(relations.to_gates[0]))
+    out[Feature.GUARD + 2] = if_any(ends & read(relations.to_raider))
     out[Feature.STALK] = nearness(foes.to_prey, safe)
     out[Feature.APPROACH] = nearness(relations.to_targets, ends)
     out[Feature.APPROACH + 1] = nearness(relations.to_flags, ends)

@@ -71,18 +71,20 @@ class Summary(Layout):
     PURGED = 1, "a card has been dismissed since the latest appointment"
 
 
-class _Options(Record):
+class Options(Record):
     """What each legal action would leave."""
 
+    unseen: Holding
     boards: Annotated[Sequence[Board], Board, MOST_LEGAL]
     holdings: Annotated[Sequence[Holding], Holding, MOST_LEGAL]
     hands: Annotated[Array, np.int64, MOST_LEGAL]
+    nets: Annotated[Array, np.int64, MOST_LEGAL]  # the change in chips on settling
     rivals: Annotated[Array, np.float64, MOST_LEGAL]  # `prospects.rivals_best`
     merits: Annotated[Array, np.float64, MOST_LEGAL + _AT_ONCE]
     alike: Annotated[Array, np.int64, MOST_LEGAL]  # the first action that leaves the same
 
 
-_OPTIONS = money.dtypes_of(_Options)
+OPTIONS = money.dtypes_of(Options)
 _PROSPECT_WIDTH = Prospect.width()
 _REPLY_WIDTH = replies.WIDTH
 _FIRST_WIDTH, _FIRST_SUMMARY_WIDTH = first.Feature.width(), first.Summary.width()
@@ -98,41 +100,59 @@ def boxes(num_actions: int) -> dict[str, spaces.Box]:
 
 @kernel
 def write(public: Public, me: Seat, actions: Array, rows: Array, summary: Array) -> None:
-    first.write_unstarred(public, me, actions, rows, summary)
     race = scratch(standings.RACE)
+    write_without_fines(public, me, race, actions, rows, summary)
+    if not public.rules.usual_pay:
+        tariff = Tariff(public.rules, money.IN_CHIPS)
+        options = scratch(money.sized(tariff, OPTIONS))
+        look_ahead(tariff, public, me, race, options, actions, rows, summary)
+    elif repairs.fits_bytes(public):
+        in_pairs = Tariff(public.rules, money.IN_PAIRS)
+        smaller = scratch(money.sized(in_pairs, OPTIONS))
+        look_ahead(in_pairs, public, me, race, smaller, actions, rows, summary)
+
+
+@inline
+def write_without_fines(
+    public: Public, me: Seat, race: Race, actions: Array, rows: Array, summary: Array
+) -> None:
+    """It also fills in `race`."""
+    first.write_unstarred(public, me, actions, rows, summary)
     out = summary[_FIRST_SUMMARY_WIDTH:]
     standings.handicap(public, me, race)
     standings.describe(public, me, race, out[Summary.STANDING :])
-    put(out, Summary.JOKER_CHANCE, _joker_chance(public, me))
+    put(out, Summary.JOKER_CHANCE, chance_of_joker(public, me))
     out[Summary.CONSISTENT] = ONE * (public.kings != 0)
     out[Summary.PURGED] = ONE * (public.just_dismissed != 0 and public.phase != APPOINTING)
     for index in range(len(actions)):
         unsound = SETTLE <= actions[index] <= IMPEACH and not public.kings
         rows[index, _FIRST_WIDTH + Feature.UNSOUND] = ONE * unsound
-    if not public.rules.usual_pay:
-        _look_ahead(Tariff(public.rules, money.IN_CHIPS), public, me, race, actions, rows, summary)
-    elif repairs.fits_bytes(public):
-        _look_ahead(Tariff(public.rules, money.IN_PAIRS), public, me, race, actions, rows, summary)
+
+
+@inline
+def is_choosing_cards(public: Public, actions: Array) -> bool:
+    return len(actions) > 0 and public.phase != VOTING and public.phase != CHALLENGING
 
 
 @kernel
-def _look_ahead(
+def look_ahead(
     tariff: Tariff,
     public: Public,
     me: Seat,
     race: Race,
+    options: Options,
     actions: Array,
     rows: Array,
     summary: Array,
 ) -> None:
-    """All that needs a fine."""
-    unseen = scratch(money.sized(tariff, prospects.HOLDING))
+    """All that needs a fine. If the seat `is_choosing_cards`, it fills in `options`."""
+    unseen = options.unseen
     out = summary[_FIRST_SUMMARY_WIDTH:]
     prospects.hold(tariff, court.unseen_cards(public, me), unseen)
     ahead = scratch(money.sized(tariff, first.FORESIGHT))
     first.write_starred(tariff, public, me, actions, ahead, rows, summary)
-    if len(actions) and public.phase != VOTING and public.phase != CHALLENGING:
-        _weigh_actions(tariff, public, me, race, unseen, ahead, actions, rows, out)
+    if is_choosing_cards(public, actions):
+        _weigh_actions(tariff, public, me, race, options, ahead, actions, rows, out)
         return
     _look_on(tariff, public, me, unseen, out)
     for index in range(len(actions) * (public.phase == VOTING)):
@@ -140,7 +160,7 @@ def _look_ahead(
 
 
 @inline
-def _joker_chance(public: Public, me: Seat) -> float:
+def chance_of_joker(public: Public, me: Seat) -> float:
     """A joker that is not ours is in the deck, or was among the cards that some rival drew."""
     each = (public.drawn - public.rules.left_out) / public.rules.num_players
     elsewhere = each * (public.rules.num_players - 2) + court.cards_left(public)
@@ -172,7 +192,7 @@ def _look_on(tariff: Tariff, public: Public, me: Seat, unseen: Holding, out: Arr
     prospects.appraise(tariff, board)
     prospects.hold(tariff, _useful_hand(public, me), hand)
     rivals = prospects.describe(tariff, board, hand, unseen, out)
-    joker_chance = _joker_chance(public, me)
+    joker_chance = chance_of_joker(public, me)
     replies.describe(tariff, board, rivals, hand, unseen, joker_chance, True, out[Feature.REPLY :])
 
 
@@ -192,7 +212,7 @@ def _weigh_ballot(public: Public, me: Seat, race: Race, supports: bool, out: Arr
 
 
 @inline
-def _first_alike(public: Public, options: _Options, index: int) -> int:
+def _first_alike(public: Public, options: Options, index: int) -> int:
     """Settling, impeaching and each dismissal of the cheapest repair all lead to one board."""
     board = options.boards[index]
     for other in range(0 if public.phase == APPOINTING else index):
@@ -224,14 +244,14 @@ def _weigh_actions(
     public: Public,
     me: Seat,
     race: Race,
-    unseen: Holding,
+    options: Options,
     ahead: first.Foresight,
     actions: Array,
     rows: Array,
     summary: Array,
 ) -> None:
-    options = scratch(money.sized(tariff, _OPTIONS))
-    joker_chance = _joker_chance(public, me)
+    unseen = options.unseen
+    joker_chance = chance_of_joker(public, me)
     ruin = _RUIN * money.level(tariff)
     joker = _JOKER * money.level(tariff)
     top = 0
@@ -247,6 +267,7 @@ def _weigh_actions(
         out = rows[index][_FIRST_WIDTH:]
         bonus = public.rules.pay[repair.row]
         net = -2 * repair.fine if public.phase == REPAIRING else bonus - repair.fine
+        options.nets[index] = net
         put(out, Feature.CHANCES, standings.chance_after(public, me, race, net, 0, 0))
         if repair.fine:
             put(out, Feature.CHANCES + 1, standings.chance_after(public, me, race, 0, 0, bonus))

@@ -35,7 +35,7 @@ class Race(Record):
     odds: Annotated[Array, np.float64, MOST_PLAYERS]
     chips: Annotated[float, np.float64]  # that multiply a seat's odds by e
     others: Annotated[float, np.float64]  # the odds of all but the mover and the observer
-    # What `_factor` has given for some whole chips, each at its remainder, since `exp` is slow.
+    # What `factor` has given for some whole chips, each at its remainder, since `exp` is slow.
     asked: Annotated[Array, np.int64, _REMEMBERED]
     factors: Annotated[Array, np.float64, _REMEMBERED]
 
@@ -44,7 +44,7 @@ RACE = dtype_of(Race)
 
 
 @inline
-def _factor(race: Race, chips: float) -> float:
+def factor(race: Race, chips: float) -> float:
     return math.exp(min(max(chips / race.chips, -50.0), 50.0))
 
 
@@ -53,7 +53,7 @@ def _factor_of_whole(race: Race, chips: int) -> float:
     place = chips >> 1 & _REMEMBERED - 1  # The usual pay is even.
     if race.asked[place] != chips:
         race.asked[place] = chips
-        race.factors[place] = _factor(race, chips)
+        race.factors[place] = factor(race, chips)
     return float(race.factors[place])
 
 
@@ -66,7 +66,7 @@ def handicap(public: Public, me: Seat, out: Race) -> None:
         out.odds[seat] = 0
         if has(public.still_in, seat):
             to_come = level * _A_TURN * court.turns_left(public, seat)
-            out.odds[seat] = _factor(out, chips + to_come)
+            out.odds[seat] = factor(out, chips + to_come)
     out.others = 0.0
     for seat in range(MOST_PLAYERS):
         out.others += out.odds[seat] * (seat != public.mover and seat != me.number)

@@ -76,7 +76,7 @@ def test_the_truth_is_never_ruled_out(rules, seed, style, from_position):
 
 @given(rules=RULES["junqi"], seed=SEEDS, style=STYLES, from_position=st.booleans())
 def test_a_sample_looks_the_same_fits_what_is_known_and_plays_on(rules, seed, style, from_position):
-    rules = rules | {"observation": OBSERVATIONS[seed % 3]}
+    rules = rules | {"observation": OBSERVATIONS[seed % len(OBSERVATIONS)]}
     env = scattered(seed, **rules) if from_position else started("junqi", seed, **rules)
     posts, phases, twin = env.raw_states[0].rules.posts, set(), None
     for step, _ in enumerate(steps(env, style, seed, 700)):

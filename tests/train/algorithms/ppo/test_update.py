@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
+from hiddenranks.envs import InputError
 from hiddenranks.train.algorithms.ppo.soap import Soap, side_shapes
 from hiddenranks.train.recipe.loading import load_recipe
 from planning import collect, linked_groups, trainer_of
@@ -80,3 +81,26 @@ def test_the_policy_learns_from_the_largest_advantages_and_the_values_from_all()
     largest = whole.advantages.abs().sort().values[-len(whole.advantages) // 4 :]
     assert torch.equal(filtered.compact().advantages.abs().sort().values, largest)
     assert torch.equal(filtered.returns, whole.returns)
+
+
+@pytest.mark.parametrize("network", ["scorer", "cards"])
+def test_a_phase_has_a_bonus_of_its_own_for_its_entropy(network):
+    ppo = {"phase_entropy": {"Dismiss": 3}, "negligible": 0}
+    changes = {"ppo": ppo, "network": network, "algorithm": "mmd"}
+    trainer = trainer_of(load_recipe("republic", [TINY, changes], False))
+    trainer.begin()
+    collect(trainer)
+    (batch,) = next(trainer.model.minibatches()).parts
+    dismissing = (batch.actions >= 324) & (batch.actions < 380)
+    assert torch.equal(batch.phases == 1, dismissing)
+    assert 0 < dismissing.sum() < len(batch)
+    entropies = -(batch.logits.softmax(1) * batch.logits.log_softmax(1)).sum(1)
+    wanted = -3 * (entropies * dismissing).mean()
+    assert trainer.model.loss(batch)["phase_entropy"].item() == pytest.approx(
+        wanted.item(), rel=1e-4
+    )
+
+
+def test_a_phase_that_the_game_lacks_is_refused():
+    with pytest.raises(InputError, match=r"ppo\.phase_entropy: unknown phase 'place'"):
+        load_recipe("republic", [{"ppo.phase_entropy.place": 1}], False)

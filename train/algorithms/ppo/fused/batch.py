@@ -81,7 +81,8 @@ class FusedBatch(PackedBatch):
         cls._select(Rows.of(features, first + 1), first)
         inputs = Inputs(features.numpy(), _ONE_OWNER, _ONE_OWNER, features.numpy(), _ONE_OWNER)
         zero = np.zeros(1, np.float32)
-        given = terms.Given(_ONE_OWNER + 1, zero, zero, zero, zero, zero, _NONE, 0.0, 0.0, 0.0, 0.0)
+        arrays = _ONE_OWNER + 1, zero, zero, zero, zero, zero, zero, _NONE
+        given = terms.Given(*arrays, 0.0, 0.0, 0.0, 0.0)
         terms.stock_loss(zero, zero, given)
         shapes = (1,), (1, 1), (1, 1), (1,)
         with torch.enable_grad():
@@ -150,9 +151,11 @@ class FusedBatch(PackedBatch):
         # In two graphs, so that the policy and the values can each take a step of their own.
         named = attached(terms.POLICY_TERMS, logits, of_policy)
         named |= attached(terms.VALUE_TERMS, values, of_values)
-        order = ["policy", "value", "waiting", "entropy", "reference"]
+        order = ["policy", "value", "waiting", "entropy", "phase_entropy", "reference"]
         if not len(given.waiting_returns):
             order.remove("waiting")
+        if objective.phase_weights is None:
+            order.remove("phase_entropy")
         if objective.reference is None:
             order.remove("reference")
         measured = dict(zip(terms.STATISTICS, scalars(statistics), strict=True))
@@ -178,6 +181,9 @@ class FusedBatch(PackedBatch):
 
     def _given(self, objective: Objective) -> terms.Given:
         kept = self._kept if isinstance(self._kept, slice) else self._kept.numpy()
+        phase_weights = _NONE
+        if objective.phase_weights is not None:
+            phase_weights = objective.phase_weights.numpy()[self.phases.numpy()[kept]]
         reference = _NONE
         if objective.reference is not None:
             reference = self._reference_logits(cast(Scorer, objective.reference)).numpy()
@@ -186,6 +192,7 @@ class FusedBatch(PackedBatch):
             slots=self._slots.numpy()[kept],
             log_probs=self._likely_log_probs.numpy()[kept],
             advantages=self.advantages.numpy()[kept],
+            phase_weights=phase_weights,
             reference=reference,
             returns=self.returns.numpy(),
             waiting_returns=self._waiting_returns.numpy(),

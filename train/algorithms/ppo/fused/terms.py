@@ -8,8 +8,8 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.jit.decorators import entry, inline
 
-POLICY_TERMS = "policy", "entropy", "reference"  # those that read the logits
-_POLICY, _ENTROPY, _REFERENCE = range(len(POLICY_TERMS))
+POLICY_TERMS = "policy", "entropy", "phase_entropy", "reference"  # those that read the logits
+_POLICY, _ENTROPY, _PHASE_ENTROPY, _REFERENCE = range(len(POLICY_TERMS))
 VALUE_TERMS = "value", "waiting"
 _VALUE, _WAITING = range(len(VALUE_TERMS))
 STATISTICS = "entropy", "policy_loss", "value_loss", "approx_kl", "clip_fraction", "reference_kl"
@@ -22,6 +22,7 @@ class Given(NamedTuple):
     slots: Array  # (m,): of the actions taken, as floats
     log_probs: Array  # (m,): of those, when they were played
     advantages: Array  # (m,)
+    phase_weights: Array  # (m,): of each one's second entropy bonus; or empty
     reference: Array  # (rows,): its logits; or empty
     returns: Array  # (n,)
     waiting_returns: Array  # (waiting seats,)
@@ -89,7 +90,7 @@ def _work_out(
     logits: Array, values: Array, given: Given, of_policy: Terms, of_values: Terms, out: Array
 ) -> None:
     share = 1 / len(given.counts)
-    policy_loss = mean_entropy = mean_kl = approx_kl = clip_fraction = 0.0
+    policy_loss = mean_entropy = phase_bonus = mean_kl = approx_kl = clip_fraction = 0.0
     last = 0
     for decision in range(len(given.counts)):
         first = last
@@ -106,6 +107,13 @@ def _work_out(
             excesses[row] = log_probs[row] - excesses[row] if len(given.reference) else 0
             entropy -= probs[row] * log_probs[row]
             kl += probs[row] * excesses[row]
+
+        if len(given.phase_weights) and given.phase_weights[decision]:
+            weight = share * given.phase_weights[decision]
+            phase_bonus += weight * entropy
+            for row in range(len(probs)):
+                slope = weight * probs[row] * (log_probs[row] + entropy)
+                of_policy.slopes[_PHASE_ENTROPY, first + row] = slope
 
         slot = int(given.slots[decision])
         log_ratio = log_probs[slot] - given.log_probs[decision]
@@ -127,6 +135,7 @@ def _work_out(
 
     of_policy.amounts[_POLICY] = policy_loss
     of_policy.amounts[_ENTROPY] = -given.entropy_weight * mean_entropy
+    of_policy.amounts[_PHASE_ENTROPY] = -phase_bonus
     of_policy.amounts[_REFERENCE] = given.reference_weight * mean_kl
 
     value_loss = _value_terms(values, given, of_values)

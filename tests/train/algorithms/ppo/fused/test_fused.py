@@ -82,6 +82,11 @@ def test_so_are_they_for_the_experts_recipe(game):
     assert_close(fused, plain)
 
 
+def test_so_are_they_with_a_bonus_for_the_entropy_of_one_phase():
+    trainer = trainer_for(ppo={"phase_entropy": {"dismiss": 3}, "advantage_filter": 0.5})
+    assert_close(*(terms_and_gradients(trainer, each) for each in both_batches(trainer)))
+
+
 @pytest.mark.parametrize("what", ["ent_coef", "vf_coef", "advantages", "returns"])
 def test_a_gradient_reaches_a_weight_or_a_target_that_an_algorithm_learns(what):
     trainer = trainer_for()

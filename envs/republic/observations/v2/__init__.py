@@ -1,0 +1,1 @@
+"""What `features_v2` adds to `features_v1`: the pyramid, the finish and the voting record."""
