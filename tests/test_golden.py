@@ -28,8 +28,9 @@ def test_seeded_play_and_observations_are_as_released(game):
     assert fingerprints(game) == released, "a changed layout must be a new _vN beside the old"
 
 
-def test_features_v1_are_as_expert_learned_them(game):
-    assert fingerprints(game, ["features_v1"]) == FINGERPRINTS[f"{game} features_v1"]
+@pytest.mark.parametrize("features", ["features_v1", "features_v2"])
+def test_later_features_are_as_networks_have_learned_them(game, features):
+    assert fingerprints(game, [features]) == FINGERPRINTS[f"{game} {features}"]
 
 
 @pytest.mark.parametrize("name", ["pretrained", "expert"])

@@ -114,7 +114,7 @@ class Lineup(Copyable):
 
     def decide(self, owner: int) -> None:
         """Exactly one decision in each game that waits for this player."""
-        which = self._waiting_for(owner)
+        which = self.waiting_for(owner)
         if len(which):
             actions = self.players[owner].choose(self._real_games(which), which)
             if self.players[owner].forfeits:
@@ -129,7 +129,7 @@ class Lineup(Copyable):
             if not log.make_room():
                 return
 
-    def _waiting_for(self, owner: int) -> Array:
+    def waiting_for(self, owner: int) -> Array:
         which = np.empty(len(self.states), np.int64)
         return which[: _list_waiting(self.states, self.owners, owner, which)]
 

@@ -45,7 +45,8 @@ class ImitationOptions(Settings):
 class BeliefsOptions(Settings):
     """`configs/defaults/beliefs.toml` has the defaults, and explains them."""
 
-    teacher: str  # the agent whose secrets are guessed
+    # The agent whose secrets are guessed, or several, with how often each is drawn for a seat.
+    teacher: str | dict[str, float]
     games_per_round: int = Field(ge=1, le=16_384)
     looks_per_game: int = Field(ge=1, le=1000)
     kept_items: float = Field(gt=0, le=1)

@@ -13,7 +13,9 @@ from hiddenranks._common.settings import Settings
 from hiddenranks._jobs.runner import MOST_WORKERS
 from hiddenranks.agents.networks.architecture import LayerSizes
 from hiddenranks.agents.networks.weights import SCORER, SCORERS, Design, design_for
+from hiddenranks.agents.populations import with_members
 from hiddenranks.agents.registry import agents_of
+from hiddenranks.envs.adapters.opponents import weighted
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.registry import make_game
 from hiddenranks.eval.match import MOST_GAMES
@@ -264,9 +266,17 @@ class Recipe(Settings):
     def players(self) -> list[str]:
         """The agents that have seats in the games that are learned from."""
         if self.algorithm.name in SUPERVISED:
-            teacher = (self.algorithm.options or {}).get("teacher")
-            return [teacher] if teacher else []
+            return list(dict.fromkeys(name for name, _ in self.teachers()))
         return [] if self.only_self_play else list(self.opponents)
+
+    def teachers(self) -> list[tuple[str, float]]:
+        """Those of a supervised algorithm, each with its weight."""
+        teacher = (self.algorithm.options or {}).get("teacher")
+        if teacher is None:
+            return []
+        if self.algorithm.name != BELIEFS:
+            return [(teacher, 1.0)]
+        return with_members(weighted(teacher), self.game)
 
     @property
     def unused_parts(self) -> tuple[str, ...]:

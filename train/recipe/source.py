@@ -36,16 +36,19 @@ class Source:
         if "algorithm" in values:
             values["algorithm"] = self._algorithm(class_section("algorithm", values["algorithm"]))
         if "opponents" in values:
-            opponents: dict[str, float] = {}
-            for name, weight in opponents_table(values["opponents"]).items():
-                opponents[self.agent(name)] = opponents.get(self.agent(name), 0) + weight
-            values["opponents"] = opponents
+            values["opponents"] = self._agents(opponents_table(values["opponents"]))
         evaluation = values["evaluation"] = lower_keys(values.get("evaluation", {}))
         if "opponent" in evaluation:
             evaluation["opponent"] = self.agent(evaluation["opponent"])
         if "anchors" in evaluation:
             evaluation["anchors"] = [self.agent(anchor) for anchor in evaluation["anchors"]]
         return values
+
+    def _agents(self, weights: Mapping[str, float]) -> dict[str, float]:
+        located: dict[str, float] = {}
+        for name, weight in weights.items():
+            located[self.agent(name)] = located.get(self.agent(name), 0) + weight
+        return located
 
     def _algorithm(self, section: dict[str, Any]) -> dict[str, Any]:
         if "class" in section:
@@ -59,6 +62,8 @@ class Source:
         for key, value in options.items():
             if folded(key) in locators and isinstance(value, str):
                 options[key] = locators[folded(key)](value)
+            elif folded(key) == "teacher" and section.get("class") and isinstance(value, Mapping):
+                options[key] = self._agents(value)
         return section
 
     def _require_trust(self, what: str, section: Mapping[str, Any]) -> None:

@@ -133,6 +133,9 @@ def _with_names(layer: dict[str, Any], parser: Parser) -> dict[str, Any]:
             if section.get("class") is not None:
                 section["class"] = class_name(section["class"], parser)
     match layer.get("algorithm"):
+        case {"options": {"teacher": Mapping() as teachers} as options}:
+            by_name = {named(agent): weight for agent, weight in teachers.items()}
+            layer["algorithm"]["options"] = {**options, "teacher": by_name}
         case {"options": {"teacher": teacher} as options}:
             layer["algorithm"]["options"] = {**options, "teacher": named(teacher)}
     return layer

@@ -185,7 +185,12 @@ def imitate(
 
 def beliefs(
     game: flags.GameName,
-    agent: Annotated[str, typer.Argument(metavar="AGENT", help="It plays every seat.")],
+    agent: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="AGENT...", help="It plays every seat. Of several, one is drawn for each."
+        ),
+    ],
     games: Annotated[
         int, typer.Option(metavar="N", parser=count, help="How many to learn from.")
     ] = 6000,

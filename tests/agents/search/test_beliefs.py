@@ -12,7 +12,7 @@ from hiddenranks.agents import Beliefs
 from hiddenranks.agents.search import beliefs as model
 from hiddenranks.envs import InputError
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES
-from hiddenranks.train import learn_beliefs
+from hiddenranks.train import learn_beliefs, resume, train
 from playing import MODULES, RULES, SEEDS, legal, over, same, started
 
 SHIPPED = Path(agents.__file__).parent / "republic" / "weights"
@@ -147,6 +147,33 @@ def test_junqi_beliefs_are_learned_where_camps_remove_pieces(tmp_path):
     given = {"rules": rules, "settings": quick, "progress": False}
     found = learn_beliefs("junqi", "rusher", folder=tmp_path, games=60, **given)
     assert 0 < found.log_loss < 3
+
+
+def test_beliefs_are_learned_from_a_mixture_whose_members_are_drawn_for_each_seat(tmp_path):
+    class Counting:
+        def __init__(self):
+            self.seats = set()
+
+        def act_batch(self, games):
+            self.seats |= set(zip(games.ids.tolist(), games.seats.tolist(), strict=True))
+            return agents.load("greedy").act_batch(games)
+
+    rare, usual = Counting(), Counting()
+    mixture = [(rare, 1), (usual, 3), ("varied", 4)]
+    learn_beliefs("republic", mixture, folder=tmp_path, games=160, rules={}, progress=False)
+    seats = 4 * (160 + 160 // 8)
+    shares = [len(each.seats) / seats for each in (rare, usual)]
+    assert shares == pytest.approx([1 / 8, 3 / 8], abs=0.05)
+    assert {game for game, _ in rare.seats} & {game for game, _ in usual.seats}
+    assert "varied/cynic" in (tmp_path / "config.toml").read_text()
+
+
+def test_a_recipe_may_name_a_population_as_the_teacher_of_beliefs(tmp_path):
+    recipe = tmp_path / "recipe.toml"
+    options = "options.teacher = { varied = 1, greedy = 2 }"
+    recipe.write_text(f'game = "republic"\nsteps = 16\n[algorithm]\nclass = "beliefs"\n{options}')
+    train(recipe, out=tmp_path / "run", progress=False)
+    assert resume(tmp_path / "run", steps=32, progress=False).steps == 32
 
 
 def test_an_agent_that_is_watched_has_its_history(tmp_path):

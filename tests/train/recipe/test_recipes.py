@@ -124,5 +124,5 @@ def test_a_later_preset_replaces_the_earlier_one_and_keeps_what_was_chosen(read)
 def test_variants_share_the_environments_by_weight(read):
     variants = "[[variants]]\nweight = 3\n[[variants]]\nrules = { num_players = 3 }"
     tables = read(CLEAN + "[ppo]\nenvs = 102\n" + variants).allotments()
-    assert [(game.num_seats, count) for game, _, count in tables] == [(5, 76), (3, 26)]
+    assert [(each.game.num_seats, each.envs) for each in tables] == [(5, 76), (3, 26)]
     assert {game.options.majority for game, _, _ in tables} == {"voters"}

@@ -12,8 +12,10 @@ from typing import Any
 from hiddenranks._common import outputs
 from hiddenranks._common.errors import user_path, whole
 from hiddenranks._reports.shown import Shown
+from hiddenranks.agents.populations import with_members
 from hiddenranks.agents.search import beliefs
 from hiddenranks.agents.spec import Parser
+from hiddenranks.envs.adapters.opponents import weighted
 from hiddenranks.envs.registry import game_name
 from hiddenranks.train.recipe.algorithms import BELIEFS
 from hiddenranks.train.runs.api import start
@@ -55,7 +57,8 @@ def learn_beliefs(
 
     Args:
         game: The game's name.
-        agent: Anything that `agents.load` takes. It plays every seat.
+        agent: Anything that `agents.load` takes. It plays every seat. From a population, a list
+            or a mapping to weights, one is drawn for each seat.
         out: A new file, which gets a copy of the run's result.
         games: How many to learn from. An eighth as many more are held out.
         seed: Decides all randomness.
@@ -75,7 +78,7 @@ def learn_beliefs(
         "steps": whole("games", games, 1, 1_000_000),
         "seed": seed,
         "variants": [] if has_rules else _usual_variants(name),
-        "algorithm": {"class": BELIEFS, "options": {"teacher": parser.name_for(agent)}},
+        "algorithm": {"class": BELIEFS, "options": {"teacher": _teacher(agent, name, parser)}},
     }
     given = layers_of(settings, parser, algorithm=BELIEFS, rules=rules, workers=workers)
     plan = plan_run(name, [own, *given], parser)
@@ -92,6 +95,14 @@ def learn_beliefs(
         counting_log_loss=run.test["counting_log_loss"],
         folder=run.folder,
     )
+
+
+def _teacher(agent: Any, game: str, parser: Parser) -> str | dict[str, float]:
+    """A run lists a population's members, and so keeps them if a later release adds to it."""
+    weights: dict[str, float] = collections.defaultdict(float)
+    for each, weight in with_members(weighted(agent), game):
+        weights[parser.name_for(each)] += weight
+    return dict(weights) if len(weights) > 1 else next(iter(weights))
 
 
 def _usual_variants(game: str) -> list[dict[str, Any]]:

@@ -9,7 +9,6 @@ from hiddenranks._common.arrays import Array
 from hiddenranks.agents.search import beliefs
 from hiddenranks.envs.adapters.lineup import Lineup
 from hiddenranks.envs.game import Game
-from hiddenranks.envs.jit.structs import NOBODY
 from hiddenranks.train.recipe.algorithms import BeliefsOptions
 
 
@@ -36,11 +35,13 @@ def play_out(lineup: Lineup, options: BeliefsOptions, rng: np.random.Generator) 
     states = lineup.states
     look_probability = options.looks_per_game / game.typical_decisions
     seen: list[Examples] = []
-    while len(playing := np.flatnonzero(states["actor"] != NOBODY)):
-        looked_at = playing[rng.random(len(playing)) < look_probability]
-        if len(looked_at) or not seen:
-            seen.append(_look(game, states, looked_at, options.kept_items, rng))
-        lineup.decide(0)
+    while owners := lineup.awaited():
+        for owner in owners:
+            waiting = lineup.waiting_for(owner)
+            looked_at = waiting[rng.random(len(waiting)) < look_probability]
+            if len(looked_at) or not seen:
+                seen.append(_look(game, states, looked_at, options.kept_items, rng))
+            lineup.decide(owner)
     lineup.tell_endings(np.arange(len(states)))
     return Examples.joined(seen)
 

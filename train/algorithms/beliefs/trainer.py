@@ -1,4 +1,4 @@
-"""A run that learns beliefs. The teacher plays a round of games, and the network then learns it."""
+"""A run that learns beliefs. The teachers play a round of games, and the network then learns it."""
 
 import itertools
 import math
@@ -38,9 +38,12 @@ class BeliefsTrainer(Trainer):
     def __init__(self, plan: RunPlan, group: ProcessGroup | None = None) -> None:
         super().__init__(plan, group)
         self._options = BeliefsOptions.parse(self.recipe.algorithm.options)
-        teacher = plan.agents[self._options.teacher]
+        names, self._weights = zip(*self.recipe.teachers(), strict=True)
         self._variants = self.recipe.allotments()
-        self._players = [player_for(teacher, x.game, self.recipe.seed) for x in self._variants]
+        self._players = [
+            [player_for(plan.agents[name], each.game, self.recipe.seed) for name in names]
+            for each in self._variants
+        ]
         self._starts = [
             each.game.scatter if each.scattered else plan.start_for(each) for each in self._variants
         ]
@@ -75,10 +78,11 @@ class BeliefsTrainer(Trainer):
         shares = np.cumsum([each.envs for each in self._variants]) / self.recipe.ppo.envs
         variant_of = np.searchsorted(shares, numbers * _GOLDEN % 1, side="right")
         parts = []
-        for variant, player in enumerate(self._players):
-            player.restart(int(rng.integers(2**31)))  # So that a resumed run meets the same.
-            for group in in_groups(numbers[variant_of == variant], player):
-                lineup = deal_to(player, key, group, self._starts[variant])
+        for variant, players in enumerate(self._players):
+            for player in players:
+                player.restart(int(rng.integers(2**31)))  # So that a resumed run meets the same.
+            for group in in_groups(numbers[variant_of == variant], players):
+                lineup = deal_to(players, key, group, self._starts[variant], self._weights)
                 parts.append(play_out(lineup, self._options, rng))
         return Examples.joined(parts)
 

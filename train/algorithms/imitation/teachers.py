@@ -54,8 +54,8 @@ class AgentTeacher:
         rng = np.random.default_rng(own_seed)
         played: list[Played] = []
         self._choices = 0
-        for group in in_groups(numbers, self._player):
-            lineup = deal_to(self._player, key, group, self._start)
+        for group in in_groups(numbers, [self._player]):
+            lineup = deal_to([self._player], key, group, self._start)
             if not self._labels:
                 played += self._whole_games(lineup)
             elif not (self._choices and enough(self._choices)):

@@ -54,13 +54,15 @@ def test_a_lead_that_no_card_can_overturn_is_safe_and_a_smaller_one_is_not():
     while env.snapshot()["phase"] != "appoint" or len(env.snapshot()["deck"]) != 3:
         env.step(player.act(env))
     best, chances = agents.load("greedy").act(env), []
-    net = round(64 * rows_of(env)[best][first.Feature.NET])
-    for chips in (0, 115 - net, 200):
-        env.raw_states["public"]["chips"][0, :4] = np.roll(
-            [chips, *[100] * 3], env.snapshot()["actor"]
-        )
-        chances.append(rows_of(env)[best][-Feature.width() :][Feature.STAYS_AHEAD + 1])
-    assert chances[0] == 0 < chances[1] < chances[2] == 1
+    for chips in range(0, 200, 2):
+        purses = np.roll([chips, 100, 100, 100], env.snapshot()["actor"])
+        env.raw_states["public"]["chips"][0, :4] = purses
+        chances.append(part(rows_of(env)[best][-Feature.width() :], Feature.STAYS_AHEAD))
+    of_next, of_all = np.transpose(chances)
+    assert (of_next[0], of_all[-1]) == (0, 1)
+    assert (np.diff(of_next) >= 0).all()
+    assert len(set(of_next)) > 2
+    assert of_all == pytest.approx(of_next**3, abs=0.04)  # The three rivals are alike.
 
 
 def test_the_record_says_who_voted_for_whom_once_the_ballots_are_counted():
