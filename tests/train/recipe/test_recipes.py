@@ -125,4 +125,4 @@ def test_variants_share_the_environments_by_weight(read):
     variants = "[[variants]]\nweight = 3\n[[variants]]\nrules = { num_players = 3 }"
     tables = read(CLEAN + "[ppo]\nenvs = 102\n" + variants).allotments()
     assert [(each.game.num_seats, each.envs) for each in tables] == [(5, 76), (3, 26)]
-    assert {game.options.majority for game, _, _ in tables} == {"voters"}
+    assert {each.game.options.majority for each in tables} == {"voters"}
