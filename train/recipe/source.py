@@ -47,7 +47,9 @@ class Source:
     def _agents(self, weights: Mapping[str, float]) -> dict[str, float]:
         located: dict[str, float] = {}
         for name, weight in weights.items():
-            located[self.agent(name)] = located.get(self.agent(name), 0) + weight
+            agent = self.agent(name)
+            # The weights of an algorithm that has no class yet have not been checked.
+            located[agent] = located[agent] + weight if agent in located else weight
         return located
 
     def _algorithm(self, section: dict[str, Any]) -> dict[str, Any]:
@@ -62,7 +64,7 @@ class Source:
         for key, value in options.items():
             if folded(key) in locators and isinstance(value, str):
                 options[key] = locators[folded(key)](value)
-            elif folded(key) == "teacher" and section.get("class") and isinstance(value, Mapping):
+            elif folded(key) == "teacher" and isinstance(value, Mapping):
                 options[key] = self._agents(value)
         return section
 

@@ -176,6 +176,16 @@ def test_a_recipe_may_name_a_population_as_the_teacher_of_beliefs(tmp_path):
     assert resume(tmp_path / "run", steps=32, progress=False).steps == 32
 
 
+@pytest.mark.parametrize("named", ['class = "beliefs"', ""])
+def test_a_recipes_table_of_teachers_imports_nothing_unasked(named, tmp_path):
+    """Without a class too, since the caller may be the one to choose it."""
+    recipe = tmp_path / "recipe.toml"
+    options = 'options.teacher = { "own_agents:Missing" = 1, greedy = 1 }'
+    recipe.write_text(f'game = "republic"\nsteps = 4\n[algorithm]\n{named}\n{options}')
+    with pytest.raises(InputError, match="allow-imports"):
+        train(recipe, algorithm="beliefs", out=tmp_path / "run", progress=False)
+
+
 def test_an_agent_that_is_watched_has_its_history(tmp_path):
     class Historian:
         longest = 0
