@@ -10,7 +10,7 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import InputError, brief
 from hiddenranks.agents.populations import with_members
-from hiddenranks.envs.adapters.opponents import draw_opponents, weighted
+from hiddenranks.envs.adapters.opponents import draw_opponents, thresholds_for, weighted
 from hiddenranks.envs.game import Game
 
 
@@ -104,8 +104,8 @@ def is_same(first: Any, second: Any) -> bool:
 
 
 def _drawn(weights: Sequence[float], key: int, samples: Array, seats: int) -> Array:
-    running = np.cumsum(weights)
+    thresholds = thresholds_for(weights)
     drawn = np.zeros((len(samples), seats), np.int16)
     if len(weights) > 1:
-        draw_opponents(np.full(len(samples), key), samples, running / running[-1], 0.0, drawn)
+        draw_opponents(np.full(len(samples), key), samples, thresholds, 0.0, drawn)
     return drawn

@@ -34,6 +34,13 @@ def weighted(opponents: Any) -> list[tuple[Any, float]]:
     return [(opponent, float(weight)) for opponent, weight in pairs]
 
 
+def thresholds_for(weights: Sequence[float] | Array) -> Array:
+    """What `draw_opponents` takes, to draw in proportion to these weights."""
+    running = np.cumsum(np.divide(weights, max(weights)))  # Their plain sum may overflow.
+    thresholds: Array = running / running[-1]
+    return thresholds
+
+
 @entry
 def draw_opponents(
     streams: Array, episodes: Array, thresholds: Array, alike: float, out: Array

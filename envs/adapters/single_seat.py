@@ -12,7 +12,7 @@ from hiddenranks.envs.actions import action_array, legal_masks
 from hiddenranks.envs.adapters.batch import MOST_GAMES
 from hiddenranks.envs.adapters.copying import Copyable
 from hiddenranks.envs.adapters.lineup import CALLER, Lineup
-from hiddenranks.envs.adapters.opponents import Opponents, draw_opponents, weighted
+from hiddenranks.envs.adapters.opponents import Opponents, draw_opponents, thresholds_for, weighted
 from hiddenranks.envs.adapters.player import Player
 from hiddenranks.envs.encoder import Encoder, Observation
 from hiddenranks.envs.game import Game, Start
@@ -83,8 +83,7 @@ class Seating(Copyable):
 
     def mix_opponents(self, weights: Array) -> None:
         """Set how often each opponent is drawn, relative to the others, from the next deals on."""
-        running = np.cumsum(weights / weights.max())
-        self._thresholds = running / running[-1]
+        self._thresholds = thresholds_for(weights)
 
     def reset(self, seed: int | None, start: Start | None = None, first_stream: int = 0) -> None:
         if seed is not None or self._first_seat is None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks.envs.adapters.lineup import Lineup
-from hiddenranks.envs.adapters.opponents import draw_opponents
+from hiddenranks.envs.adapters.opponents import draw_opponents, thresholds_for
 from hiddenranks.envs.adapters.player import Player
 from hiddenranks.envs.game import Start
 
@@ -27,7 +27,7 @@ def deal_to(
     if start is not None:
         start(states, every)
     lineup = Lineup(game, players, states, logged=True)
-    thresholds = np.cumsum(weights) / sum(weights)
+    thresholds = thresholds_for(weights)
     draw_opponents(
         states["stream"][every], states["episode"][every], thresholds, 0.0, lineup.owners
     )
