@@ -41,6 +41,13 @@ class Populations(NamedTuple):
     kinds: Callable[[], Mapping[str, Callable[[str, Mapping[str, Any], int], Any]]]
 
 
+class ExploiterRecipes(NamedTuple):
+    """What suits random weights would undo what a network has learned."""
+
+    from_scratch: Path
+    from_weights: Path
+
+
 class GameAgents(NamedTuple):
     """A game's built-in agents, and the recipes that train new ones. It may lack any of them.
 
@@ -52,7 +59,7 @@ class GameAgents(NamedTuple):
     secrets: Callable[[], Secrets] | None = None  # for learned beliefs
     search: SearchDefaults = SearchDefaults.parse({})
     recipe: Path | None = None  # the default, over which every other is laid
-    exploiter_recipe: Path | None = None
+    exploiter_recipes: ExploiterRecipes | None = None
     networks: Mapping[str, Path] = {}  # the shipped ones, by name
     populations: Populations | None = None
     beliefs: Path | None = None

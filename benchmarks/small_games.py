@@ -24,15 +24,22 @@ from hiddenranks.eval import exploitability
 from hiddenranks.eval.exact.policies import policy_of
 from hiddenranks.eval.exact.responses import respond
 from hiddenranks.train import exploit, sweep, train
-from hiddenranks.train.exploiters.searched import searcher_against
+from hiddenranks.train.exploiters.guide import guide_in
+from hiddenranks.train.exploiters.searching import searcher_against
 from hiddenranks.train.exploiters.target import Target
 
 _TINY = {"preset": "tiny"}
 _GAMES = ("junqi", "republic")
 _STEPS = 1_000_000  # of a trained exploiter
+# The exploiters' settings were chosen on none of these.
 _TARGETS = {
-    "junqi": ("random", "heuristic", "expert", "pretrained", "self-play"),
-    "republic": ("random", "greedy", "pretrained"),
+    "junqi": ("held-out/grinder", "held-out/veteran", "varied/recluse", "league", "mmd"),
+    "republic": ("expert", "held-out/miser", "held-out/politician", "impeacher"),
+}
+# Those that are runs of `junqi-tiny`, with what they change.
+_RUNS: dict[str, dict[str, Any]] = {
+    "league": {"seed": 11},
+    "mmd": {"seed": 12, "algorithm": "mmd", "league": {"snapshots": 0, "all_seats": True}},
 }
 
 
@@ -106,15 +113,14 @@ def _exploiters(folder: Path) -> Iterator[list[str]]:
         tree = grow(make_game(game, _TINY))
         for name in names:
             agent: Any = name
-            if name == "self-play" and not (agent := folder / name).exists():
-                plain = {"league": {"snapshots": 0}, "ppo": {"entropy": 0, "final_entropy": 0}}
-                train("junqi-tiny", steps=_STEPS, out=agent, settings=plain)
-            if not (out := folder / f"{game}-{name}").exists():
+            if name in _RUNS and not (agent := folder / name).exists():
+                train("junqi-tiny", steps=_STEPS, out=agent, settings=_RUNS[name])
+            if not (out := folder / game / name).exists():
                 exploit(game, agent, method="train", steps=_STEPS, games=100, rules=_TINY, out=out)
             frozen = policy_of(tree, agents.load(agent, 1))
             truth = respond(tree, frozen)[0].nash_conv
             target = Target(game, str(agent), Parser(allow_imports=False), rules=_TINY)
-            exploiters = agents.load(out), searcher_against(target)
+            exploiters = agents.load(out), searcher_against(target, guide_in(out))
             shares = (f"{_found(tree, frozen, each) / truth:.0%}" for each in exploiters)
             yield [game, name, f"{truth:.3f}", *shares]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from hiddenranks._common.configs import CONFIGS, shipped_defaults
 from hiddenranks.agents.junqi import script
-from hiddenranks.agents.offer import Aid, GameAgents, Populations, Script
+from hiddenranks.agents.offer import Aid, ExploiterRecipes, GameAgents, Populations, Script
 from hiddenranks.agents.search.evaluator import Evaluator
 from hiddenranks.agents.search.secrets import Secrets
 from hiddenranks.agents.search.tuning import SearchDefaults
@@ -45,7 +45,10 @@ JUNQI = GameAgents(
     secrets=_secrets,
     search=SearchDefaults.parse(shipped_defaults("junqi-search")),
     recipe=CONFIGS / "junqi.toml",
-    exploiter_recipe=CONFIGS / "junqi-exploiter.toml",
+    exploiter_recipes=ExploiterRecipes(
+        from_scratch=CONFIGS / "junqi-exploiter.toml",
+        from_weights=CONFIGS / "junqi-exploiter-tuning.toml",
+    ),
     networks={name: _WEIGHTS / f"{name}.safetensors" for name in ("pretrained", "expert")},
     populations=Populations(
         file=CONFIGS / "populations" / "junqi.toml",

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hiddenranks._common.configs import CONFIGS, shipped_defaults
-from hiddenranks.agents.offer import Aid, GameAgents, Populations, Script
+from hiddenranks.agents.offer import Aid, ExploiterRecipes, GameAgents, Populations, Script
 from hiddenranks.agents.republic import script
 from hiddenranks.agents.search.evaluator import Evaluator
 from hiddenranks.agents.search.secrets import Secrets
@@ -45,7 +45,10 @@ REPUBLIC = GameAgents(
     secrets=_secrets,
     search=SearchDefaults.parse(shipped_defaults("republic-search")),
     recipe=CONFIGS / "republic.toml",
-    exploiter_recipe=CONFIGS / "republic-exploiter.toml",
+    exploiter_recipes=ExploiterRecipes(
+        from_scratch=CONFIGS / "republic-exploiter.toml",
+        from_weights=CONFIGS / "republic-exploiter-tuning.toml",
+    ),
     networks={name: _WEIGHTS / f"{name}.safetensors" for name in ("pretrained", "expert")},
     populations=Populations(
         file=CONFIGS / "populations" / "republic.toml",

@@ -13,10 +13,7 @@ from hiddenranks.envs.jit.structs import NOBODY
 
 _ROUNDS = 4  # of equal shares of the worlds
 _FEWEST_WORLDS = 4  # in a round
-_MOST_WORLDS = 48
-# A candidate drops out when it is this many standard errors and temperatures behind the leader.
-_ERRORS = 1.5
-_TEMPERATURES = 3
+_TEMPERATURES = 3  # A candidate that is within so many of the leader never drops out.
 
 
 class Candidates(NamedTuple):
@@ -65,7 +62,7 @@ def weigh(rollouts: Rollouts, policy: Array, beliefs: Beliefs | None, seed: int)
     tries = np.zeros(len(actions))
     running = np.arange(len(actions))
     returns = np.empty((len(running), 0))
-    at_once = min(max(tuning.worlds // _ROUNDS, _FEWEST_WORLDS), _MOST_WORLDS)
+    at_once = min(max(tuning.worlds // _ROUNDS, _FEWEST_WORLDS), tuning.worlds_at_once)
 
     for left in range(tuning.worlds, 0, -at_once):
         if len(running) == 1:
@@ -78,7 +75,7 @@ def weigh(rollouts: Rollouts, policy: Array, beliefs: Beliefs | None, seed: int)
         scores[running] = now = returns.mean(axis=1) + bonuses[running]
         # All met the same worlds, so their differences from the leader vary the least.
         errors = (returns - returns[now.argmax()]).std(axis=1) / returns.shape[1] ** 0.5
-        kept = now + _ERRORS * errors + _TEMPERATURES * tuning.temperature >= now.max()
+        kept = now + tuning.errors * errors + _TEMPERATURES * tuning.temperature >= now.max()
         running = running[kept]
         returns = returns[kept]
 
@@ -91,7 +88,7 @@ def weigh(rollouts: Rollouts, policy: Array, beliefs: Beliefs | None, seed: int)
 
 def _sure_choice(rollouts: Rollouts, sample: Callable[[int, int], Array], seed: int) -> int:
     def outcomes_of(action: int) -> Array:
-        count = min(rollouts.tuning.worlds, _MOST_WORLDS)
+        count = min(rollouts.tuning.worlds, rollouts.tuning.worlds_at_once)
         return rollouts.outcomes(sample(count, derive_key(seed, "outcomes") % 2**62), action)
 
     return rollouts.root.game.sure_choice(rollouts.root.raw_states[0], outcomes_of)

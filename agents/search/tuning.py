@@ -23,6 +23,8 @@ class Tuning(Settings):
     temperature: float = 0.004
     shaping: float = 0.0
     result: float = 1.0  # the weight of a final reward
+    worlds_at_once: int = 48  # the most in one round
+    errors: float = 1.5  # the standard errors behind the leader at which a candidate drops out
     skipped_phases: list[str] = Field(default_factory=list)  # where the network decides alone
 
 

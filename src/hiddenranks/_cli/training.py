@@ -236,12 +236,12 @@ def exploit(
         typer.Option(
             metavar="all|train|search|exact",
             help="Report the strongest of these: train a network against AGENT, look ahead with "
-            "it as the rival, or solve a small game exactly.",
+            "such a network, or solve a small game exactly.",
         ),
     ] = "all",
     minutes: Annotated[
         float | None,
-        typer.Option(metavar="M", help="For all the exploiters. Default: 30, or 10 for train."),
+        typer.Option(metavar="M", help="Default: 30 for all, 10 for train, 2 for search."),
     ] = None,
     steps: Annotated[
         int | None,
