@@ -10,6 +10,7 @@ from hiddenranks.envs.registry import GAMES, game_name
 SEARCH = "search"
 PRETRAINED = "pretrained"
 EXPERT = "expert"
+CHAMPION = "champion"
 MASTER = "master"  # `expert+search`
 NASH = "nash"  # It plays only small games, so `names` leaves it out.
 

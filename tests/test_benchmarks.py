@@ -2,9 +2,14 @@
 
 import pytest
 
-from benchmarks import beside
+from benchmarks import beside, strangers
 from benchmarks.checkouts import in_turns, ratios
 from benchmarks.exchange import Exchange
+from benchmarks.setups import guessed, setups_of
+from hiddenranks import agents
+from hiddenranks.envs import republic_v0
+from hiddenranks.envs.junqi_v0 import Setup
+from hiddenranks.eval import evaluate
 
 
 def test_a_machine_that_slows_down_favours_neither_side():
@@ -24,3 +29,30 @@ def test_features_are_compared_in_speed_and_in_bytes(checksum, verdict):
 def test_an_exchange_among_many_follows_the_ring():
     cost = Exchange(latency=1, whole=5)
     assert [cost.among(workers) for workers in (1, 2, 4)] == [0, 5, 3 + 6]
+
+
+def test_a_setup_is_guessed_from_the_earlier_half_alone():
+    (usual,) = setups_of("random", 1, seed=0)
+    rows = [list(row) for row in usual.rows]
+    other = next(column for column, piece in enumerate(rows[0]) if piece != rows[0][0])
+    rows[0][0], rows[0][other] = rows[0][other], rows[0][0]
+    swapped = Setup(tuple(map(tuple, rows)))
+    assert guessed([usual, usual, swapped, usual, swapped, swapped]) == [1, 23 / 25, 23 / 25]
+
+
+@pytest.mark.parametrize("raider", strangers.RAIDERS)
+def test_a_raider_takes_the_flag_of_a_random_player(raider):
+    result = evaluate("junqi", raider(), "random", 20, rules={"preset": "classic"})
+    assert result.wins >= 16
+    assert result.endings["flags"] >= 16
+
+
+def test_the_careful_stranger_never_trusts_a_vote():
+    env, careful, impeacher = republic_v0.env(), strangers.Careful(), agents.load("impeacher")
+    env.reset(seed=0)
+    while not env.view("player_0")["winners"]:
+        env.step((careful if env.agent_selection == "player_0" else impeacher).act(env))
+    own = [event for event in env.history("player_0") if event.get("seat") == 0]
+    assert {event["ballot"] for event in own if event["event"] == "vote"} == {"oppose"}
+    assert "impeach" not in {event["event"] for event in own}
+    assert evaluate("republic", careful, "random", 40).low > 0.25

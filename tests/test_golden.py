@@ -33,7 +33,7 @@ def test_later_features_are_as_networks_have_learned_them(game, features):
     assert fingerprints(game, [features]) == FINGERPRINTS[f"{game} {features}"]
 
 
-@pytest.mark.parametrize("name", ["pretrained", "expert"])
+@pytest.mark.parametrize("name", ["pretrained", "expert", "champion"])
 def test_a_shipped_network_gives_the_probabilities_that_it_gave(game, name):
     released, agent = np.load(GOLDEN / "shipped-answers.npz"), agents.load(name)
     for case in CASES[game]:

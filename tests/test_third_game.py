@@ -91,8 +91,8 @@ def test_seven_seats_are_refused_even_with_room_for_them(kuhn, monkeypatch):
 
 def test_it_is_offered_only_the_agents_that_it_has(kuhn):
     assert agents.names("Kuhn") == ["random", "greedy", "timid"]
-    assert agents.names()[-5:] == ["timid", "search", "pretrained", "expert", "master"]
-    for name in ("search", "search:8", "pretrained", "expert", "master", "heuristic"):
+    assert agents.names()[-6:] == ["timid", "search", "pretrained", "expert", "champion", "master"]
+    for name in ("search", "search:8", "pretrained", "expert", "champion", "master", "heuristic"):
         with pytest.raises(InputError, match="only republic and junqi; for kuhn choose from: ran"):
             evaluate("kuhn", name, "greedy", 2)
     with pytest.raises(InputError, match="'timid' plays only kuhn"):

@@ -191,5 +191,9 @@ SECRETS = Secrets(
     _is_hidden,
     _identity,
     _rearrange,
-    ({}, {}, {}, {}, {"preset": "total"}, {"preset": "classic", "deployment": "random"}),
+    tuple(
+        {"preset": preset, "deployment": deployment}
+        for preset in ("standard", "standard", "standard", "total", "classic", "classic")
+        for deployment in ("random", "players")
+    ),
 )

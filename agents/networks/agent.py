@@ -43,7 +43,7 @@ class NetworkAgent(BatchedAgent):
         """The torch module, to fine-tune or export. It is a copy, unless you gave it yourself.
 
         Args:
-            game: For `pretrained` and `expert`, which have a network for each. By default they
+            game: For the shipped agents, which have a network for each. By default they
                 give one module that holds them all.
         """
         raise NotImplementedError

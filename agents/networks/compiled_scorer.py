@@ -139,7 +139,7 @@ class ScorerAgent(_CompiledScorer):
 
 
 class ShippedAgent(_CompiledScorer):
-    """`pretrained` or `expert`: the package's network of that name, for whichever game it gets."""
+    """One of the package's networks, such as `expert`, for whichever game it gets."""
 
     def network(self, game: str | None = None) -> "nn.Module":
         from hiddenranks.agents.networks.building import rebuild

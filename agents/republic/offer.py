@@ -13,6 +13,7 @@ from hiddenranks.agents.search.tuning import SearchDefaults
 from hiddenranks.envs.game import Game
 
 _WEIGHTS = Path(__file__).with_name("weights")
+_NETWORKS = "pretrained", "expert", "champion"
 
 
 def _evaluator() -> Evaluator:
@@ -49,7 +50,7 @@ REPUBLIC = GameAgents(
         from_scratch=CONFIGS / "republic-exploiter.toml",
         from_weights=CONFIGS / "republic-exploiter-tuning.toml",
     ),
-    networks={name: _WEIGHTS / f"{name}.safetensors" for name in ("pretrained", "expert")},
+    networks={name: _WEIGHTS / f"{name}.safetensors" for name in _NETWORKS},
     populations=Populations(
         file=CONFIGS / "populations" / "republic.toml",
         networks=_WEIGHTS / "styles",

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from hiddenranks._common import folders, outputs
-from hiddenranks._common.errors import FaultError, InputError, user_path, warn_ignored, whole
+from hiddenranks._common.errors import FaultError, InputError, user_path, whole
 from hiddenranks._common.progress import progress_bar
 from hiddenranks._reports import page, report_files
 from hiddenranks._reports.report_files import Tables
@@ -36,7 +36,7 @@ class Analysis(Shown):
     game: str
     games: int
     measures: list[dict[str, Any]]  # `section`, `measure`, `agent`, `share` and its interval
-    values: list[dict[str, Any]]  # with an agent: a row for each move of one game
+    values: list[dict[str, Any]]  # a row for each move of the game that was judged
     turning_points: list[dict[str, Any]]
     folder: Path | None
     deals: int = 0  # the independent samples among the games
@@ -69,7 +69,8 @@ def analyse(
 
     Args:
         records: A record file, or `GameRecord`s, all of one game.
-        agent: A network. It adds its value over time in one game, and the turning points.
+        agent: The network that judges one game, by its value over time and the turning points.
+            By default `champion`.
         game: The number of that game, from 1.
         out: A new or empty folder for the report, or an earlier analysis's. By default
             nothing is written.
@@ -81,8 +82,6 @@ def analyse(
     """
     number = whole("game", game, 1, 2**62)
     folder = None if out is None else user_path(out)
-    if agent is None and number != 1:
-        warn_ignored("game", "it picks the game that an agent judges, so give one")
     judge = None if agent is None else one_game.judge_of(agent, allow_imports)
     with contextlib.ExitStack() as stack:
         if folder:
@@ -97,7 +96,7 @@ def analyse(
                 _write(reading.result(folder), records, agent, number)
                 error.add_note(f"{folder} has the report on the {reading.games:,} games before it")
             raise
-        if judge and number > reading.lines:
+        if number > reading.lines:
             raise InputError(f"there is no game {number}: the records hold {reading.lines:,}")
         result = reading.result(folder)
         if folder:
@@ -106,7 +105,7 @@ def analyse(
 
 
 class _Reading:
-    """What the records read so far add up to. The judge, if any, values the `chosen` game."""
+    """What the records read so far add up to. The judge values the `chosen` game."""
 
     def __init__(self, judge: NetworkAgent | None, chosen: int) -> None:
         self._judge = judge
@@ -131,9 +130,9 @@ class _Reading:
         for number, record in numbered(records):
             self._name = record.game
             self.lines = number
-            if self._judge and number == self._chosen:
-                self._judge.check_game(game_of(record.game, record.rules))
-                self._values = one_game.values(record, self._judge)
+            if number == self._chosen and (judge := self._judge or one_game.usual_judge(record)):
+                judge.check_game(game_of(record.game, record.rules))
+                self._values = one_game.values(record, judge)
             sample = self._samples.number(record)
             if sample is None:
                 self._repeats += 1
@@ -198,7 +197,9 @@ def _write(result: Analysis, records: Any, agent: Any, number: int) -> None:
     assert result.folder is not None
     words = ["hiddenranks", "analyse", _named(records)]
     if agent is not None:
-        words += ["--agent", _named(agent), "--game", str(number)]
+        words += ["--agent", _named(agent)]
+    if agent is not None or number != 1:
+        words += ["--game", str(number)]
     about = {"command": shlex.join(words), "versions": folders.versions(["numpy", "pandas"])}
     title = f"How they play {result.game.title()}"
     summary = (

@@ -6,6 +6,7 @@ from typing import Any
 from hiddenranks._common.errors import InputError
 from hiddenranks.agents.loading import load
 from hiddenranks.agents.networks.agent import NetworkAgent
+from hiddenranks.agents.registry import CHAMPION, agents_of
 from hiddenranks.agents.search.lookahead import unaided
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.notation import spell
@@ -19,8 +20,13 @@ _TURNING_POINTS = 5
 def judge_of(agent: Any, allow_imports: bool) -> NetworkAgent:
     network = unaided(load(agent, deterministic=True, allow_imports=allow_imports))
     if not isinstance(network, NetworkAgent):
-        raise InputError("only a network has a value, so give one such as expert or a run folder")
+        raise InputError("only a network has a value, so give one such as champion or a run folder")
     return network.twin(deterministic=True)
+
+
+def usual_judge(record: GameRecord) -> NetworkAgent | None:
+    """`champion`, if this game has one."""
+    return judge_of(CHAMPION, False) if CHAMPION in agents_of(record.game).networks else None
 
 
 def judged(record: GameRecord, judge: NetworkAgent, only: int | None = None) -> list[Row]:

@@ -65,8 +65,10 @@ def test_an_export_that_was_saved_again_is_the_users(games, tmp_path):
             export(games, tmp_path / name)
 
 
-def test_an_analysis_deletes_only_a_table_that_it_wrote(games, tmp_path):
-    analyse(games, out=tmp_path / "it", agent="pretrained")
+def test_an_analysis_deletes_only_a_table_that_it_wrote(games, tmp_path, monkeypatch):
+    analyse(games, out=tmp_path / "it")
+    # As in a game that has no `champion`, the next analysis has no values.
+    monkeypatch.setattr("hiddenranks.eval.analysis.one_game.usual_judge", lambda record: None)
     (tmp_path / "it/values.csv").write_text(MINE)
     analyse(games, out=tmp_path / "it")
     assert (tmp_path / "it/values.csv").read_text() == MINE

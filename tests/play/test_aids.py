@@ -163,6 +163,7 @@ def test_the_end_shows_the_seed_a_graph_and_a_rematch(page, sit):
     assert "--seed 7" in page.locator("#seed").inner_text()
     page.locator('dialog [data-key="review"]').click()
     assert len(page.locator("#advice polyline").get_attribute("points").split()) == 6
+    assert "champion" in page.locator("#advice").inner_text()
     key(page, "loss-0").click()
     assert page.locator("#info").evaluate("(panel) => panel.scrollWidth <= panel.clientWidth")
     key(page, "viewer").select_option("0")

@@ -19,7 +19,7 @@ def analyse(
     records: _Records,
     agent: Annotated[
         str | None,
-        typer.Option(metavar="NETWORK", help="Add its values and turning points in one game."),
+        typer.Option(metavar="NETWORK", help="It judges one game. Default: champion."),
     ] = None,
     game: Annotated[
         int, typer.Option(metavar="N", parser=flags.count, help="That game, from 1.")

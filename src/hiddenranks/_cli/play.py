@@ -13,7 +13,8 @@ from hiddenranks._common.errors import InputError, folded, user_path, warn_ignor
 from hiddenranks._reports.text import print_json, printable
 from hiddenranks.envs.registry import make_game
 
-_USUAL_AGENTS = ["pretrained", "expert", "master", "heuristic", "greedy", "random"]
+_USUAL_NETWORKS = ["pretrained", "expert", "master", "champion", "champion+search"]
+_USUAL_AGENTS = [*_USUAL_NETWORKS, "heuristic", "greedy", "random"]
 
 _Port = Annotated[int, typer.Option(metavar="N", help="On 127.0.0.1. Default: any free one.")]
 _NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Only print the page's address.")]
@@ -71,7 +72,8 @@ def play(
             having = [name for name, each in PRESENTERS.items() if each.deployment]
             raise InputError(f"--setup is for {' and '.join(having)}")
         army = presenter.deployment.read(made, setup)
-    usual = [name for name in _USUAL_AGENTS if name in built_in(made.name)]
+    offered = built_in(made.name)
+    usual = [name for name in _USUAL_AGENTS if name.removesuffix("+search") in offered]
     names = agents or (usual[:1] if terminal else usual)
     if terminal and len(names) >= made.num_seats:
         raise InputError(f"{len(names)} opponents do not fit a table of {made.num_seats} with you")

@@ -8,7 +8,7 @@ import numpy as np
 from hiddenranks._common.arrays import Array
 from hiddenranks._play.presenter import States
 from hiddenranks.agents.networks.agent import NetworkAgent
-from hiddenranks.agents.registry import EXPERT
+from hiddenranks.agents.registry import CHAMPION
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.adapters.batch import Batch
 from hiddenranks.envs.records.record import GameRecord, game_of
@@ -66,17 +66,17 @@ def _choices(policy: Array) -> list[Choice]:
 
 
 def judgement(record: GameRecord, seat: int, clocks: Mapping[int, int]) -> dict[str, Any]:
-    """`expert`'s value at each of a seat's moves, and the moves after which it fell most.
+    """`champion`'s value at each of a seat's moves, and the moves after which it fell most.
 
     `clocks` gives the time that a review shows, by the number of decisions played.
     """
-    judge = one_game.judge_of(EXPERT, False)
+    judge = one_game.judge_of(CHAMPION, False)
     judge.check_game(game_of(record.game, record.rules))
     rows = one_game.judged(record, judge, seat)
     rows = [row | {"clock": clocks[row["decision"]]} for row in rows if row["decision"] in clocks]
     losses = [row for row in one_game.changes(rows) if row["change"] < 0]
     return {
-        "agent": EXPERT,
+        "agent": CHAMPION,
         "values": [[row["clock"], round(row["value"], 3)] for row in rows],
         "losses": sorted(losses, key=lambda row: row["change"])[:_LOSSES],
     }

@@ -62,7 +62,7 @@ def test_scripts_are_sure_and_random_is_uniform(game):
         assert np.array_equal(agent.policy(games.env(4)), policy[4])
 
 
-@pytest.mark.parametrize("name", ["pretrained", "expert"])
+@pytest.mark.parametrize("name", ["pretrained", "expert", "champion"])
 def test_the_compiled_scorer_is_its_torch_network(game, name):
     games, compiled = midgames(game), agents.load(name, 5)
     for network in (compiled.network(), compiled.network(game)):

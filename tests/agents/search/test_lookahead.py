@@ -53,7 +53,7 @@ def test_it_plays_legally_under_any_options(name, data, seed):
         ("junqi", {"preset": "total"}, "greedy"),
     ],
 )
-@pytest.mark.parametrize("network", ["pretrained", "expert"])
+@pytest.mark.parametrize("network", ["pretrained", "expert", "champion"])
 def test_what_a_seat_cannot_know_does_not_change_its_policy(name, rules, rival, network):
     env, script = started(name, 5, **rules), agents.load(rival)
     agent = quick(network, temperature=0.1)
@@ -274,7 +274,7 @@ def test_any_network_has_a_name_with_search(trained, tmp_path, monkeypatch):
         Name.of("own_networks:Flat+search").seen_from(tmp_path, False)
 
 
-@pytest.mark.parametrize("name", ["pretrained+search", "rusher", "expert", "master"])
+@pytest.mark.parametrize("name", ["pretrained+search", "rusher", "expert", "champion", "master"])
 def test_a_built_in_name_wins_over_a_path(name, trained, tmp_path, monkeypatch):
     shutil.copytree(trained("republic"), tmp_path / name)
     assert Name.of(name).seen_from(tmp_path, False) == name

@@ -101,6 +101,16 @@ def test_the_report_with_a_networks_values(game, tmp_path, cli):
     assert json.loads((tmp_path / "it/results.json").read_text())["games"] == len(games)
 
 
+def test_champion_judges_the_chosen_game_unless_another_is_named(game, tmp_path):
+    evaluate(game, "greedy", "heuristic", 2, record=tmp_path / "games")
+    games = list(records.read(tmp_path / "games"))
+    found = analyse(games, game=2)
+    assert found.values == analyse(games, game=2, agent="champion").values
+    assert found.values[0]["value"] == pytest.approx(agents.load("champion").value(games[1].env(0)))
+    with pytest.raises(InputError, match="no game 9"):
+        analyse(games, game=9)
+
+
 def test_a_repair_is_no_chance_to_impeach(tmp_path):
     path = tmp_path / "games.jsonl"
     evaluate("republic", "random", "random", 200, rules={"challenges": True}, record=path)

@@ -6,7 +6,7 @@ import { GAMES, heading } from "./scene.js";
 import { choiceName, entryNames, t } from "./words.js";
 
 const FIRST = ["num_players", "preset", "deployment"];
-const LEVELS = ["random", "greedy", "heuristic", "pretrained", "expert", "master"];
+const LEVELS = ["random", "greedy", "heuristic", "pretrained", "expert", "master", "champion", "champion+search"];
 let chosen; // It outlasts a game, so that the next starts from the same choices.
 
 export async function openLobby(lobby) {
