@@ -93,6 +93,9 @@ class Walker:
     fight = 3.0  # the steps that it would rather walk than attack an unknown piece
     head_start = 0.0  # in steps, for each rank
 
+    def reseed(self, seed: int) -> None:
+        """It has nothing to forget, and draws nothing."""
+
     def act(self, env: Any) -> int:
         view = env.view(env.agent_selection)
         position = _Position(env, self.fight)
