@@ -37,7 +37,7 @@ _MATCHES = {
     ],
 }
 _SEARCHES = {
-    "republic": [Match("champion+search", "master", 800, {})],
+    "republic": [Match("champion+search", "master", 600, {})],
     "junqi": [Match("champion+search", "master", 160, {})],
 }
 _RAID_GAMES = 400

@@ -44,16 +44,8 @@ _NETWORKS = {
     ],
 }
 _SEARCHES = {
-    "republic": [
-        Match("master", "pretrained", 3200, {}),
-        Match("master", "expert", 1000, {}),
-        Match("expert", "pretrained+search", 400, {}),
-    ],
-    "junqi": [
-        Match("expert", "pretrained+search", 200, {}),
-        Match("master", "pretrained", 200, {}),
-        Match("master", "expert", 200, {}),
-    ],
+    "republic": [Match("master", "expert", 600, {})],
+    "junqi": [Match("master", "expert", 80, {})],
 }
 
 

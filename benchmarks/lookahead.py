@@ -20,8 +20,8 @@ from hiddenranks.eval import evaluate
 _DEALS = 7_000_001
 # (worlds, beliefs, games)
 _CASES = {
-    "republic": [(256, True, 3200), (16, True, 3200), (64, True, 3200), (64, False, 3200)],
-    "junqi": [(96, True, 160), (6, True, 200), (24, True, 200), (24, False, 200)],
+    "republic": [(256, True, 1000), (16, True, 1000), (64, True, 1000), (64, False, 1000)],
+    "junqi": [(96, True, 80), (6, True, 80), (24, True, 80), (24, False, 80)],
 }
 
 
