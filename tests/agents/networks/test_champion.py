@@ -35,7 +35,8 @@ def test_no_stage_meets_the_benchmarks_rivals(game):
 @pytest.mark.parametrize(
     ("name", "rules", "games"),
     [
-        *[("republic", {"num_players": seats}, 3000) for seats in (3, 4, 5, 6)],
+        *[("republic", {"num_players": seats}, 3000) for seats in (3, 4, 5)],
+        ("republic", {"num_players": 6}, 12_000),  # Its edge is under 2 points there.
         ("republic", {"challenges": True}, 3000),
         *[("junqi", {"preset": each}, 20) for each in ("standard", "double", "total", "classic")],
         ("junqi", {"deployment": "players"}, 20),
