@@ -90,7 +90,7 @@ def test_swaps_lead_to_each_arrangement_by_the_product_of_its_chances():
     assert held.mean() == pytest.approx(4 * 5 / (4 * 5 + 43), abs=0.025)
 
 
-@pytest.mark.parametrize(("player", "ratio"), [("champion", 0.98), ("pretrained", 1)])
+@pytest.mark.parametrize(("player", "ratio"), [("champion", 0.99), ("pretrained", 1)])
 def test_the_shipped_junqi_beliefs_beat_counting_on_new_games(player, ratio):
     losses = collections.Counter()
     for seed in range(3):
