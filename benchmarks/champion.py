@@ -7,6 +7,7 @@ run in pieces, or for each game at once.
 import argparse
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -54,7 +55,7 @@ def print_raids(setups: Sequence[Setup]) -> None:
     dice = np.random.default_rng(DEALS)
     pairs = dice.integers(len(setups), size=(_RAID_GAMES // 2, 2))
     starts = [{"setups": {"red": setups[red], "blue": setups[blue]}} for red, blue in pairs]
-    given = {"seed": DEALS, "rules": {"preset": "classic"}, "starts": starts}
+    given: dict[str, Any] = {"seed": DEALS, "rules": {"preset": "classic"}, "starts": starts}
     print("| games lost to | `champion` | `expert` |\n|---|---|---|")
     for raider in strangers.RAIDERS:
         results = [evaluate("junqi", each, raider(), _RAID_GAMES, **given) for each in _NETWORKS]
