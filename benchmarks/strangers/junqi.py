@@ -46,12 +46,11 @@ def _walls(history: list[dict[str, Any]], side: str) -> set[int]:
 class _Position:
     """How far each post is from the flag, as far as the acting side can tell."""
 
-    def __init__(self, env: Any, fight: float) -> None:
-        view = env.view(env.agent_selection)
+    def __init__(self, view: dict[str, Any], history: list[dict[str, Any]], fight: float) -> None:
         side = view["to_move"]
         self.own = {each["post"]: each["kind"] for each in view["pieces"] if each["side"] == side}
         enemy = {each["post"]: each["kind"] for each in view["pieces"] if each["side"] != side}
-        walls = _walls(env.history(env.agent_selection), side)
+        walls = _walls(history, side)
 
         shown = [post for post, kind in enemy.items() if kind == "flag"]
         far_row = 0 if side == "red" else ROWS - 1
@@ -98,7 +97,7 @@ class Walker:
 
     def act(self, env: Any) -> int:
         view = env.view(env.agent_selection)
-        position = _Position(env, self.fight)
+        position = _Position(view, env.history(env.agent_selection), self.fight)
         legal = np.flatnonzero(env.observe(env.agent_selection)["action_mask"]).tolist()
         is_red = view["to_move"] == "red"
         actions = {action if is_red else _POSTS - 1 - action: action for action in legal}

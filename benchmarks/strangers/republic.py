@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from hiddenranks.envs.republic.cards import CARDS, ORDINARY, ROWS, office
+from hiddenranks.envs.republic.state import FIRST_DISMISSAL, OPPOSE, SETTLE
 
-_DISMISS, _SETTLE, _OPPOSE = 324, 378, 381
 _JOKER_WORTH = 19  # It keeps a joker for a row that pays more, until its last turn.
 _RUIN = 1000
 
@@ -48,11 +48,11 @@ class Careful:
     def act(self, env: Any) -> int:
         view = env.view(env.agent_selection)
         legal = np.flatnonzero(env.observe(env.agent_selection)["action_mask"]).tolist()
-        if _OPPOSE in legal:
-            return _OPPOSE
-        if _SETTLE in legal:
-            return _SETTLE
+        if OPPOSE in legal:
+            return OPPOSE
+        if SETTLE in legal:
+            return SETTLE
         if view["phase"] == "dismiss":
-            return _DISMISS + _dismissal(view)
+            return FIRST_DISMISSAL + _dismissal(view)
         fines = _fines(view)
         return int(max(legal, key=lambda action: _worth(view, fines, *divmod(action, ROWS))))
