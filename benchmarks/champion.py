@@ -4,7 +4,6 @@ Run it as `python -m benchmarks.champion FOLDER`. It keeps each match's result t
 run in pieces, or for each game at once.
 """
 
-import argparse
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks import strangers
-from benchmarks.matches import DEALS, OWN_SETUPS, Match, print_table
+from benchmarks.matches import DEALS, OWN_SETUPS, Match, parser_for, print_tables
 from benchmarks.setups import guessed, read_setups, setups_of
 from hiddenranks.envs.junqi_v0 import Setup
 from hiddenranks.eval import evaluate
@@ -38,7 +37,7 @@ _MATCHES = {
     ],
 }
 _SEARCHES = {
-    "republic": [Match("champion+search", "master", 600, {})],
+    "republic": [Match("champion+search", "master", 1200, {}, aivat="champion")],
     "junqi": [Match("champion+search", "master", 160, {})],
 }
 _RAID_GAMES = 400
@@ -70,10 +69,7 @@ def print_guesses() -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.champion", description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--game", choices=list(_MATCHES))
-    parser.add_argument("--no-search", action="store_true", help="leave out the slow matches")
+    parser = parser_for("champion", __doc__)
     parser.add_argument(
         "--setups",
         type=Path,
@@ -81,9 +77,7 @@ def main() -> None:
     )
     options = parser.parse_args()
     given = options.setups and read_setups(options.setups)
-    for game in [options.game] if options.game else _MATCHES:
-        searches = [] if options.no_search else _SEARCHES[game]
-        print_table(game, _MATCHES[game] + searches, options.folder)
+    print_tables(options, _MATCHES, _SEARCHES)
     if options.game != "republic":
         print_raids(given or setups_of("random", _RAID_GAMES, DEALS))
         print_guesses()

@@ -4,11 +4,9 @@ Run it as `python -m benchmarks.experts FOLDER`. It keeps each result there, and
 pieces, or for each game at once.
 """
 
-import argparse
-from pathlib import Path
 from typing import Any
 
-from benchmarks.matches import OWN_SETUPS, Match, print_table
+from benchmarks.matches import OWN_SETUPS, Match, parser_for, print_tables
 
 
 def _side_by_side(games: int, *cases: tuple[str, dict[str, Any]]) -> list[Match]:
@@ -50,14 +48,7 @@ _SEARCHES = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.experts", description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--game", choices=list(_NETWORKS))
-    parser.add_argument("--no-search", action="store_true", help="leave out the slow matches")
-    options = parser.parse_args()
-    for game in [options.game] if options.game else _NETWORKS:
-        searches = [] if options.no_search else _SEARCHES[game]
-        print_table(game, _NETWORKS[game] + searches, options.folder)
+    print_tables(parser_for("experts", __doc__).parse_args(), _NETWORKS, _SEARCHES)
 
 
 if __name__ == "__main__":

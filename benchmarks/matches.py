@@ -1,5 +1,6 @@
 """Tables of matches between agents, on deals that no training or tuning used."""
 
+import argparse
 import json
 import time
 from collections.abc import Iterable
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 from hiddenranks import agents
 from hiddenranks.eval import evaluate
 
+_GAMES = "republic", "junqi"
 DEALS = 7_000_002
 OWN_SETUPS = {"preset": "classic", "deployment": "players"}
 
@@ -18,6 +20,7 @@ class Match(NamedTuple):
     opponent: str
     games: int
     rules: dict[str, Any]
+    aivat: str | None = None  # the judge
 
     @property
     def is_timed(self) -> bool:
@@ -41,7 +44,8 @@ def _measure(game: str, match: Match) -> dict[str, float]:
     if match.is_timed:
         evaluate(game, agents.Lookahead(agents.load(agent).unaided, 1), "random", 1)  # to compile
         agent = _Timed(agent)
-    result = evaluate(game, agent, match.opponent, match.games, seed=DEALS, rules=match.rules)
+    given: dict[str, Any] = {"seed": DEALS, "rules": match.rules, "aivat": match.aivat}
+    result = evaluate(game, agent, match.opponent, match.games, **given)
     found = {"score": result.score, "low": result.low, "high": result.high}
     return found | ({"ms": 1e3 * agent.seconds / agent.decisions} if match.is_timed else {})
 
@@ -61,3 +65,21 @@ def print_table(game: str, matches: Iterable[Match], folder: Path) -> None:
         cells += [f"{row['score']:.1%}", f"{100 * row['low']:.1f} to {100 * row['high']:.1f}"]
         cells += [f"{row['ms']:.1f}" if "ms" in row else ""]
         print("|", " | ".join(cells), "|", flush=True)
+
+
+def parser_for(module: str, description: str | None) -> argparse.ArgumentParser:
+    """Of the options that `print_tables` reads."""
+    parser = argparse.ArgumentParser(prog=f"python -m benchmarks.{module}", description=description)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--game", choices=_GAMES)
+    parser.add_argument("--no-search", action="store_true", help="leave out the slow matches")
+    return parser
+
+
+def print_tables(
+    options: argparse.Namespace, quick: dict[str, list[Match]], searches: dict[str, list[Match]]
+) -> None:
+    """One for each game that the options ask for."""
+    for game in [options.game] if options.game else _GAMES:
+        slow = [] if options.no_search else searches[game]
+        print_table(game, quick[game] + slow, options.folder)
