@@ -85,6 +85,7 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.networks
 	$(BIN)/python -m benchmarks.workers
 	$(BIN)/python -m benchmarks.algorithms
+	$(BIN)/python -m benchmarks.text speed
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "hiddenranks needs Python 3.11 or newer: try make PYTHON=python3.11")'

@@ -3,14 +3,18 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
+
+import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._common.errors import IllegalActionError, InputError, brief
-from hiddenranks.envs.actions import legal_actions, why_not
+from hiddenranks.envs.actions import legal_actions, legal_masks, why_not
 from hiddenranks.envs.game import Game
+from hiddenranks.envs.jit.structs import NOBODY
 
 _LONGEST = 200  # characters
+_FIRST = np.zeros(1, np.int64)
 
 _SIGNS = str.maketrans("♠♥♦♣、。", "shdc  ", "\ufe0f\ufeff")
 
@@ -25,7 +29,7 @@ def words_of(line: str) -> list[str]:
 
 
 def spell(game: Game, seat: int, actions: Iterable[int]) -> str:
-    return " ".join(game.action_name(seat, action) for action in actions)
+    return " ".join([game.action_name(seat, action) for action in actions])
 
 
 def near(text: str, choices: Iterable[str]) -> str:
@@ -35,18 +39,36 @@ def near(text: str, choices: Iterable[str]) -> str:
     return f"; the nearest: {', '.join(spelled[each] for each in close)}" if close else ""
 
 
-def legal_moves(game: Game, states: Array) -> Iterator[list[int]]:
+def in_english(words: list[str], glossary: Mapping[str, str]) -> list[str]:
+    """With the glossary's Chinese terms translated. They need no spaces round them."""
+    text = " ".join(words)
+    for chinese, english in glossary.items():
+        text = text.replace(chinese, f" {english} ")
+    return text.split() or words
+
+
+def legal_moves(game: Game, states: Array) -> list[list[int]]:
     """In the first game: each legal action, with the next one if the two make a move."""
-    whole = not game.begins_move(states[0])
-    for action in legal_actions(states[0]):
-        if whole:
-            yield [action]
-        else:
-            yield from ([action, then] for then in legal_actions(_after(game, states, action)[0]))
+    firsts = legal_actions(states[0])
+    if not (firsts and game.begins_move(states[0])):
+        return [[action] for action in firsts]
+    begun = game.copies(states, np.zeros(len(firsts), np.int64))
+    game.loops.play(begun, np.arange(len(firsts)), np.array(firsts))
+    rows, seconds = legal_masks(game, begun, slice(None)).nonzero()
+    moves: list[list[int]] = np.column_stack([np.take(firsts, rows), seconds]).tolist()
+    return moves
+
+
+def move_names(game: Game, states: Array, moves: Iterable[list[int]]) -> list[str]:
+    """Of the first game's `legal_moves`. A move that has been begun is named whole."""
+    (first_half,) = game.return_to_start_of_move(game.copies(states, _FIRST)).tolist()
+    begun = [] if first_half == NOBODY else [first_half]
+    seat = int(states["actor"][0])
+    return [spell(game, seat, begun + move) for move in moves]
 
 
 def _after(game: Game, states: Array, action: int) -> Array:
-    after = states[:1].copy()
+    after = game.copies(states, _FIRST)
     game.loops.play_one(after, action)
     return after
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hiddenranks._common.errors import one_of
-from hiddenranks.agents.text import BAD_REPLIES, FALLBACKS, REPLIES
+from hiddenranks.agents.text.agent import BAD_REPLIES, FALLBACKS, REPLIES
 from hiddenranks.envs.adapters.player import FORFEIT
 
 

@@ -1,15 +1,19 @@
 """The benchmarks' own arithmetic, on cases whose answers are known."""
 
+import itertools
+
 import pytest
 
 from benchmarks import beside, strangers
 from benchmarks.checkouts import in_turns, ratios
 from benchmarks.exchange import Exchange
 from benchmarks.setups import guessed, setups_of
+from benchmarks.text import steps_of
 from hiddenranks import agents
 from hiddenranks.envs import republic_v0
 from hiddenranks.envs.junqi_v0 import Setup
 from hiddenranks.eval import evaluate
+from hiddenranks.text import TextEnv
 
 
 def test_a_machine_that_slows_down_favours_neither_side():
@@ -56,3 +60,11 @@ def test_the_careful_stranger_never_trusts_a_vote():
     assert {event["ballot"] for event in own if event["event"] == "vote"} == {"oppose"}
     assert "impeach" not in {event["event"] for event in own}
     assert evaluate("republic", careful, "random", 40).low > 0.25
+
+
+def test_a_text_step_is_timed_alone_and_numbered_within_its_game():
+    ticks = itertools.count()
+    steps = list(steps_of(TextEnv("republic"), 2, clock=lambda: next(ticks)))
+    assert {step.seconds for step in steps} == {1}
+    assert [step.number for step in steps].count(0) == 2
+    assert all("Legal actions: " in step.prompt for step in steps)

@@ -16,6 +16,7 @@ from hiddenranks import agents
 from hiddenranks.envs import records
 from hiddenranks.envs.junqi_v0 import Setup
 from hiddenranks.eval import analyse, benchmark, tournament
+from hiddenranks.text import grade
 from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv, resume, sweep, train
 from playing import started
 
@@ -259,3 +260,9 @@ def test_a_benchmarks_folder_is_carried_on_without_a_game_played_again(tmp_path)
     result = benchmark("republic", ["heuristic"], population=["greedy"], games=8, out=folder)
     assert result.agents == [pytest.approx(row) for row in stored["agents"]]
     assert {path: path.stat().st_mtime_ns for path in folder.glob("jobs/*/*/*")} == jobs
+
+
+def test_a_format_1_data_set_of_positions_is_still_graded():
+    for line in (GOLDEN / "positions.jsonl").read_text("utf-8").splitlines():
+        row = json.loads(line)
+        assert grade(row, row["best"]) == (row["best"], 0, None)

@@ -20,9 +20,10 @@ MAY_IMPORT = {
     "agents": {"envs"},
     "eval": {"envs", "agents", "_jobs", "_reports"},
     "train": {"envs", "agents", "eval", "_jobs", "_reports"},
+    "text": {"envs", "agents", "_jobs"},
     "openspiel": {"envs", "agents", "eval"},
     "_play": {"envs", "agents", "eval", "train", "_jobs", "_reports"},
-    "_cli": {"envs", "agents", "eval", "train", "_play", "_jobs", "_reports"},
+    "_cli": {"envs", "agents", "eval", "train", "text", "_play", "_jobs", "_reports"},
 }
 LAUNCHERS = {"hiddenranks.__main__", "hiddenranks.eval.__main__", "hiddenranks.train.__main__"}
 

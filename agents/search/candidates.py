@@ -86,6 +86,17 @@ def weigh(rollouts: Rollouts, policy: Array, beliefs: Beliefs | None, seed: int)
     return Weighed(actions[order], weights[order], values[order])
 
 
+def try_all(rollouts: Rollouts, actions: Array, beliefs: Beliefs | None, seed: int) -> Array:
+    """(candidates, worlds): the score of every candidate in all of the worlds."""
+    sample = world_sampler(rollouts.root, beliefs)
+    at_once = rollouts.tuning.worlds_at_once
+    scores = []
+    for left in range(rollouts.tuning.worlds, 0, -at_once):
+        worlds = sample(min(at_once, left), derive_key(seed, f"{left} worlds left") % 2**62)
+        scores.append(rollouts.returns(worlds, actions).scores)
+    return np.hstack(scores)
+
+
 def _sure_choice(rollouts: Rollouts, sample: Callable[[int, int], Array], seed: int) -> int:
     def outcomes_of(action: int) -> Array:
         count = min(rollouts.tuning.worlds, rollouts.tuning.worlds_at_once)

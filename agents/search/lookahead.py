@@ -13,7 +13,7 @@ from hiddenranks.agents.networks.agent import NetworkAgent
 from hiddenranks.agents.networks.weights import Reward
 from hiddenranks.agents.registry import agents_of
 from hiddenranks.agents.search.beliefs import Beliefs
-from hiddenranks.agents.search.candidates import Weighed, weigh
+from hiddenranks.agents.search.candidates import Weighed, try_all, weigh
 from hiddenranks.agents.search.rollouts import Rollouts
 from hiddenranks.agents.search.tuning import Tuning
 from hiddenranks.envs.adapters.aec import FIRST_GAME
@@ -146,23 +146,45 @@ class Searcher(BatchedAgent):
     def _policy(self, games: HoldsGames) -> Array:
         return self._search(games).policy
 
-    def _search(self, games: HoldsGames) -> _Found:
+    def _rollouts(self, games: HoldsGames) -> Rollouts:
         game = games.game
-        batch = _as_batch(games)
         network = self.unaided.twin(deterministic=False)
         greedy = self.unaided.twin(deterministic=True)
-        tuning = self._tuning(game)
-        rollouts = Rollouts(
-            root=batch,
+        return Rollouts(
+            root=_as_batch(games),
             network=network,
             greedy=greedy,
             rival=Player(greedy if self._rival is None else self._rival, game),
             secret_rival=Player(network if self._rival is None else self._rival, game),
-            tuning=tuning,
+            tuning=self._tuning(game),
         )
+
+    def returns_of(self, env: HoldsGames, moves: list[list[int]]) -> Array:
+        """(moves, worlds): what each gains in each world. None drops out, however bad it is.
+
+        There are no worlds in a phase that the search leaves to the network.
+
+        Args:
+            env: An environment in which a seat is to act.
+            moves: Legal ones, each of one action or of the two that make a move.
+        """
+        rollouts = self._rollouts(env)
+        tuning = rollouts.tuning
+        (phase,) = env.game.phases(env.raw_states)
+        if env.game.phase_names[phase] in tuning.skipped_phases:
+            return np.empty((len(moves), 0))
+        return try_all(
+            rollouts, np.array(moves), self._beliefs_in(env.game), self._worlds_seed(env)
+        )
+
+    def _search(self, games: HoldsGames) -> _Found:
+        game = games.game
+        rollouts = self._rollouts(games)
+        batch = rollouts.root
+        tuning = rollouts.tuning
         phases = [game.phase_names[phase] for phase in game.phases(games.raw_states)]
 
-        policies = network.policy(batch)
+        policies = rollouts.network.policy(batch)
         action_values = np.full_like(policies, np.nan)
         for number, policy in enumerate(policies):
             if np.count_nonzero(policy) > 1 and phases[number] not in tuning.skipped_phases:
@@ -197,9 +219,12 @@ class Searcher(BatchedAgent):
 
     def _weigh(self, rollouts: Rollouts, policy: Array) -> Weighed:
         root = rollouts.root
+        return weigh(rollouts, policy, self._beliefs_in(root.game), self._worlds_seed(root))
+
+    def _worlds_seed(self, root: HoldsGames) -> int:
         # In a small game the worlds ignore the seat's key, so that the policy is one strategy.
         (key,) = Randomness(self._key, private=not root.game.small).keys_in(root).tolist()
-        return weigh(rollouts, policy, self._beliefs_in(root.game), key % 2**64)
+        return int(key % 2**64)
 
 
 def _as_batch(games: HoldsGames) -> Batch:

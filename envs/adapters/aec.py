@@ -19,7 +19,7 @@ from hiddenranks.envs.adapters.copying import HoldsGames
 from hiddenranks.envs.adapters.memories import Memories
 from hiddenranks.envs.encoder import Encoder, Observation, unstack
 from hiddenranks.envs.game import REFEREE, Game
-from hiddenranks.envs.history import History, as_text
+from hiddenranks.envs.history import Account, History, as_text
 from hiddenranks.envs.jit.decorators import direct
 from hiddenranks.envs.jit.loops import REFUSED
 from hiddenranks.envs.jit.prng import derive_key
@@ -319,12 +319,27 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         """
         seat = self._seat_or_referee(agent)
         self.require_start()
-        events = self.log.account(self.game, seat).events
-        end = self._end()
-        count = len(events) + len(end)
-        first = 0 if last is None else max(count - whole("last", last, 0, 2**62), 0)
+        account = self.log.account(self.game, seat)
+        if last is None:
+            return self._events_from(account, 0)
+        count = account.length + len(self._end())
+        return self._events_from(account, max(count - whole("last", last, 0, 2**62), 0))
+
+    def news(self, agent: str) -> list[Event]:
+        """The end of a seat's history, from its latest decision that was not forced.
+
+        Args:
+            agent: As in `"player_0"`.
+        """
+        seat = self.seat_of(agent)
+        self.require_start()
+        account = self.log.account(self.game, seat)
+        return self._events_from(account, account.last_choice)
+
+    def _events_from(self, account: Account, first: int) -> list[Event]:
         # The caller may change them, and pickle copies several times as fast as `deepcopy`.
-        return [*pickle.loads(pickle.dumps(events[first:])), *end[max(first - len(events), 0) :]]
+        events = pickle.loads(pickle.dumps(account.events_from(first)))
+        return [*events, *self._end()[max(first - account.length, 0) :]]
 
     def information_state(self, agent: str) -> str:
         """A seat's history as text. It is equal in just the games that the seat cannot tell apart.

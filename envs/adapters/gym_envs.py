@@ -44,7 +44,7 @@ def _screen(mode: object) -> Screen:
         raise RenderModeError(str(error)) from None
 
 
-class _Seeded:
+class Seeded:
     """Keeps the deals true to Gymnasium's `np_random` and `np_random_seed`."""
 
     _seating: Seating
@@ -63,7 +63,7 @@ class _Seeded:
         self._dealing_by = self.np_random
 
 
-class SingleSeatEnv(_Seeded, gymnasium.Env[Any, Any]):
+class SingleSeatEnv(Seeded, gymnasium.Env[Any, Any]):
     """One seat of one game, among opponents. An illegal action forfeits.
 
     Args:
@@ -162,7 +162,7 @@ class SingleSeatEnv(_Seeded, gymnasium.Env[Any, Any]):
         return {"seat": int(self._seating.seats[0])}
 
 
-class SingleSeatVectorEnv(_Seeded, VectorEnv[Any, Any, Any]):
+class SingleSeatVectorEnv(Seeded, VectorEnv[Any, Any, Any]):
     """Many `SingleSeatEnv`s as one batch. A game that ends restarts in the same step.
 
     Args:

@@ -57,15 +57,19 @@ class Lineup(Copyable):
         memories: Memories | None = None,
         *,
         logged: bool = False,
+        histories: bool = False,
     ) -> None:
-        """With `logged` it keeps every game's actions, as it does if a player may ask for them."""
+        """With `logged` it keeps every game's actions, and with `histories` each one's `History`.
+
+        It keeps both if a player may ask for them.
+        """
         self.game = game
         self.players = players
         self.states = states
         self.memories = Memories() if memories is None else memories
         self.owners = np.full((len(states), game.num_seats), CALLER, np.int16)
         self.forfeiters = np.full(len(states), NOBODY, np.int8)  # the seat that last gave each up
-        has_histories = any(each.takes_envs or each.hears_endings for each in players)
+        has_histories = histories or any(each.takes_envs or each.hears_endings for each in players)
         self._histories: list[History | None] = [None] * len(states) if has_histories else []
         self.log = ActionLog(len(states), kept=logged or has_histories)
 
@@ -152,10 +156,15 @@ class Lineup(Copyable):
                     game = which[index : index + 1]
                     player.tell_ending(self._real_games(game), which[index], seat)
 
+    def history_of(self, number: int) -> History | None:
+        """One game's, up to date."""
+        history = self._histories[number]
+        if history is not None:  # A world, in a search, has none.
+            history.actions.extend(self.log.of(number, len(history.actions)))
+        return history
+
     def _real_games(self, which: Array) -> RealGames:
         """In which the histories of these games are up to date."""
         for number in which.tolist() if self._histories else ():
-            history = self._histories[number]
-            if history is not None:  # A world, in a search, has none.
-                history.actions.extend(self.log.of(number, len(history.actions)))
+            self.history_of(number)
         return RealGames(self.states, self.memories, self._histories)

@@ -49,11 +49,13 @@ class Seating(Copyable):
         numbers: Sequence[int] | None = None,
         start: Start | None = None,
         logged: bool = False,
+        histories: bool = False,
     ) -> None:
         """`alike` is the chance that one draw fills all the other seats.
 
         With `numbers`, these games are the ones that have those numbers in a larger seating.
-        Games begin from `start`, unless `deal` is given another. `logged` is as for a `Lineup`.
+        Games begin from `start`, unless `deal` is given another. `logged` and `histories` are as
+        for a `Lineup`.
         """
         self._alike = alike
         num_games = whole("the number of games", num_games, 1, MOST_GAMES)
@@ -67,7 +69,8 @@ class Seating(Copyable):
         players = [Player(agent, game) for agent in agents]
         self.mix_opponents(np.array(weights))
         self.encoder.require_room(num_games)
-        self.lineup = Lineup(game, players, game.new_states(num_games), logged=logged)
+        states = game.new_states(num_games)
+        self.lineup = Lineup(game, players, states, logged=logged, histories=histories)
         self._all = np.arange(num_games, dtype=np.int64)
         self._numbers = self._all if numbers is None else np.array(numbers, np.int64)
         self.seats = np.zeros(num_games, np.int64)
@@ -130,7 +133,7 @@ class Seating(Copyable):
 
     def step(self, actions: Any) -> StepResult:
         """Play each learner's action, then the opponents. Finished games wait for `deal`."""
-        self._require_games()
+        self.require_games()
         states = self.states
         actions = action_array(actions, len(states))
         before = self._leads()
@@ -208,7 +211,8 @@ class Seating(Copyable):
         if self.lineup.awaited():
             raise InputError("an opponent failed in its turn: call reset()")
 
-    def _require_games(self) -> None:
+    def require_games(self) -> None:
+        """Raise unless every game waits for its learner."""
         self._require_turns()
         if len(self.lineup.finished()):
             raise InputError("the game is over: call reset()")

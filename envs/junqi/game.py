@@ -1,5 +1,6 @@
 """Junqi behind the common game interface."""
 
+import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from hiddenranks._common.errors import InputError
 from hiddenranks.envs.game import Game, Start, copies_of
 from hiddenranks.envs.jit.kernels import Kernels
 from hiddenranks.envs.junqi.beliefs import resample
-from hiddenranks.envs.junqi.board import FIELDS, ROWS, SECTORS, post_name
+from hiddenranks.envs.junqi.board import FIELDS, ROWS, SECTORS
 from hiddenranks.envs.junqi.formats import position, starts
 from hiddenranks.envs.junqi.observations import features, planes
 from hiddenranks.envs.junqi.observations.v1 import features as features_v1
@@ -24,7 +25,8 @@ from hiddenranks.envs.junqi.rules import turn
 from hiddenranks.envs.junqi.rules.armies import SIZES
 from hiddenranks.envs.junqi.state import ENDINGS, EXTRA_ACTIONS, PHASES, PICK, State
 from hiddenranks.envs.junqi.text import describing, events, notation
-from hiddenranks.envs.parts.base import Event, View
+from hiddenranks.envs.junqi.text.narrator import JunqiNarrator
+from hiddenranks.envs.parts.base import View
 
 
 class Junqi(Game):
@@ -72,7 +74,7 @@ class Junqi(Game):
             self.options.field, SECTORS.index(self.options.arms * self.options.copies)
         )
 
-    @property
+    @functools.cached_property
     def _width(self) -> int:
         return 5 * SECTORS[self._board]
 
@@ -93,12 +95,8 @@ class Junqi(Game):
     def take_back_secret_decisions(self, states: Array) -> None:
         turn.take_back_setups(states)
 
-    def tell(self, event: Event) -> str:
-        posts = [key for key in ("post", "source", "target") if event.get(key) is not None]
-        return super().tell(event | {key: post_name(event[key], self._width) for key in posts})
-
-    def short_rules(self) -> str:
-        return notation.short_rules(self.options, self._width)
+    def narrator(self, language: str) -> JunqiNarrator:
+        return JunqiNarrator(language, self.options, self._width)
 
     def phases(self, states: Array) -> Array:
         phases: Array = states["seats"]["phase"][np.arange(len(states)), states["actor"]]

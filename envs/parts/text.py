@@ -4,7 +4,8 @@ from abc import abstractmethod
 from typing import Any, ClassVar
 
 from hiddenranks._common.errors import one_of
-from hiddenranks.envs.parts.base import Event, GamePart, View
+from hiddenranks.envs.parts.base import GamePart, View
+from hiddenranks.envs.parts.narrator import Narrator
 
 
 class Text(GamePart):
@@ -27,14 +28,9 @@ class Text(GamePart):
         names = [self.action_name(view["seat"], each) for each in range(self.num_actions)]
         return [names.index(one_of("action", " ".join(words), names))]
 
-    def tell(self, event: Event) -> str:
-        """An event of a history, with names in place of numbers."""
-        _, *facts = (f"{key}={value}" for key, value in event.items() if value is not None)
-        return " ".join([event["event"], *facts])
-
-    def short_rules(self) -> str:
-        """For a language model."""
-        return ""
+    def narrator(self, language: str) -> Narrator:
+        """For prompts. `language` is one of `LANGUAGES`."""
+        return Narrator(language, self.describe)
 
     def seat_name(self, seat: int) -> str:
         return self.seat_names[seat] if self.seat_names else f"seat {seat}"

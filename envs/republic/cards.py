@@ -36,7 +36,8 @@ def card_name(card: int) -> str:
 
 
 def cards_in(cards: int) -> list[int]:
-    return [card for card in range(CARDS) if int(cards) >> card & 1]
+    bits = int(cards)
+    return [card for card in range(CARDS) if bits >> card & 1]
 
 
 def _kings_for() -> list[list[int]]:

@@ -13,7 +13,7 @@ from hiddenranks._common.settings import as_count
 from hiddenranks.envs.game import Game, Start, copies_of
 from hiddenranks.envs.jit.kernels import Kernels
 from hiddenranks.envs.jit.structs import NOBODY
-from hiddenranks.envs.parts.base import Event, View
+from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.republic import beliefs
 from hiddenranks.envs.republic import rules as rule_kernels
 from hiddenranks.envs.republic.cards import CARDS, DECKS, USUAL_PAY, cards_in
@@ -25,6 +25,7 @@ from hiddenranks.envs.republic.render import table
 from hiddenranks.envs.republic.render import view as views
 from hiddenranks.envs.republic.state import ACTIONS, ENDINGS, OPPOSE, PHASES, SUPPORT, VOTING, State
 from hiddenranks.envs.republic.text import describing, events, notation
+from hiddenranks.envs.republic.text.narrator import RepublicNarrator
 
 _MAJORITY_SLACK = {"table": 0, "voters": 1, "with_proposer": 2}
 
@@ -68,11 +69,8 @@ class Republic(Game):
     def sizes(self) -> tuple[int, int]:
         return self.options.num_players, ACTIONS
 
-    def tell(self, event: Event) -> str:
-        return super().tell(notation.in_words(event))
-
-    def short_rules(self) -> str:
-        return notation.short_rules(self.options)
+    def narrator(self, language: str) -> RepublicNarrator:
+        return RepublicNarrator(language, self.options)
 
     def phases(self, states: Array) -> Array:
         return states["public"]["phase"]

@@ -10,6 +10,7 @@ from hiddenranks._cli.benchmark import benchmark
 from hiddenranks._cli.evaluation import evaluate, tournament
 from hiddenranks._cli.findings import analyse, export, figures
 from hiddenranks._cli.play import play, replay
+from hiddenranks._cli.text import positions
 from hiddenranks._cli.training import beliefs, exploit, imitate, sweep, train
 
 
@@ -43,6 +44,7 @@ def main() -> None:
         analyse=analyse,
         export=export,
         figures=figures,
+        positions=positions,
     )
 
 

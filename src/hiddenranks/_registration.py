@@ -22,3 +22,16 @@ def register() -> None:
             order_enforce=False,
             disable_env_checker=True,
         )
+        pettingzoo.register(
+            "aec",
+            f"hiddenranks/{game}_text-v0",
+            "hiddenranks.text:TextAECEnv",
+            kwargs={"game": game},
+        )
+        gymnasium.register(
+            f"hiddenranks/{game.title()}Text-v0",
+            entry_point="hiddenranks.text:TextEnv",
+            kwargs={"game": game},
+            order_enforce=False,
+            disable_env_checker=True,
+        )

@@ -20,7 +20,7 @@ from browsing import (
     to_dismissals,
 )
 from hiddenranks._play.looking_back import Shelf
-from hiddenranks._play.republic.repairs import aids
+from hiddenranks._play.republic.presenter import RepublicPresenter
 from hiddenranks._play.session_store import SessionStore
 from hiddenranks.envs.junqi_v0 import Setup
 from hiddenranks.envs.registry import make_game
@@ -66,7 +66,11 @@ def test_the_fines_and_the_dotted_repair_know_whether_the_new_card_may_go(page, 
 
     def worst():
         """Where keeping the new card costs most, beside dismissing it."""
-        fines = aids(make_game("republic"), table.view, table.legal()).get("fines", {})
+        fines = (
+            RepublicPresenter()
+            .aids(make_game("republic"), table.view, table.legal())
+            .get("fines", {})
+        )
         return max(((x - PAY[at % 6], x, at) for at, x in fines.items()), default=(0, 0, 0))
 
     while table.view["phase"] != "appoint" or worst()[0] <= 0:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hiddenranks import agents
 from hiddenranks._play import constant_time
 from hiddenranks._play.gif import save_gif
-from hiddenranks._play.republic.repairs import aids
+from hiddenranks._play.republic.presenter import RepublicPresenter
 from hiddenranks._play.review import Review
 from hiddenranks._play.session_store import SessionStore
 from hiddenranks.agents.networks.building import rebuild
@@ -123,17 +123,17 @@ def test_the_aids_give_the_fine_that_the_rules_then_charge():
         if table.view["phase"] != "appoint":
             table.act(greedy_move(table))
             continue
-        fines = aids(table.game, table.view, table.legal())["fines"]
+        fines = RepublicPresenter().aids(table.game, table.view, table.legal())["fines"]
         action = min(fines, key=lambda each: (not fines[each], fines[each]))
         table.act([action])
         if fines[action]:
-            for card in aids(table.game, table.view, [])["repair"]:
+            for card in RepublicPresenter().aids(table.game, table.view, [])["repair"]:
                 table.act([324 + card])
             assert (table.view["fine"], 378 in table.legal()) == (fines[action], True)
             checked += 1
     assert checked
     unrefereed = seated("republic", challenges=True)
-    assert aids(unrefereed.game, unrefereed.view, unrefereed.legal()) == {}
+    assert RepublicPresenter().aids(unrefereed.game, unrefereed.view, unrefereed.legal()) == {}
 
 
 def test_a_hint_is_the_networks_own_and_rests_on_the_seats_knowledge(game, trained):
@@ -264,7 +264,7 @@ def test_the_aids_are_what_brute_force_finds_under_every_option(rules, seed):
     env = started("republic", seed, **rules)
     player = agents.load("random", seed)
     while env.in_play and sum(map(len, (view := env.view(env.agent_selection))["board"])) < 7:
-        found = aids(env.game, view, legal_actions(env.raw_states[0]))
+        found = RepublicPresenter().aids(env.game, view, legal_actions(env.raw_states[0]))
         assert not (found and rules["challenges"])
         for action, fine in list(found.get("fines", {}).items())[:: 1 + seed % 3]:
             (twin := env.clone()).step(action)

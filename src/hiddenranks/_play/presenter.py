@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hiddenranks._common.errors import InputError
-from hiddenranks._play.words import Words, joined
+from hiddenranks._common.words import Words, joined
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.junqi.formats.setup import Setup
 from hiddenranks.envs.parts.base import View

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hiddenranks._common.errors import whole
+from hiddenranks._common.words import Words
 from hiddenranks._play.presenter import States
 from hiddenranks._play.registry import presenter_of
-from hiddenranks._play.words import Words
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.records.record import GameRecord

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hiddenranks._common.errors import AgentError, InputError, whole
+from hiddenranks._common.words import Words
 from hiddenranks._play import advice
 from hiddenranks._play.opponents import Opponent, Opponents
 from hiddenranks._play.presenter import Deployment, Guess, Guesses, State, States
 from hiddenranks._play.registry import presenter_of
-from hiddenranks._play.words import Words
 from hiddenranks.envs.actions import legal_actions, why_not
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.game import Game

@@ -8,9 +8,9 @@ import textwrap
 from collections.abc import Iterable
 
 from hiddenranks._common.errors import FaultError, InputError, folded, user_path
+from hiddenranks._common.words import Words
 from hiddenranks._play.review import Review
 from hiddenranks._play.table import Frame, Table
-from hiddenranks._play.words import Words
 from hiddenranks.envs import notation
 
 _COMMANDS = "Also: moves, hint, undo, board, resign, quit."

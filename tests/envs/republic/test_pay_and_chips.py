@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from hiddenranks import agents
 from hiddenranks._play.republic import story
-from hiddenranks._play.republic.repairs import aids
+from hiddenranks._play.republic.presenter import RepublicPresenter
 from hiddenranks.envs import InputError, records, republic_v0
 from hiddenranks.envs.republic.observations.features import Feature, Summary
 from hiddenranks.envs.republic.observations.planes import Plane
@@ -203,7 +203,9 @@ def test_r17_the_agents_take_the_row_that_pays_most_wherever_it_is(name):
 def test_r17_a_script_dismisses_no_card_only_because_that_is_free(name):
     env = dealt("3h 5c 9h", pay=FREE_SOLDIERS)
     play(env, appoint("3h", SOLDIER), appoint("5c", SOLDIER), appoint("9h", KNIGHT))
-    assert aids(env.game, env.view("player_2"), legal(env)) == {"repair": [CARD["3h"]]}
+    assert RepublicPresenter().aids(env.game, env.view("player_2"), legal(env)) == {
+        "repair": [CARD["3h"]]
+    }
     assert {agents.load(name, seed).act(env) for seed in range(12)} == {dismiss("3h")}
     env.step(dismiss("3h"))
     assert {agents.load(name, seed).act(env) for seed in range(12)} == {SETTLE}
@@ -233,10 +235,11 @@ def test_r17_the_prompt_and_the_table_state_the_amounts():
     prompts = []
     agents.TextAgent(lambda prompt: prompts.append(prompt) or "settle").act(env)
     for words in (
-        "King 101, Queen 3, Lord 0, Bishop 255, Knight 7, Soldier 5.",
+        "- King, pay 101:",
+        "- Bishop, pay 255:",
         "Each player starts with 20 chips.",
-        "  Knight   7 | 9h",
-        "Bonus 7, unpaid fine 5.",
+        "- Knight (pay 7): 9h",
+        "for a bonus of 7. Your fine is 5.",
     ):
         assert words in prompts[0]
     before = env.view("player_1")
@@ -246,7 +249,7 @@ def test_r17_the_prompt_and_the_table_state_the_amounts():
 
 def test_r17_the_page_tells_a_card_that_fits_from_one_with_no_fine():
     env = play(dealt("3h 9h", pay=FREE_SOLDIERS), appoint("3h", SOLDIER))
-    found = aids(env.game, env.view("player_1"), legal(env))
+    found = RepublicPresenter().aids(env.game, env.view("player_1"), legal(env))
     assert found["fines"][appoint("9h", KNIGHT)] == 0
     assert appoint("9h", KNIGHT) not in found["fitting"]
     assert appoint("9h", SOLDIER) in found["fitting"]

@@ -1,5 +1,5 @@
+from hiddenranks._common.words import YOU, Words
 from hiddenranks._play.presenter import Presenter
-from hiddenranks._play.words import YOU, Words
 
 
 class KuhnPresenter(Presenter):

@@ -2,12 +2,13 @@
 
 from typing import Any, ClassVar
 
+from hiddenranks._common.words import Words
 from hiddenranks._play.junqi import deployment, guesses, story
 from hiddenranks._play.presenter import Presenter, State
-from hiddenranks._play.words import Words
 from hiddenranks.envs.junqi.options import PRESETS, Options
 from hiddenranks.envs.junqi.render.view import geometry
 from hiddenranks.envs.junqi.state import MOVE, PLACE
+from hiddenranks.envs.junqi.text.notation import ARM_WORDS, KIND_WORDS
 from hiddenranks.envs.parts.base import View
 
 
@@ -15,7 +16,7 @@ class JunqiPresenter(Presenter):
     reasons = story.REASONS
     shared_win = Words("The game is drawn.", "和棋。")
     deployment: ClassVar = deployment
-    names: ClassVar = {"arms": story.ARM_WORDS, "kinds": story.KIND_WORDS}
+    names: ClassVar = {"arms": ARM_WORDS, "kinds": KIND_WORDS}
     page_rules: ClassVar = {"deployment": "players"}  # as at a real table (J4)
     other_rules: ClassVar = page_rules | {"idle_result": "draw"}
     events = staticmethod(story.events)

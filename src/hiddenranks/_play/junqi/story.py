@@ -3,18 +3,13 @@
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
-from hiddenranks._play.words import YOU, Words, named
+from hiddenranks._common.words import YOU, Words
 from hiddenranks.envs.junqi.board import post_name
-from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES
+from hiddenranks.envs.junqi.text.notation import ARM_WORDS, KIND_WORDS, SIDE_WORDS
 from hiddenranks.envs.parts.base import View
 
 _Piece: TypeAlias = dict[str, Any]  # an entry of a view's "pieces"
 
-ARM_WORDS = named(ARM_NAMES, "石头 剪刀 布")
-KIND_WORDS = named(
-    KIND_NAMES, "工兵 排长 连长 营长 团长 旅长 师长 军长 司令 炸弹 可移动军旗 地雷 军旗"
-)
-_SIDES = named(("red", "blue"), "红方 蓝方")
 _FIGHTS = {
     "won": Words("and won", "获胜"),
     "lost": Words("and lost", "阵亡"),
@@ -33,7 +28,7 @@ REASONS = {
 
 
 def who_is(view: View, seat: int) -> Words:
-    return YOU if seat == view["seat"] else list(_SIDES.values())[seat]
+    return YOU if seat == view["seat"] else list(SIDE_WORDS.values())[seat]
 
 
 def reason_parts(view: View) -> dict[str, Words | int]:
@@ -44,8 +39,8 @@ def reason_parts(view: View) -> dict[str, Words | int]:
 
 
 def _piece(view: View, piece: _Piece) -> Words:
-    side = _SIDES[piece["side"]]
-    mine = view["seat"] is not None and side == list(_SIDES.values())[view["seat"]]
+    side = SIDE_WORDS[piece["side"]]
+    mine = view["seat"] is not None and side == list(SIDE_WORDS.values())[view["seat"]]
     return Words("{owner} {arm}{kind}", "{owner}{arm}{kind}").fill(
         owner=Words("your", "你的") if mine else Words(f"{side.en}'s", f"{side.zh}的"),
         arm=Words("{arm} ", "{arm}").fill(arm=ARM_WORDS[piece["arm"]]) if piece["arm"] else "",

@@ -3,21 +3,24 @@
 from typing import Any, ClassVar
 
 from hiddenranks._play.presenter import Presenter
-from hiddenranks._play.republic import repairs, story
+from hiddenranks._play.republic import story
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.republic.options import PRESETS, Options
 from hiddenranks.envs.republic.state import SETTLE
+from hiddenranks.envs.republic.text import notation, repairs
 
 
 class RepublicPresenter(Presenter):
     reasons = story.REASONS
-    names: ClassVar = {"offices": story.OFFICE_WORDS}
+    names: ClassVar = {"offices": notation.OFFICE_WORDS}
     other_rules: ClassVar = {"challenges": True}
     events = staticmethod(story.events)
     reason_parts = staticmethod(story.reason_parts)
     who = staticmethod(story.who_is)
-    aids = staticmethod(repairs.aids)
+
+    def aids(self, game: Game, view: View, legal: list[int]) -> dict[str, Any]:
+        return repairs.aids(view, legal, bool(game.rule_values()["dismiss_new_card"]))
 
     def hint_spoils(self, game: Game) -> bool:
         return bool(game.rule_values()["challenges"])

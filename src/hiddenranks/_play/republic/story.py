@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from hiddenranks._play.words import YOU, Words, joined, named
+from hiddenranks._common.words import YOU, Words, joined
 from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.republic.cards import OFFICES, ORDINARY, card_name
+from hiddenranks.envs.republic.text.notation import OFFICE_WORDS
 
-OFFICE_WORDS = named(OFFICES, "国王 皇后 领主 主教 骑士 士兵")
 _BALLOTS = {
     None: Words("{who} voted in secret.", "{who}已秘密投票。"),
     "support": Words("{who} voted for.", "{who}投了赞成票。"),

@@ -10,6 +10,10 @@ class Words(NamedTuple):
     en: str
     zh: str
 
+    def in_language(self, language: str) -> str:
+        """`language` is one of `LANGUAGES`."""
+        return self.en if language == "en" else self.zh
+
     def fill(self, **parts: "Words | int | str") -> "Words":
         english = {key: each.en if isinstance(each, Words) else each for key, each in parts.items()}
         chinese = {key: each.zh if isinstance(each, Words) else each for key, each in parts.items()}
@@ -34,4 +38,5 @@ def joined(names: Sequence[Words]) -> Words:
     return Words(english, "、".join(name.zh for name in names))
 
 
+LANGUAGES = Words._fields
 YOU = Words("you", "你")

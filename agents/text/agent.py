@@ -4,7 +4,7 @@ import inspect
 import json
 import os
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,20 +12,23 @@ from hiddenranks._common import interruptible, outputs
 from hiddenranks._common.errors import InputError, brief, user_path, whole
 from hiddenranks.agents.agent import BatchedAgent, BuiltInAgent, env_in_play
 from hiddenranks.agents.loading import load
-from hiddenranks.agents.replies import ReplyReader
-from hiddenranks.agents.waiting import Waiter
+from hiddenranks.agents.text.prompts import Prompter
+from hiddenranks.agents.text.replies import ReplyReader
+from hiddenranks.agents.text.waiting import Waiter
 from hiddenranks.envs.actions import legal_actions
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.adapters.protocol import Traits, has
 from hiddenranks.envs.game import Game
-from hiddenranks.envs.notation import legal_moves, spell
+from hiddenranks.envs.notation import spell
 from hiddenranks.envs.records.files import append
 
 REPLIES = "replies"
 BAD_REPLIES = "bad_replies"
 FALLBACKS = "fallbacks"
 _FORMAT = 1  # of a transcript's line
+_HISTORY = 20  # events in a prompt that stands alone
 
+_Message = dict[str, str]
 _Key = tuple[int, ...]  # a game's id, how many actions it has had, and the last of them
 
 
@@ -49,10 +52,15 @@ class TextAgent(BuiltInAgent):
             the agent.
         retries: How many times a bad reply is asked for again, with the reason.
         fallback: The built-in agent or network that decides once those are used up.
-        history: How many of the latest events the prompt lists.
+        history: The prompt tells what has happened since the seat's last turn, and earlier events
+            up to this many in all. By default 20, and in a chat 0.
         concurrency: How many games may wait on replies at once, each in a thread.
         transcript: A file to add every prompt and reply to, as JSON Lines.
         name: For results. By default the function's.
+        language: Of the prompts: `"en"` or `"zh"`.
+        style: With `"standalone"` the function takes one string. With `"chat"` it takes the seat's
+            messages so far in that game, as a list of dicts with `role` and `content`.
+        template: Your own layout of a prompt, as for `Prompter`.
 
     Example:
         evaluate("republic", TextAgent(ask_my_model, concurrency=16), "greedy", 100)
@@ -62,26 +70,30 @@ class TextAgent(BuiltInAgent):
 
     def __init__(
         self,
-        function: Callable[[str], Any],
+        function: Callable[[Any], Any],
         *,
         retries: int = 2,
         fallback: Any = "random",
-        history: int = 20,
+        history: int | None = None,
         concurrency: int = 1,
         transcript: str | os.PathLike[str] | None = None,
         name: str | None = None,
+        language: str = "en",
+        style: str = "standalone",
+        template: str | None = None,
     ) -> None:
         if not callable(function):
             raise InputError(f"TextAgent takes a function of a prompt, not {brief(function)}")
         self.name = str(name or getattr(function, "__name__", "text").strip("<>"))
         self._function = function
-        self._fallback = load(fallback)
-        if not isinstance(self._fallback, BatchedAgent):
-            raise InputError(
-                f"fallback must be a built-in agent or a network, not {brief(fallback)}"
-            )
+        self._fallback = load_fallback(fallback)
         self._retries = whole("retries", retries, 0, 100)
-        self._history = whole("history", history, 0, 100_000)
+        self._is_chat = Prompter(style=style).style == "chat"
+        usual_history = 0 if self._is_chat else _HISTORY
+        self._prompter = Prompter(
+            language, style, template, usual_history if history is None else history
+        )
+        self._chats: dict[tuple[int, int], list[_Message]] = {}  # by game and seat
         self._concurrency = whole("concurrency", concurrency, 1, 1024)
         self._transcript = None if transcript is None else user_path(transcript).absolute()
         if self._transcript:  # So that a bad path costs no reply.
@@ -94,15 +106,21 @@ class TextAgent(BuiltInAgent):
         self._failed: dict[_Key, BaseException] = {}
         if has(function, "reseed"):  # Otherwise nothing says what the function may remember.
             self.reseed = self._reseed
+        if self._is_chat:
+            self.game_over = self._end_chat
 
     def content(self, with_seed: bool) -> object:
-        return self._function, self._fallback, self._retries, self._history
+        return self._function, self._fallback, self._retries, self._prompter
 
     def _reseed(self, seed: int) -> None:
         self._decided.clear()
         self._failed.clear()
+        self._chats.clear()
         self._fallback.reseed(seed)
         self._function.reseed(seed)  # type: ignore[attr-defined]
+
+    def _end_chat(self, env: Env, seat: int) -> None:
+        self._chats.pop((env.game_id, seat), None)
 
     def check_game(self, game: Game) -> None:
         """Refuse a game that its fallback cannot play.
@@ -117,26 +135,12 @@ class TextAgent(BuiltInAgent):
         return self._counts.copy()
 
     def prompt(self, env: Any) -> str:
-        """What the function would be asked now.
+        """What the function would be asked now. In a chat, that is its last message.
 
         Args:
             env: With the seat to act as this agent's.
         """
-        inner = self._in_play(env)
-        game = inner.game
-        agent = inner.agent_selection
-        seat = inner.seat_of(agent)
-        events = inner.history(agent, last=self._history)
-        told = [game.tell(event) for event in events if event["event"] != "start"]
-        moves = (spell(game, seat, each) for each in legal_moves(game, inner.raw_states))
-        parts = [
-            game.short_rules(),
-            f"You are {agent}. {game.describe(inner.view(agent))}",
-            "\n".join(["The latest events:", *told]) if told else "",
-            f"Legal actions: {', '.join(moves)}",
-            "End your reply with a line that holds one legal action, and nothing else.",
-        ]
-        return "\n\n".join(filter(None, parts))
+        return self._prompter.prompt(self._in_play(env))
 
     def act(self, env: Any) -> int:
         """The action for the seat whose turn it is. A forced one is not asked for.
@@ -211,33 +215,40 @@ class TextAgent(BuiltInAgent):
 
     def _talk(self, env: Env, waiter: Waiter) -> _Talk:
         prompt = self.prompt(env)
-        reader = ReplyReader(env)
+        reader = ReplyReader(env, self._prompter.language)
         exchanges: list[_Exchange] = []
         while len(exchanges) <= self._retries and not waiter.cancelled:
-            reply = self._function(prompt)
+            reply = self._function(self._asking(env, exchanges, prompt))
             while inspect.isawaitable(reply):
                 reply = waiter.result(reply)
             try:
                 actions = reader.actions(reply)
             except InputError as error:
                 exchanges.append(_Exchange(prompt, str(reply), str(error)))
-                prompt += f"\n\nYour last reply was refused: {error}. Try again."
+                refusal = self._prompter.refusal(str(error))
+                prompt = refusal if self._is_chat else f"{prompt}\n\n{refusal}"
             else:
                 return _Talk(actions, [*exchanges, _Exchange(prompt, reply, None)])
         return _Talk([], exchanges)
 
+    def _asking(self, env: Env, refused: list[_Exchange], prompt: str) -> str | list[_Message]:
+        """What the function is handed. A chat's messages are copies, which it may change."""
+        if not self._is_chat:
+            return prompt
+        system = self._prompter.system(env)
+        opening = [{"role": "system", "content": system}] if system else []
+        earlier = map(dict, self._chats.get((env.game_id, env.actor()), []))
+        return [*opening, *earlier, *_messages(refused), {"role": "user", "content": prompt}]
+
     def _settle(self, env: Env, actions: list[int], talk: list[_Exchange]) -> int:
         bad = len(talk) - bool(actions)
         self._counts.update({REPLIES: len(talk), BAD_REPLIES: bad, FALLBACKS: int(not actions)})
-        twin = env.clone()
-        if not actions:
-            actions = [self._fallback.act(env)]
-            if env.game.begins_move(env.raw_states[0]):  # It decides the whole move.
-                twin.step(actions[0])
-                actions.append(self._fallback.act(twin))
-        elif actions[1:]:
-            twin.step(actions[0])
+        if self._is_chat:
+            self._chats.setdefault((env.game_id, env.actor()), []).extend(_messages(talk))
+        actions = actions or whole_move(self._fallback, env)
         if actions[1:]:
+            twin = env.clone()
+            twin.step(actions[0])
             self._decided[_key(env.game_id, twin)] = actions[1]
         self._keep(env, talk, actions)
         return actions[0]
@@ -249,6 +260,30 @@ class TextAgent(BuiltInAgent):
             played = {"played": spell(env.game, seat, actions)}
             lines = (json.dumps(head | each._asdict() | played) + "\n" for each in talk)
             append(self._transcript, "".join(lines).encode())
+
+
+def load_fallback(fallback: Any) -> BatchedAgent:
+    """The agent that decides when a model has used up its retries."""
+    loaded = load(fallback)
+    if not isinstance(loaded, BatchedAgent):
+        raise InputError(f"fallback must be a built-in agent or a network, not {brief(fallback)}")
+    return loaded
+
+
+def whole_move(agent: BatchedAgent, env: Env) -> list[int]:
+    """Its next action, and the one after if the two make a move."""
+    first = agent.act(env)
+    if not env.game.begins_move(env.raw_states[0]):
+        return [first]
+    twin = env.clone()
+    twin.step(first)
+    return [first, agent.act(twin)]
+
+
+def _messages(exchanges: Iterable[_Exchange]) -> Iterator[_Message]:
+    for exchange in exchanges:
+        yield {"role": "user", "content": exchange.prompt}
+        yield {"role": "assistant", "content": exchange.reply}
 
 
 def _key(game_id: int, env: Env) -> _Key:

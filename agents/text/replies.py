@@ -9,12 +9,43 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from hiddenranks._common.errors import InputError, brief
+from hiddenranks._common.words import Words
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.notation import legal_moves, spell, words_of
 
+_LONGEST_REPLY = 1 << 21  # characters: more than any model writes at once
 _MOST_CHARACTERS = 1 << 15  # of an answer, without its reasoning; only the end of more is read
 _LONGEST_LINE = 400  # that may hold just a move
 _MOST_MARKS = 200
+
+
+_TOO_LONG = Words("it is longer than {limit:,} characters", "回复超过了 {limit:,} 个字符")
+_EMPTY = Words("it holds no answer", "回复里没有答案")
+_SEVERAL = Words(
+    "it names several actions: {moves}; give just one", "回复给出了多个行动：{moves}；请只给一个"
+)
+_ENDS_IN_A_LIST = Words(
+    "it ends in a list, as if it was cut off; end with just one action",
+    "回复以列表结尾，像是被截断了；请只用一个行动结尾",
+)
+_TOO_MANY_MARKS = Words(
+    "it marks too many things as its answer; give just one action",
+    "回复标出的答案太多；请只给一个行动",
+)
+_STILL_REASONING = Words(
+    "it was cut off inside its reasoning; reason less, and then answer",
+    "回复在思考中途被截断了；请少想一些，然后作答",
+)
+_HALF_A_MOVE = Words(
+    "it names a piece, and not where that goes", "回复只给出了棋子，没有给出它要去的位置"
+)
+# The engine gives its causes in English only.
+_NO_ACTION = Words("{cause}", "{text} 不是一个行动；请照合法行动列表里的写法回答")
+_ILLEGAL = Words("{cause}", "{text} 现在不是合法行动；请从合法行动列表里选")
+
+
+class _Refusal(Exception):
+    """Its argument is the `Words` that say why."""
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -54,7 +85,7 @@ _MARKUP = _pattern(r"\\(?:text\w{0,2}|math\w\w)\b|[\\{}\[\]()【】「」*`\"'�
 _EDGES = _pattern(r"^[\W_]+|[\s_.!>。\uff01]+$")
 _DOUBT = _pattern(
     r"n['\u2019]t\b|\b(?:no|not|never|wait|hmm+|but|however|actually|instead|rather|avoid|bad|worse"
-    r"|worst|wrong|weak|blunder|mistake|loses|maybe|if|or)\b|\?"
+    r"|worst|wrong|weak|blunder|mistake|loses|maybe|if|or)\b|[?？不但或别错]|等等|如果|也许|改为"
 )
 _EXPLANATION = _pattern(r"\W{1,12}(?:reason|reasoning|explanation|rationale)\W{0,4}:")
 _UNFINISHED = re.compile(r"[.!\n][^.!\n]{0,2000}[\w,;:]\Z")
@@ -66,27 +97,50 @@ class _Line(NamedTuple):
 
 
 class ReplyReader:
-    """For the decision that an environment is waiting for."""
+    """For the decision that an environment is waiting for. It refuses in this `language`."""
 
-    def __init__(self, env: Env) -> None:
+    def __init__(self, env: Env, language: str = "en") -> None:
         self._env = env
+        self._language = language
         self._view = env.view(env.agent_selection)
 
-    def actions(self, reply: object) -> list[int]:
-        """Those of the one legal move that a reply gives. Otherwise an error says what is wrong."""
+    def actions(self, reply: object, *, whole_move: bool = False) -> list[int]:
+        """Those of the one legal move that a reply gives. Otherwise an error says what is wrong.
+
+        Unless `whole_move`, the first half of a move is an answer too.
+        """
         if not isinstance(reply, str):
             raise InputError(f"a reply is text, not {brief(reply)}")
+        try:
+            actions = self._legal(self._answer(reply))
+            begins_move = self._env.game.begins_move(self._env.raw_states[0])
+            if whole_move and begins_move and len(actions) == 1:
+                raise _Refusal(_HALF_A_MOVE)
+        except _Refusal as refusal:
+            raise InputError(refusal.args[0].in_language(self._language)) from None
+        return actions
+
+    def _answer(self, reply: str) -> str:
+        if len(reply) > _LONGEST_REPLY:
+            raise _Refusal(_TOO_LONG.fill(limit=_LONGEST_REPLY))
         answer = _without_reasoning(reply).rstrip()[-_MOST_CHARACTERS:]
         answer = _SPECIAL_TOKEN.sub("", answer).strip()
         lines = [line for line in answer.splitlines() if _bare(line[:_LONGEST_LINE])]
         if not lines:
-            raise InputError("it holds no answer")
+            raise _Refusal(_EMPTY)
 
         candidates = self._candidates(answer, lines)
         moves = self._naming_moves(candidates)
         if len(moves) > 1:
-            raise InputError(f"it names several actions: {brief(moves)}; give just one")
-        return self._env.parse_action(moves[0] if moves else _bare(candidates[-1]))
+            raise _Refusal(_SEVERAL.fill(moves=brief(moves)))
+        return moves[0] if moves else _bare(candidates[-1])
+
+    def _legal(self, text: str) -> list[int]:
+        try:
+            return self._env.parse_action(text)
+        except InputError as error:
+            words = _NO_ACTION if self._move(text) is None else _ILLEGAL
+            raise _Refusal(words.fill(cause=str(error), text=brief(text))) from None
 
     def _candidates(self, answer: str, lines: list[str]) -> list[str]:
         """All that claims to be the answer. Without any, the last line, for its refusal's sake."""
@@ -114,7 +168,7 @@ class ReplyReader:
         if _HEADING.fullmatch(before[-1][:_LONGEST_LINE]):
             return [line._replace(marked=True) for line in found]
         if _LIST_ITEM.match(lines[-1]) and not found[-1].marked:
-            raise InputError("it ends in a list, as if it was cut off; end with just one action")
+            raise _Refusal(_ENDS_IN_A_LIST)
         return found
 
     def _amid_prose(self, answer: str, lines: list[str]) -> list[str]:
@@ -144,7 +198,7 @@ class ReplyReader:
         """Those that name a move, with one for each move."""
         distinct = list(dict.fromkeys(_unwrapped(text).words for text in texts))
         if len(distinct) > _MOST_MARKS:
-            raise InputError("it marks too many things as its answer; give just one action")
+            raise _Refusal(_TOO_MANY_MARKS)
         by_move = {self._move(words): words for words in distinct}
         return [words for move, words in by_move.items() if move is not None]
 
@@ -170,7 +224,7 @@ def _without_reasoning(reply: str) -> str:
         start = tag.end()
         reasoning = bool(tag["opens"])
     if reasoning:
-        raise InputError("it was cut off inside its reasoning; reason less, and then answer")
+        raise _Refusal(_STILL_REASONING)
     return "\n".join([*kept, reply[start:]])
 
 

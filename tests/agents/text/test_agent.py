@@ -1,8 +1,10 @@
 """Agents that speak text, with scripted functions in place of a model."""
 
 import asyncio
+import copy
 import itertools
 import json
+import re
 import threading
 
 import pytest
@@ -11,6 +13,7 @@ from hiddenranks import agents
 from hiddenranks.agents import TextAgent
 from hiddenranks.envs import Env, InputError, records
 from hiddenranks.eval import evaluate, tournament
+from hiddenranks.text import Prompter
 from playing import started
 
 SHORT = {"preset": "tiny"}
@@ -20,16 +23,40 @@ def first_legal(prompt):
     return prompt.partition("Legal actions: ")[2].partition("\n")[0].split(", ")[0]
 
 
-def test_a_prompt_holds_only_what_its_seat_knows(game):
-    env, player, agent = started(game), agents.load("heuristic"), TextAgent(first_legal)
-    for step in range(40):
-        if env.in_play and step % 3 == 0:
-            assert agent.prompt(env) == agent.prompt(env.resample(env.agent_selection, step))
-        env.step(player.act(env) if env.in_play else None)
-        if step == 20:
-            assert {"republic": "appoint seat=player_", "junqi": "move side=red"}[
-                game
-            ] in agent.prompt(env)
+def test_its_prompt_stands_alone(game):
+    env = started(game)
+    assert TextAgent(first_legal).prompt(env) == Prompter(style="standalone").prompt(env)
+
+
+def test_a_chat_has_the_rules_once_and_each_seats_own_messages(game):
+    chats = []
+
+    def model(messages):
+        chats.append(copy.deepcopy(messages))
+        turns = (each["content"] for each in messages if "Legal actions: " in each["content"])
+        reply = first_legal([*turns][-1]) if len(chats) > 1 else "Hmm."
+        messages[-1].clear()
+        return reply
+
+    agent, env = TextAgent(model, style="chat"), started(game)
+    system, opening = Prompter().system(env), Prompter().prompt(env)
+    for _ in range(24):
+        env.step(agent.act(env))
+    assert chats[0] == [{"role": "system", "content": system}, {"role": "user", "content": opening}]
+    assert chats[1][:3] == [*chats[0], {"role": "assistant", "content": "Hmm."}]
+    assert chats[1][3]["content"].startswith("Your last reply was refused: ")
+    assert max(map(len, chats)) >= 6
+    for chat in chats:
+        assert [x["role"] for x in chat[2:]] == ["assistant", "user"] * (len(chat) // 2 - 1)
+        turns = "".join(each["content"] for each in chat[1:])
+        assert len(set(re.findall(r"You are (red|blue|player \d)", turns))) == 1
+
+
+def test_a_chat_is_forgotten_when_its_game_ends(game):
+    agent = TextAgent(lambda chat: first_legal(chat[-1]["content"]), style="chat")
+    (row,) = evaluate(game, agent, "random", 6, rules=SHORT).replies
+    assert row["replies"] > 0 == row["bad_replies"]
+    assert not agent._chats
 
 
 @pytest.mark.parametrize("form", ["{}", "Hmm.\n\n**Action: `{}`**\n", "```\n{}\n```", '"{}".'])
@@ -141,16 +168,6 @@ def test_one_exception_forfeits_one_game_and_no_other_is_asked_twice(game, concu
     assert next(calls) - 1 == row["replies"] == len(lines) == len(asked)
 
 
-def test_the_short_rules_give_junqis_ground_and_republics_majority():
-    prompt = TextAgent(first_legal).prompt
-    ground = (
-        "Railways: a11-a2 a11-e11 e11-e2 a7-e7 c7-c6 a6-e6 a2-e2.\nHeadquarters: b12 d12 b1 d1."
-    )
-    assert ground in prompt(started("junqi", preset="classic"))
-    majorities = "table", "voters", "with_proposer"
-    assert len({prompt(started("republic", majority=each)) for each in majorities}) == 3
-
-
 def test_the_latest_events_are_the_end_of_the_history_and_are_the_callers_own(game):
     env, player = started(game, **SHORT), agents.load("greedy")
     while True:
@@ -174,5 +191,5 @@ def test_a_move_asks_for_no_more_of_the_past_than_its_prompt_lists(game, monkeyp
     monkeypatch.setattr(Env, "history", measured)
     monkeypatch.setattr(Env, "information_state", None)
     rules = {"republic": {}, "junqi": {"preset": "small"}}[game]
-    evaluate(game, TextAgent(first_legal, history=3), "greedy", 2, rules=rules)
-    assert max(sizes) == 3
+    evaluate(game, TextAgent(first_legal, history=9), "greedy", 2, rules=rules)
+    assert max(sizes) == 9

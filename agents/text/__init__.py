@@ -1,0 +1,1 @@
+"""Agents that read and write text: their prompts, their replies, and `TextAgent`."""
