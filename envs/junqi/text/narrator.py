@@ -29,6 +29,7 @@ from hiddenranks.envs.parts.narrator import Narrator
 _Piece: TypeAlias = dict[str, Any]  # an entry of a view's "pieces"
 
 _LISTING_ORDER = (*KIND_NAMES[MARSHAL - 1 :: -1], *KIND_NAMES[MARSHAL:])  # ranks first, downwards
+_RANKS = (2 << MARSHAL) - (1 << ENGINEER)  # as a set of kinds
 _CONSEQUENCES = "promotion", "conversion", "veteran_promotion", "demotion"
 _CONSEQUENCES_OF_ARMS = "counter_promotion", "last_stand"
 
@@ -242,8 +243,10 @@ class JunqiNarrator(Narrator):
                 ARM_NAMES[(victim >> 4) - 1], KIND_NAMES[(victim & VICTIM_KIND) - 1]
             )
             facts.append(self.say(Words("beat your {piece}", "胜过你的{piece}"), piece=beaten))
-        words = Words("can be {kinds}", "可能是{kinds}")
-        facts.append(self.say(words, kinds=self._kinds_in(self._suspects(piece, view, me))))
+        suspects = self._suspects(piece, view, me)
+        if suspects & _RANKS != _RANKS or not facts:  # A list of nearly all would tell nothing.
+            words = Words("can be {kinds}", "可能是{kinds}")
+            facts.append(self.say(words, kinds=self._kinds_in(suspects)))
         return self.listed(facts)
 
     def _kinds_in(self, suspects: int) -> str:
