@@ -1,4 +1,4 @@
-"""The text environments: what a step costs, how long prompts are, and how good the coach is.
+"""The text environments: what a step costs, how long prompts are, and how the coach ranks agents.
 
 Run it as `python -m benchmarks.text PART`. The part `tokens` needs `transformers`, and downloads a
 tokenizer.
@@ -6,12 +6,17 @@ tokenizer.
 
 import argparse
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from hiddenranks.eval import evaluate
+from hiddenranks import agents
+from hiddenranks._common.arrays import Array
+from hiddenranks.agents.text.agent import whole_move
+from hiddenranks.agents.text.prompts import legal_names
+from hiddenranks.envs import Env
+from hiddenranks.envs.registry import make_game
 from hiddenranks.text import Coach, TextEnv
 
 _GAMES = {"republic": 400, "junqi": 40}
@@ -21,7 +26,7 @@ _RULES: list[tuple[str, dict[str, Any]]] = [
     ("junqi", {"preset": "classic"}),
 ]
 _TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
-_COACHED_GAMES = {"republic": 400, "junqi": 40}
+_POSITIONS = 200
 
 
 class Step(NamedTuple):
@@ -78,32 +83,47 @@ def _tokens() -> Iterator[list[str]]:
             yield [" ".join([game, *rules.values()]), language, *(f"{x:,.0f}" for x in sizes)]
 
 
-class _Pupil:
-    """It always makes the coach's best move."""
+def regrets_of(names: list[str], envs: Iterable[Env], coach: Coach) -> Array:
+    """(positions, agents): of the move that each agent would make there."""
+    players = [agents.load(name) for name in names]
+    rows = []
+    for env in envs:
+        found = coach.judge(env)
+        assert found is not None
+        moves = [found.actions.index(whole_move(player, env)) for player in players]
+        rows.append(found.regrets[moves])
+    return np.array(rows)
 
-    def __init__(self) -> None:
-        self._coach = Coach()
-        self._left: list[int] = []
-        self.seconds: list[float] = []
 
-    def act(self, env: Any) -> int:
-        if not self._left:
-            began = time.process_time()
-            found = self._coach.judge(env)
-            self.seconds.append(time.process_time() - began)
-            assert found is not None
-            self._left = found.actions[found.values.argmax()].copy()
-        return self._left.pop(0)
+def _positions(game: str) -> Iterator[Env]:
+    """One with a choice from each of some games among `expert`s."""
+    player = agents.load("expert")
+    generator = np.random.default_rng(0)
+    for seed in range(_POSITIONS):
+        env = Env(make_game(game))
+        env.reset(seed=seed)
+        choices = []
+        while env.in_play:
+            if len(legal_names(env)) > 1:
+                choices.append(env.clone())
+            for action in whole_move(player, env):
+                env.step(action)
+        yield choices[generator.integers(len(choices))]
 
 
 def _coach() -> Iterator[list[str]]:
-    yield ["game", "against", "games", "score", "95% interval", "ms a decision"]
-    for game, games in _COACHED_GAMES.items():
-        pupil = _Pupil()
-        found = evaluate(game, pupil, "expert", games)
-        interval = f"{100 * found.low:.1f} to {100 * found.high:.1f}"
-        cost = f"{1e3 * np.mean(pupil.seconds[1:]):.0f}"
-        yield [game, "expert", str(found.games), f"{found.score:.1%}", interval, cost]
+    names = ["random", "greedy", "heuristic", "champion"]
+    yield ["game", *names, "ms a decision"]
+    coach = Coach()
+    for game in _GAMES:
+        envs = list(_positions(game))
+        coach.judge(envs[0])  # to compile
+        began = time.process_time()
+        regrets = regrets_of(names, envs, coach)
+        cost = 1e3 * (time.process_time() - began) / len(envs)
+        margins = 1.96 * regrets.std(axis=0, ddof=1) / len(envs) ** 0.5
+        cells = (f"{x:.3f} ± {y:.3f}" for x, y in zip(regrets.mean(axis=0), margins, strict=True))
+        yield [game, *cells, f"{cost:.0f}"]
 
 
 def main() -> None:

@@ -8,12 +8,12 @@ from benchmarks import beside, strangers
 from benchmarks.checkouts import in_turns, ratios
 from benchmarks.exchange import Exchange
 from benchmarks.setups import guessed, setups_of
-from benchmarks.text import steps_of
+from benchmarks.text import regrets_of, steps_of
 from hiddenranks import agents
 from hiddenranks.envs import republic_v0
 from hiddenranks.envs.junqi_v0 import Setup
 from hiddenranks.eval import evaluate
-from hiddenranks.text import TextEnv
+from hiddenranks.text import Coach, TextEnv
 
 
 def test_a_machine_that_slows_down_favours_neither_side():
@@ -68,3 +68,11 @@ def test_a_text_step_is_timed_alone_and_numbered_within_its_game():
     assert {step.seconds for step in steps} == {1}
     assert [step.number for step in steps].count(0) == 2
     assert all("Legal actions: " in step.prompt for step in steps)
+
+
+def test_a_regret_is_that_of_the_agents_own_move():
+    env = republic_v0.env()
+    env.reset(seed=0)
+    found = Coach().judge(env)
+    move = env.action_name(agents.load("random").act(env))
+    assert regrets_of(["random"], [env], Coach()) == found.regrets[found.moves.index(move)] > 0

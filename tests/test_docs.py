@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy.stats import trim_mean
 
-from hiddenranks import __version__, agents
+from hiddenranks import __version__, agents, text
 from hiddenranks.envs import Env, SingleSeatEnv, SingleSeatVectorEnv
 from hiddenranks.envs.junqi_v0 import Setup
 from hiddenranks.eval.protocols.protocol import protocol_names
@@ -20,7 +20,8 @@ from layouts import LAYOUTS, table
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MADE_BY_USERS = [SingleSeatEnv, SingleSeatVectorEnv, SingleSeatVecEnv, ScoringPolicy, Setup]
-MADE_BY_USERS += [agents.Beliefs, agents.Lookahead]
+MADE_BY_USERS += [agents.Beliefs, agents.Lookahead, agents.TextAgent]
+MADE_BY_USERS += [text.Coach, text.Prompter, text.TextAECEnv, text.TextEnv]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 

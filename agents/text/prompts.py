@@ -162,13 +162,13 @@ def _checked(template: object) -> str:
     for name in parsed.get_identifiers():
         if name not in _PARTS:
             raise InputError(unknown("part of a template", name, _PARTS))
-    return template
+    return "\n".join(line.rstrip() for line in template.splitlines())
 
 
 def _without_empty_lines(template: str, parts: dict[str, str]) -> str:
     """The template, filled in. A line or a paragraph that had only empty parts is left out."""
     paragraphs = []
-    for paragraph in "\n".join(template.splitlines()).split("\n\n"):
+    for paragraph in template.split("\n\n"):
         lines = (string.Template(line).substitute(parts) for line in paragraph.split("\n"))
         paragraphs.append("\n".join(filter(None, lines)))
     return "\n\n".join(filter(None, paragraphs))

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import sys
 
 import gymnasium
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pettingzoo.test import api_test
 
 from hiddenranks.envs import InputError
 from hiddenranks.text import Coach, Prompter, TextAECEnv, TextEnv
@@ -39,6 +41,15 @@ def test_gymnasium_accepts_it(game):
     assert prompts == tuple(make(game).reset(seed=seed)[0] for seed in (0, 1))
     *_, infos = envs.step((infos["legal"][0][0], "?"))
     assert [each is None for each in infos["error"]] == [True, False]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # It advises arrays.
+def test_pettingzoo_accepts_it_but_for_wanting_arrays(game, monkeypatch):
+    module = sys.modules[api_test.__module__]
+    monkeypatch.setattr(
+        module, "_test_observation_space_compatibility", lambda *given, **more: None
+    )
+    api_test(TextAECEnv(game, preset="tiny"), 100)
 
 
 @pytest.mark.parametrize("game", RULES)

@@ -205,7 +205,7 @@ def test_earlier_events_make_up_the_history():
 def test_a_template_lays_the_parts_out():
     env = started("republic")
     parts = {x: Prompter(template=f"${x}").prompt(env) for x in ("task", "legal", "rules")}
-    prompter = Prompter(template='{"do": "$task"} for $$1\r\n\r\n$legal\n')
+    prompter = Prompter(template='{"do": "$task"} for $$1 \r\n  \r\n$legal\n')
     assert prompter.prompt(env) == f'{{"do": "{parts["task"]}"}} for $1\n\n{parts["legal"]}'
     assert prompter.system(env).startswith(parts["rules"])
     assert Prompter(template="$rules $legal").system(env) == ""
