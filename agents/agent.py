@@ -36,11 +36,17 @@ def draw(policies: Array, keys: Array) -> Array:
     return actions
 
 
-def env_in_play(env: Any, wanted: str) -> Env:
-    """The environment inside any wrappers, if a seat is to act there. `wanted` begins the error."""
+def unwrapped(env: Any, wanted: str) -> Env:
+    """The environment inside any wrappers. `wanted` begins the error."""
     inner = getattr(env, "unwrapped", None)
     if not isinstance(inner, Env):
         raise InputError(f"{wanted}, not {brief(env)}")
+    return inner
+
+
+def env_in_play(env: Any, wanted: str) -> Env:
+    """The same, if a seat is to act there."""
+    inner = unwrapped(env, wanted)
     inner.require_start()
     if not inner.in_play:
         raise InputError("the game is over, so no one is to act: call step(None) or reset()")

@@ -84,11 +84,11 @@ class Coach:
         if not self.searcher.traits.recurrent:
             return env
         twin = env.rewound()
-        for action in [*env.log.actions, None]:
+        for action in env.log.actions:
             if twin.actor() == env.actor():
                 self.searcher.unaided.policy(twin)
-            if action is not None:
-                twin.step(action)
+            twin.step(action)
+        self.searcher.unaided.policy(twin)
         return twin
 
 

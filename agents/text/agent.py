@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hiddenranks._common import interruptible, outputs
-from hiddenranks._common.errors import InputError, brief, user_path, whole
+from hiddenranks._common.errors import InputError, brief, one_of, user_path, whole
 from hiddenranks.agents.agent import BatchedAgent, BuiltInAgent, env_in_play
 from hiddenranks.agents.loading import load
-from hiddenranks.agents.text.prompts import Prompter
+from hiddenranks.agents.text.prompts import STYLES, Prompter
 from hiddenranks.agents.text.replies import ReplyReader
 from hiddenranks.agents.text.waiting import Waiter
 from hiddenranks.envs.actions import legal_actions
@@ -88,7 +88,7 @@ class TextAgent(BuiltInAgent):
         self._function = function
         self._fallback = load_fallback(fallback)
         self._retries = whole("retries", retries, 0, 100)
-        self._is_chat = Prompter(style=style).style == "chat"
+        self._is_chat = one_of("style", style, STYLES) == "chat"
         usual_history = 0 if self._is_chat else _HISTORY
         self._prompter = Prompter(
             language, style, template, usual_history if history is None else history

@@ -6,6 +6,7 @@ from typing import Any
 
 from hiddenranks._common.errors import InputError, brief, one_of, unknown, whole
 from hiddenranks._common.words import LANGUAGES, Words
+from hiddenranks.agents.agent import unwrapped
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.notation import legal_moves, move_names
@@ -14,8 +15,9 @@ from hiddenranks.envs.parts.narrator import Narrator
 
 _PARTS = "rules", "events", "position", "aids", "task", "legal", "instruction"
 _TURN = "$events\n\n$position\n\n$aids\n\n$task\n$legal"
-_STYLES = {"chat": _TURN, "standalone": f"$rules\n\n{_TURN}\n\n$instruction"}
+STYLES = {"chat": _TURN, "standalone": f"$rules\n\n{_TURN}\n\n$instruction"}
 _LONGEST_TEMPLATE = 100_000  # characters
+_WANTED = "a prompt is written for one of our environments"
 
 _INSTRUCTION = Words(
     "You may think first. End your reply with a line that holds only one legal action.",
@@ -55,8 +57,8 @@ class Prompter:
         history: int = 0,
     ) -> None:
         self.language = one_of("language", language, LANGUAGES)
-        self.style = one_of("style", style, _STYLES)
-        self.template = _STYLES[self.style] if template is None else _checked(template)
+        style = one_of("style", style, STYLES)
+        self.template = STYLES[style] if template is None else _checked(template)
         self.history = whole("history", history, 0, 100_000)
         self._parts = frozenset(string.Template(self.template).get_identifiers())
 
@@ -68,7 +70,7 @@ class Prompter:
         """
         if "rules" in self._parts:
             return ""
-        rules = _rules(_inner(env).game, self.language)
+        rules = _rules(unwrapped(env, _WANTED).game, self.language)
         return f"{rules}\n\n{_INSTRUCTION.in_language(self.language)}".lstrip()
 
     def prompt(self, env: Any, agent: str | None = None) -> str:
@@ -78,7 +80,7 @@ class Prompter:
             env: From `republic_v0.env` or `junqi_v0.env`, wrapped or not.
             agent: As in `"player_0"`. By default the one to act.
         """
-        inner = _inner(env)
+        inner = unwrapped(env, _WANTED)
         inner.require_start()
         agent = inner.agent_selection if agent is None else agent
         parts = dict.fromkeys(_PARTS, "") | self._parts_for(inner, agent)
@@ -140,13 +142,6 @@ def legal_names(env: Env) -> list[str]:
     if not env.in_play:
         return []
     return move_names(env.game, env.raw_states, legal_moves(env.game, env.raw_states))
-
-
-def _inner(env: Any) -> Env:
-    inner = getattr(env, "unwrapped", None)
-    if not isinstance(inner, Env):
-        raise InputError(f"a prompt is written for one of our environments, not {brief(env)}")
-    return inner
 
 
 def _checked(template: object) -> str:

@@ -10,6 +10,7 @@ import sys
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterable
+from numbers import Real
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -151,6 +152,12 @@ def whole(what: str, value: object, low: int, high: int) -> int:
     if number is None or not low <= number <= high:
         raise InputError(f"{what} must be a whole number from {low} to {high}, not {brief(value)}")
     return number
+
+
+def real(what: str, value: object, low: float, high: float) -> float:
+    if isinstance(value, bool) or not (isinstance(value, Real) and low <= float(value) <= high):
+        raise InputError(f"{what} must be a number from {low} to {high}, not {brief(value)}")
+    return float(value)
 
 
 def true_or_false(what: str, value: object) -> bool:

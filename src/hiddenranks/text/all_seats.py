@@ -10,7 +10,6 @@ from hiddenranks._common.errors import IllegalActionError, InputError, suggests_
 from hiddenranks.agents.text.prompts import Prompter
 from hiddenranks.envs.actions import legal_actions
 from hiddenranks.envs.adapters.aec import Env
-from hiddenranks.envs.adapters.player import GIVE_UP
 from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.registry import make_game
 from hiddenranks.text.spaces import AnyText
@@ -127,7 +126,7 @@ class TextAECEnv(AECEnv):  # type: ignore[misc]
             self._was_dead_step(action)
             return
         self._last[agent] = ruling = self._umpire.rule_on(self._env, action, self._last[agent])
-        for each in (GIVE_UP,) if ruling.forfeits else ruling.actions:
+        for each in ruling.actions:
             self._env.step(each)
         self._cumulative_rewards[agent] = 0.0
         self._go_on(costs={agent: ruling.reward})

@@ -5,7 +5,6 @@ import itertools
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from numbers import Real
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,7 +12,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from hiddenranks._common import files, folders
-from hiddenranks._common.errors import InputError, brief, one_of, user_path, whole
+from hiddenranks._common.errors import InputError, one_of, real, user_path, whole
 from hiddenranks._jobs.job import Job
 from hiddenranks._jobs.runner import Backend
 from hiddenranks.agents.coach import as_coach
@@ -78,8 +77,7 @@ def write_positions(
     games = whole("games", games, 1, _MOST)
     seed = whole("seed", seed, 0, 2**63 - 1)
     suffix = one_of("format", format, _WRITERS)
-    if not (isinstance(test_share, Real) and 0 <= float(test_share) <= 1):
-        raise InputError(f"test_share must be a number from 0 to 1, not {brief(test_share)}")
+    test_share = real("test_share", test_share, 0, 1)
     seated = load_opponents(players, made.name, seed, allow_imports)
     source = Source(
         game=made,
@@ -95,12 +93,12 @@ def write_positions(
         if not player.can_restart:
             backend = backend.kept_here_by(player.name)
 
-    plan = _plan(source) | {"games": games, "test_share": float(test_share), "file_format": suffix}
+    plan = _plan(source) | {"games": games, "test_share": test_share, "file_format": suffix}
     with folders.experiment(folder, plan):
         jobs = _jobs(games, folder)
         left = [job for job in jobs if not job.result.exists()]
         backend.finish(left, source, games, "games", progress)
-        held_out = _held_out(source, games, float(test_share))
+        held_out = _held_out(source, games, test_share)
         return {
             split: _write(folder / f"{split}.{suffix}", _parts(jobs, held_out, split == "test"))
             for split in ("train", "test")

@@ -13,7 +13,7 @@ import pyarrow as pa
 from hiddenranks._common import files
 from hiddenranks._common.errors import InputError, brief
 from hiddenranks.agents.coach import Coach
-from hiddenranks.agents.text.prompts import Prompter
+from hiddenranks.agents.text.prompts import Prompter, legal_names
 from hiddenranks.agents.text.replies import ReplyReader
 from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
 from hiddenranks.envs.adapters.lineup import Lineup
@@ -75,7 +75,7 @@ def grade(row: Mapping[str, Any], reply: str) -> Grade:
         reader = ReplyReader(env, row["language"])
     except KeyError as missing:
         raise InputError(f"this row has no {missing}; keep the columns that grade needs") from None
-    if list(values) != move_names(env.game, env.raw_states, legal_moves(env.game, env.raw_states)):
+    if list(values) != legal_names(env):
         raise InputError("this row's legal moves are not those of its deal and actions")
 
     try:

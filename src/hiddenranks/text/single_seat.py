@@ -12,7 +12,6 @@ from hiddenranks.agents.loading import load_opponents
 from hiddenranks.agents.text.prompts import Prompter
 from hiddenranks.envs.adapters.aec import FIRST_GAME, Env
 from hiddenranks.envs.adapters.gym_envs import Seeded
-from hiddenranks.envs.adapters.player import GIVE_UP
 from hiddenranks.envs.adapters.single_seat import Seating
 from hiddenranks.envs.jit.prng import derive_key
 from hiddenranks.envs.parts.base import View
@@ -117,8 +116,8 @@ class TextEnv(Seeded, gymnasium.Env[str, str]):
         self._seating.require_games()
         self._last = ruling = self._umpire.rule_on(self._env, action, self._last)
         reward = ruling.reward
-        if ruling.actions or ruling.forfeits:
-            reward += self._play(ruling.actions or (GIVE_UP,))
+        if ruling.actions:
+            reward += self._play(ruling.actions)
         prompt, info = self._turn()
         return prompt, reward, not self._env.in_play, False, info
 

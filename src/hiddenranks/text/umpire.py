@@ -1,15 +1,15 @@
 """What comes of a reply: the move that is played, and what it costs."""
 
 import dataclasses
-from numbers import Real
 from typing import Any
 
-from hiddenranks._common.errors import InputError, brief, whole
+from hiddenranks._common.errors import InputError, brief, real, whole
 from hiddenranks.agents.coach import as_coach
 from hiddenranks.agents.text.agent import load_fallback, whole_move
 from hiddenranks.agents.text.prompts import Prompter, legal_names
 from hiddenranks.agents.text.replies import ReplyReader
 from hiddenranks.envs.adapters.aec import Env
+from hiddenranks.envs.adapters.player import GIVE_UP
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.notation import move_names
 
@@ -20,10 +20,9 @@ _MOST_WEIGHT = 1_000_000
 
 @dataclasses.dataclass(frozen=True)
 class Ruling:
-    """On one reply. If it has no actions and does not forfeit, the seat is asked again."""
+    """On one reply. If it has no actions, the seat is asked again."""
 
-    actions: tuple[int, ...] = ()
-    forfeits: bool = False
+    actions: tuple[int, ...] = ()  # GIVE_UP forfeits
     reward: float = 0.0  # apart from the game's own
     refused: int = 0  # bad replies so far, to the decision that is still open
     error: str | None = None
@@ -48,10 +47,10 @@ class Umpire:
         allow_imports: bool,
     ) -> None:
         self._prompter = prompter
-        self._bad_reply_cost = _weight("bad_reply_cost", bad_reply_cost)
+        self._bad_reply_cost = real("bad_reply_cost", bad_reply_cost, 0, _MOST_WEIGHT)
         self._retries = whole("retries", retries, 0, 100)
         self._fallback = None if fallback is None else load_fallback(fallback)
-        self._coach_weight = _weight("coach_weight", coach_weight)
+        self._coach_weight = real("coach_weight", coach_weight, 0, _MOST_WEIGHT)
         self._coach = None if coach is None else as_coach(coach, game, 0, allow_imports)
         if self._fallback is not None:
             self._fallback.check_game(game)
@@ -69,7 +68,7 @@ class Umpire:
         if last.refused < self._retries:
             return dataclasses.replace(refusal, refused=last.refused + 1)
         if self._fallback is None:
-            return dataclasses.replace(refusal, forfeits=True)
+            return dataclasses.replace(refusal, actions=(GIVE_UP,))
         return self._playing(env, whole_move(self._fallback, env), refusal)
 
     def _playing(self, env: Env, actions: list[int], ruling: Ruling) -> Ruling:
@@ -103,11 +102,3 @@ class Umpire:
             "best": last.best,
             "regret": last.regret,
         }
-
-
-def _weight(name: str, value: object) -> float:
-    if isinstance(value, bool) or not (
-        isinstance(value, Real) and 0 <= float(value) <= _MOST_WEIGHT
-    ):
-        raise InputError(f"{name} must be a number from 0 to {_MOST_WEIGHT}, not {brief(value)}")
-    return float(value)
