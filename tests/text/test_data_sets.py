@@ -57,9 +57,18 @@ def test_workers_and_an_interruption_change_nothing(tmp_path):
 
     whole = written("one")
     (tmp_path / "one/jobs/8.part").unlink()
+    (tmp_path / "one/train.parquet").unlink()
     assert written("one") == written("two", workers=2) == whole
     with pytest.raises(InputError, match="other language"):
         written("one", language="zh")
+
+
+def test_a_split_that_its_user_has_edited_is_not_written_again(tmp_path):
+    given = {"per_game": 2, "test_share": 0, "format": "jsonl", **QUICK}
+    sizes = write_positions("republic", tmp_path, 1, **given)
+    (tmp_path / "train.jsonl").write_text("my own rows\n")
+    assert write_positions("republic", tmp_path, 1, **given) == sizes == {"train": 2, "test": 0}
+    assert (tmp_path / "train.jsonl").read_text() == "my own rows\n"
 
 
 def test_the_command_takes_a_template_as_people_save_it(cli, tmp_path):

@@ -169,6 +169,8 @@ def _parts(jobs: list[Job], held_out: set[int], is_test: bool) -> Iterator[pa.Ta
 
 def _write(path: Path, parts: Iterator[pa.Table]) -> int:
     """A split with no rows gets no file, since `datasets` would refuse it."""
+    if path.exists():  # An earlier run wrote these rows, and the user may have edited them since.
+        return sum(map(len, parts))
     first = next(parts, None)
     if first is None:
         return 0
