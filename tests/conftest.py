@@ -72,7 +72,8 @@ def pytest_collection_finish():
 
 @pytest.fixture(autouse=True, scope="session")
 def _own_state(tmp_path_factory):
-    """Keep `play` away from the unfinished games of whoever runs the tests."""
+    """Keep `play` away from the unfinished games and set-ups of whoever runs the tests."""
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 

@@ -183,7 +183,7 @@ def test_a_junqi_tournament_without_traces_still_shows_its_replays(tmp_path, mon
 def test_an_earlier_releases_analysis_is_known_as_ours(tmp_path):
     out = shutil.copytree(GOLDEN / "analysis", tmp_path / "out")
     assert analyse(GOLDEN / "republic.jsonl", out=out).games == 1
-    tables = {"measures.csv", "values.csv", "turning_points.csv"}
+    tables = {"measures.csv", "values.csv", "turning_points.csv", "luck.csv"}
     assert {x.name for x in out.glob("[!.]*")} == tables | {"report.html", "results.json"}
     for name in ("results.json", "values.csv"):
         assert (out / name).read_bytes() != (GOLDEN / "analysis" / name).read_bytes()

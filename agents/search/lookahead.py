@@ -168,14 +168,35 @@ class Searcher(BatchedAgent):
             env: An environment in which a seat is to act.
             moves: Legal ones, each of one action or of the two that make a move.
         """
-        rollouts = self._rollouts(env)
-        tuning = rollouts.tuning
-        (phase,) = env.game.phases(env.raw_states)
-        if env.game.phase_names[phase] in tuning.skipped_phases:
+        return self._try_all(self._rollouts(env), moves)
+
+    def _try_all(self, rollouts: Rollouts, moves: list[list[int]]) -> Array:
+        root = rollouts.root
+        (phase,) = root.game.phases(root.raw_states)
+        if root.game.phase_names[phase] in rollouts.tuning.skipped_phases:
             return np.empty((len(moves), 0))
-        return try_all(
-            rollouts, np.array(moves), self._beliefs_in(env.game), self._worlds_seed(env)
-        )
+        beliefs = self._beliefs_in(root.game)
+        return try_all(rollouts, np.array(moves), beliefs, self._worlds_seed(root))
+
+    def luck_of(self, env: HoldsGames, move: list[int], reached: HoldsGames) -> float:
+        """How much better a move turned out than its rollouts do, by the seat's next decision.
+
+        That is the doing of chance, of what was hidden, and of the other seats. It is 0 in a
+        phase that the search leaves to the network.
+
+        Args:
+            env: An environment in which a seat is to act.
+            move: What it played there.
+            reached: The same game when that seat is next to act, or at its end.
+        """
+        rollouts = self._rollouts(env)
+        next_decision = rollouts.tuning.model_copy(update={"depth": 0})
+        rollouts = dataclasses.replace(rollouts, tuning=next_decision)
+        expected = self._try_all(rollouts, [move])
+        if not expected.size:
+            return 0.0
+        (actual,) = rollouts.gains_in(_as_batch(reached)).scores
+        return float(actual - expected.mean())
 
     def _search(self, games: HoldsGames) -> _Found:
         game = games.game

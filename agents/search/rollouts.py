@@ -59,7 +59,14 @@ class Rollouts:
                 self.network.policy(games)
             game.loops.play(states, np.arange(len(states)), actions.repeat(len(worlds)))
         self._play_to_horizon(games)
+        values, scores = self.gains_in(games)
+        shape = (len(candidates), len(worlds))
+        return Returns(values.reshape(shape), scores.reshape(shape))
 
+    def gains_in(self, games: Batch) -> Returns:
+        """(games,) since the root. Each game is over, or has the searcher to act."""
+        game = games.game
+        states = games.raw_states
         gains = self._leads(states) - self._leads(self.root.raw_states)
         shaped = self.tuning.shaping * gains + self.network.value(games)
         results = np.zeros(len(states))
@@ -67,11 +74,7 @@ class Rollouts:
         if len(over):
             weight = self.network.reward_in(game).result_weight
             results[over] = weight * results_of(game, states, over).rewards[:, self._seat]
-        shape = (len(candidates), len(worlds))
-        return Returns(
-            values=(shaped + results).reshape(shape),
-            scores=(shaped + self.tuning.result * results).reshape(shape),
-        )
+        return Returns(values=shaped + results, scores=shaped + self.tuning.result * results)
 
     @property
     def _seat(self) -> int:

@@ -117,7 +117,7 @@ class Prompter:
             moves = legal_moves(env.game, env.raw_states)
             names = move_names(env.game, env.raw_states, moves)
             parts["legal"] = narrator.say(_LEGAL) + ", ".join(names)
-            parts["task"] = narrator.task(view)
+            parts["task"] = narrator.task(view, public)
             parts["instruction"] = narrator.say(_INSTRUCTION)
             if "aids" in self._parts:
                 parts["aids"] = narrator.aids(view, me, moves)

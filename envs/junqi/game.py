@@ -58,7 +58,6 @@ class Junqi(Game):
     opening_keys = events.OPENING_KEYS
     events = staticmethod(events.events)
     parse = staticmethod(notation.parse)
-    notation_help = notation.HELP
     event_columns = table.COLUMNS
     event_rows = staticmethod(table.rows)
     opening_rows = staticmethod(table.opening_rows)
@@ -94,6 +93,9 @@ class Junqi(Game):
 
     def take_back_secret_decisions(self, states: Array) -> None:
         turn.take_back_setups(states)
+
+    def notation_help(self) -> str:
+        return notation.help_for(self.options)
 
     def narrator(self, language: str) -> JunqiNarrator:
         return JunqiNarrator(language, self.options, self._width)

@@ -21,8 +21,11 @@ class Narrator:
         self.language = language
         self._describe = describe
 
-    def rules(self) -> str:
-        """Those in force, and how an action is written. They are the same for every seat."""
+    def rules(self, typed: bool = True) -> str:
+        """Those in force, which are the same for every seat.
+
+        If moves are `typed`, they also give the notation, and spell out what a picture would show.
+        """
         return ""
 
     def tell(self, event: Event, seat: int) -> str:
@@ -34,7 +37,7 @@ class Narrator:
         """Where the game stands. `view` is made of the two records."""
         return self._describe(view)
 
-    def task(self, view: View) -> str:
+    def task(self, view: View, public: Any) -> str:
         """What the seat is to decide now, and what hangs on it."""
         return ""
 

@@ -10,7 +10,6 @@ from hiddenranks.envs.parts.narrator import Narrator
 
 class Text(GamePart):
     seat_names: ClassVar[tuple[str, ...]] = ()
-    notation_help: ClassVar[str] = "An action is typed as its number."
 
     @abstractmethod
     def describe(self, view: View) -> str:
@@ -27,6 +26,10 @@ class Text(GamePart):
         """The actions that some words name, legal or not."""
         names = [self.action_name(view["seat"], each) for each in range(self.num_actions)]
         return [names.index(one_of("action", " ".join(words), names))]
+
+    def notation_help(self) -> str:
+        """How a person types the actions that these rules have."""
+        return "An action is typed as its number."
 
     def narrator(self, language: str) -> Narrator:
         """For prompts. `language` is one of `LANGUAGES`."""

@@ -57,7 +57,6 @@ class Republic(Game):
     events = staticmethod(events.events)
     action_name = staticmethod(notation.action_name)
     parse = staticmethod(notation.parse)
-    notation_help = notation.HELP
     event_columns = table.COLUMNS
     event_rows = staticmethod(table.rows)
     why_illegal = staticmethod(describing.why_illegal)
@@ -69,8 +68,11 @@ class Republic(Game):
     def sizes(self) -> tuple[int, int]:
         return self.options.num_players, ACTIONS
 
+    def notation_help(self) -> str:
+        return notation.help_for(self.options)
+
     def narrator(self, language: str) -> RepublicNarrator:
-        return RepublicNarrator(language, self.options)
+        return RepublicNarrator(language, self, self.options)
 
     def phases(self, states: Array) -> Array:
         return states["public"]["phase"]

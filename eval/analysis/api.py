@@ -5,7 +5,7 @@ import dataclasses
 import itertools
 import os
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +18,16 @@ from hiddenranks._common.progress import progress_bar
 from hiddenranks._reports import page, report_files
 from hiddenranks._reports.report_files import Tables
 from hiddenranks._reports.shown import Shown
-from hiddenranks.agents.networks.agent import NetworkAgent
 from hiddenranks.envs.records import tables
-from hiddenranks.envs.records.record import game_of
+from hiddenranks.envs.records.record import GameRecord
 from hiddenranks.envs.records.replay import Numbered, Replay, numbered, stretches
 from hiddenranks.envs.results import results_of
-from hiddenranks.eval.analysis import one_game
+from hiddenranks.eval.analysis import judged, one_game
 from hiddenranks.eval.analysis.measures import Measure, Sums
 from hiddenranks.eval.analysis.registry import MEASURES
 from hiddenranks.eval.analysis.samples import Samples
+
+_Show = Callable[[float, str], None]  # a progress bar
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,12 +38,13 @@ class Analysis(Shown):
     games: int
     measures: list[dict[str, Any]]  # `section`, `measure`, `agent`, `share` and its interval
     values: list[dict[str, Any]]  # a row for each move of the game that was judged
-    turning_points: list[dict[str, Any]]
+    turning_points: list[dict[str, Any]]  # its mistakes, the costliest first
     folder: Path | None
     deals: int = 0  # the independent samples among the games
     repeats: int = 0  # games that were recorded again, and are left out
+    luck: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # its greatest strokes
 
-    TABLES = "measures", "values", "turning_points"
+    TABLES = "measures", "values", "turning_points", "luck"
 
     def notes(self) -> list[str]:
         if not self.repeats:
@@ -69,7 +71,7 @@ def analyse(
 
     Args:
         records: A record file, or `GameRecord`s, all of one game.
-        agent: The network that judges one game, by its value over time and the turning points.
+        agent: The network that judges one game, by its value over time, its mistakes and its luck.
             By default `champion`.
         game: The number of that game, from 1.
         out: A new or empty folder for the report, or an earlier analysis's. By default
@@ -82,7 +84,7 @@ def analyse(
     """
     number = whole("game", game, 1, 2**62)
     folder = None if out is None else user_path(out)
-    judge = None if agent is None else one_game.judge_of(agent, allow_imports)
+    judge = None if agent is None else one_game.Judge(agent, allow_imports)
     with contextlib.ExitStack() as stack:
         if folder:
             if not report_files.earlier_result(folder, _tables):
@@ -107,13 +109,13 @@ def analyse(
 class _Reading:
     """What the records read so far add up to. The judge values the `chosen` game."""
 
-    def __init__(self, judge: NetworkAgent | None, chosen: int) -> None:
+    def __init__(self, judge: one_game.Judge | None, chosen: int) -> None:
         self._judge = judge
         self._chosen = chosen
         self._samples = Samples()
         self._sums = Sums()
         self._sample_of: dict[int, int] = {}  # by game, until it has been measured
-        self._values: list[dict[str, Any]] = []
+        self._judged = judged.Judged([], [], [])
         self._name = ""
         self.games = 0  # measured
         self.lines = 0  # read
@@ -121,18 +123,17 @@ class _Reading:
 
     def read(self, records: Any, progress: bool) -> None:
         with progress_bar("Analysing", progress) as show:
-            for replays in stretches(self._once_each(records)):
+            for replays in stretches(self._once_each(records, show)):
                 for replay in replays:
                     self._measure(replay)
                 show(0, f"{self.games:,} games")
 
-    def _once_each(self, records: Any) -> Iterator[Numbered]:
+    def _once_each(self, records: Any, show: _Show) -> Iterator[Numbered]:
         for number, record in numbered(records):
             self._name = record.game
             self.lines = number
             if number == self._chosen and (judge := self._judge or one_game.usual_judge(record)):
-                judge.check_game(game_of(record.game, record.rules))
-                self._values = one_game.values(record, judge)
+                self._judged = judged.tables(record, _verdicts(judge, record, show))
             sample = self._samples.number(record)
             if sample is None:
                 self._repeats += 1
@@ -153,12 +154,19 @@ class _Reading:
             game=self._name,
             games=self.games,
             measures=self._sums.rows(merged),
-            values=self._values,
-            turning_points=one_game.turning_points(self._values),
+            values=self._judged.values,
+            turning_points=self._judged.turning_points,
+            luck=self._judged.luck,
             folder=folder,
             deals=len(np.unique(merged)),
             repeats=self._repeats,
         )
+
+
+def _verdicts(judge: one_game.Judge, record: GameRecord, show: _Show) -> Iterator[one_game.Verdict]:
+    for count, verdict in enumerate(judge.verdicts(record), 1):
+        show(0, f"{count:,} moves judged")
+        yield verdict
 
 
 def _named(given: Any) -> str:
@@ -190,7 +198,10 @@ def _measures(replay: Replay) -> Iterator[Measure]:
 
 
 def _tables(result: Mapping[str, Any]) -> Tables:
-    return {name: result[name] for name in Analysis.TABLES}
+    complete: dict[str, Any] = {"luck": []} | dict(
+        result
+    )  # The format does not require that table.
+    return {name: complete[name] for name in Analysis.TABLES}
 
 
 def _write(result: Analysis, records: Any, agent: Any, number: int) -> None:
@@ -229,26 +240,6 @@ def _blocks(result: Analysis, number: int) -> Iterator[page.Block]:
             )
     yield from (page.Intervals(name, "", rows, reference=0) for name, rows in by_section.items())
     if result.values:
-        curves: dict[str, list[Any]] = {}
-        for row in sorted(result.values, key=lambda row: row["seat"]):
-            curves.setdefault(f"seat {row['seat']}: {row['agent']}", []).append(
-                (row["move"], row["value"], None, None)
-            )
-        note = "The network's expected return for the seat to act, from what that seat knew."
-        yield page.Curves(f"Game {number}", note, curves, reference=0, axis="value", across="moves")
-        lines = list(map(_told, result.turning_points))
-        yield page.Lines("Turning points", "A change may be luck, or another seat's doing.", lines)
-
-
-def _told(point: dict[str, Any]) -> str:
-    played = point["played"]
-    preferred = point["preferred"]
-    value = point["value"]
-    advice = (
-        "as the network would" if played == preferred else f"where the network prefers {preferred}"
-    )
-    return (
-        f"Move {point['move']}: seat {point['seat']} played {played}, {advice}. "
-        f"By move {point['by_move']} its value had gone from {value:+z.2f} "
-        f"to {value + point['change']:+z.2f}."
-    )
+        yield from judged.blocks(
+            judged.Judged(result.values, result.turning_points, result.luck), number
+        )

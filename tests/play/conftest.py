@@ -16,7 +16,7 @@ def _no_delays(monkeypatch):
     """The delays that hide an opponent's thinking have tests of their own, on a false clock."""
     monkeypatch.setattr("hiddenranks._play.constant_time.sleep", lambda seconds: None)
     if importlib.util.find_spec("fastapi"):
-        monkeypatch.setattr("hiddenranks._play.web.games.sleep", lambda seconds: None)
+        monkeypatch.setattr("hiddenranks._play.web.turns.sleep", lambda seconds: None)
 
 
 @pytest.fixture(scope="module")

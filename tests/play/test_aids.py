@@ -98,9 +98,9 @@ def test_r17_the_lobby_sets_pay_and_chips_and_the_table_shows_them(page, sit):
     pay = page.locator(".office .title small").all_inner_texts()
     assert pay == [f"pays {each}" for each in (99, 30, 20, 10, 6, 0)]
     assert page.locator(".player .chips").all_inner_texts() == ["25"] * 4
-    assert "King 99, Queen 30" in page.locator("#rules").text_content()
+    assert "King, pay 99" in page.locator("#rules").text_content()
     page.locator("#language").click()
-    assert "国王 99" in page.locator("#rules").text_content()
+    assert "俸禄 99" in page.locator("#rules").text_content()
 
 
 def test_each_start_deals_afresh_and_the_seed_shown_at_the_end_deals_it_again(page, sit):
@@ -166,10 +166,9 @@ def test_the_end_shows_the_seed_a_graph_and_a_rematch(page, sit):
     page.reload()
     assert "--seed 7" in page.locator("#seed").inner_text()
     page.locator('dialog [data-key="review"]').click()
+    page.locator("#mistakes").wait_for()
     assert len(page.locator("#advice polyline").get_attribute("points").split()) == 6
     assert "champion" in page.locator("#advice").inner_text()
-    key(page, "loss-0").click()
-    assert page.locator("#info").evaluate("(panel) => panel.scrollWidth <= panel.clientWidth")
     key(page, "viewer").select_option("0")
     page.locator(".hand .card").first.wait_for()
     back(page)
@@ -193,24 +192,28 @@ def test_unfinished_junqi_games_outlast_the_server_and_a_dropped_setup_is_told(p
         with a_turn(page):
             key(page, "begin").click()
         follow_hint(page)
-        before = page.locator("#stage").inner_text(), page.locator("#log").inner_text()
+        before = page.locator(".post").all_inner_texts(), page.locator("#log").inner_text()
         key(page, "new").click()
         start(page)
+    stores[0].close()
     with serving(stores[1]) as address:
         page.goto(address)
         key(page, "carry-on").nth(1).click()
         shown(page)
-        assert (page.locator("#stage").inner_text(), page.locator("#log").inner_text()) == before
+        assert (
+            page.locator(".post").all_inner_texts(),
+            page.locator("#log").inner_text(),
+        ) == before
         back(page)
         key(page, "discard").first.click()
         key(page, "confirm").click()
         key(page, "discard").nth(1).wait_for(state="detached")
-    assert len([*tmp_path.iterdir()]) == 1
+    assert len([*tmp_path.glob("*.json")]) == 1
 
 
 def test_junqi_warns_of_the_idle_clock_and_lights_the_attacks(page, sit):
     table = sit("junqi", "greedy", **CLASSIC, idle_limit=3)
-    assert "within 3 moves, or the game is drawn" in page.locator("#idle").inner_text()
+    assert "your next 3 moves, the game is drawn" in page.locator("#idle").inner_text()
     enemies = {x["post"] for x in table.view["pieces"] if x["side"] == "blue"}
     lit = page.locator(".attacker").evaluate_all("all => all.map((x) => Number(x.dataset.post))")
     assert lit == [pick for pick, targets in table.moves().items() if enemies & {*targets}] != []
@@ -222,6 +225,8 @@ def test_junqi_pieces_are_dragged_guessed_at_and_lost(page, sit):
         post(page, place).click()
         key(page, "guess-bomb").click()
         page.locator(f'[data-post="{place}"] .guessed').wait_for()
+        page.mouse.move(0, 0)
+        post(page, place).click()
         key(page, "prove").click()
         page.locator("#proof", has_text="marshal").wait_for()
         assert "bomb" not in page.locator("#proof").inner_text()  # It stands in the front row.
@@ -244,14 +249,15 @@ def test_junqis_guesses_follow_their_pieces():
         {}, 1, ["greedy"]
     )
     table.play_on()
+    tags = {"rock": "bomb", "scissors": "mine", "paper": "flag"}  # A piece's arm never changes.
     truth = table._env.view("referee")["pieces"]
     for piece in truth[len(truth) // 2 :]:
         if piece["side"] == "red":
-            table.guess(piece["post"], {"arm": piece["arm"]})
+            table.guess(piece["post"], {"kind": tags[piece["arm"]]})
     for _ in range(30):
         table.act(table.hint()["choices"][0]["actions"])
         red = {x["post"]: x for x in table._env.view("referee")["pieces"] if x["side"] == "red"}
-        assert all(red[at]["arm"] == guess["arm"] for at, guess in table.guesses.items())
+        assert all(tags[red[at]["arm"]] == guess["kind"] for at, guess in table.guesses.items())
         assert all(red[at]["kind"] in table.proof(at) for at in table.guesses)
     assert len(table.guesses) > len(red) - 3
     assert any(red[at]["moved"] for at in table.guesses)

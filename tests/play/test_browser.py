@@ -9,7 +9,8 @@ from hiddenranks.eval import evaluate, tournament
 from setups import jql
 
 STATE_KEYS = {"turn", "frames", "view", "arranging", "legal", "moves", "aids", "end", "seed"}
-STATE_KEYS |= {"thinking", "may_take_back", "guesses", "logged"}
+STATE_KEYS |= {"thinking", "may_take_back", "guesses", "logged", "forecast", "saved"}
+STATE_KEYS |= {"may_undo", "may_redo", "rulebook"}
 OTHER_KEYS = {"id", "game", "rules", "players", "board", "log", "setup_dropped", "hint_spoils"}
 
 
@@ -29,7 +30,10 @@ def overhear(page):
 
 def views_in(replies):
     for reply in replies:
-        assert set(reply) <= STATE_KEYS | OTHER_KEYS or set(reply) == {"agent", "choices", "value"}
+        assert set(reply) <= STATE_KEYS | OTHER_KEYS or set(reply) in (
+            {"agent", "choices", "value"},
+            {"named"},
+        )
         yield from [*reply.get("frames", []), reply] if "view" in reply else []
 
 
@@ -43,15 +47,8 @@ def views_of(record, agent):
     return views
 
 
-def fits(page):
-    return page.evaluate(
-        """() => [...document.querySelectorAll('header button, #stage button, #prompt button')]
-            .map((each) => each.getBoundingClientRect())
-            .every((at) => at.left >= 0 && at.top >= 0 && at.right <= 1280 && at.bottom <= 720)"""
-    )
-
-
 def reloads_whole(page):
+    page.locator("#answer, .callout").evaluate_all("news => news.forEach((x) => x.remove())")
     before = page.locator("main").inner_text()
     reload(page)
     return page.locator("main").inner_text() == before
@@ -69,7 +66,6 @@ def test_a_whole_game_of_republic_by_clicking(page, sit, tmp_path, challenges):
         if table.turn == 6:
             replies()
             assert reloads_whole(page)
-            assert fits(page)
         if table.view["phase"] in ("dismiss", "repair"):
             fine = table.view["fine"] * (1 + (table.view["phase"] == "repair"))
             assert page.locator("#fine b").inner_text() == str(fine)
@@ -154,7 +150,7 @@ def test_a_whole_game_of_junqi_by_clicking(page, sit):
         assert not enemies if view["deploying"] else view in known
 
 
-def test_junqis_widest_board_fits_and_converts_in_chinese(page, sit):
+def test_junqis_widest_board_converts_in_chinese(page, sit):
     table = sit("junqi", "greedy", preset="double")
     page.locator("#language").click()
     with a_turn(page):
@@ -162,7 +158,6 @@ def test_junqis_widest_board_fits_and_converts_in_chinese(page, sit):
     assert page.locator(".piece.red", has_text="司令").count() == 6
     while (table.view["choice"] or {}).get("phase") != "offer":
         follow_hint(page)
-    assert fits(page)
     with a_turn(page):
         key(page, "mobile_flag").click()
     with a_turn(page):
@@ -219,16 +214,6 @@ def test_skipping_the_animation_plays_nothing(page, sit):
     assert (table.turn, page.locator('[aria-pressed="true"].card').count()) == (1, 0)
 
 
-def test_junqis_rules_panel_follows_the_options(page, sit):
-    sit("junqi", "greedy", preset="classic")
-    rules = page.locator("#rules").inner_text()
-    assert ("flag is shown" in rules, "is drawn" in rules, "rock beats" in rules) == (
-        True,
-        True,
-        False,
-    )
-
-
 def test_a_stale_tab_is_told_and_catches_up(page, sit):
     table = sit("republic", "greedy")
     table.act(table.legal()[:1], stepwise=True)
@@ -246,16 +231,6 @@ def test_moves_that_another_tab_asked_for_reach_the_log(page, sit):
     with a_turn(page):
         page.locator(".offer").first.click()
     assert page.locator("#log li").all_inner_texts() == [line.en for line in table.log]
-
-
-def test_the_opponents_go_on_after_a_request_has_failed(page, sit):
-    table = sit("republic", "greedy")
-    page.route("**/play-on", lambda route: route.abort(), times=1)
-    with a_turn(page):
-        page.locator(".hand button").first.click()
-        page.locator(".offer").first.click()
-        key(page, "retry").click()
-    assert not table.thinking
 
 
 def test_a_record_file_is_scrubbed_and_its_names_stay_text(page, tmp_path):

@@ -1,111 +1,223 @@
 """Mouse, finger and keyboard in a real browser: one gesture is one decision."""
 
-import contextlib
+import time
 
 import pytest
 
-from browsing import FIREFOX, a_turn, centre, hinted_until, key, post, shown, to_dismissals
+from browsing import (
+    FIREFOX,
+    a_turn,
+    centre,
+    hinted_until,
+    key,
+    post,
+    reload,
+    shown,
+    to_dismissals,
+)
 
 TABLET = {"width": 820, "height": 1180}
 fingers = pytest.mark.skipif(bool(FIREFOX), reason="only Chromium can be sent touches")
-every_way = pytest.mark.parametrize(
-    "how", ["mouse", pytest.param("touch", marks=fingers), "keyboard"]
-)
+timed = pytest.mark.skipif(bool(FIREFOX), reason="only Chromium can be told when a press came")
+every_way = pytest.mark.parametrize("how", ["mouse", "touch", "keyboard"])
+QUICK = 0.15  # seconds between the halves of a double click
+MEANT = 0.3  # between two decisions of a quick player
 
 
-def twice(page, how, control, between):
-    """Says whether the second press, which comes after the first has been answered, was a click."""
-    control.focus()
-    x, y = centre(control)
-    press = {
-        "mouse": lambda: page.mouse.click(x, y),
-        "touch": lambda: page.touchscreen.tap(x, y),
-        "keyboard": lambda: page.keyboard.press("Enter"),
-    }[how]
-    page.evaluate("() => void (performance.now = () => 1)")  # On any machine, no time passes.
-    with between:
-        press()
-    page.evaluate("addEventListener('click', () => (window.pressed = true), true)")
-    press()
-    return bool(page.evaluate("window.pressed")), press
+class Presser:
+    """It presses at one place, at stated times, however slow the machine is."""
+
+    def __init__(self, page, how, control):
+        control.focus()
+        self._screen = page.context.new_cdp_session(page)
+        self._how = how
+        self._place = dict(zip("xy", centre(control), strict=True))
+        self._time = time.time()
+
+    def press(self, after=0.0, clicks=1):
+        """`clicks` is the system's count, which is 2 for the second half of a double click."""
+        self._time += after
+        enter = {"key": "Enter", "code": "Enter", "windowsVirtualKeyCode": 13}
+        mouse = {**self._place, "button": "left", "clickCount": clicks}
+        command, *events = {
+            "mouse": (
+                "Mouse",
+                {"type": "mousePressed", **mouse},
+                {"type": "mouseReleased", **mouse},
+            ),
+            "touch": (
+                "Touch",
+                {"type": "touchStart", "touchPoints": [self._place]},
+                {"type": "touchEnd", "touchPoints": []},
+            ),
+            "keyboard": (
+                "Key",
+                {"type": "keyDown", "text": "\r", **enter},
+                {"type": "keyUp", **enter},
+            ),
+        }[self._how]
+        for event in events:
+            self._screen.send(f"Input.dispatch{command}Event", event | {"timestamp": self._time})
 
 
+def two_votes(page, join):
+    """A table at which the person's vote is followed by another."""
+    to_a_vote = hinted_until(lambda view: view["phase"] == "vote")
+    table = join("republic", "impeacher", seed=0, prepare=to_a_vote)
+    return table, table.turn
+
+
+def is_told(page, words):
+    page.locator("#toast:popover-open", has_text=words).wait_for()
+    return True
+
+
+@timed
 @every_way
-def test_a_double_gesture_dismisses_one_card_and_a_later_one_counts(page, join, how):
+def test_a_double_press_casts_one_vote_and_says_so(page, join, how):
+    table, turn = two_votes(page, join)
+    presser = Presser(page, how, key(page, "oppose"))
+    with a_turn(page, moves_pointer=False):
+        presser.press()
+    assert table.view["phase"] == "vote"
+    presser.press(after=QUICK, clicks=2)
+    assert is_told(page, "counted once")
+    assert table.turn == turn + 1
+
+
+@timed
+def test_a_slow_double_click_is_one_by_the_systems_setting(page, join):
+    table, turn = two_votes(page, join)
+    presser = Presser(page, "mouse", key(page, "oppose"))
+    with a_turn(page, moves_pointer=False):
+        presser.press()
+    presser.press(after=0.8, clicks=2)
+    assert is_told(page, "counted once")
+    assert table.turn == turn + 1
+
+
+@timed
+@pytest.mark.parametrize("how", ["mouse", "keyboard"])
+def test_a_quick_second_vote_in_the_same_place_counts(page, join, how):
+    table, turn = two_votes(page, join)
+    presser = Presser(page, how, key(page, "oppose"))
+    for after in 0, MEANT:
+        with a_turn(page, moves_pointer=False):
+            presser.press(after)
+    assert table.turn == turn + 2
+
+
+@pytest.mark.parametrize("width", [1280, 960, 390])
+def test_no_card_moves_when_another_is_dismissed(page, join, width):
+    page.set_viewport_size({"width": width, "height": 720})
+    table = join("republic", "opposer", seed=2, prepare=to_dismissals)
+    cards = [action - 324 for action in table.legal() if action < 378]
+
+    def place_of(card):
+        return key(page, f"dismiss-{card}").locator("..").bounding_box()
+
+    places = {card: place_of(card) for card in cards}
+    for done, card in enumerate(cards, 1):
+        with a_turn(page):
+            key(page, f"dismiss-{card}").dispatch_event("click")
+        for other in cards[done:]:
+            assert place_of(other) == places[other]
+
+
+def test_a_dismissal_made_before_the_last_is_answered_counts(page, join):
     table = join("republic", "opposer", seed=2, prepare=to_dismissals)
     turn = table.turn
-    clicked, press = twice(page, how, page.locator(".court button.card").first, a_turn(page))
-    assert (clicked, table.turn) == (False, turn + 1)
-    page.evaluate("() => void (performance.now = () => 5000)")
-    press()
-    assert page.evaluate("window.pressed")
+    held = []
+    page.route("**/actions", lambda route: held.append(route), times=1)
+    first, second, *_ = (action for action in table.legal() if action < 378)
+    for action in first, second:
+        page.mouse.move(0, 0)
+        key(page, f"dismiss-{action - 324}").click()
+    assert table.turn == turn
+    held[0].continue_()
+    page.locator(f'main[data-turn="{turn + 2}"]').wait_for()
+    assert table.actions[-2:] == [first, second]
 
 
-@every_way
-def test_a_double_gesture_casts_one_vote(page, join, how):
-    to_a_vote = hinted_until(lambda view: view["phase"] == "vote")
-    table = join("republic", "impeacher", seed=1, prepare=to_a_vote)
-    turn = table.turn
-    assert not twice(page, how, key(page, "oppose"), a_turn(page))[0]
-    assert table.turn == turn + 1
+def test_a_vote_that_is_changed_too_late_is_not_cast_on_the_next_motion(page, join):
+    table, turn = two_votes(page, join)
+    held = []
+    page.route("**/actions", lambda route: held.append(route), times=1)
+    key(page, "oppose").click()
+    key(page, "support").click()
+    held[0].continue_()
+    assert is_told(page, "was not played")
+    shown(page)
+    assert (table.turn, table.view["phase"]) == (turn + 1, "vote")
 
 
-@every_way
-def test_a_double_gesture_answers_one_junqi_choice(page, join, how):
-    to_a_promotion = hinted_until(lambda view: (view["choice"] or {}).get("phase") == "promote")
-    table = join("junqi", "greedy", preset="double", deployment="random", prepare=to_a_promotion)
-    turn = table.turn
-    assert not twice(page, how, page.locator(".candidate").first, a_turn(page))[0]
-    assert table.turn == turn + 1
+def test_a_double_click_on_undo_undoes_twice(page, join):
+    table = join("junqi", "greedy", preset="classic")
+    first = table.setup
+    for _ in range(2):
+        with a_turn(page):
+            key(page, "mixed").click()
+    key(page, "undo").dblclick()
+    page.locator('main[data-turn="4"]').wait_for()
+    assert table.setup == first
 
 
-@every_way
-def test_closing_a_box_twice_presses_nothing_behind_it(page, join, how):
-    join("republic", "greedy")
-    key(page, "resign").click()
-    page.mouse.move(0, 0)
-    assert not twice(page, how, key(page, "cancel"), contextlib.nullcontext())[0]
-
-
+@timed
 def test_enter_twice_on_a_card_only_picks_it_up(page, join):
     table = join("republic", "greedy")
     card = page.locator(".hand button").first
-    assert not twice(page, "keyboard", card, contextlib.nullcontext())[0]
+    presser = Presser(page, "keyboard", card)
+    presser.press()
+    presser.press(after=QUICK)
+    assert is_told(page, "counted once")
     assert (table.turn, card.get_attribute("aria-pressed")) == (0, "true")
 
 
-@every_way
-def test_a_junqi_button_that_decides_nothing_may_be_pressed_quickly(page, join, how):
-    join("junqi", "greedy", preset="classic")
-    assert twice(page, how, key(page, "zoomIn"), contextlib.nullcontext())[0]
-
-
 @pytest.mark.skipif(bool(FIREFOX), reason="animation is off in Firefox's profile")
-@pytest.mark.parametrize("how", ["mouse", "touch"])
-def test_skipping_the_animation_by_a_double_gesture_presses_nothing(page, join, how):
+def test_the_press_that_skips_the_animation_presses_nothing(page, join):
     table = join("republic", "greedy", seed=2)
     page.emulate_media(reduced_motion="no-preference")
-    page.evaluate("() => void (window.setTimeout = () => 0)")  # Only a skip ends a pause.
-    card = page.locator(".hand button").first
-    card.click()
+    page.evaluate(  # Only a skip ends a pause, and only a release ends a press.
+        "() => { const set = setTimeout; setTimeout = (f, ms) => (ms > 500 ? 0 : set(f, ms)); }"
+    )
+    page.locator(".hand button").first.click()
     page.locator(".offer").first.click()
     page.get_by_text("The others are playing").wait_for()
-    (x, y) = centre(page.locator(".hand .card").first)
-    screen = page.context.new_cdp_session(page)
-    page.evaluate("addEventListener('click', () => (window.pressed = true), true)")
-    page.evaluate("() => void (performance.now = () => 1e9)")
-    for _ in range(2):
-        if how == "mouse":
-            page.mouse.move(x, y)
-            page.mouse.down()
-            shown(page)
-            page.mouse.up()
-        else:
-            touch = {"type": "touchStart", "touchPoints": [{"x": x, "y": y}]}
-            screen.send("Input.dispatchTouchEvent", touch)
-            shown(page)
-            screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-    assert (page.evaluate("window.pressed"), table.turn) == (None, 1)
+    page.mouse.move(*centre(page.locator(".hand .card").first))
+    page.mouse.down()
+    page.wait_for_timeout(200)
+    assert page.locator(".hand button").count() == 0
+    page.mouse.up()
+    shown(page)
+    assert (page.locator(".offer").count(), table.turn) == (0, 1)
+
+
+def test_a_click_that_cannot_be_played_says_why(page, join):
+    table = join("republic", "opposer", seed=2)
+    page.locator(".office").first.click()
+    assert is_told(page, "Pick a card")
+    page.locator(".hand button").first.click()
+    page.locator(".office").first.click()
+    assert is_told(page, "fewer cards than the one below")
+    to_dismissals(table)
+    reload(page)
+    page.locator(".court .new").click()
+    assert is_told(page, "just appointed stays")
+
+
+@pytest.mark.parametrize("typed", ["0", "", "1.5"])
+def test_a_bad_value_among_the_folded_options_is_shown(page, serve, typed):
+    _, address = serve("junqi", ["greedy"], seed=0)
+    page.goto(address)
+    page.locator("summary").click()
+    key(page, "idle_limit").fill(typed)
+    page.locator("summary").click()
+    page.locator("#problem", has_text="Idle limit must be a whole number").wait_for()
+    key(page, "start").click()
+    assert page.evaluate("document.activeElement.dataset.key") == "idle_limit"
+    key(page, "idle_limit").fill("5")
+    key(page, "start").click()
+    shown(page)
 
 
 def test_a_junqi_piece_that_is_dragged_nowhere_is_put_down(page, join):

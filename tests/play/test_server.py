@@ -89,8 +89,8 @@ def test_the_reply_to_a_move_waits_for_the_beat(client, monkeypatch):
     path, state = begin(client)
     clock = iter([10.0, 10.05])
     waits = []
-    monkeypatch.setattr("hiddenranks._play.web.games.monotonic", lambda: next(clock))
-    monkeypatch.setattr("hiddenranks._play.web.games.sleep", waits.append)
+    monkeypatch.setattr("hiddenranks._play.web.turns.monotonic", lambda: next(clock))
+    monkeypatch.setattr("hiddenranks._play.web.turns.sleep", waits.append)
     client.post(f"{path}/actions", json={"turn": 0, "actions": state["legal"][:1]})
     assert waits == [pytest.approx(0.03)]
 

@@ -307,6 +307,7 @@ def test_a_game_played_in_steps_or_resumed_is_the_same_game(name, data, seed, tm
                 assert len(one) == 1
             assert steps == frames
     stores[0].save(key)
+    stores[0].close()
     if whole.over:
         assert stores[1].unfinished() == {}
     else:

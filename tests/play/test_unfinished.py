@@ -29,7 +29,7 @@ def test_a_game_left_in_format_1_goes_on_where_it_stood(game, folder):
     assert (table.log[-1].en, table.guesses) == {
         "republic": ("You dismissed A♣; the fine is 50.", {}),
         "junqi": (
-            "Red's piece on e5 attacked your rock bomb on e8, and both died.",
+            "Red's piece on e5 attacked your bomb on e8, and both died.",
             {58: {"kind": "flag"}},
         ),
     }[game]
@@ -42,7 +42,7 @@ def test_a_game_left_in_format_1_goes_on_where_it_stood(game, folder):
 def test_r17_a_game_goes_on_under_its_own_pay_and_chips(tmp_path):
     store = store_of("republic", tmp_path)
     key = store.open({"pay": [9, 8, 7, 6, 5, 4], "chips": 3}, 1, ["greedy"] * 3)
-    store.save(key)
+    store.close()
     view = store_of("republic", tmp_path).table(key).view
     assert (view["pay"], view["chips"]) == ([9, 8, 7, 6, 5, 4], [3, 3, 3, 3])
 
@@ -77,5 +77,27 @@ def test_a_small_junqi_resumes_at_any_point_of_placing(tmp_path, seat):
     for _ in range(5):
         table.act(table.legal()[:1])
         store.save(key)
-        again = store_of("junqi", tmp_path).table(key)
+        store.close()
+        again = store.table(key)
+        assert again is not table
         assert (again.view, again.log) == (table.view, table.log)
+        table = again
+
+
+def test_a_game_has_one_writer_until_that_lets_go(tmp_path):
+    first, second = (store_of("republic", tmp_path) for _ in range(2))
+    key = first.open({}, 0, ["greedy"] * 3)
+    table = first.table(key)
+    table.act(table.legal()[:1])
+    first.save(key)
+    for use in second.table, second.discard:
+        with pytest.raises(InputError, match="has this game open"):
+            use(key)
+    assert (first.is_open_elsewhere(key), second.is_open_elsewhere(key)) == (False, True)
+
+    first.close()
+    assert second.table(key).actions == table.actions
+    assert first.is_open_elsewhere(key)
+    second.table(key).resign()
+    second.save(key)
+    assert list(tmp_path.iterdir()) == []

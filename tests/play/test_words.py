@@ -56,14 +56,21 @@ def test_republics_refusals_are_in_chinese(page, sit):
     sit("republic", "greedy", "pretrained")
     game = page.url.split("/")[-1]
     others = ["greedy"] * 3
-    bad = {"cards": 8}, {"cards": 99}, {"head_start": -1}, {"head_start": 10**9}, {"cards": 1.5}
-    bad += {"chips": -1}, {"pay": [0] * 6}, {"pay": [256] * 6}, {"pay": [1]}
-    refusals = [["send", "games", {"rules": each, "opponents": others}] for each in bad]
+    bad = (
+        {"cards": 8},
+        {"cards": 99},
+        {"head_start": -1},
+        {"head_start": 10**9},
+        {"cards": 1.5},
+        {"cards": None},
+    )
+    bad += {"chips": -1}, {"pay": [0] * 6}, {"pay": [256] * 6}, {"pay": [1]}, {"pay": [None] * 6}
+    refusals = [["post", "games", {"rules": each, "opponents": others}] for each in bad]
     refusals += [
-        ["send", "games", {"opponents": ["master"] * 3}],
-        ["send", f"games/{game}/take-back", {"turn": 0}],
-        ["send", f"games/{game}/actions", {"turn": 0, "actions": [383]}],
-        ["send", f"games/{game}/resign", {"turn": 5}],
+        ["post", "games", {"opponents": ["master"] * 3}],
+        ["post", f"games/{game}/take-back", {"turn": 0}],
+        ["post", f"games/{game}/actions", {"turn": 0, "actions": [383]}],
+        ["post", f"games/{game}/resign", {"turn": 5}],
         ["get", "games/0"],
         ["get", "reviews/0/0"],
         ["get", f"reviews/{game}/1"],
@@ -92,13 +99,17 @@ def test_junqis_refusals_are_in_chinese(page, sit):
         [grid.replace(first, "", 1).encode()],
     ]
     refusals = [
-        ["send", f"{path}/load", {"turn": 0, "files": [b64encode(x).decode() for x in each]}]
+        ["post", f"{path}/load", {"turn": 0, "files": [b64encode(x).decode() for x in each]}]
         for each in uploads
     ]
     refusals += [
-        ["send", "games", {"rules": {"idle_limit": 0}, "opponents": ["greedy"]}],
-        ["send", f"{path}/swap", {"turn": 0, "posts": [0, 90]}],
+        ["post", "games", {"rules": {"idle_limit": 0}, "opponents": ["greedy"]}],
+        ["post", f"{path}/swap", {"turn": 0, "posts": [0, 90]}],
         ["get", f"{path}/setup/1"],
         ["get", f"{path}/hint"],
+        ["post", f"{path}/undo", {"turn": 0}],
+        ["post", f"{path}/redo", {"turn": 0}],
+        ["post", f"{path}/named/save", {"name": "a/b"}],
+        ["post", f"{path}/named/load", {"turn": 0, "name": "a"}],
     ]
     assert untranslated(page, refusals) == {}

@@ -34,12 +34,12 @@ def chromium():
 
 
 @contextlib.contextmanager
-def serving(source):
+def serving(source, port=0):
     import uvicorn
 
     from hiddenranks._play.web.app import make_app
 
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server(("127.0.0.1", port)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port = listener.getsockname()[1]
         server = uvicorn.Server(
@@ -77,10 +77,11 @@ def _wait_for(page, selector):
 
 
 @contextlib.contextmanager
-def a_turn(page):
+def a_turn(page, moves_pointer=True):
     """Wait until what is done inside has been played and shown."""
     turn = int(page.locator("main").get_attribute("data-turn"))
-    page.mouse.move(0, 0)  # Or a quick click in the same place would be half of a double click.
+    if moves_pointer:  # Or a quick click in the same place would be half of a double click.
+        page.mouse.move(0, 0)
     yield
     _wait_for(page, f'main[data-turn="{turn + 1}"][aria-busy="false"]')
 
@@ -125,6 +126,16 @@ def to_dismissals(table):
     """Play on until several cards may be dismissed."""
     while not (table.view["phase"] == "dismiss" and sum(x < 378 for x in table.legal()) > 2):
         table.act(table.legal()[-1:])
+
+
+def to_impeachment(table):
+    """Make the court contradict itself at the next chance, and repair it."""
+    while 379 not in table.legal():
+        aids = table.presenter.aids(table.game, table.view, table.legal())
+        if "fines" in aids:
+            table.act([max(aids["fines"], key=aids["fines"].get)])
+        else:
+            table.act([324 + aids["repair"][0]] if aids else table.legal()[-1:])
 
 
 def hinted_until(reached):

@@ -6,7 +6,7 @@ from typing import Any
 
 from hiddenranks.envs.junqi.board import ROWS, column_name
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, BLUE, KIND_NAMES, SIDE_NAMES
-from hiddenranks.envs.junqi.render.view import geometry
+from hiddenranks.envs.junqi.render.view import geometry, has_arms
 from hiddenranks.envs.junqi.text import describing
 from hiddenranks.envs.junqi.text.describing import status
 from hiddenranks.envs.parts.base import View
@@ -30,7 +30,7 @@ def draw(view: View) -> Canvas:
     if last:
         _arrow(canvas, place(last["source"]), place(last["target"]))
     for piece in view["pieces"]:
-        _piece(canvas, place(piece["post"]), piece)
+        _piece(canvas, place(piece["post"]), piece, has_arms(width, field))
     if last:
         canvas.box(place(last["target"]), (_TILE[0] + 7, _TILE[1] + 7), _MARK, 9, 3)
     if "picked" in (view["choice"] or {}):
@@ -75,7 +75,7 @@ def _board(width: int, field: str, turned: bool) -> Canvas:
     for row in rows:
         left = canvas.width / 2 - _ACROSS * width / 2 - 11
         canvas.text(str(ROWS - row), (left, place(row * width)[1]), 12, _INK)
-    for index, arm in enumerate(ARM_NAMES):
+    for index, arm in enumerate(ARM_NAMES if has_arms(width, field) else ()):
         at = 26 + 76 * index, canvas.height - 18
         canvas.box(at, (20, 20), _INK, 4)
         _arm(canvas, at, arm, 7)
@@ -130,16 +130,18 @@ def _arm(canvas: Canvas, at: Point, arm: str, radius: float) -> None:
         canvas.shape(regular(at, 1.1 * radius, 4, 0.5), colour)
 
 
-def _piece(canvas: Canvas, at: Point, piece: dict[str, Any]) -> None:
+def _piece(canvas: Canvas, at: Point, piece: dict[str, Any], with_arm: bool) -> None:
     x, y = at
     canvas.box((x, y + 1.5), _TILE, _INK, 6)
     canvas.box(at, _TILE, _SIDES[piece["side"]], 6)
-    if piece["kind"]:
+    if piece["kind"] and with_arm:
         _arm(canvas, (x, y - 8), piece["arm"], 6.5)
         canvas.text(_LABELS[piece["kind"]], (x, y + 9), 12, _WHITE)
         if piece["revealed"]:
             canvas.disc((x + 15, y - 11), 3.5, _WHITE, 1.5)
-    elif piece["arm"]:
+    elif piece["kind"]:
+        canvas.text(_LABELS[piece["kind"]], at, 12, _WHITE)
+    elif piece["arm"] and with_arm:
         _arm(canvas, at, piece["arm"], 10)
     else:
         canvas.text("?", at, 16, (200, 205, 220))

@@ -71,6 +71,11 @@ def unseen(state: Any, seat: int | None) -> bool:
     return bool(state.actor != seat and state.seats[state.actor].phase != s.PICK)
 
 
+def has_arms(width: int, field: str) -> bool:
+    """Whether there is more than one arm. With one, the board is one or two sectors wide (J1)."""
+    return field != "full" or width >= 5 * len(ARM_NAMES)
+
+
 def as_red(public: Any, side: int, post: int) -> int:
     return int(post if side == RED else public.rules.posts - 1 - post)
 

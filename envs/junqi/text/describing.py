@@ -28,18 +28,22 @@ _GROUND = {"post": " . ", "railway": " + ", "camp": "() ", "headquarters": "[] "
 _FIGHTS = {None: "", "won": ", and won", "lost": ", and lost", "both": ", and both died"}
 _TASKS = {
     "move": "name a destination for the piece on {picked}",
-    "place": "place a {arm} {kind} (J4)",
-    "promote": "promote a {arm} {kind}{or_decline} (J10)",
-    "offer": "choose what a {arm} {kind} becomes, or decline (J12)",
-    "convert": "choose the {arm} {kind} that becomes a {becomes} (J12)",
-    "demote": "demote a {arm} {kind} (J14)",
-    "last_stand": "choose the {arm} {kind} that becomes a bomb (J15)",
+    "place": "place a {piece} (J4)",
+    "promote": "promote a {piece}{or_decline} (J10)",
+    "offer": "choose what a {piece} becomes, or decline (J12)",
+    "convert": "choose the {piece} that becomes a {becomes} (J12)",
+    "demote": "demote a {piece} (J14)",
+    "last_stand": "choose the {piece} that becomes a bomb (J15)",
 }
 _LEGEND = (
     "{}: R, S or P for the arm, then 1 lieutenant ... 8 marshal, E engineer, B bomb, X mine,\n"
-    "F flag, M mobile flag; * its arm is public. {}.\n"
-    "Empty: . post, + railway, () camp, [] headquarters."
+    "F flag, M mobile flag; * its arm is public. {}."
 )
+_ONE_ARM_LEGEND = (
+    "R is red and B is blue, then 1 lieutenant ... 8 marshal, E engineer, B bomb, X mine,\n"
+    "F flag{}. The far side is in lower case."
+)
+_GROUND_LEGEND = "Empty: . post, + railway, () camp, [] headquarters."
 
 
 def _name(public: Any, side: int, post: int) -> str:
@@ -48,18 +52,37 @@ def _name(public: Any, side: int, post: int) -> str:
     return post_name(int(as_red), int(public.rules.width))
 
 
-def _cell(piece: dict[str, Any], viewer: int | None) -> str:
-    arm = (piece["arm"] or "?")[0]
-    symbol = SYMBOLS[KIND_NAMES.index(piece["kind"])] if piece["kind"] else "?"
+def _has_arms(view: View) -> bool:
+    return sight.has_arms(view["width"], view["field"])
+
+
+def _cell(piece: dict[str, Any], view: View) -> str:
+    viewer = view["seat"]
     near = piece["side"] == SIDE_NAMES[viewer or RED]
-    public = "*" if piece["revealed"] and (near or viewer is None) else " "
-    return (f"{arm}{symbol}".upper() if near else f"{arm}{symbol}".lower()) + public
+    symbol = SYMBOLS[KIND_NAMES.index(piece["kind"])] if piece["kind"] else "?"
+    if _has_arms(view):
+        public = "*" if piece["revealed"] and (near or viewer is None) else " "
+        cell = (piece["arm"] or "?")[0] + symbol + public
+    else:
+        cell = f"{piece['side'][0]}{symbol} "
+    return cell.upper() if near else cell.lower()
+
+
+def _legend(view: View) -> str:
+    if not _has_arms(view):
+        has_mobile_flag = any(piece["kind"] == "mobile_flag" for piece in view["pieces"])
+        return _ONE_ARM_LEGEND.format(", M mobile flag" if has_mobile_flag else "")
+    if view["seat"] is None:
+        return _LEGEND.format("Red", "Blue: the same in lower case")
+    return _LEGEND.format("Yours", "Theirs: r?, s?, p? or ??")
 
 
 def task(view: View) -> str:
     if not (choice := view["choice"]):
         return "pick a piece to move"
+    arm = f"{choice.get('arm')} " if _has_arms(view) else ""
     words = {
+        "piece": f"{arm}{choice.get('kind')}",
         "picked": post_name(choice.get("picked", 0), view["width"]),
         "or_decline": ", or decline" if choice.get("may_decline") else "",
     }
@@ -76,7 +99,7 @@ def describe(view: View) -> str:
     ground = sight.geometry(width, view["field"])
     cells = [_GROUND[terrain] for terrain in ground["terrain"]]
     for piece in view["pieces"]:
-        cells[piece["post"]] = _cell(piece, viewer)
+        cells[piece["post"]] = _cell(piece, view)
     order = -1 if viewer == BLUE else 1
     cells, columns = cells[::order], range(width)[::order]
     lines = [
@@ -91,10 +114,7 @@ def describe(view: View) -> str:
             lines.append(
                 "    " + "".join(" ~  " if c % 5 % 2 else " |  " for c in range(width))[:-2]
             )
-    if viewer is None:
-        lines += ["", _LEGEND.format("Red", "Blue: the same in lower case"), ""]
-    else:
-        lines += ["", _LEGEND.format("Yours", "Theirs: r?, s?, p? or ??"), ""]
+    lines += ["", _legend(view), _GROUND_LEGEND, ""]
     lines += [move_text(move, width) for move in view["last"]]
     return "\n".join([*lines, clocks(view), status(view)])
 

@@ -19,8 +19,9 @@ from hiddenranks.envs.junqi.pieces import (
     RED,
     SIDE_NAMES,
 )
+from hiddenranks.envs.junqi.render.view import has_arms
 from hiddenranks.envs.junqi.state import VICTIM_KIND
-from hiddenranks.envs.junqi.text import describing
+from hiddenranks.envs.junqi.text import describing, idleness
 from hiddenranks.envs.junqi.text.ground import ground
 from hiddenranks.envs.junqi.text.notation import ARM_WORDS, KIND_WORDS, SIDE_WORDS, post_names
 from hiddenranks.envs.parts.base import Event, View
@@ -99,11 +100,11 @@ class JunqiNarrator(Narrator):
         self._width = width
         self._posts = post_names(width)
         self._ground = ground(width, options.field)
-        self._has_arms = options.arms > 1 or options.field != "full"
+        self._has_arms = has_arms(width, options.field)
         self._arms = {arm: self.say(words) for arm, words in ARM_WORDS.items()}
         self._kinds = {kind: self.say(words) for kind, words in KIND_WORDS.items()}
 
-    def rules(self) -> str:
+    def rules(self, typed: bool = True) -> str:
         options = self._options.model_dump()
         counts = dict(zip(KIND_NAMES, ARMY[1:] * self._options.copies, strict=True))
         army = (f"{self._kinds[kind]} {counts[kind]}" for kind in _LISTING_ORDER if counts[kind])
@@ -113,6 +114,7 @@ class JunqiNarrator(Narrator):
         return self.rulebook(
             Path(__file__).parent,
             **options,
+            typed=typed,
             has_arms=self._has_arms,
             has_consequences=any(options[each] for each in consequences),
             last_column=column_name(self._width - 1),
@@ -262,7 +264,7 @@ class JunqiNarrator(Narrator):
             names += each
         return self.say(Words(" or ", "或")).join(names)
 
-    def task(self, view: View) -> str:
+    def task(self, view: View, public: Any) -> str:
         choice = view["choice"]
         if choice is None or choice["phase"] == "move":
             return self.paragraph(
@@ -273,15 +275,8 @@ class JunqiNarrator(Narrator):
         return self.say(_TASKS[choice["phase"]], piece=piece, becomes=becomes)
 
     def _warning(self, view: View) -> str:
-        if view["idle"][view["seat"]] + 1 < view["idle_limit"]:
-            return ""
-        if self._options.idle_result == "loss":
-            return self.say(
-                Words("Unless it is an attack, you lose.", "这一步再不进攻，你就输了。")
-            )
-        return self.say(
-            Words("Unless it is an attack, the game is drawn.", "这一步再不进攻就和棋。")
-        )
+        due = idleness.deadline(view)
+        return self.say(idleness.warning(due, self._options.idle_result)) if due.moves == 1 else ""
 
     def aids(self, view: View, me: Any, moves: list[list[int]]) -> str:
         choice = view["choice"]

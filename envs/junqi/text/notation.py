@@ -6,6 +6,7 @@ import re
 from hiddenranks._common.errors import InputError, brief
 from hiddenranks._common.words import named
 from hiddenranks.envs.junqi.board import ROWS, post_name
+from hiddenranks.envs.junqi.options import Options
 from hiddenranks.envs.junqi.pieces import ARM_NAMES, KIND_NAMES, SIDE_NAMES
 from hiddenranks.envs.notation import in_english, near
 from hiddenranks.envs.parts.base import View
@@ -20,10 +21,12 @@ KIND_WORDS = named(
 )
 SIDE_WORDS = named(SIDE_NAMES, "红方 蓝方")
 
-HELP = (
-    "Move with two posts, as in `c6 c7`. After a fight, name a post, or type bomb, mine,\n"
-    "mobile flag or decline."
-)
+
+def help_for(options: Options) -> str:
+    moving = "Move with two posts, as in `c6 c7`. To choose a piece or a place, name its post."
+    if options.conversion:
+        return f"{moving}\nAfter a fight you may also type bomb, mine, mobile flag or decline."
+    return f"{moving} You may also decline." if options.promotion else moving
 
 
 @functools.cache

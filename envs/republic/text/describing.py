@@ -39,11 +39,18 @@ def describe(view: View) -> str:
     lines.append("")
     if view["phase"] not in ("appoint", "over"):
         row = view["new_row"]
-        lines.append(
-            f"player_{view['mover']} appointed {card_name(view['new_card'])} as "
-            f"{OFFICES[row]}. Bonus {pay[row]}, unpaid fine {view['fine']}."
-        )
+        card = card_name(view["new_card"])
+        lines.append(f"player_{view['mover']} appointed {card} as {OFFICES[row]}.{_unpaid(view)}")
     return "\n".join([*lines, status(view)])
+
+
+def _unpaid(view: View) -> str:
+    """By the time of a challenge the bonus has been paid or lost (R13)."""
+    if view["phase"] == "challenge":
+        return ""
+    if view["phase"] == "repair":
+        return f" The repair has dismissed {view['fine']} chips' worth, to be paid twice."
+    return f" Bonus {view['pay'][view['new_row']]}, unpaid fine {view['fine']}."
 
 
 def status(view: View) -> str:

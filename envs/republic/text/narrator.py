@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from hiddenranks._common.words import YOU, Words
+from hiddenranks.envs.game import Game
 from hiddenranks.envs.parts.base import Event, View
 from hiddenranks.envs.parts.narrator import Narrator
 from hiddenranks.envs.republic.cards import CARDS, DECKS, ORDINARY, ROWS, card_name, cards_in
 from hiddenranks.envs.republic.options import Options
-from hiddenranks.envs.republic.text import describing, repairs
+from hiddenranks.envs.republic.text import describing, repairs, stakes
 from hiddenranks.envs.republic.text.notation import OFFICE_WORDS
 
 _OFFICES = list(OFFICE_WORDS.values())
@@ -38,15 +39,17 @@ _COUNTS = {
 
 
 class RepublicNarrator(Narrator):
-    def __init__(self, language: str, options: Options) -> None:
+    def __init__(self, language: str, game: Game, options: Options) -> None:
         super().__init__(language, describing.describe)
+        self._game = game
         self._options = options
 
-    def rules(self) -> str:
+    def rules(self, typed: bool = True) -> str:
         deck = cards_in(DECKS[CARDS - self._options.cards])
         return self.rulebook(
             Path(__file__).parent,
             **self._options.model_dump(),
+            typed=typed,
             deck=self._cards(deck) if len(deck) < CARDS else None,
             has_jokers=max(deck) >= ORDINARY,
         )
@@ -118,7 +121,7 @@ class RepublicNarrator(Narrator):
         words = Words("Possible Kings: {cards}.", "可能的国王：{cards}。")
         return self.say(words, cards=self._cards(kings))
 
-    def task(self, view: View) -> str:
+    def task(self, view: View, public: Any) -> str:
         phase = view["phase"]
         if phase == "appoint":
             return self.say(Words("Appoint a card from your hand.", "请任命一张手牌。"))
@@ -134,16 +137,25 @@ class RepublicNarrator(Narrator):
                 "So far that will cost you {cost}.",
                 "对你的质疑成立。请罢免到朝廷没有矛盾，然后结算。目前需要支付 {cost}。",
             )
-            return self.say(words, cost=2 * view["fine"])
-        return self.paragraph(self._vote(view) if phase == "vote" else self._dismissal(view))
+            return self.say(words, cost=-stakes.settlement(self._game, public).change)
+        if phase == "vote":
+            return self._vote(view, stakes.motion(self._game, public))
+        return self.paragraph(self._dismissal(view, public))
 
-    def _dismissal(self, view: View) -> list[str]:
+    def _dismissal(self, view: View, public: Any) -> list[str]:
         appointed = Words(
             "You have appointed {card} as {office}, for a bonus of {bonus}. Your fine is {fine}.",
             "你已任命 {card} 为{office}，俸禄 {bonus}。你的罚金是 {fine}。",
         )
-        stakes = self._stakes(view)
-        sentences = [self.say(appointed, **stakes)]
+        sentences = [
+            self.say(
+                appointed,
+                card=card_name(view["new_card"]),
+                office=self.say(_OFFICES[view["new_row"]]),
+                bonus=view["pay"][view["new_row"]],
+                fine=view["fine"],
+            )
+        ]
         if view["kings"] == []:
             words = Words(
                 "The court fits no King, so dismiss a card.", "朝廷有矛盾，请罢免一张牌。"
@@ -153,7 +165,7 @@ class RepublicNarrator(Narrator):
             "You may dismiss a card, or settle, which {result}.",
             "你可以罢免一张牌，也可以结算；结算后{result}。",
         )
-        result = self._left_with(view, stakes["bonus"] - view["fine"])
+        result = self._left_with(view, stakes.settlement(self._game, public))
         sentences.append(self.say(settling, result=result))
         if view["just_dismissed"]:
             impeaching = Words(
@@ -162,37 +174,32 @@ class RepublicNarrator(Narrator):
                 "你还可以弹劾。如果通过，你的筹码不变，每位赞成者得 {bonus}。"
                 "需要 {needed} 人赞成。如果未通过，{result}。",
             )
-            result = self._left_with(view, -2 * view["fine"])
-            sentences.append(self.say(impeaching, **stakes, result=result))
+            motion = stakes.motion(self._game, public)
+            sentences.append(self.say(impeaching, **self._terms(view, motion)))
         return sentences
 
-    def _vote(self, view: View) -> list[str]:
-        motion = Words(
+    def _vote(self, view: View, motion: stakes.Motion) -> str:
+        words = Words(
             "Vote on the motion of {who}. Supporters needed: {needed}. If it carries, each "
             "supporter gets {bonus}, and {who} pays nothing. A failed motion {result}.",
             "请对 {who}的弹劾投票。需要 {needed} 人赞成。如果通过，每位赞成者得 {bonus}，"
             "{who}不用付罚金。如果未通过，{result}。",
         )
         who = self._who(view["mover"], view["seat"])
-        result = self._left_with(view, -2 * view["fine"])
-        return [self.say(motion, **self._stakes(view), who=who, result=result)]
+        return self.say(words, **self._terms(view, motion), who=who)
 
-    def _stakes(self, view: View) -> dict[str, Any]:
+    def _terms(self, view: View, motion: stakes.Motion) -> dict[str, Any]:
         return {
-            "card": card_name(view["new_card"]),
-            "office": self.say(_OFFICES[view["new_row"]]),
-            "bonus": view["pay"][view["new_row"]],
-            "fine": view["fine"],
-            "needed": view["supporters_needed"],
+            "bonus": motion.reward,
+            "needed": motion.supporters_needed,
+            "result": self._left_with(view, motion.failed),
         }
 
-    def _left_with(self, view: View, change: int) -> str:
-        """What a change of chips does to the mover."""
-        chips = view["chips"][view["mover"]] + change
+    def _left_with(self, view: View, outcome: stakes.Outcome) -> str:
         words = Words("brings {who} to {chips} chips", "{who}有 {chips} 筹码")
-        if chips < 0:
+        if outcome.bankrupt:
             words = Words("bankrupts {who}", "{who}破产出局")
-        return self.say(words, who=self._who(view["mover"], view["seat"]), chips=chips)
+        return self.say(words, who=self._who(view["mover"], view["seat"]), chips=outcome.chips)
 
     def aids(self, view: View, me: Any, moves: list[list[int]]) -> str:
         legal = [action for (action,) in moves]

@@ -7,6 +7,7 @@ from hiddenranks._common.words import named
 from hiddenranks.envs.notation import in_english, near
 from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.republic.cards import CARDS, OFFICES, ORDINARY, card_name
+from hiddenranks.envs.republic.options import Options
 from hiddenranks.envs.republic.state import FIRST_DISMISSAL, SETTLE
 
 _ANSWERS = ("settle", "impeach", "support", "oppose", "challenge", "pass")
@@ -20,10 +21,13 @@ _COMMANDS = named(
 )
 _GLOSSARY = {each.zh: each.en.lower() for each in (OFFICE_WORDS | _COMMANDS).values()} | {"为": ""}
 
-HELP = (
-    "Appoint with a card and an office: `9h lord`, `10s soldier`, `joker king`.\n"
-    "Dismiss with the card, as in `3d`. Then: settle, impeach, support, oppose, challenge, pass."
-)
+
+def help_for(options: Options) -> str:
+    answers = "settle, impeach, support, oppose" + ", challenge, pass" * options.challenges
+    return (
+        "Appoint with a card and an office: `9h lord`, `10s soldier`, `joker king`.\n"
+        f"Dismiss with the card, as in `3d`. Then: {answers}."
+    )
 
 
 def action_name(seat: int, action: int) -> str:

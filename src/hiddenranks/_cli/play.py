@@ -16,7 +16,12 @@ from hiddenranks.envs.registry import make_game
 _USUAL_NETWORKS = ["pretrained", "expert", "master", "champion", "champion+search"]
 _USUAL_AGENTS = [*_USUAL_NETWORKS, "heuristic", "greedy", "random"]
 
-_Port = Annotated[int, typer.Option(metavar="N", help="On 127.0.0.1. Default: any free one.")]
+_Port = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N", help="On 127.0.0.1; 0 is any. Default: the same as last time, if free."
+    ),
+]
 _NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Only print the page's address.")]
 
 
@@ -48,7 +53,7 @@ def play(
     ] = None,
     rule: flags.RuleFlags = None,
     record: flags.RecordFile = None,
-    port: _Port = 0,
+    port: _Port = None,
     no_browser: _NoBrowser = False,
     allow_imports: flags.AllowImports = False,
 ) -> None:
@@ -87,6 +92,7 @@ def play(
         setup=army,
         allow_imports=allow_imports,
         unfinished=unfinished,
+        setups=platformdirs.user_data_path("hiddenranks") / "setups",
     )
     if terminal:
         from hiddenranks._play import terminal as typed
@@ -110,7 +116,7 @@ def replay(
     ] = "referee",
     browser: Annotated[bool, typer.Option("--browser", help="Show it in the browser.")] = False,
     gif: Annotated[Path | None, typer.Option(metavar="FILE", help="Export it as a GIF.")] = None,
-    port: _Port = 0,
+    port: _Port = None,
     no_browser: _NoBrowser = False,
     json: flags.Json = False,
 ) -> None:

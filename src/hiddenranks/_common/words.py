@@ -1,5 +1,6 @@
 """Text in English and Chinese at once."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -18,6 +19,11 @@ class Words(NamedTuple):
         english = {key: each.en if isinstance(each, Words) else each for key, each in parts.items()}
         chinese = {key: each.zh if isinstance(each, Words) else each for key, each in parts.items()}
         return Words(self.en.format_map(english), self.zh.format_map(chinese))
+
+    def fill_some(self, **parts: "Words | int | str") -> "Words":
+        """With the other blanks left to be filled later."""
+        blanks = {name: f"{{{name}}}" for name in re.findall(r"\{(\w+)\}", self.en + self.zh)}
+        return self.fill(**blanks | parts)
 
     def sentence(self, **parts: "Words | int | str") -> "Words":
         """Filled in, and with a capital letter."""

@@ -1,21 +1,17 @@
-"""What a network says of a person's game: a hint during it, and its judgement afterwards."""
+"""What a network would play in a person's place."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypedDict
+from collections.abc import Callable
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
 from hiddenranks._common.arrays import Array
 from hiddenranks._play.presenter import States
 from hiddenranks.agents.networks.agent import NetworkAgent
-from hiddenranks.agents.registry import CHAMPION
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.adapters.batch import Batch
-from hiddenranks.envs.records.record import GameRecord, game_of
-from hiddenranks.eval.analysis import one_game
 
 _HINTS = 3
-_LOSSES = 3
 _NEGLIGIBLE = 0.0025  # a probability
 
 
@@ -63,20 +59,3 @@ def _choices(policy: Array) -> list[Choice]:
     ranked = np.argsort(-policy, kind="stable").tolist()
     likely = [action for action in ranked if policy[action] >= _NEGLIGIBLE]
     return [Choice([action], round(float(policy[action]), 4)) for action in likely]
-
-
-def judgement(record: GameRecord, seat: int, clocks: Mapping[int, int]) -> dict[str, Any]:
-    """`champion`'s value at each of a seat's moves, and the moves after which it fell most.
-
-    `clocks` gives the time that a review shows, by the number of decisions played.
-    """
-    judge = one_game.judge_of(CHAMPION, False)
-    judge.check_game(game_of(record.game, record.rules))
-    rows = one_game.judged(record, judge, seat)
-    rows = [row | {"clock": clocks[row["decision"]]} for row in rows if row["decision"] in clocks]
-    losses = [row for row in one_game.changes(rows) if row["change"] < 0]
-    return {
-        "agent": CHAMPION,
-        "values": [[row["clock"], round(row["value"], 3)] for row in rows],
-        "losses": sorted(losses, key=lambda row: row["change"])[:_LOSSES],
-    }

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from hiddenranks._common.errors import InputError
 from hiddenranks._common.words import Words, joined
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.junqi.formats.setup import Setup
-from hiddenranks.envs.parts.base import View
+from hiddenranks.envs.parts.base import Event, View
 
 State: TypeAlias = np.record  # one record of `Game.state_dtype`, secrets and all
 States: TypeAlias = NDArray[np.record]  # [1]: a batch of one such record, as kernels take it
@@ -25,8 +25,17 @@ _WON = Words("{who} won.", "{who}获胜。")
 _FORFEIT = Words("{loser} gave the game up.", "{loser}认输了。")
 
 
+class Forecast(NamedTuple):
+    """What hangs on the person's decision."""
+
+    lines: list[Words]
+    figures: dict[str, Any]  # for the page to lay out
+
+
 class Deployment(Protocol):
     """How a person sets an army up, in a game that has one. A module of functions meets it."""
+
+    def has_arms(self, game: Game) -> bool: ...
 
     def by_players(self, game: Game) -> bool:
         """Whether setting up is part of the game under these rules."""
@@ -48,20 +57,21 @@ class Deployment(Protocol):
 class Presenter(ABC):
     """Puts one game into words, and says how a person plays it.
 
-    In play it is given only views, so it cannot tell a person what their seat does not know.
+    In play it is given only what the person's seat knows, so it cannot tell them anything else.
     """
 
     reasons: ClassVar[Mapping[str, Words]]  # by ending, but for a forfeit
     shared_win: ClassVar[Words] = Words("{who} shared the win.", "{who}并列获胜。")
     deployment: ClassVar[Deployment | None] = None
     # For the page.
+    port: ClassVar[int]  # the first that its server tries
     names: ClassVar[Mapping[str, Mapping[str, Words]]] = {}  # lists of the game's own terms
     page_rules: ClassVar[Mapping[str, Any]] = {}  # in place of the rulebook's defaults
     other_rules: ClassVar[Mapping[str, Any]] = {}  # under which agents need more code compiled
 
     @abstractmethod
-    def events(self, before: View, after: View) -> Iterable[Words]:
-        """What happened between two views."""
+    def story(self, before: View, after: View, events: list[Event]) -> Iterable[Words]:
+        """What happened between two views. `events` are that part of the viewer's history."""
 
     @abstractmethod
     def reason_parts(self, view: View) -> dict[str, Words | int]:
@@ -114,12 +124,16 @@ class Presenter(ABC):
         """Arithmetic that the page does for the person."""
         return {}
 
+    def forecast(self, game: Game, public: Any, view: View, legal: list[int]) -> Forecast:
+        """For a person who has these legal actions. `public` is the state's public record."""
+        return Forecast([], {})
+
     def presets(self) -> dict[str, dict[str, Any]]:
         """The rules that each preset sets, for the lobby."""
         return {}
 
-    def log(self, before: View, after: View) -> list[Words]:
-        lines = [] if after["ending"] == "forfeit" else list(self.events(before, after))
+    def log(self, before: View, after: View, events: list[Event]) -> list[Words]:
+        lines = [] if after["ending"] == "forfeit" else list(self.story(before, after, events))
         if after["ending"]:
             lines += [self.reason(after), self.result(after)]
         return lines

@@ -12,7 +12,7 @@ from hiddenranks._common.words import Words
 from hiddenranks._play.presenter import States
 from hiddenranks._play.registry import presenter_of
 from hiddenranks.envs.game import Game
-from hiddenranks.envs.parts.base import View
+from hiddenranks.envs.parts.base import Event, View
 from hiddenranks.envs.records.record import GameRecord
 
 _KEYFRAME = 512  # decisions from one kept state to the next
@@ -71,10 +71,13 @@ class Review:
         played = self.moments[whole("the moment", index, 0, len(self) - 1)].played
         if played > len(self.record.actions):  # Who wins by a forfeit depends on the names.
             return self.game.view_from(self.record.env().raw_states[0], self._seat)
+        return self.game.view_from(self._states_at(played)[0], self._seat)
+
+    def _states_at(self, played: int) -> States:
         keyframe = played // _KEYFRAME
         for missing in range(len(self._keyframes), keyframe + 1):
             self._keyframes.append(self._states_after(missing - 1, missing * _KEYFRAME))
-        return self.game.view_from(self._states_after(keyframe, played)[0], self._seat)
+        return self._states_after(keyframe, played)
 
     def _states_after(self, keyframe: int, played: int) -> States:
         states = self._keyframes[keyframe].copy()
@@ -84,4 +87,15 @@ class Review:
 
     def _lines(self, index: int) -> list[Words]:
         """What happened between the moment before and this one."""
-        return self._presenter.log(self.view(index - 1), self.view(index)) if index else []
+        if not index:
+            return []
+        events = list(self._events(self.moments[index - 1].played, self.moments[index].played))
+        return self._presenter.log(self.view(index - 1), self.view(index), events)
+
+    def _events(self, first: int, last: int) -> Iterator[Event]:
+        """The viewer's, from one number of decisions to another."""
+        states = self._states_at(first)
+        for action in self.record.actions[first:last]:
+            before = states.copy()
+            self.game.loops.play_one(states, action)
+            yield from self.game.events(before[0], action, states[0], self._seat)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hiddenranks._common.errors import FaultError, InputError, unknown, whole
+from hiddenranks._play.named_setups import NamedSetups
 from hiddenranks._play.opponents import Opponent
 from hiddenranks._play.registry import presenter_of
 from hiddenranks._play.table import Table
@@ -39,6 +40,7 @@ class SessionStore:
 
     Each new table is dealt from the next seed, or without a `seed` from a fresh one. Finished games
     are added to the file `record`, and games in progress are kept in the folder `unfinished`.
+    The folder `setups` holds those that the person has named.
     """
 
     def __init__(
@@ -52,6 +54,7 @@ class SessionStore:
         setup: Setup | None = None,
         allow_imports: bool = False,
         unfinished: Path | None = None,
+        setups: Path | None = None,
     ) -> None:
         derive_key(seed or 0, "deals")  # It refuses a bad seed now, and not at the first deal.
         self.game = game
@@ -67,6 +70,7 @@ class SessionStore:
         }
         self._tables: dict[str, Table] = {}
         self._unfinished = Unfinished(unfinished)
+        self.setups = NamedSetups(setups)
         if record:
             record_files.prepare(record)
 
@@ -171,12 +175,26 @@ class SessionStore:
     def table(self, key: str) -> Table:
         """The table in memory, or else resumed from its file."""
         if key not in self._tables:
-            saved = self._unfinished.read(key)
-            if saved is None or saved.game != self.game.name:
-                raise NotFoundError("there is no such game; the server may have been restarted")
-            with self._unfinished.blaming(key):
-                self._hold(key, self._resume(saved))
+            self._hold(key, self._claimed(key))
         return self._tables[key]
+
+    def _claimed(self, key: str) -> Table:
+        """The game in this file, which no other server may then open."""
+        self._read(key)  # So that nothing is claimed for a key that has no game.
+        self._unfinished.claim(key)
+        try:
+            saved = self._read(key)  # Its last writer may have moved meanwhile.
+            with self._unfinished.blaming(key):
+                return self._resume(saved)
+        except BaseException:
+            self._unfinished.release(key)
+            raise
+
+    def _read(self, key: str) -> Saved:
+        saved = self._unfinished.read(key)
+        if saved is None or saved.game != self.game.name:
+            raise NotFoundError("there is no such game; it may have ended, or been deleted")
+        return saved
 
     def _hold(self, key: str, table: Table) -> None:
         """A full store forgets its oldest finished game, and never one in progress."""
@@ -188,12 +206,21 @@ class SessionStore:
     def record(self, key: str) -> GameRecord:
         return self.table(key).record()
 
-    def save(self, key: str) -> None:
-        self._unfinished.keep(key, self._tables[key])
+    def save(self, key: str) -> bool:
+        """False if the game's file could not be written."""
+        return self._unfinished.keep(key, self._tables[key])
 
     def discard(self, key: str) -> None:
-        self._tables.pop(key, None)
         self._unfinished.discard(key)
+        self._tables.pop(key, None)
+
+    def close(self) -> None:
+        """Leave the games in progress to other servers."""
+        self._tables.clear()
+        self._unfinished.release_all()
+
+    def is_open_elsewhere(self, key: str) -> bool:
+        return self._unfinished.is_claimed_elsewhere(key)
 
     def unfinished(self) -> dict[str, Saved]:
         """The games in progress, on disk or in memory, the latest first."""

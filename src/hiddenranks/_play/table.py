@@ -9,15 +9,16 @@ import numpy as np
 from hiddenranks._common.errors import AgentError, InputError, whole
 from hiddenranks._common.words import Words
 from hiddenranks._play import advice
+from hiddenranks._play.drafts import Drafts
 from hiddenranks._play.opponents import Opponent, Opponents
-from hiddenranks._play.presenter import Deployment, Guess, Guesses, State, States
+from hiddenranks._play.presenter import Deployment, Forecast, Guess, Guesses, State, States
 from hiddenranks._play.registry import presenter_of
 from hiddenranks.envs.actions import legal_actions, why_not
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.history import History
 from hiddenranks.envs.junqi.formats.setup import Setup
-from hiddenranks.envs.parts.base import View
+from hiddenranks.envs.parts.base import Event, View
 from hiddenranks.envs.records.record import GameRecord
 from hiddenranks.envs.starts import start_in
 
@@ -38,6 +39,7 @@ class _Checkpoint(NamedTuple):
     states: States
     history: History
     lines_logged: int
+    events_logged: int
 
 
 class Table:
@@ -78,9 +80,9 @@ class Table:
 
         deployment = self.presenter.deployment
         self.arranging = deployment is not None and deployment.by_players(game)
-        self.setup = setup
-        if self.arranging and not setup:
-            self.setup = self.suggestion()
+        self._drafts = Drafts(setup) if setup else None
+        if deployment and self.arranging and not setup:
+            self._drafts = Drafts(deployment.suggested(game, f"{seed} 0", mixed=True))
 
         self._env = Env(game)
         self._deal()
@@ -93,6 +95,7 @@ class Table:
             options = self.deployment.reset_options(self.game, self.seat, self.setup)
         self._env.reset(seed=self.seed, options=options)
         self.view = self._current_view()
+        self._events_logged = 1  # A history begins with the opening view.
 
     def _resume(self, actions: Sequence[int]) -> None:
         self.arranging = False
@@ -141,6 +144,13 @@ class Table:
             return {}
         return {pick: legal_actions(self._after_pick(pick)[0]) for pick in self.legal()}
 
+    def forecast(self) -> Forecast:
+        """What hangs on the decision that the person has now, if any."""
+        legal = self.legal()
+        if not legal:
+            return Forecast([], {})
+        return self.presenter.forecast(self.game, self._state["public"], self.view, legal)
+
     def _after_pick(self, pick: int) -> States:
         """A copy of the game with this piece picked. A pick moves nothing, so it shows nothing."""
         states = self._env.raw_states.copy()
@@ -158,24 +168,40 @@ class Table:
             raise InputError(_NO_SETUP)
         return self.presenter.deployment
 
-    def current_setup(self) -> Setup:
-        if self.setup is None:
+    @property
+    def drafts(self) -> Drafts:
+        if self._drafts is None:
             raise InputError(_NO_SETUP)
-        return self.setup
+        return self._drafts
+
+    @property
+    def setup(self) -> Setup | None:
+        return self._drafts.current if self._drafts else None
 
     def suggestion(self, mixed: bool = True) -> Setup:
-        """A set-up to start from, and a different one after each change."""
-        return self.deployment.suggested(self.game, f"{self.seed} {self.turn}", mixed)
+        """Another set-up than the first, and a different one after each change."""
+        return self.deployment.suggested(self.game, f"{self.seed} {self.turn + 1}", mixed)
 
     def swap(self, first: int, second: int) -> None:
         """Exchange the person's pieces on two posts."""
-        self.arrange(self.deployment.swapped(self.current_setup(), self.seat, first, second))
+        self.arrange(self.deployment.swapped(self.drafts.current, self.seat, first, second))
 
     def arrange(self, setup: Setup) -> None:
         self._require_arranging()
         options = self.deployment.reset_options(self.game, self.seat, setup)
         start_in(self.game, options)  # It refuses an illegal set-up before anything has changed.
-        self.setup = setup
+        self._redraft(lambda: self.drafts.add(setup))
+
+    def undo(self) -> None:
+        """Take back the latest change of the set-up."""
+        self._redraft(self.drafts.undo)
+
+    def redo(self) -> None:
+        self._redraft(self.drafts.redo)
+
+    def _redraft(self, change: Callable[[], None]) -> None:
+        self._require_arranging()
+        change()
         self.turn += 1
         self._deal()
 
@@ -206,7 +232,12 @@ class Table:
     def _play_own(self, action: int) -> None:
         env = self._env
         if self.presenter.may_take_back(self.view, action):
-            checkpoint = _Checkpoint(env.raw_states.copy(), env.log.copy(), len(self.log))
+            checkpoint = _Checkpoint(
+                states=env.raw_states.copy(),
+                history=env.log.copy(),
+                lines_logged=len(self.log),
+                events_logged=self._events_logged,
+            )
             self._checkpoints.append(checkpoint)
         else:
             self._checkpoints.clear()
@@ -247,6 +278,7 @@ class Table:
         self._env.adopt(checkpoint.states, checkpoint.history, self._env.memories)
         self.view = self._current_view()
         self.log = self.log[: checkpoint.lines_logged]
+        self._events_logged = checkpoint.events_logged
         self.turn += 1
 
     def _update_view(self, delayed: bool = True) -> list[Frame]:
@@ -261,12 +293,18 @@ class Table:
         if delayed and self.presenter.may_hide_a_choice(before, self.view):
             self.opponents.delay.wait()
         self.guesses = self.presenter.follow(self.guesses, before, self.view)
-        lines = self.presenter.log(before, self.view)
+        lines = self.presenter.log(before, self.view, self._new_events())
         self.log += lines
         if self.over:
             self._on_end(self.record())
             self.opponents.tell_ending(self._env)
         return [Frame(self.view, lines)]
+
+    def _new_events(self) -> list[Event]:
+        """The part of the person's history that the log has yet to tell."""
+        events = self._env.log.account(self.game, self.seat).events_from(self._events_logged)
+        self._events_logged += len(events)
+        return events
 
     # Help for the person.
 

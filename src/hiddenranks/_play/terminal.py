@@ -15,7 +15,7 @@ from hiddenranks.envs import notation
 
 _COMMANDS = "Also: moves, hint, undo, board, resign, quit."
 _ARRANGING = (
-    "Swap two pieces with their posts, as in `a1 c3`. Also: new, sectors (one arm in each),\n"
+    "Swap two pieces with their posts, as in `a1 c3`. Also: undo, redo, new,{}\n"
     "load FILE..., save FILE, board, quit. Type `start` when you are ready."
 )
 _LETTERS = str.maketrans("♠♥♦♣", "shdc")  # As they are typed, and as any console shows them.
@@ -48,7 +48,10 @@ def play(table: Table) -> None:
 
 
 def _help(table: Table) -> str:
-    return _ARRANGING if table.arranging else f"{table.game.notation_help}\n{_COMMANDS}"
+    if table.arranging:
+        has_arms = table.deployment.has_arms(table.game)
+        return _ARRANGING.format(" sectors (one arm in each)," if has_arms else "")
+    return f"{table.game.notation_help()}\n{_COMMANDS}"
 
 
 def _spell(table: Table, actions: Iterable[int]) -> str:
@@ -105,12 +108,16 @@ def _arrange(table: Table, words: list[str], line: str) -> None:
         _show(table, frames)
         return
     if words[0] == "save":
-        print("Saved", ", ".join(table.current_setup().save(_rest_of(line))))
+        print("Saved", ", ".join(table.drafts.current.save(_rest_of(line))))
         return
     if words[0] == "load":
         path = _rest_of(line)
         paths = [path] if os.path.isfile(user_path(path)) else _paths(line)
         table.arrange(table.deployment.read(table.game, paths))
+    elif words == ["undo"]:
+        table.undo()
+    elif words == ["redo"]:
+        table.redo()
     elif words in (["new"], ["sectors"]):
         table.arrange(table.suggestion(mixed=words == ["new"]))
     else:
@@ -148,6 +155,7 @@ def _show(table: Table, frames: list[Frame]) -> None:
     if table.arranging:
         status = "Arrange your army, then type `start`."
     print("", *lines, status, sep="\n")
+    _tell(table.forecast().lines)
 
 
 def replay(review: Review) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import filelock
 from pydantic import Field
 
 from hiddenranks._common import files, folders
@@ -16,6 +17,11 @@ from hiddenranks._play.table import Table
 
 _FORMAT = 1
 _MOST_BYTES = 16 << 20
+_PATIENCE = 0.25  # seconds, for a lock that another server's lobby is only looking at
+
+
+class ClaimedError(InputError):
+    """Another server has the game open."""
 
 
 class Saved(Settings):
@@ -53,10 +59,15 @@ class Saved(Settings):
 
 
 class Unfinished:
-    """A folder with a file for each game. Without a folder it keeps nothing."""
+    """A folder with a file for each game. Without a folder it keeps nothing.
+
+    Several servers may share it. Each claims a game before it reads or writes the file. The claim
+    is a lock, which the system lifts however the server ends.
+    """
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
+        self._claims: dict[str, filelock.BaseFileLock] = {}
 
     def _path(self, key: str) -> Path | None:
         """None without a folder, and for anything but a well-formed key."""
@@ -64,20 +75,62 @@ class Unfinished:
             return self._folder / f"{key}.json"
         return None
 
-    def keep(self, key: str, table: Table) -> None:
-        """Write the game's file, or remove it once the game is over."""
+    def claim(self, key: str) -> None:
+        """Become the game's only writer, or raise `ClaimedError`."""
+        path = self._path(key)
+        if path is None or key in self._claims:
+            return
+        lock = _lock_of(path)
+        try:
+            lock.acquire(timeout=_PATIENCE)
+        except filelock.Timeout:
+            raise ClaimedError(
+                "another `hiddenranks play` has this game open; play it there, or stop that one"
+            ) from None
+        self._claims[key] = lock
+
+    def is_claimed_elsewhere(self, key: str) -> bool:
+        path = self._path(key)
+        if path is None or key in self._claims:
+            return False
+        try:
+            with _lock_of(path).acquire(timeout=0):
+                return False
+        except OSError as error:
+            return isinstance(error, filelock.Timeout)
+
+    def release(self, key: str) -> None:
+        if lock := self._claims.pop(key, None):
+            lock.release()
+
+    def release_all(self) -> None:
+        for key in list(self._claims):
+            self.release(key)
+
+    def keep(self, key: str, table: Table) -> bool:
+        """Write the game's file, or remove it once the game is over. False if that failed."""
         try:
             if table.over:
                 self.discard(key)
             elif path := self._path(key):
                 path.parent.mkdir(parents=True, exist_ok=True)
+                self.claim(key)
                 folders.write_json(path, Saved.of(table).model_dump())
         except OSError as error:  # The game can go on all the same.
             notify(f"warning: the game in progress was not saved: {error}")
+            return False
+        return True
 
     def discard(self, key: str) -> None:
-        if path := self._path(key):
-            path.unlink(missing_ok=True)
+        path = self._path(key)
+        if path is None or not path.exists():
+            return
+        self.claim(key)
+        path.unlink(missing_ok=True)
+        self.release(key)
+        # Whoever gets the lock from now on finds no game, so its file can go too.
+        with contextlib.suppress(OSError):
+            Path(_lock_of(path).lock_file).unlink()
 
     def written(self, key: str) -> float | None:
         """When the game was last saved, in seconds since 1970."""
@@ -111,3 +164,8 @@ class Unfinished:
                         yield path.stem, saved
                 except InputError as error:
                     notify(f"warning: {error}")
+
+
+def _lock_of(path: Path) -> filelock.BaseFileLock:
+    # A server answers each request in any of its threads.
+    return filelock.FileLock(path.with_suffix(".lock"), thread_local=False)

@@ -17,7 +17,20 @@ from hiddenranks.envs.junqi.options import Options
 from hiddenranks.envs.junqi.text.notation import posts
 from hiddenranks.envs.registry import make_game
 
-__all__ = ["by_players", "posts", "read", "reset_options", "suggested", "swapped", "uploaded"]
+__all__ = [
+    "by_players",
+    "has_arms",
+    "posts",
+    "read",
+    "reset_options",
+    "suggested",
+    "swapped",
+    "uploaded",
+]
+
+
+def has_arms(game: Game) -> bool:
+    return _options(game).arms > 1
 
 
 def by_players(game: Game) -> bool:

@@ -1,5 +1,7 @@
 """A person's notes on enemy pieces, and what the rules alone prove about those."""
 
+from typing import Any
+
 from hiddenranks._common.errors import InputError, one_of
 from hiddenranks._play.presenter import Guess, Guesses, SeatRecord
 from hiddenranks.envs.junqi.beliefs.knowledge import possible_kinds
@@ -10,8 +12,15 @@ from hiddenranks.envs.parts.base import View
 _CHOICES = {"arm": ARM_NAMES, "kind": KIND_NAMES}
 
 
-def _enemies(view: View) -> set[int]:
-    return {each["post"] for each in view["pieces"] if each["side"] != SIDE_NAMES[view["seat"]]}
+def _enemies(view: View) -> dict[int, dict[str, Any]]:
+    """By post."""
+    own = SIDE_NAMES[view["seat"]]
+    return {piece["post"]: piece for piece in view["pieces"] if piece["side"] != own}
+
+
+def _still_open(guess: Guess, piece: dict[str, Any]) -> Guess:
+    """Without what has been shown of the piece."""
+    return {key: value for key, value in guess.items() if not piece[key]}
 
 
 def _require_enemy(view: View, post: int) -> None:
@@ -27,14 +36,16 @@ def follow(guesses: Guesses, before: View, after: View) -> Guesses:
         move = after["last"][-1]
         if move["source"] in moved:
             moved[move["target"]] = moved.pop(move["source"])
-    return {post: moved[post] for post in sorted(moved.keys() & _enemies(after))}
+    enemies = _enemies(after)
+    kept = {post: _still_open(moved[post], enemies[post]) for post in enemies if post in moved}
+    return {post: guess for post, guess in kept.items() if guess}
 
 
 def checked_guess(view: View, post: int, guess: Guess) -> Guess:
     _require_enemy(view, post)
-    return {
-        key: one_of(key, guess[key], names) for key, names in _CHOICES.items() if guess.get(key)
-    }
+    given = [key for key in _CHOICES if guess.get(key)]
+    checked: Guess = {key: one_of(key, guess[key], _CHOICES[key]) for key in given}
+    return _still_open(checked, _enemies(view)[post])
 
 
 def proof(me: SeatRecord, view: View, post: int) -> list[str]:

@@ -3,10 +3,10 @@
 from typing import Any, ClassVar
 
 from hiddenranks._common.words import Words
-from hiddenranks._play.junqi import deployment, guesses, story
+from hiddenranks._play.junqi import deployment, guesses, prompts, story
 from hiddenranks._play.presenter import Presenter, State
 from hiddenranks.envs.junqi.options import PRESETS, Options
-from hiddenranks.envs.junqi.render.view import geometry
+from hiddenranks.envs.junqi.render.view import geometry, has_arms
 from hiddenranks.envs.junqi.state import MOVE, PLACE
 from hiddenranks.envs.junqi.text.notation import ARM_WORDS, KIND_WORDS
 from hiddenranks.envs.parts.base import View
@@ -16,15 +16,17 @@ class JunqiPresenter(Presenter):
     reasons = story.REASONS
     shared_win = Words("The game is drawn.", "和棋。")
     deployment: ClassVar = deployment
+    port = 8720
     names: ClassVar = {"arms": ARM_WORDS, "kinds": KIND_WORDS}
     page_rules: ClassVar = {"deployment": "players"}  # as at a real table (J4)
     other_rules: ClassVar = page_rules | {"idle_result": "draw"}
-    events = staticmethod(story.events)
     reason_parts = staticmethod(story.reason_parts)
     follow = staticmethod(guesses.follow)
     checked_guess = staticmethod(guesses.checked_guess)
     proof = staticmethod(guesses.proof)
     who = staticmethod(story.who_is)
+    story = staticmethod(story.lines)
+    forecast = staticmethod(prompts.forecast)
 
     def is_picking(self, view: View) -> bool:
         return view["choice"] is None
@@ -42,7 +44,8 @@ class JunqiPresenter(Presenter):
         return before["choice"] is not None or len(after["pieces"]) < len(before["pieces"])
 
     def board(self, view: View) -> dict[str, Any]:
-        return geometry(view["width"], view["field"])
+        shape = view["width"], view["field"]
+        return geometry(*shape) | {"has_arms": has_arms(*shape)}
 
     def presets(self) -> dict[str, dict[str, Any]]:
         options = {name: Options.parse({"preset": name}) for name in PRESETS}

@@ -1,12 +1,14 @@
-"""Junqi's log. It compares two views, so it can tell only what they show."""
+"""Junqi's log. It is made of a seat's views and history, so it tells only what that knows."""
 
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 from hiddenranks._common.words import YOU, Words
 from hiddenranks.envs.junqi.board import post_name
+from hiddenranks.envs.junqi.pieces import SIDE_NAMES
+from hiddenranks.envs.junqi.render.view import has_arms
 from hiddenranks.envs.junqi.text.notation import ARM_WORDS, KIND_WORDS, SIDE_WORDS
-from hiddenranks.envs.parts.base import View
+from hiddenranks.envs.parts.base import Event, View
 
 _Piece: TypeAlias = dict[str, Any]  # an entry of a view's "pieces"
 
@@ -40,16 +42,21 @@ def reason_parts(view: View) -> dict[str, Words | int]:
 
 def _piece(view: View, piece: _Piece) -> Words:
     side = SIDE_WORDS[piece["side"]]
-    mine = view["seat"] is not None and side == list(SIDE_WORDS.values())[view["seat"]]
+    is_own = SIDE_NAMES.index(piece["side"]) == view["seat"]
+    arm = Words("", "")
+    if piece["arm"] and has_arms(view["width"], view["field"]):
+        arm = Words("{arm} ", "{arm}").fill(arm=ARM_WORDS[piece["arm"]])
     return Words("{owner} {arm}{kind}", "{owner}{arm}{kind}").fill(
-        owner=Words("your", "你的") if mine else Words(f"{side.en}'s", f"{side.zh}的"),
-        arm=Words("{arm} ", "{arm}").fill(arm=ARM_WORDS[piece["arm"]]) if piece["arm"] else "",
+        owner=Words("your", "你的") if is_own else Words(f"{side.en}'s", f"{side.zh}的"),
+        arm=arm,
         kind=KIND_WORDS.get(piece["kind"], Words("piece", "棋子")),
     )
 
 
-def events(before: View, after: View) -> Iterator[Words]:
+def lines(before: View, after: View, events: list[Event]) -> Iterator[Words]:
+    choices = [words for event in events if (words := _choice(after, event))]
     if before["deploying"]:
+        yield from choices
         if not after["deploying"]:
             yield Words("Both armies are in place.", "双方布阵完毕。")
         return
@@ -57,24 +64,45 @@ def events(before: View, after: View) -> Iterator[Words]:
     now = {piece["post"]: piece for piece in after["pieces"]}
     if after["moves"] > before["moves"]:
         yield _move(after, was, now)
+    yield from choices
     for post, old in was.items():
-        parts: dict[str, Any] = {
-            "piece": _piece(after, old),
-            "post": post_name(post, after["width"]),
-        }
-        if post not in now:
-            words = Words(
-                "{piece} on {post} stayed too long in camp.",
-                "{post} 处{piece}在行营停留过久，被移除。",
-            )
-            yield words.sentence(**parts)
-        elif now[post]["kind"] != old["kind"]:
-            words = Words("{piece} on {post} became a {kind}.", "{post} 处{piece}变为{kind}。")
-            if old["kind"] is None:
-                words = Words(
-                    "{piece} on {post} is shown to be a {kind}.", "{post} 处{piece}亮明为{kind}。"
-                )
-            yield words.sentence(kind=KIND_WORDS[now[post]["kind"]], **parts)
+        if words := _change(old, now.get(post)):
+            yield words.sentence(piece=_piece(after, old), post=post_name(post, after["width"]))
+
+
+def _choice(view: View, event: Event) -> Words | None:
+    """A decision that changes no piece, or that places one. A full army is placed all at once."""
+    if event["event"] == "place" and view["field"] != "full":
+        words = Words("{who} placed {piece} on {post}.", "{who}把{piece}放在 {post}。")
+        words = words.fill_some(
+            piece=_piece(view, event), post=post_name(event["post"], view["width"])
+        )
+    elif event["event"] == "promote" and event["post"] is None:
+        words = Words("{who} declined a promotion.", "{who}放弃了晋升。")
+    elif event["event"] == "offer" and event["kind"] is None:
+        words = Words("{who} declined a conversion.", "{who}放弃了转化。")
+    elif event["event"] == "offer":
+        words = Words("{who} chose to make a {kind}.", "{who}选择转化出{kind}。")
+        words = words.fill_some(kind=KIND_WORDS[event["kind"]])
+    else:
+        return None
+    return words.sentence(who=who_is(view, SIDE_NAMES.index(event["side"])))
+
+
+def _change(old: _Piece, new: _Piece | None) -> Words | None:
+    """What became of a piece that did not die in a fight, with blanks for it and its post."""
+    if new is None:
+        return Words(
+            "{piece} on {post} stayed too long in camp.", "{post} 处{piece}在行营停留过久，被移除。"
+        )
+    if new["kind"] == old["kind"]:
+        return None
+    words = Words("{piece} on {post} became a {kind}.", "{post} 处{piece}变为{kind}。")
+    if old["kind"] is None:
+        words = Words(
+            "{piece} on {post} is shown to be a {kind}.", "{post} 处{piece}亮明为{kind}。"
+        )
+    return words.fill_some(kind=KIND_WORDS[new["kind"]])
 
 
 def _move(view: View, was: dict[int, _Piece], now: dict[int, _Piece]) -> Words:

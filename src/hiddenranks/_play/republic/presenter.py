@@ -3,7 +3,7 @@
 from typing import Any, ClassVar
 
 from hiddenranks._play.presenter import Presenter
-from hiddenranks._play.republic import story
+from hiddenranks._play.republic import prompts, story
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.parts.base import View
 from hiddenranks.envs.republic.options import PRESETS, Options
@@ -13,11 +13,13 @@ from hiddenranks.envs.republic.text import notation, repairs
 
 class RepublicPresenter(Presenter):
     reasons = story.REASONS
+    port = 8710
     names: ClassVar = {"offices": notation.OFFICE_WORDS}
     other_rules: ClassVar = {"challenges": True}
-    events = staticmethod(story.events)
     reason_parts = staticmethod(story.reason_parts)
     who = staticmethod(story.who_is)
+    story = staticmethod(story.lines)
+    forecast = staticmethod(prompts.forecast)
 
     def aids(self, game: Game, view: View, legal: list[int]) -> dict[str, Any]:
         return repairs.aids(view, legal, bool(game.rule_values()["dismiss_new_card"]))

@@ -1,9 +1,9 @@
-"""Republic's log. It compares two views, so it can tell only what they show."""
+"""Republic's log. It is made of a seat's views and history, so it tells only what that knows."""
 
 from collections.abc import Iterator
 
 from hiddenranks._common.words import YOU, Words, joined
-from hiddenranks.envs.parts.base import View
+from hiddenranks.envs.parts.base import Event, View
 from hiddenranks.envs.republic.cards import OFFICES, ORDINARY, card_name
 from hiddenranks.envs.republic.text.notation import OFFICE_WORDS
 
@@ -12,7 +12,11 @@ _BALLOTS = {
     "support": Words("{who} voted for.", "{who}投了赞成票。"),
     "oppose": Words("{who} voted against.", "{who}投了反对票。"),
 }
-
+_CHALLENGES = {  # by whether it was correct; None is a pass
+    True: Words("{who} challenged, rightly.", "{who}提出质疑，质疑成立。"),
+    False: Words("{who} challenged, but the court fits.", "{who}提出质疑，但朝廷没有矛盾。"),
+    None: Words("{who} did not challenge.", "{who}没有质疑。"),
+}
 
 REASONS = {
     "deck": Words("The deck ran out, so the richest won.", "牌堆已抽完，筹码最多者获胜。"),
@@ -39,59 +43,82 @@ def card(number: int) -> Words:
     return Words(name, name)
 
 
-def events(before: View, after: View) -> Iterator[Words]:
-    who = who_is(after, before["asked"])
-    mover = who_is(after, before["mover"])
-    money = {"bonus": after["pay"][after["new_row"]], "fine": before["fine"]}
-    if before["phase"] == "appoint":
-        outcome = Words(", for {bonus} chips.", "，获得 {bonus} 筹码。")
-        if after["phase"] == "dismiss":
-            clash = Words(", which contradicts the court.", "，朝廷出现矛盾。")
-            outcome = clash if after["kings"] == [] else Words(".", "。")
-        yield Words(
-            "{who} appointed {card} as {office}{rest}", "{who}任命 {card} 为{office}{rest}"
-        ).sentence(
-            who=who,
-            card=card(after["new_card"]),
-            office=OFFICE_WORDS[OFFICES[after["new_row"]]],
-            rest=outcome.fill(**money),
-        )
-    elif before["phase"] == "vote":
-        yield _BALLOTS[after["ballots"][before["asked"]]].sentence(who=who)
-        if after["phase"] != "vote":
-            yield _count(before, after).sentence(mover=mover, double=2 * before["fine"], **money)
-    elif before["phase"] == "challenge":
-        if after["phase"] == "repair":
-            yield Words("{who} challenged, rightly.", "{who}提出质疑，质疑成立。").sentence(who=who)
-    elif gone := set(after["dismissed"]) - set(before["dismissed"]):
-        words = Words(
-            "{who} dismissed {card}; the fine is {fine}.", "{who}罢免了 {card}，罚金累计 {fine}。"
-        )
-        yield words.sentence(who=who, card=card(gone.pop()), fine=after["fine"])
-    elif after["phase"] == "vote":
-        yield Words("{who} put it to a vote.", "{who}发起弹劾，交付表决。").sentence(who=who)
-    elif before["phase"] == "repair":
-        words = Words("{who} paid {fine} for the repair.", "{who}为修补支付了 {fine} 筹码。")
-        yield words.sentence(who=who, fine=2 * before["fine"])
+def lines(before: View, after: View, events: list[Event]) -> Iterator[Words]:
+    """Every decision is public, so there is one between two views."""
+    for event in events:
+        if words := _told(event, before, after):
+            seat = before["mover"] if event["event"] == "count" else event["seat"]
+            yield words.sentence(who=who_is(after, seat))
+
+
+def _told(event: Event, before: View, after: View) -> Words | None:
+    """With a blank for the seat that the event is about. Draws and chips are plain to see."""
+    match event["event"]:
+        case "appoint":
+            return _appointment(after)
+        case "dismiss":
+            words = Words(
+                "{who} dismissed {card}; the fine is {fine}.",
+                "{who}罢免了 {card}，罚金累计 {fine}。",
+            )
+            return words.fill_some(card=card(event["card"]), fine=_fine(after))
+        case "settle":
+            return _settlement(before)
+        case "impeach":
+            return Words("{who} put it to a vote.", "{who}发起弹劾，交付表决。")
+        case "vote":
+            return _BALLOTS[after["ballots"][event["seat"]]]
+        case "count":
+            return _count(event, before)
+        case "challenge" | "pass":
+            return _CHALLENGES[event.get("correct")]
+        case "bankrupt":
+            return Words("{who} went bankrupt.", "{who}破产出局。")
+    return None
+
+
+def _bonus(view: View) -> int:
+    return int(view["pay"][view["new_row"]])
+
+
+def _fine(view: View) -> int:
+    """A repair costs double (R14)."""
+    return int(2 * view["fine"] if view["phase"] == "repair" else view["fine"])
+
+
+def _appointment(after: View) -> Words:
+    if after["phase"] != "dismiss":
+        rest = Words(", for {bonus} chips.", "，获得 {bonus} 筹码。").fill(bonus=_bonus(after))
+    elif after["kings"] == []:
+        rest = Words(", which contradicts the court.", "，朝廷出现矛盾。")
     else:
-        words = Words(
-            "{who} settled: bonus {bonus}, fine {fine}.", "{who}结算：俸禄 {bonus}，罚金 {fine}。"
-        )
-        yield words.sentence(who=who, **money)
-    if before["out"] != after["out"]:
-        yield Words("{who} went bankrupt.", "{who}破产出局。").sentence(who=mover)
+        rest = Words(".", "。")
+    words = Words("{who} appointed {card} as {office}{rest}", "{who}任命 {card} 为{office}{rest}")
+    office = OFFICE_WORDS[OFFICES[after["new_row"]]]
+    return words.fill_some(card=card(after["new_card"]), office=office, rest=rest)
 
 
-def _count(before: View, after: View) -> Words:
-    backers = [who_is(after, at) for at, each in enumerate(after["ballots"]) if each == "support"]
-    if len(backers) >= before["supporters_needed"]:
-        words = Words(
-            "The motion carried: {bonus} chips each to {who}.", "弹劾通过：{who}各得 {bonus} 筹码。"
-        )
-        return words.fill(who=joined(backers), bonus="{bonus}")
+def _settlement(before: View) -> Words:
     words = Words(
-        "The motion failed with {who} in favour, so {mover} owed {double}.",
-        "弹劾未通过（赞成者：{who}），{mover}须付 {double} 筹码。",
+        "{who} settled: bonus {bonus}, fine {fine}.", "{who}结算：俸禄 {bonus}，罚金 {fine}。"
     )
-    who = joined(backers) if backers else Words("no one", "无")
-    return words.fill(who=who, mover="{mover}", double="{double}")
+    if before["phase"] == "repair":
+        words = Words("{who} settled the repair: fine {fine}.", "{who}结算修补：罚金 {fine}。")
+    return words.fill_some(bonus=_bonus(before), fine=_fine(before))
+
+
+def _count(event: Event, before: View) -> Words:
+    ballots = enumerate(event["ballots"])
+    backers = [who_is(before, seat) for seat, ballot in ballots if ballot == "support"]
+    names = joined(backers) if backers else Words("no one", "无")
+    if event["carried"]:
+        words = Words(
+            "The motion carried: {bonus} chips each to {backers}.",
+            "弹劾通过：{backers}各得 {bonus} 筹码。",
+        )
+        return words.fill(backers=names, bonus=_bonus(before))
+    words = Words(
+        "The motion failed with {backers} in favour, so {who} owed {cost}.",
+        "弹劾未通过（赞成者：{backers}），{who}须付 {cost} 筹码。",
+    )
+    return words.fill_some(backers=names, cost=2 * before["fine"])

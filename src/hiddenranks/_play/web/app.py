@@ -10,12 +10,19 @@ from fastapi.responses import JSONResponse, Response
 from starlette.exceptions import HTTPException
 
 from hiddenranks._common.errors import FaultError, InputError
+from hiddenranks._common.settings import Settings
 from hiddenranks._play.looking_back import GameSource, Shelf
+from hiddenranks._play.named_setups import NameTakenError
 from hiddenranks._play.registry import PRESENTERS, presenter_of
 from hiddenranks._play.session_store import FullError, NotFoundError, SessionStore
-from hiddenranks._play.web.games import StaleError, add_games
+from hiddenranks._play.unfinished import ClaimedError
+from hiddenranks._play.web.games import add_games
 from hiddenranks._play.web.guard import Guard
+from hiddenranks._play.web.replies import JsonBody, rulebook
 from hiddenranks._play.web.reviews import add_reviews
+from hiddenranks._play.web.setups import add_setups
+from hiddenranks._play.web.turns import StaleError, Tables
+from hiddenranks.envs.registry import make_game
 
 _STATIC = Path(__file__).parent / "static"
 # Named here, since some systems' own tables call JavaScript plain text.
@@ -25,7 +32,17 @@ _TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
-_STATUSES: dict[type, int] = {NotFoundError: 404, StaleError: 409, FullError: 429}
+_STATUSES: dict[type, int] = {
+    NotFoundError: 404,
+    StaleError: 409,
+    NameTakenError: 412,
+    ClaimedError: 423,
+    FullError: 429,
+}
+
+
+class _Rules(Settings):
+    rules: dict[str, Any]
 
 
 def make_app(source: GameSource, port: int) -> FastAPI:
@@ -36,7 +53,8 @@ def make_app(source: GameSource, port: int) -> FastAPI:
 
     @app.exception_handler(InputError)
     @app.exception_handler(FaultError)
-    def refuse(request: Request, error: InputError | FaultError) -> Response:
+    @app.exception_handler(OSError)
+    def refuse(request: Request, error: Exception) -> Response:
         return JSONResponse({"error": str(error)}, _STATUSES.get(type(error), 400))
 
     @app.exception_handler(RequestValidationError)
@@ -75,5 +93,15 @@ def make_app(source: GameSource, port: int) -> FastAPI:
 
     add_reviews(app, source, lock)
     if isinstance(source, SessionStore):
-        add_games(app, source, lock)
+        _add_rules(app, source)
+        tables = Tables(source, lock)
+        add_games(app, tables)
+        add_setups(app, tables)
     return app
+
+
+def _add_rules(app: FastAPI, store: SessionStore) -> None:
+    @app.post("/api/rules")
+    def rules(body: JsonBody) -> list[str]:
+        """For the options in the lobby. A refusal tells it what is wrong with them."""
+        return rulebook(make_game(store.game.name, _Rules.parse(body).rules))

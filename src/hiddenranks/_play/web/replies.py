@@ -1,12 +1,27 @@
-"""What the routes of games and of reviews share."""
+"""What all routes share."""
 
-from typing import Any
+from typing import Annotated, Any
 
+from fastapi import Depends, Request
 from fastapi.responses import Response
 
+from hiddenranks._common import files
+from hiddenranks._common.words import LANGUAGES
 from hiddenranks._play.registry import presenter_of
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.parts.base import View
+
+
+def _json(request: Request) -> Any:
+    return files.parse_json(files.decode(request.scope["hiddenranks.body"]))
+
+
+JsonBody = Annotated[Any, Depends(_json)]
+
+
+def rulebook(game: Game) -> list[str]:
+    """The rules in force, in each language. A language model's prompt has the same ones."""
+    return [game.narrator(language).rules(typed=False) for language in LANGUAGES]
 
 
 def facts_of(game: Game, view: View, names: list[str]) -> dict[str, Any]:
@@ -14,6 +29,7 @@ def facts_of(game: Game, view: View, names: list[str]) -> dict[str, Any]:
     return {
         "game": game.name,
         "rules": game.options.model_dump(),
+        "rulebook": rulebook(game),
         "players": names,
         "board": presenter_of(game).board(view),
     }

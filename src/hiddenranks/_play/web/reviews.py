@@ -1,5 +1,6 @@
 """The routes for looking back."""
 
+import functools
 import threading
 from typing import Any
 
@@ -7,12 +8,13 @@ from fastapi import FastAPI
 from fastapi.responses import Response
 
 from hiddenranks._common.errors import whole
-from hiddenranks._play.advice import judgement
+from hiddenranks._play.judgement import Judgement
 from hiddenranks._play.looking_back import GameSource, ReviewCache
 from hiddenranks._play.web.replies import download, facts_of
 from hiddenranks.envs.parts.base import View
 
 _LOGGED_MOMENTS = 200  # in a review's log, up to the one shown
+_MOST_JUDGEMENTS = 8
 
 
 def add_reviews(app: FastAPI, source: GameSource, lock: threading.Lock) -> None:
@@ -43,14 +45,19 @@ def add_reviews(app: FastAPI, source: GameSource, lock: threading.Lock) -> None:
             shown = range(max(last - _LOGGED_MOMENTS, 0), last + 1)
             return [line for at in shown for line in found.lines(at)]
 
+    @functools.lru_cache(_MOST_JUDGEMENTS)
+    def judgement_of(key: str, seat: int) -> Judgement:
+        with lock:
+            record = source.record(key)  # Only once the game is over.
+            moments = reviews.get(key, str(seat)).moments
+        return Judgement(record, seat, {moment.played: moment.clock for moment in moments})
+
     @app.get("/api/advice/{key}/{seat}")
     def advice(key: str, seat: int) -> dict[str, Any]:
-        with lock:
-            source.record(key)  # Only once the game is over.
-            found = reviews.get(key, str(seat))
-            clocks = {moment.played: moment.clock for moment in found.moments}
-        with judging:  # It may take seconds, and meanwhile the person steps through the game.
-            return judgement(found.record, seat, clocks)
+        with judging:  # A lock of its own, since meanwhile the person steps through the game.
+            judgement = judgement_of(key, seat)
+            judgement.advance()
+            return judgement.so_far()
 
     @app.get("/api/records/{key}")
     def record(key: str) -> Response:

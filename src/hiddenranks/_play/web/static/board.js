@@ -1,115 +1,159 @@
 // Junqi's board: the ground as one picture, and a button on each post.
-import { calm, h, put, range, svg } from "./dom.js";
+import { classNames, h, prefersCalm, put, svg } from "./dom.js";
+import { announceFight, soundButton } from "./fights.js";
+import { Ground } from "./ground.js";
 import { draggable, zoomable } from "./handling.js";
-import { isChinese, names, say, t } from "./words.js";
+import { pieceName, postName, ROWS, tile } from "./pieces.js";
+import { isChinese, t } from "./words.js";
 
-const ROWS = 12;
-const RANKS = ["lieutenant", "captain", "major", "colonel", "brigadier", "major_general", "general", "marshal"];
-const SHORT = {
-  engineer: "Eng", lieutenant: "Lt", captain: "Cpt", major: "Maj", colonel: "Col", brigadier: "Brig",
-  major_general: "MGen", general: "Gen", marshal: "Mar", bomb: "Bomb", mine: "Mine", flag: "Flag",
-  mobile_flag: "MFlag",
-};
+const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
+const RIGHT_BUTTON = 2;
 
-const columnName = (column) => "a".repeat(Math.floor(column / 26)) + String.fromCharCode(97 + (column % 26));
-export const postName = (post, width) => columnName(post % width) + (ROWS - Math.floor(post / width));
-export const armMark = (arm) => h("i", { class: `arm ${arm}` });
+// `handlers` are told of a `click` or a `rightPress` on a post, and of the `lift` of a dragged piece.
+export function makeBoard(stage, board, turned, handlers) {
+  const ground = new Ground(board, turned);
+  const posts = board.terrain.map((_, post) => postButton(post));
+  const drawn = []; // for each post, what its button shows
+  const trails = svg("g");
+  const frame = h(
+    "div",
+    { class: "board" },
+    ground.picture(trails),
+    posts.filter((_, post) => ground.isInPlay(post)),
+  );
+  const zoom = zoomable(frame);
+  const sound = soundButton();
+  let cursor = ground.onScreen((ROWS / 2) * ground.columns + Math.floor(ground.columns / 2));
+  let isSteered = false; // by the arrows, since the pointer last moved
+  let movesShown = null;
 
-export const pieceName = ({ arm, kind }) =>
-  [arm && say(names.arms[arm]), kind ? say(names.kinds[kind]) : t("unknown")].filter(Boolean).join(isChinese() ? "" : " ");
-
-export function tile(piece, guess) {
-  const { side, revealed, camp_turns: rested } = piece, arm = piece.arm ?? guess?.arm, kind = piece.kind ?? guess?.kind;
-  const label = kind && (isChinese() ? say(names.kinds[kind]).replace("可移动军", "动") : SHORT[kind]);
-  return h("span", { class: ["piece", side, kind ? `kind-${kind}` : "unknown", piece.kind && revealed && "revealed", guess && "guessed"] },
-    h("span", {}, arm && armMark(arm), RANKS.includes(kind) && h("b", {}, RANKS.indexOf(kind) + 1)),
-    label && h("span", { class: "label" }, label),
-    rested > 0 && h("em", {}, rested));
-}
-
-export function makeBoard(stage, { rows, terrain, roads, railways }, turned, onPost, lift) {
-  const width = terrain.length / ROWS;
-  // In hundredths of a column. The widest board is squeezed across, so its rows stay tall enough.
-  const [down, river, edge] = [width > 15 ? 96 : 86, 50, 36];
-  const size = [100 * width + 2 * edge, rows.length * down + river + 2 * edge];
-  const shown = (post) => (turned ? terrain.length - 1 - post : post);
-  const place = (post) => {
-    const row = Math.floor(shown(post) / width);
-    return [edge + 100 * ((shown(post) % width) + 0.5), edge + down * (row - rows[0] + 0.5) + river * (row >= ROWS / 2)];
-  };
-  const inPlay = (post) => rows.includes(Math.floor(post / width));
-  const path = (links, name) => svg("path", { class: name, d: links.map(([a, b]) => `M${place(a)}L${place(b)}`).join("") });
-  const ground = (kind, post) => {
-    const [x, y] = place(post);
-    if (!inPlay(post)) return null;
-    if (kind === "camp") return svg("circle", { class: kind, cx: x, cy: y, r: 48 });
-    if (kind === "headquarters") return svg("path", { class: kind, d: `M${x - 48},${y + 40}v-72l48,-16l48,16v72z` });
-    return svg("rect", { class: "station", x: x - 20, y: y - 13, width: 40, height: 26, rx: 6 });
-  };
-  const marks = svg("g");
-  const posts = range(terrain.length).map((post) => {
-    const [x, y] = place(post);
-    const style = { left: `${(100 * x) / size[0]}%`, top: `${(100 * y) / size[1]}%` };
-    return h("button", { type: "button", "data-post": post, tabindex: -1, style, onclick: () => (moveCursor(post), onPost(post)) });
-  });
-  const frame = h("div", { class: "board", style: { "--across": size[0], "--down": size[1], "--row": down } },
-    svg("svg", { viewBox: `0 0 ${size.join(" ")}`, "aria-hidden": "true" },
-      svg("rect", { class: "river", y: size[1] / 2 - river / 2 + 4, width: size[0], height: river - 8 }),
-      path(roads, "road"), path(railways, "rail"), path(railways, "ties"), terrain.map(ground),
-      range(width).map((column) => svg("text", { x: place(column)[0], y: size[1] - edge / 2 }, columnName(column))),
-      rows.map((row) => svg("text", { x: edge / 2 + 2, y: place(row * width)[1] }, ROWS - row)),
-      marks),
-    posts.filter((_, post) => inPlay(post)));
-  const { port, zoomBy, label, controls } = zoomable(frame);
-  draggable(port, lift, onPost);
-  put(stage, port, controls);
-
-  let cursor = shown(6 * width + Math.floor(width / 2)), moves = null;
+  stage.style.setProperty("--across", ground.width);
+  stage.style.setProperty("--down", ground.height);
+  stage.style.setProperty("--row", ground.rowHeight);
   posts[cursor].tabIndex = 0;
+  draggable(zoom.port, handlers.lift, handlers.click);
+  frame.addEventListener("contextmenu", (event) => event.preventDefault());
+  frame.addEventListener("pointermove", () => (isSteered = false));
+  put(stage, zoom.port, h("div", { class: "board-tools" }, zoom.buttons, sound.button));
+
+  function postButton(post) {
+    function onclick() {
+      moveCursor(post);
+      handlers.click(post);
+    }
+    function onpointerdown(event) {
+      if (event.button === RIGHT_BUTTON) handlers.rightPress(post);
+    }
+    return h("button", {
+      type: "button",
+      "data-post": post,
+      tabindex: -1,
+      style: ground.position(post),
+      onclick,
+      onpointerdown,
+    });
+  }
+
+  // Only one post is a stop for the Tab key.
   function moveCursor(post) {
     posts[cursor].tabIndex = -1;
-    posts[(cursor = post)].tabIndex = 0;
+    cursor = post;
+    posts[cursor].tabIndex = 0;
   }
 
-  function slide({ source, target, fight }) {
-    const [[x, y], [toX, toY]] = [place(source), place(target)], scale = frame.clientWidth / size[0];
+  function focus(post) {
+    moveCursor(post);
+    posts[post].focus({ preventScroll: true });
+    posts[post].scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
+
+  function description(post, piece, guess) {
+    if (!piece) return t(board.terrain[post]);
+    const facts = [`${t(piece.side)} ${pieceName(piece)}`];
+    if (piece.kind && piece.revealed) facts.push(t("armKnown"));
+    if (guess) facts.push(t("guessed", { piece: pieceName(guess) }));
+    return facts.join(", ");
+  }
+
+  function drawPost(post, piece, guess) {
+    const content = JSON.stringify([piece, guess, isChinese()]);
+    if (drawn[post] === content) return;
+    drawn[post] = content;
+    const node = posts[post];
+    node.title = `${postName(post, ground.columns)}: ${description(post, piece, guess)}`;
+    node.ariaLabel = node.title;
+    const sign = board.terrain[post] === "headquarters" && h("small", {}, t("hq"));
+    put(node, piece ? tile(piece, guess) : sign);
+  }
+
+  function trail(move, isLatest) {
+    const [cx, cy] = ground.centre(move.source);
+    const line = ground.lines([[move.source, move.target]]);
+    return svg(
+      "g",
+      { class: ["trail", isLatest && "latest"] },
+      line,
+      svg("circle", { cx, cy, r: 15 }),
+    );
+  }
+
+  function slide({ source, target }) {
+    const [x, y] = ground.centre(source);
+    const [toX, toY] = ground.centre(target);
+    const scale = frame.clientWidth / ground.width;
     const from = `translate(${scale * (x - toX)}px, ${scale * (y - toY)}px)`;
-    if (!fight || fight === "won") posts[target].firstChild?.animate({ transform: [from, "none"] }, { duration: 240, easing: "ease-out" });
-    if (fight) posts[target].animate({ boxShadow: ["0 0 0 0 #ff5a2c", "0 0 0 28px #ff5a2c00"] }, 520);
+    posts[target].firstChild?.animate(
+      { transform: [from, "none"] },
+      { duration: 240, easing: "ease-out" },
+    );
   }
 
-  return {
-    // `lit(post)` gives its extra classes.
-    show(view, lit, interactive, guesses = {}) {
-      label();
-      const pieces = new Map(view.pieces.map((piece) => [piece.post, piece])), last = view.last.at(-1);
-      posts.forEach((node, post) => {
-        const piece = pieces.get(post), look = JSON.stringify([piece, guesses[post], isChinese()]);
-        node.className = ["post", last?.target === post && (last.fight ? "fought" : "arrived"), ...lit(post)].filter(Boolean).join(" ");
-        if (node.look === look) return;
-        node.look = look;
-        const what = piece ? `${t(piece.side)} ${pieceName(piece)}${piece.kind && piece.revealed ? `, ${t("armKnown")}` : ""}` : t(terrain[post]);
-        node.title = node.ariaLabel = `${postName(post, width)}: ${what}${piece && guesses[post] ? `; ${t("guessed", { piece: pieceName(guesses[post]) })}` : ""}`;
-        put(node, piece ? tile(piece, guesses[post]) : terrain[post] === "headquarters" && h("small", {}, t("hq")));
-      });
-      put(marks, view.last.map((move) => svg("g", { class: ["trail", move === last && "latest"] },
-        path([[move.source, move.target]]), svg("circle", { cx: place(move.source)[0], cy: place(move.source)[1], r: 15 }))));
-      if (last && moves !== null && view.moves > moves && !calm()) slide(last);
-      moves = view.moves;
-      for (const node of posts) node.toggleAttribute("data-next", interactive && node === posts[cursor]);
-    },
-    focus(post) {
-      moveCursor(post);
-      posts[post].focus({ preventScroll: true });
-      posts[post].scrollIntoView({ block: "nearest", inline: "nearest" });
-    },
-    key(event) {
-      if ("+=-".includes(event.key)) zoomBy(event.key === "-" ? 1 / 1.5 : 1.5);
-      const step = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] }[event.key];
-      if (!step || !frame.contains(event.target)) return;
-      const [row, column] = [Math.floor(shown(cursor) / width) + step[0], (shown(cursor) % width) + step[1]];
-      if (rows.includes(row) && column >= 0 && column < width) this.focus(shown(row * width + column));
-      event.preventDefault();
-    },
-  };
+  function playMove(move, seat) {
+    const hasArrived = !move.fight || move.fight === "won";
+    if (hasArrived && !prefersCalm()) slide(move);
+    if (move.fight) announceFight(move, seat, frame, posts[move.target]);
+  }
+
+  // `lightsOf` gives a post's extra classes.
+  function show(view, { lightsOf, guesses, isInteractive }) {
+    const pieces = new Map(view.pieces.map((piece) => [piece.post, piece]));
+    const latest = view.last.at(-1);
+    zoom.translate();
+    sound.translate();
+    posts.forEach((node, post) => {
+      const hasFought = view.last.some((move) => move.fight && move.target === post);
+      node.className = classNames([
+        "post",
+        latest?.target === post && "arrived",
+        hasFought && "fought",
+        ...lightsOf(post),
+      ]);
+      node.toggleAttribute("data-next", isInteractive && post === cursor);
+      drawPost(post, pieces.get(post), guesses[post]);
+    });
+    put(
+      trails,
+      view.last.map((move) => trail(move, move === latest)),
+    );
+    if (movesShown !== null && view.moves === movesShown + 1) playMove(latest, view.seat);
+    movesShown = view.moves;
+  }
+
+  // The post that a key is meant for: the keyboard's own while the arrows are in use, or the pointer's.
+  function pointedAt() {
+    const node = frame.querySelector(isSteered ? ".post:focus" : ".post:hover");
+    return node ? Number(node.dataset.post) : null;
+  }
+
+  function key(event) {
+    zoom.key(event);
+    const step = ARROWS[event.key];
+    if (!step || !frame.contains(event.target)) return;
+    const next = ground.neighbour(cursor, ...step);
+    if (next !== null) focus(next);
+    isSteered = true;
+    event.preventDefault();
+  }
+
+  return { show, focus, key, pointedAt, nodeOf: (post) => posts[post] };
 }

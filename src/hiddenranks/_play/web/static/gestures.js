@@ -1,53 +1,62 @@
-// One gesture is one decision. The second half of a double click, or of Enter pressed twice, is dropped
-// if the first half decided something, or put another control in its place.
-const WINDOW = 600; // ms
-const SLOP = { mouse: 8, pen: 16, touch: 32 }; // px
-const PRESSES = ["Enter", " "];
+// What the page needs to know of a press: whether it repeats the last one, and when it is over.
 
-let last = null, down = null, swallowing = false;
+const DOUBLE_MS = 250; // No one can see a new question and answer it as quickly as this.
+const SLOP = { mouse: 6, pen: 12, touch: 20 }; // px
+const LONGEST_PRESS_MS = 1000; // A menu that opens under the pointer keeps its release from us.
+const TAP_DELAY_MS = 100; // from lifting a finger to its click
+const PRESS_KEYS = ["Enter", " "];
 
-export const spend = () => last && (last.spent = true);
+let last = null; // the latest press: its time, and its place unless it was a key
+let isInSamePlace = false;
+let isRepeated = false;
+let release = Promise.resolve();
+let endPress = () => {};
 
-// The press that is under way has done its job, so it is no click as well.
-export const swallow = () => (swallowing = true);
+// Whether the press in hand is the second half of a double click, a double tap or a held key.
+export const isRepeatedPress = () => isRepeated;
 
-const near = (event) => Math.hypot(event.clientX - last?.x, event.clientY - last?.y) < (SLOP[event.pointerType] ?? 8);
+// A control that is redrawn between press and release loses its click, so redraws wait for this.
+export const released = () => release;
 
-// By name, since a redraw replaces a button with its like.
-function controlAt({ x, y }) {
-  const node = x === undefined ? document.activeElement : document.elementFromPoint(x, y);
-  const names = node?.closest("[data-key], [data-post]")?.dataset;
-  return names?.key ?? names?.post;
-}
+const isSoon = (event) => last !== null && event.timeStamp - last.at < DOUBLE_MS;
 
-function note(place, spent) {
-  last = { ...place, spent, at: performance.now(), control: controlAt(place) };
-}
-
-const repeated = () => performance.now() - last.at < WINDOW && (last.spent || last.control !== controlAt(last));
-
-function stop(event) {
-  event.preventDefault();
-  event.stopImmediatePropagation();
+function isNear(event) {
+  const distance = Math.hypot(event.clientX - last?.x, event.clientY - last?.y);
+  return distance < (SLOP[event.pointerType] ?? SLOP.mouse);
 }
 
 const listen = (name, handle) => addEventListener(name, handle, { capture: true });
+
 listen("pointerdown", (event) => {
-  swallowing = near(event) && repeated();
-  down = { x: event.clientX, y: event.clientY, control: controlAt(event), touch: event.pointerType === "touch" };
-  if (swallowing) stop(event);
+  isInSamePlace = isNear(event);
+  isRepeated = isInSamePlace && isSoon(event);
+  last = { at: event.timeStamp, x: event.clientX, y: event.clientY };
+  endPress();
+  release = new Promise((done) => {
+    endPress = done;
+    setTimeout(done, LONGEST_PRESS_MS);
+  });
 });
-listen("pointerup", (event) => note({ x: event.clientX, y: event.clientY }, swallowing));
+
 listen("pointermove", (event) => {
-  if (last?.x !== undefined && !near(event)) last = null;
+  if (last?.x === undefined || isNear(event)) return;
+  last = null;
+  isInSamePlace = false;
+  isRepeated = false;
 });
+
+listen("pointerup", () => setTimeout(endPress, TAP_DELAY_MS));
+listen("pointercancel", () => endPress());
+
 listen("click", (event) => {
-  // A tap goes to whatever has come under the finger meanwhile.
-  if (event.detail && (swallowing || (down?.touch && down.control !== controlAt(down)))) stop(event);
+  // The browser counts clicks at the speed that the person has set for a double click.
+  if (isInSamePlace && event.detail === 2) isRepeated = true;
+  setTimeout(endPress);
 });
+
 listen("keydown", (event) => {
-  if (!PRESSES.includes(event.key)) return (last = null);
-  const again = event.repeat || (last !== null && last.x === undefined && repeated());
-  note({}, again);
-  if (again) stop(event);
+  const isPress = PRESS_KEYS.includes(event.key);
+  const followsKey = last?.x === undefined && isSoon(event);
+  isRepeated = isPress && (event.repeat || followsKey);
+  last = isPress ? { at: event.timeStamp } : null;
 });

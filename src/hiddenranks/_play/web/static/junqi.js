@@ -1,134 +1,219 @@
-// Playing Junqi: what a click on a post means in each phase, and the panels beside the board.
-import { armMark, makeBoard, pieceName, postName, tile } from "./board.js";
-import { button, h, range, toast } from "./dom.js";
-import { askGuess } from "./guesses.js";
-import { brokenRule, setupButtons } from "./setup.js";
-import { names, playerName, say, t } from "./words.js";
+// Playing Junqi: what a click on a post means in each phase, and the questions.
+import { makeBoard } from "./board.js";
+import { button, buttons, h } from "./dom.js";
+import { Marker } from "./guesses.js";
+import { info, standings } from "./junqi-panels.js";
+import { toast } from "./notices.js";
+import { kindName, pieceName, postName, ROWS, SIDES, tile, withoutArms } from "./pieces.js";
+import { brokenRule, setupKey, setupPanel } from "./setup.js";
+import { sayAll, t } from "./words.js";
 
-export const seatName = (seat) => t(["red", "blue"][seat]);
+export { seatName } from "./pieces.js";
 
-const SIDES = ["red", "blue"];
-const WARNING = 3; // moves left on the idle clock
-const ANSWERS = ["bomb", "mine", "mobile_flag", "decline"];
-const answerName = (name) => (name === "decline" ? t(name) : say(names.kinds[name]));
+const ANSWERS = ["bomb", "mine", "mobile_flag", "decline"]; // the actions after those for posts
+const EMBLEM = [
+  { side: "red", arm: "rock", kind: "marshal" },
+  { side: "red", arm: "scissors", kind: "bomb" },
+  { side: "red", arm: "paper", kind: "flag" },
+  { side: "blue", arm: "scissors" },
+  { side: "blue" },
+];
+const WIDEST_UPRIGHT = 15; // columns, beside which the panels still fit
 
-export const emblem = () =>
-  h("div", { class: "emblem", "aria-hidden": "true" },
-    [["red", "rock", "marshal"], ["red", "scissors", "bomb"], ["red", "paper", "flag"], ["blue", "scissors"], ["blue"]]
-      .map(([side, arm, kind]) => tile({ side, arm, kind })));
+const answerName = (name) => (name === "decline" ? t(name) : kindName(name));
+
+export function emblem(rules) {
+  const tiles = EMBLEM.map((piece) => tile(rules.arms > 1 ? piece : { ...piece, arm: null }));
+  return h("div", { class: "emblem", "aria-hidden": "true" }, tiles);
+}
 
 export function mount(stage, facts) {
-  const { terrain } = facts.board, count = terrain.length;
-  let board, view, now = null, picked = null, advised = [];
-  const flip = (number, seat = view.seat) => (seat ? count - 1 - number : number); // between a post and its action
-  const postsOf = (seat, actions) => actions.filter((action) => action < count).map((action) => flip(action, seat));
-  const mine = (post) => view.pieces.find((piece) => piece.post === post && piece.side === SIDES[view.seat]);
-  const enemy = (post) => view.pieces.find((piece) => piece.post === post && piece.side !== SIDES[view.seat]);
-  const movesLeft = () => view.idle_limit - view.idle[view.seat];
-  const pressed = () => !view.choice && movesLeft() <= WARNING;
-  const attacks = (post) => now.moves[flip(post)]?.some((to) => enemy(flip(to)));
-  const objection = (a, b) => brokenRule(mine(a).kind, b, view, terrain) ?? brokenRule(mine(b).kind, a, view, terrain);
+  const { terrain } = facts.board;
+  const posts = terrain.length;
+  const drawSetup = setupPanel(facts);
+  let board = null;
+  let view = null;
+  let turn = null; // while the person is to decide
+  let picked = null; // a post
+  let advisedPosts = [];
+
+  const plain = (seen) => (facts.board.has_arms ? seen : withoutArms(seen));
+  // Between a post and the action that points at it, either way: blue counts from the other end.
+  const flip = (number, seat = view.seat) => (seat ? posts - 1 - number : number);
+  const postsOf = (seat, actions) =>
+    actions.filter((action) => action < posts).map((action) => flip(action, seat));
+
+  const pieceOn = (post) => view.pieces.find((piece) => piece.post === post);
+  const isOwn = (post) => pieceOn(post)?.side === SIDES[view.seat];
+  const isEnemy = (post) => Boolean(pieceOn(post)) && !isOwn(post);
+  const targetsOf = (post) =>
+    post === null ? [] : postsOf(view.seat, turn.moves[flip(post)] ?? []);
+  const canMove = (post) => flip(post) in turn.moves;
+  const markerFor = (post) => new Marker(pieceOn(post), facts, turn.session);
+
+  // Each attack that the person could make now, as its two posts.
+  function attacks() {
+    const sources = postsOf(view.seat, Object.keys(turn.moves).map(Number));
+    return sources.flatMap((source) =>
+      targetsOf(source)
+        .filter(isEnemy)
+        .map((target) => [source, target]),
+    );
+  }
+
+  // The rule that swapping two of the person's pieces would break, if any.
+  function objection(one, other) {
+    return (
+      brokenRule(pieceOn(one).kind, other, view, terrain) ??
+      brokenRule(pieceOn(other).kind, one, view, terrain)
+    );
+  }
 
   function pick(post) {
     picked = post;
-    now.redraw();
+    turn.redraw();
   }
 
-  function onPost(post) {
-    if (!now) return;
-    if (post === picked) return pick(null);
-    if (now.arranging) {
-      if (!mine(post) || picked === null) return pick(mine(post) ? post : null);
-      return objection(picked, post) ? toast(t(objection(picked, post))) : now.send("swap", { posts: [picked, post] });
-    }
-    if (view.choice) return now.legal.includes(flip(post)) ? now.act([flip(post)]) : toast(t("notThatOne"));
-    if (now.moves[flip(post)]) return pick(post);
-    if (picked !== null && now.moves[flip(picked)].includes(flip(post))) return now.act([flip(picked), flip(post)]);
-    if (picked === null && enemy(post)) return askGuess(enemy(post), view, facts.rules, now);
-    if (mine(post) || picked !== null) toast(t(mine(post) ? "cannotMove" : "cannotReach"));
+  function clickToArrange(post) {
+    if (!isOwn(post)) return toast(t("pickOwn"));
+    if (picked === null) return pick(post);
+    const rule = objection(picked, post);
+    if (rule) return toast(t(rule));
+    turn.session.request("swap", { posts: [picked, post] });
+    pick(null);
   }
 
-  function lit(post) {
-    const own = [post === picked && "picked", advised.includes(post) && "advised"];
-    if (!now) return own;
-    if (now.arranging) return [...own, mine(post) && "movable", picked !== null && mine(post) && objection(picked, post) && "barred"];
-    if (view.choice) return [...own, now.legal.includes(flip(post)) && "candidate"];
-    if (pressed() && picked === null) {
-      const attacked = enemy(post) && Object.values(now.moves).some((each) => each.includes(flip(post)));
-      own.push(attacks(post) && "attacker", attacked && "attacked");
-    }
-    return [...own, now.moves[flip(post)] && "movable", picked !== null && now.moves[flip(picked)].includes(flip(post)) && "target"];
+  function clickToChoose(post) {
+    if (turn.legal.includes(flip(post))) turn.act([flip(post)]);
+    else toast(t("notThatOne"));
   }
 
-  function question() {
-    if (now.arranging) return [h("p", {}, t("arrange")), setupButtons(view, now, facts.rules)];
-    const { choice } = view;
-    if (!choice) {
-      const warning = pressed() && t(`idle_${facts.rules.idle_result}${movesLeft() === 1 ? "_now" : ""}`, { n: movesLeft() });
-      const means = t(Object.keys(now.moves).some((pick) => attacks(flip(Number(pick)))) ? "litCanAttack" : "noneCanAttack");
-      return [warning && h("p", { id: "idle", class: "warning", role: "alert" }, warning, means), h("p", {}, t(picked !== null ? "pickTarget" : "pickPiece"))];
+  function clickToMove(post) {
+    if (canMove(post)) pick(post);
+    else if (targetsOf(picked).includes(post)) turn.act([flip(picked), flip(post)]);
+    else if (isOwn(post)) toast(t("cannotMove"));
+    else if (picked !== null) toast(t("cannotReach"));
+    else if (isEnemy(post)) openPalette(post);
+    else toast(t("pickOwn"));
+  }
+
+  function click(post) {
+    if (!turn) return;
+    if (post === picked) pick(null);
+    else if (turn.arranging) clickToArrange(post);
+    else if (view.choice) clickToChoose(post);
+    else clickToMove(post);
+  }
+
+  function openPalette(post) {
+    if (turn && isEnemy(post)) markerFor(post).openPalette(board.nodeOf(post), view.width);
+  }
+
+  function lift(post) {
+    if (turn && post !== picked) pick(post);
+  }
+
+  // It gives the function from a post to its classes.
+  function lights() {
+    if (!turn) return () => [];
+    if (turn.arranging) {
+      const isBarred = (post) => picked !== null && objection(picked, post);
+      return (post) => (isOwn(post) ? ["movable", isBarred(post) && "barred"] : []);
     }
-    const parts = { piece: pieceName(choice), becomes: choice.becomes && say(names.kinds[choice.becomes]) };
-    const answers = ANSWERS.filter((_, at) => now.legal.includes(count + at));
-    return [
-      h("p", { role: "status" }, t(choice.phase === "last_stand" ? "lastStand" : choice.phase, parts)),
-      h("div", { class: "buttons" }, answers.map((name) => button(name, answerName(name), () => now.act([count + ANSWERS.indexOf(name)])))),
+    if (view.choice) return (post) => [turn.legal.includes(flip(post)) && "candidate"];
+    const urgent = turn.forecast.figures.must_attack && picked === null ? attacks() : [];
+    const targets = targetsOf(picked);
+    return (post) => [
+      canMove(post) && "movable",
+      targets.includes(post) && "target",
+      urgent.some(([source]) => source === post) && "attacker",
+      urgent.some(([, target]) => target === post) && "attacked",
     ];
   }
 
-  function side(seen, seat) {
-    const name = facts.players[seat] === "human" && seat === seen.seat ? t("you") : playerName(facts.players[seat]);
-    return [h("b", { class: `side ${SIDES[seat]}` }, t(SIDES[seat])), h("small", { title: name }, name)];
+  function idleWarning() {
+    const { lines, figures } = turn.forecast;
+    if (!lines.length) return null;
+    const means = figures.must_attack && t(attacks().length ? "litCanAttack" : "noneCanAttack");
+    return h(
+      "p",
+      { id: "idle", class: figures.must_attack && "warning", role: "alert" },
+      sayAll(lines),
+      means,
+    );
   }
-  const strength = (seen, seat) => t("piecesLeft", { n: seen.pieces.filter((piece) => piece.side === SIDES[seat]).length });
+
+  function choiceQuestion(choice) {
+    function answer(name, index) {
+      const action = posts + index;
+      return (
+        turn.legal.includes(action) && button(name, answerName(name), () => turn.act([action]))
+      );
+    }
+    const parts = { piece: pieceName(choice), becomes: choice.becomes && kindName(choice.becomes) };
+    return [
+      h("p", { role: "status" }, t(`choice=${choice.phase}`, parts)),
+      buttons(ANSWERS.map(answer)),
+    ];
+  }
+
+  function question() {
+    if (turn.arranging) return drawSetup(turn);
+    if (view.choice) return choiceQuestion(view.choice);
+    return [idleWarning(), h("p", {}, t(picked === null ? "pickPiece" : "pickTarget"))];
+  }
+
+  function show(seen, { turn: nextTurn = null, guesses = {}, advised = null }) {
+    const isNewTurn = nextTurn?.turn !== turn?.turn;
+    // While arranging, the next piece may be picked before the last swap has been answered.
+    if (isNewTurn && !nextTurn?.arranging) picked = null;
+    view = plain(seen);
+    turn = nextTurn;
+    advisedPosts = advised ? postsOf(advised.seat, advised.actions) : [];
+    board ??= makeBoard(stage, facts.board, view.seat === 1, {
+      click,
+      lift,
+      rightPress: openPalette,
+    });
+    const ofTurn = lights();
+    const lightsOf = (post) => [
+      post === picked && "picked",
+      advisedPosts.includes(post) && "advised",
+      ...ofTurn(post),
+    ];
+    board.show(view, { lightsOf, guesses, isInteractive: Boolean(turn) });
+    const asksForPost = turn && view.choice && turn.legal[0] < posts;
+    if (isNewTurn && asksForPost) board.focus(flip(turn.legal[0]));
+  }
+
+  function spell(seen, actions) {
+    if (actions[0] >= posts) return answerName(ANSWERS[actions[0] - posts]);
+    const path = postsOf(seen.seat, actions);
+    const kind = seen.pieces?.find((piece) => piece.post === path[0])?.kind;
+    const route = path.map((post) => postName(post, seen.width)).join(" → ");
+    const words = kind ? `${kindName(kind)} ${route}` : route;
+    return path.length > 1 ? words : t("choosing", { what: words });
+  }
+
+  function key(event) {
+    if (event.ctrlKey || event.metaKey) {
+      if (turn?.arranging) setupKey(event, turn.session);
+      return;
+    }
+    if (event.key === "Escape" && picked !== null) pick(null);
+    if (turn && isEnemy(board.pointedAt())) markerFor(board.pointedAt()).key(event);
+    board.key(event);
+  }
 
   return {
     pace: 480,
+    isWide: posts / ROWS > WIDEST_UPRIGHT,
     subtitle: (seen) => (seen.deploying ? "" : t("round", { n: seen.round })),
-
-    show(seen, turn, guesses, advice = turn?.hint && { seat: seen.seat, ...turn.hint.choices[0] }) {
-      advised = advice ? postsOf(advice.seat, advice.actions) : [];
-      const fresh = turn && turn.turn !== now?.turn;
-      if (fresh || !turn) picked = null;
-      [view, now] = [seen, turn];
-      board ??= makeBoard(stage, facts.board, view.seat === 1, onPost, (post) => now && post !== picked && pick(post));
-      board.show(view, lit, Boolean(now), guesses);
-      if (fresh && view.choice && now.legal[0] < count) board.focus(flip(now.legal[0]));
-      return now && question();
-    },
-
-    info(seen) {
-      const clock = (seat) => {
-        const [idle, limit] = [seen.idle[seat], seen.idle_limit];
-        return h("div", { class: "clock", "data-side": SIDES[seat] },
-          h("span", { class: "who" }, side(seen, seat)), h("small", {}, !seen.deploying && strength(seen, seat)),
-          h("span", { class: ["gauge", limit - idle <= WARNING && "low"], role: "meter", "aria-label": t("idleClocks"), "aria-valuenow": idle, "aria-valuemax": limit, style: { "--full": `${(100 * idle) / limit}%` } }),
-          h("b", {}, `${idle}/${limit}`));
-      };
-      const arms = ["rock", "scissors", "paper", "rock"];
-      return [
-        h("section", {}, h("h3", {}, t("idleClocks")), range(2).map(clock),
-          facts.rules.arms > 1 && h("p", { class: "cycle" }, arms.map((arm, at) => [at > 0 && h("span", { "aria-label": t("beats") }, "›"), h("span", {}, armMark(arm), say(names.arms[arm]))]))),
-        seen.losses.length > 0 && h("section", {}, h("h3", {}, t("lost")), h("div", { id: "tray" }, seen.losses.map((loss) =>
-          h("span", { role: "img", "aria-label": `${pieceName(loss)} × ${loss.count}` }, tile(loss), loss.count > 1 && `×${loss.count}`)))),
-      ];
-    },
-
-    standings: (seen) =>
-      h("ol", { class: "standings" }, range(2).map((seat) =>
-        h("li", { class: seen.winners.includes(seat) && "winner" }, h("span", {}, side(seen, seat)), h("b", {}, strength(seen, seat))))),
-
-    spell(seen, actions) {
-      if (actions[0] >= count) return answerName(ANSWERS[actions[0] - count]);
-      const posts = postsOf(seen.seat, actions);
-      const kind = seen.pieces?.find((piece) => piece.post === posts[0])?.kind;
-      const words = `${kind ? `${say(names.kinds[kind])} ` : ""}${posts.map((post) => postName(post, seen.width)).join(" → ")}`;
-      return posts.length > 1 ? words : t("choosing", { what: words });
-    },
-
-    key(event) {
-      if (event.key === "Escape" && picked !== null) pick(null);
-      board.key(event);
-    },
+    info: (seen) => info(plain(seen), facts),
+    standings: (seen) => standings(seen, facts.players),
+    show,
+    question,
+    spell,
+    key,
   };
 }

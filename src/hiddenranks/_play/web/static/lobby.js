@@ -1,119 +1,188 @@
 // Choosing rules, seat and opponents.
 import * as api from "./api.js";
-import { button, byId, closeDialog, dialog, h, keepingFocus, put, range, toast } from "./dom.js";
-import { rulesText } from "./rules.js";
+import { byId, h, keepingFocus, put, range } from "./dom.js";
+import { field, isTyped, select } from "./fields.js";
+import { released } from "./gestures.js";
+import { once } from "./notices.js";
+import { rulebook } from "./rulebook.js";
 import { GAMES, heading } from "./scene.js";
-import { choiceName, entryNames, t } from "./words.js";
+import { unfinishedList } from "./unfinished.js";
+import { t } from "./words.js";
 
-const FIRST = ["num_players", "preset", "deployment"];
-const LEVELS = ["random", "greedy", "heuristic", "pretrained", "expert", "master", "champion", "champion+search"];
-let chosen; // It outlasts a game, so that the next starts from the same choices.
+const UNFOLDED = ["num_players", "preset", "deployment"];
+const LEVELS = [
+  "random",
+  "greedy",
+  "heuristic",
+  "pretrained",
+  "expert",
+  "master",
+  "champion",
+  "champion+search",
+];
+
+let chosen = null; // It outlasts a game, so that the next starts from the same choices.
 
 export async function openLobby(lobby) {
+  chosen ??= { rules: { ...lobby.rules }, seat: lobby.seat, agents: [], isUnfolded: false };
   const unfinished = await api.get("unfinished");
-  chosen ??= { rules: { ...lobby.rules }, seat: lobby.seat, agents: [], more: false };
-  return () => ({ redraw: () => keepingFocus(() => draw(lobby, unfinished)) });
+  return () => run(lobby, unfinished);
 }
 
-function draw(lobby, unfinished) {
-  const { game, agents, options, presets } = lobby, { rules } = chosen, { seatName } = GAMES[game];
-  const seats = range(rules.num_players ?? 2);
-  chosen.seat = Math.min(chosen.seat, seats.length - 1);
-  const others = seats.filter((seat) => seat !== chosen.seat);
-  const changing = (change) => (value) => {
-    change(value);
-    keepingFocus(() => draw(lobby, unfinished));
-  };
-  const option = (name) => {
-    const set = (value) => Object.assign(rules, name === "preset" ? presets[value] : { [name]: value });
-    const { minimum, maximum } = options[name].items ?? options[name];
-    return field(name, options[name], rules[name], maximum - minimum >= 10 ? set : changing(set));
-  };
+// From 1 for the shipped agents, and 0 for the person's own.
+const levelOf = (agent) => LEVELS.indexOf(agent) + 1;
 
-  async function start(event) {
-    event.preventDefault();
-    const opponents = others.map((seat) => chosen.agents[seat] ?? agents[0]);
+function run(lobby, unfinished) {
+  const { rules } = chosen;
+  const { seatName, emblem } = GAMES[lobby.game];
+  // These outlast each redraw, so that they stay where the person has scrolled them.
+  const welcome = h("section", { class: "welcome" });
+  const form = h("form", { class: "panel", onsubmit });
+  const rulesPanel = h("section", { class: "rules" });
+  const problem = h("p", { id: "problem", class: "warning", role: "alert", hidden: true });
+  let checks = 0;
+  let closed = false;
+
+  const seats = () => range(rules.num_players ?? 2);
+  const otherSeats = () => seats().filter((seat) => seat !== chosen.seat);
+  const agentIn = (seat) =>
+    lobby.agents.find((name) => name === chosen.agents[seat]) ?? lobby.agents[0];
+
+  function showProblem(message) {
+    put(problem, message).hidden = !message;
+  }
+
+  // The server writes the rules for these options, or says what is wrong with them.
+  async function checkRules() {
+    const check = ++checks;
+    const { text, error } = await api.post("rules", { rules }).then(
+      (text) => ({ text }),
+      (error) => ({ error }),
+    );
+    await released();
+    if (check !== checks) return;
+    showProblem(error?.message);
+    if (text) put(rulesPanel, rulebook(text));
+  }
+
+  async function start() {
+    const opponents = otherSeats().map(agentIn);
     try {
-      const { id } = await api.post("games", { rules, seat: chosen.seat, opponents, stepwise: true });
+      const { id } = await api.post("games", {
+        rules,
+        seat: chosen.seat,
+        opponents,
+        stepwise: true,
+      });
       location.hash = `game/${id}`;
     } catch (error) {
-      toast(error.message);
+      showProblem(error.message);
     }
   }
 
-  function saved(each) {
-    const missing = each.opponents.find((name) => !agents.includes(name));
-    const discard = async () => {
-      closeDialog();
-      await api.post(`games/${each.id}/discard`).then(() => unfinished.splice(unfinished.indexOf(each), 1), (error) => toast(error.message));
-      draw(lobby, unfinished);
-    };
-    const confirm = () => dialog(h("h2", {}, t("sureDiscard")), h("div", { class: "buttons" },
-      button("cancel", t("cancel"), closeDialog, { class: "primary" }), button("confirm", t("discard"), discard)));
-    const facts = { preset: choiceName("preset", each.preset), opponents: [...new Set(each.opponents)].join(", "), n: each.turn, seat: seatName(each.seat) };
-    const when = each.played && new Date(1000 * each.played).toLocaleString(document.documentElement.lang, { dateStyle: "medium", timeStyle: "short" });
-    return h("li", {}, h("span", {}, t("savedGame", facts), when && h("small", {}, when), missing && h("small", {}, t("needsAgent", { agent: missing }))),
-      button("carry-on", t("resume"), () => (location.hash = `game/${each.id}`), { disabled: Boolean(missing) }),
-      button("discard", t("discard"), confirm));
+  function option(name) {
+    const schema = lobby.options[name];
+    function set(value) {
+      Object.assign(rules, name === "preset" ? lobby.presets[value] : { [name]: value });
+      // A field that is being typed in must stay as it is.
+      if (isTyped(schema)) checkRules();
+      else redraw();
+    }
+    return field(name, schema, rules[name], set);
   }
 
-  function opponent(seat) {
-    const name = chosen.agents[seat] ?? agents[0], level = (each) => LEVELS.indexOf(each) + 1;
-    const ordered = agents.toSorted((a, b) => (level(a) || Infinity) - (level(b) || Infinity) || 0);
-    const label = (each) => (level(each) ? t("level", { n: level(each), agent: each }) : each);
-    return [
-      select(`opponent-${seat}`, seats.length > 2 ? seatName(seat) : t("opponent"), ordered, name, label, changing((each) => (chosen.agents[seat] = each))),
-      level(name) > 0 && h("small", { class: "level" }, t(`agent=${name}`)),
-    ];
+  function seatField() {
+    function set(seat) {
+      chosen.seat = seat;
+      redraw();
+    }
+    const label = t("yourSeat");
+    return select({
+      key: "seat",
+      label,
+      choices: seats(),
+      value: chosen.seat,
+      name: seatName,
+      set,
+    });
   }
 
-  heading(game, "", []);
-  byId("main").className = `lobby ${game}`;
-  put(
-    byId("main"),
-    h("section", { class: "welcome" },
-      GAMES[game].emblem(),
-      h("h2", {}, t(game)),
-      h("p", { class: "pitch" }, t(`${game}Pitch`)),
-      unfinished.length > 0 && h("section", { id: "unfinished" }, h("h3", {}, t("unfinished")), h("ul", {}, unfinished.map(saved))),
-      h("div", { class: "rules" }, rulesText(game, rules))),
-    h("form", { class: "panel", onsubmit: start },
-      FIRST.filter((name) => name in options).map(option),
-      select("seat", t("yourSeat"), seats, chosen.seat, seatName,
-        changing((seat) => (chosen.seat = seat))),
-      others.map(opponent),
-      h("details", { open: chosen.more, ontoggle: (event) => (chosen.more = event.target.open) },
-        h("summary", {}, t("moreRules")),
-        Object.keys(options).filter((name) => !FIRST.includes(name)).map(option)),
-      h("div", { class: "buttons" },
-        h("button", { class: "primary", "data-key": "start", "data-next": true }, t("start")))),
-  );
-}
-
-function field(name, schema, value, set) {
-  if (schema.type === "boolean") {
-    const onchange = (event) => set(event.target.checked);
-    return h("label", {}, t(name), h("input", { type: "checkbox", "data-key": name, checked: value, onchange }));
+  function opponentField(seat) {
+    function set(name) {
+      chosen.agents[seat] = name;
+      redraw();
+    }
+    const agent = agentIn(seat);
+    const shipped = LEVELS.filter((name) => lobby.agents.includes(name));
+    const own = lobby.agents.filter((name) => !levelOf(name));
+    const menu = select({
+      key: `opponent-${seat}`,
+      label: seats().length > 2 ? seatName(seat) : t("opponent"),
+      choices: [...shipped, ...own],
+      value: agent,
+      name: (each) => (levelOf(each) ? t("level", { n: levelOf(each), agent: each }) : each),
+      set,
+    });
+    return [menu, levelOf(agent) > 0 && h("small", { class: "level" }, t(`agent=${agent}`))];
   }
-  if (schema.type === "array") return list(name, schema.items, value, set);
-  const { minimum: min, maximum: max } = schema;
-  const choices = schema.enum ?? (max - min < 10 && range(max - min + 1).map((each) => min + each));
-  if (choices) return select(name, t(name), choices, value, (each) => choiceName(name, each), set);
-  return number(name, t(name), schema, value, set);
-}
 
-function list(name, schema, values, set) {
-  const entry = (label, at) => number(`${name}-${at}`, label, schema, values[at], (value) => set((values = values.with(at, value))));
-  return h("fieldset", {}, h("legend", {}, t(name)), entryNames(name).map(entry));
-}
+  function foldedOptions() {
+    const names = Object.keys(lobby.options).filter((name) => !UNFOLDED.includes(name));
+    const ontoggle = (event) => (chosen.isUnfolded = event.target.open);
+    const summary = h("summary", {}, t("moreRules"));
+    const fold = h("details", { open: chosen.isUnfolded, ontoggle }, summary, names.map(option));
+    // The browser points at a bad value only if that is in sight.
+    fold.addEventListener("invalid", () => (fold.open = true), { capture: true });
+    return fold;
+  }
 
-function number(key, label, { minimum: min, maximum: max }, value, set) {
-  const oninput = (event) => set(Number(event.target.value));
-  return h("label", {}, label, h("input", { type: "number", "data-key": key, required: true, min, max, value, oninput }));
-}
+  function onsubmit(event) {
+    event.preventDefault();
+    once(start)();
+  }
 
-function select(key, label, choices, value, name, set) {
-  const onchange = (event) => set(choices[event.target.selectedIndex]);
-  const items = choices.map((each) => h("option", { value: each, selected: each === value }, name(each)));
-  return h("label", {}, label, h("select", { "data-key": key, onchange }, items));
+  function drawForm() {
+    const submit = h(
+      "button",
+      { class: "primary", "data-key": "start", "data-next": true },
+      t("start"),
+    );
+    put(
+      form,
+      UNFOLDED.filter((name) => name in lobby.options).map(option),
+      seatField(),
+      otherSeats().map(opponentField),
+      foldedOptions(),
+      h("div", { class: "submit" }, problem, submit),
+    );
+  }
+
+  function drawWelcome() {
+    function setUnfinished(games) {
+      unfinished = games;
+      redraw();
+    }
+    put(
+      welcome,
+      emblem(rules),
+      h("h2", {}, t(lobby.game)),
+      h("p", { class: "pitch" }, t(`${lobby.game}Pitch`)),
+      unfinishedList(unfinished, lobby, setUnfinished),
+    );
+  }
+
+  function redraw() {
+    if (closed) return;
+    chosen.seat = Math.min(chosen.seat, seats().length - 1);
+    keepingFocus(() => {
+      heading(lobby.game, "", []);
+      drawWelcome();
+      drawForm();
+    });
+    checkRules();
+  }
+
+  byId("main").className = `lobby ${lobby.game}`;
+  put(byId("main"), welcome, form, rulesPanel);
+  return { redraw, close: () => (closed = true) };
 }

@@ -1,10 +1,11 @@
 // The server gives its causes in English. These are the same in Chinese.
 import { isChinese, names, say, t } from "./words.js";
 
-const piece = (words) => words.replace(/\w+/g, (word) => {
-  const name = names.arms[word] ?? names.kinds[word];
-  return name ? say(name) : "";
-}).replace(/ /g, "");
+// As in "rock flag".
+function piece(words) {
+  const known = words.split(" ").map((word) => names.arms[word] ?? names.kinds[word]);
+  return known.filter(Boolean).map(say).join("");
+}
 
 const CAUSES = [
   [/the game is over/, "对局已经结束"],
@@ -18,7 +19,12 @@ const CAUSES = [
   [/you have no piece on (\w+)/, (post) => `${post} 上没有你的棋子`],
   [/(\d+) games are in progress/, (n) => `已有 ${n} 局未完成，请先下完或删除一局`],
   [/holds (\d+) games?, so no game/, (n) => `文件中只有 ${n} 局`],
-  [/no such game/, "找不到这局游戏，服务器可能已重启"],
+  [/no such game/, "找不到这局游戏，它可能已经结束或被删除"],
+  [/has this game open/, "另一个 hiddenranks play 已打开此局，请在那里继续，或先停止它"],
+  [/nothing to undo/, "没有可以撤销的改动"],
+  [/nothing to redo/, "没有可以重做的改动"],
+  [/name is 1 to (\d+)/, (n) => `名称须为 1 到 ${n} 个文字、数字、空格或连字符`],
+  [/no set-up is saved/, "没有这个名称的布局"],
   [/unknown seat/, "没有这个座位"],
   [/the decision now is/, "现在不能做这个决定"],
   [/line (\d+): '(.*?)' is no piece/, (n, word) => `第 ${n} 行的“${word}”不是棋子`],
@@ -26,10 +32,21 @@ const CAUSES = [
   [/unknown opponent/, "本次启动没有提供这位对手"],
   [/plays? only|has no entry|weights in/, "这位对手不会下这种规则"],
   [/need cards to be at least (\d+)/, (n) => `牌数至少要有 ${n} 张`],
-  [/^pay: the (\w+)'s pay must be .*?from (\d+) to (\d+)/, (office, low, high) => `${say(names.offices[office])}的俸禄须在 ${low} 到 ${high} 之间`],
+  [
+    /^pay: the (\w+)'s pay must be .*?from (\d+) to (\d+)/,
+    (office, low, high) => `${say(names.offices[office])}的俸禄须在 ${low} 到 ${high} 之间`,
+  ],
+  [/^pay: the (\w+)'s pay must/, (office) => `${say(names.offices[office])}的俸禄须是整数`],
   [/some row must pay/, "至少要有一种官职的俸禄大于 0"],
-  [/^(\w+) must be .*?from (\d+) to (\d+)/, (name, low, high) => `“${t(name)}”须在 ${low} 到 ${high} 之间`],
-  [/it has (\d+) columns, and this board has (\d+)/, (has, wanted) => `布局有 ${has} 列，而棋盘有 ${wanted} 列`],
+  [
+    /^(\w+) must be .*?from (\d+) to (\d+)/,
+    (name, low, high) => `“${t(name)}”须在 ${low} 到 ${high} 之间`,
+  ],
+  [/^(\w+) must be a whole number/, (name) => `“${t(name)}”须是整数`],
+  [
+    /it has (\d+) columns, and this board has (\d+)/,
+    (has, wanted) => `布局有 ${has} 列，而棋盘有 ${wanted} 列`,
+  ],
   [/has (\d+) rows, not (\d+)/, (wanted, has) => `布局应有 ${wanted} 行，而不是 ${has} 行`],
   [/\(J1\)/, "布局的行列数不对"],
   [/the army has/, "棋子的种类或数量不对（J3）"],
@@ -42,6 +59,10 @@ const CAUSES = [
 ];
 
 export function cause(english) {
-  const [pattern, chinese] = (isChinese() && CAUSES.find(([each]) => each.test(english))) || [];
-  return typeof chinese === "function" ? chinese(...pattern.exec(english).slice(1)) : (chinese ?? english);
+  const found = isChinese() && CAUSES.find(([pattern]) => pattern.test(english));
+  // An option goes by its label on the page.
+  if (!found) return english.replace(/^\w+(?= must be)/, (name) => t(name));
+  const [pattern, chinese] = found;
+  const [, ...parts] = pattern.exec(english);
+  return typeof chinese === "function" ? chinese(...parts) : chinese;
 }

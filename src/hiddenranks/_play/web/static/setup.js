@@ -1,56 +1,51 @@
-// Arranging a Junqi army before the battle, and saving and loading set-ups.
-import { button, closeDialog, dialog, h, range, toast } from "./dom.js";
-import { names, say, t } from "./words.js";
+// Arranging a Junqi army before the battle.
+import { button, buttons, h } from "./dom.js";
+import { NamedSetups } from "./named-setups.js";
+import { once } from "./notices.js";
+import { ROWS } from "./pieces.js";
+import { fileButtons } from "./setup-files.js";
+import { t } from "./words.js";
 
-const MOST_BYTES = 1 << 16;
+const FIRST_MINE_ROW = 4; // counted from the front
 
 // J4, to light the posts that a swap may go to. The server has the last word.
 export function brokenRule(kind, post, view, terrain) {
-  const row = Math.floor(post / view.width), depth = view.seat ? 5 - row : row - 6;
+  const row = Math.floor(post / view.width);
+  const depth = view.seat ? ROWS / 2 - 1 - row : row - ROWS / 2;
   if (kind === "flag" && terrain[post] !== "headquarters") return "flagRule";
-  if (kind === "mine" && depth < 4) return "mineRule";
-  return kind === "bomb" && depth === 0 ? "bombRule" : null;
+  if (kind === "mine" && depth < FIRST_MINE_ROW) return "mineRule";
+  if (kind === "bomb" && depth === 0) return "bombRule";
+  return null;
 }
 
-export function setupButtons(view, now, rules) {
-  const sectors = view.width / 5;
-  const chooser = h("input", { type: "file", multiple: true, hidden: true, "data-key": "files", onchange: chosen });
-  function chosen() {
-    load([...chooser.files], sectors, rules, now);
-    chooser.value = ""; // Or the same file could not be chosen twice.
-  }
-  async function saveLayouts() {
-    for (const sector of range(sectors)) if (!(await now.download(`setup/${sector + 1}`))) return;
-  }
-  return h("div", { class: "buttons" },
-    button("begin", t("begin"), () => now.send("begin", { stepwise: true }), { class: "primary" }),
-    button("mixed", t("mixed"), () => now.send("suggest", { mixed: true })),
-    button("sectors", t("sectors"), () => now.send("suggest", { mixed: false })),
-    button("load", t("load"), () => chooser.click()),
-    button("save-grid", t("saveGrid"), () => now.download("setup")),
-    button("save-jql", t("saveJql"), saveLayouts),
-    chooser);
+// It gives the function that draws the panel for a turn.
+export function setupPanel(facts) {
+  const named = new NamedSetups(facts.named ?? []);
+  const hasArms = facts.board.has_arms;
+  return (turn) => {
+    const { session } = turn;
+    const begin = once(() => session.request("begin", { stepwise: true }));
+    const suggest = (mixed) => session.request("suggest", { mixed });
+    return [
+      h("p", {}, t("arrange")),
+      buttons(
+        button("begin", t("begin"), begin, { class: "primary" }),
+        button("undo", t("undo"), () => session.request("undo"), { disabled: !turn.may_undo }),
+        button("redo", t("redo"), () => session.request("redo"), { disabled: !turn.may_redo }),
+        button("mixed", t(hasArms ? "mixed" : "newSetup"), () => suggest(true)),
+        hasArms && button("sectors", t("sectors"), () => suggest(false)),
+        named.saveButton(turn),
+        fileButtons(session, facts),
+      ),
+      named.offers(turn),
+    ];
+  };
 }
 
-async function load(files, sectors, rules, now) {
-  if (!files.length) return;
-  if (files.length > 6 || files.some((file) => file.size > MOST_BYTES)) return toast(t("tooLarge"));
-  files.sort((a, b) => a.name.localeCompare(b.name));
-  const raw = await Promise.all(files.map(async (file) =>
-    Array.from(new Uint8Array(await file.arrayBuffer()), (byte) => String.fromCharCode(byte)).join("")));
-  if (sectors === 1 || !raw.every((text) => text.startsWith("QQGame"))) return now.send("load", { files: raw.map(btoa) });
-
-  const arms = Object.keys(names.arms).slice(0, rules.arms);
-  const select = (labels, chosen) => h("select", {}, labels.map((label, at) => h("option", { selected: at === chosen }, label)));
-  const rows = range(sectors).map((sector) => {
-    const file = sector % files.length;
-    const named = files.length === sectors ? arms.findIndex((arm) => files[file].name.includes(arm)) : -1;
-    return [select(files.map(({ name }) => name), file), select(arms.map((arm) => say(names.arms[arm])), named < 0 ? sector % arms.length : named)];
-  });
-  function confirm() {
-    closeDialog();
-    now.send("load", { files: rows.map(([file]) => btoa(raw[file.selectedIndex])), arms: rows.map(([, arm]) => arms[arm.selectedIndex]) });
-  }
-  dialog(h("h2", {}, t("chooseArms")), rows.map((row, at) => h("label", {}, at + 1, row)),
-    h("div", { class: "buttons" }, button("confirm", t("load").replace(/…/g, ""), confirm, { class: "primary" }), button("cancel", t("cancel"), closeDialog)));
+// Ctrl+Z undoes, and Ctrl+Y or Ctrl+Shift+Z redoes.
+export function setupKey(event, session) {
+  const key = event.key.toLowerCase();
+  if (key !== "z" && key !== "y") return;
+  event.preventDefault();
+  session.request(key === "z" && !event.shiftKey ? "undo" : "redo");
 }

@@ -2,18 +2,34 @@
 import { byId, h, put, range } from "./dom.js";
 import { t } from "./words.js";
 
-const LISTED = 200;
+const MOST_LISTED = 200;
 
-export const openShelf = ({ file, records }) => () => ({
-  redraw() {
-    const address = (number) => `#review/${number}/referee/0`;
-    const number = { type: "number", "data-key": "game", min: 1, max: records, onchange: (event) => (location.hash = address(event.target.value)) };
-    put(byId("title"), (document.title = file));
+const addressOf = (number) => `#review/${number}/referee/0`;
+
+export function gameNumberField(records, value) {
+  const onchange = (event) => (location.hash = addressOf(event.target.value));
+  const input = h("input", {
+    type: "number",
+    "data-key": "game",
+    min: 1,
+    max: records,
+    value,
+    onchange,
+  });
+  return h("label", {}, t("gameNumber", { n: records }), input);
+}
+
+export function openShelf({ file, records }) {
+  const link = (number) =>
+    h("a", { href: addressOf(number), "data-key": `game-${number}` }, number);
+  function redraw() {
+    const links = range(Math.min(records, MOST_LISTED)).map((index) => link(index + 1));
+    document.title = file;
+    put(byId("title"), file);
     put(byId("subtitle"));
     put(byId("tools"));
     byId("main").className = "shelf";
-    put(byId("main"), h("div", { class: "panel" },
-      h("label", {}, t("gameNumber", { n: records }), h("input", number)),
-      h("p", {}, range(Math.min(records, LISTED)).map((at) => h("a", { href: address(at + 1), "data-key": `game-${at + 1}` }, at + 1)))));
-  },
-});
+    put(byId("main"), h("div", { class: "panel" }, gameNumberField(records), h("p", {}, links)));
+  }
+  return () => ({ redraw });
+}
