@@ -95,10 +95,10 @@ class Junqi(Game):
         turn.take_back_setups(states)
 
     def notation_help(self) -> str:
-        return notation.help_for(self.options)
+        return notation.help_for(self.options.in_force())
 
     def narrator(self, language: str) -> JunqiNarrator:
-        return JunqiNarrator(language, self.options, self._width)
+        return JunqiNarrator(language, self.options.in_force(), self._width)
 
     def phases(self, states: Array) -> Array:
         phases: Array = states["seats"]["phase"][np.arange(len(states)), states["actor"]]

@@ -1,6 +1,6 @@
 """Junqi's options and presets, and the form of a starting position."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field
 
@@ -60,6 +60,13 @@ class Options(Settings):
     @classmethod
     def _fill_in(cls, values: dict[str, Any]) -> dict[str, Any]:
         return PRESETS[one_of("preset", values.get("preset", "standard"), PRESETS)] | values
+
+    def in_force(self) -> Self:
+        """With the rules switched off that a small field's army can never bring into play (J20)."""
+        if self.field == "full":
+            return self
+        idle = "promotion", "conversion", "demotion", "engineer_beats_bomb", "mine_survives_bomb"
+        return self.model_copy(update=dict.fromkeys(idle, False))
 
 
 class Piece(Settings):

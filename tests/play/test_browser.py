@@ -31,7 +31,7 @@ def overhear(page):
 def views_in(replies):
     for reply in replies:
         assert set(reply) <= STATE_KEYS | OTHER_KEYS or set(reply) in (
-            {"agent", "choices", "value"},
+            {"agent", "choices", "value", "turn"},
             {"named"},
         )
         yield from [*reply.get("frames", []), reply] if "view" in reply else []

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from browsing import a_turn, key, serving, shown, start
+from browsing import a_turn, key, post, serving, shown, start
 from hiddenranks._play.session_store import SessionStore
 from hiddenranks.envs.registry import make_game
 
@@ -42,6 +42,37 @@ def test_after_a_failed_request_the_page_says_so_and_goes_on(page, join, request
         page.locator("#connection", has_text="does not answer").wait_for()
     assert (table.turn, table.thinking, is_in_step(page, table)) == (1, False, True)
     assert not page.locator("#connection, #toast").filter(visible=True).count()
+
+
+def test_start_pressed_again_while_the_server_is_away_makes_one_game(page, serve):
+    store, address = serve("republic", ["greedy"], seed=0)
+    page.goto(address)
+    page.route("**/api/games", FAILURES["unsent"])
+    for _ in range(3):
+        page.mouse.move(0, 0)
+        key(page, "start").click()
+    page.unroute("**/api/games")
+    shown(page)
+    page.locator("#connection").wait_for(state="hidden")
+    assert len(store.unfinished()) == 1
+
+
+def test_marks_made_while_the_server_is_away_all_arrive(page, join):
+    table = join("junqi", "greedy", deployment="random")
+    page.route("**/guess", FAILURES["unsent"], times=1)
+    post(page, 75).hover()
+    for name in "r", "5":
+        page.keyboard.press(name)
+    page.locator(".guessed.kind-brigadier").wait_for()
+    assert table.guesses == {75: {"arm": "rock", "kind": "brigadier"}}
+
+
+def test_a_tab_that_is_behind_catches_up_before_it_shows_a_hint(page, join):
+    table = join("republic", "greedy")
+    table.act(table.legal()[:1])
+    key(page, "hint").click()
+    page.locator("#hint").wait_for()
+    assert is_in_step(page, table)
 
 
 def test_a_fault_that_stays_is_told_and_can_be_tried_again(page, join):

@@ -42,7 +42,11 @@ def check_motion(env, said):
     before = env.view("referee")
     mover = before["mover"]
     pattern = r"at least (\d) in favour.*takes (\d+).*pays? (\d+)( and go(?:es)? bankrupt)?\.$"
-    needed, reward, cost, ruin = re.search(pattern, said).groups()
+    if "cannot fail" in said:
+        needed, reward, cost, ruin = 0, re.search(r"takes? (\d+)", said)[1], 0, None
+    else:
+        needed, reward, cost, ruin = re.search(pattern, said).groups()
+        assert int(needed) > 0
     for supporters in range(before["out"].count(False)):
         twin = play(env.clone(), IMPEACH)
         expected = np.array(before["chips"])
@@ -84,6 +88,30 @@ def test_republics_forecasts_come_true_under_every_option(rules, seed):
         for card, cost in list(figures.get("costs", {}).items())[:2]:
             _, then = forecast_in(play(env.clone(), DISMISS + card))
             assert then["fine"] == figures["fine"] + cost
+
+
+def test_a_motion_that_needs_no_supporter_is_said_to_be_sure():
+    def at_two_players(seed):
+        env = started("republic", seed, num_players=3, majority="with_proposer")
+        for each in random_game(env, seed):
+            if IMPEACH in legal(each) and any(each.view("referee")["out"]):
+                return each
+        return None
+
+    env = next(filter(None, map(at_two_players, range(50))))
+    for asked in env, play(env.clone(), IMPEACH):
+        said, _ = forecast_in(asked)
+        assert "cannot fail" in said
+        assert "It cannot fail." in Prompter().prompt(asked)
+        check_motion(env, said)
+
+
+@pytest.mark.parametrize("field", ["tiny", "small"])
+def test_a_small_fields_rules_name_no_piece_that_it_lacks(field):
+    game = make_game("junqi", {"preset": field})
+    text = " ".join(game.narrator(language).rules() for language in ("en", "zh"))
+    assert not re.search("engineer|mine|mobile|decline|工兵|地雷|转化", text + game.notation_help())
+    assert ("bomb" in text, "炸弹" in text) == (field == "small",) * 2
 
 
 def quiet_move(env):

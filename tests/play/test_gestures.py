@@ -13,6 +13,7 @@ from browsing import (
     post,
     reload,
     shown,
+    start,
     to_dismissals,
 )
 
@@ -192,6 +193,42 @@ def test_the_press_that_skips_the_animation_presses_nothing(page, join):
     assert (page.locator(".offer").count(), table.turn) == (0, 1)
 
 
+@pytest.mark.skipif(bool(FIREFOX), reason="animation is off in Firefox's profile")
+def test_the_enter_that_skips_the_last_pause_casts_no_vote(page, join):
+    table, turn = two_votes(page, join)
+    page.emulate_media(reduced_motion="no-preference")
+    page.evaluate(  # Each pause lasts until the test or a skip ends it.
+        """() => {
+            const set = setTimeout;
+            setTimeout = (then, ms) => (ms === 700 ? void (window.endPause = then) : set(then, ms));
+        }"""
+    )
+    with page.expect_response("**/play-on") as coming:
+        key(page, "oppose").click()
+    # The next move is asked for as each pause begins.
+    while coming.value.json()["thinking"]:
+        with page.expect_response("**/play-on") as coming:
+            page.evaluate("endPause()")
+    page.keyboard.press("Enter")
+    shown(page)
+    assert (table.turn, table.view["phase"]) == (turn + 1, "vote")
+
+
+def test_a_double_click_that_swaps_two_pieces_picks_up_neither(page, join):
+    table = join("junqi", "greedy")
+    post(page, 90).click()
+    with a_turn(page):
+        post(page, 94).dblclick()
+    assert (table.turn, page.locator(".picked").count()) == (1, 0)
+
+
+def test_a_game_opens_at_its_top_however_far_the_lobby_was_scrolled(page, serve):
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.goto(serve("junqi", ["greedy"], seed=0)[1])
+    start(page, idle_result="draw")
+    assert page.evaluate("scrollY") == 0
+
+
 def test_a_click_that_cannot_be_played_says_why(page, join):
     table = join("republic", "opposer", seed=2)
     page.locator(".office").first.click()
@@ -215,6 +252,8 @@ def test_a_bad_value_among_the_folded_options_is_shown(page, serve, typed):
     page.locator("#problem", has_text="Idle limit must be a whole number").wait_for()
     key(page, "start").click()
     assert page.evaluate("document.activeElement.dataset.key") == "idle_limit"
+    on_top = "([x, y]) => document.elementFromPoint(x, y).dataset.key"
+    assert page.evaluate(on_top, centre(key(page, "idle_limit"))) == "idle_limit"
     key(page, "idle_limit").fill("5")
     key(page, "start").click()
     shown(page)

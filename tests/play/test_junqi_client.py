@@ -200,6 +200,14 @@ def test_a_set_ups_name_is_never_a_path(tmp_path, name):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_set_up_for_another_board_is_never_replaced(tmp_path):
+    narrow, wide = (Setup.from_jql([jql()] * sectors) for sectors in (1, 3))
+    NamedSetups(tmp_path).save("mine", narrow, replace=False)
+    with pytest.raises(InputError, match="for another board"):
+        NamedSetups(tmp_path).save("mine", wide, replace=True)
+    assert NamedSetups(tmp_path).load("mine") == narrow
+
+
 def test_a_damaged_set_up_is_named_and_the_others_are_still_offered(tmp_path, capsys):
     setup = Setup.from_jql([jql()])
     (tmp_path / "Mine.TXT").write_text("\ufeff" + setup.to_text().lower(), newline="\r\n")

@@ -1,13 +1,14 @@
 """Games in progress as files. Never regenerate the samples: add new ones."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
 from hiddenranks._play.session_store import SessionStore
-from hiddenranks.envs import InputError
+from hiddenranks.envs import InputError, records
 from hiddenranks.envs.registry import make_game
 
 KEYS = {"republic": "1" * 24, "junqi": "2" * 24}
@@ -100,4 +101,35 @@ def test_a_game_has_one_writer_until_that_lets_go(tmp_path):
     assert first.is_open_elsewhere(key)
     second.table(key).resign()
     second.save(key)
-    assert list(tmp_path.iterdir()) == []
+    assert [path.name for path in tmp_path.iterdir()] == ["finished"]
+
+
+@pytest.mark.parametrize("resigns", [False, True])
+def test_a_finished_game_outlasts_the_server_and_is_recorded_once(game, tmp_path, resigns):
+    def store():
+        made = make_game(game, {"preset": "tiny"})
+        places = {"unfinished": tmp_path, "record": tmp_path / "games.jsonl"}
+        return SessionStore(made, ["greedy"], seat=0, seed=0, **places)
+
+    first = store()
+    key = first.open({"preset": "tiny"}, 0, ["greedy"] * (first.game.num_seats - 1))
+    table = first.table(key)
+    while not table.over:
+        table.resign() if resigns and table.turn else table.act(
+            table.hint()["choices"][0]["actions"]
+        )
+    first.save(key)
+    again = store().table(key)
+    assert (again.record(), again.log, store().unfinished()) == (table.record(), table.log, {})
+    assert list(records.read(tmp_path / "games.jsonl")) == [table.record()]
+
+
+def test_only_the_latest_finished_games_are_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr("hiddenranks._play.unfinished._MOST_FINISHED", 2)
+    store = store_of("republic", tmp_path)
+    keys = [store.open({}, 0, ["greedy"] * 3) for _ in range(3)]
+    for age, key in enumerate(keys):
+        store.table(key).resign()
+        store.save(key)
+        os.utime(tmp_path / "finished" / f"{key}.json", (age, age))
+    assert {path.stem for path in (tmp_path / "finished").iterdir()} == set(keys[1:])

@@ -170,9 +170,9 @@ class RepublicNarrator(Narrator):
         if view["just_dismissed"]:
             impeaching = Words(
                 "Or you may impeach. If it carries, your chips stay as they are, and each "
-                "supporter gets {bonus}. Supporters needed: {needed}. A failed motion {result}.",
+                "supporter gets {bonus}. Supporters needed: {needed}. {failure}",
                 "你还可以弹劾。如果通过，你的筹码不变，每位赞成者得 {bonus}。"
-                "需要 {needed} 人赞成。如果未通过，{result}。",
+                "需要 {needed} 人赞成。{failure}",
             )
             motion = stakes.motion(self._game, public)
             sentences.append(self.say(impeaching, **self._terms(view, motion)))
@@ -181,19 +181,19 @@ class RepublicNarrator(Narrator):
     def _vote(self, view: View, motion: stakes.Motion) -> str:
         words = Words(
             "Vote on the motion of {who}. Supporters needed: {needed}. If it carries, each "
-            "supporter gets {bonus}, and {who} pays nothing. A failed motion {result}.",
+            "supporter gets {bonus}, and {who} pays nothing. {failure}",
             "请对 {who}的弹劾投票。需要 {needed} 人赞成。如果通过，每位赞成者得 {bonus}，"
-            "{who}不用付罚金。如果未通过，{result}。",
+            "{who}不用付罚金。{failure}",
         )
         who = self._who(view["mover"], view["seat"])
         return self.say(words, **self._terms(view, motion), who=who)
 
     def _terms(self, view: View, motion: stakes.Motion) -> dict[str, Any]:
-        return {
-            "bonus": motion.reward,
-            "needed": motion.supporters_needed,
-            "result": self._left_with(view, motion.failed),
-        }
+        failure = self.say(Words("It cannot fail.", "弹劾必定通过。"))
+        if motion.failed:
+            words = Words("A failed motion {result}.", "如果未通过，{result}。")
+            failure = self.say(words, result=self._left_with(view, motion.failed))
+        return {"bonus": motion.reward, "needed": motion.supporters_needed, "failure": failure}
 
     def _left_with(self, view: View, outcome: stakes.Outcome) -> str:
         words = Words("brings {who} to {chips} chips", "{who}有 {chips} 筹码")

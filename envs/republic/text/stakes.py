@@ -24,12 +24,11 @@ class Outcome(NamedTuple):
 
 
 class Motion(NamedTuple):
-    """The two ways in which an impeachment can end."""
+    """How an impeachment can end."""
 
     supporters_needed: int
     reward: int  # for each supporter, if it carries
-    carried: Outcome
-    failed: Outcome
+    failed: Outcome | None  # With `with_proposer` and two players left, none can fail.
 
 
 def settlement(game: Game, public: Any) -> Outcome:
@@ -70,8 +69,7 @@ def motion(game: Game, public: Any) -> Motion:
     return Motion(
         supporters_needed=needed,
         reward=int(gains.max()),
-        carried=_outcome(game, public, vote(needed)),
-        failed=_outcome(game, public, vote(0)),
+        failed=_outcome(game, public, vote(0)) if needed else None,
     )
 
 

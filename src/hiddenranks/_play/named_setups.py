@@ -57,6 +57,8 @@ class NamedSetups:
         if self._folder is None:
             raise InputError("this server has no folder for set-ups")
         taken = self._paths().get(folded(name))
+        if taken and taken.stem not in self.names(like=setup):
+            raise InputError(f"{taken} is damaged, or is for another board; choose another name")
         if taken and not replace:
             raise NameTakenError(f"a set-up is already saved as {brief(taken.stem)}")
         self._folder.mkdir(parents=True, exist_ok=True)

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import secrets
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -88,7 +88,8 @@ class SessionStore:
         if not setup and not self.drops_setup(game):
             setup = self._setup
         seed = secrets.randbits(48) if self._next_seed is None else self._next_seed
-        table = self._make_table(game, seat, opponents, seed=seed, setup=setup)
+        seated = self._seated(opponents)
+        table = Table(game, seat, seated, seed=seed, on_end=self._write_record, setup=setup)
         if self._next_seed is not None:
             self._next_seed += 1
         return table
@@ -97,12 +98,13 @@ class SessionStore:
         """Whether the command's set-up is for another board."""
         return bool(self._setup) and (game.small or game.num_actions != self.game.num_actions)
 
-    def _resume(self, saved: Saved) -> Table:
-        table = self._make_table(
+    def _resume(self, saved: Saved, on_end: Callable[[GameRecord], None]) -> Table:
+        table = Table(
             make_game(saved.game, saved.rules),
             saved.seat,
-            saved.opponents,
+            self._seated(saved.opponents),
             seed=saved.seed,
+            on_end=on_end,
             setup=Setup.from_text(saved.setup) if saved.setup else None,
             so_far=saved.actions,
         )
@@ -112,23 +114,11 @@ class SessionStore:
                 table.guess(int(post), guess)
         return table
 
-    def _make_table(
-        self,
-        game: Game,
-        seat: int,
-        opponents: Sequence[str],
-        *,
-        seed: int,
-        setup: Setup | None,
-        so_far: Sequence[int] | None = None,
-    ) -> Table:
+    def _seated(self, opponents: Sequence[str]) -> list[Opponent]:
         for name in opponents:
             if name not in self.agents:  # Never `load`: no page or file names a path or module.
                 raise InputError(unknown("opponent", name, self.agents))
-        seated = [self.agents[name] for name in opponents]
-        return Table(
-            game, seat, seated, seed=seed, on_end=self._write_record, setup=setup, so_far=so_far
-        )
+        return [self.agents[name] for name in opponents]
 
     def _write_record(self, record: GameRecord) -> None:
         try:
@@ -175,8 +165,20 @@ class SessionStore:
     def table(self, key: str) -> Table:
         """The table in memory, or else resumed from its file."""
         if key not in self._tables:
-            self._hold(key, self._claimed(key))
+            self._hold(key, self._finished(key) or self._claimed(key))
         return self._tables[key]
+
+    def _finished(self, key: str) -> Table | None:
+        """A game that ended before this server started. It has been recorded already."""
+        folder = self._unfinished.finished
+        saved = folder.read(key)
+        if saved is None or saved.game != self.game.name:
+            return None
+        with folder.blaming(key):
+            table = self._resume(saved, on_end=lambda record: None)
+        if not table.over:  # It was given up, which is no action.
+            table.forfeit()
+        return table
 
     def _claimed(self, key: str) -> Table:
         """The game in this file, which no other server may then open."""
@@ -185,7 +187,7 @@ class SessionStore:
         try:
             saved = self._read(key)  # Its last writer may have moved meanwhile.
             with self._unfinished.blaming(key):
-                return self._resume(saved)
+                return self._resume(saved, on_end=self._write_record)
         except BaseException:
             self._unfinished.release(key)
             raise

@@ -262,8 +262,12 @@ class Table:
 
     def resign(self) -> list[Frame]:
         self._require_turn()
-        self._env.resign(self.names)
         self.turn += 1
+        return self.forfeit()
+
+    def forfeit(self) -> list[Frame]:
+        """The seat that is to act gives the game up."""
+        self._env.resign(self.names)
         return self._update_view()
 
     @property

@@ -1,4 +1,4 @@
-"""Games in progress as files, so that they outlast the server."""
+"""Games as files, so that they outlast the server."""
 
 import contextlib
 import re
@@ -17,6 +17,7 @@ from hiddenranks._play.table import Table
 
 _FORMAT = 1
 _MOST_BYTES = 16 << 20
+_MOST_FINISHED = 64
 _PATIENCE = 0.25  # seconds, for a lock that another server's lobby is only looking at
 
 
@@ -50,7 +51,7 @@ class Saved(Settings):
             setup=table.setup.to_text() if table.setup else None,
             actions=None if table.arranging else table.actions,
             turn=table.turn,
-            guesses={str(post): guess for post, guess in table.guesses.items()},
+            guesses={} if table.over else {str(post): x for post, x in table.guesses.items()},
         )
 
     @property
@@ -63,6 +64,8 @@ class Unfinished:
 
     Several servers may share it. Each claims a game before it reads or writes the file. The claim
     is a lock, which the system lifts however the server ends.
+
+    The latest games that have ended lie in its folder `finished`, for a page that still shows one.
     """
 
     def __init__(self, folder: Path | None) -> None:
@@ -75,11 +78,16 @@ class Unfinished:
             return self._folder / f"{key}.json"
         return None
 
+    @property
+    def finished(self) -> "Unfinished":
+        return Unfinished(self._folder / "finished" if self._folder else None)
+
     def claim(self, key: str) -> None:
         """Become the game's only writer, or raise `ClaimedError`."""
         path = self._path(key)
         if path is None or key in self._claims:
             return
+        path.parent.mkdir(parents=True, exist_ok=True)
         lock = _lock_of(path)
         try:
             lock.acquire(timeout=_PATIENCE)
@@ -108,18 +116,29 @@ class Unfinished:
             self.release(key)
 
     def keep(self, key: str, table: Table) -> bool:
-        """Write the game's file, or remove it once the game is over. False if that failed."""
+        """Write the game's file, among the finished ones once it is over. False if that failed."""
         try:
             if table.over:
+                self.finished.write(key, table)
+                self.finished.trim(_MOST_FINISHED)
                 self.discard(key)
-            elif path := self._path(key):
-                path.parent.mkdir(parents=True, exist_ok=True)
+            else:
                 self.claim(key)
-                folders.write_json(path, Saved.of(table).model_dump())
+                self.write(key, table)
         except OSError as error:  # The game can go on all the same.
             notify(f"warning: the game in progress was not saved: {error}")
             return False
         return True
+
+    def write(self, key: str, table: Table) -> None:
+        if path := self._path(key):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            folders.write_json(path, Saved.of(table).model_dump())
+
+    def trim(self, most: int) -> None:
+        """Delete all but the latest games."""
+        for path in self._latest_first()[most:]:
+            path.unlink(missing_ok=True)
 
     def discard(self, key: str) -> None:
         path = self._path(key)
@@ -154,16 +173,21 @@ class Unfinished:
             files.check_format(version, _FORMAT)
             return Saved.parse(values)
 
+    def _latest_first(self) -> list[Path]:
+        found = self._folder.glob("*.json") if self._folder else ()
+        games = [path for path in found if self._path(path.stem)]
+        return sorted(games, key=lambda path: -(self.written(path.stem) or 0))
+
     def all(self) -> Iterator[tuple[str, Saved]]:
         """The latest first. A file that cannot be read is left where it is."""
-        with contextlib.suppress(FileNotFoundError):  # Another server may finish one meanwhile.
-            paths = self._folder.glob("*.json") if self._folder else ()
-            for path in sorted(paths, key=lambda path: -path.stat().st_mtime):
-                try:
-                    if saved := self.read(path.stem):
-                        yield path.stem, saved
-                except InputError as error:
-                    notify(f"warning: {error}")
+        for path in self._latest_first():
+            try:
+                if saved := self.read(path.stem):
+                    yield path.stem, saved
+            except FileNotFoundError:  # Another server has finished it meanwhile.
+                continue
+            except InputError as error:
+                notify(f"warning: {error}")
 
 
 def _lock_of(path: Path) -> filelock.BaseFileLock:

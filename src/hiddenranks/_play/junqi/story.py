@@ -23,7 +23,8 @@ REASONS = {
     "flags": Words("{loser} had no flag left.", "{loser}的军旗已全部失守。"),
     "troops": Words("{loser} had no troops left.", "{loser}已无可战之兵。"),
     "idle": Words(
-        "{loser} made {limit} moves without a fight.", "{loser}连续 {limit} 步没有交战。"
+        "{loser} reached the idle limit of {limit} without a fight.",
+        "{loser}连续 {limit} 步没有交战。",
     ),
     "no_move": Words("{loser} had no legal move.", "{loser}无棋可走。"),
 }

@@ -25,6 +25,14 @@ _OTHERS_MOTION = Words(
     "{who}发起弹劾。至少 {needed} 人赞成时，每位赞成者得 {reward}，{who}不得不失；"
     "否则 {who}须付 {cost}{ruin}。",
 )
+_OWN_SURE_MOTION = Words(
+    "An impeachment cannot fail. You would neither gain nor pay, and a supporter takes {reward}.",
+    "弹劾必定通过：你不得不失，赞成者得 {reward}。",
+)
+_OTHERS_SURE_MOTION = Words(
+    "{who} has impeached, which cannot fail. If you support it, you take {reward}.",
+    "{who}发起弹劾，且必定通过。你若赞成则得 {reward}。",
+)
 
 
 def forecast(game: Game, public: Any, view: View, legal: list[int]) -> Forecast:
@@ -58,18 +66,19 @@ def _settling(settled: stakes.Outcome) -> Words:
 
 
 def _own_motion(motion: stakes.Motion) -> Words:
+    if motion.failed is None:
+        return _OWN_SURE_MOTION.fill(reward=motion.reward)
     ruin = Words(" and go bankrupt", "，并因此破产") if motion.failed.bankrupt else _NOTHING
-    return _OWN_MOTION.fill(**_terms(motion), ruin=ruin)
+    return _OWN_MOTION.fill(**_terms(motion, motion.failed), ruin=ruin)
 
 
 def _others_motion(motion: stakes.Motion, view: View) -> Words:
+    who = who_is(view, view["mover"])
+    if motion.failed is None:
+        return _OTHERS_SURE_MOTION.sentence(who=who, reward=motion.reward)
     ruin = Words(" and goes bankrupt", "，并因此破产") if motion.failed.bankrupt else _NOTHING
-    return _OTHERS_MOTION.sentence(**_terms(motion), who=who_is(view, view["mover"]), ruin=ruin)
+    return _OTHERS_MOTION.sentence(**_terms(motion, motion.failed), who=who, ruin=ruin)
 
 
-def _terms(motion: stakes.Motion) -> dict[str, Words | int]:
-    return {
-        "needed": motion.supporters_needed,
-        "reward": motion.reward,
-        "cost": -motion.failed.change,
-    }
+def _terms(motion: stakes.Motion, failed: stakes.Outcome) -> dict[str, Words | int]:
+    return {"needed": motion.supporters_needed, "reward": motion.reward, "cost": -failed.change}

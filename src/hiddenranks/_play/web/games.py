@@ -27,7 +27,9 @@ class _Actions(_Play):
     actions: list[int] = Field(min_length=1, max_length=2)
 
 
-class _Guess(Settings):
+class _Guess(Turn):
+    """A part that is left out stays as it is, and one that is null is cleared."""
+
     post: int
     arm: str | None = None
     kind: str | None = None
@@ -86,7 +88,8 @@ def add_games(app: FastAPI, tables: Tables) -> None:
     @app.get("/api/games/{key}/hint")
     def hint(key: str, anyway: bool = False) -> dict[str, Any]:
         with lock:
-            return dict(store.table(key).hint(anyway))
+            table = store.table(key)
+            return {**table.hint(anyway), "turn": table.turn}
 
     @app.get("/api/games/{key}/proof/{post}")
     def proof(key: str, post: int) -> dict[str, Any]:
@@ -96,11 +99,12 @@ def add_games(app: FastAPI, tables: Tables) -> None:
     @app.post("/api/games/{key}/guess")
     def guess(key: str, body: JsonBody) -> dict[str, Any]:
         asked = _Guess.parse(body)
-        with lock:
-            table = store.table(key)
-            table.guess(asked.post, {"arm": asked.arm, "kind": asked.kind})
-            store.save(key)
-            return {"guesses": table.guesses}
+        change = asked.model_dump(include={"arm", "kind"}, exclude_unset=True)
+
+        def mark(table: Table) -> None:
+            table.guess(asked.post, table.guesses.get(asked.post, {}) | change)
+
+        return tables.change(key, asked, mark)
 
     @app.post("/api/games/{key}/begin")
     def begin(key: str, body: JsonBody) -> dict[str, Any]:

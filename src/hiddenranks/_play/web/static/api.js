@@ -6,6 +6,7 @@ import { byId, h, put, sleep } from "./dom.js";
 import { cause } from "./refusals.js";
 import { t } from "./words.js";
 
+export const REFUSED = 400;
 export const STALE = 409;
 export const NAME_TAKEN = 412;
 
@@ -73,6 +74,19 @@ export async function post(path, values = {}) {
   const headers = { "Content-Type": "application/json" };
   const { body } = await request(path, { method: "POST", headers, body: JSON.stringify(values) });
   return parse(body);
+}
+
+const pending = new Set(); // the paths of those that `postOnce` has under way
+
+// For a request that makes something. Asked again before it is answered, it gives null.
+export async function postOnce(path, values) {
+  if (pending.has(path)) return null;
+  pending.add(path);
+  try {
+    return await post(path, values);
+  } finally {
+    pending.delete(path);
+  }
 }
 
 export async function download(path) {

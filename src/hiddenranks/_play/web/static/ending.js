@@ -8,8 +8,8 @@ import { say, t } from "./words.js";
 export function showEnding(id, { view, end, seed }, standings) {
   const [result, reason] = end;
   async function rematch() {
-    const next = await api.post(`games/${id}/rematch`);
-    location.hash = `game/${next.id}`;
+    const next = await api.postOnce(`games/${id}/rematch`);
+    if (next) location.hash = `game/${next.id}`;
   }
   const lookBack = () => (location.hash = `review/${id}/referee`);
   const saveRecord = () => api.download(`records/${id}`).catch(report);

@@ -24,21 +24,34 @@ function outcomeOf({ side, fight }, seat) {
   return { tone, text: t(tone === "good" ? "wonFight" : "lostFight") };
 }
 
-// `frame` is the board, and `post` the button on which the fight took place.
+function overlap(one, other) {
+  const [a, b] = [one, other].map((node) => node.getBoundingClientRect());
+  return a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+}
+
+// The words stand over the post, or else under it. `frame` is the board, and `post` the button on which the fight took place.
 export function announceFight(move, seat, frame, post) {
   const { tone, text } = outcomeOf(move, seat);
   const callout = h("div", { class: ["callout", tone], "data-at": move.target }, text);
   frame.querySelector(`[data-at="${move.target}"]`)?.remove();
+  const earlier = [...frame.querySelectorAll(".callout")];
   frame.append(callout);
   post.scrollIntoView({ block: "nearest", inline: "nearest" });
 
-  // Over the post, or under it in the top row, and never past the board's edge.
-  const { offsetWidth: width, offsetHeight: height } = callout;
-  const over = post.offsetTop - post.offsetHeight / 2 - height;
-  const top = over < 0 ? post.offsetTop + post.offsetHeight / 2 : over;
-  const left = clamp(post.offsetLeft - width / 2, 0, frame.clientWidth - width);
-  callout.style.top = `${(100 * top) / frame.clientHeight}%`;
+  const over = post.offsetTop - post.offsetHeight / 2 - callout.offsetHeight;
+  const under = post.offsetTop + post.offsetHeight / 2;
+  const left = clamp(
+    post.offsetLeft - callout.offsetWidth / 2,
+    0,
+    frame.clientWidth - callout.offsetWidth,
+  );
+  const moveTo = (top) => (callout.style.top = `${(100 * top) / frame.clientHeight}%`);
   callout.style.left = `${(100 * left) / frame.clientWidth}%`;
+  moveTo(over);
+  const coveredBy = () => earlier.filter((other) => overlap(callout, other));
+  const fitsUnder = under + callout.offsetHeight <= frame.clientHeight;
+  if (over < 0 || (coveredBy().length && fitsUnder)) moveTo(under);
+  for (const other of coveredBy()) other.remove();
   setTimeout(() => callout.remove(), SHOWN_MS);
   if (!isMuted) play(TUNES[tone]);
 }

@@ -2,6 +2,7 @@
 import * as api from "./api.js";
 import { button, buttons, byId, h, keepingFocus, put } from "./dom.js";
 import { showEnding } from "./ending.js";
+import { isPressKey } from "./gestures.js";
 import { Hints } from "./hints.js";
 import { confirmFirst, once, toast } from "./notices.js";
 import { heading, makeScene, newGameButton } from "./scene.js";
@@ -78,7 +79,7 @@ function run(id, facts) {
 
     const turn = session.isAsked ? { ...state, session, act, redraw } : null;
     const advised = hint && { seat: state.view.seat, actions: hint.choices[0].actions };
-    table.show(state.view, { turn, guesses: state.guesses, advised });
+    table.show(state.view, { turn, guesses: state.guesses, advised, isWaiting: state.thinking });
     const answer = session.answer.length > 0 && h("p", { id: "answer" }, sayAll(session.answer));
     put(scene.prompt, answer, turn ? table.question() : status());
     const spell = (actions) => table.spell(state.view, actions);
@@ -98,16 +99,26 @@ function run(id, facts) {
   }
   main.addEventListener("pointerdown", onPress, { signal: listening.signal });
 
+  function onKey(event) {
+    const isWaiting = session.busy && !session.isAsked;
+    if (isWaiting) session.skip();
+    // A key that skips must not also press the button that the next question brings.
+    if (isPressKey(event) && (isWaiting || session.hasJustAsked)) {
+      event.preventDefault();
+      if (!isWaiting) toast(t("tooEarly"));
+    } else if (event.key.toLowerCase() === "h" && !event.ctrlKey && !event.metaKey) {
+      hints.ask();
+    } else {
+      table.key(event);
+    }
+  }
+
   if (facts.end) setTimeout(showEnd);
   if (facts.thinking) session.resume();
   if (facts.setup_dropped) toast(t("setupDropped"));
   return {
     redraw,
-    key(event) {
-      if (session.busy && !session.isAsked) session.skip();
-      else if (event.key.toLowerCase() === "h" && !event.ctrlKey && !event.metaKey) hints.ask();
-      else table.key(event);
-    },
+    key: onKey,
     close() {
       session.closed = true;
       main.ariaBusy = "false";

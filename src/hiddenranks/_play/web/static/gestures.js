@@ -18,6 +18,8 @@ export const isRepeatedPress = () => isRepeated;
 // A control that is redrawn between press and release loses its click, so redraws wait for this.
 export const released = () => release;
 
+export const isPressKey = (event) => PRESS_KEYS.includes(event.key);
+
 const isSoon = (event) => last !== null && event.timeStamp - last.at < DOUBLE_MS;
 
 function isNear(event) {
@@ -55,7 +57,7 @@ listen("click", (event) => {
 });
 
 listen("keydown", (event) => {
-  const isPress = PRESS_KEYS.includes(event.key);
+  const isPress = isPressKey(event);
   const followsKey = last?.x === undefined && isSoon(event);
   isRepeated = isPress && (event.repeat || followsKey);
   last = isPress ? { at: event.timeStamp } : null;

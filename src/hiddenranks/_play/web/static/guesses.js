@@ -20,6 +20,12 @@ const KIND_KEYS = {
 };
 const CLEARING_KEYS = ["0", "backspace", "delete"];
 const RIGHT_BUTTON = 2;
+const NO_GUESS = { arm: null, kind: null };
+
+export function isMarkKey(event) {
+  const keys = [...Object.values(ARM_KEYS), ...Object.values(KIND_KEYS), ...CLEARING_KEYS];
+  return keys.includes(event.key.toLowerCase());
+}
 
 // The marks that make sense for this piece under these rules.
 function marksFor(piece, facts) {
@@ -41,9 +47,10 @@ export class Marker {
     this.guess = session.state.guesses[piece.post] ?? {};
   }
 
-  #set(guess) {
+  // A part that the `change` leaves out stays as it is.
+  #set(change) {
     closeDialog();
-    this.session.update("guess", { post: this.post, ...guess }).catch(report);
+    this.session.request("guess", { post: this.post, ...change });
   }
 
   #has({ part, name }) {
@@ -52,7 +59,7 @@ export class Marker {
 
   // A mark that the piece already has comes off.
   #toggle(mark) {
-    this.#set({ ...this.guess, [mark.part]: this.#has(mark) ? null : mark.name });
+    this.#set({ [mark.part]: this.#has(mark) ? null : mark.name });
   }
 
   key(event) {
@@ -60,7 +67,7 @@ export class Marker {
     const mark = this.marks.find((each) => each.key === key);
     if (event.ctrlKey || event.metaKey || event.repeat) return;
     if (mark) this.#toggle(mark);
-    else if (CLEARING_KEYS.includes(key)) this.#set({});
+    else if (CLEARING_KEYS.includes(key)) this.#set(NO_GUESS);
   }
 
   #markButton(mark) {
@@ -103,7 +110,7 @@ export class Marker {
       group("arm"),
       group("kind"),
       buttons(
-        button("clear", t("clear"), () => this.#set({}), {
+        button("clear", t("clear"), () => this.#set(NO_GUESS), {
           disabled: !this.guess.arm && !this.guess.kind,
         }),
         button("prove", t("prove"), () => this.#prove(proof).catch(report)),

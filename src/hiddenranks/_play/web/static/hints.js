@@ -36,7 +36,8 @@ export class Hints {
     try {
       const hint = await api.get(`${path}/hint?anyway=true`);
       await released();
-      this.#latest = { ...hint, turn: state.turn };
+      this.#latest = hint;
+      if (hint.turn !== state.turn) this.#session.resume(); // Another tab has moved.
       this.#redraw();
       document.getElementById("hint")?.scrollIntoView({ block: "nearest" });
     } catch (error) {

@@ -1,9 +1,9 @@
 // Playing Junqi: what a click on a post means in each phase, and the questions.
 import { makeBoard } from "./board.js";
 import { button, buttons, h } from "./dom.js";
-import { Marker } from "./guesses.js";
+import { isMarkKey, Marker } from "./guesses.js";
 import { info, standings } from "./junqi-panels.js";
-import { toast } from "./notices.js";
+import { once, toast } from "./notices.js";
 import { kindName, pieceName, postName, ROWS, SIDES, tile, withoutArms } from "./pieces.js";
 import { brokenRule, setupKey, setupPanel } from "./setup.js";
 import { sayAll, t } from "./words.js";
@@ -34,6 +34,7 @@ export function mount(stage, facts) {
   let board = null;
   let view = null;
   let turn = null; // while the person is to decide
+  let isWaiting = false; // for the opponent
   let picked = null; // a post
   let advisedPosts = [];
 
@@ -163,15 +164,19 @@ export function mount(stage, facts) {
     return [idleWarning(), h("p", {}, t(picked === null ? "pickPiece" : "pickTarget"))];
   }
 
-  function show(seen, { turn: nextTurn = null, guesses = {}, advised = null }) {
+  function show(
+    seen,
+    { turn: nextTurn = null, guesses = {}, advised = null, isWaiting: waits = false },
+  ) {
     const isNewTurn = nextTurn?.turn !== turn?.turn;
     // While arranging, the next piece may be picked before the last swap has been answered.
     if (isNewTurn && !nextTurn?.arranging) picked = null;
     view = plain(seen);
     turn = nextTurn;
+    isWaiting = waits;
     advisedPosts = advised ? postsOf(advised.seat, advised.actions) : [];
     board ??= makeBoard(stage, facts.board, view.seat === 1, {
-      click,
+      click: once(click),
       lift,
       rightPress: openPalette,
     });
@@ -201,7 +206,10 @@ export function mount(stage, facts) {
       return;
     }
     if (event.key === "Escape" && picked !== null) pick(null);
-    if (turn && isEnemy(board.pointedAt())) markerFor(board.pointedAt()).key(event);
+    if (isMarkKey(event) && isEnemy(board.pointedAt())) {
+      if (turn) markerFor(board.pointedAt()).key(event);
+      else if (isWaiting) toast(t("notYourTurn"));
+    }
     board.key(event);
   }
 

@@ -68,13 +68,13 @@ function run(lobby, unfinished) {
   async function start() {
     const opponents = otherSeats().map(agentIn);
     try {
-      const { id } = await api.post("games", {
+      const game = await api.postOnce("games", {
         rules,
         seat: chosen.seat,
         opponents,
         stepwise: true,
       });
-      location.hash = `game/${id}`;
+      if (game) location.hash = `game/${game.id}`;
     } catch (error) {
       showProblem(error.message);
     }
@@ -132,7 +132,11 @@ function run(lobby, unfinished) {
     const summary = h("summary", {}, t("moreRules"));
     const fold = h("details", { open: chosen.isUnfolded, ontoggle }, summary, names.map(option));
     // The browser points at a bad value only if that is in sight.
-    fold.addEventListener("invalid", () => (fold.open = true), { capture: true });
+    function reveal(event) {
+      fold.open = true;
+      event.target.scrollIntoView({ block: "center" });
+    }
+    fold.addEventListener("invalid", reveal, { capture: true });
     return fold;
   }
 

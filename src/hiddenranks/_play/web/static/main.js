@@ -32,6 +32,7 @@ async function route() {
     const build = await open(location.hash.slice(1));
     if (visit !== visits) return;
     screen = build();
+    scrollTo(0, 0);
     redraw();
   } catch (error) {
     if (visit !== visits) return;

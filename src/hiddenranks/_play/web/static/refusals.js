@@ -24,6 +24,7 @@ const CAUSES = [
   [/nothing to undo/, "没有可以撤销的改动"],
   [/nothing to redo/, "没有可以重做的改动"],
   [/name is 1 to (\d+)/, (n) => `名称须为 1 到 ${n} 个文字、数字、空格或连字符`],
+  [/for another board/, "这个名称已用于另一种棋盘的布局"],
   [/no set-up is saved/, "没有这个名称的布局"],
   [/unknown seat/, "没有这个座位"],
   [/the decision now is/, "现在不能做这个决定"],

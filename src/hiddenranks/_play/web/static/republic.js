@@ -157,17 +157,21 @@ export function mount(stage, facts) {
   const asking = (text) =>
     h("p", {}, text, h("small", { id: "forecast" }, sayAll(turn.forecast.lines)));
 
+  function dismissalTask() {
+    if (!isLegal(actionOf("settle"))) return view.phase === "repair" ? "mustRepair" : "mustDismiss";
+    const mayDismiss = turn.legal[0] < FIRST_ANSWER;
+    if (isLegal(actionOf("impeach"))) return mayDismiss ? "mayImpeach" : "settleOrImpeach";
+    return mayDismiss ? "maySettle" : "onlySettle";
+  }
+
   function dismissalQuestion() {
     const { bonus, fine, net, bankrupt } = turn.forecast.figures;
     const isRepair = view.phase === "repair";
     const sum = (name, amount) =>
       h("span", { id: name }, h("small", {}, t(name)), h("b", {}, amount));
     const takeBack = () => turn.session.request("take-back");
-    let task = isRepair ? "mustRepair" : "mustDismiss";
-    if (isLegal(actionOf("settle")))
-      task = isLegal(actionOf("impeach")) ? "mayImpeach" : "maySettle";
     return [
-      asking(t(task)),
+      asking(t(dismissalTask())),
       h(
         "div",
         { class: "sums", role: "status" },

@@ -132,7 +132,10 @@ function run({ key, viewer, path, lobby }, facts, first) {
   function drawAdvice() {
     return advicePanel(advice, seatName(judgedSeat), {
       spell: (actions) => table.spell({ seat: judgedSeat, width: shown.view.width }, actions),
-      goTo: (clock) => go(indexAt(facts, clock)),
+      goTo(clock) {
+        byId("stage").scrollIntoView({ block: "nearest" });
+        go(indexAt(facts, clock));
+      },
       now: now(),
       end: facts.clock[last],
     });

@@ -5,6 +5,8 @@ import { released } from "./gestures.js";
 import { report, toast } from "./notices.js";
 import { t } from "./words.js";
 
+const GLANCE_MS = 250;
+
 export class Session {
   answer = []; // the log's lines on the person's latest decision
   problem = null; // why the game cannot go on until the person tries again
@@ -13,6 +15,7 @@ export class Session {
   #requests = []; // the one under way, and those that the person has made meanwhile
   #pause = null; // It ends once the latest move has been on the screen for long enough.
   #endPause = null;
+  #pauseEnded = -Infinity;
   #isSkipping = false;
   #listener;
 
@@ -57,12 +60,9 @@ export class Session {
     return wasPausing;
   }
 
-  // For a request that leaves the turn as it is. Its reply holds a part of the state.
-  async update(what, body) {
-    const reply = await api.post(`${this.path}/${what}`, body);
-    await released();
-    this.state = { ...this.state, ...reply };
-    this.#listener.redraw();
+  // Whether the question has only just taken the place of an animation, which a key may be meant to skip.
+  get hasJustAsked() {
+    return performance.now() - this.#pauseEnded < GLANCE_MS;
   }
 
   async #work() {
@@ -86,31 +86,32 @@ export class Session {
     this.problem = null;
     this.#isSkipping = false;
     try {
-      const wasStale = await this.#send(what, body);
-      const isSameTurn = !wasStale && this.isAsked;
+      const wasAccepted = await this.#send(what, body);
+      const isSameTurn = wasAccepted && this.isAsked;
       // One move at a time, so that each shows while the next is thought out.
       while (this.state.thinking && !this.closed) await this.#send("play-on");
       await this.#pause;
       return isSameTurn;
     } catch (error) {
-      const isOnlyRefused = error.status === 400 && what !== "play-on" && this.isAsked;
-      if (isOnlyRefused) report(error);
-      else this.problem = error.message;
+      this.problem = error.message;
       return false;
     }
   }
 
-  // True if the game had moved on without this page, which has then caught up.
+  // False if the server refused it. The page may have been behind, so it then catches up.
   async #send(what, body = {}) {
+    const isOwn = what !== "play-on";
     let reply;
-    let wasStale = false;
+    let wasAccepted = true;
     try {
       reply = await api.post(`${this.path}/${what}`, { turn: this.state.turn, ...body });
     } catch (error) {
-      if (error.status !== api.STALE) throw error;
-      if (!error.wasResent && what !== "play-on") report(error);
+      const isStale = error.status === api.STALE;
+      if (!isStale && !(isOwn && error.status === api.REFUSED)) throw error;
+      const hadArrived = isStale && error.wasResent;
+      if (isOwn && !hadArrived) report(error);
       reply = await api.get(this.path);
-      wasStale = true;
+      wasAccepted = false;
     }
     const lines = reply.frames.flatMap((frame) => frame.lines);
     const log = reply.log ?? [...this.log, ...lines].slice(0, reply.logged);
@@ -120,12 +121,12 @@ export class Session {
     await this.#pause;
     await released();
     if (reply.saved === false && this.state.saved !== false) toast(t("notSaved"));
-    if (what !== "play-on") this.answer = what === "actions" ? lines : [];
+    if (isOwn && what !== "guess") this.answer = what === "actions" ? lines : [];
     this.state = reply;
     this.log = reply.log ?? log;
     this.#listener.redraw();
     if (lines.length && !this.isAsked) this.#startPause();
-    return wasStale;
+    return wasAccepted;
   }
 
   #startPause() {
@@ -135,6 +136,7 @@ export class Session {
       this.#endPause = () => {
         clearTimeout(timer);
         this.#endPause = null;
+        this.#pauseEnded = performance.now();
         done();
       };
     });

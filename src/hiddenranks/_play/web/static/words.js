@@ -160,6 +160,8 @@ const WORDS = {
     "Dismiss cards until a King fits. The dotted ones are the cheapest way.",
     "请罢免官员直到矛盾消除。虚线标出的是最省钱的办法。",
   ],
+  onlySettle: ["Settle to end your turn.", "请结算，结束本回合。"],
+  settleOrImpeach: ["Settle or impeach.", "可以结算或弹劾。"],
   maySettle: ["Settle, or dismiss a card.", "可以结算，或罢免一张牌。"],
   mayImpeach: ["Settle, impeach, or dismiss more.", "可以结算、弹劾，或继续罢免。"],
   mustRepair: [
