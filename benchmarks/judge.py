@@ -11,7 +11,7 @@ from hiddenranks.eval.analysis.one_game import Judge, mistakes
 from hiddenranks.text import Coach
 
 _GAMES = {"republic": 100, "junqi": 30}
-_BLUNDER = 0.3  # the least that a planted move costs, by a coach
+_BLUNDER = 0.3  # the least that a planted move costs, by a coach and again in fresh worlds
 _SHORT_RULES: dict[str, dict[str, Any]] = {"junqi": {"preset": "classic", "idle_limit": 10}}
 
 
@@ -47,7 +47,14 @@ def _blunder_in(env: Env, coach: Coach) -> list[int] | None:
     is_halfway = env.view(env.agent_selection).get("choice") is not None
     if env.actor() != 0 or is_halfway or not (found := coach.judge(env)):
         return None
-    return found.actions[found.regrets.argmax()] if found.regrets.max() > _BLUNDER else None
+    if found.regrets.max() <= _BLUNDER:
+        return None
+    # The worst of many moves may only have been unlucky in the coach's few worlds.
+    best = found.actions[found.values.argmax()]
+    worst = found.actions[found.values.argmin()]
+    second_look = agents.Lookahead("champion", worlds=256, depth=1, seed=99)
+    returns = second_look.returns_of(env, [best, worst]).mean(axis=1)
+    return worst if returns[0] - returns[1] > _BLUNDER else None
 
 
 def _first_mistake(judge: Judge, record: GameRecord) -> int | None:

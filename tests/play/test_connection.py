@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from browsing import a_turn, key, post, serving, shown, start
+from browsing import FIREFOX, a_turn, key, post, serving, shown, start
 from hiddenranks._play.session_store import SessionStore
 from hiddenranks.envs.registry import make_game
 
@@ -35,6 +35,8 @@ FAILURES = {
 @pytest.mark.parametrize("request_name", ["actions", "play-on"])
 @pytest.mark.parametrize("failure", FAILURES)
 def test_after_a_failed_request_the_page_says_so_and_goes_on(page, join, request_name, failure):
+    if FIREFOX and failure == "unanswered":
+        pytest.skip("Playwright cannot pass on a request of Firefox's")
     table = join("republic", "greedy")
     page.route(f"**/{request_name}", FAILURES[failure], times=1)
     with a_turn(page):
