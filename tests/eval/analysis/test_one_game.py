@@ -9,7 +9,7 @@ from hiddenranks.envs.records import GameRecord
 from hiddenranks.eval import analyse
 from hiddenranks.eval.analysis.one_game import Judge
 from own_networks import Tally, built
-from playing import started
+from playing import legal, started
 
 
 def test_a_planted_blunder_comes_first(game):
@@ -65,6 +65,17 @@ def test_a_verdicts_cost_rests_on_what_its_seat_knew():
         verdicts = Judge("champion").verdicts(GameRecord.of(env, list("abcd")), only=0)
         costs.append([(x.value, x.preferred, x.mistake) for x in verdicts])
     assert costs[0] == costs[1]
+
+
+def test_a_junqi_game_that_is_given_up_halfway_through_a_move_is_judged():
+    env = started("junqi", preset="classic")
+    env.step(legal(env)[-1])
+    env.resign(["a", "b"])
+    found = analyse([GameRecord.of(env, ["a", "b"])])
+    assert ([row["played"] for row in found.values], found.luck) == (
+        [env.game.action_name(0, env.log.actions[0])],
+        [],
+    )
 
 
 def test_a_recurrent_network_judges_with_each_seats_memory():

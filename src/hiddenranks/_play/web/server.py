@@ -52,3 +52,5 @@ def serve(source: GameSource, *, port: int | None, browser: bool, place: str = "
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
         with contextlib.suppress(KeyboardInterrupt), contextlib.redirect_stdout(sys.stderr):
             uvicorn.Server(settings).run([listener])
+    if isinstance(source, SessionStore):
+        source.close()
