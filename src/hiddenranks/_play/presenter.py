@@ -64,7 +64,7 @@ class Presenter(ABC):
     shared_win: ClassVar[Words] = Words("{who} shared the win.", "{who}并列获胜。")
     deployment: ClassVar[Deployment | None] = None
     # For the page.
-    port: ClassVar[int]  # the first that its server tries
+    port: ClassVar[int] = 8700  # the first that its server tries
     names: ClassVar[Mapping[str, Mapping[str, Words]]] = {}  # lists of the game's own terms
     page_rules: ClassVar[Mapping[str, Any]] = {}  # in place of the rulebook's defaults
     other_rules: ClassVar[Mapping[str, Any]] = {}  # under which agents need more code compiled

@@ -243,7 +243,8 @@ def test_r17_the_prompt_and_the_table_state_the_amounts():
     ):
         assert words in prompts[0]
     before = env.view("player_1")
-    (line,) = story.events(before, play(env, SETTLE).view("player_1"))
+    after = play(env, SETTLE).view("player_1")
+    (line,) = story.lines(before, after, env.history("player_1", last=3))
     assert line.en == "You settled: bonus 7, fine 5."
 
 

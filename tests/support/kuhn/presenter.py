@@ -8,7 +8,7 @@ class KuhnPresenter(Presenter):
         "fold": Words("{loser} folded.", "{loser}弃牌。"),
     }
 
-    def events(self, before, after):
+    def story(self, before, after, events):
         who = self.who(after, (after["first"] + len(before["actions"])) % 2)
         yield Words("{who}: {what}.", "{who} {what}。").sentence(who=who, what=after["actions"][-1])
 
