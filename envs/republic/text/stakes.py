@@ -40,16 +40,13 @@ def bonus(game: Game, public: Any) -> int:
     """What settling would bring without any fine."""
     unfined = public.copy()
     unfined["fine"] = 0
-    return settlement(game, unfined).change
+    return _change(game, unfined, [SETTLE])
 
 
 def dismissal_costs(game: Game, public: Any, cards: Sequence[int]) -> dict[int, int]:
     """By card, how much dearer it makes settling."""
-    now = settlement(game, public).change
-    return {
-        card: now - _outcome(game, public, [FIRST_DISMISSAL + card, SETTLE]).change
-        for card in cards
-    }
+    now = _change(game, public, [SETTLE])
+    return {card: now - _change(game, public, [FIRST_DISMISSAL + card, SETTLE]) for card in cards}
 
 
 def motion(game: Game, public: Any) -> Motion:
@@ -76,13 +73,19 @@ def motion(game: Game, public: Any) -> Motion:
 def _outcome(game: Game, public: Any, actions: list[int]) -> Outcome:
     mover = int(public["mover"])
     after = _after(game, public, actions)
-    rich = public.copy()
-    rich["chips"][mover] = _RICH
     return Outcome(
-        change=int(_after(game, rich, actions)["chips"][mover]) - _RICH,
+        change=_change(game, public, actions),
         chips=int(after["chips"][mover]),
         bankrupt=not int(after["still_in"]) >> mover & 1,
     )
+
+
+def _change(game: Game, public: Any, actions: list[int]) -> int:
+    """In the mover's chips, if it were rich enough to pay in full."""
+    mover = int(public["mover"])
+    rich = public.copy()
+    rich["chips"][mover] = _RICH
+    return int(_after(game, rich, actions)["chips"][mover]) - _RICH
 
 
 def _after(game: Game, public: Any, actions: list[int]) -> Any:

@@ -256,7 +256,7 @@ class Table:
                 self.opponents.play(self._env, secret=secret)
             except AgentError as error:  # Only to the console: it may name the agent's cards.
                 print(f"Error: {error}; it forfeits.", file=sys.stderr)
-                self._env.resign(self.names)
+                return frames + self.forfeit()
             frames += self._update_view()
         return frames
 

@@ -23,9 +23,11 @@ def _still_open(guess: Guess, piece: dict[str, Any]) -> Guess:
     return {key: value for key, value in guess.items() if not piece[key]}
 
 
-def _require_enemy(view: View, post: int) -> None:
-    if post not in _enemies(view):
+def _enemy_on(view: View, post: int) -> dict[str, Any]:
+    piece = _enemies(view).get(post)
+    if piece is None:
         raise InputError("there is no enemy piece on that post")
+    return piece
 
 
 def follow(guesses: Guesses, before: View, after: View) -> Guesses:
@@ -42,14 +44,14 @@ def follow(guesses: Guesses, before: View, after: View) -> Guesses:
 
 
 def checked_guess(view: View, post: int, guess: Guess) -> Guess:
-    _require_enemy(view, post)
+    piece = _enemy_on(view, post)
     given = [key for key in _CHOICES if guess.get(key)]
     checked: Guess = {key: one_of(key, guess[key], _CHOICES[key]) for key in given}
-    return _still_open(checked, _enemies(view)[post])
+    return _still_open(checked, piece)
 
 
 def proof(me: SeatRecord, view: View, post: int) -> list[str]:
-    _require_enemy(view, post)
+    _enemy_on(view, post)  # It refuses any other post.
     own = ROWS * view["width"] - 1 - post if view["seat"] else post
     kinds = possible_kinds(int(me["suspects"][own]))
     return [name for kind, name in enumerate(KIND_NAMES, 1) if kinds >> kind & 1]

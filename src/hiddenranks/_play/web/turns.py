@@ -18,7 +18,7 @@ class StaleError(InputError):
 
 
 class Turn(Settings):
-    """A request that changes a game. If it is sent twice, the second is stale."""
+    """A request that changes a game, with the turn that the page was showing."""
 
     turn: int
 

@@ -1,13 +1,13 @@
 // Junqi's board: the ground as one picture, and a button on each post.
 import { classNames, h, prefersCalm, put, svg } from "./dom.js";
 import { announceFight, soundButton } from "./fights.js";
+import { isRightButton } from "./gestures.js";
 import { Ground } from "./ground.js";
 import { draggable, zoomable } from "./handling.js";
 import { pieceName, postName, ROWS, tile } from "./pieces.js";
 import { isChinese, t } from "./words.js";
 
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
-const RIGHT_BUTTON = 2;
 
 // `handlers` are told of a `click` or a `rightPress` on a post, and of the `lift` of a dragged piece.
 export function makeBoard(stage, board, turned, handlers) {
@@ -42,7 +42,7 @@ export function makeBoard(stage, board, turned, handlers) {
       handlers.click(post);
     }
     function onpointerdown(event) {
-      if (event.button === RIGHT_BUTTON) handlers.rightPress(post);
+      if (isRightButton(event)) handlers.rightPress(post);
     }
     return h("button", {
       type: "button",

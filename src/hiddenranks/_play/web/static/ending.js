@@ -5,13 +5,15 @@ import { closeDialog, dialog, once, report } from "./notices.js";
 import { newGameButton } from "./scene.js";
 import { say, t } from "./words.js";
 
+export const lookBackButton = (id) =>
+  button("review", t("review"), () => (location.hash = `review/${id}/referee`));
+
 export function showEnding(id, { view, end, seed }, standings) {
   const [result, reason] = end;
   async function rematch() {
     const next = await api.postOnce(`games/${id}/rematch`);
     if (next) location.hash = `game/${next.id}`;
   }
-  const lookBack = () => (location.hash = `review/${id}/referee`);
   const saveRecord = () => api.download(`records/${id}`).catch(report);
   dialog(
     h("h2", { id: "result", class: view.winners.includes(view.seat) && "won" }, say(result)),
@@ -26,7 +28,7 @@ export function showEnding(id, { view, end, seed }, standings) {
         { class: "primary" },
       ),
       newGameButton(),
-      button("review", t("review"), lookBack),
+      lookBackButton(id),
       button("record", t("saveRecord"), saveRecord),
       button("close", t("close"), closeDialog),
     ),

@@ -29,7 +29,8 @@ function overlap(one, other) {
   return a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 }
 
-// The words stand over the post, or else under it. `frame` is the board, and `post` the button on which the fight took place.
+// The words stand over the post, or else under it. `frame` is the board, and `post` the button on
+// which the fight took place.
 export function announceFight(move, seat, frame, post) {
   const { tone, text } = outcomeOf(move, seat);
   const callout = h("div", { class: ["callout", tone], "data-at": move.target }, text);

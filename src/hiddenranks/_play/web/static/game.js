@@ -1,7 +1,7 @@
 // The screen of a game in progress.
 import * as api from "./api.js";
 import { button, buttons, byId, h, keepingFocus, put } from "./dom.js";
-import { showEnding } from "./ending.js";
+import { lookBackButton, showEnding } from "./ending.js";
 import { isPressKey } from "./gestures.js";
 import { Hints } from "./hints.js";
 import { confirmFirst, once, toast } from "./notices.js";
@@ -62,10 +62,9 @@ function run(id, facts) {
       ];
     }
     if (!session.state.end) return h("p", { class: "faint thinking" }, t("waiting"));
-    const lookBack = () => (location.hash = `review/${id}/referee`);
     return [
       h("p", {}, t("over")),
-      buttons(button("result", t("seeResult"), showEnd), button("review", t("review"), lookBack)),
+      buttons(button("result", t("seeResult"), showEnd), lookBackButton(id)),
     ];
   }
 

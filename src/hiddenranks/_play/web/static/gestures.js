@@ -4,6 +4,7 @@ const DOUBLE_MS = 250; // No one can see a new question and answer it as quickly
 const SLOP = { mouse: 6, pen: 12, touch: 20 }; // px
 const LONGEST_PRESS_MS = 1000; // A menu that opens under the pointer keeps its release from us.
 const TAP_DELAY_MS = 100; // from lifting a finger to its click
+const RIGHT_BUTTON = 2;
 const PRESS_KEYS = ["Enter", " "];
 
 let last = null; // the latest press: its time, and its place unless it was a key
@@ -19,6 +20,8 @@ export const isRepeatedPress = () => isRepeated;
 export const released = () => release;
 
 export const isPressKey = (event) => PRESS_KEYS.includes(event.key);
+
+export const isRightButton = (event) => event.button === RIGHT_BUTTON;
 
 const isSoon = (event) => last !== null && event.timeStamp - last.at < DOUBLE_MS;
 

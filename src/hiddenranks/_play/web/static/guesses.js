@@ -1,6 +1,7 @@
 // Marking an enemy piece with a guess, and asking what the fights prove about it.
 import * as api from "./api.js";
 import { button, buttons, h, put } from "./dom.js";
+import { isRightButton } from "./gestures.js";
 import { closeDialog, dialogBeside, report } from "./notices.js";
 import { armMark, armName, kindName, postName, RANKS, shortName } from "./pieces.js";
 import { listed, t } from "./words.js";
@@ -19,7 +20,6 @@ const KIND_KEYS = {
   mobile_flag: "m",
 };
 const CLEARING_KEYS = ["0", "backspace", "delete"];
-const RIGHT_BUTTON = 2;
 const NO_GUESS = { arm: null, kind: null };
 
 export function isMarkKey(event) {
@@ -82,7 +82,7 @@ export class Marker {
       "aria-label": name,
       "aria-pressed": String(this.#has(mark)),
       // The right button opens the palette as it goes down, so one stroke can mark a piece.
-      onpointerup: (event) => event.button === RIGHT_BUTTON && this.#toggle(mark),
+      onpointerup: (event) => isRightButton(event) && this.#toggle(mark),
     });
   }
 

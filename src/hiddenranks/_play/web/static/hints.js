@@ -1,6 +1,6 @@
 // What a network would play in the person's place.
 import * as api from "./api.js";
-import { button, h } from "./dom.js";
+import { button, byId, h } from "./dom.js";
 import { released } from "./gestures.js";
 import { confirmFirst, report } from "./notices.js";
 import { signed, t } from "./words.js";
@@ -39,7 +39,7 @@ export class Hints {
       this.#latest = hint;
       if (hint.turn !== state.turn) this.#session.resume(); // Another tab has moved.
       this.#redraw();
-      document.getElementById("hint")?.scrollIntoView({ block: "nearest" });
+      byId("hint")?.scrollIntoView({ block: "nearest" });
     } catch (error) {
       report(error);
     }

@@ -60,7 +60,8 @@ export class Session {
     return wasPausing;
   }
 
-  // Whether the question has only just taken the place of an animation, which a key may be meant to skip.
+  // Whether the question has only just taken the place of an animation, which a key may be meant
+  // to skip.
   get hasJustAsked() {
     return performance.now() - this.#pauseEnded < GLANCE_MS;
   }
