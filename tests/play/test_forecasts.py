@@ -257,7 +257,8 @@ def test_the_terminal_says_the_same(cli, monkeypatch):
         return cli(f"play {line} --terminal --seed 1")[1]
 
     rules = "--rule preset=classic --rule deployment=players --rule idle_limit=2"
-    out = typing(f"junqi greedy {rules}", "start", "a6 a7", "e6 e7", "hint")
+    out = typing(f"junqi greedy {rules}", "b1 a6", "d1 a6", "start", "a6 a7", "e6 e7", "hint")
+    assert "No: the flag on row 1, column 1 must stand in a headquarters (J4)." in out
     assert ("attacked" in out, "the game is drawn" in out) == (True, True)
     assert not re.findall(OF_ARMS, out)
     cards = [value + suit for value in "A23456789TJQK" for suit in "shdc"]

@@ -46,12 +46,13 @@ def where(row: int, column: int) -> str:
     return f"row {row + 1}, column {column + 1}"
 
 
-def check_posts(rows: Sequence[Sequence[Cell]]) -> None:
-    """J4. A misplaced piece is named before the gap that it leaves."""
+def check_posts(rows: Sequence[Sequence[Cell]], with_arm: bool = True) -> None:
+    """J4. A misplaced piece is named, `with_arm` or without, before the gap that it leaves."""
     cells = [(row, *each) for row in range(DEPTH) for each in enumerate(rows[row])]
     for row, column, cell in cells:
         if cell and (fault := _misplaced(cell[1], FRONT_ROW + row, column)):
-            raise InputError(f"the {cell[0]} {cell[1]} on {where(row, column)} {fault} (J4)")
+            piece = " ".join(cell) if with_arm else cell[1]
+            raise InputError(f"the {piece} on {where(row, column)} {fault} (J4)")
     for row, column, cell in cells:
         if not cell and not is_camp(FRONT_ROW + row, column):
             raise InputError(f"{where(row, column)} is empty, and only camps may be (J4)")

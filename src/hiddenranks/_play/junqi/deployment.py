@@ -11,9 +11,11 @@ from hiddenranks.agents.loading import load
 from hiddenranks.envs.adapters.aec import Env
 from hiddenranks.envs.game import Game
 from hiddenranks.envs.junqi.board import ROWS, post_name
+from hiddenranks.envs.junqi.formats.cells import check_posts
 from hiddenranks.envs.junqi.formats.jql import is_jql
 from hiddenranks.envs.junqi.formats.setup import Setup, as_setup
 from hiddenranks.envs.junqi.options import Options
+from hiddenranks.envs.junqi.render import view
 from hiddenranks.envs.junqi.text.notation import posts
 from hiddenranks.envs.registry import make_game
 
@@ -100,4 +102,7 @@ def swapped(setup: Setup, seat: int, first: int, second: int) -> Setup:
         places.append(place)
     one, other = places
     cells[one], cells[other] = cells[other], cells[one]
-    return Setup(tuple(tuple(cells[at : at + width]) for at in range(0, len(cells), width)))
+    rows = tuple(tuple(cells[at : at + width]) for at in range(0, len(cells), width))
+    # `Setup` would name an arm in its refusal, as a file does, even where the game has only one.
+    check_posts(rows, with_arm=view.has_arms(width, "full"))
+    return Setup(rows)
