@@ -1,0 +1,1 @@
+"""What builds the manual: its generated passages, and the site."""
