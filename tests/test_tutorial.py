@@ -56,6 +56,12 @@ def test_the_tutorial_does_what_it_says(cli, capsys):
     assert named
     assert [name for name in named if not Path(name).is_file()] == []
 
+    results = json.loads(Path("report/results.json").read_text())
+    mine, _ = results["agents"]
+    assert mine["worst_scenario"] == "challenges", "the page explains this blind spot"
+    assert not mine["trained_against"], "the page says that the rivals are held out"
+    assert "runs/first" in Path("report/report.html").read_text("utf-8")
+
     (evaluated,) = printed["eval"]
     records = [json.loads(line) for line in Path("games.jsonl").read_text().splitlines()]
     assert len(records) == CUTS["--games"]
@@ -65,10 +71,6 @@ def test_the_tutorial_does_what_it_says(cli, capsys):
         wins += winners[record["agents"].index("runs/first")] / sum(winners)
     score = float(re.search(r"score +([\d.]+)%", evaluated)[1])
     assert score == pytest.approx(100 * wins / len(records), abs=0.06)
-
-    results = json.loads(Path("ladder/results.json").read_text())
-    assert (results["anchor"], results["games"]) == ("greedy", CUTS["--games"])
-    assert "runs/first" in Path("ladder/report.html").read_text("utf-8")
 
     replayed, exported = printed["replay"]
     assert re.search(r"Your hand: .*", PAGE)[0] in replayed
