@@ -24,19 +24,63 @@ def _amounts_in(given: object) -> object:
 
 
 class Options(Settings):
-    num_players: int = Field(4, ge=3, le=MOST_PLAYERS)
-    challenges: bool = False
-    majority: Literal["table", "voters", "with_proposer"] = "table"
-    open_ballot: bool = False
-    dismiss_new_card: bool = False
-    preset: Literal["standard", "tiny"] = "standard"
-    cards: int = Field(CARDS, ge=6, le=CARDS)
-    hand: int = Field(HAND, ge=1, le=HAND)
-    head_start: int = Field(0, ge=0, le=10)
-    pay: list[Annotated[int, Field(ge=0, le=MOST_PAY)]] = Field(
-        list(USUAL_PAY), min_length=ROWS, max_length=ROWS
+    num_players: int = Field(
+        default=4,
+        ge=3,
+        le=MOST_PLAYERS,
+        description="The number of players. The game's original description misprints its range "
+        'as "36".',
     )
-    chips: int = Field(USUAL_CHIPS, ge=0, le=MOST_CHIPS)
+    challenges: bool = Field(
+        default=False,
+        description="The players must spot contradictions themselves, since the engine does not "
+        "referee (R12 to R14).",
+    )
+    majority: Literal["table", "voters", "with_proposer"] = Field(
+        default="table",
+        description="The support that an impeachment needs: half of all the players still in "
+        "(`table`), half of the others (`voters`), or half of all with the mover "
+        "counted in favour (`with_proposer`) (R9).",
+    )
+    open_ballot: bool = Field(
+        default=False, description="Each ballot is public as soon as it is cast (R9)."
+    )
+    dismiss_new_card: bool = Field(
+        default=False, description="The card just appointed may itself be dismissed (R7)."
+    )
+    preset: Literal["standard", "tiny"] = Field(
+        default="standard",
+        description="A named set of options, which any option that you give overrides.",
+    )
+    cards: int = Field(
+        default=CARDS,
+        ge=6,
+        le=CARDS,
+        description="The size of the deck. It must be at least `num_players * (hand + 1)`, so "
+        "that everyone has a turn (R16).",
+    )
+    hand: int = Field(
+        default=HAND, ge=1, le=HAND, description="The number of cards dealt to each player (R16)."
+    )
+    head_start: int = Field(
+        default=0,
+        ge=0,
+        le=10,
+        description="Each seat starts with this many more chips than the seat after it (R16).",
+    )
+    pay: list[Annotated[int, Field(ge=0, le=MOST_PAY)]] = Field(
+        default=list(USUAL_PAY),
+        min_length=ROWS,
+        max_length=ROWS,
+        description="The pay of each row, from King to Soldier. At least one must be above 0 "
+        "(R17).",
+    )
+    chips: int = Field(
+        default=USUAL_CHIPS,
+        ge=0,
+        le=MOST_CHIPS,
+        description="The chips that each player starts with (R17).",
+    )
 
     @classmethod
     def _fill_in(cls, values: dict[str, Any]) -> dict[str, Any]:

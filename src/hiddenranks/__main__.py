@@ -1,5 +1,6 @@
 """The `hiddenranks` command, which gathers the packages' own."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -13,6 +14,23 @@ from hiddenranks._cli.play import play, replay
 from hiddenranks._cli.text import positions
 from hiddenranks._cli.training import beliefs, exploit, imitate, sweep, train
 
+COMMANDS: dict[str, Callable[..., None]] = {
+    "train": train,
+    "imitate": imitate,
+    "beliefs": beliefs,
+    "eval": evaluate,
+    "tournament": tournament,
+    "benchmark": benchmark,
+    "exploit": exploit,
+    "sweep": sweep,
+    "play": play,
+    "replay": replay,
+    "analyse": analyse,
+    "export": export,
+    "figures": figures,
+    "positions": positions,
+}
+
 
 def _show_version(asked: bool) -> None:
     if asked:
@@ -20,7 +38,7 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-def _hiddenranks(
+def top_level(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
@@ -29,23 +47,7 @@ def _hiddenranks(
 
 
 def main() -> None:
-    run(
-        _hiddenranks,
-        train=train,
-        imitate=imitate,
-        beliefs=beliefs,
-        eval=evaluate,
-        tournament=tournament,
-        benchmark=benchmark,
-        exploit=exploit,
-        sweep=sweep,
-        play=play,
-        replay=replay,
-        analyse=analyse,
-        export=export,
-        figures=figures,
-        positions=positions,
-    )
+    run(top_level, **COMMANDS)
 
 
 if __name__ == "__main__":

@@ -20,20 +20,58 @@ SHIPPED_CLASSES = {
 
 
 class ImitationOptions(Settings):
-    """`configs/defaults/imitation.toml` has the defaults, and explains them."""
+    """`configs/defaults/imitation.toml` has the defaults."""
 
-    teacher: str | None = None  # an agent
-    records: str | None = None  # or a record file,
-    player: str | None = None  # and whose seats to learn from there
-    batch_size: int = Field(ge=2, le=65_536)
-    sequence_length: int = Field(ge=1, le=1024)
-    learning_rate: float = Field(gt=0, le=1)
-    warm_up_updates: int = Field(ge=1, le=10**9)
-    decay: float = Field(gt=0, le=1000)
-    value_weight: float = Field(ge=0, le=100)
-    max_grad_norm: float = Field(gt=0, le=1000)
-    held_out_one_in: int = Field(ge=2, le=1000)
-    held_out_decisions: int = Field(ge=1, le=1 << 17)
+    teacher: str | None = Field(
+        default=None,
+        description="The agent to imitate. Give either this or `records`. Default: none.",
+    )
+    records: str | None = Field(
+        default=None, description="The record file whose games are imitated. Default: none."
+    )
+    player: str | None = Field(
+        default=None,
+        description="The agent in the record file whose seats are learned from. Default: every "
+        "seat.",
+    )
+    batch_size: int = Field(ge=2, le=65_536, description="The number of decisions in one update.")
+    sequence_length: int = Field(
+        ge=1,
+        le=1024,
+        description="If the network has memory, this many decisions of a batch are one seat's in "
+        "a row.",
+    )
+    learning_rate: float = Field(gt=0, le=1, description="Adam's learning rate at its peak.")
+    warm_up_updates: int = Field(
+        ge=1,
+        le=10**9,
+        description="The number of updates over which the learning rate rises to its peak.",
+    )
+    decay: float = Field(
+        gt=0,
+        le=1000,
+        description="The learning rate is at most this number times the peak, times the share of "
+        "the run that is left.",
+    )
+    value_weight: float = Field(
+        ge=0,
+        le=100,
+        description="The weight of the values' squared error, beside the policy's cross-entropy.",
+    )
+    max_grad_norm: float = Field(
+        gt=0, le=1000, description="A gradient with a larger norm is scaled down to this one."
+    )
+    held_out_one_in: int = Field(
+        ge=2,
+        le=1000,
+        description="The test gets one in this many of a file's games, or of an agent's budget.",
+    )
+    held_out_decisions: int = Field(
+        ge=1,
+        le=1 << 17,
+        description="The largest size of the test in decisions, forced ones included, going by a "
+        "typical game's length.",
+    )
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -43,17 +81,38 @@ class ImitationOptions(Settings):
 
 
 class BeliefsOptions(Settings):
-    """`configs/defaults/beliefs.toml` has the defaults, and explains them."""
+    """`configs/defaults/beliefs.toml` has the defaults."""
 
-    # The agent whose secrets are guessed, or several, with how often each is drawn for a seat.
-    teacher: str | dict[str, float]
-    games_per_round: int = Field(ge=1, le=16_384)
-    looks_per_game: int = Field(ge=1, le=1000)
-    kept_items: float = Field(gt=0, le=1)
-    held_out_ratio: int = Field(ge=1, le=1000)
-    epochs: int = Field(ge=1, le=100)
-    batch_size: int = Field(ge=1, le=65_536)
-    learning_rate: float = Field(gt=0, le=1)
+    teacher: str | dict[str, float] = Field(
+        description="The agent or population whose secrets are guessed, or a table of them with "
+        "how often each is drawn for a seat."
+    )
+    games_per_round: int = Field(
+        ge=1,
+        le=16_384,
+        description="The number of games that are played, and then learned from, in each round.",
+    )
+    looks_per_game: int = Field(
+        ge=1,
+        le=1000,
+        description="The number of positions that give examples, in a game of typical length.",
+    )
+    kept_items: float = Field(
+        gt=0,
+        le=1,
+        description="The share of a position's hidden cards or pieces that become examples.",
+    )
+    held_out_ratio: int = Field(
+        ge=1,
+        le=1000,
+        description="The number of games that are learned from, for each that is kept for the "
+        "test.",
+    )
+    epochs: int = Field(ge=1, le=100, description="The number of passes over a round's examples.")
+    batch_size: int = Field(ge=1, le=65_536, description="The number of examples in one update.")
+    learning_rate: float = Field(
+        gt=0, le=1, description="AdamW's learning rate at the start. It falls steadily to 0."
+    )
 
 
 SUPERVISED: dict[str, type[Settings]] = {IMITATION: ImitationOptions, BELIEFS: BeliefsOptions}

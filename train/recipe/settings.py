@@ -35,12 +35,30 @@ _MOST_SAMPLES = 1 << 20  # in one rollout
 
 
 class _NetworkSettings(Settings):
-    hidden: LayerSizes
-    value_hidden: LayerSizes
-    options: dict[str, Any] | None = None
-    critic: Literal["state"] | None = None
-    aid: str | None = None
-    widen: bool | None = None
+    hidden: LayerSizes = Field(description="The widths of the scorer's layers for the policy.")
+    value_hidden: LayerSizes = Field(description="The widths of the scorer's layers for the value.")
+    options: dict[str, Any] | None = Field(
+        default=None,
+        description="The keywords that the network's class is given. The scorer takes none. "
+        "Default: the class's own.",
+    )
+    critic: Literal["state"] | None = Field(
+        default=None,
+        description="With `state`, the advantages come from a separate, central critic that sees "
+        "the whole state, secrets included. The policy never sees that state. "
+        "Default: no central critic.",
+    )
+    aid: str | None = Field(
+        default=None,
+        description="The scorer's aid, which helps it under rules that it did not learn: "
+        "`own_referee` in Republic, `no_idle_draws` in Junqi, or `none`. Default: "
+        "that of `init`, or else none.",
+    )
+    widen: bool | None = Field(
+        default=None,
+        description="A scorer that starts from `init` grows to this recipe's class and widths, "
+        "and begins with the same policy and values. Default: `false`.",
+    )
 
     @property
     def name(self) -> str | None:
@@ -50,7 +68,11 @@ class _NetworkSettings(Settings):
 
 
 class _AlgorithmSettings(Settings):
-    options: dict[str, Any] | None = None
+    options: dict[str, Any] | None = Field(
+        default=None,
+        description="The keywords that the algorithm's class is given, or the options of "
+        "`imitation` or `beliefs`. Default: the algorithm's own.",
+    )
 
     @property
     def name(self) -> str:
@@ -63,43 +85,129 @@ class _AlgorithmSettings(Settings):
         return ":" in self.name
 
 
+_NETWORK_CLASS = Field(
+    default=None,
+    description="The network's class: `scorer`, `scorer_v1`, `scorer_v2`, `relational`, "
+    "`conv`, `cards`, `recurrent`, or your own as `my_module:MyNet`. Default: "
+    'that of `init`, or else `"scorer"`.',
+)
+_ALGORITHM_CLASS = Field(
+    default=PPO,
+    description="The algorithm: `ppo`, `mmd` (magnetic mirror descent), `imitation`, "
+    "`beliefs`, or your own as `my_module:MyAlgorithm`.",
+)
+
 if TYPE_CHECKING:
     NetworkSettings = _NetworkSettings
     AlgorithmSettings = _AlgorithmSettings
 else:
     NetworkSettings = create_model(
-        "NetworkSettings", __base__=_NetworkSettings, **{"class": (str | None, None)}
+        "NetworkSettings", __base__=_NetworkSettings, **{"class": (str | None, _NETWORK_CLASS)}
     )
     AlgorithmSettings = create_model(
         "AlgorithmSettings",
         __base__=_AlgorithmSettings,
-        **{"class": (Annotated[str, AfterValidator(algorithm_name)], PPO)},
+        **{"class": (Annotated[str, AfterValidator(algorithm_name)], _ALGORITHM_CLASS)},
     )
 
 
 class PPOSettings(Settings):
-    envs: int = Field(ge=1, le=16_384)
-    rollout_steps: int = Field(ge=1, le=16_384)
-    batch_size: int = Field(ge=2, le=65_536)
-    epochs: int = Field(ge=1, le=100)
-    learning_rate: float = Field(gt=0, le=1)
-    final_learning_rate: float = Field(ge=0, le=1)
-    entropy: float = Field(ge=0, le=10)
-    final_entropy: float = Field(ge=0, le=10)
-    gamma: float = Field(ge=0, le=1)
-    gae_lambda: float = Field(ge=0, le=1)
-    clip: float = Field(gt=0, le=10)
-    value_weight: float = Field(ge=0, le=100)
-    max_grad_norm: float = Field(gt=0, le=1000)
-    shaping: float = Field(ge=0, le=10)
-    result_weight: float = Field(1.0, ge=0, le=100)
-    kl: float = Field(ge=0, le=100)
-    negligible: float = Field(ge=0, le=0.1)
-    optimizer: Literal["adam", "soap"] | None = None
-    value_lambda: float | None = Field(None, ge=0, le=1)
-    undo_penalty: float | None = Field(None, ge=0, le=10)
-    advantage_filter: float | None = Field(None, gt=0, le=1)
-    phase_entropy: dict[str, Annotated[float, Field(ge=0, le=10)]] | None = None
+    envs: int = Field(
+        ge=1,
+        le=16_384,
+        description="The number of games that are played at once, by all workers together.",
+    )
+    rollout_steps: int = Field(
+        ge=1,
+        le=16_384,
+        description="The steps that each of those games adds to a rollout. Its product with "
+        "`ppo.envs` must be from 2 to 1,048,576.",
+    )
+    batch_size: int = Field(ge=2, le=65_536, description="The number of decisions in a minibatch.")
+    epochs: int = Field(ge=1, le=100, description="The number of passes over each rollout.")
+    learning_rate: float = Field(
+        gt=0, le=1, description="The learning rate at the start of the budget."
+    )
+    final_learning_rate: float = Field(
+        ge=0,
+        le=1,
+        description="The learning rate at the end of the budget. The schedule between the two is "
+        "linear.",
+    )
+    entropy: float = Field(
+        ge=0, le=10, description="The coefficient of the entropy bonus at the start of the budget."
+    )
+    final_entropy: float = Field(
+        ge=0,
+        le=10,
+        description="The coefficient of the entropy bonus at the end of the budget. The schedule "
+        "between the two is linear.",
+    )
+    gamma: float = Field(ge=0, le=1, description="The discount factor.")
+    gae_lambda: float = Field(ge=0, le=1, description="The λ of generalised advantage estimation.")
+    clip: float = Field(gt=0, le=10, description="The clipping range of PPO's probability ratio.")
+    value_weight: float = Field(ge=0, le=100, description="The weight of the value loss.")
+    max_grad_norm: float = Field(
+        gt=0, le=1000, description="A gradient with a larger norm is scaled down to this one."
+    )
+    shaping: float = Field(
+        ge=0,
+        le=10,
+        description="The reward for each chip (Republic) or piece (Junqi) of lead that the "
+        "learner gains. 0 turns shaping off.",
+    )
+    result_weight: float = Field(
+        default=1.0,
+        ge=0,
+        le=100,
+        description="The reward's weight on the game's result. 0 leaves the result out.",
+    )
+    kl: float = Field(
+        ge=0,
+        le=100,
+        description="The coefficient of the reference KL, a penalty on the divergence from a "
+        "frozen copy of the policy. The copy is renewed every `league.snapshot_every` "
+        "steps.",
+    )
+    negligible: float = Field(
+        ge=0,
+        le=0.1,
+        description="The scorer's update leaves out actions that are less likely than this, since "
+        "they would cost time and add almost no gradient. 0 keeps them all.",
+    )
+    optimizer: Literal["adam", "soap"] | None = Field(
+        default=None,
+        description="The optimiser. SOAP is Adam along the axes on which a layer's gradients vary "
+        '(Vyas and others, 2024). Default: `"adam"`.',
+    )
+    value_lambda: float | None = Field(
+        default=None,
+        ge=0,
+        le=1,
+        description="The λ for the values' targets, where it should differ from that for the "
+        "advantages. Default: the same as `ppo.gae_lambda`.",
+    )
+    undo_penalty: float | None = Field(
+        default=None,
+        ge=0,
+        le=10,
+        description="In Junqi, the reward lost for a move that is no attack and takes back the "
+        "seat's last move. Default: `0`.",
+    )
+    advantage_filter: float | None = Field(
+        default=None,
+        gt=0,
+        le=1,
+        description="The share of each minibatch that the policy learns from. It keeps the "
+        "decisions with the largest advantages, good or bad, and the entropy bonuses "
+        "reach only those. The values learn from all. Default: `1`.",
+    )
+    phase_entropy: dict[str, Annotated[float, Field(ge=0, le=10)]] | None = Field(
+        default=None,
+        description="A further entropy bonus, which stays constant, for the decisions of the "
+        "phases that it names. `{ place = 0.3 }` keeps Junqi's set-ups varied without "
+        "blurring its moves. `env.game.phase_names` lists the phases. Default: none.",
+    )
 
     @model_validator(mode="after")
     def _rollout_fits(self) -> Self:
@@ -111,13 +219,49 @@ class PPOSettings(Settings):
 
 
 class LeagueSettings(Settings):
-    current: float = Field(ge=0, le=1e6)
-    snapshots: float = Field(ge=0, le=1e6)
-    alike: float = Field(ge=0, le=1)
-    size: int = Field(ge=1, le=200)
-    snapshot_every: int = Field(ge=1, le=10**15)
-    all_seats: bool | None = None
-    final_current: float | None = Field(None, gt=0, le=1e6)
+    current: float = Field(
+        ge=0,
+        le=1e6,
+        description="The relative probability that another seat draws the current policy, on the "
+        "same scale as `[opponents]`.",
+    )
+    snapshots: float = Field(
+        ge=0,
+        le=1e6,
+        description="The relative probability that another seat draws a snapshot, which is a "
+        "frozen copy of an earlier policy. The scale is the same.",
+    )
+    alike: float = Field(
+        ge=0,
+        le=1,
+        description="The probability that one drawn opponent fills all the other seats. Facing a "
+        "single style teaches the learner to recognise it.",
+    )
+    size: int = Field(
+        ge=1,
+        le=200,
+        description="The number of snapshots that are kept. A new one replaces the one that beats "
+        "the learner least.",
+    )
+    snapshot_every: int = Field(
+        ge=1,
+        le=10**15,
+        description="The steps between snapshots. Each new snapshot also becomes the reference "
+        "policy for `ppo.kl`.",
+    )
+    all_seats: bool | None = Field(
+        default=None,
+        description="The run learns from every seat that the current policy plays, and not only "
+        "from one. It needs `league.current` above 0. Default: `false`.",
+    )
+    final_current: float | None = Field(
+        default=None,
+        gt=0,
+        le=1e6,
+        description="What `league.current`, which must be above 0, has become by the end of the "
+        "budget. It changes by a steady factor, so a run can begin among scripts and "
+        "end in self-play. Default: the same as `league.current`.",
+    )
 
     @model_validator(mode="after")
     def _meets_itself(self) -> Self:
@@ -129,19 +273,50 @@ class LeagueSettings(Settings):
 
 
 class Variant(Settings):
-    weight: float = Field(1.0, gt=0, le=1e6)
-    rules: dict[str, Any] = Field(default_factory=dict)
-    scattered: bool = False
-    league_scale: float | None = Field(None, gt=0, le=1000)
+    weight: float = Field(
+        default=1.0, gt=0, le=1e6, description="The variant's relative share of `ppo.envs`."
+    )
+    rules: dict[str, Any] = Field(
+        default_factory=dict,
+        description="Rule options that override `[rules]` in the variant's games.",
+    )
+    scattered: bool = Field(
+        default=False,
+        description="In Junqi, the games start from random positions, so that a piece's starting "
+        "post says nothing about its kind (J4).",
+    )
+    league_scale: float | None = Field(
+        default=None,
+        gt=0,
+        le=1000,
+        description="A factor on `league.current` and `league.snapshots` for this variant, so "
+        "that its games meet `[opponents]` more often or less. Default: `1`.",
+    )
 
 
 class EvaluationSettings(Settings):
-    opponent: str
-    games: int = Field(ge=0, le=MOST_GAMES)
-    anchors: list[str] = Field(max_length=20)
-    anchor_games: int = Field(ge=1, le=100_000)
-    anchor_every: int = Field(ge=1, le=10**15)
-    nash_conv: bool | None = None
+    opponent: str = Field(description="The opponent in the final evaluation.")
+    games: int = Field(
+        ge=0, le=MOST_GAMES, description="The number of games in the final evaluation. 0 skips it."
+    )
+    anchors: list[str] = Field(
+        max_length=20,
+        description="The anchors, which are fixed opponents that the run is evaluated against as "
+        "it trains, always on the same deals.",
+    )
+    anchor_games: int = Field(
+        ge=1,
+        le=100_000,
+        description="The number of games against each anchor in one such evaluation.",
+    )
+    anchor_every: int = Field(
+        ge=1, le=10**15, description="The steps between evaluations against the anchors."
+    )
+    nash_conv: bool | None = Field(
+        default=None,
+        description="In a game that is small enough to solve, the run also logs the exact "
+        "`nash_conv` every `evaluation.anchor_every` steps. Default: `false`.",
+    )
 
 
 class Allotment(NamedTuple):
@@ -160,25 +335,93 @@ def _is_kind_of_card(name: str) -> bool:
 
 
 class Recipe(Settings):
-    format: int
-    game: str
-    seed: int = Field(ge=0, le=2**63 - 1)
-    checkpoints: int = Field(ge=0, le=1000)
-    minutes: float | None = Field(None, gt=0, le=1_000_000)
-    steps: int | None = Field(None, ge=1, le=10**15)
-    device: str
-    threads: int = Field(ge=1, le=256)
-    workers: int | None = Field(None, ge=1, le=MOST_WORKERS)
-    init: str | None = None
-    starts: str | None = None
-    rules: dict[str, Any]
-    opponents: dict[str, float]
-    algorithm: AlgorithmSettings
-    network: NetworkSettings
-    ppo: PPOSettings
-    league: LeagueSettings
-    evaluation: EvaluationSettings
-    variants: list[Variant] = Field(default_factory=list, max_length=64)
+    format: int = Field(description="The version of the recipe format, which must be 1.")
+    game: str = Field(description="The game, `republic` or `junqi`.")
+    seed: int = Field(
+        ge=0,
+        le=2**63 - 1,
+        description="The seed, which decides the deals, the network's initial weights and all "
+        "sampling.",
+    )
+    checkpoints: int = Field(
+        ge=0,
+        le=1000,
+        description="The number of copies of the network to keep in `checkpoints/`, evenly spaced "
+        "over the budget.",
+    )
+    minutes: float | None = Field(
+        default=None,
+        gt=0,
+        le=1_000_000,
+        description="The budget as a time. It is rounded up to whole rollouts, and start-up is "
+        "not counted.",
+    )
+    steps: int | None = Field(
+        default=None,
+        ge=1,
+        le=10**15,
+        description="The budget as a number of the learner's decisions, rounded up to whole "
+        "rollouts. Give it in place of `minutes` to make a run repeatable. Default: "
+        "none.",
+    )
+    device: str = Field(
+        description="Where the run learns: `cpu`, a card such as `cuda`, `cuda:1` or `mps`, or "
+        "`auto`, which picks a working CUDA card if there is one but leaves the "
+        "scorer on the processor."
+    )
+    threads: int = Field(
+        ge=1,
+        le=256,
+        description="The number of torch threads. Prefer `workers`: with more than one thread the "
+        "scorer loses its compiled update, and any network is very slow while other "
+        "work keeps a core busy.",
+    )
+    workers: int | None = Field(
+        default=None,
+        ge=1,
+        le=MOST_WORKERS,
+        description="The number of processes that share the training. Several workers need at "
+        "least twice as many `ppo.envs`. Default: `1`.",
+    )
+    init: str | None = Field(
+        default=None,
+        description="A network whose weights the run starts from, with that network's class and "
+        "sizes. The optimiser starts afresh. Default: random weights.",
+    )
+    starts: str | None = Field(
+        default=None,
+        description="A file or folder of fixed starts, of which each training game draws one. "
+        "`train(starts=...)` also takes a list. The starts must fit every variant "
+        "that is not `scattered`. Evaluations still use fresh deals. Default: fresh "
+        "deals.",
+    )
+    rules: dict[str, Any] = Field(
+        description="The game's rule options. Default: the standard rules."
+    )
+    opponents: dict[str, float] = Field(
+        description="The agents to train against, each with its relative probability of being "
+        "drawn for a seat. Your table replaces the default mix. `varied` stands for a "
+        'whole population, and `opponents = "NAME"` for a table of one.'
+    )
+    algorithm: AlgorithmSettings = Field(description="The learning rule.")
+    network: NetworkSettings = Field(description="The network that learns.")
+    ppo: PPOSettings = Field(
+        description="The rollouts, the reward and the update, for PPO and every algorithm built "
+        "on it."
+    )
+    league: LeagueSettings = Field(
+        description="Prioritised fictitious self-play. A recipe is a league when `league.current` "
+        "or `league.snapshots` is above 0, and with an empty `[opponents]` it is "
+        "pure self-play."
+    )
+    evaluation: EvaluationSettings = Field(
+        description="How the run is evaluated, as it trains and when it ends."
+    )
+    variants: list[Variant] = Field(
+        default_factory=list,
+        max_length=64,
+        description="Sets of rules that are trained on at the same time.",
+    )
 
     @field_validator("device")
     @classmethod

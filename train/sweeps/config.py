@@ -35,19 +35,51 @@ _OWN_KEYS = ("format", "seeds", "grid", "cases", "play")
 class Play(Settings):
     """The tournament that each case plays, in a sweep that trains nothing."""
 
-    agents: list[str] = Field(min_length=1, max_length=MOST_AGENTS)
-    games: int = Field(2000, ge=1, le=MOST_GAMES)
-    anchor: str | None = None
-    deterministic: bool = False
-
-
-class _Sweep(Settings):
-    seeds: list[Annotated[int, Field(ge=0, le=2**63 - 1)]] = Field(
-        min_length=1, max_length=MOST_SEEDS
+    agents: list[str] = Field(
+        min_length=1,
+        max_length=MOST_AGENTS,
+        description="The agents. One alone takes every seat, and several play a tournament.",
     )
-    grid: dict[str, Any] = Field(default_factory=dict)
-    cases: list[dict[str, Any]] = Field(default_factory=list, max_length=MOST_CASES)
-    play: Play | None = None
+    games: int = Field(
+        default=2000, ge=1, le=MOST_GAMES, description="The number of games for each case and seed."
+    )
+    anchor: str | None = Field(
+        default=None,
+        description="The agent that is rated 0. Default: `greedy` if it plays, or else the first.",
+    )
+    deterministic: bool = Field(
+        default=False,
+        description="Networks take their most probable action instead of sampling one.",
+    )
+
+
+class SweepSettings(Settings):
+    """The keys that a sweep's file adds to a recipe's."""
+
+    seeds: list[Annotated[int, Field(ge=0, le=2**63 - 1)]] = Field(
+        min_length=1,
+        max_length=MOST_SEEDS,
+        description="The seeds that each case is repeated with. A single number stands for that "
+        "many consecutive seeds, starting at `seed` or else at 0. Default: `3`, or "
+        "`1` with `[play]`.",
+    )
+    grid: dict[str, Any] = Field(
+        default_factory=dict,
+        description="A list of values for each recipe key, as in `ppo.entropy`, or rule option, "
+        "as in `num_players`. Every combination is a case. For an option that is "
+        "itself a list, such as `pay`, give a list of lists.",
+    )
+    cases: list[dict[str, Any]] = Field(
+        default_factory=list,
+        max_length=MOST_CASES,
+        description="Each `[[cases]]` table gives single values for such keys, and may have a "
+        "`name`. It is combined with every point of the grid.",
+    )
+    play: Play | None = Field(
+        default=None,
+        description="With this table the sweep plays fixed agents and trains nothing, so only "
+        "rules can vary.",
+    )
 
 
 class Case(NamedTuple):
@@ -138,7 +170,7 @@ def _parse(source: str, text: str, folder: Path, first_seed: int | None) -> Swee
     own = {key: values.pop(key) for key in _OWN_KEYS if key in values}
     seeds = own.get("seeds", 1 if playing else 3)
     own["seeds"] = _seeds(seeds, in_file=values.pop("seed", None), asked=first_seed)
-    sweep = _Sweep.parse(own)
+    sweep = SweepSettings.parse(own)
     if len(set(sweep.seeds)) < len(sweep.seeds):
         raise InputError(f"seeds must all differ, not {brief(sweep.seeds)}")
 

@@ -8,7 +8,7 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import typer
@@ -27,6 +27,14 @@ def run(callback: Callable[..., None] | None = None, /, **commands: Callable[...
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A path may not fit the console's encoding.
             stream.reconfigure(errors="backslashreplace")
+    app = build_app(callback, commands)
+    app(sys.argv[1:])
+
+
+def build_app(
+    callback: Callable[..., None] | None, commands: Mapping[str, Callable[..., None]]
+) -> typer.Typer:
+    """The command line, not yet run. `callback` has the flags that come before a command."""
     app = typer.Typer(
         callback=callback,
         add_completion=False,
@@ -36,7 +44,7 @@ def run(callback: Callable[..., None] | None = None, /, **commands: Callable[...
     )
     for name, command in commands.items():
         app.command(name, cls=flags.Command)(_reporting_errors(command))
-    app(sys.argv[1:])
+    return app
 
 
 def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:

@@ -26,38 +26,68 @@ _VERDICTS = {
 def evaluate(
     game: flags.GameName,
     agent: Annotated[
-        str, typer.Argument(metavar="AGENT", help="A name, a run folder or my_module:MyAgent.")
+        str,
+        typer.Argument(
+            metavar="AGENT",
+            help="The agent to score: a built-in agent's name, a run folder, a weights file or "
+            "my_module:MyAgent.",
+        ),
     ],
     rivals: Annotated[
         list[str],
-        typer.Argument(metavar="RIVAL...", help="One for all the other seats, or one for each."),
+        typer.Argument(
+            metavar="RIVAL...",
+            help="Name one rival for all the other seats, or one for each of them.",
+        ),
     ],
     games: Annotated[
         int | None,
         typer.Option(
             metavar="N",
             parser=count,
-            help="Rounded up to whole deals. Default: 1000, or until decided at most 1e6.",
+            help="The number of games, at most 10 million. It is rounded up to whole deals. "
+            "Default: 1,000, or with --until-decided up to a million.",
         ),
     ] = None,
     until_decided: Annotated[
-        bool, typer.Option("--until-decided", help="Stop once AGENT is better, worse or even.")
+        bool,
+        typer.Option(
+            "--until-decided",
+            help="Stop as soon as AGENT is known to be better than the fair share, worse than "
+            "it, or even with it.",
+        ),
     ] = False,
     error: Annotated[
         float | None,
-        typer.Option(metavar="P", help="The chance of a wrong verdict. Default: 0.05."),
+        typer.Option(
+            metavar="P",
+            help="The largest chance of a wrong verdict from --until-decided. Default: 0.05.",
+        ),
     ] = None,
     margin: Annotated[
         float | None,
-        typer.Option(metavar="M", help="This near the fair share is even. Default: 0.02."),
+        typer.Option(
+            metavar="M",
+            help="With --until-decided, a score this near the fair share counts as even. "
+            "Default: 0.02.",
+        ),
     ] = None,
     series: Annotated[
         int | None,
-        typer.Option(metavar="N", parser=count, help="Meet the same rivals N games in a row."),
+        typer.Option(
+            metavar="N",
+            parser=count,
+            help="Meet the same rivals in the same seats for N games in a row, so that agents "
+            "can learn each other's habits.",
+        ),
     ] = None,
     aivat: Annotated[
         str | None,
-        typer.Option(metavar="AGENT", help="Take luck out of the score by this network's values."),
+        typer.Option(
+            metavar="AGENT",
+            help="Take luck out of the score with AIVAT, using this network's values. It "
+            "cannot be combined with --until-decided.",
+        ),
     ] = None,
     workers: flags.Workers = 1,
     seed: flags.Seed = 0,
@@ -69,7 +99,11 @@ def evaluate(
     allow_imports: flags.AllowImports = False,
     json: flags.Json = False,
 ) -> None:
-    """Score AGENT against its rivals, playing each deal in every seat."""
+    """Score an agent against its rivals.
+
+    Each deal is played with AGENT in every seat. The score is its share of the wins, with a 95%
+    interval.
+    """
     if not until_decided and (error, margin) != (None, None):
         raise InputError("--error and --margin belong to --until-decided")
 
@@ -109,15 +143,25 @@ def tournament(
     agents: Annotated[
         list[str],
         typer.Argument(
-            metavar="AGENT...", help="Names, run folders, RUN/checkpoints or my_module:MyAgent."
+            metavar="AGENT...",
+            help="From 2 to 100 agents: built-in names, run folders, weights files or "
+            "my_module:MyAgent. RUN/checkpoints enters every network in that folder.",
         ),
     ],
     games: Annotated[
-        int, typer.Option(metavar="N", parser=count, help="In all; rounded up to whole rounds.")
+        int,
+        typer.Option(
+            metavar="N",
+            parser=count,
+            help="The total number of games, at most 10 million. It is rounded up to whole rounds.",
+        ),
     ] = 2000,
     anchor: Annotated[
         str | None,
-        typer.Option(metavar="AGENT", help="It is rated 0. Default: greedy, or else the first."),
+        typer.Option(
+            metavar="AGENT",
+            help="The agent that is rated 0. Default: greedy if it plays, or else the first.",
+        ),
     ] = None,
     workers: flags.Workers = 1,
     ray: flags.Ray = None,
@@ -129,12 +173,21 @@ def tournament(
     starts: flags.Starts = None,
     on_error: flags.OnError = "raise",
     allow_mixing: Annotated[
-        bool, typer.Option("--allow-mixing", help="Resume although an agent has changed.")
+        bool,
+        typer.Option(
+            "--allow-mixing",
+            help="Resume although an agent has changed. Use this for an agent that you know "
+            "plays as it did.",
+        ),
     ] = False,
     allow_imports: flags.AllowImports = False,
     json: flags.Json = False,
 ) -> None:
-    """Rate agents on duplicate deals, and write a report."""
+    """Rate agents on duplicate deals, and write a report.
+
+    Give the same --out again to resume or to add games. --record adds the games at the end, except
+    any that the file already holds.
+    """
     from hiddenranks._common import folders
     from hiddenranks._jobs.runner import Backend
     from hiddenranks.eval.tournaments.api import plan_tournament, run_tournament

@@ -12,25 +12,41 @@ from hiddenranks._common import folders
 from hiddenranks._common.errors import one_of, user_path
 from hiddenranks._reports.text import print_json
 
-_Records = Annotated[Path, typer.Argument(metavar="RECORDS", help="A file from --record.")]
+_Records = Annotated[
+    Path, typer.Argument(metavar="RECORDS", help="A record file, as --record writes.")
+]
 
 
 def analyse(
     records: _Records,
     agent: Annotated[
         str | None,
-        typer.Option(metavar="NETWORK", help="It judges one game. Default: champion."),
+        typer.Option(
+            metavar="NETWORK",
+            help="The network that judges the moves of one game. Default: champion.",
+        ),
     ] = None,
     game: Annotated[
-        int, typer.Option(metavar="N", parser=flags.count, help="That game, from 1.")
+        int,
+        typer.Option(
+            metavar="N", parser=flags.count, help="The number of the game to judge, counted from 1."
+        ),
     ] = 1,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="For the report. Default: under runs/.")
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="The folder for the report, which must be new, empty or an earlier "
+            "analysis's. Default: a new folder under runs/.",
+        ),
     ] = None,
     allow_imports: flags.AllowImports = False,
     json: flags.Json = False,
 ) -> None:
-    """Write a report of how each agent in some records plays."""
+    """Write a report of how each agent in some records plays.
+
+    A network also judges the mistakes and the luck in one of the games.
+    """
     from hiddenranks.eval.analysis import api
 
     folder = user_path(out) if out else folders.unused("analysis")
@@ -47,28 +63,54 @@ def analyse(
 
 def export(
     records: _Records,
-    out: Annotated[Path, typer.Argument(metavar="OUT", help="A .csv or .parquet file.")],
+    out: Annotated[
+        Path,
+        typer.Argument(
+            metavar="OUT", help="The file to write, whose name ends in .csv or .parquet."
+        ),
+    ],
     rows: Annotated[
-        str, typer.Option(metavar="games|decisions|events", help="What a row is.")
+        str,
+        typer.Option(
+            metavar="games|decisions|events",
+            help="Choose whether the table has rows for games, for decisions or for events.",
+        ),
     ] = "events",
     seat: Annotated[
-        str, typer.Option(metavar="N", help="Whose view: a seat from 0, red, blue or referee.")
+        str,
+        typer.Option(
+            metavar="N",
+            help="Whose view to take: a seat's number from 0, red, blue, or the referee, who "
+            "sees everything. A seat's table holds only what it knew at the time, and the "
+            "final result.",
+        ),
     ] = "referee",
 ) -> None:
-    """Turn records into a tidy table."""
+    """Turn records into a tidy table.
+
+    The records must all be of one game, but may be under any rules.
+    """
     from hiddenranks.eval import exporting
 
     print(f"Wrote {exporting.export(records, out, rows, seat):,} rows to {out}")
 
 
 def figures(
-    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A run, tournament or sweep.")],
-    format: Annotated[str, typer.Option(metavar="pdf|svg|png", help="Of the figures.")] = "pdf",
+    folder: Annotated[
+        Path, typer.Argument(metavar="FOLDER", help="The folder of a run, a tournament or a sweep.")
+    ],
+    format: Annotated[
+        str, typer.Option(metavar="pdf|svg|png", help="The file format of the figures.")
+    ] = "pdf",
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Default: FOLDER/figures.")
+        Path | None,
+        typer.Option(metavar="DIR", help="The folder to write them in. Default: FOLDER/figures."),
     ] = None,
 ) -> None:
-    """Draw figures for a paper, each with its data beside it as CSV."""
+    """Draw the figures of a result for a paper.
+
+    Each figure has its data beside it as CSV.
+    """
     from hiddenranks._reports.figure_files import FORMATS, save_figures
 
     source = user_path(folder)

@@ -19,10 +19,17 @@ _USUAL_AGENTS = [*_USUAL_NETWORKS, "heuristic", "greedy", "random"]
 _Port = Annotated[
     int | None,
     typer.Option(
-        metavar="N", help="On 127.0.0.1; 0 is any. Default: the same as last time, if free."
+        metavar="N",
+        help="The page's port on 127.0.0.1. Port 0 is any free one. Default: the first "
+        "free port from 8710 for Republic, and from 8720 for Junqi.",
     ),
 ]
-_NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Only print the page's address.")]
+_NoBrowser = Annotated[
+    bool,
+    typer.Option(
+        "--no-browser", help="Serve the page and print its address, but do not open a browser."
+    ),
+]
 
 
 def _seed(text: str | int) -> int | None:
@@ -35,20 +42,36 @@ def play(
         list[str] | None,
         typer.Argument(
             metavar="[AGENT]...",
-            help="Opponents to offer, or in a terminal to seat. Default: pretrained first.",
+            help="The opponents that the page offers. With --terminal they take the other "
+            "seats in turn. Default: the built-in levels, or pretrained with --terminal.",
             show_default=False,
         ),
     ] = None,
-    terminal: Annotated[bool, typer.Option("--terminal", help="Play by typing.")] = False,
-    seat: Annotated[str, typer.Option(metavar="N", help="Yours, from 0; or red or blue.")] = "0",
+    terminal: Annotated[
+        bool,
+        typer.Option(
+            "--terminal", help="Play by typing in the terminal, which needs no web extra."
+        ),
+    ] = False,
+    seat: Annotated[
+        str, typer.Option(metavar="N", help="Your seat: a number from 0, or in Junqi red or blue.")
+    ] = "0",
     setup: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="Your Junqi set-up: a grid, or a .jql for each sector."),
+        typer.Option(
+            metavar="FILE",
+            help="Your Junqi set-up, as a grid file. Or repeat the flag to give a .jql file "
+            "for each sector.",
+        ),
     ] = None,
     seed: Annotated[
         int | None,
         typer.Option(
-            metavar="N|random", parser=_seed, help="Decides the first deal. Default: random."
+            metavar="N|random",
+            parser=_seed,
+            help="The seed of the first deal. Each later game takes the next seed. With "
+            "random, every deal is fresh, and its seed is shown once the game is over. "
+            "Default: random.",
         ),
     ] = None,
     rule: flags.RuleFlags = None,
@@ -57,7 +80,11 @@ def play(
     no_browser: _NoBrowser = False,
     allow_imports: flags.AllowImports = False,
 ) -> None:
-    """Play against agents, in the browser or the terminal."""
+    """Play against agents, in the browser or the terminal.
+
+    The page is served on this machine, and needs the web extra. There --seat and --rule are
+    defaults that you can change.
+    """
     from hiddenranks._play.looking_back import seat_among
     from hiddenranks._play.registry import PRESENTERS, presenter_of
     from hiddenranks._play.session_store import SessionStore
@@ -106,21 +133,53 @@ def play(
 
 
 def replay(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="From --record.")],
-    check: Annotated[bool, typer.Option("--check", help="Verify every game.")] = False,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A record file, as --record writes.")
+    ],
+    check: Annotated[
+        bool,
+        typer.Option(
+            "--check",
+            help="Replay every game in the file, and exit with status 2 at the first bad line. "
+            "With --json, print the file's name and its numbers of games and decisions.",
+        ),
+    ] = False,
     game: Annotated[
-        int, typer.Option(metavar="N", parser=flags.count, help="The one to show, from 1.")
+        int,
+        typer.Option(
+            metavar="N", parser=flags.count, help="The number of the game to show, counted from 1."
+        ),
     ] = 1,
     seat: Annotated[
-        str, typer.Option(metavar="N", help="Whose view: a seat from 0, red, blue or referee.")
+        str,
+        typer.Option(
+            metavar="N",
+            help="Whose view to take: a seat's number from 0, red, blue, or the referee, who "
+            "sees everything.",
+        ),
     ] = "referee",
-    browser: Annotated[bool, typer.Option("--browser", help="Show it in the browser.")] = False,
-    gif: Annotated[Path | None, typer.Option(metavar="FILE", help="Export it as a GIF.")] = None,
+    browser: Annotated[
+        bool,
+        typer.Option(
+            "--browser",
+            help="Step through the game in the browser, with a log of the last 200 moments.",
+        ),
+    ] = False,
+    gif: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Export the game as an animated GIF of up to 3,000 frames."
+        ),
+    ] = None,
     port: _Port = None,
     no_browser: _NoBrowser = False,
     json: flags.Json = False,
 ) -> None:
-    """Show a recorded game, export it, or check a whole file."""
+    """Show a recorded game, export it, or check a whole file.
+
+    Without --check, --browser or --gif, the game is shown in the terminal, one move for each Enter.
+    Into a pipe, the whole log is printed.
+    """
     browser = browser or no_browser
     if check + browser + bool(gif) > 1 or (json and not check):
         raise InputError("give one of --check, --browser and --gif; --json belongs to --check")

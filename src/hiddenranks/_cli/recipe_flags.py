@@ -13,12 +13,25 @@ Set = Annotated[
     typer.Option(
         "--set",
         metavar="KEY=VALUE",
-        help="Change any setting, as in ppo.clip=0.1. May be repeated.",
+        help="Change any setting by its dotted key, as in ppo.clip=0.1. The value is "
+        "written as in TOML, but text needs no quotes. You can repeat this flag.",
     ),
 ]
-Device = Annotated[str | None, typer.Option(metavar="D", help="auto, cpu, cuda, cuda:N or mps.")]
+Device = Annotated[
+    str | None,
+    typer.Option(
+        metavar="D",
+        help="The device to learn on: auto, cpu, cuda, cuda:N, mps or another accelerator "
+        "that torch has a module for. Default: the recipe's, or auto.",
+    ),
+]
 Algorithm = Annotated[
-    str | None, typer.Option(metavar="CLASS", help="ppo, mmd or my_module:MyAlgorithm.")
+    str | None,
+    typer.Option(
+        metavar="CLASS",
+        help="The learning rule: ppo, mmd, or your own as my_module:MyAlgorithm. Default: "
+        "the recipe's, or ppo.",
+    ),
 ]
 
 

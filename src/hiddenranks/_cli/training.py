@@ -16,24 +16,51 @@ from hiddenranks._common.errors import InputError
 from hiddenranks._reports.text import print_json
 from hiddenranks.envs.registry import GAMES
 
-_Minutes = Annotated[float | None, typer.Option(metavar="M", help="Train for this long.")]
+_Minutes = Annotated[
+    float | None,
+    typer.Option(
+        metavar="M",
+        help="Train for this many minutes, not counting start-up. Default: the recipe's "
+        "budget, or 2.",
+    ),
+]
 _Steps = Annotated[
     int | None,
-    typer.Option(metavar="N", parser=count, help="Train for this many decisions, repeatably."),
+    typer.Option(
+        metavar="N",
+        parser=count,
+        help="Train for this many decisions instead. Unlike a budget in minutes, this "
+        "makes the run repeatable.",
+    ),
 ]
 _Out = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="A new run folder. Default: under runs/.")
+    Path | None,
+    typer.Option(
+        metavar="DIR",
+        help="The run folder, which must be new or empty. Default: a new folder under runs/.",
+    ),
 ]
 _Network = Annotated[
     str | None,
-    typer.Option(metavar="CLASS", help="scorer, relational, cards, recurrent or my_module:MyNet."),
+    typer.Option(
+        metavar="CLASS",
+        help="The network to train: scorer, scorer_v1, scorer_v2, relational, conv, cards, "
+        "recurrent, or your own as my_module:MyNet. Default: the recipe's, or "
+        "scorer.",
+    ),
 ]
 _Init = Annotated[
-    str | None, typer.Option(metavar="AGENT", help="Start from this network's weights.")
+    str | None,
+    typer.Option(
+        metavar="AGENT", help="Start from this network's weights, with its class and sizes."
+    ),
 ]
 _Workers = Annotated[
     int | None,
-    typer.Option(metavar="N", help="Processes to train in. Default: the recipe's, or 1."),
+    typer.Option(
+        metavar="N",
+        help="The number of processes that share the training. Default: the recipe's, or 1.",
+    ),
 ]
 _GAMES = ", ".join(GAMES)
 _CURVE_LINES = 8
@@ -43,15 +70,30 @@ def train(
     recipe: Annotated[
         str | None,
         typer.Argument(
-            metavar="GAME|CONFIG.toml", help=f"{_GAMES} or a recipe.", show_default=False
+            metavar="[GAME|CONFIG.toml]",
+            help=f"A game ({_GAMES}) for its default recipe, the name of a built-in recipe, "
+            "or a recipe file. Leave it out with --resume.",
+            show_default=False,
         ),
     ] = None,
     minutes: _Minutes = None,
     steps: _Steps = None,
     out: _Out = None,
-    resume: Annotated[Path | None, typer.Option(metavar="DIR", help="Carry on this run.")] = None,
+    resume: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="Carry on the run in this folder, for the rest of its budget. With --minutes "
+            "or --steps, set a larger total.",
+        ),
+    ] = None,
     seed: Annotated[
-        int | None, typer.Option(metavar="N", help="Default: the recipe's, or 0.")
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="The seed, which decides the deals, the initial weights and all sampling. "
+            "Default: the recipe's, or 0.",
+        ),
     ] = None,
     rule: RuleFlags = None,
     network: _Network = None,
@@ -64,7 +106,12 @@ def train(
     allow_imports: flags.AllowImports = False,
     json: Json = False,
 ) -> None:
-    """Train an agent against baselines or a league of its own, then evaluate it."""
+    """Train an agent, and then evaluate it.
+
+    The agent trains against a mix of baselines or a league of its own, as its recipe says. Flags
+    override the recipe. With --json the result has folder, steps, seconds, evaluation, anchors,
+    nash_conv and test.
+    """
     rules = parse_assignments(rule)
     settings = settings_of(changes, device)
     if resume is None and recipe is None:
@@ -140,16 +187,25 @@ def _print_test(test: Mapping[str, float]) -> None:
 
 def imitate(
     game: flags.GameName,
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help="An agent, or a record file.")],
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="The agent or the record file to learn from.")
+    ],
     network: _Network = None,
     init: _Init = None,
     minutes: _Minutes = None,
     steps: _Steps = None,
     out: _Out = None,
     player: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Of a record file, only this agent's seats.")
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Learn only from this agent's seats in a record file. Default: every seat.",
+        ),
     ] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Default: 0.")] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="The seed, which decides all randomness. Default: 0."),
+    ] = None,
     rule: RuleFlags = None,
     workers: _Workers = None,
     changes: Set = None,
@@ -157,7 +213,10 @@ def imitate(
     allow_imports: flags.AllowImports = False,
     json: Json = False,
 ) -> None:
-    """Clone an agent, or recorded games, into a network, for 2 minutes by default."""
+    """Clone an agent, or recorded games, into a network.
+
+    The result is a run folder like any other. A step is one decision that the network learns from.
+    """
     from hiddenranks.train.algorithms.imitation import api as imitation
 
     with contextlib.redirect_stdout(sys.stderr):
@@ -188,14 +247,18 @@ def beliefs(
     agent: Annotated[
         list[str],
         typer.Argument(
-            metavar="AGENT...", help="It plays every seat. Of several, one is drawn for each."
+            metavar="AGENT...",
+            help="The agent that plays every seat. If you name several, or a population, one "
+            "is drawn for each seat.",
         ),
     ],
     games: Annotated[
-        int, typer.Option(metavar="N", parser=count, help="How many to learn from.")
+        int, typer.Option(metavar="N", parser=count, help="The number of games to learn from.")
     ] = 6000,
     out: _Out = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Decides all randomness.")] = 0,
+    seed: Annotated[
+        int, typer.Option(metavar="N", help="The seed, which decides all randomness.")
+    ] = 0,
     rule: RuleFlags = None,
     workers: _Workers = None,
     changes: Set = None,
@@ -203,7 +266,10 @@ def beliefs(
     allow_imports: flags.AllowImports = False,
     json: Json = False,
 ) -> None:
-    """Learn to predict AGENT's hidden cards or pieces from what a rival knows."""
+    """Learn to predict an agent's hidden cards or pieces.
+
+    The belief network learns from AGENT's games, and sees only what a rival would know.
+    """
     from hiddenranks.train.algorithms.beliefs.api import learn_beliefs
 
     with contextlib.redirect_stdout(sys.stderr):
@@ -229,37 +295,73 @@ def beliefs(
 def exploit(
     game: flags.GameName,
     agent: Annotated[
-        str, typer.Argument(metavar="AGENT", help="A name, a run folder or my_module:MyAgent.")
+        str,
+        typer.Argument(
+            metavar="AGENT",
+            help="The agent to exploit, which takes every other seat: a built-in agent's name, "
+            "a run folder, a weights file or my_module:MyAgent.",
+        ),
     ],
     method: Annotated[
         str,
         typer.Option(
             metavar="all|train|search|exact",
-            help="Report the strongest of these: train a network against AGENT, look ahead with "
-            "such a network, or solve a small game exactly.",
+            help="The exploiter to use: train a network against AGENT, search with such a "
+            "network, or work out the exact best response in a small game. The method all "
+            "is exact wherever that can run, and elsewhere reports the strongest of the "
+            "other two.",
         ),
     ] = "all",
     minutes: Annotated[
         float | None,
-        typer.Option(metavar="M", help="Default: 30 for all, 10 for train, 2 for search."),
+        typer.Option(
+            metavar="M",
+            help="The budget in minutes. Under --method all, the exploiters share it. "
+            "Otherwise the training gets the whole of it. Default: 30 for all, 10 for "
+            "train, 2 for search.",
+        ),
     ] = None,
     steps: Annotated[
         int | None,
-        typer.Option(metavar="N", parser=count, help="Or this many decisions, repeatably."),
+        typer.Option(
+            metavar="N",
+            parser=count,
+            help="Give the budget in decisions instead, which makes the result repeatable.",
+        ),
     ] = None,
     games: Annotated[
-        int | None, typer.Option(metavar="N", parser=count, help="In the closing evaluation.")
+        int | None,
+        typer.Option(
+            metavar="N",
+            parser=count,
+            help="The number of games in the closing evaluation. If you set it, all are "
+            "played, however long they take. Default: 20,000 in Republic and 2,000 in "
+            "Junqi, or for a search up to 2,000 and 100.",
+        ),
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="With all or search, give it again to carry on."),
+        typer.Option(
+            metavar="DIR",
+            help="A new or empty folder. With the method all or search, give it again to carry "
+            "on after an interruption. With the method train it is a run folder, which "
+            "hiddenranks train --resume carries on. Default: a new folder under runs/, or "
+            "none for search.",
+        ),
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Decides all randomness.")] = 0,
+    seed: Annotated[
+        int, typer.Option(metavar="N", help="The seed, which decides all randomness.")
+    ] = 0,
     rule: RuleFlags = None,
     network: _Network = None,
     init: _Init = None,
     workers: Annotated[
-        int | None, typer.Option(metavar="N", help="Processes to train and search in. Default: 1.")
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="The number of processes that share the training and the search's games. "
+            "Default: 1.",
+        ),
     ] = None,
     algorithm: Algorithm = None,
     changes: Set = None,
@@ -267,7 +369,12 @@ def exploit(
     allow_imports: flags.AllowImports = False,
     json: Json = False,
 ) -> None:
-    """Find the strongest response to AGENT, and measure how much it takes."""
+    """Measure how far an agent can be exploited.
+
+    This looks for the strongest response to AGENT, and reports how much it wins beyond the fair
+    share. Unless the method is exact, that is a lower bound. The flags --network, --init,
+    --algorithm and --set apply to the exploiter that is trained, and cannot change whom it plays.
+    """
     from hiddenranks.train.exploiters import api
 
     with contextlib.redirect_stdout(sys.stderr):
@@ -339,13 +446,19 @@ def exploit(
 
 def sweep(
     config: Annotated[
-        str, typer.Argument(metavar="CONFIG.toml", help="A sweep's file, or a built-in one's name.")
+        str,
+        typer.Argument(
+            metavar="CONFIG.toml", help="A sweep's file, or the name of a built-in sweep."
+        ),
     ],
     workers: flags.Workers = 1,
     ray: flags.Ray = None,
     out: flags.ExperimentFolder = None,
     seed: Annotated[
-        int | None, typer.Option(metavar="N", help="The first seed. Default: the file's, or 0.")
+        int | None,
+        typer.Option(
+            metavar="N", help="The first of the consecutive seeds. Default: the file's, or 0."
+        ),
     ] = None,
     rule: RuleFlags = None,
     changes: Set = None,
@@ -353,7 +466,12 @@ def sweep(
     allow_imports: flags.AllowImports = False,
     json: Json = False,
 ) -> None:
-    """Train, or just play, under a grid of settings over several seeds, and write a report."""
+    """Repeat training or play over a grid of settings and seeds.
+
+    Every case is checked before anything runs, and the results go into a report. If you add values
+    or seeds and give the same --out, only the new runs are trained. --rule can set only a rule that
+    the file does not vary.
+    """
     from hiddenranks.train.sweeps import api as sweeps
     from hiddenranks.train.sweeps.report import summary
 
