@@ -111,7 +111,7 @@ class SeededAgent(BuiltInAgent):
         """Forget everything, and draw from this seed from now on.
 
         Args:
-            seed: As for `load`.
+            seed: The new seed, as for `load`.
         """
         self._key = derive_key(seed, "agent")
 
@@ -131,30 +131,39 @@ class BatchedAgent(SeededAgent):
     """It needs no history, so one environment and a batch are the same to it."""
 
     def act(self, env: Any) -> int:
-        """The action for the seat whose turn it is.
+        """Choose an action for the seat whose turn it is.
 
         Args:
-            env: From `republic_v0.env` or `junqi_v0.env`, wrapped or not.
+            env: An environment from `republic_v0.env` or `junqi_v0.env`, wrapped or not.
+
+        Returns:
+            The number of a legal action.
         """
         inner = env_in_play(env, "act() takes republic_v0.env() or junqi_v0.env()")
         self.check_game(inner.game)
         return int(self._choose(inner)[0])
 
     def act_batch(self, games: Batch) -> Array:
-        """An action for the acting seat of every game, and 0 for a finished one.
+        """Choose an action for the seat to act in every game of a batch.
 
         Args:
-            games: From `republic_v0.batch` or `junqi_v0.batch`.
+            games: A batch from `republic_v0.batch` or `junqi_v0.batch`.
+
+        Returns:
+            An action for each game, which is 0 for a finished one.
         """
         if not isinstance(games, Batch):
             raise InputError(f"act_batch() takes a batch of games, not {brief(games)}")
         return self._answer(games, self._choose)
 
     def policy(self, games: Any) -> Array:
-        """The probability of every action: (actions,), or for a batch (games, actions).
+        """Give the probability with which the agent would choose each action.
 
         Args:
             games: An environment, or a batch. A finished game of a batch gets zeros.
+
+        Returns:
+            An array of shape (actions,), or for a batch (games, actions).
         """
         return self._answer(games, self._policy)
 

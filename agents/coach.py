@@ -19,15 +19,23 @@ from hiddenranks.envs.notation import legal_moves, move_names
 
 
 class MoveValues(NamedTuple):
-    """A coach's opinion of one decision. Each field has an entry for each legal move."""
+    """A coach's opinion of one decision. Each attribute has an entry for each legal move.
+
+    Attributes:
+        moves: Each move, in words.
+        actions: The actions that make each move.
+        values: The mean return of each move's rollouts, in the units of the coach's network.
+        errors: The standard error of each move's regret.
+    """
 
     moves: list[str]
     actions: list[list[int]]
-    values: Array  # the mean return of its rollouts, in the units of the coach's network
-    errors: Array  # the standard error of its regret
+    values: Array
+    errors: Array
 
     @property
     def best(self) -> str:
+        """The move with the highest value."""
         return self.moves[self.values.argmax()]
 
     @property
@@ -38,7 +46,9 @@ class MoveValues(NamedTuple):
 
 
 class Coach:
-    """It values every legal move by rollouts, in worlds that fit what the seat to act knows.
+    """A judge that values every legal move by rollouts.
+
+    The rollouts are played in worlds that fit what the seat to act knows.
 
     Args:
         agent: A network, in any form that `agents.load` takes, which looks one round ahead. Or a
@@ -63,10 +73,14 @@ class Coach:
         self.searcher = loaded
 
     def judge(self, env: Any) -> MoveValues | None:
-        """The values of the legal moves. None in a Junqi set-up, which no short rollout can judge.
+        """Value the legal moves of the seat to act.
 
         Args:
-            env: From `republic_v0.env` or `junqi_v0.env`, wrapped or not.
+            env: An environment from `republic_v0.env` or `junqi_v0.env`, wrapped or not.
+
+        Returns:
+            The moves with their values, or None during a Junqi set-up, which no short rollout can
+            judge.
         """
         inner = env_in_play(env, "a coach needs an environment")
         self.searcher.check_game(inner.game)

@@ -39,17 +39,21 @@ from hiddenranks.envs.jit.prng import derive_key
 def load(
     agent: Any, seed: int = 0, *, deterministic: bool = False, allow_imports: bool = False
 ) -> Any:
-    """An agent with `act(env)`.
+    """Make an agent from a name, a file, a class or a network.
 
     Args:
-        agent: A name from `names()`, `"nash"`, a rival such as `"held-out/walker"`, a run folder,
-            a weights file, a class or `"module:Class"`. `"search:500"` sets the rollouts a
-            decision. After a network, `"+search"` gives its `Lookahead`, and `"+search:64"` sets
-            the worlds. Loading a class runs its module. Or a torch network, or an SB3 model or
-            policy. An agent is returned as it is.
+        agent: A name from `names()`, `"nash"`, a rival such as `"held-out/walker"`, a run folder, a
+            weights file, a class, `"module:Class"`, a torch network, or an SB3 model or policy.
+            `"search:500"` sets the rollouts for each decision. After a network, `"+search"` gives
+            its `Lookahead`, and `"+search:64"` sets the worlds. Loading a class runs its module. An
+            agent is returned as it is.
         seed: Decides the agent's random draws. A class is given `seed=` if it takes one.
         deterministic: A network takes its top action, and does not sample.
         allow_imports: Let a weights file import the class that it names.
+
+    Returns:
+        The agent. A built-in one has `act`, `act_batch`, `policy` and `reseed`, and a network also
+        has `value` and `network`.
 
     Example:
         action = load("heuristic").act(env)
@@ -94,18 +98,20 @@ def player_for(
 
 
 class Lookahead(Searcher):
-    """A network that searches: it plays its likeliest choices out in worlds, and favours the best.
+    """An agent that improves on a network by searching.
 
-    It picks each in proportion to exp((mean return + `pull` x log-probability) / `temperature`).
-    Each game has its own defaults.
+    It draws worlds that fit what its seat knows, plays the network's likeliest choices out in each,
+    and picks a choice in proportion to exp((mean return + `pull` x log-probability) /
+    `temperature`). A setting that is left as None takes the game's own default.
 
     Args:
         agent: A network, in any form that `load` takes.
-        worlds: The most that it draws for one decision.
-        candidates: How many of the network's choices it tries.
+        worlds: The most worlds that it draws for one decision, up to 100,000.
+        candidates: How many of the network's choices it tries, up to 64.
         depth: The rounds of turns in a rollout, before the network's value takes over.
-        rival: Who plays the other seats in rollouts. By default, the network.
-        beliefs: Draw the worlds by the package's `Beliefs`, by these, or with False by counting.
+        rival: The agent that plays the other seats in rollouts. By default, the network.
+        beliefs: What the worlds are drawn by: True for the package's `Beliefs`, a `Beliefs` of your
+            own, or False for counting alone.
         pull: How much the network's own preference counts.
         temperature: Choices whose scores differ by about this much are mixed.
         shaping: The `ppo.shaping` that the network's values include, if its weights do not say.

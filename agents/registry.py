@@ -23,10 +23,13 @@ def agents_of(game: str) -> GameAgents:
 
 
 def names(game: str | None = None) -> list[str]:
-    """The names of the built-in agents, the scripted ones first.
+    """List the built-in agents.
 
     Args:
-        game: Only those that play this game. By default, those that play any.
+        game: A game's name, for only the agents that play it. By default all are listed.
+
+    Returns:
+        Their names, with the scripted agents first.
     """
     offers = [agents_of(each) for each in (GAMES if game is None else [game_name(game)])]
     found = [style for offer in offers if offer.script for style in offer.script.styles]

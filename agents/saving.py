@@ -28,11 +28,10 @@ def save(
     rules: Mapping[str, Any] | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> Path:
-    """Write a network's weights, with its class's name. Returns the file, which `load` takes.
+    """Write a network's weights to a file, with the name of its class.
 
-    It refuses to write a file that would play otherwise than the network does.
-
-    A network that came from `agent.network()` needs none of the last three arguments.
+    The file is refused if it would play differently from the network. A network that came from
+    `agent.network()` needs none of the last three arguments.
 
     Args:
         network: A torch network, compiled or not, an agent that has one, or an SB3 model with a
@@ -40,8 +39,11 @@ def save(
         path: A file, or a folder that exists. It replaces only an earlier save of the same
             class for the same game, and never a training run's weights.
         game: The game's name. By default, the one that the network fits.
-        rules: Those whose spaces it was built for.
+        rules: The options of the rulebook whose spaces the network was built for.
         options: The keywords that its class was given, as JSON data.
+
+    Returns:
+        The file, which `load` takes.
 
     Example:
         agents.save(network, "mine.safetensors", game="junqi", options={"width": 128})

@@ -20,7 +20,7 @@ def env(
     viewer: str | None = None,
     **rules: Any,
 ) -> Env:
-    """One game of Junqi, as a PettingZoo AEC environment.
+    """Make one game of Junqi.
 
     Args:
         observation: `"planes"`, the raw state; `"features"`, a row for each legal action; or
@@ -31,6 +31,9 @@ def env(
             or in a window `player_0`.
         **rules: A `preset`, and options of the rulebook that override it.
 
+    Returns:
+        A PettingZoo AEC environment. Call its `reset` to deal.
+
     Example:
         game = junqi_v0.env(preset="classic")
         game.reset(seed=0)
@@ -38,7 +41,8 @@ def env(
     return Env(Junqi(rules), observation, illegal, render_mode, viewer)
 
 
-raw_env = env  # PettingZoo's name for an environment without wrappers, and ours needs none.
+raw_env = env
+"""PettingZoo's name for an environment without wrappers. Ours needs none, so this is `env`."""
 
 
 @suggests_keywords
@@ -53,18 +57,22 @@ def batch(
     skip_forced: bool = False,
     **rules: Any,
 ) -> Batch:
-    """Many games of Junqi, dealt and stepped together.
+    """Make many games of Junqi, which are stepped together.
 
     Args:
-        num_games: How many.
+        num_games: The number of games.
         seed: Decides every deal. By default, a random one.
         observation: `"planes"`, the raw state; `"features"`, a row for each legal action; or
             `"features_v1"` or `"features_v2"`, which have longer rows.
         illegal: `"raise"` refuses an illegal action. With `"forfeit"` it loses the game.
-        threads: More help only with thousands of games. They never change a result.
+        threads: The number of threads to step in. More than one helps only with thousands of games,
+            and never changes a result.
         autoreset: A game that ends restarts in the same step. If false, it stays as it ended.
         skip_forced: Play the decisions that have only one legal action, without asking.
         **rules: A `preset`, and options of the rulebook that override it.
+
+    Returns:
+        The batch, with its games already dealt.
 
     Example:
         games = junqi_v0.batch(256, seed=0)

@@ -19,7 +19,7 @@ def env(
     viewer: str | None = None,
     **rules: Any,
 ) -> Env:
-    """One game of Republic, as a PettingZoo AEC environment.
+    """Make one game of Republic.
 
     Args:
         observation: `"planes"`, the raw state; `"features"`, a row for each legal action; or
@@ -30,6 +30,9 @@ def env(
             or in a window `player_0`.
         **rules: The rulebook's options, such as `num_players=5`.
 
+    Returns:
+        A PettingZoo AEC environment. Call its `reset` to deal.
+
     Example:
         game = republic_v0.env(num_players=5)
         game.reset(seed=0)
@@ -37,7 +40,8 @@ def env(
     return Env(Republic(rules), observation, illegal, render_mode, viewer)
 
 
-raw_env = env  # PettingZoo's name for an environment without wrappers, and ours needs none.
+raw_env = env
+"""PettingZoo's name for an environment without wrappers. Ours needs none, so this is `env`."""
 
 
 @suggests_keywords
@@ -52,18 +56,22 @@ def batch(
     skip_forced: bool = False,
     **rules: Any,
 ) -> Batch:
-    """Many games of Republic, dealt and stepped together.
+    """Make many games of Republic, which are stepped together.
 
     Args:
-        num_games: How many.
+        num_games: The number of games.
         seed: Decides every deal. By default, a random one.
         observation: `"planes"`, the raw state; `"features"`, a row for each legal action; or
             `"features_v1"` or `"features_v2"`, which have longer rows.
         illegal: `"raise"` refuses an illegal action. With `"forfeit"` it loses the game.
-        threads: More help only with thousands of games. They never change a result.
+        threads: The number of threads to step in. More than one helps only with thousands of games,
+            and never changes a result.
         autoreset: A game that ends restarts in the same step. If false, it stays as it ended.
         skip_forced: Play the decisions that have only one legal action, without asking.
         **rules: The rulebook's options, such as `num_players=5`.
+
+    Returns:
+        The batch, with its games already dealt.
 
     Example:
         games = republic_v0.batch(256, seed=0)

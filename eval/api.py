@@ -53,24 +53,25 @@ def evaluate(
     aivat: Any = None,
     workers: int = 1,
 ) -> Evaluation:
-    """Play one agent against its rivals on duplicate deals: each deal in every seat.
+    """Score one agent against its rivals on duplicate deals, which it plays in every seat.
 
-    An object that has no `reseed` could remember a deal, so it gets a fresh one for every game.
+    An object that has no `reseed` could remember a deal, so it gets a fresh deal for every game.
 
     Args:
         game: The game's name.
         agent: Anything that `agents.load` takes.
-        opponent: The same, and it takes every other seat. Or a list of them, a mapping of them to
+        opponent: The agent that takes every other seat. Or a list of agents, a mapping of them to
             weights or a population's name, from which each other seat draws one for each deal.
-        games: Rounded up to whole deals or series, in every order of a `table`. By default 1,000,
-            or with `until_decided` at most a million.
+        games: The number of games, which is rounded up to whole deals or series, in every order of
+            a `table`. By default 1,000, or with `until_decided` at most a million.
         seed: Decides the deals and the agents' draws.
         rules: Options of the rulebook.
         deterministic: Networks that are not yet loaded take their top action, and do not sample.
-        on_progress: Is told the games played and the games in all, now and then.
+        on_progress: A function that is called now and then with the games played and the games in
+            all.
         until_decided: Stop once the agent is known to be above the fair share, below it, or even.
-        error: The most that the chance of a wrong verdict may be.
-        margin: A score this near the fair share is even.
+        error: With `until_decided`, the most that the chance of a wrong verdict may be.
+        margin: With `until_decided`, a score this near the fair share counts as even.
         record: A file to add every game to.
         allow_imports: Let a weights file import the class that it names.
         starts: Fixed starts, which the deals take in turn: a list of `reset` options, decks or
@@ -81,7 +82,10 @@ def evaluate(
         series: The agent meets the same rivals in the same seats for this many games in a row.
             Then all start afresh.
         aivat: A network, whose values and choices are used to take luck out of the score.
-        workers: Processes to work in. They never change a result.
+        workers: The number of processes to work in, which never changes a result.
+
+    Returns:
+        The agent's score, with its 95% interval.
 
     Example:
         result = evaluate("republic", "heuristic", "greedy", 4000)
@@ -141,25 +145,29 @@ def compare(
     starts: Any = None,
     on_error: str = "raise",
 ) -> Comparison:
-    """How much more one agent scores than another, on the same deals against the same rivals.
+    """Measure how much more one agent scores than another, on the same deals and rivals.
 
     Args:
         game: The game's name.
         agent: Anything that `agents.load` takes.
-        other: The same. The difference is positive if it scores less.
+        other: The agent to compare it with. The difference is positive if this one scores less.
         opponent: The rivals that both meet, as for `evaluate`.
-        games: For each of the two, rounded up as in `evaluate`.
+        games: The number of games for each of the two, rounded up as in `evaluate`.
         table: In place of `opponent`, exactly the rivals for the other seats.
         seed: Decides the deals and the agents' draws.
         rules: Options of the rulebook.
         series: The games in a row against the same rivals, as for `evaluate`.
         aivat: A network, whose values and choices are used to take luck out of both scores.
         deterministic: Networks that are not yet loaded take their top action, and do not sample.
-        workers: Processes to work in. They never change a result.
-        on_progress: Is told the games played and the games in all, now and then.
+        workers: The number of processes to work in, which never changes a result.
+        on_progress: A function that is called now and then with the games played and the games in
+            all.
         allow_imports: Let a weights file import the class that it names.
         starts: Fixed starts, as for `evaluate`.
         on_error: With `"forfeit"`, your agent's exception or illegal action loses that game.
+
+    Returns:
+        The difference with its 95% interval, and each agent's own evaluation.
 
     Example:
         result = compare("republic", "expert", "pretrained", opponent="heuristic", games=4000)

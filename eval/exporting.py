@@ -18,15 +18,18 @@ from hiddenranks.envs.records.tables import all_columns, table
 def export(
     records: Any, out: str | os.PathLike[str], rows: str = "events", view: str | int = REFEREE
 ) -> int:
-    """Write what `records.table` gives, as a stream. Returns the number of rows.
+    """Write the table that `records.table` gives to a CSV or Parquet file, as a stream.
 
-    A bad line raises, and the file then holds the games before it.
+    A bad line raises an `InputError`, and the file then holds the games before it.
 
     Args:
         records: A record file, or `GameRecord`s, all of one game.
         out: A file whose name ends in `.csv` or `.parquet`. Only an earlier export is replaced.
         rows: What a row is: `"games"`, `"decisions"` or `"events"`.
         view: `"referee"`, or a seat, for only what that seat knew.
+
+    Returns:
+        The number of rows written.
     """
     if (suffix := (path := user_path(out)).suffix.lower()) not in (".csv", ".parquet"):
         raise InputError(f"{path} must end in .csv or .parquet")

@@ -1,48 +1,44 @@
+"""The manual says what is so. Its links are checked by the build of the site, `make docs`."""
+
 import importlib
 import inspect
+import pkgutil
 import re
-from pathlib import Path
 
-import pandas as pd
 import pytest
-from scipy.stats import trim_mean
 
-from hiddenranks import __version__, agents, text
-from hiddenranks.envs import Env, SingleSeatEnv, SingleSeatVectorEnv
-from hiddenranks.envs.junqi_v0 import Setup
-from hiddenranks.eval.protocols.protocol import protocol_names
-from hiddenranks.train import ScoringPolicy, SingleSeatVecEnv
+import api_reference
+from hiddenranks import __version__
 from hiddenranks.train.recipe.loading import load_recipe
-from hiddenranks.train.recipe.settings import PPOSettings, Recipe
 from hiddenranks.train.sweeps.config import load_sweep
-from layouts import LAYOUTS, table
+from manual.blocks import ROOT, pages
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-MADE_BY_USERS = [SingleSeatEnv, SingleSeatVectorEnv, SingleSeatVecEnv, ScoringPolicy, Setup]
-MADE_BY_USERS += [agents.Beliefs, agents.Lookahead, agents.TextAgent]
-MADE_BY_USERS += [text.Coach, text.Prompter, text.TextAECEnv, text.TextEnv]
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+SHOWN = {
+    name: options
+    for page in api_reference.PAGES
+    for name, options in api_reference.shown_on(page).items()
+}
+# No module exports the class of what `agents.load` returns, though its methods are public.
+LOADED_AGENT = "hiddenranks.agents.networks.agent.NetworkAgent"
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
-def test_the_observation_tables_match_the_encoders(game):
-    page = (ROOT / "docs" / f"{game}.md").read_text("utf-8")
-    for layout in LAYOUTS[game]:
-        assert table(layout) in page, "print the tables with: python tests/support/layouts.py"
+def commands(page):
+    """Each command's name and the rest of its line, which a backslash may continue."""
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ")
+    return re.findall(r"^hiddenranks (\w+)(.*)", lines, re.MULTILINE)
 
 
-def test_every_recipe_key_is_documented():
-    page = (ROOT / "docs" / "training.md").read_text("utf-8")
-    for key in [*Recipe.model_fields, *PPOSettings.model_fields]:
-        assert re.search(rf"`\[*(\w+\.)?{key}[`.\]]", page), key
+def each_page_with(find):
+    found = [page for page in pages() if find(page)]
+    return pytest.mark.parametrize("page", found, ids=lambda at: at.relative_to(ROOT).as_posix())
 
 
-@each_page
-def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+@each_page_with(lambda page: blocks(page, "python") + blocks(page, "toml"))
+def test_examples_run_and_recipes_load(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     for code in blocks(page, "python"):
@@ -53,96 +49,96 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
             assert load_sweep("recipe.toml", None, None).game in recipe
         else:
             assert load_recipe("recipe.toml", [], False).game in recipe
-    for link, part in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
-        target = page.parent / link if link else page
-        assert target.exists(), link
-        assert not part or part in anchors(target), part
 
 
-def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
-    return [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
-
-
-@each_page
+@each_page_with(commands)
 def test_commands_use_flags_that_exist(page, cli):
-    for command, rest in re.findall(r"^hiddenranks (\w+)(.*)", "".join(blocks(page, "sh")), re.M):
+    for command, rest in commands(page):
         status, usage, _ = cli(f"{command} --help")
         assert status == 0
         assert set(re.findall(r"--[\w-]+", rest)) <= set(re.findall(r"--[\w-]+", usage))
 
 
-def test_the_index_and_the_readme_lead_to_every_page():
-    for index in PAGES[0], ROOT / "docs" / "README.md":
-        for page in PAGES[1:]:
-            assert page == index or f"{page.name})" in index.read_text("utf-8"), page
+def pages_linked_from(index):
+    links = re.findall(r"\]\(([^)#]+)", index.read_text("utf-8"))
+    return {index.parent / link for link in links}
 
 
-def test_the_api_page_lists_exactly_the_public_surface():
-    sections = re.findall(
-        r"^## `(.*?)`\n\n(.*?)\n\n", (ROOT / "docs/api.md").read_text(), re.M | re.S
-    )
-    modules = {"hiddenranks", "hiddenranks.openspiel"}
-    for name, rows in sections:
+def test_the_home_page_leads_to_every_guide():
+    home = ROOT / "docs/README.md"
+    guides = set(home.parent.glob("*.md")) - {home}
+    assert not guides - pages_linked_from(home)
+
+
+def test_the_api_page_leads_to_every_modules_page():
+    assert not set(api_reference.PAGES) - pages_linked_from(ROOT / "docs/reference/api.md")
+
+
+def test_the_reference_lists_exactly_the_public_surface():
+    modules = {"hiddenranks", "hiddenranks.openspiel"}  # Nothing exports these two.
+    exported = {LOADED_AGENT}
+    for name in api_reference.PUBLIC_MODULES:
         module = importlib.import_module(name)
-        listed = re.findall(
-            r"`(\w+)(\(.*?\))?`", "".join(row.split("|")[1] for row in rows.split("\n"))
-        )
-        assert sorted(each for each, _ in listed) == sorted(module.__all__)
-        for each, arguments in listed:
-            value = getattr(module, each)
-            if inspect.ismodule(value):
-                modules.add(value.__name__)
-            elif inspect.isfunction(value):
-                assert re.findall(r"\w+", arguments) == list(inspect.signature(value).parameters)
-    assert modules == {name for name, _ in sections}
+        for export in module.__all__:
+            kind = modules if inspect.ismodule(getattr(module, export)) else exported
+            kind.add(f"{name}.{export}")
+    assert modules == api_reference.PUBLIC_MODULES
+    assert exported == SHOWN.keys()
 
 
-def public_callables():
-    """Classes that users only receive, and methods as a library defines them, need no more."""
-    for name in re.findall(r"^## `(.*?)`", (ROOT / "docs/api.md").read_text(), re.M):
-        module = importlib.import_module(name)
-        for value in (getattr(module, each) for each in module.__all__):
-            if inspect.isfunction(value) or value in MADE_BY_USERS:
-                yield value
-            if inspect.isclass(value):
-                libraries = [x for x in value.__mro__ if not x.__module__.startswith("hiddenranks")]
-                for key, member in inspect.getmembers(value, inspect.isroutine):
-                    if (
-                        key[0] != "_"
-                        and callable(member)
-                        and not any(hasattr(base, key) for base in libraries)
-                    ):
-                        yield member
+def members_of(name):
+    return [f"{name}.{member}" for member in SHOWN[name].get("members", [])]
 
 
-def test_every_public_function_documents_its_parameters():
-    found = [*public_callables(), Env.step, Env.reset, type(agents.load("greedy")).act_batch]
-    assert {agents.load, Env.resample, Setup, Setup.load} <= set(found)
-    for each in found:
-        wanted = [name for name in inspect.signature(each).parameters if name != "self"]
-        section = inspect.getdoc(each) or ""
-        assert re.findall(r"^    \**(\w+): ", section.partition("Args:")[2], re.M) == wanted, each
+def section(value, title):
+    """The text under one heading of a docstring."""
+    return inspect.getdoc(value).partition(f"\n{title}:\n")[2].partition("\n\n")[0]
+
+
+def names_under(value, title):
+    return re.findall(r"^    \**(\w+): ", section(value, title), re.MULTILINE)
+
+
+def parameters_of(value):
+    return [name for name in inspect.signature(value).parameters if name != "self"]
+
+
+@pytest.mark.parametrize("name", SHOWN)
+def test_all_that_is_shown_exists_and_is_described(name):
+    """mkdocstrings passes over a member that does not exist, without a warning."""
+    for each in [name, *members_of(name)]:
+        assert pkgutil.resolve_name(each).__doc__, each
+
+
+def test_every_public_function_documents_its_parameters_and_its_result():
+    everything = [*SHOWN, *(member for name in SHOWN for member in members_of(name))]
+    values = {name: pkgutil.resolve_name(name) for name in everything}
+    functions = {
+        name: value
+        for name, value in values.items()
+        if inspect.isfunction(value) or inspect.ismethod(value)
+    }
+    assert {"hiddenranks.agents.load", "hiddenranks.envs.junqi_v0.Setup.load"} <= functions.keys()
+    for name, function in functions.items():
+        assert names_under(function, "Args") == parameters_of(function), name
+        has_result = inspect.signature(function).return_annotation not in (None, "None")
+        assert bool(section(function, "Returns")) == has_result, name
+
+
+def test_every_public_class_documents_its_fields_or_its_parameters():
+    checked = set()
+    for name, options in SHOWN.items():
+        value = pkgutil.resolve_name(name)
+        if options.get("merge_init_into_class"):  # Users make these, and only receive the others.
+            title = "Args"
+        elif hasattr(value, "__match_args__"):  # A dataclass or a named tuple.
+            title = "Attributes"
+        else:
+            continue
+        assert names_under(value, title) == parameters_of(value), name
+        checked.add(value.__name__)
+    assert {"Lookahead", "Evaluation", "Step"} <= checked
 
 
 def test_the_citation_names_this_version():
     assert f"\nversion: {__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
-
-
-@pytest.mark.parametrize("protocol", protocol_names())
-def test_the_baselines_files_agree_with_their_sweep_and_the_manual(protocol):
-    def rows(table):
-        return pd.read_csv(ROOT / "docs" / "baselines" / f"{protocol}-{table}.csv")
-
-    config = load_sweep(f"{protocol.removesuffix('-v1')}-baselines", None, None)
-    last = rows("curves").groupby(["case", "seed"])["steps"].max()
-    assert set(last.index) == {(case.name, seed) for case in config.cases for seed in config.seeds}
-    assert (last >= config.base["steps"]).all()
-
-    page = (ROOT / "docs" / "benchmark.md").read_text("utf-8")
-    shown = page.partition(f"| `{protocol}` | mean")[2].partition("\n\n")[0]
-    means = dict(re.findall(r"^\| `?([^`|]+?)`? \| ([\d.]+) ", shown, re.MULTILINE))
-    played = rows("agents")
-    by_name = played.groupby(played["method"].fillna(played["agent"]))["mean"]
-    for name, runs in by_name:
-        assert float(means[name]) == pytest.approx(100 * trim_mean(runs, 0.25), abs=0.06)

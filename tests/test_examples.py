@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from api_reference import PUBLIC_MODULES
 from hiddenranks import agents
 from hiddenranks.envs import records
 from hiddenranks.eval import evaluate, exploitability
@@ -177,9 +178,8 @@ def test_our_junqi_player_attacks_rather_than_make_the_last_idle_move(seat):
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
 def test_an_example_uses_only_the_public_interface(path):
-    public = re.findall(r"^## `(.*?)`", (EXAMPLES.parent / "docs/api.md").read_text(), re.M)
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("hiddenranks"):
-            assert node.module in public
+            assert node.module in PUBLIC_MODULES
         if isinstance(node, ast.Attribute) and ast.unparse(node.value) != "self":
             assert not re.match("_(?!_)", node.attr)

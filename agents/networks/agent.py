@@ -20,7 +20,7 @@ TOP_ACTION = "top action"
 
 
 class NetworkAgent(BatchedAgent):
-    """It samples from its network's policy, or if `deterministic` takes the top action."""
+    """A network's agent samples from its policy, or with `deterministic` takes the top action."""
 
     def __init__(self, name: str, seed: int, deterministic: bool, recurrent: bool = False) -> None:
         super().__init__(name, seed)
@@ -32,19 +32,26 @@ class NetworkAgent(BatchedAgent):
         return self.traits.mode == TOP_ACTION
 
     def value(self, games: Any) -> Array:
-        """The acting seat's expected return, with any shaping: (), or for a batch (games,).
+        """Estimate the return of the seat to act. Only a network has this method.
 
         Args:
             games: An environment, or a batch. A finished game of a batch gets 0.
+
+        Returns:
+            The expected return, with any shaping that the network learned with. Its shape is (), or
+            for a batch (games,).
         """
         return self._answer(games, self._values)
 
     def network(self, game: str | None = None) -> "nn.Module":
-        """The torch module, to fine-tune or export. It is a copy, unless you gave it yourself.
+        """Give the torch module, to fine-tune or export. Only a network has this method.
 
         Args:
-            game: For the shipped agents, which have a network for each. By default they
-                give one module that holds them all.
+            game: The game's name, for a shipped agent, which has a network for each game. By
+                default such an agent gives one module that holds them all.
+
+        Returns:
+            A copy of the module, or the module itself if you gave it to `load`.
         """
         raise NotImplementedError
 

@@ -135,7 +135,7 @@ def _shipped(game: str) -> Model:
 
 
 class Beliefs:
-    """What the acting seat should believe about the cards or pieces that it cannot see.
+    """A learned model of the cards or pieces that the seat to act cannot see.
 
     Args:
         weights: A file or a run folder from `train.learn_beliefs`. By default, the package's own
@@ -162,11 +162,15 @@ class Beliefs:
         return self._own or _shipped(game.name)
 
     def probabilities(self, games: Any) -> Array:
-        """Republic: (cards, 6), for no hand and then each seat after the actor's. Junqi: (posts,
-        arms, kinds). What is not hidden gets zeros. A batch adds a first axis.
+        """Estimate where each hidden card is, or what each hidden piece is.
 
         Args:
             games: An environment, or a batch. A finished game of a batch gets zeros.
+
+        Returns:
+            In Republic, an array of shape (cards, 6), whose columns are no hand and then each seat
+            after the one to act. In Junqi, an array of shape (posts, arms, kinds). What is not
+            hidden gets zeros, and a batch adds a first axis.
         """
         return for_each(games, self._probabilities)
 
@@ -182,12 +186,15 @@ class Beliefs:
         return found
 
     def worlds(self, env: Any, count: int, seed: int | None = None) -> Batch:
-        """Like `env.worlds` for the acting seat, with the likelier ones drawn more often.
+        """Draw worlds for the seat to act, as `env.worlds` does, but the likelier ones more often.
 
         Args:
-            env: From `republic_v0.env` or `junqi_v0.env`, wrapped or not.
-            count: How many.
+            env: An environment from `republic_v0.env` or `junqi_v0.env`, wrapped or not.
+            count: The number of worlds.
             seed: Decides the draws. By default, a random one.
+
+        Returns:
+            The worlds, as a batch without autoreset.
         """
         inner = env_in_play(env, "worlds() takes republic_v0.env() or junqi_v0.env()")
         probabilities = self.probabilities(inner)

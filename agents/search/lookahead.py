@@ -73,10 +73,10 @@ class Searcher(BatchedAgent):
         )
 
     def reseed(self, seed: int) -> None:
-        """Forget everything, and draw from this seed from now on. So does its rival.
+        """Forget everything, and draw from this seed from now on. The `rival` does so too.
 
         Args:
-            seed: As for `load`.
+            seed: The new seed, as for `load`.
         """
         super().reseed(seed)
         self._kept = {}
@@ -113,11 +113,19 @@ class Searcher(BatchedAgent):
         return draw(self._policy(games), self._randomness(games.game).keys_in(games))
 
     def search(self, games: Any) -> SearchResult:
-        """Its policy, as `policy` gives it, with the values that the search found.
+        """Search for the seat to act, and report the values that were found.
+
+        The values are in the network's own units, so they include any shaping that it learned with.
 
         Args:
             games: An environment, or a batch. A finished game of a batch has tried nothing, and
                 gets zeros for its policy and value.
+
+        Returns:
+            A named tuple. Its `policy` has the probability of each action. Its `action_values` have
+            the mean return of each action's rollouts, or NaN for one that was not tried. Its
+            `value` is their mean under the policy, or the network's value if none was tried. For a
+            batch, each has a first axis for the games.
 
         Example:
             found = Lookahead("pretrained", worlds=16).search(env)

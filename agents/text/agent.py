@@ -44,20 +44,22 @@ class _Talk(NamedTuple):
 
 
 class TextAgent(BuiltInAgent):
-    """A function from a prompt to a reply, as an agent. Prompts hold only what its seat knows.
+    """An agent that asks a function, such as a call to a language model, for each move.
+
+    Its prompts hold only what its seat knows.
 
     Args:
         function: Takes the prompt, and returns text that ends with an action, or marks one as its
             answer. It may return any awaitable of that text. If it has a `reseed(seed)`, so has
             the agent.
         retries: How many times a bad reply is asked for again, with the reason.
-        fallback: The built-in agent or network that decides once those are used up.
+        fallback: The built-in agent or network that decides once the retries are used up.
         history: The prompt tells what has happened since the seat's last turn, and earlier events
             up to this many in all. By default 20, and in a chat 0.
         concurrency: How many games may wait on replies at once, each in a thread.
         transcript: A file to add every prompt and reply to, as JSON Lines.
-        name: For results. By default the function's.
-        language: Of the prompts: `"en"` or `"zh"`.
+        name: The agent's name in results. By default it is the function's.
+        language: The language of the prompts: `"en"` or `"zh"`.
         style: With `"standalone"` the function takes one string. With `"chat"` it takes the seat's
             messages so far in that game, as a list of dicts with `role` and `content`.
         template: Your own layout of a prompt, as for `Prompter`.
@@ -135,26 +137,35 @@ class TextAgent(BuiltInAgent):
         return self._counts.copy()
 
     def prompt(self, env: Any) -> str:
-        """What the function would be asked now. In a chat, that is its last message.
+        """Show what the function would be asked now, without asking it.
 
         Args:
-            env: With the seat to act as this agent's.
+            env: An environment in which this agent's seat is to act.
+
+        Returns:
+            The prompt. In a chat, that is the last message.
         """
         return self._prompter.prompt(self._in_play(env))
 
     def act(self, env: Any) -> int:
-        """The action for the seat whose turn it is. A forced one is not asked for.
+        """Choose an action for the seat whose turn it is. A forced one is not asked for.
 
         Args:
-            env: From `republic_v0.env` or `junqi_v0.env`, wrapped or not.
+            env: An environment from `republic_v0.env` or `junqi_v0.env`, wrapped or not.
+
+        Returns:
+            The number of a legal action.
         """
         return self.act_many([env])[0]
 
     def act_many(self, envs: Sequence[Any]) -> list[int]:
-        """The same for several games, whose replies it waits on together.
+        """Choose an action in each of several games, and wait for their replies together.
 
         Args:
-            envs: Environments.
+            envs: The games' environments.
+
+        Returns:
+            An action for each game.
         """
         inner = [self._in_play(env) for env in envs]
         keys = [_key(env.game_id, env) for env in inner]

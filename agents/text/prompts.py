@@ -34,7 +34,7 @@ _OVERRULED = Words(
 
 
 class Prompter:
-    """It writes the prompts for any game, from what one seat knows.
+    """The writer of prompts, which puts what one seat knows into words for either game.
 
     Args:
         language: `"en"` or `"zh"`.
@@ -63,10 +63,13 @@ class Prompter:
         self._parts = frozenset(string.Template(self.template).get_identifiers())
 
     def system(self, env: Any) -> str:
-        """The rules, and how to answer. It is the same all game, and empty if prompts hold them.
+        """Write the system message, which is the same all game.
 
         Args:
-            env: From `republic_v0.env` or `junqi_v0.env`, wrapped or not.
+            env: An environment from `republic_v0.env` or `junqi_v0.env`, wrapped or not.
+
+        Returns:
+            The rules and how to answer, or an empty string if each prompt holds the rules.
         """
         if "rules" in self._parts:
             return ""
@@ -74,11 +77,14 @@ class Prompter:
         return f"{rules}\n\n{_INSTRUCTION.in_language(self.language)}".lstrip()
 
     def prompt(self, env: Any, agent: str | None = None) -> str:
-        """A seat's turn. If it is not to act, it is told only what has happened and the position.
+        """Write a seat's prompt.
 
         Args:
-            env: From `republic_v0.env` or `junqi_v0.env`, wrapped or not.
-            agent: As in `"player_0"`. By default the one to act.
+            env: An environment from `republic_v0.env` or `junqi_v0.env`, wrapped or not.
+            agent: A seat's name, such as `"player_0"`. By default the seat to act.
+
+        Returns:
+            The prompt. A seat that is not to act is told only what has happened and the position.
         """
         inner = unwrapped(env, _WANTED)
         inner.require_start()
@@ -87,18 +93,24 @@ class Prompter:
         return _without_empty_lines(self.template, parts)
 
     def refusal(self, reason: str) -> str:
-        """What a model is told after a bad reply.
+        """Write what a model is told after a bad reply, when it may try again.
 
         Args:
-            reason: What was wrong with it.
+            reason: What was wrong with the reply.
+
+        Returns:
+            The message.
         """
         return _REFUSED.in_language(self.language).format(reason=reason)
 
     def overruled(self, reason: str) -> str:
-        """The same, when it may not try again.
+        """Write what a model is told after a bad reply, when it may not try again.
 
         Args:
-            reason: What was wrong with it.
+            reason: What was wrong with the reply.
+
+        Returns:
+            The message.
         """
         return _OVERRULED.in_language(self.language).format(reason=reason)
 

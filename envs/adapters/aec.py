@@ -38,9 +38,10 @@ _empty = np.empty  # Looking it up in NumPy is a measurable part of a step.
 
 
 class Env(HoldsGames, AECEnv):  # type: ignore[misc]
-    """One game, a decision at a time. Make one with `republic_v0.env` or `junqi_v0.env`.
+    """One game as a PettingZoo AEC environment, which is played a decision at a time.
 
-    It checks its own calls, so it needs none of PettingZoo's wrappers.
+    Make one with `republic_v0.env` or `junqi_v0.env`. It checks its own calls, so it needs none of
+    PettingZoo's wrappers.
     """
 
     def __init__(
@@ -87,23 +88,29 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
 
     @property
     def rules(self) -> dict[str, Any]:
-        """Every option of the rulebook, with its value here."""
+        """Every option of the rulebook, with the value that it has in this game."""
         return self.game.options.model_dump()
 
     def observation_space(self, agent: str) -> spaces.Dict:
-        """The space of `observe`.
+        """Give the space of a seat's observations.
 
         Args:
-            agent: As in `"player_0"`.
+            agent: A seat's name, such as `"player_0"`.
+
+        Returns:
+            The space of what `observe` returns.
         """
         self.seat_of(agent)
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> "spaces.Discrete[Any]":
-        """The space of `step`.
+        """Give the space of a seat's actions.
 
         Args:
-            agent: As in `"player_0"`.
+            agent: A seat's name, such as `"player_0"`.
+
+        Returns:
+            The space of what `step` takes.
         """
         self.seat_of(agent)
         return self.action_spaces[agent]
@@ -159,7 +166,7 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
             self._finish()
 
     def step(self, action: Any) -> None:
-        """Play for `agent_selection`.
+        """Play an action for the seat to act, which is `agent_selection`.
 
         Args:
             action: A legal action's number. None once the agent is terminated or truncated, whether
@@ -229,10 +236,13 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         self.agent_selection = self.agents[0]
 
     def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, Any]:
-        """The observation, reward, termination, truncation and info of `agent_selection`.
+        """Report on the seat to act, which is `agent_selection`.
 
         Args:
             observe: If false, the observation is not built, and is None.
+
+        Returns:
+            Its observation, reward, termination, truncation and info.
         """
         if not self.in_play:
             self._require_agents()
@@ -243,10 +253,13 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         return seen, self._cumulative_rewards[agent], ended, cut_short, self.infos[agent]
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
-        """Each agent to act, until the game is over and every agent has stepped with None.
+        """Go through the turns, until the game is over and every agent has stepped with None.
 
         Args:
-            max_iter: Stop after this many.
+            max_iter: The most turns to go through.
+
+        Returns:
+            An iterator over the name of each agent to act.
         """
         self.require_start()
         return self._agents_to_act(max_iter)
@@ -257,10 +270,13 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
             yield self.agent_selection
 
     def observe(self, agent: str) -> Observation:
-        """What a seat knows, as fresh arrays. The mask is empty unless that seat is to act.
+        """Encode what a seat knows, for a network.
 
         Args:
-            agent: As in `"player_0"`.
+            agent: A seat's name, such as `"player_0"`.
+
+        Returns:
+            A dict of fresh arrays. Its `action_mask` is all zeros unless that seat is to act.
         """
         seat = self._seats.get(agent) if type(agent) is str else None
         if seat is None or not self._started:
@@ -275,29 +291,39 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         return {"observation": planes, "action_mask": mask}
 
     def view(self, agent: str) -> View:
-        """What a seat knows, as plain JSON data.
+        """Describe what a seat knows, for a script or a person.
 
         Args:
-            agent: As in `"player_0"`, or `"referee"` for what all seats know together.
+            agent: A seat's name, such as `"player_0"`, or `"referee"` for what all seats know
+                together.
+
+        Returns:
+            The position from that seat, as plain JSON data.
         """
         seat = self._seat_or_referee(agent)
         self.require_start()
         return self.game.view_from(self.raw_states[0], seat)
 
     def action_name(self, action: int) -> str:
-        """An action in words, as the seat to act would type it. It need not be legal.
+        """Put an action into words. The action need not be legal.
 
         Args:
-            action: Its number.
+            action: The action's number.
+
+        Returns:
+            The action as the seat to act would type it.
         """
         number = whole("an action", action, 0, self._num_actions - 1)
         return self.game.action_name(self.actor(), number)
 
     def parse_action(self, text: str) -> list[int]:
-        """The legal actions that some words stand for: one, or both halves of a Junqi move.
+        """Find the legal actions that some words stand for.
 
         Args:
-            text: As in `"9h lord"` or `"c6 c7"`, in any letter case.
+            text: A move such as `"9h lord"` or `"c6 c7"`, in any letter case.
+
+        Returns:
+            The actions to play in order: a single one, or both halves of a Junqi move.
         """
         self.actor()
         return actions_named(self.game, self.raw_states, text)
@@ -310,12 +336,16 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         return self._seats[self.agent_selection]
 
     def history(self, agent: str, last: int | None = None) -> list[Event]:
-        """What a seat has seen happen, in order, as plain JSON data.
+        """List what a seat has seen happen.
 
         Args:
-            agent: As in `"player_0"`, or `"referee"` for what all seats have seen together.
+            agent: A seat's name, such as `"player_0"`, or `"referee"` for what all seats have seen
+                together.
             last: Give only this many of the latest events, at a cost that does not depend on
                 the length of the game. By default all.
+
+        Returns:
+            The events in order, as plain JSON data.
         """
         seat = self._seat_or_referee(agent)
         self.require_start()
@@ -326,10 +356,13 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         return self._events_from(account, max(count - whole("last", last, 0, 2**62), 0))
 
     def news(self, agent: str) -> list[Event]:
-        """The end of a seat's history, from its latest decision that was not forced.
+        """List what a seat has seen since it last had a choice.
 
         Args:
-            agent: As in `"player_0"`.
+            agent: A seat's name, such as `"player_0"`.
+
+        Returns:
+            The end of the seat's `history`, from its latest decision that was not forced.
         """
         seat = self.seat_of(agent)
         self.require_start()
@@ -342,10 +375,13 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         return [*events, *self._end()[max(first - account.length, 0) :]]
 
     def information_state(self, agent: str) -> str:
-        """A seat's history as text. It is equal in just the games that the seat cannot tell apart.
+        """Give a seat's history as text, to serve as the key of a table.
 
         Args:
-            agent: As in `"player_0"`.
+            agent: A seat's name, such as `"player_0"`.
+
+        Returns:
+            A string that is equal in exactly those games that the seat cannot tell apart.
         """
         seat = self.seat_of(agent)
         self.require_start()
@@ -358,10 +394,14 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         return [{"event": "end", **ended}] if ended["ending"] else []
 
     def render(self, agent: str | None = None) -> Any:
-        """Show the game in the `render_mode`.
+        """Show the game in the environment's `render_mode`.
 
         Args:
-            agent: Whose view: as in `"player_0"`, or `"referee"`. By default the `viewer`'s.
+            agent: The seat whose view to show, such as `"player_0"`, or `"referee"`. By default it
+                is the `viewer`.
+
+        Returns:
+            Text for `"ansi"`, an image for `"rgb_array"`, and otherwise None.
         """
         if self.render_mode is None:
             logger.warn("render() shows nothing without a render_mode; pass render_mode='ansi'")
@@ -377,7 +417,11 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         return as_html(self.game, view)
 
     def snapshot(self) -> dict[str, Any]:
-        """The referee's view, secrets included, as plain JSON data. Never show it to a player."""
+        """Describe the whole game, secrets included. Never show this to a player.
+
+        Returns:
+            The referee's view, as plain JSON data.
+        """
         self.require_start()
         state = self.raw_states[0]
         return {
@@ -387,9 +431,11 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         }
 
     def state(self) -> Array:
-        """The referee's array, secrets included, for a central critic. Never show it to a policy.
+        """Encode the whole game, secrets included, for a central critic. Never show it to a policy.
 
-        Seats are counted from the one to act, or at the end from the first.
+        Returns:
+            A uint8 array, in which seats are counted from the one to act, or at the end from the
+            first.
         """
         self.require_start()
         seats = np.maximum(self.raw_states["actor"], FIRST_GAME)
@@ -398,16 +444,24 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
 
     @functools.cached_property
     def state_space(self) -> spaces.Box:
+        """The space of what `state` returns."""
         return self.game.state_space()
 
     @property
     def game_id(self) -> int:
-        """Tells this game from every other, copies included, and says nothing else about it."""
+        """A number that tells this game from every other, copies included.
+
+        It says nothing about the deal, so an agent may use it as the key of its memory.
+        """
         self.require_start()
         return int(self.raw_states["id"][0])
 
     def clone(self) -> "Env":
-        """The same game, secrets included, to be played on separately. It shares our spaces."""
+        """Copy the game exactly, secrets included.
+
+        Returns:
+            An environment to play on separately. It shares the original's spaces.
+        """
         states = self.game.blank_states(1)
         self._clone(self.raw_states, ids.new_key(), states)
         return self._twin(states, self.log.copy())
@@ -442,11 +496,14 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         return twin
 
     def resample(self, agent: str, seed: int) -> "Env":
-        """Determinise: a copy whose hidden state is drawn afresh from what one seat knows.
+        """Determinise the game: copy it, and draw afresh all that is hidden from one seat.
 
         Args:
             agent: The seat that cannot tell the copy from this game.
             seed: Decides the draw.
+
+        Returns:
+            The copy, which is one world that fits what the seat knows.
         """
         seat = self.seat_of(agent)
         self.require_start()
@@ -454,12 +511,15 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         return self._twin(world, self.log.in_world(self.game, seat, world), seat)
 
     def worlds(self, agent: str, count: int, seed: int | None = None) -> Batch:
-        """Many of what `resample` gives, as a batch without autoreset.
+        """Determinise the game many times, as `resample` does once.
 
         Args:
-            agent: The seat that cannot tell any of them from this game.
-            count: How many.
+            agent: The seat that cannot tell any of the worlds from this game.
+            count: The number of worlds.
             seed: Decides the draws. By default, a random one.
+
+        Returns:
+            The worlds, as a batch without autoreset.
         """
         seat = self.seat_of(agent)
         count = whole("the number of worlds", count, 1, MOST_GAMES)
@@ -471,6 +531,7 @@ class Env(HoldsGames, AECEnv):  # type: ignore[misc]
         return Batch.of(self.game, states, memories, self.encoder, checks=not self._forfeits)
 
     def close(self) -> None:
+        """Close the window, if one is open."""
         self._screen.close()
 
     def _viewing_seat(self, agent: str | None) -> int | None:

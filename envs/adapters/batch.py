@@ -39,10 +39,10 @@ _BOOL = np.dtype(np.bool_)
 
 
 class Batch(HoldsGames):
-    """Games that advance one decision each a step. Make one with `republic_v0.batch` or
-    `junqi_v0.batch`.
+    """Many games that are stepped together, each by one decision a step.
 
-    Game *i* depends only on the seed, on *i* and on its own actions.
+    Make one with `republic_v0.batch` or `junqi_v0.batch`. Game *i* depends only on the seed, on *i*
+    and on its own actions.
     """
 
     def __init__(
@@ -114,14 +114,17 @@ class Batch(HoldsGames):
 
     @functools.cached_property
     def observation_space(self) -> spaces.Dict:
+        """The space of one game's observation."""
         return self.encoder.space()
 
     @functools.cached_property
     def action_space(self) -> "spaces.Discrete[Any]":
+        """The space of one game's action."""
         return spaces.Discrete(self.game.num_actions)
 
     @functools.cached_property
     def state_space(self) -> spaces.Box:
+        """The space of one game's `state`."""
         return self.game.state_space()
 
     def __len__(self) -> int:
@@ -129,11 +132,12 @@ class Batch(HoldsGames):
 
     @property
     def num_seats(self) -> int:
+        """The number of seats in each game."""
         return self.game.num_seats
 
     @property
     def rules(self) -> dict[str, Any]:
-        """Every option of the rulebook, with its value here."""
+        """Every option of the rulebook, with the value that it has in these games."""
         return self.game.options.model_dump()
 
     @property
@@ -162,7 +166,7 @@ class Batch(HoldsGames):
                 that its last seed gives.
             options: A fixed start: `deck` in Republic, and `position` or `setups` in Junqi. It
                 holds for this deal only.
-            where: A boolean for each game: whether to deal it. By default, all.
+            where: A boolean for each game, which says whether to deal it. By default all are dealt.
         """
         loops = self.game.loops
         start = start_in(self.game, options)
@@ -182,12 +186,16 @@ class Batch(HoldsGames):
             as_bytes(self.raw_states)[which] = as_bytes(states)
 
     def observe(self, seats: Any = None) -> Observation:
-        """Each game as a seat sees it. A mask is empty unless that seat is to act.
+        """Encode each game as a seat sees it, for a network.
 
         Args:
-            seats: One seat, or one for each game, and then the arrays are fresh. By default the
-                actors, and then the next such call overwrites the arrays. A finished game has no
-                actor, and is shown from seat 0.
+            seats: One seat, or one for each game, and then the arrays are fresh. By default each
+                game is shown to its seat to act, and the next such call overwrites the arrays. A
+                finished game has no seat to act, and is shown from seat 0.
+
+        Returns:
+            A dict of arrays whose first axis is the games. A game's `action_mask` is all zeros
+            unless the observing seat is to act.
         """
         if seats is not None:
             return self.encoder.observe(self.raw_states, self._all, self._viewers(seats))
@@ -195,10 +203,13 @@ class Batch(HoldsGames):
         return self._shown.copy()
 
     def state(self, seats: Any = None) -> Array:
-        """The referee's arrays, secrets included, for a central critic.
+        """Encode each whole game, secrets included, for a central critic.
 
         Args:
-            seats: Whom the other seats are counted from, as for `observe`.
+            seats: The seat that the other seats are counted from, given as for `observe`.
+
+        Returns:
+            A uint8 array whose first axis is the games.
         """
         viewers = self._viewers(self.seats if seats is None else seats)
         return self.encoder.referee_planes(self.raw_states, viewers)
@@ -215,10 +226,13 @@ class Batch(HoldsGames):
         return viewers
 
     def take(self, games: Any) -> "Batch":
-        """A new batch of exact copies, with this one's options.
+        """Copy some of the games exactly.
 
         Args:
-            games: Their numbers, which may repeat, or a boolean for each game.
+            games: The games' numbers, which may repeat, or a boolean for each game.
+
+        Returns:
+            A new batch, with this one's options.
         """
         which = chosen_games(games, self._size, "games", True)
         self.encoder.require_room(whole("the number of games", len(which), 0, MOST_GAMES))
@@ -231,11 +245,14 @@ class Batch(HoldsGames):
         return batch
 
     def env(self, game: int, *, render_mode: str | None = "ansi") -> "Env":
-        """A copy of one game, as a PettingZoo environment.
+        """Copy one of the games exactly.
 
         Args:
-            game: Its number.
+            game: The game's number in the batch.
             render_mode: As for `env()`.
+
+        Returns:
+            The copy, as a PettingZoo environment.
         """
         which = self._all[[whole("the game's number", game, 0, self._size - 1)]]
         env = self._blank_env.clone()
@@ -252,7 +269,11 @@ class Batch(HoldsGames):
         return Env(self.game, self.encoder.kind, "raise" if self._checks else "forfeit")
 
     def random_actions(self) -> Array:
-        """A uniformly drawn legal action for each game, and 0 for a finished one."""
+        """Draw a legal action for each game, uniformly.
+
+        Returns:
+            An action for each game, which is 0 for a finished one.
+        """
         actions = np.empty(self._size, INT64)
         self._random_actions(actions)
         return actions
@@ -265,8 +286,8 @@ class Batch(HoldsGames):
                 game's is ignored.
 
         Returns:
-            Fresh arrays: rewards (games, seats) and done (games,). Without autoreset a game pays
-            once, and stays done.
+            Two fresh arrays: the rewards, of shape (games, seats), and which games are done, of
+            shape (games,). Without autoreset a game pays once, and stays done.
         """
         numbers = action_array(actions, self._size)
         rewards = np.empty(self._rewards_shape, _FLOAT32)

@@ -64,7 +64,9 @@ class Seeded:
 
 
 class SingleSeatEnv(Seeded, gymnasium.Env[Any, Any]):
-    """One seat of one game, among opponents. An illegal action forfeits.
+    """A Gymnasium environment in which the learner plays one seat, and opponents play the others.
+
+    An illegal action forfeits the game.
 
     Args:
         game: The game's name.
@@ -72,7 +74,7 @@ class SingleSeatEnv(Seeded, gymnasium.Env[Any, Any]):
             for a whole game. `gymnasium.make` also takes names.
         observation: `"planes"`, the raw state; `"features"`, a row for each legal action; or
             `"features_v1"` or `"features_v2"`, which have longer rows.
-        seat: The learner's. By default it rotates from game to game.
+        seat: The learner's seat. By default it rotates from game to game.
         skip_forced: Play the learner's decisions that have only one legal action.
         render_mode: `"ansi"`, `"rgb_array"`, `"human"` or None.
         **rules: The rulebook's options.
@@ -118,6 +120,9 @@ class SingleSeatEnv(Seeded, gymnasium.Env[Any, Any]):
                 `np_random_seed` tells the one that was drawn.
             options: A fixed start: `deck` in Republic, and `position` or `setups` in Junqi. Other
                 keys are ignored.
+
+        Returns:
+            The learner's observation, and an info dict that holds its `seat`.
         """
         self._deal(seed, options)
         if self.render_mode == "human":
@@ -129,6 +134,9 @@ class SingleSeatEnv(Seeded, gymnasium.Env[Any, Any]):
 
         Args:
             action: An action's number.
+
+        Returns:
+            The observation, reward, termination, truncation and info.
         """
         number = action_number(action)
         if number is None:
@@ -142,15 +150,27 @@ class SingleSeatEnv(Seeded, gymnasium.Env[Any, Any]):
         return observation, float(step.rewards[0]), over, False, self._info()
 
     def action_masks(self) -> Array:
-        """Which actions are legal, as booleans."""
+        """Tell which actions are legal, as `MaskablePPO` asks.
+
+        Returns:
+            A boolean for each action.
+        """
         return np.array(self._seating.masks()[0])
 
     def view(self) -> View:
-        """What the learner knows, as plain JSON data."""
+        """Describe what the learner knows.
+
+        Returns:
+            The position from the learner's seat, as plain JSON data.
+        """
         return self._seating.view(0)
 
     def render(self) -> Any:
-        """The game as the learner sees it."""
+        """Show the game as the learner sees it.
+
+        Returns:
+            Text for `"ansi"`, an image for `"rgb_array"`, and otherwise None.
+        """
         if self.render_mode is None:
             return None
         return self._screen.show(self._seating.game, self._seating.view(0))
@@ -163,7 +183,9 @@ class SingleSeatEnv(Seeded, gymnasium.Env[Any, Any]):
 
 
 class SingleSeatVectorEnv(Seeded, VectorEnv[Any, Any, Any]):
-    """Many `SingleSeatEnv`s as one batch. A game that ends restarts in the same step.
+    """A Gymnasium vector environment that plays many `SingleSeatEnv` games as one batch.
+
+    A game that ends restarts in the same step.
 
     Args:
         game: The game's name.
@@ -172,7 +194,7 @@ class SingleSeatVectorEnv(Seeded, VectorEnv[Any, Any, Any]):
         num_envs: How many games are played at once.
         observation: `"planes"`, the raw state; `"features"`, a row for each legal action; or
             `"features_v1"` or `"features_v2"`, which have longer rows.
-        seat: The learner's. By default it rotates from game to game.
+        seat: The learner's seat. By default it rotates from game to game.
         skip_forced: Play the learner's decisions that have only one legal action.
         render_mode: `"ansi"`, `"rgb_array"`, `"human"` or None.
         autoreset_mode: Only `SAME_STEP` is possible, since all games move at every step.
@@ -230,6 +252,9 @@ class SingleSeatVectorEnv(Seeded, VectorEnv[Any, Any, Any]):
                 `np_random_seed` tells the one that was drawn.
             options: A fixed start for all games, or `reset_mask`, an array of booleans that picks
                 the games to deal afresh.
+
+        Returns:
+            The learners' observations, and an info dict that holds each one's `seat`.
         """
         chosen = self._reset_mask(options)
         if chosen.all():
@@ -256,6 +281,10 @@ class SingleSeatVectorEnv(Seeded, VectorEnv[Any, Any, Any]):
 
         Args:
             actions: A whole number for each game.
+
+        Returns:
+            The observations, rewards, terminations, truncations and info. The last observation of a
+            game that ended is in `info["final_obs"]`.
         """
         step = self._seating.step(actions)
         over = np.zeros(self.num_envs, np.bool_)
@@ -277,11 +306,19 @@ class SingleSeatVectorEnv(Seeded, VectorEnv[Any, Any, Any]):
         return self._seating.observe(), step.rewards, over, np.zeros_like(over), info
 
     def action_masks(self) -> Array:
-        """Which actions are legal in each game, as booleans."""
+        """Tell which actions are legal in each game.
+
+        Returns:
+            Booleans, of shape (games, actions).
+        """
         return self._seating.masks()
 
     def render(self) -> Any:
-        """Each game as its learner sees it. A window shows the first."""
+        """Show each game as its learner sees it. A window shows only the first game.
+
+        Returns:
+            A text or an image for each game. With a window, or with no `render_mode`, it is None.
+        """
         if self.render_mode is None:
             return None
         shown = range(1 if self.render_mode == "human" else self.num_envs)

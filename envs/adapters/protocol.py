@@ -7,9 +7,10 @@ ACTING_METHODS = ("act", "act_batch", "act_many")  # One of them makes an object
 
 
 class Agent(Protocol):
-    """Anything that can choose for the seat whose turn it is. Ours and yours are asked alike.
+    """The protocol of an agent, which is anything that can choose for the seat whose turn it is.
 
-    One of the first three methods is enough, and all the rest are optional.
+    An agent need not inherit from this class. One of the first three methods is enough, and all the
+    rest are optional.
 
     - `act(env)` gives an action in one game.
     - `act_batch(games)` gives one for each game of a `Batch`.
@@ -17,32 +18,38 @@ class Agent(Protocol):
     - `policy(games)` and `value(games)` give its probabilities and its expected return.
     - `reseed(seed)` makes it forget everything, and draw from this seed from now on.
     - `game_over(env, seat)` is handed a copy of each finished game, once for each seat it played.
-    - `check_game(game)` raises an `InputError`, before any play, for a game that it cannot play.
-    - `count_incidents()` gives a `Counter` of its `replies`, `bad_replies` and `fallbacks` so far.
-    - `play_in_place` is the fast path of a compiled agent, which `agents/compiled.py` describes.
-      It plays the real games on, as `act_batch` would, for as long as it is the agent's turn.
 
     It may also have a `name`, the name of the `observation` that it reads, and `traits`.
     """
 
+    # The package's own agents may have three more, which are not promised to users:
+    # - `check_game(game)` raises an `InputError`, before any play, for a game that it cannot play.
+    # - `count_incidents()` gives a `Counter` of its `replies`, `bad_replies` and `fallbacks`.
+    # - `play_in_place` is the fast path of a compiled agent, which `agents/compiled.py` describes.
+    #   It plays the real games on, as `act_batch` would, for as long as it is the agent's turn.
+
     def act(self, env: Any) -> int:
-        """The action for the seat whose turn it is.
+        """Choose an action for the seat whose turn it is.
 
         Args:
             env: A PettingZoo environment. Read only what `env.agent_selection` may know.
+
+        Returns:
+            The number of a legal action.
         """
 
 
 class Traits(NamedTuple):
-    """What an agent may say of itself, in an attribute `traits`.
+    """Facts that an agent may state about itself, in an attribute named `traits`.
 
-    Args:
+    Attributes:
         mode: How it picks actions, as reports should put it.
         stateless: It keeps nothing from one call to the next, not even a random generator. One
             instance can then play every rotation of a deal, in any number of processes.
         recurrent: It keeps a memory in each game, so it must see each of its seat's decisions.
-        games_at_once: The most that an evaluation should play together.
-        decisions_per_job: How many it makes in a second or two, to size a tournament's jobs.
+        games_at_once: The most games that an evaluation should play together.
+        decisions_per_job: How many decisions it makes in a second or two, which sets the size of a
+            tournament's jobs.
     """
 
     mode: str = "own code"

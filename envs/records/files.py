@@ -17,12 +17,16 @@ MOST_LINE_BYTES = 16 << 20
 
 
 def read(path: str | os.PathLike[str]) -> Iterator[GameRecord]:
-    """Each game of a file, replayed and checked. A bad line raises after the games before it.
+    """Read the games of a record file, and check each by replaying it.
 
-    If different agents were recorded under one name, the later ones are numbered, as `Mine (2)`.
+    A bad line raises an `InputError`, after the games before it have been given. If different
+    agents were recorded under one name, the later ones are numbered, as in `Mine (2)`.
 
     Args:
         path: A record file, with one game on each line.
+
+    Returns:
+        An iterator that reads one game at a time.
 
     Example:
         rewards = [record.rewards for record in read("games.jsonl")]
@@ -58,11 +62,14 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def write(path: str | os.PathLike[str], records: GameRecord | Iterable[GameRecord]) -> int:
-    """Add games to the end of a file, and return how many.
+    """Add games to the end of a record file.
 
     Args:
         path: A record file, new or old.
         records: One `GameRecord`, or any iterable of them.
+
+    Returns:
+        The number of games added.
 
     Example:
         write("games.jsonl", GameRecord.of(env))

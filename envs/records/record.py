@@ -30,12 +30,19 @@ FORMAT = 1
 
 
 class Step(NamedTuple):
-    """One decision, with what its seat could see."""
+    """One decision of a recorded game.
+
+    Attributes:
+        seat: The seat that decided.
+        observation: Exactly what that seat could see.
+        action: What it chose.
+        reward: What that seat got when the game ended.
+    """
 
     seat: int
     observation: Observation
     action: int
-    reward: float  # what this seat got when the game ended
+    reward: float
 
 
 class _Line(Settings):
@@ -55,10 +62,22 @@ class _Line(Settings):
 
 @dataclasses.dataclass(frozen=True)
 class GameRecord:
-    """The referee's account of a game, secrets included. `start` holds `reset` options.
+    """A finished game, secrets included, in a form that can be replayed.
 
-    With `forfeit`, the seat to act after the last action gave the game up. The last three fields
-    are set by `evaluate` and `tournament`, so that an analysis can tell what is independent.
+    `evaluate` and `tournament` set the last three attributes, so that an analysis can tell which
+    games are independent.
+
+    Attributes:
+        game: The game's name.
+        rules: Every option of the rulebook.
+        start: The `reset` options that begin the game.
+        agents: The name of the agent in each seat.
+        actions: Every decision, in order.
+        rewards: Each seat's final reward.
+        forfeit: Whether the seat to act after the last action gave the game up.
+        id: A label that recurs only if the same command plays this game again.
+        deal: A label that all the games of one deal share.
+        fingerprints: A hash for each name in `agents`, which differs between different agents.
     """
 
     game: str
@@ -68,20 +87,20 @@ class GameRecord:
     actions: list[int] = dataclasses.field(repr=False)
     rewards: list[float]
     forfeit: bool = False
-    # It is the same only if that command plays this game again.
     id: str | None = dataclasses.field(default=None, compare=False)
-    # All the games of one deal share it.
     deal: str | None = dataclasses.field(default=None, compare=False)
-    # By name. Different agents have different ones.
     fingerprints: dict[str, str] | None = dataclasses.field(default=None, compare=False)
 
     @classmethod
     def of(cls, env: Any, agents: Sequence[str] | None = None) -> Self:
-        """The game that a PettingZoo environment has just finished.
+        """Record the game that a PettingZoo environment has just finished.
 
         Args:
-            env: From `republic_v0.env` or `junqi_v0.env`, wrapped or not.
+            env: An environment from `republic_v0.env` or `junqi_v0.env`, wrapped or not.
             agents: A name for each seat. By default `player_0` and so on.
+
+        Returns:
+            The record.
         """
         inner = getattr(env, "unwrapped", None)
         if not isinstance(inner, Env):
@@ -135,11 +154,14 @@ class GameRecord:
         )
 
     def env(self, decisions: int | None = None, **settings: Any) -> Env:
-        """The game as an environment, replayed to some point.
+        """Replay the game up to some point.
 
         Args:
-            decisions: How many to replay. By default all.
+            decisions: The number of decisions to replay. By default all.
             **settings: `observation`, `illegal`, `render_mode` and `viewer`, as for `env()`.
+
+        Returns:
+            An environment that stands at that point, and can be played on.
         """
         env = Env(make_game(self.game, self.rules), **settings)
         most = len(self.actions)
@@ -152,10 +174,13 @@ class GameRecord:
         return env
 
     def steps(self, observation: str = "planes") -> Iterator[Step]:
-        """Every decision in order, as for imitation learning.
+        """Go through the game's decisions in order, as imitation learning needs them.
 
         Args:
             observation: `"planes"`, `"features"`, `"features_v1"` or `"features_v2"`.
+
+        Returns:
+            An iterator with a `Step` for each decision.
         """
         env = self.env(0, observation=observation)
         for action in self.actions:

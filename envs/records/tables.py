@@ -21,14 +21,17 @@ if TYPE_CHECKING:
 
 
 def table(records: Any, rows: str = "events", view: str | int = REFEREE) -> "pa.RecordBatchReader":
-    """Records as a stream of Arrow batches. `read_pandas()` gives all of it as a data frame.
+    """Turn records into a tidy table.
 
-    A bad line raises after the batches of the games before it.
+    A bad line raises an `InputError`, after the rows of the games before it have been given.
 
     Args:
         records: A record file, or `GameRecord`s, all of one game.
         rows: What a row is: `"games"`, `"decisions"` or `"events"`.
         view: `"referee"`, or a seat, as in `0` or `"player_0"`, for only what that seat knew.
+
+    Returns:
+        A stream of Arrow batches. Its `read_pandas()` gives the whole table as a data frame.
 
     Example:
         events = table("games.jsonl").read_pandas()

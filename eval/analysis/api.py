@@ -32,17 +32,32 @@ _Show = Callable[[float, str], None]  # a progress bar
 
 @dataclasses.dataclass(frozen=True)
 class Analysis(Shown):
-    """How each agent in some records plays. Each list of dicts is a tidy table."""
+    """What `analyse` returns: how each agent in some records plays.
+
+    Each list of dicts is a tidy table, which `to_frame` gives by its name.
+
+    Attributes:
+        game: The game's name.
+        games: The number of games analysed.
+        measures: A row for each `section`, `measure` and `agent`, with a `share` and its interval.
+            This is the main table.
+        values: A row for each move of the game that was judged.
+        turning_points: That game's mistakes, the costliest first.
+        folder: The folder of the report, or None if nothing was written.
+        deals: The number of independent samples among the games.
+        repeats: The number of games that were recorded again, and are left out.
+        luck: The greatest strokes of luck in the game that was judged.
+    """
 
     game: str
     games: int
-    measures: list[dict[str, Any]]  # `section`, `measure`, `agent`, `share` and its interval
-    values: list[dict[str, Any]]  # a row for each move of the game that was judged
-    turning_points: list[dict[str, Any]]  # its mistakes, the costliest first
+    measures: list[dict[str, Any]]
+    values: list[dict[str, Any]]
+    turning_points: list[dict[str, Any]]
     folder: Path | None
-    deals: int = 0  # the independent samples among the games
-    repeats: int = 0  # games that were recorded again, and are left out
-    luck: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # its greatest strokes
+    deals: int = 0
+    repeats: int = 0
+    luck: list[dict[str, Any]] = dataclasses.field(default_factory=list)
 
     TABLES = "measures", "values", "turning_points", "luck"
 
@@ -52,7 +67,11 @@ class Analysis(Shown):
         return [f"{self.repeats:,} games were recorded again, and count once."]
 
     def as_dict(self) -> dict[str, Any]:
-        """All but the folder."""
+        """Convert the result to plain data.
+
+        Returns:
+            A dict of all but the folder.
+        """
         return {"format": folders.FORMAT} | {k: v for k, v in vars(self).items() if k != "folder"}
 
 
@@ -67,7 +86,7 @@ def analyse(
 ) -> Analysis:
     """Measure how each agent in some records plays, with 95% intervals.
 
-    A bad line raises, after the report on the games before it has been written.
+    A bad line raises an `InputError`, after the report on the games before it has been written.
 
     Args:
         records: A record file, or `GameRecord`s, all of one game.
@@ -78,6 +97,9 @@ def analyse(
             nothing is written.
         progress: Show progress on stderr.
         allow_imports: Let a weights file import the class that it names.
+
+    Returns:
+        The measures of each agent, and the mistakes and luck of the game that was judged.
 
     Example:
         analyse("games.jsonl").to_frame()

@@ -26,7 +26,9 @@ def exploitability(
     progress: bool = False,
     allow_imports: bool = False,
 ) -> Exploitability:
-    """An agent's `nash_conv` in a small game, with each seat's part. It writes no file.
+    """Work out exactly how much a best response gains against an agent, in a small game.
+
+    No file is written.
 
     Args:
         game: The game's name.
@@ -35,6 +37,9 @@ def exploitability(
         seed: Decides the draws of an agent that looks ahead.
         progress: Show a progress bar on stderr.
         allow_imports: Let a weights file import the class that it names.
+
+    Returns:
+        The agent's NashConv, with each seat's part of it.
 
     Example:
         print(exploitability("junqi", "random", rules={"preset": "tiny"}).nash_conv)

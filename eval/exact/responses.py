@@ -12,11 +12,19 @@ from hiddenranks.envs.trees.tree import Tree, pieces
 
 @dataclasses.dataclass(frozen=True)
 class Exploitability(Shown):
-    """Exact figures, in the rulebook's rewards, for an agent that plays every seat."""
+    """What `exploitability` returns: exact figures for an agent that plays every seat.
 
-    nash_conv: float  # the sum of `gains`; 0 at an equilibrium
-    gains: list[float]  # what each seat would win more, if it alone played a best response
-    values: list[float]  # each seat's expected reward
+    The figures are in the rulebook's rewards.
+
+    Attributes:
+        nash_conv: The sum of `gains`, which is 0 at an equilibrium.
+        gains: How much more each seat would get, if it alone played a best response.
+        values: Each seat's expected reward.
+    """
+
+    nash_conv: float
+    gains: list[float]
+    values: list[float]
 
     def main_rows(self) -> list[dict[str, Any]]:
         parts = enumerate(zip(self.values, self.gains, strict=True))
@@ -26,6 +34,11 @@ class Exploitability(Shown):
         return [f"nash_conv: {self.nash_conv:.6f}"]
 
     def as_dict(self) -> dict[str, Any]:
+        """Convert the result to plain data.
+
+        Returns:
+            A dict of every attribute.
+        """
         return dataclasses.asdict(self)
 
 

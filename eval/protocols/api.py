@@ -31,22 +31,43 @@ from hiddenranks.eval.tournaments.entrants import Entrant, backend_for, labelled
 
 @dataclasses.dataclass(frozen=True)
 class BenchmarkResult(Shown):
-    """Each list of dicts is a tidy table, as `pandas.DataFrame` takes it."""
+    """What `benchmark` returns: each agent's scores in a protocol.
 
-    protocol: str  # It is a frozen protocol's bare name only if that was played in full.
-    agents: list[dict[str, Any]]  # in the order given
-    scenarios: list[dict[str, Any]]  # for each agent and scenario
-    methods: list[dict[str, Any]]  # for each set of runs, across their seeds
+    Each list of dicts is a tidy table, which `to_frame` gives by its name.
+
+    Attributes:
+        protocol: What was played. It is a frozen protocol's bare name only if that protocol was
+            played in full.
+        agents: A row for each agent, in the order given, with its `mean` and `worst` scores and
+            their intervals. This is the main table.
+        scenarios: A row for each agent and scenario.
+        methods: A row for each set of runs, with its scores across their seeds.
+        quick: Whether only the quick version was played.
+        fair_share: The score of an agent among its equals.
+        games: The number of games played.
+        game: The game's name.
+        rules: The options of the rulebook, apart from what a scenario changes.
+        command: The command that repeats the benchmark.
+        versions: The versions of the software that played it.
+        folder: The folder of the report, or None if nothing was written.
+        forfeits: A row for each agent, scenario and cause of a forfeit.
+        replies: A row for each `TextAgent` and scenario, which counts its replies.
+    """
+
+    protocol: str
+    agents: list[dict[str, Any]]
+    scenarios: list[dict[str, Any]]
+    methods: list[dict[str, Any]]
     quick: bool
     fair_share: float
     games: int
     game: str
-    rules: dict[str, Any]  # but for what a scenario changes
+    rules: dict[str, Any]
     command: str
     versions: dict[str, str]
     folder: Path | None
-    forfeits: list[dict[str, Any]]  # by agent, scenario and cause
-    replies: list[dict[str, Any]]  # of each `TextAgent`, by scenario
+    forfeits: list[dict[str, Any]]
+    replies: list[dict[str, Any]]
 
     TABLES = report.TABLES
 
@@ -54,11 +75,19 @@ class BenchmarkResult(Shown):
         return report.notes(vars(self))
 
     def latex(self) -> str:
-        """The main table, for a paper that uses `booktabs`."""
+        """Typeset the main table for a paper.
+
+        Returns:
+            LaTeX that needs the package `booktabs`.
+        """
         return report.as_latex(vars(self))
 
     def as_dict(self) -> dict[str, Any]:
-        """All but the folder, so that equal benchmarks give equal dicts."""
+        """Convert the result to plain data.
+
+        Returns:
+            A dict of all but the folder, so that equal benchmarks give equal dicts.
+        """
         values = dataclasses.asdict(self)
         del values["folder"]
         return {"format": folders.FORMAT, **values}
@@ -91,17 +120,20 @@ def benchmark(
         quick: Play a twentieth of the games, on other deals. The result is not the protocol's.
         population: Your own rivals, a scenario for each, in a list or in a dict that names them.
             Each is any `opponent` that `evaluate` takes.
-        games: With `population`, in each scenario. By default 1,000.
+        games: With `population`, the number of games in each scenario. By default 1,000.
         seed: With `population`, it decides the deals and the agents' draws. By default 0.
         rules: With `population`, options of the rulebook.
         deterministic: The agents' networks take their top action. The rivals' still sample.
-        workers: Processes to work in. They never change a result.
+        workers: The number of processes to work in, which never changes a result.
         ray: True to work on a Ray started here, or the address of a cluster.
         out: A folder for the report. The games that it holds are not played again, also when
             agents have been added. By default nothing is written.
         progress: Show a progress bar on stderr.
         allow_imports: Let a weights file import the class that it names.
         on_error: With `"forfeit"`, your agent's exception or illegal action loses that game.
+
+    Returns:
+        The scores of each agent, in each scenario and over all of them.
 
     Example:
         result = benchmark("republic-v1", ["heuristic", "expert"], workers=2)

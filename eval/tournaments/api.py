@@ -33,12 +33,39 @@ PACKAGES = ("numpy", "numba", "scipy")
 
 @dataclasses.dataclass(frozen=True)
 class TournamentResult(Drawn):
-    """Each list of dicts is a tidy table, as `pandas.DataFrame` takes it."""
+    """What `tournament` returns: the agents' ratings, and the results behind them.
 
-    ratings: list[dict[str, Any]]  # best first
+    Each list of dicts is a tidy table, which `to_frame` gives by its name.
+
+    Attributes:
+        ratings: A row for each agent, best first, with its Elo rating and that rating's interval.
+            This is the main table.
+        anchor: The agent that is rated 0.
+        pairs: A row for each agent and opponent, with the agent's `score` between the two.
+        cycles: Lists of agents in which each clearly beats the next, and the last beats the first.
+        nash: A row for each agent, with its `weight` and `score` under Nash averaging.
+        seats: A row for each seat, with its share of the wins.
+        endings: A row for each way in which games ended.
+        draws: The share of games that were drawn, with its interval.
+        length: The mean length of a game with its interval, and the `min` and `max`.
+        games: The number of games played.
+        deals: The number of deals among them.
+        game: The game's name.
+        rules: The options of the rulebook.
+        seed: The seed that repeats the result.
+        command: The command that repeats it.
+        versions: The versions of the software that played it.
+        folder: The folder of the report, or None if nothing was written.
+        forfeits: A row for each agent and cause of a forfeit.
+        replies: A row for each `TextAgent`, which counts its replies.
+        rematch_games: The number of extra games among the agents that never forfeited. They are
+            played only if every other game was forfeited.
+    """
+
+    ratings: list[dict[str, Any]]
     anchor: str
     pairs: list[dict[str, Any]]
-    cycles: list[list[str]]  # each beats the next, and the last the first
+    cycles: list[list[str]]
     nash: list[dict[str, Any]]
     seats: list[dict[str, Any]]
     endings: list[dict[str, Any]]
@@ -52,9 +79,9 @@ class TournamentResult(Drawn):
     command: str
     versions: dict[str, str]
     folder: Path | None
-    forfeits: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # by agent and cause
-    replies: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # of each `TextAgent`
-    rematch_games: int = 0  # among those that never forfeited, if all the other games were
+    forfeits: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    replies: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    rematch_games: int = 0
 
     TABLES = "ratings", "pairs", "nash", "seats", "endings", "forfeits", "replies"
 
@@ -63,14 +90,22 @@ class TournamentResult(Drawn):
 
     @property
     def matrix(self) -> dict[str, dict[str, float | None]]:
-        """`matrix[agent][opponent]`: the agent's share of the wins that one of the two took."""
+        """The result of each pair of agents.
+
+        `matrix[agent][opponent]` is the agent's share of the wins that either of the two took, or
+        None if neither won.
+        """
         rows: dict[str, dict[str, float | None]] = {row["agent"]: {} for row in self.ratings}
         for pair in self.pairs:
             rows[pair["agent"]][pair["opponent"]] = pair["score"]
         return rows
 
     def as_dict(self) -> dict[str, Any]:
-        """All but the folder, so that equal tournaments give equal dicts."""
+        """Convert the result to plain data.
+
+        Returns:
+            A dict of all but the folder, so that equal tournaments give equal dicts.
+        """
         values = dataclasses.asdict(self)
         del values["folder"]
         return {"format": folders.FORMAT, **values, "matrix": self.matrix}
@@ -95,18 +130,18 @@ def tournament(
     starts: Any = None,
     on_error: str = "raise",
 ) -> TournamentResult:
-    """Rate agents on duplicate deals.
+    """Rate several agents by playing them against each other on duplicate deals.
 
     Args:
         game: The game's name.
         agents: Classes, or what `agents.load` takes, in a list or in a dict that names them.
-        games: In all. It is rounded up to whole rounds.
+        games: The number of games in all, which is rounded up to whole rounds.
         seed: Decides the deals, the seating and the agents' draws.
         rules: Options of the rulebook.
         anchor: The agent that is rated 0. By default `greedy`, or else the first.
         deterministic: Networks that are not yet loaded take their top action, and do not sample.
-        workers: Processes to work in. They never change a result. With an object that has no
-            `reseed`, all games are played in this one.
+        workers: The number of processes to work in, which never changes a result. With an object
+            that has no `reseed`, all games are played in this process.
         ray: True to work on a Ray started here, or the address of a cluster.
         out: A folder for the report, and to resume from. By default nothing is written.
         record: A file to add every game to.
@@ -118,6 +153,9 @@ def tournament(
             positions; a file of those or of records; or a folder of such files, or of set-ups.
         on_error: With `"forfeit"`, your agent's exception or illegal action loses that game, in
             all of its seats, and play goes on. It lowers only that agent's rating.
+
+    Returns:
+        The ratings, with the result of each pair.
 
     Example:
         result = tournament("republic", ["greedy", "heuristic", "pretrained"])

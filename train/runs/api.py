@@ -38,15 +38,26 @@ _FIXED_FOR_A_RUN = {"algorithm": attrgetter("algorithm.name")} | {
 
 @dataclasses.dataclass(frozen=True)
 class TrainingResult(Drawn):
-    """What `train` and `resume` return. `agents.load(folder)` gives the agent."""
+    """What `train` and `resume` return: where a run is, and how well it did.
+
+    `to_frame()` gives one row that sums the run up. Its other tables are `anchors` and `nash_conv`.
+
+    Attributes:
+        folder: The run's folder. `agents.load(folder)` gives the agent.
+        steps: The number of decisions that it has trained on.
+        seconds: The time spent in training, without start-up and the evaluation.
+        evaluation: The closing evaluation, or None if the recipe asks for no games.
+        anchors: The rows of `anchors.csv`, which are scores against fixed opponents along the way.
+        nash_conv: The rows of `nash_conv.csv`, if the run logged that.
+        test: What a run of imitation or of beliefs measured on held-out games.
+    """
 
     folder: Path
     steps: int
-    seconds: float  # of training, without start-up and the evaluation
-    evaluation: Evaluation | None  # None if the recipe asks for no games
-    anchors: list[dict[str, Any]]  # the rows of anchors.csv
-    nash_conv: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # of nash_conv.csv
-    # What imitation or beliefs measured on held-out games.
+    seconds: float
+    evaluation: Evaluation | None
+    anchors: list[dict[str, Any]]
+    nash_conv: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     test: dict[str, float] = dataclasses.field(default_factory=dict)
 
     TABLES = "anchors", "nash_conv"
@@ -84,7 +95,7 @@ def train(
         minutes: Train for this long, in place of the recipe's budget.
         steps: Or for this many decisions, which gives the same weights every time.
         out: A new or empty folder for the run. By default, one under `runs/`.
-        seed: In place of the recipe's.
+        seed: The seed, in place of the recipe's.
         rules: Options of the rulebook, laid over the recipe's.
         settings: Changes to any part of the recipe, as in `{"ppo": {"entropy": 0.05}}` or
             `{"ppo.entropy": 0.05}`.
@@ -100,6 +111,9 @@ def train(
             rollout, saves, evaluates and returns.
         starts: Fixed starts, of which each training game draws one: a list of `reset` options,
             decks or positions, or a file or folder as for `evaluate`.
+
+    Returns:
+        The run's folder, with its closing evaluation.
 
     Example:
         result = train("republic", minutes=2)
@@ -129,15 +143,18 @@ def resume(
     """Carry on a run of any algorithm from its checkpoint.
 
     Args:
-        folder: The run's.
+        folder: The run's folder.
         minutes: A new total for the whole run. By default it uses up the budget that it had.
         steps: Or a new total in decisions.
         progress: Show a progress bar on stderr.
         allow_imports: Let the run's files import the classes that they name.
-        workers: In place of the run's.
+        workers: The number of processes, in place of the run's own.
         settings: Changes to the run's recipe, as for `train`. What its checkpoint depends on,
             such as its rules or its network, is refused.
         callback: As for `train`. A run does not keep its callbacks.
+
+    Returns:
+        The run's folder, with its closing evaluation.
     """
     join_torchrun()
     run = RunFolder(user_path(folder))

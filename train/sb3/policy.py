@@ -41,18 +41,19 @@ _IGNORED: dict[str, tuple[list[Any], str]] = {
 
 
 class ScoringPolicy(MaskableActorCriticPolicy):
-    """Scores the legal actions of a `features` observation, by that observation's own mask.
+    """A policy for SB3's `MaskablePPO` that scores each legal action of a `features` observation.
 
-    An `action_masks` argument can rule out more actions, but cannot allow an illegal one.
-    `MaskablePPO` passes the first three arguments, and the rest from its `policy_kwargs`.
+    It goes by the observation's own mask, so an `action_masks` argument can rule out more actions,
+    but cannot allow an illegal one. `MaskablePPO` passes the first three arguments, and the rest
+    from its `policy_kwargs`.
 
     Args:
-        observation_space: Of an environment made with `observation="features"` or
+        observation_space: The space of an environment made with `observation="features"` or
             `"features_v1"`.
-        action_space: The environment's.
+        action_space: That environment's action space.
         lr_schedule: The learning rate, by the share of training that is left.
         hidden: The sizes of the policy's hidden layers.
-        value_hidden: The sizes of the value network's.
+        value_hidden: The sizes of the value network's hidden layers.
         **options: For `MaskableActorCriticPolicy`, such as `optimizer_class`. Those that shape
             SB3's own networks, such as `net_arch`, are ignored with a warning.
     """

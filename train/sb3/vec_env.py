@@ -20,9 +20,9 @@ from hiddenranks.train.sb3.base_env import SeatingVecEnv
 
 
 class SingleSeatVecEnv(SeatingVecEnv):
-    """One learner's seat in each of `num_envs` games, so that a trajectory belongs to one seat.
+    """An SB3 vector environment in which the learner plays one seat of each game.
 
-    An illegal action forfeits.
+    A trajectory therefore belongs to one seat. An illegal action forfeits the game.
 
     Args:
         game: The game's name.
@@ -31,7 +31,7 @@ class SingleSeatVecEnv(SeatingVecEnv):
             other seat draws one for a whole game.
         seed: Decides the deals and the opponents' draws. By default, a random one.
         observation: `"planes"`, `"features"`, `"features_v1"` or `"features_v2"`.
-        seat: The learner's. By default it rotates from game to game.
+        seat: The learner's seat. By default it rotates from game to game.
         skip_forced: Play the learner's decisions that have only one legal action.
         shaping: Add this multiple of each change in the learner's lead to its reward.
             `info["episode"]` and `info["score"]` never include it.
@@ -121,7 +121,11 @@ class SingleSeatVecEnv(SeatingVecEnv):
         return self._seating.observe(), rewards[:, 0], done, infos
 
     def action_masks(self) -> Array:
-        """Which actions are legal in each game, as booleans."""
+        """Tell which actions are legal in each game, as `MaskablePPO` asks.
+
+        Returns:
+            Booleans, of shape (games, actions).
+        """
         return self._seating.masks()
 
     def env_method(

@@ -39,8 +39,24 @@ class CaseComparison(Shown):
 
 @dataclasses.dataclass(frozen=True)
 class SweepResult(Drawn):
-    cases: list[dict[str, Any]]  # in the order of the file
-    kind: str  # "train" or "play"
+    """What `sweep` returns: the results of each case, which is one combination of settings.
+
+    `to_frame()` gives the table `summary`, with a row for each case. The other tables are `runs`,
+    `curve`, `run_curves`, `nash_conv`, `seats`, `endings`, `ratings` and `pairs`.
+
+    Attributes:
+        cases: Each case in the order of the file, with its `settings`, its `rules` and its tables.
+        kind: `"train"` or `"play"`.
+        game: The game's name.
+        seeds: The seeds that each case was run with.
+        command: The command that repeats the sweep.
+        config: The sweep's settings, as TOML text.
+        versions: The versions of the software that ran it.
+        folder: The folder of the report.
+    """
+
+    cases: list[dict[str, Any]]
+    kind: str
     game: str
     seeds: list[int]
     command: str
@@ -54,11 +70,16 @@ class SweepResult(Drawn):
         return report.rows_of(self.cases, name)
 
     def compare(self, case: str, other: str) -> CaseComparison:
-        """How much more one case scores than another, with their runs paired by seed.
+        """Measure how much more one case scores than another, with their runs paired by seed.
 
         Args:
             case: A case's name, as in `cases`.
-            other: Another's.
+            other: The name of the case to compare it with.
+
+        Returns:
+            A result whose `difference` is the score of `case` less that of `other`. Its `low` and
+            `high` are the ends of the 95% interval across its `seeds`, or None if there is only
+            one.
         """
         if self.kind != "train":
             raise InputError("a sweep that only plays has no score to compare; use eval.compare")
@@ -73,7 +94,11 @@ class SweepResult(Drawn):
         return CaseComparison(case, other, *found, seeds=len(self.seeds))
 
     def as_dict(self) -> dict[str, Any]:
-        """All but the folder, so that equal sweeps give equal dicts."""
+        """Convert the result to plain data.
+
+        Returns:
+            A dict of all but the folder, so that equal sweeps give equal dicts.
+        """
         values = dataclasses.asdict(self)
         del values["folder"]
         return {"format": folders.FORMAT, **values}
@@ -97,13 +122,16 @@ def sweep(
         config: A TOML file, a built-in sweep's name, or a dict of the same shape.
         seed: The first seed. By default the file's, or 0.
         rules: Options of the rulebook, laid over the file's `[rules]`.
-        workers: Processes to work in. They never change a result.
+        workers: The number of processes to work in, which never changes a result.
         ray: True to work on a Ray started here, or the address of a cluster.
         out: A folder for the report. What it holds of this sweep, or of an earlier one with some of
             the same cases, is not done again. By default, a new one under `runs/`.
         progress: Show a progress bar on stderr.
         allow_imports: Let the file and the weights files in it import the classes that they name.
         settings: Changes to any part of the file, as in `{"seeds": 5, "grid.ppo.clip": [0.1]}`.
+
+    Returns:
+        The results of each case, and the folder of the report.
 
     Example:
         sweep({"game": "republic", "steps": 1e6, "grid": {"ppo.entropy": [0.01, 0.1]}})

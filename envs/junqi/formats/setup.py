@@ -26,7 +26,9 @@ from hiddenranks.envs.junqi.pieces import ARM_NAMES, SIDE_NAMES
 
 @dataclasses.dataclass(frozen=True)
 class Setup:
-    """One side's army as its owner sees it. Making one checks J3 and J4.
+    """Where one side's pieces start, as their owner sees them.
+
+    Making a set-up checks it against the rules for the army and its placing, J3 and J4.
 
     Args:
         rows: Six rows, the front one first, of `(arm, kind)`, with None for each camp.
@@ -41,11 +43,14 @@ class Setup:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], arm: str = "rock") -> Self:
-        """Read a file.
+        """Read a set-up from a file.
 
         Args:
             path: A text grid, or a `.jql` layout, which gives one sector.
             arm: The arm of a `.jql` layout's pieces.
+
+        Returns:
+            The set-up.
         """
         with files.blaming(found := user_path(path)):
             data = files.read_bytes(found, MOST_BYTES)
@@ -60,8 +65,12 @@ class Setup:
         """Join QQ Junqi layouts side by side.
 
         Args:
-            layouts: One for each sector from the owner's left, as a path or as bytes.
-            arms: One for each layout. By default rock, scissors, paper and round again.
+            layouts: A layout for each sector from the owner's left, as a path or as bytes.
+            arms: An arm for each layout. By default one or two layouts are rock, and three or six
+                go rock, scissors, paper in turn.
+
+        Returns:
+            The set-up.
         """
         if not isinstance(layouts, list | tuple) or len(layouts) not in SECTORS:
             raise InputError(f"give a list of 1, 2, 3 or 6 .jql layouts, not {brief(layouts)}")
@@ -77,10 +86,13 @@ class Setup:
 
     @classmethod
     def from_text(cls, text: str) -> Self:
-        """Read a grid.
+        """Read a set-up from a text grid.
 
         Args:
             text: Six lines of cells such as `R8` or `SB`, as `to_text` writes them.
+
+        Returns:
+            The set-up.
         """
         return cls(grid.read(text))
 
@@ -91,6 +103,9 @@ class Setup:
         Args:
             view: What `env.view(agent)` returns.
             side: `"red"` or `"blue"`. By default the viewer's.
+
+        Returns:
+            That side's set-up.
         """
         if not isinstance(view, Mapping) or view.get("game") != "junqi":
             raise InputError(f"give what a Junqi environment's view() returns, not {brief(view)}")
@@ -107,10 +122,19 @@ class Setup:
         return cls(tuple(tuple(cells[first : first + width]) for first in starts))
 
     def to_text(self) -> str:
+        """Write the set-up as a text grid.
+
+        Returns:
+            The six lines that `from_text` reads.
+        """
         return grid.write(self.rows)
 
     def to_jql(self) -> list[tuple[bytes, str]]:
-        """Each sector's layout and arm. Only a set-up of whole, one-armed sectors has them."""
+        """Convert the set-up to QQ Junqi layouts. Each sector must be a whole army of one arm.
+
+        Returns:
+            Each sector's layout, as bytes, with its arm.
+        """
         layouts: list[tuple[bytes, str]] = []
         for first in range(0, len(self.rows[0]), SECTOR):
             sector = tuple(row[first : first + SECTOR] for row in self.rows)
@@ -119,11 +143,14 @@ class Setup:
         return layouts
 
     def save(self, path: str | os.PathLike[str]) -> list[str]:
-        """Write the set-up, and return the paths written.
+        """Write the set-up to a file.
 
         Args:
             path: A file for a grid. `NAME.jql` gives a file for each sector, as in
                 `NAME-1-rock.jql`.
+
+        Returns:
+            The paths that were written.
         """
         found = user_path(path)
         if found.suffix.lower() != ".jql":
@@ -143,7 +170,11 @@ class Setup:
         return [str(each) for each in contents]
 
     def pieces(self) -> Iterator[tuple[int, str, str]]:
-        """Each piece's post, as its owner numbers them, with its arm and kind."""
+        """Go through the pieces.
+
+        Returns:
+            An iterator over each piece's post, as its owner numbers them, with its arm and kind.
+        """
         cells = (cell for row in self.rows for cell in row)
         for post, cell in enumerate(cells, FRONT_ROW * len(self.rows[0])):
             if cell:

@@ -21,31 +21,37 @@ Result = TypeVar("Result")
 
 
 class InputError(ValueError):
-    """A value or file was refused, and nothing was changed."""
+    """A value or a file was refused, and nothing was changed. This is a kind of `ValueError`."""
 
 
 class IllegalActionError(InputError):
-    """The action is not legal now. The game is untouched."""
+    """The `InputError` for an action that is not legal now. The game is untouched."""
 
 
 class FaultError(Exception):
-    """The input was accepted, and the work could not be done. What was saved is whole."""
+    """Work was accepted and then failed. Whatever had been saved by then is whole."""
 
 
 class DivergenceError(FaultError):
-    """Training reached NaN or infinite numbers. The run keeps its last good checkpoint."""
+    """The `FaultError` for training that reached NaN or infinite numbers.
+
+    The run keeps its last good checkpoint.
+    """
 
 
 class FolderLockedError(FaultError):
-    """Another process is working in the folder, or writing the file."""
+    """The `FaultError` for a folder or a file that another process is working in."""
 
 
 class WorkerError(FaultError):
-    """Workers kept dying, or a Ray cluster could not be reached or could not run the job."""
+    """The `FaultError` for workers that kept dying, or a Ray cluster that could not be used."""
 
 
 class AgentError(FaultError):
-    """An agent failed in its turn: it raised, chose an illegal action, or its logits overflowed."""
+    """The `FaultError` for an agent that failed in its turn.
+
+    The agent raised an exception or chose an illegal action, or its network's logits overflowed.
+    """
 
 
 class IgnoredWarning(UserWarning):

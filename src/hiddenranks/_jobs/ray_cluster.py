@@ -49,6 +49,9 @@ def local_ray(cpus: int | None = None) -> Iterator[None]:
     Args:
         cpus: How many jobs it runs at once. By default, one for each core.
 
+    Returns:
+        A context manager, which shuts that Ray down on leaving.
+
     Example:
         with local_ray(2):
             tournament("republic", ["greedy", "heuristic"], ray=True)

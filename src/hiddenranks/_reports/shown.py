@@ -16,10 +16,14 @@ class Shown:
     TABLES: ClassVar[tuple[str, ...]] = ()  # fields that are lists of dicts
 
     def to_frame(self, table: str | None = None) -> "pd.DataFrame":
-        """The result as a pandas data frame.
+        """Convert the result to a table.
 
         Args:
-            table: One of its other tables, by the name of its field. By default the main one.
+            table: The name of one of the result's tables, if it has several. By default the main
+                one.
+
+        Returns:
+            A pandas data frame.
         """
         import pandas as pd
 
@@ -53,11 +57,14 @@ class Drawn(Shown):
         return vars(self)
 
     def figure(self, name: str | None = None) -> "Figure":
-        """A Matplotlib figure, one column wide, that can be read in grey.
+        """Draw the result for a paper, one column wide and readable in grey.
 
         Args:
             name: A tournament has `"ratings"` and `"pairs"`. A sweep or a run has `"curves"`, and
                 `"nash_conv"` if it logged that. By default the first.
+
+        Returns:
+            A Matplotlib figure.
         """
         from hiddenranks._reports.figures import plots
 

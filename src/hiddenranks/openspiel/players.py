@@ -19,14 +19,17 @@ from hiddenranks.openspiel.games import SpielGame, SpielState
 
 
 def as_agent(player: Any, seed: int = 0) -> Any:
-    """An OpenSpiel policy or bot as an agent. From a policy it has `policy` too.
+    """Turn an OpenSpiel policy or bot into an agent.
 
-    It is shown a state that was resampled for its seat, so it cannot read a secret.
+    The policy or bot is shown a state that was resampled for its seat, so it cannot read a secret.
 
     Args:
         player: A policy, which has `action_probabilities(state)`, or a bot, with `step(state)`.
             Or a list with a policy for each seat, or with a bot for each.
         seed: Decides the resampling, and the draws from a policy.
+
+    Returns:
+        The agent. If it comes from a policy, it also has a `policy` method.
 
     Example:
         evaluate("junqi", as_agent(solver.average_policy()), "nash", rules={"preset": "tiny"})
@@ -48,12 +51,15 @@ def as_agent(player: Any, seed: int = 0) -> Any:
 
 
 def as_policy(game: Any, agent: Any, seed: int = 0) -> Any:
-    """An agent as an OpenSpiel policy for every seat.
+    """Turn an agent into an OpenSpiel policy.
 
     Args:
-        game: From `pyspiel.load_game`.
+        game: A hiddenranks game from `pyspiel.load_game`.
         agent: Anything that `agents.load` takes, if it has a `policy`.
-        seed: As for `eval.exploitability`.
+        seed: Decides the draws of an agent that looks ahead, as for `eval.exploitability`.
+
+    Returns:
+        A policy for every seat.
     """
     if not isinstance(game, SpielGame):
         raise InputError(f"as_policy takes a hiddenranks game from load_game, not {brief(game)}")

@@ -33,15 +33,18 @@ def solve(
     iterations: int = 1000,
     progress: bool = True,
 ) -> Exploitability:
-    """Run CFR+, and store its average policy as an agent. Returns how exploitable that is.
+    """Solve a small game with CFR+, and store the average policy as an agent.
 
     Args:
         game: The game's name.
         out: A file, which `agents.load` then takes. It replaces only a tabular policy for the
             same rules.
         rules: Options of the rulebook, such as `{"preset": "tiny", "idle_result": "draw"}`.
-        iterations: Of CFR+.
+        iterations: The number of iterations of CFR+.
         progress: Show a progress bar on stderr.
+
+    Returns:
+        How exploitable the stored policy is.
     """
     made = make_game(game, rules)
     iterations = whole("iterations", iterations, 1, 10**7)

@@ -17,18 +17,20 @@ from hiddenranks.text.umpire import Ruling, Umpire
 
 
 class TextAECEnv(AECEnv):  # type: ignore[misc]
-    """`TextEnv` for self-play. After a bad reply, the same agent is to act again.
+    """A PettingZoo environment of prompts and replies, in which the model plays every seat.
+
+    It is `TextEnv` for self-play. After a bad reply, the same agent is to act again.
 
     Args:
         game: The game's name.
-        language: As for `TextEnv`, and so are the rest.
-        style: `"chat"` or `"standalone"`.
+        language: The language of the prompts: `"en"` or `"zh"`.
+        style: `"chat"` or `"standalone"`, as for `TextEnv`.
         template: Your own layout of a prompt.
         history: The fewest events that a prompt tells.
-        bad_reply_cost: It is taken from a seat's reward for each bad reply.
+        bad_reply_cost: What each bad reply takes from its seat's reward.
         retries: How many times one decision is asked for again.
-        fallback: Who decides after that. With None, the seat forfeits the game.
-        coach: It scores every move.
+        fallback: The agent that decides after that. With None, the seat forfeits the game.
+        coach: A `Coach`, or the network or search to make one of. It scores every move.
         coach_weight: A move's regret, times this, is taken from its seat's reward.
         allow_imports: Let weights files import the classes that they name.
         **rules: The rulebook's options.
@@ -143,25 +145,36 @@ class TextAECEnv(AECEnv):  # type: ignore[misc]
         self._accumulate_rewards()
 
     def observe(self, agent: str) -> str:
-        """A seat's prompt. It lists no moves unless that seat is to act.
+        """Write a seat's prompt.
 
         Args:
-            agent: As in `"player_0"`.
+            agent: A seat's name, such as `"player_0"`.
+
+        Returns:
+            The prompt, which lists no moves unless that seat is to act.
         """
         self._env.seat_of(agent)
         self._env.require_start()
         return self._umpire.prompt(self._env, agent, self._last[agent])
 
     def view(self, agent: str) -> View:
-        """What a seat knows, as plain JSON data.
+        """Describe what a seat knows.
 
         Args:
-            agent: As in `"player_0"`, or `"referee"` for what all seats know together.
+            agent: A seat's name, such as `"player_0"`, or `"referee"` for what all seats know
+                together.
+
+        Returns:
+            The position from that seat, as plain JSON data.
         """
         return self._env.view(agent)
 
     def clone(self) -> "TextAECEnv":
-        """The same game, to be played on separately. It is quicker than `copy.deepcopy`."""
+        """Copy the game exactly. This is quicker than `copy.deepcopy`.
+
+        Returns:
+            An environment to play on separately.
+        """
         ready = {id(self._umpire): self._umpire, id(self._env): self._env.clone()}
         return copy.deepcopy(self, ready)
 

@@ -48,26 +48,29 @@ def write_positions(
     progress: bool = True,
     allow_imports: bool = False,
 ) -> dict[str, int]:
-    """Play games, and write positions from them to `train` and `test` files. Returns their sizes.
+    """Play games, and write positions from them to the `train` and `test` files of a data set.
 
     Args:
         game: The game's name.
         out: A new or empty folder. After an interruption, give it again to carry on.
-        games: How many to play.
+        games: The number of games to play.
         per_game: The most positions from one game. They are drawn from all of its seats' choices.
         players: An agent, a list of them or a mapping to weights. Each seat draws one for a game.
         coach: A `Coach`, or the network or search to make one of.
         test_share: The chance that a deal goes to `test`, with all of its positions.
         format: `"parquet"` or `"jsonl"`.
-        language: Of the prompts: `"en"` or `"zh"`.
+        language: The language of the prompts: `"en"` or `"zh"`.
         style: `"chat"` or `"standalone"`, as for `Prompter`.
         template: Your own layout of a prompt.
         history: The fewest events that a prompt tells.
         rules: Options of the rulebook.
         seed: Decides the deals, the players' draws and the coach's worlds.
-        workers: Processes to work in. They do not change the result.
+        workers: The number of processes to work in, which never changes a result.
         progress: Show a progress bar on stderr.
         allow_imports: Let weights files import the classes that they name.
+
+    Returns:
+        The number of positions in `"train"` and in `"test"`.
 
     Example:
         write_positions("republic", "data/republic", games=100)

@@ -48,20 +48,29 @@ SCHEMA = pa.schema(
 
 
 class Grade(NamedTuple):
-    """Of one reply to a position."""
+    """What `grade` returns: the mark of one reply to a position.
 
-    move: str | None  # None for a bad reply
-    regret: float | None  # how far the move is behind the coach's best
-    error: str | None  # what was wrong with a bad reply
+    Attributes:
+        move: The move that the reply names, or None for a bad reply.
+        regret: How far that move is behind the coach's best, or None for a bad reply.
+        error: What was wrong with a bad reply, or None for a good one.
+    """
+
+    move: str | None
+    regret: float | None
+    error: str | None
 
 
 def grade(row: Mapping[str, Any], reply: str) -> Grade:
-    """Read a reply to a position of a data set, as the environments would, and look up its regret.
+    """Mark a reply to a position of a data set, reading it as the environments would.
 
     Args:
-        row: From `write_positions`. It needs `game`, `rules`, `language`, `deal`, `actions`,
-            `legal`, `values` and `format`.
+        row: A row that `write_positions` wrote. It needs `game`, `rules`, `language`, `deal`,
+            `actions`, `legal`, `values` and `format`.
         reply: The model's whole reply.
+
+    Returns:
+        The move and its regret, or what was wrong with the reply.
     """
     if not isinstance(reply, str):
         raise InputError(f"a reply is text, not {brief(reply)}")

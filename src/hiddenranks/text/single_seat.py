@@ -21,19 +21,21 @@ from hiddenranks.text.umpire import Info, Ruling, Umpire
 
 
 class TextEnv(Seeded, gymnasium.Env[str, str]):
-    """Observations are prompts, and actions are replies. A forced decision is not asked for.
+    """A Gymnasium environment whose observations are prompts, and whose actions are replies.
+
+    The learner plays one seat among opponents. A forced decision is played without asking.
 
     Args:
         game: The game's name.
         opponent: An agent, a list of them or a mapping to weights, in any form that `agents.load`
             takes. Each other seat draws one for a whole game.
-        seat: The learner's. By default it rotates from game to game.
-        language: Of the prompts: `"en"` or `"zh"`.
+        seat: The learner's seat. By default it rotates from game to game.
+        language: The language of the prompts: `"en"` or `"zh"`.
         style: `"chat"` puts the rules in `info["system"]`, and `"standalone"` in each prompt.
         template: Your own layout of a prompt, as for `Prompter`.
         history: A prompt tells what has happened since the seat's last turn, and earlier events up
             to this many in all.
-        bad_reply_cost: It is taken from the reward for each bad reply.
+        bad_reply_cost: What each bad reply takes from the reward.
         retries: How many times one decision is asked for again after a bad reply.
         fallback: The built-in agent or network that decides after that. With None, the seat
             forfeits the game.
@@ -98,6 +100,9 @@ class TextEnv(Seeded, gymnasium.Env[str, str]):
         Args:
             seed: Decides the deals, the learner's seat and the opponents' draws from here on.
             options: A fixed start: `deck` in Republic, and `position` or `setups` in Junqi.
+
+        Returns:
+            The first prompt, and an info dict as `step` gives it.
         """
         if seed is not None:  # They must not remember this deal from the last time.
             for player in self._seating.lineup.players:
@@ -112,6 +117,12 @@ class TextEnv(Seeded, gymnasium.Env[str, str]):
 
         Args:
             action: The model's whole reply, reasoning included.
+
+        Returns:
+            The next prompt, the reward, termination, truncation and info. The info holds the
+            `system` message, the `legal` moves, the learner's `seat`, the move that was `played`
+            and any `error` in the reply. With a coach it also holds the `best` move and the
+            `regret`.
         """
         self._seating.require_games()
         self._last = ruling = self._umpire.rule_on(self._env, action, self._last)
@@ -139,11 +150,19 @@ class TextEnv(Seeded, gymnasium.Env[str, str]):
         return self._umpire.prompt(*asked), self._umpire.info(*asked)
 
     def view(self) -> View:
-        """What the learner knows, as plain JSON data."""
+        """Describe what the learner knows.
+
+        Returns:
+            The position from the learner's seat, as plain JSON data.
+        """
         return self._seating.view(0)
 
     def clone(self) -> "TextEnv":
-        """The same game, to be played on separately. It is quicker than `copy.deepcopy`."""
+        """Copy the game exactly. This is quicker than `copy.deepcopy`.
+
+        Returns:
+            An environment to play on separately.
+        """
         players = self._seating.lineup.players
         stateless = [each.agent for each in players if each.traits.stateless]
         accounts = self._env.log.accounts  # They are never changed.

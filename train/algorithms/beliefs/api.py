@@ -31,12 +31,19 @@ from hiddenranks.train.runs.workers import join_torchrun
 
 @dataclasses.dataclass(frozen=True)
 class BeliefsResult(Shown):
-    """What `learn_beliefs` returns. Losses are in nats for each hidden item, on held-out games."""
+    """What `learn_beliefs` returns: where the beliefs are, and how well they predict.
 
-    path: Path  # the file, for `agents.Beliefs`
+    Attributes:
+        path: The file, which `agents.Beliefs` takes.
+        log_loss: Their loss on held-out games, in nats for each hidden card or piece.
+        counting_log_loss: The loss of counting alone on the same games, for comparison.
+        folder: The run's folder.
+    """
+
+    path: Path
     log_loss: float
     counting_log_loss: float
-    folder: Path  # the run's
+    folder: Path
 
 
 def learn_beliefs(
@@ -60,7 +67,7 @@ def learn_beliefs(
         agent: Anything that `agents.load` takes. It plays every seat. From a population, a list
             or a mapping to weights, one is drawn for each seat.
         out: A new file, which gets a copy of the run's result.
-        games: How many to learn from. An eighth as many more are held out.
+        games: The number of games to learn from. An eighth as many more are held out.
         seed: Decides all randomness.
         rules: Options of the rulebook. By default, a mix of table sizes or presets.
         progress: Show a progress bar on stderr.
@@ -68,6 +75,9 @@ def learn_beliefs(
         folder: A new or empty folder for the run. By default, one under `runs/`.
         settings: Changes to the recipe, as in `{"algorithm.options.epochs": 2}`.
         workers: Processes that share the games and the updates. By default, 1.
+
+    Returns:
+        The file of the beliefs, with their loss on the held-out games.
     """
     join_torchrun()
     name = game_name(game)

@@ -25,16 +25,30 @@ from hiddenranks.train.runs.workers import join_torchrun
 
 @dataclasses.dataclass(frozen=True)
 class ImitationResult(Shown):
-    """What `imitate` returns. `agents.load(folder)` gives the agent."""
+    """What `imitate` returns: where the clone is, and how well it agrees with its source.
+
+    Attributes:
+        folder: The run's folder. `agents.load(folder)` gives the agent.
+        steps: The number of decisions that it has trained on.
+        seconds: The time spent in training.
+        agreement: The share of held-out decisions in which its top action is the source's.
+        chance: The agreement that a uniform guess would get.
+        held_out: The number of held-out decisions, each of which had a choice.
+    """
 
     folder: Path
     steps: int
     seconds: float
-    agreement: float  # the share of held-out decisions in which its top action is the source's
-    chance: float  # what a uniform guess would get
-    held_out: int  # decisions, each with a choice
+    agreement: float
+    chance: float
+    held_out: int
 
     def as_dict(self) -> dict[str, Any]:
+        """Convert the result to plain data.
+
+        Returns:
+            A dict of every attribute, with the folder as a string.
+        """
         return dataclasses.asdict(self) | {"folder": str(self.folder)}
 
 
@@ -74,6 +88,9 @@ def imitate(
         progress: Show a progress bar on stderr.
         allow_imports: Let a recipe's file, and weights files, import the classes that they name.
         workers: Processes that share the games and the updates. By default the recipe's, or 1.
+
+    Returns:
+        The run's folder, with how well the network agrees with the source.
 
     Example:
         clone = imitate("junqi", "pretrained", network="relational", minutes=5)

@@ -80,30 +80,32 @@ class UntilUpdate(Generic[Value]):
 
 
 class TrainingBatch(abc.ABC):
-    """Some of a rollout's decisions, n of them. Nothing is worked out until it is read.
+    """Some of a rollout's decisions, n of them, as `PPO.loss` is given them.
 
-    You may assign to `advantages` and `returns`, and the stock loss then learns from yours.
+    Nothing is worked out until it is read. You may assign to `advantages` and `returns`, and the
+    stock loss then learns from yours.
 
     Attributes:
-        observation: The dict that the network reads, each entry (n, ...).
-        legal: (n, actions), bool.
-        actions: (n,): as the game numbers them.
-        log_probs: (n,): of those actions, when they were played.
+        observation: The dict that the network reads, in which each entry has the shape (n, ...).
+        legal: (n, actions): the action mask, as booleans.
+        actions: (n,): the actions that were played, as the game numbers them.
+        log_probs: (n,): the log-probabilities of those actions, when they were played.
         phases: (n,): the kind of each decision, as its place in the game's `phase_names`.
-        old_values: (n,): the values then, from the central critic if there is one.
-        advantages: (n,): normalised over the minibatch, unless `normalize_advantage` is off.
-        returns: (n,): what the values learn.
-        weights: (n,): 0 for a decision that `ppo.advantage_filter` leaves out. Their mean over
-            the minibatch is 1.
-        logits: (n, actions): the network's now, with gradients. An illegal action's is -1e9.
-        values: (n,): likewise.
+        old_values: (n,): the values at that time, from the central critic if there is one.
+        advantages: (n,): the advantages, which are normalised over the minibatch unless
+            `normalize_advantage` is off.
+        returns: (n,): the targets that the values learn.
+        weights: (n,): 0 for a decision that `ppo.advantage_filter` leaves out. Their mean over the
+            minibatch is 1.
+        logits: (n, actions): the network's logits now, with gradients. An illegal action's is -1e9.
+        values: (n,): the network's values now, with gradients.
         extras: The dict of tensors that the network returns last, or an empty one.
-        state: (n, ...): `state()` of each game, if the algorithm has `needs_secrets`.
-        secrets: (n, items): likewise, the true class of each card or post in the order of
-            `Beliefs`, and -1 where nothing is hidden.
+        state: (n, ...): the `state()` of each game, if the algorithm has `needs_secrets`.
+        secrets: (n, items): with `needs_secrets`, the true class of each card or post in the order
+            of `Beliefs`, and -1 where nothing is hidden.
         parts: Batches that together are this one. Each is on one board, and small enough for the
             processor's cache.
-        share: The fraction of its minibatch that it is.
+        share: The fraction of its minibatch that this batch is.
     """
 
     advantages: Tensor
@@ -178,12 +180,16 @@ class TrainingBatch(abc.ABC):
         return self.learning.secrets
 
     def logits_of(self, network: nn.Module, *, gradients: bool = False) -> Tensor:
-        """(n, actions): another network's masked logits in these decisions.
+        """Run another network, such as a teacher or a frozen copy, on these decisions.
 
         Args:
-            network: It reads the same observation, and has the same size of memory, as a copy of
-                the learner's network does.
-            gradients: Whether that network learns from them. A teacher or a frozen copy does not.
+            network: A network that reads the same observation, and has the same size of memory, as
+                a copy of the learner's network does.
+            gradients: Whether that network learns from the logits. A teacher or a frozen copy does
+                not.
+
+        Returns:
+            Its masked logits, of shape (n, actions).
         """
         with torch.set_grad_enabled(gradients):
             return self._logits_of(network)

@@ -51,7 +51,7 @@ class Run:
 
 
 class PPO(MaskablePPO):
-    """The learner of a training run: `MaskablePPO`, over every seat that it plays.
+    """The learner of a training run, which is SB3's `MaskablePPO` over every seat that it plays.
 
     For a learning rule of your own, override `loss` or `train`, and give the class to `train` as
     `algorithm=`. The run builds it, with `algorithm.options` as keywords, once in each worker.
@@ -59,7 +59,7 @@ class PPO(MaskablePPO):
     Args:
         run: What the run supplies. Pass `*args` and `**kwargs` on to `super().__init__`.
         others: SB3's own arguments, which are refused.
-        options: Any that no subclass has taken, which are refused.
+        options: Any keywords that no subclass has taken, which are refused.
 
     Attributes:
         needs_secrets: Set this on the class to get `batch.state` and `batch.secrets`.
@@ -199,7 +199,11 @@ class PPO(MaskablePPO):
         return values
 
     def minibatches(self) -> Iterator[TrainingBatch]:
-        """The last rollout's, for every epoch. Each worker gets its own share of each."""
+        """Cut the last rollout into minibatches, once for every epoch.
+
+        Returns:
+            An iterator over the minibatches. Each worker gets its own share of each.
+        """
         assert self.batch_size is not None
         self.rollout_buffer.follow_rewards()
         cutting = Cutting(self.batch_size, self.n_epochs, self.normalize_advantage)
@@ -218,14 +222,15 @@ class PPO(MaskablePPO):
             optimizers.step(self.max_grad_norm)
 
     def loss(self, batch: TrainingBatch) -> dict[str, Tensor]:
-        """Named scalar terms, whose sum is minimised.
-
-        They are PPO's clipped `policy` loss, the `value` loss and the `entropy` bonus. A recipe may
-        add `phase_entropy`, `reference` for `ppo.kl`, `critic`, and `waiting` for the values of
-        waiting seats.
+        """Compute the loss of some decisions. Override this to add, change or drop a term.
 
         Args:
             batch: A minibatch, or one of its parts. Take means over it, and not sums.
+
+        Returns:
+            Named scalar terms, whose sum is minimised. They are PPO's clipped `policy` loss, the
+            `value` loss and the `entropy` bonus. A recipe may add `phase_entropy`, `reference` for
+            `ppo.kl`, `critic`, and `waiting` for the values of waiting seats.
         """
         objective = Objective(
             clip=self._now(self.clip_range),
@@ -251,7 +256,9 @@ class PPO(MaskablePPO):
         return float(schedule(self._current_progress_remaining) if callable(schedule) else schedule)
 
     def descend(self, terms: Mapping[str, Tensor]) -> None:
-        """For a `train` of your own: one clipped step down the sum of some terms, which are logged.
+        """Take one clipped step down the sum of some terms, and log them.
+
+        Call this from a `train` of your own.
 
         Args:
             terms: Named scalar tensors, as `loss` returns them.
@@ -270,14 +277,20 @@ class PPO(MaskablePPO):
             self._run.terms.add(logged, share)
 
     def average_gradients(self) -> None:
-        """The network's, over the workers. Only an update that uses no optimiser needs this."""
+        """Average the network's gradients over the workers.
+
+        Only an update that uses no optimiser needs to call this.
+        """
         average_gradients(self._run.group, list(self.network.parameters()))
 
     def mean_over_workers(self, number: float | Tensor) -> float:
-        """The same in every worker, each of which must call it, so that all can decide alike.
+        """Average a number over the workers, so that all can decide alike. Each must call this.
 
         Args:
-            number: This worker's own, such as a KL divergence at which to stop early.
+            number: This worker's own figure, such as a KL divergence at which to stop early.
+
+        Returns:
+            The mean, which is the same in every worker.
         """
         mine = float(number.detach() if isinstance(number, Tensor) else number)
         return in_step(
