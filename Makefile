@@ -12,21 +12,22 @@ PYTEST := $(BIN)/python -m pytest -q -n $(TEST_WORKERS) --dist loadgroup --no-lo
 # `make quick` runs these, less any test or file that has one of the slow words in its name:
 # those start other processes, draw whole games, train, or gather statistics over many games.
 QUICK := tests/envs tests/agents tests/eval/stats tests/test_golden.py tests/test_layout.py
-QUICK += tests/eval/test_fresh_instances.py
+QUICK += tests/eval/test_fresh_instances.py tests/test_manual.py
 QUICK += tests/train/runs/test_runs.py::test_ppo_learns_and_sees_losses
 SLOW_WORDS := test_kernels or workers or ctrl_c or no_two_processes or render_test or teachers
 SLOW_WORDS += or keeps_its_own_copy or beats or improves or plays_legally_under or seldom_wrong
 
-define DEMO
-$(BIN)/hiddenranks train $(1)-fast --minutes 2 --workers 2 --out runs/$(1)-demo-$(NOW)
-$(BIN)/hiddenranks eval $(1) runs/$(1)-demo-$(NOW) pretrained
-endef
+DEMO := runs/demo-$(NOW)
+BENCHMARK := $(BIN)/python -m benchmarks
 
-.PHONY: demo test quick bytecode test-firefox test-interop test-machines test-gpu soak lint format bench
+.PHONY: demo test quick bytecode test-firefox test-interop test-machines test-gpu test-release
+.PHONY: soak lint format docs bench results publish dist
 
 demo: $(VENV)/.core
-	$(call DEMO,republic)
-	$(call DEMO,junqi)
+	$(BIN)/hiddenranks train republic-fast --minutes 2 --workers 2 --out $(DEMO)/republic
+	$(BIN)/hiddenranks train junqi-fast --minutes 2 --workers 2 --out $(DEMO)/junqi
+	$(BIN)/hiddenranks benchmark republic-v1 $(DEMO)/republic pretrained --quick --out $(DEMO)/republic-v1
+	$(BIN)/hiddenranks benchmark junqi-v1 $(DEMO)/junqi pretrained --quick --out $(DEMO)/junqi-v1
 
 test: bytecode
 	$(PYTEST)
@@ -61,10 +62,14 @@ test-machines: $(VENV)/.dev
 DEVICE ?= cuda
 test-gpu: $(VENV)/.dev
 	DEVICE=$(DEVICE) $(BIN)/python -m pytest -q tests/train/on_device.py
-	$(BIN)/python -m benchmarks.devices $(DEVICE)
+	$(BENCHMARK).devices $(DEVICE)
+
+# Apart, since it makes three environments of its own.
+test-release: dist
+	$(BIN)/python -m pytest -q tests/release/test_installs.py
 
 soak: $(VENV)/.dev
-	$(BIN)/python -m benchmarks.soak
+	$(BENCHMARK).soak
 	FUZZ_EXAMPLES=2000 $(BIN)/python -m pytest -q tests/test_fuzz.py
 
 lint: $(VENV)/.dev
@@ -76,16 +81,45 @@ format: $(VENV)/.dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-bench: $(VENV)/.bench
-	$(BIN)/python -m benchmarks
-	$(BIN)/python -m benchmarks.batched_peers
-	$(BIN)/python -m benchmarks.tournaments
-	$(BIN)/python -m benchmarks.table
-	$(BIN)/python -m benchmarks.search
-	$(BIN)/python -m benchmarks.networks
-	$(BIN)/python -m benchmarks.workers
-	$(BIN)/python -m benchmarks.algorithms
-	$(BIN)/python -m benchmarks.text speed
+# The variable turns off a notice of the theme's about a MkDocs that we do not install.
+docs: $(VENV)/.docs
+	$(BIN)/python -m manual
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+
+# The tables of docs/performance.md. Leave the machine alone meanwhile.
+bench: $(VENV)/.bench $(VENV)/.web
+	$(BENCHMARK)
+	$(BENCHMARK).batched_peers
+	$(BENCHMARK).networks
+	$(BENCHMARK).algorithms
+	$(BENCHMARK).workers
+	$(BENCHMARK).search
+	$(BENCHMARK).page
+	$(BENCHMARK).text speed
+	$(BENCHMARK).tournaments
+	$(BENCHMARK).export
+	$(BENCHMARK).small_games small
+
+# Those of docs/results.md and docs/validation.md, but for the soak and the prompts' tokens.
+results: $(VENV)/.dev
+	$(BENCHMARK).baselines
+	$(BENCHMARK).recipes
+	$(BENCHMARK).shipped
+	$(BENCHMARK).lookahead
+	$(BENCHMARK).exploiters
+	for part in agents study exploiters bridge; do $(BENCHMARK).small_games $$part || exit; done
+	$(BENCHMARK).balance
+	$(BENCHMARK).text coach
+	$(BENCHMARK).calibration
+	$(BENCHMARK).aivat
+	$(BENCHMARK).judge
+	$(BENCHMARK).accidents
+
+publish: $(VENV)/.core
+	$(BENCHMARK).publish
+
+dist: $(VENV)/.dev
+	$(BIN)/python -m build
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "hiddenranks needs Python 3.11 or newer: try make PYTHON=python3.11")'

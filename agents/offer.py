@@ -66,3 +66,4 @@ class GameAgents(NamedTuple):
     solutions: tuple[Path, ...] = ()  # the tables of `nash`
     # By the name that weights give. Each returns None under rules that need no help.
     aids: Mapping[str, Callable[[Game], Aid | None]] = {}
+    usual_aid: str | None = None  # that of a new scorer which never trains under its rule

@@ -1,1 +1,1 @@
-"""Our speed beside our peers', measured in one run. Use `make bench`."""
+"""All that the manual reports: speed, strength, and checks of the measuring tools."""

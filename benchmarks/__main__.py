@@ -1,35 +1,20 @@
-"""Measure us and the peers in one run. Prints tables and targets, and writes JSON and a chart."""
+"""Measure us and the peers in one run. It prints tables and targets, and draws a chart."""
 
 import argparse
 import importlib.metadata
-import json
-import os
-import platform
 import sys
-from pathlib import Path
 from typing import Any
 
 import torch
 
-from benchmarks import environments, peers, report, startup, training
+from benchmarks import environments, peers, speed_tables, startup, training
+from benchmarks.results import keep_figure, report
 
-_PACKAGES = ("hiddenranks", "numba", "numpy", "torch", "sb3-contrib", "pettingzoo", "open-spiel")
+_PACKAGES = ("numba", "torch", "sb3-contrib", "pettingzoo", "open-spiel")
 _BATCH_TARGETS = {"republic": (50, 100), "junqi": (25, 60)}
 
 
-def _machine() -> dict[str, Any]:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
-    return {
-        "processor": names[0] if names else platform.processor(),
-        "cores": os.cpu_count(),
-        "python": platform.python_version(),
-        **{name: importlib.metadata.version(name) for name in _PACKAGES},
-    }
-
-
-def measure(seconds: float) -> report.Results:
+def measure(seconds: float) -> speed_tables.Results:
     games, ratios = list(environments.GAMES), []
 
     def add(measure: str, beside: str, target: float, aim: float, row: dict[str, Any]) -> None:
@@ -77,8 +62,6 @@ def measure(seconds: float) -> report.Results:
 
     print("measuring encoders, growth and start-up", file=sys.stderr)
     return {
-        "format": 1,
-        "machine": _machine(),
         "ratios": ratios,
         "training": trained,
         "variants": {name: environments.variant(name, seconds) for name in environments.VARIANTS},
@@ -94,25 +77,16 @@ def measure(seconds: float) -> report.Results:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--seconds", type=float, default=4, help="scales every measurement")
-    parser.add_argument("--out", type=Path, default=Path("build/benchmarks"), help="a folder")
-    parser.add_argument("--json", action="store_true", help="print JSON in place of the tables")
     options = parser.parse_args()
     if not 0.1 <= options.seconds <= 60:
         parser.error("--seconds must be from 0.1 to 60")
-    options.out.mkdir(parents=True, exist_ok=True)
 
     results = measure(options.seconds)
-    text = json.dumps(results, indent=2)
-    (options.out / "results.json").write_text(text + "\n")
-    report.draw(results, options.out / "performance.png")
-    if not options.json:
-        text = "\n\n".join(
-            f"## {title}\n\n{table}" for title, table in report.tables(results).items()
-        )
-        text += "\n\n" + ", ".join(f"{name} {value}" for name, value in results["machine"].items())
-        text += f"\n\nTargets:\n{report.targets(results)}"
-    print(text)
-    print(f"JSON and a chart are in {options.out}", file=sys.stderr)
+    versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in _PACKAGES)
+    for name, table in speed_tables.tables(results).items():
+        report(name, table.header, table.rows, using=versions if name == "peers" else "")
+    keep_figure("performance", speed_tables.chart(results))
+    print(f"\nTargets:\n{speed_tables.targets(results)}")
 
 
 if __name__ == "__main__":

@@ -1,14 +1,13 @@
 """`GAME-fast` with one thing changed, for equal time, scored against `pretrained`.
 
-Run it as `python -m benchmarks.ablations junqi --out FOLDER`. It resumes, like any sweep.
+Run it as `python -m benchmarks.ablations junqi`. It resumes, like any sweep.
 """
 
-import argparse
 import statistics
 import tomllib
-from pathlib import Path
 from typing import Any
 
+from benchmarks.results import parser_for, work_folder
 from hiddenranks._common.configs import CONFIGS
 from hiddenranks.train import sweep
 
@@ -37,9 +36,8 @@ def _cases(ppo: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.ablations", description=__doc__)
+    parser = parser_for("ablations", __doc__)
     parser.add_argument("game", choices=_GAMES)
-    parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--workers", type=int, default=1, help="runs at once")
     options = parser.parse_args()
     recipe = tomllib.loads((CONFIGS / f"{options.game}-fast.toml").read_text("utf-8"))
@@ -57,8 +55,9 @@ def main() -> None:
         },
         "cases": [{"name": name} | case for name, case in _cases(recipe["ppo"]).items()],
     }
+    out = work_folder("ablations") / options.game
     for seeds in (1, 2, 3):  # In turn, so that a slow spell of the machine's hits no one case.
-        result = sweep(config | {"seeds": seeds}, workers=options.workers, out=options.out)
+        result = sweep(config | {"seeds": seeds}, workers=options.workers, out=out)
     print("| case | steps | scores | mean |\n|---|---|---|---|")
     for case in result.cases:
         steps = statistics.mean(run["steps"] for run in case["runs"])

@@ -1,6 +1,5 @@
 """Kill training, a tournament and a sweep at random moments, and compare with undisturbed ones."""
 
-import argparse
 import contextlib
 import json
 import random
@@ -8,10 +7,15 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.results import Row, parser_for, report
+
 _SWEEP = 'game = "republic"\nsteps = {size}\nseeds = 2\ngrid.ppo.entropy = [0.01, 0.1]\n'
+# The command, its steps or games, and the most seconds before a kill.
+_CASES = ("train", 4_000_000, 22), ("tournament", 400_000, 8), ("sweep", 1_000_000, 14)
 
 
 class Outcome(NamedTuple):
@@ -74,19 +78,17 @@ def disturb(kind: str, size: int, kills: int, longest: float, seed: int = 0) -> 
         return Outcome(killed, most_lost, same and _results(out) == _results(calm))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.accidents", description=__doc__)
-    parser.add_argument("--kills", type=int, default=15, help="of each command")
-    kills = parser.parse_args().kills
-    print("| command | kills | most seconds lost | same results |\n|---|---|---|---|")
-    for kind, size, longest in [
-        ("train", 10**6, 22),
-        ("tournament", 10**5, 8),
-        ("sweep", 200_000, 14),
-    ]:
+def _rows(kills: int) -> Iterator[Row]:
+    for kind, size, longest in _CASES:
         found = disturb(kind, size, kills, longest)
-        same = "yes" if found.same else "NO"
-        print(f"| `{kind}` | {found.kills} | {found.most_lost:.0f} | {same} |", flush=True)
+        yield [f"`{kind}`", found.kills, f"{found.most_lost:.0f}", "yes" if found.same else "NO"]
+
+
+def main() -> None:
+    parser = parser_for("accidents", __doc__)
+    parser.add_argument("--kills", type=int, default=15, help="of each command")
+    header = ["command", "kills", "most seconds lost", "same results"]
+    report("accidents", header, _rows(parser.parse_args().kills))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,12 @@
 """AIVAT: is it unbiased where the exact score is known, and how many games is it worth?"""
 
-import argparse
-import time
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from benchmarks.matches import WORKERS
+from benchmarks.results import Row, parser_for, report, rules_in_words
 from hiddenranks import agents
 from hiddenranks._common.arrays import Array
 from hiddenranks.agents.spec import parse
@@ -96,34 +97,39 @@ def corrected_score(
     return float((scores - luck).mean()), float((scores - luck).std() / len(luck) ** 0.5)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.aivat", description=__doc__)
-    parser.add_argument("--tiny-games", type=int, default=48_000)
-    games = parser.parse_args().tiny_games
-    print("| tiny game | exact | judged by `expert` | by nonsense |\n|---|---|---|---|")
+def _biases(games: int) -> Iterator[Row]:
     for game in ("republic", "junqi"):
         judges = "expert", Crank()
         found = [corrected_score(game, "random", "pretrained", each, games) for each in judges]
-        cells = " | ".join(f"{mean:.2%} ± {196 * error:.2f}" for mean, error in found)
-        print(f"| {game} | {exact_score(game, 'random', 'pretrained'):.2%} | {cells} |", flush=True)
+        cells = [f"{mean:.2%} ± {196 * error:.2f}" for mean, error in found]
+        yield [
+            game.title(),
+            f"{games:,}",
+            f"{exact_score(game, 'random', 'pretrained'):.2%}",
+            *cells,
+        ]
 
-    print("\n| match | games | plain score | with AIVAT | gain | seconds a game |")
-    print("|---" * 6 + "|")
-    for game, rules, agent, rival, count in _MATCHES:
-        evaluate(game, agent, rival, 2, rules=rules, aivat="expert")
-        started = time.process_time()
-        result = evaluate(game, agent, rival, count, rules=rules, aivat="expert")
-        seconds = (time.process_time() - started) / count
+
+def _gains() -> Iterator[Row]:
+    for game, rules, agent, rival, games in _MATCHES:
+        result = evaluate(game, agent, rival, games, rules=rules, aivat="expert", workers=WORKERS)
         assert result.aivat is not None
-        row = [
-            f"{rules.get('preset', game)}: {agent} against {rival}",
-            f"{count:,}",
+        yield [
+            f"{game.title()}: `{agent}` against `{rival}`",
+            rules_in_words(rules),
+            f"{games:,}",
             f"{result.aivat['plain_score']:.1%}",
             f"{result.score:.1%} ± {50 * (result.high - result.low):.1f}",
             f"{result.aivat['gain']:.1f}",
-            f"{seconds:.3f}",
         ]
-        print(f"| {' | '.join(row)} |", flush=True)
+
+
+def main() -> None:
+    parser = parser_for("aivat", __doc__)
+    parser.add_argument("--tiny-games", type=int, default=48_000)
+    header = ["tiny game", "games", "exact score", "judged by `expert`", "judged by nonsense"]
+    report("aivat-bias", header, _biases(parser.parse_args().tiny_games))
+    report("aivat-gain", ["match", "rules", "games", "plain score", "with AIVAT", "gain"], _gains())
 
 
 if __name__ == "__main__":

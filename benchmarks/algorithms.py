@@ -3,13 +3,14 @@
 Every rate is that of a whole run's loop on one core. The sides of a ratio take turns.
 """
 
-import argparse
+from collections.abc import Iterator
 from functools import partial
 
 from torch import Tensor
 from torch.nn.functional import smooth_l1_loss
 
 from benchmarks.checkouts import measuring, ratios
+from benchmarks.results import Row, parser_for, report
 from hiddenranks.train import PPO, TrainingBatch
 
 # Each run is of so many steps: a second or two.
@@ -41,22 +42,23 @@ class OnLogits(PPO):
 RULES = {
     "a term on the values": "benchmarks.algorithms:OnValues",
     "a term on the logits": "benchmarks.algorithms:OnLogits",
-    "mmd": "mmd",
+    "`mmd`": "mmd",
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=7)
-    options = parser.parse_args()
-
+def _rows(rounds: int) -> Iterator[Row]:
     with measuring(None) as ours:
-        print(f"| game | network | {' | '.join(RULES)} |\n|---|---|---|---|---|")
         for (game, network), steps in NETWORKS.items():
             run = partial(ours, "training", recipe=game, network=network, steps=steps)
             sides = [partial(run, algorithm=each) for each in ("ppo", *RULES.values())]
-            shares = " | ".join(f"{each:.0%}" for each in ratios(sides, options.rounds))
-            print(f"| {game} | {network} | {shares} |", flush=True)
+            shares = [f"{each:.0%}" for each in ratios(sides, rounds)]
+            yield [game.title(), f"`{network}`", *shares]
+
+
+def main() -> None:
+    parser = parser_for("algorithms", __doc__)
+    parser.add_argument("--rounds", type=int, default=7)
+    report("learning-rules", ["game", "network", *RULES], _rows(parser.parse_args().rounds))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 All play 256 games at random on one core, and build an observation and a mask for each decision.
 """
 
-import argparse
+import importlib.metadata
 import os
 import sys
 from collections.abc import Callable
@@ -17,6 +17,7 @@ import pgx
 from pgx.experimental import act_randomly, auto_reset
 
 from benchmarks.environments import GAMES, batch_work, observation_bytes
+from benchmarks.results import Row, parser_for, report
 from benchmarks.timing import Work, rates
 from hiddenranks._common.arrays import Array
 
@@ -104,12 +105,12 @@ _NEAREST: list[tuple[str, str, Callable[[str], Peer], str]] = [
 ]
 
 
-def _row(game: str, name: str, peer: Peer, seconds: float) -> str:
+def _row(game: str, name: str, peer: Peer, seconds: float) -> Row:
     by_route = rates(peer.routes, seconds / 2, rounds=3)
     fastest = max(by_route, key=lambda route: by_route[route])
     games = GAMES[game].batch(_BATCH, 0)
     found = rates({"ours": batch_work(games), "theirs": peer.routes[fastest]}, seconds)
-    cells = [
+    return [
         game.title(),
         f"{found['ours'] / 1e6:.2f}M",
         name,
@@ -118,11 +119,10 @@ def _row(game: str, name: str, peer: Peer, seconds: float) -> str:
         f"**{found['ours'] / found['theirs']:.0f}x**",
         f"{observation_bytes(games.observe(), _BATCH):,} : {peer.observation_bytes:,}",
     ]
-    return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.batched_peers", description=__doc__)
+    parser = parser_for("batched_peers", __doc__)
     parser.add_argument("--seconds", type=float, default=3, help="for each side of a ratio")
     seconds = parser.parse_args().seconds
     if hasattr(os, "sched_setaffinity") and len(cores := os.sched_getaffinity(0)) > 1:
@@ -130,10 +130,13 @@ def main() -> None:
         os.sched_setaffinity(0, [min(cores)])
         os.execv(sys.executable, sys.orig_argv)
     jax.config.update("jax_platforms", "cpu")
-    header = "game | our rate | peer | its fastest route | its rate | ratio | observation bytes"
-    print(f"| {header}, ours : its |\n{'|---' * 7}|")
-    for game, suite, make, name in _NEAREST:
-        print(_row(game, f"{suite} `{name}`", make(name), seconds), flush=True)
+    header = ["game", "our rate", "peer", "its fastest route", "its rate", "ratio"]
+    header += ["observation bytes, ours : its"]
+    rows = (
+        _row(game, f"{suite} `{name}`", make(name), seconds) for game, suite, make, name in _NEAREST
+    )
+    versions = [f"{name} {importlib.metadata.version(name)}" for name in ("envpool", "pgx", "jax")]
+    report("batched-peers", header, rows, using=", ".join(versions))
 
 
 if __name__ == "__main__":

@@ -1,12 +1,12 @@
 """Do the intervals and tests keep their promises? Simulated players of known strength say."""
 
-import argparse
 import collections
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import stats
 
+from benchmarks.results import Row, parser_for, report
 from hiddenranks._common.arrays import Array
 from hiddenranks.eval.api import deals_until_next_look
 from hiddenranks.eval.stats.intervals import across_seeds
@@ -30,6 +30,9 @@ FIELDS = [
     (4, list(range(0, 800, 20)), 400),
     (6, list(range(0, 600, 10)), 720),
 ]
+# Seats, and the true score.
+_MATCHES = (2, 0.5), (2, 0.52), (2, 0.6), (4, 0.23), (4, 0.25), (4, 0.27), (4, 0.35)
+_OUTCOMES = "better", "worse", "even", "covered"
 
 
 def winners(strengths: Array, rng: np.random.Generator) -> Array:
@@ -83,27 +86,36 @@ def seed_coverage(seeds: int, trials: int, skewed: bool) -> float:
     return covered / trials
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.calibration", description=__doc__)
-    parser.add_argument("--trials", type=int, default=300)
-    trials = parser.parse_args().trials
-    print("| seats | true ratings | games | intervals that cover |\n|---|---|---|---|")
+def _ratings(trials: int) -> Iterator[Row]:
     for seats, truth, games in FIELDS:
-        covered = rating_coverage(seats, truth, games, trials)
         shown = ", ".join(map(str, truth))
         if len(truth) > 6:
             shown = f"{len(truth)} agents, from {truth[0]:,} to {truth[-1]:,}"
-        print(f"| {seats} | {shown} | {games:,} | {covered:.1%} |", flush=True)
-    print("\n| seats | true score | better | worse | even | interval covers | mean games |")
-    print("|---" * 7 + "|")
-    for seats, score in [(2, 0.5), (2, 0.52), (2, 0.6), (4, 0.23), (4, 0.25), (4, 0.27), (4, 0.35)]:
-        found = verdicts(seats, score, 3 * trials)
-        shares = " | ".join(f"{found[key]:.1%}" for key in ("better", "worse", "even", "covered"))
-        print(f"| {seats} | {score:.0%} | {shares} | {found['games']:,.0f} |", flush=True)
-    print("\n| seeds | symmetric scores | skewed scores |\n|---|---|---|")
+        yield [seats, shown, f"{games:,}", f"{rating_coverage(seats, truth, games, trials):.1%}"]
+
+
+def _early_stops(trials: int) -> Iterator[Row]:
+    for seats, score in _MATCHES:
+        found = verdicts(seats, score, trials)
+        shares = [f"{found[key]:.1%}" for key in _OUTCOMES]
+        yield [seats, f"{score:.0%}", *shares, f"{found['games']:,.0f}"]
+
+
+def _seeds(trials: int) -> Iterator[Row]:
     for seeds in (3, 5, 10, 20):
-        even, skewed = (seed_coverage(seeds, 10 * trials, each) for each in (False, True))
-        print(f"| {seeds} | {even:.1%} | {skewed:.1%} |")
+        yield [seeds, *(f"{seed_coverage(seeds, trials, skewed):.1%}" for skewed in (False, True))]
+
+
+def main() -> None:
+    parser = parser_for("calibration", __doc__)
+    parser.add_argument("--trials", type=int, default=300)
+    trials = parser.parse_args().trials
+    header = ["seats", "true ratings", "games", f"covered, in {trials:,} tournaments"]
+    report("rating-coverage", header, _ratings(trials))
+    header = ["seats", f"true score, in {3 * trials:,} matches", "`better`", "`worse`", "`even`"]
+    report("early-stopping", [*header, "covered", "mean games"], _early_stops(3 * trials))
+    header = [f"seeds, in {10 * trials:,} sweeps", "covered, symmetric scores", "skewed scores"]
+    report("seed-coverage", header, _seeds(10 * trials))
 
 
 if __name__ == "__main__":

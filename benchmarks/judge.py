@@ -1,8 +1,8 @@
 """How often the judge of one game finds a planted blunder, and how often it blames good play."""
 
-import time
 from typing import Any
 
+from benchmarks.results import Row, parser_for, report
 from hiddenranks import agents
 from hiddenranks.envs import Env
 from hiddenranks.envs.records import GameRecord
@@ -62,27 +62,23 @@ def _first_mistake(judge: Judge, record: GameRecord) -> int | None:
     return found[0][0].decision if found else None
 
 
-def _row(game: str, seeds: range) -> list[str]:
+def _row(game: str, seeds: range) -> Row:
     judge = Judge("champion")
     planted = [played(game, seed, blunder_from=10) for seed in seeds]
     hits = [_first_mistake(judge, record) == at for record, at in planted if at is not None]
-    cells = [game, f"{sum(hits)} of {len(hits)}"]
+    cells = [game.title(), f"{sum(hits)} of {len(hits)}"]
     for agent in "champion", "champion+search":
         records = [played(game, seed, agent)[0] for seed in seeds]
         blamed = sum(_first_mistake(judge, record) is not None for record in records)
         cells.append(f"{blamed} of {len(records)}")
-
-    records = [played(game, seed, "heuristic")[0] for seed in seeds[:10]]
-    began = time.process_time()
-    for record in records:
-        _first_mistake(judge, record)
-    return [*cells, f"{(time.process_time() - began) / len(records):.1f}"]
+    return cells
 
 
 def main() -> None:
-    print("| game | blunder first | `champion` blamed | `champion+search` blamed | seconds |")
-    for game, count in _GAMES.items():
-        print("|", " | ".join(_row(game, range(100, 100 + count))), "|", flush=True)
+    parser_for("judge", __doc__).parse_args()
+    header = ["game", "the planted move comes first"]
+    header += ["`champion` is blamed", "`champion+search` is blamed"]
+    report("judge", header, (_row(game, range(100, 100 + count)) for game, count in _GAMES.items()))
 
 
 if __name__ == "__main__":

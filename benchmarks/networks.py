@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from benchmarks.results import Row, parser_for, report
 from hiddenranks import agents
 from hiddenranks.envs import Env, junqi_v0, republic_v0
 from hiddenranks.eval import evaluate
@@ -137,23 +138,30 @@ def _median(measure: Callable[..., float], *arguments: Any) -> float:
     return statistics.median(measure(*arguments) for _ in range(_TURNS))
 
 
-def main() -> None:
-    torch.set_num_threads(1)
-    print("| game | `clone()`, in steps | `worlds`, against `deepcopy` and `resample` |")
-    print("|---|---|---|")
+def _copies() -> Iterator[Row]:
     for game in _MODULES:
         _worlds_gain(game), _clone_in_steps(game)  # They compile.
-        steps, gain = _median(_clone_in_steps, game), _median(_worlds_gain, game)
-        print(f"| {game} | {steps:.1f} | {gain:,.0f}x |", flush=True)
-    print(
-        "\n| game | network | bare passes a second | evaluation | training |\n|---|---|---|---|---|"
-    )
+        steps = _median(_clone_in_steps, game)
+        yield [game.title(), f"{steps:.1f}", f"{_median(_worlds_gain, game):,.0f}x"]
+
+
+def _overheads() -> Iterator[Row]:
     for game, kind, games in _CASES:
         network = _trained(game, kind, 1)[1]
         evaluate(game, network, "greedy", 2)
         shares = _median(_evaluation, game, network, games), _median(_training, game, kind, network)
-        name, rate = getattr(kind, "__name__", f"`{kind}`"), 1 / _bare(network, game, False)
-        print(f"| {game} | {name} | {rate:,.0f} | {shares[0]:.0%} | {shares[1]:.0%} |", flush=True)
+        name = getattr(kind, "__name__", f"`{kind}`")
+        rate = 1 / _bare(network, game, backward=False)
+        yield [game.title(), name, f"{rate:,.0f}", *(f"{share:.0%}" for share in shares)]
+
+
+def main() -> None:
+    parser_for("networks", __doc__).parse_args()
+    torch.set_num_threads(1)
+    header = ["game", "`clone()`, in steps", "`worlds`, against `deepcopy` and `resample`"]
+    report("copies", header, _copies())
+    header = ["game", "network", "bare passes a second", "evaluation", "training"]
+    report("torch-networks", header, _overheads(), using=f"torch {torch.__version__}")
     print(
         "\nTargets: evaluation at least 80% (aim 95%), training 80% (90%); a clone at most 5 steps "
         "(2);\nworlds 100x in Republic (500x) and 15x in Junqi (50x)."

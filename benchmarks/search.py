@@ -1,4 +1,4 @@
-"""How long `search` takes over a decision at its default budget, and to compile."""
+"""How long each search takes over a decision at its default budget, and `search` to compile."""
 
 import os
 import statistics
@@ -6,18 +6,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from typing import Any
 
+from benchmarks.results import Row, parser_for, report
 from hiddenranks import agents
 from hiddenranks.envs import Env, junqi_v0, republic_v0
 
 _GAMES: dict[str, Any] = {"republic": republic_v0, "junqi": junqi_v0}
-_TABLES: list[tuple[str, dict[str, Any]]] = [
-    ("republic", {"num_players": 4}),
-    ("junqi", {"preset": "standard"}),
-    ("junqi", {"preset": "double"}),
-]
-_DECISIONS = 1500
+_SEARCHES = "search", "pretrained+search", "master", "champion+search"
+_DECISIONS = 1000
 
 _FIRST_DECISION = """
 from hiddenranks import agents
@@ -28,9 +26,10 @@ agents.load("search").act(env)
 """
 
 
-def decision_times(env: Env) -> list[float]:
-    """The CPU milliseconds of each decision, over whole games with `search` in every seat."""
-    agent, times = agents.load("search"), list[float]()
+def decision_times(env: Env, name: str) -> list[float]:
+    """The CPU milliseconds of each decision, over whole games with one agent in every seat."""
+    agent = agents.load(name)
+    times: list[float] = []
     env.reset(seed=0)
     agent.act(env)  # Compile.
     while len(times) < _DECISIONS:
@@ -52,15 +51,20 @@ def first_decision_seconds(game: str) -> float:
         return time.perf_counter() - began
 
 
+def _rows() -> Iterator[Row]:
+    for name in _SEARCHES:
+        by_game = [decision_times(module.env(), name) for module in _GAMES.values()]
+        cells = [f"{statistics.mean(times):.1f}, at most {max(times):.0f}" for times in by_game]
+        yield [f"`{name}`", *cells]
+
+
 def main() -> None:
-    print("| game and rules | mean ms a decision | longest ms |\n|---|---|---|")
-    for game, rules in _TABLES:
-        times = decision_times(_GAMES[game].env(**rules))
-        name = ", ".join([game, *(f"`{key}={value}`" for key, value in rules.items())])
-        print(f"| {name} | {statistics.mean(times):.1f} | {max(times):.0f} |", flush=True)
-    print("\n| game | seconds to the first decision, with nothing cached |\n|---|---|")
-    for game in _GAMES:
-        print(f"| {game} | {first_decision_seconds(game):.0f} |", flush=True)
+    parser_for("search", __doc__).parse_args()
+    titles = [game.title() for game in _GAMES]
+    report("decisions", ["mean ms a decision", *titles], _rows())
+    seconds = [f"{first_decision_seconds(game):.0f}" for game in _GAMES]
+    row = ["`import` to the first decision of `search`, with nothing cached", *seconds]
+    report("search-start-up", ["seconds", *titles], [row])
 
 
 if __name__ == "__main__":

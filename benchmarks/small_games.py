@@ -1,20 +1,20 @@
 """Exact figures on the small games, and what the approximate exploiters find of them.
 
-Run it as `python -m benchmarks.small_games FOLDER PART`. It keeps runs there, and so can be run in
-pieces. `study` runs the sweep `junqi-convergence`, and draws `convergence.png`.
+It keeps its runs, and so can be run in parts, as in `python -m benchmarks.small_games study`.
 """
 
-import argparse
 import resource
+import tempfile
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from benchmarks.matches import WORKERS
+from benchmarks.results import Row, keep_figure, parser_for, report, work_folder
 from hiddenranks import agents
 from hiddenranks.agents.spec import Parser
 from hiddenranks.envs.registry import make_game
@@ -30,6 +30,7 @@ from hiddenranks.train.exploiters.target import Target
 
 _TINY = {"preset": "tiny"}
 _GAMES = ("junqi", "republic")
+_FOLDER = work_folder("small-games")
 _STEPS = 1_000_000  # of a trained exploiter
 # The exploiters' settings were chosen on none of these.
 _TARGETS = {
@@ -43,52 +44,43 @@ _RUNS: dict[str, dict[str, Any]] = {
 }
 
 
-def _agents(folder: Path) -> Iterator[list[str]]:
-    yield ["game", "agent", "nash_conv", "seconds"]
-    for game in _GAMES:
-        for agent in ("random", "greedy", "heuristic", "pretrained", "expert", "nash"):
-            exploitability(game, "random" if agent == "nash" else agent, rules=_TINY)  # to compile
-            began = time.process_time()
-            found = exploitability(game, agent, rules=_TINY).nash_conv
-            yield [game, agent, f"{found:.5f}", f"{time.process_time() - began:.1f}"]
+def _agents() -> Iterator[Row]:
+    """Junqi's are among the baselines of `junqi-tiny-v1`."""
+    names = "random", "greedy", "heuristic", "pretrained", "expert", "champion", "nash"
+    yield ["Republic's `tiny`", *(f"`{name}`" for name in names)]
+    found = [exploitability("republic", name, rules=_TINY).nash_conv for name in names]
+    yield ["`nash_conv`", *(f"{each:.4f}" for each in found)]
 
 
-def _small(folder: Path) -> Iterator[list[str]]:
-    yield ["agent", "nash_conv", "seconds", "CPU seconds", "peak GB"]
-    began, out = time.perf_counter(), folder / f"small-{time.time():.0f}"
-    found = exploit("junqi", "pretrained", method="exact", rules={"preset": "small"}, out=out)
+def _small() -> Iterator[Row]:
+    yield ["Junqi's `small`", "`nash_conv`", "seconds", "peak GB"]
+    began = time.perf_counter()
+    with tempfile.TemporaryDirectory() as out:
+        found = exploit("junqi", "pretrained", method="exact", rules={"preset": "small"}, out=out)
+    seconds = time.perf_counter() - began
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    yield [
-        "pretrained",
-        f"{found.nash_conv:.5f}",
-        f"{time.perf_counter() - began:.0f}",
-        f"{time.process_time():.0f}",
-        f"{peak:.1f}",
-    ]
+    yield ["`pretrained`", f"{found.nash_conv:.3f}", f"{seconds:.0f}", f"{peak:.1f}"]
 
 
-def _bridge(folder: Path) -> Iterator[list[str]]:
+def _bridge() -> Iterator[Row]:
     import pyspiel
     from open_spiel.python.algorithms.exploitability import nash_conv
 
     from hiddenranks import openspiel
 
-    yield ["game", "nash_conv", "OpenSpiel's", "seconds", "OpenSpiel's"]
+    yield ["tiny game", "our `nash_conv` of `pretrained`", "OpenSpiel's"]
     for name in _GAMES:
         game = pyspiel.load_game(f"hiddenranks_{name}", _TINY)
-        exploitability(name, "pretrained", rules=_TINY)  # to compile
-        began = time.process_time()
         ours = exploitability(name, "pretrained", rules=_TINY).nash_conv
-        between = time.process_time()
         theirs = nash_conv(game, openspiel.as_policy(game, "pretrained"))
-        times = between - began, time.process_time() - between
-        yield [name, f"{ours:.9f}", f"{theirs:.9f}", *(f"{each:.1f}" for each in times)]
+        yield [name.title(), f"{ours:.9f}", f"{theirs:.9f}"]
 
 
-def _study(folder: Path) -> Iterator[list[str]]:
-    yield ["algorithm", "mean nash_conv", "lowest", "highest"]
+def _study() -> Iterator[Row]:
+    yield ["after a million steps", "mean `nash_conv`", "lowest seed", "highest seed"]
+    cases = sweep("junqi-convergence", out=_FOLDER / "study", workers=WORKERS).cases
     figure = Figure(figsize=(6.5, 3.4), layout="constrained")
-    axes, cases = figure.subplots(), sweep("junqi-convergence", out=folder / "study").cases
+    axes = figure.subplots()
     for case, style in zip(cases, ("o-", "s--", "^-.", "d:"), strict=True):
         steps, mean, low, high = np.array([[*each.values()] for each in case["nash_conv"]]).T
         axes.plot(steps, mean, style, markersize=3, label=case["case"])
@@ -97,7 +89,7 @@ def _study(folder: Path) -> Iterator[list[str]]:
     axes.set(xlabel="training steps", ylabel="nash_conv", yscale="log", xlim=(0, None))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.legend(fontsize="small", frameon=False)
-    figure.savefig(folder / "convergence.png", dpi=110)
+    keep_figure("convergence", figure)
 
 
 def _found(tree: Tree, frozen: Any, exploiter: Any) -> float:
@@ -107,33 +99,41 @@ def _found(tree: Tree, frozen: Any, exploiter: Any) -> float:
     return sum(respond(tree, np.where(whose == x, own, frozen))[0].values[x] for x in seats)
 
 
-def _exploiters(folder: Path) -> Iterator[list[str]]:
-    yield ["game", "agent", "nash_conv", "train", "search"]
+def _exploiters() -> Iterator[Row]:
+    yield ["tiny game", "frozen agent", "`nash_conv`", "`train` finds", "`search` finds"]
     for game, names in _TARGETS.items():
         tree = grow(make_game(game, _TINY))
         for name in names:
             agent: Any = name
-            if name in _RUNS and not (agent := folder / name).exists():
+            if name in _RUNS and not (agent := _FOLDER / name).exists():
                 train("junqi-tiny", steps=_STEPS, out=agent, settings=_RUNS[name])
-            if not (out := folder / game / name).exists():
+            if not (out := _FOLDER / game / name).exists():
                 exploit(game, agent, method="train", steps=_STEPS, games=100, rules=_TINY, out=out)
             frozen = policy_of(tree, agents.load(agent, 1))
             truth = respond(tree, frozen)[0].nash_conv
             target = Target(game, str(agent), Parser(allow_imports=False), rules=_TINY)
             exploiters = agents.load(out), searcher_against(target, guide_in(out))
             shares = (f"{_found(tree, frozen, each) / truth:.0%}" for each in exploiters)
-            yield [game, name, f"{truth:.3f}", *shares]
+            title = f"a run of {name}" if name in _RUNS else f"`{name}`"
+            yield [game.title(), title, f"{truth:.3f}", *shares]
+
+
+# Each gives its header, and then its rows.
+_PARTS = {
+    "agents": _agents,
+    "study": _study,
+    "exploiters": _exploiters,
+    "bridge": _bridge,
+    "small": _small,
+}
 
 
 def main() -> None:
-    parts = {each.__name__[1:]: each for each in (_agents, _small, _bridge, _study, _exploiters)}
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.small_games", description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("part", choices=list(parts))
-    options = parser.parse_args()
-    options.folder.mkdir(parents=True, exist_ok=True)
-    for row in parts[options.part](options.folder):
-        print("|", " | ".join(row), "|", flush=True)
+    parser = parser_for("small_games", __doc__)
+    parser.add_argument("part", choices=_PARTS)
+    part = parser.parse_args().part
+    rows = _PARTS[part]()
+    report(f"small-games-{part}", next(rows), rows)
 
 
 if __name__ == "__main__":

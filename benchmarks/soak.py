@@ -1,9 +1,8 @@
 """Play for a long time under random options, checking every state, and watch the memory."""
 
-import argparse
+import math
 import os
 import resource
-import time
 import typing
 from typing import Any
 
@@ -14,6 +13,7 @@ os.environ["NUMBA_BOUNDSCHECK"] = "1"  # Before Numba is imported.
 import numpy as np
 
 from benchmarks.invariants import CHECKS, FAULTS
+from benchmarks.results import Row, parser_for, report
 from hiddenranks import agents
 from hiddenranks._cli.flags import count
 from hiddenranks.envs.adapters.batch import Batch
@@ -76,26 +76,27 @@ def _look(games: Batch, seen: dict[str, Any], actions: Any) -> str | None:
     return None if seen["action_mask"][games._all, actions].all() else "a mask lacks a legal action"
 
 
+def _row(game: str, decisions: int) -> Row:
+    stretches = math.ceil(decisions / (_AT_ONCE * _STEPS))
+    peaks = []
+    finished = 0
+    for seed in range(stretches):
+        finished += stretch(game, seed)
+        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3)
+    early = peaks[stretches // 10]
+    if peaks[-1] > early + _MOST_GROWTH_MB:
+        raise SystemExit(f"{game}: memory grew from {early:.0f} MB to {peaks[-1]:.0f} MB")
+    played = f"{stretches * _AT_ONCE * _STEPS:,}"
+    return [game.title(), played, f"{finished:,}", stretches, f"{early:.0f}", f"{peaks[-1]:.0f}"]
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.soak", description=__doc__)
+    parser = parser_for("soak", __doc__)
     parser.add_argument("games", nargs="*", default=GAMES)
     parser.add_argument("--decisions", type=count, default=10**8, help="in each game")
     options = parser.parse_args()
-    for game in options.games:
-        stretches, peaks = -(-options.decisions // (_AT_ONCE * _STEPS)), []
-        began, finished = time.monotonic(), 0
-        for seed in range(stretches):
-            finished += stretch(game, seed)
-            peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3)
-        early = peaks[stretches // 10]
-        print(
-            f"{game}: {stretches * _AT_ONCE * _STEPS:,} decisions, {finished:,} games and "
-            f"{stretches} sets of rules in {time.monotonic() - began:.0f} s. Peak memory: "
-            f"{early:.0f} MB after a tenth, {peaks[-1]:.0f} MB at the end.",
-            flush=True,
-        )
-        if peaks[-1] > early + _MOST_GROWTH_MB:
-            raise SystemExit("memory is not flat")
+    header = ["game", "decisions", "games", "sets of rules", "peak MB after a tenth", "at the end"]
+    report("soak", header, (_row(game, options.decisions) for game in options.games))
 
 
 if __name__ == "__main__":

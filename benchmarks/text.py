@@ -4,13 +4,13 @@ Run it as `python -m benchmarks.text PART`. The part `tokens` needs `transformer
 tokenizer.
 """
 
-import argparse
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from benchmarks.results import Row, parser_for, report, rules_in_words
 from hiddenranks import agents
 from hiddenranks._common.arrays import Array
 from hiddenranks.agents.text.agent import whole_move
@@ -57,30 +57,31 @@ def _milliseconds(steps: list[Step]) -> str:
     return f"{1e3 * np.mean([step.seconds for step in steps]):.2f}"
 
 
-def _speed() -> Iterator[list[str]]:
+def _speed() -> Iterator[Row]:
     yield ["game", "opponent", "steps", "ms a step"]
     for game, games in _GAMES.items():
         env = TextEnv(game, "champion")
         list(steps_of(env, 1))  # to compile
         steps = list(steps_of(env, games))
-        yield [game, "champion", f"{len(steps):,}", _milliseconds(steps)]
+        yield [game.title(), "`champion`", f"{len(steps):,}", _milliseconds(steps)]
     steps = list(steps_of(TextEnv("junqi", "random", idle_limit=1000), 8))
     for first in 0, 200, 400:
         some = [step for step in steps if first <= step.number < first + 100]
-        yield [f"junqi, from step {first:,}", "random", f"{len(some):,}", _milliseconds(some)]
+        yield [f"Junqi, from step {first:,}", "`random`", f"{len(some):,}", _milliseconds(some)]
 
 
-def _tokens() -> Iterator[list[str]]:
+def _tokens() -> Iterator[Row]:
     from transformers import AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(_TOKENIZER)
-    yield ["game", "language", "system message", "a turn: median", "longest"]
+    yield ["game", "rules", "language", "system message", "median turn", "longest turn"]
     for game, rules in _RULES:
         for language in "en", "zh":
             steps = list(steps_of(TextEnv(game, "champion", language=language, **rules), 20))
             turns = [len(tokenizer.encode(step.prompt)) for step in steps]
             sizes = len(tokenizer.encode(steps[0].system)), np.median(turns), max(turns)
-            yield [" ".join([game, *rules.values()]), language, *(f"{x:,.0f}" for x in sizes)]
+            cells = [f"{size:,.0f}" for size in sizes]
+            yield [game.title(), rules_in_words(rules), f"`{language}`", *cells]
 
 
 def regrets_of(names: list[str], envs: Iterable[Env], coach: Coach) -> Array:
@@ -111,9 +112,9 @@ def _positions(game: str) -> Iterator[Env]:
         yield choices[generator.integers(len(choices))]
 
 
-def _coach() -> Iterator[list[str]]:
+def _coach() -> Iterator[Row]:
     names = ["random", "greedy", "heuristic", "champion"]
-    yield ["game", *names, "ms a decision"]
+    yield ["game", *(f"`{name}`" for name in names), "ms for one position"]
     coach = Coach()
     for game in _GAMES:
         envs = list(_positions(game))
@@ -123,15 +124,16 @@ def _coach() -> Iterator[list[str]]:
         cost = 1e3 * (time.process_time() - began) / len(envs)
         margins = 1.96 * regrets.std(axis=0, ddof=1) / len(envs) ** 0.5
         cells = (f"{x:.3f} ± {y:.3f}" for x, y in zip(regrets.mean(axis=0), margins, strict=True))
-        yield [game, *cells, f"{cost:.0f}"]
+        yield [game.title(), *cells, f"{cost:.0f}"]
 
 
 def main() -> None:
     parts = {"speed": _speed, "tokens": _tokens, "coach": _coach}
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.text", description=__doc__)
+    parser = parser_for("text", __doc__)
     parser.add_argument("part", choices=list(parts))
-    for row in parts[parser.parse_args().part]():
-        print("|", " | ".join(row), "|", flush=True)
+    part = parser.parse_args().part
+    rows = parts[part]()
+    report(f"text-{part}", next(rows), rows)
 
 
 if __name__ == "__main__":

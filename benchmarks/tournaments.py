@@ -8,6 +8,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.results import parser_for, report
+
 _REPUBLIC = "republic random greedy heuristic impeacher opposer"
 _TIMED = [
     (_REPUBLIC, 100_000),
@@ -17,6 +19,7 @@ _TIMED = [
     ("junqi random greedy heuristic hider", 5000),
     ("junqi heuristic hider", 5000),
 ]
+_MANY_GAMES = 1_000_000
 _TARGET_SECONDS = 10
 _TARGET_SPEED_UP = 1.6  # with two workers
 
@@ -25,6 +28,9 @@ class Cost(NamedTuple):
     seconds: float
     peak_mb: float
     kept_mb: float  # the jobs' results
+
+    def cells(self) -> list[str]:
+        return [f"{self.seconds:.1f}", f"{self.peak_mb:.0f}", f"{self.kept_mb:.1f}"]
 
 
 def cost(field: str, games: int, workers: int = 1) -> Cost:
@@ -42,24 +48,22 @@ def cost(field: str, games: int, workers: int = 1) -> Cost:
 
 
 def main() -> None:
+    parser_for("tournaments", __doc__).parse_args()
     for field in (_REPUBLIC, "junqi random greedy"):
         cost(field, 1)  # Compile.
-    print("| tournament | games | seconds, one worker |\n|---|---|---|")
-    costs = {}
-    for field, games in _TIMED:
-        costs[field] = found = cost(field, games)
-        print(f"| `{field}` | {games:,} | {found.seconds:.1f} |", flush=True)
-    short, long, shared = costs[_REPUBLIC], cost(_REPUBLIC, 10**6), cost(_REPUBLIC, 10**6, 2)
-    speed_up = long.seconds / shared.seconds
-    print(
-        "\n| the first tournament | measured |\n|---|---|\n"
-        f"| a million games, one worker | {long.seconds:.1f} s |\n"
-        f"| a million games, two workers | {shared.seconds:.1f} s, {speed_up:.2f}x as fast |\n"
-        f"| peak memory, 100,000 games | {short.peak_mb:.0f} MB |\n"
-        f"| peak memory, a million games | {long.peak_mb:.0f} MB |\n"
-        f"| results on disk, 100,000 games | {short.kept_mb:.1f} MB |\n"
-        f"| results on disk, a million games | {long.kept_mb:.1f} MB |"
-    )
+    costs = {field: cost(field, games) for field, games in _TIMED}
+    alone = cost(_REPUBLIC, _MANY_GAMES)
+    shared = cost(_REPUBLIC, _MANY_GAMES, workers=2)
+    measured = [(field, games, 1, costs[field]) for field, games in _TIMED]
+    measured += [(_REPUBLIC, _MANY_GAMES, 1, alone), (_REPUBLIC, _MANY_GAMES, 2, shared)]
+    header = ["tournament", "games", "workers", "seconds", "peak MB of a process", "MB on disk"]
+    rows = [
+        [f"`{field}`", f"{games:,}", workers, *found.cells()]
+        for field, games, workers, found in measured
+    ]
+    report("tournaments", header, rows)
+
+    speed_up = alone.seconds / shared.seconds
     print("\nTargets:")
     for field, found in costs.items():
         met = "met" if found.seconds < _TARGET_SECONDS else "MISSED"

@@ -1,9 +1,8 @@
-"""Every shipped recipe on two workers, and where more would stand: `python -m benchmarks.workers`.
+"""The shipped recipes on two workers, and where more would stand: `python -m benchmarks.workers`.
 
 It needs two idle cores.
 """
 
-import argparse
 import statistics
 from functools import partial
 from pathlib import Path
@@ -11,11 +10,13 @@ from pathlib import Path
 from benchmarks import exchange
 from benchmarks.checkouts import in_turns, with_range
 from benchmarks.measures import training
+from benchmarks.results import Row, parser_for, report
 from hiddenranks.agents.networks import building
 from hiddenranks.train.recipe.loading import load_recipe
 
 RECIPES = sorted(path.stem for path in (Path(__file__).parents[1] / "configs").glob("*.toml"))
-_PROJECTED = ("republic-fast", "junqi-fast", "republic-expert", "junqi-expert", "junqi-planes")
+_PROJECTED = ("republic-fast", "junqi-fast", "junqi-planes")
+_USUAL = ("republic", "junqi", "republic-league", "junqi-league", *_PROJECTED)
 _MANY = (16, 64)
 
 
@@ -32,13 +33,13 @@ def _rate(recipe: str, steps: int, workers: int = 1, share: int = 1) -> float:
     return training(settings, recipe=recipe, steps=steps // share, workers=workers)
 
 
-def two_over_one(recipe: str, seconds: float, rounds: int) -> str:
+def two_over_one(recipe: str, seconds: float, rounds: int) -> Row:
     steps = _steps_in(recipe, seconds)
     sides = [partial(_rate, recipe, steps, workers) for workers in (1, 2)]
     by_round = in_turns(sides, rounds, warms_up=False)
     one = statistics.median(one for one, _ in by_round)
     gains = [two / one for one, two in by_round]
-    return f"| `{recipe}` | {one / 1e3:.1f}k | {with_range(gains)} |"
+    return [f"`{recipe}`", f"{one / 1e3:.1f}k", with_range(gains)]
 
 
 def _parameter_sizes(recipe: str) -> list[int]:
@@ -46,7 +47,7 @@ def _parameter_sizes(recipe: str) -> list[int]:
     return [each.numel() for each in network.parameters()]
 
 
-def projection(recipe: str, cost: exchange.Exchange, seconds: float) -> str:
+def projection(recipe: str, cost: exchange.Exchange, seconds: float) -> Row:
     """One worker is timed with the share that each of many would have, and the exchange added."""
     ppo = load_recipe(recipe, [], False).ppo
     steps = _steps_in(recipe, seconds)
@@ -56,28 +57,29 @@ def projection(recipe: str, cost: exchange.Exchange, seconds: float) -> str:
     for workers in _MANY:
         working = played / workers / _rate(recipe, steps, share=workers)
         cells.append(f"{alone / (working + cost.among(workers)):.1f}x ({alone / working:.1f}x)")
-    return f"| `{recipe}` | {' | '.join(cells)} |"
+    return [f"`{recipe}`", *cells]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.workers", description=__doc__)
+    parser = parser_for("workers", __doc__)
     parser.add_argument("--seconds", type=float, default=8, help="of a run on one worker")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--recipes", nargs="*", choices=RECIPES, default=RECIPES)
+    parser.add_argument("--recipes", nargs="*", choices=RECIPES, default=_USUAL)
     parser.add_argument("--projected", nargs="*", choices=RECIPES, default=_PROJECTED)
     options = parser.parse_args()
-    print("| recipe | steps a second, one worker | two workers (range) |\n|---|---|---|")
-    for recipe in options.recipes:
-        print(two_over_one(recipe, options.seconds, options.rounds), flush=True)
+    rows = (two_over_one(recipe, options.seconds, options.rounds) for recipe in options.recipes)
+    report("two-workers", ["recipe", "steps a second, one worker", "two workers (range)"], rows)
     if not options.projected:
         return
 
     costs = exchange.measure(list(map(_parameter_sizes, options.projected)))
-    print(f"\nAveraging one weight's gradient takes {1e3 * costs[0].latency:.2f} ms.\n")
-    many = " | ".join(f"{workers} workers (with a free exchange)" for workers in _MANY)
-    print(f"| recipe | weights | ms a step, one worker | ms an exchange | {many} |\n{'|---' * 6}|")
-    for recipe, cost in zip(options.projected, costs, strict=True):
-        print(projection(recipe, cost, options.seconds), flush=True)
+    header = ["recipe", "weights", "ms for an optimiser step, one worker", "ms an exchange"]
+    header += [f"{workers} workers, estimated" for workers in _MANY]
+    rows = (
+        projection(recipe, cost, options.seconds)
+        for recipe, cost in zip(options.projected, costs, strict=True)
+    )
+    report("many-workers", header, rows)
 
 
 if __name__ == "__main__":

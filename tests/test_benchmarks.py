@@ -1,19 +1,26 @@
 """The benchmarks' own arithmetic, on cases whose answers are known."""
 
 import itertools
+import re
 
+import pandas as pd
 import pytest
+from scipy.stats import trim_mean
 
-from benchmarks import beside, strangers
+from benchmarks import beside, results, strangers
 from benchmarks.checkouts import in_turns, ratios
 from benchmarks.exchange import Exchange
+from benchmarks.publish import publish
 from benchmarks.setups import guessed, setups_of
 from benchmarks.text import regrets_of, steps_of
-from hiddenranks import agents
+from hiddenranks import __version__, agents
 from hiddenranks.envs import republic_v0
 from hiddenranks.envs.junqi_v0 import Setup
 from hiddenranks.eval import evaluate
+from hiddenranks.eval.protocols.protocol import protocol_names
 from hiddenranks.text import Coach, TextEnv
+from hiddenranks.train.sweeps.config import load_sweep
+from manual.blocks import ROOT, blocks_in
 
 
 def test_a_machine_that_slows_down_favours_neither_side():
@@ -76,3 +83,62 @@ def test_a_regret_is_that_of_the_agents_own_move():
     found = Coach().judge(env)
     move = env.action_name(agents.load("random").act(env))
     assert regrets_of(["random"], [env], Coach()) == found.regrets[found.moves.index(move)] > 0
+
+
+PLACE = "Before.\n\n<!-- generated: sums -->\nstale\n<!-- end of generated -->\n\nAfter.\n"
+
+
+def test_a_table_reaches_its_page_with_its_command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.orig_argv", ["/some/python3", "-m", "benchmarks.sums", "--to", "2"])
+    page = tmp_path / "README.md"
+    page.write_text(PLACE)
+    results.report("sums", ["n", "twice"], ([n, 2 * n] for n in (1, 2)))
+    assert publish(results.RESULTS, tmp_path) == ["sums.md"]
+    table, caption = blocks_in(page)["sums"].split("\n\n")
+    assert table == "| n | twice |\n|---|---|\n| 1 | 2 |\n| 2 | 4 |"
+    assert f"`python -m benchmarks.sums --to 2`: hiddenranks {__version__} on" in caption
+    assert page.read_text().startswith("Before.")
+    assert page.read_text().endswith("After.\n")
+
+
+def test_a_broken_table_is_not_kept_and_one_without_a_place_changes_no_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "README.md").write_text(PLACE)
+    with pytest.raises(ValueError, match="2 columns"):
+        results.report("sums", ["n", "twice"], [[1, 2], [2]])
+    assert not results.RESULTS.exists()
+
+    results.report("sums", ["n"], [[1]])
+    results.report("products", ["n"], [[1]])
+    with pytest.raises(LookupError, match="products"):
+        publish(results.RESULTS, tmp_path)
+    assert (tmp_path / "README.md").read_text() == PLACE
+
+
+@pytest.mark.parametrize("name", ["results", "performance", "validation"])
+def test_every_table_of_the_manual_was_measured_with_this_release(name):
+    tables = blocks_in(ROOT / "docs" / f"{name}.md")
+    assert tables
+    for title, table in tables.items():
+        found = re.search(r"From `python -m benchmarks.*`: hiddenranks (\S+) on", table)
+        assert found, title
+        assert found[1] == __version__ or ".dev" in __version__, title
+
+
+@pytest.mark.parametrize("protocol", protocol_names())
+def test_the_baselines_files_agree_with_their_sweep_and_the_manual(protocol):
+    def rows(table):
+        return pd.read_csv(ROOT / "docs" / "baselines" / f"{protocol}-{table}.csv")
+
+    config = load_sweep(f"{protocol.removesuffix('-v1')}-baselines", None, None)
+    last = rows("curves").groupby(["case", "seed"])["steps"].max()
+    assert set(last.index) == {(case.name, seed) for case in config.cases for seed in config.seeds}
+    assert (last >= config.base["steps"]).all()
+
+    shown = blocks_in(ROOT / "docs" / "results.md")[f"baselines-{protocol}"]
+    means = dict(re.findall(r"^\| `?([^`|]+?)`? \| ([\d.]+) ", shown, re.MULTILINE))
+    played = rows("agents")
+    by_name = played.groupby(played["method"].fillna(played["agent"]))["mean"]
+    for name, runs in by_name:
+        assert float(means[name]) == pytest.approx(100 * trim_mean(runs, 0.25), abs=0.06)

@@ -1,4 +1,4 @@
-"""The layout that docs/architecture.md describes, read from the source."""
+"""The layout that docs/reference/architecture.md describes, read from the source."""
 
 import ast
 import graphlib

@@ -58,7 +58,7 @@ def test_the_tutorial_does_what_it_says(cli, capsys):
 
     results = json.loads(Path("report/results.json").read_text())
     mine, _ = results["agents"]
-    assert mine["worst_scenario"] == "challenges", "the page explains this blind spot"
+    assert mine["worst"] > 0.05, "the default network should have a chance in every scenario"
     assert not mine["trained_against"], "the page says that the rivals are held out"
     assert "runs/first" in Path("report/report.html").read_text("utf-8")
 

@@ -59,4 +59,5 @@ REPUBLIC = GameAgents(
     beliefs=_WEIGHTS / "beliefs.safetensors",
     solutions=(_WEIGHTS / "tiny-nash.safetensors",),
     aids={"own_referee": _own_referee},
+    usual_aid="own_referee",
 )

@@ -52,7 +52,8 @@ class _NetworkSettings(Settings):
         default=None,
         description="The scorer's aid, which helps it under rules that it did not learn: "
         "`own_referee` in Republic, `no_idle_draws` in Junqi, or `none`. Default: "
-        "that of `init`, or else none.",
+        "that of `init`. A new scorer for Republic has `own_referee`, unless it trains under "
+        "`challenges`, and one for Junqi has none.",
     )
     widen: bool | None = Field(
         default=None,
@@ -498,8 +499,17 @@ class Recipe(Settings):
             options = {"hidden": network.hidden, "value_hidden": network.value_hidden}
         design = design_for(name, options, make_game(self.game, self.rules))
         aids = [*agents_of(self.game).aids] if name == SCORER else []
-        aid = one_of("value of network.aid", network.aid or NO_AID, [*aids, NO_AID])
+        aid = one_of("value of network.aid", network.aid or self._usual_aid(), [*aids, NO_AID])
         return design if aid == NO_AID else design._replace(aid=aid)
+
+    def _usual_aid(self) -> str:
+        """For a new scorer, unless it would change a game that the run is to learn from."""
+        offer = agents_of(self.game)
+        if offer.usual_aid is None or self._network_name != SCORER or self.init is not None:
+            return NO_AID
+        aid_in = offer.aids[offer.usual_aid]
+        meets_its_rule = any(aid_in(allotment.game) for allotment in self.allotments())
+        return NO_AID if meets_its_rule else offer.usual_aid
 
     def agents(self) -> list[str]:
         """Those that a run loads."""

@@ -100,6 +100,21 @@ def test_a_run_from_pretrained_trains_and_plays_with_its_aid_unless_told_not_to(
     assert score < 0.1 if "aid" in network else score > 0.2
 
 
+@pytest.mark.parametrize(
+    ("settings", "aid"),
+    [
+        ({}, "own_referee"),
+        ({"network.aid": "none"}, None),
+        ({"network.class": "scorer_v1"}, None),
+        ({"rules": CHALLENGES}, None),
+        ({"variants": [{}, {"rules": CHALLENGES}]}, None),
+    ],
+)
+def test_a_new_scorer_has_an_aid_only_if_it_never_meets_challenges(settings, aid, tmp_path):
+    train("republic", steps=1, out=tmp_path, settings=QUIET | settings, progress=False)
+    assert read_weights(tmp_path).design.aid == aid
+
+
 def test_a_clone_keeps_an_aid_only_for_rules_that_it_did_not_learn(tmp_path):
     for name, rules in {"plain": {}, "challenges": CHALLENGES}.items():
         given = {"rules": rules, "out": tmp_path / name, "progress": False}

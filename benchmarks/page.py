@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.results import parser_for, report, rules_in_words
+
 _TABLES: list[tuple[str, dict[str, Any]]] = [
     ("republic", {"num_players": 6}),
     ("republic", {"num_players": 6, "challenges": True}),
@@ -49,27 +51,29 @@ def waits(address: str, rules: dict[str, Any], opponent: str) -> list[float]:
     return times
 
 
+def _waits_by_opponent(game: str, rules: dict[str, Any]) -> list[list[float]]:
+    line = [sys.executable, "-m", "hiddenranks", "play", game, "--no-browser", "--port", "0"]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout is not None
+            address = server.stdout.readline().split()[1]
+            return [waits(address, rules, name) for name in _OPPONENTS]
+        finally:
+            server.terminate()
+
+
 def main() -> None:
-    print("| game and rules |", *(f"`{name}` |" for name in _OPPONENTS))
-    print("|---" * (1 + len(_OPPONENTS)) + "|")
+    parser_for("page", __doc__).parse_args()
+    rows = []
     longest = 0.0
     for game, rules in _TABLES:
-        line = [sys.executable, "-m", "hiddenranks", "play", game, "--no-browser"]
-        with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                assert server.stdout is not None
-                address = server.stdout.readline().split()[1]
-                found = [waits(address, rules, name) for name in _OPPONENTS]
-            finally:
-                server.terminate()
-        name = ", ".join([game, *(f"`{key}={value}`".lower() for key, value in rules.items())])
-        cells = (f"{np.median(times):.0f}, at most {max(times):.0f} |" for times in found)
-        print(f"| {name} |", *cells, flush=True)
+        found = _waits_by_opponent(game, rules)
+        cells = [f"{np.median(times):.0f}, at most {max(times):.0f}" for times in found]
+        rows.append([game.title(), rules_in_words(rules), *cells])
         longest = max(longest, *found[0])
+    report("page", ["median ms a reply", "rules", *(f"`{name}`" for name in _OPPONENTS)], rows)
     met = "met" if longest < _TARGET_MS else "MISSED"
-    print(
-        f"\nTargets:\n{met}: pretrained's longest is {longest:.0f} ms, for a target of {_TARGET_MS}"
-    )
+    print(f"\n{met}: pretrained's longest is {longest:.0f} ms, for a target of {_TARGET_MS}")
 
 
 if __name__ == "__main__":

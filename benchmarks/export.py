@@ -1,20 +1,19 @@
-"""The time and memory that `export` takes for Republic's events, at two numbers of games.
-
-Run it as `python -m benchmarks.tables`.
-"""
+"""The time and memory that `export` takes for Republic's events, at two numbers of games."""
 
 import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.results import Row, parser_for, report
 from hiddenranks.eval import evaluate
 
 _GAMES = 10_000
 
 
-def main() -> None:
+def _rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as place:
         few, many, out = (Path(place) / name for name in ("few", "many", "events.parquet"))
         evaluate("republic", "heuristic", "pretrained", _GAMES, record=few)
@@ -25,7 +24,12 @@ def main() -> None:
             command = [sys.executable, "-m", "hiddenranks", "export", str(source), str(out)]
             usage = os.wait4(subprocess.Popen(command).pid, 0)[2]
             seconds = usage.ru_utime + usage.ru_stime
-            print(f"{games:,} games: {seconds:.0f} s of CPU, {usage.ru_maxrss / 1e3:.0f} MB")
+            yield [f"{games:,}", f"{seconds:.0f}", f"{usage.ru_maxrss / 1e3:.0f}"]
+
+
+def main() -> None:
+    parser_for("export", __doc__).parse_args()
+    report("export", ["games of Republic", "CPU seconds", "peak MB"], _rows())
 
 
 if __name__ == "__main__":

@@ -1,33 +1,32 @@
-"""The results as Markdown tables for the manual, as a chart, and against our targets.
+"""What `python -m benchmarks` measured: as tables, as a chart, and against our targets.
 
 Several measurements time the same work. A rate is printed once, and its repeats as ratios.
 """
 
-from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from benchmarks.results import Row
 
 Results = dict[str, Any]
 
 _TIMED_BESIDE_A_PEER = ("Republic, planes", "Junqi, planes")
 
 
+class Table(NamedTuple):
+    header: Row
+    rows: Iterable[Row]
+
+
 def _rate(value: float | None) -> str:
     if value is None:
         return ""
-    return (
-        f"{value / 1e6:.2f}M"
-        if value >= 1e6
-        else f"{value / 1e3:.1f}k"
-        if value >= 1e3
-        else f"{value:.0f}"
-    )
-
-
-def _table(header: str, rows: Iterable[Sequence[object]]) -> str:
-    names = header.split(" | ")
-    lines = ["| " + " | ".join(map(str, line)) + " |" for line in (names, *rows)]
-    return "\n".join([lines[0], "|---" * len(names) + "|", *lines[1:]])
+    if value >= 1e6:
+        return f"{value / 1e6:.2f}M"
+    return f"{value / 1e3:.1f}k" if value >= 1e3 else f"{value:.0f}"
 
 
 def _times(ratio: float) -> str:
@@ -44,9 +43,9 @@ def _peer_rate(peer: str, results: Results) -> str:
     return " to ".join(dict.fromkeys(map(_rate, rates)))
 
 
-def _ratios(results: Results) -> str:
-    return _table(
-        "measure | our rate | peer | its rate | ratio | observation bytes, ours : its",
+def _ratios(results: Results) -> Table:
+    return Table(
+        ["measure", "our rate", "peer", "its rate", "ratio", "observation bytes, ours : its"],
         (
             (
                 row["measure"],
@@ -61,10 +60,10 @@ def _ratios(results: Results) -> str:
     )
 
 
-def _routes(results: Results) -> str:
+def _routes(results: Results) -> Table:
     peers = {row["beside"]: row["routes"] for row in results["ratios"] if "routes" in row}
-    return _table(
-        " | ".join(["observation and mask by", *peers]),
+    return Table(
+        ["observation and mask by", *peers],
         (
             (route, *(f"{rates[route] / max(rates.values()):.0%}" for rates in peers.values()))
             for route in next(iter(peers.values()))
@@ -72,9 +71,9 @@ def _routes(results: Results) -> str:
     )
 
 
-def _threads(results: Results) -> str:
-    return _table(
-        "measure | decisions/s | speed-up over one thread",
+def _threads(results: Results) -> Table:
+    return Table(
+        ["measure", "decisions/s", "speed-up over one thread"],
         (
             (row["measure"], _rate(row["ours"]), _times(row["ratio"]))
             for row in results["ratios"]
@@ -83,9 +82,17 @@ def _threads(results: Results) -> str:
     )
 
 
-def _variants(results: Results) -> str:
-    return _table(
-        "batch of 256 | decisions/s | moves/s | bytes | encoding, ns | fill, ns | encoding / fill",
+def _variants(results: Results) -> Table:
+    return Table(
+        [
+            "batch of 256",
+            "decisions/s",
+            "moves/s",
+            "bytes",
+            "encoding, ns",
+            "fill, ns",
+            "encoding / fill",
+        ],
         (
             (
                 name,
@@ -101,9 +108,17 @@ def _variants(results: Results) -> str:
     )
 
 
-def _training(results: Results) -> str:
-    return _table(
-        "game | environment | opponents | policy | update | other | speed beside a busy core",
+def _training(results: Results) -> Table:
+    return Table(
+        [
+            "game",
+            "environment",
+            "opponents",
+            "policy",
+            "update",
+            "other",
+            "speed beside a busy core",
+        ],
         (
             (
                 game.title(),
@@ -115,9 +130,9 @@ def _training(results: Results) -> str:
     )
 
 
-def _growth(results: Results) -> str:
-    return _table(
-        "game | state bytes | games | relative time a decision | states and buffers, MB",
+def _growth(results: Results) -> Table:
+    return Table(
+        ["game", "state bytes", "games", "relative time a decision", "states and buffers, MB"],
         (
             (
                 game.title(),
@@ -132,7 +147,7 @@ def _growth(results: Results) -> str:
     )
 
 
-def _start_up(results: Results) -> str:
+def _start_up(results: Results) -> Table:
     names = {
         "first_step": "`import` to the first step, cached",
         "compile": "the same with nothing cached",
@@ -141,18 +156,20 @@ def _start_up(results: Results) -> str:
     games = results["start_up"].values()
     rows = [(name, *(f"{game[key]:.2f}" for game in games)) for key, name in names.items()]
     helping = f"{results['help_seconds']:.2f}"
-    return _table("seconds | Republic | Junqi", [*rows, ("`hiddenranks --help`", helping, helping)])
+    return Table(
+        ["seconds", "Republic", "Junqi"], [*rows, ("`hiddenranks --help`", helping, helping)]
+    )
 
 
-def tables(results: Results) -> dict[str, str]:
+def tables(results: Results) -> dict[str, Table]:
     return {
-        "Against the peers": _ratios(results),
-        "OpenSpiel's routes": _routes(results),
-        "Threads": _threads(results),
-        "Encoders, boards and players": _variants(results),
-        "Where training time goes": _training(results),
-        "Batch size and memory": _growth(results),
-        "Start-up": _start_up(results),
+        "peers": _ratios(results),
+        "openspiel-routes": _routes(results),
+        "threads": _threads(results),
+        "encoders": _variants(results),
+        "training-time": _training(results),
+        "batch-sizes": _growth(results),
+        "start-up": _start_up(results),
     }
 
 
@@ -164,12 +181,9 @@ def targets(results: Results) -> str:
     )
 
 
-def draw(results: Results, path: Path) -> None:
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import EngFormatter
-
+def chart(results: Results) -> Figure:
     rows = _beside_peers(results)[::-1]
-    figure = Figure(figsize=(9, 4.2), dpi=110, layout="constrained")
+    figure = Figure(figsize=(9, 4.2), layout="constrained")
     axes = figure.subplots()
     for place, row in enumerate(rows):
         axes.plot([row["theirs"], row["ours"]], [place, place], color="0.8", linewidth=2, zorder=1)
@@ -200,4 +214,4 @@ def draw(results: Results, path: Path) -> None:
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.tick_params(axis="y", length=0)
-    figure.savefig(path)
+    return figure
