@@ -55,7 +55,7 @@ def _rows(result: BenchmarkResult) -> Iterator[Row]:
         title = f"`{name}`{mark}" if "agent" in row else name
         scores = [with_interval(*(row[key] for key in keys)) for keys in (_MEAN, _WORST)]
         exact = [f"{row['nash_conv']:.3f}"] if "nash_conv" in row else []
-        yield [title, *scores, row.get("worst_scenario", ""), *exact]
+        yield [title, *scores, row.get("worst_scenario", "each run's own"), *exact]
 
 
 def _headlines(results: Mapping[str, BenchmarkResult]) -> Iterator[Row]:

@@ -142,3 +142,4 @@ def test_every_public_class_documents_its_fields_or_its_parameters():
 
 def test_the_citation_names_this_version():
     assert f"\nversion: {__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+    assert f"version = {{{__version__}}}," in (ROOT / "docs/benchmark.md").read_text("utf-8")

@@ -34,6 +34,9 @@ class NetworkAgent(BatchedAgent):
     def value(self, games: Any) -> Array:
         """Estimate the return of the seat to act. Only a network has this method.
 
+        The estimate assumes the rivals that the network trained against, so the seats' values need
+        not add up to zero.
+
         Args:
             games: An environment, or a batch. A finished game of a batch gets 0.
 
@@ -42,6 +45,19 @@ class NetworkAgent(BatchedAgent):
             for a batch (games,).
         """
         return self._answer(games, self._values)
+
+    def reward_weights(self, games: Any) -> Reward:
+        """Say which rewards `value` is the expected sum of. Only a network has this method.
+
+        Args:
+            games: An environment, or a batch.
+
+        Returns:
+            A result with `result_weight`, the weight of the game's result, and `shaping`, that of
+            each change in the seat's lead. `shaping` is None if the weights do not record it.
+        """
+        self.check_game(games.game)
+        return self.reward_in(games.game)
 
     def network(self, game: str | None = None) -> "nn.Module":
         """Give the torch module, to fine-tune or export. Only a network has this method.

@@ -214,6 +214,22 @@ class Batch(HoldsGames):
         viewers = self._viewers(self.seats if seats is None else seats)
         return self.encoder.referee_planes(self.raw_states, viewers)
 
+    def leads(self, seats: Any = None) -> Array:
+        """Count how far a seat is ahead, which is what reward shaping pays for.
+
+        A lead is in chips over the richest rival in Republic, and in pieces in Junqi.
+
+        Args:
+            seats: Whose lead to count, given as for `observe`.
+
+        Returns:
+            An integer for each game.
+        """
+        viewers = self._viewers(self.seats if seats is None else seats)
+        leads = np.empty(self._size, np.int64)
+        self.game.loops.leads(self.raw_states, viewers, leads)
+        return leads
+
     def _viewers(self, seats: Any) -> Array:
         last = self.num_seats - 1
         if (given := whole_numbers(seats)) is None or given.shape not in ((), (self._size,)):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hiddenranks._common import folders
-from hiddenranks._common.errors import InputError, true_or_false, user_path, warn_ignored
+from hiddenranks._common.errors import InputError, true_or_false, unknown, user_path, warn_ignored
 from hiddenranks._jobs.runner import Backend
 from hiddenranks._reports.commands import rule_flags
 from hiddenranks._reports.shown import Shown
@@ -25,8 +25,20 @@ from hiddenranks.eval.protocols import report, tables
 from hiddenranks.eval.protocols.candidates import Candidate, candidates
 from hiddenranks.eval.protocols.protocol import Protocol, frozen_protocol, own_protocol
 from hiddenranks.eval.protocols.trials import Entry, ExactTrial, Measured, Trial
+from hiddenranks.eval.stats.intervals import difference_of
 from hiddenranks.eval.tournaments.api import PACKAGES
 from hiddenranks.eval.tournaments.entrants import Entrant, backend_for, labelled
+
+
+@dataclasses.dataclass(frozen=True)
+class MeanComparison(Shown):
+    """`difference` is the first's mean score less the other's."""
+
+    first: str
+    other: str
+    difference: float
+    low: float | None  # of the 95% interval. A method with one run gives none.
+    high: float | None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,6 +85,28 @@ class BenchmarkResult(Shown):
 
     def notes(self) -> list[str]:
         return report.notes(vars(self))
+
+    def compare(self, first: str, other: str) -> MeanComparison:
+        """Measure how much higher one method's or agent's mean score is than another's.
+
+        Args:
+            first: The name of a method or of an agent, as in `methods` or `agents`.
+            other: The name of the one to compare it with.
+
+        Returns:
+            A result whose `difference` is the mean of `first` less that of `other`. Its `low` and
+            `high` are the ends of a 95% interval, or None if a method has only one run.
+        """
+        rows = {row["agent"]: row for row in self.agents}
+        rows |= {row["method"]: row for row in self.methods}
+        for name in (first, other):
+            if not isinstance(name, str) or name not in rows:
+                raise InputError(unknown("method or agent", name, rows))
+        both = rows[first], rows[other]
+        means = [[row["mean"], row["mean_low"], row["mean_high"]] for row in both]
+        if any(None in each for each in means):
+            return MeanComparison(first, other, both[0]["mean"] - both[1]["mean"], None, None)
+        return MeanComparison(first, other, *difference_of(*means))
 
     def latex(self) -> str:
         """Typeset the main table for a paper.

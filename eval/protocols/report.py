@@ -102,7 +102,11 @@ def _blocks(result: Result) -> Iterator[page.Block]:
 
 
 def _worst_scenario(row: _Row) -> dict[str, str]:
-    return {"scenario": row.get("worst_scenario", "each run's own")}
+    return {"scenario": _worst_in(row)}
+
+
+def _worst_in(row: _Row) -> str:
+    return str(row.get("worst_scenario", "each run's own"))
 
 
 def _by_scenario(result: Result) -> dict[str, list[_Row]]:
@@ -134,7 +138,7 @@ def as_latex(result: Result) -> str:
     for name, row in _headlines(result):
         marked = f"{name} (not held out)" if row["trained_against"] else name
         figures = [percent(row, "mean"), percent(row, "worst")]
-        rows.append([marked, *figures, row.get("worst_scenario", ""), _exact(row)])
+        rows.append([marked, *figures, _worst_in(row), _exact(row)])
     columns = "lrrlr" if _has_exact(result) else "lrrl"
     caption = (
         f"Percent of wins in hiddenranks' {result['protocol']}, with 95% intervals."
@@ -150,7 +154,7 @@ def summary(result: Result) -> str:
         cells = [printable(name)]
         for key in ("mean", "worst"):
             cells += [f"{row[key]:.1%}", _span(row[f"{key}_low"], row[f"{key}_high"])]
-        rows.append([*cells, printable(row.get("worst_scenario", "")), _exact(row)])
+        rows.append([*cells, printable(_worst_in(row)), _exact(row)])
     title = (
         f"{result['protocol']}: {result['games']:,} games; fair share {result['fair_share']:.1%}"
     )

@@ -169,6 +169,19 @@ def difference_across_seeds(
     return difference, max(difference - half, -1.0), min(difference + half, 1.0)
 
 
+def difference_of(first: Sequence[float], other: Sequence[float]) -> tuple[float, float, float]:
+    """Of two independent estimates, each given with the low and high ends of its interval.
+
+    Each end of the result combines the two margins that reach that way, as a root sum of squares.
+    """
+    value, low, high = first
+    other_value, other_low, other_high = other
+    difference = value - other_value
+    below = math.hypot(value - low, other_high - other_value)
+    above = math.hypot(high - value, other_value - other_low)
+    return difference, difference - below, difference + above
+
+
 def _trimmed(scores: Array) -> tuple[float, Array]:
     """The mean of the middle half, and the scores with the rest moved in to its ends."""
     cut = len(scores) // 4

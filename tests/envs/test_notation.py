@@ -50,6 +50,7 @@ def test_a_junqi_move_is_two_actions_or_its_second_half():
         ("republic", " ", "it is empty; for example: As soldier"),
         ("junqi", "b1 b2", r"never moves \(J6\)"),
         ("junqi", "z99", "no post"),
+        ("republic", "I am not sure", "one or two words"),
         ("junqi", "a6 a7 a8", "one decision at a time"),
     ],
 )

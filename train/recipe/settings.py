@@ -498,7 +498,9 @@ class Recipe(Settings):
                 raise InputError("the scorer has no network.options; give network.hidden")
             options = {"hidden": network.hidden, "value_hidden": network.value_hidden}
         design = design_for(name, options, make_game(self.game, self.rules))
-        aids = [*agents_of(self.game).aids] if name == SCORER else []
+        if name != SCORER and network.aid and folded(network.aid) != NO_AID:
+            raise InputError(f"network.aid is only for the class {SCORER}; remove it for {name}")
+        aids = agents_of(self.game).aids
         aid = one_of("value of network.aid", network.aid or self._usual_aid(), [*aids, NO_AID])
         return design if aid == NO_AID else design._replace(aid=aid)
 

@@ -165,6 +165,9 @@ class RepublicNarrator(Narrator):
             "You may dismiss a card, or settle, which {result}.",
             "你可以罢免一张牌，也可以结算；结算后{result}。",
         )
+        is_alone = sum(map(len, view["board"])) == 1 and not self._options.dismiss_new_card
+        if is_alone or not any(view["board"]):
+            settling = Words("You may settle, which {result}.", "你可以结算；结算后{result}。")
         result = self._left_with(view, stakes.settlement(self._game, public))
         sentences.append(self.say(settling, result=result))
         if view["just_dismissed"]:

@@ -51,7 +51,7 @@ def _action(view: View, words: list[str]) -> int:
         card = _card(words[0], view["hands"][view["seat"]])
         return len(OFFICES) * card + _OFFICES.index(one_of("office", words[1], _OFFICES))
     if len(words) > 2:
-        raise InputError("give one decision at a time")
+        raise InputError("an action is one or two words, and nothing else may be on its line")
     seated = [card for row in view["board"] for card in row if card != view["new_card"]]
     card = _card(words[0], seated)
     if view["phase"] == "appoint":

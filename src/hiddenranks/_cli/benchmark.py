@@ -46,7 +46,7 @@ def benchmark(
         typer.Option(
             metavar="RIVAL",
             help="Add a scenario of your own, in which this rival takes every other seat. You "
-            "can repeat this flag.",
+            "can repeat this flag, and `varied` adds a scenario for each of its members.",
         ),
     ] = None,
     games: Annotated[

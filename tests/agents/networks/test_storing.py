@@ -115,6 +115,18 @@ def test_a_new_scorer_has_an_aid_only_if_it_never_meets_challenges(settings, aid
     assert read_weights(tmp_path).design.aid == aid
 
 
+def test_only_the_scorer_takes_an_aid(tmp_path):
+    with pytest.raises(InputError, match="only for the class scorer; remove it for cards"):
+        train("republic", network="cards", out=tmp_path, settings={"network.aid": "own_referee"})
+
+
+def test_an_agent_tells_the_rewards_that_its_values_learned(tmp_path):
+    settings = QUIET | {"ppo.shaping": 0.25, "ppo.result_weight": 2}
+    train("republic", steps=1, out=tmp_path, settings=settings, progress=False)
+    weights = agents.load(tmp_path).reward_weights(MODULES["republic"].env())
+    assert (weights.shaping, weights.result_weight) == (0.25, 2)
+
+
 def test_a_clone_keeps_an_aid_only_for_rules_that_it_did_not_learn(tmp_path):
     for name, rules in {"plain": {}, "challenges": CHALLENGES}.items():
         given = {"rules": rules, "out": tmp_path / name, "progress": False}

@@ -225,3 +225,16 @@ def test_a_template_lays_the_parts_out():
 def test_bad_settings_are_refused(given, cause):
     with pytest.raises(InputError, match=cause):
         Prompter(**given)
+
+
+@pytest.mark.parametrize("dismiss_new_card", [False, True])
+def test_a_dismissal_is_offered_only_when_one_is_legal(dismiss_new_card):
+    offers = set()
+    for seed in range(4):
+        for env in decisions(started("republic", seed, dismiss_new_card=dismiss_new_card)):
+            prompt = Prompter(template="$task\n$legal").prompt(env)
+            if "settle" in listed(prompt):
+                is_legal = any(move.startswith("dismiss") for move in listed(prompt))
+                assert ("may dismiss" in prompt) == is_legal
+                offers.add(is_legal)
+    assert offers == {False, True}

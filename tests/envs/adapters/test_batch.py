@@ -168,3 +168,20 @@ def test_a_batch_unpickled_from_read_only_memory_still_plays():
     data = pickle.dumps(games, protocol=5, buffer_callback=buffers.append)
     frozen = pickle.loads(data, buffers=[bytes(each.raw()) for each in buffers])
     assert history(frozen, 4, 20) == history(games, 4, 20)
+
+
+def test_a_lead_is_in_chips_over_the_richest_rival_or_in_pieces(game):
+    games = MODULES[game].batch(16, seed=0)
+    for _ in range(60):
+        games.step(games.random_actions())
+    expected = []
+    for number in range(len(games)):
+        view = games.env(number).view("player_1")
+        if game == "republic":
+            chips = list(view["chips"])
+            expected.append(chips.pop(1) - max(chips))
+        else:
+            expected.append(sum(1 if piece["side"] == "blue" else -1 for piece in view["pieces"]))
+    assert games.leads(1).tolist() == expected
+    assert any(expected)
+    assert (games.leads() == games.leads(games.seats)).all()

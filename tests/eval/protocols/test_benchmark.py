@@ -185,12 +185,21 @@ def test_runs_of_one_method_are_summarised_across_seeds(tmp_path):
     method = result.methods[0]
     assert method["mean"] == pytest.approx(np.mean([row["mean"] for row in result.agents[:2]]))
     assert method["mean_low"] < method["mean"] < method["mean_high"]
+    assert "each run's own" in result.latex()
+    behind = result.compare(method["method"], "greedy")
+    assert behind.difference == method["mean"] - result.agents[-1]["mean"]
+    assert behind.low < behind.difference < behind.high < 0
+    assert result.compare("greedy", method["method"]).low == pytest.approx(-behind.high)
+    with pytest.raises(InputError, match="greedy"):
+        result.compare("gredy", "greedy")
 
     runs = [
         shutil.copytree(swept.folder / run["folder"], tmp_path / f"mine-{run['seed']}")
         for run in swept.cases[0]["runs"]
     ]
     other = swept.folder / swept.cases[1]["runs"][0]["folder"]
+    alone = benchmark("republic", {"Once": [other], "script": "greedy"}, **options)
+    assert alone.compare("Once", "script").low is None
     named = benchmark("republic", {"mine": runs}, **options).methods
     found = benchmark("republic", [*runs, other], **options).methods
     assert named == [method | {"method": "mine"}]

@@ -8,6 +8,7 @@ from hiddenranks.eval.stats.control_variates import without_luck
 from hiddenranks.eval.stats.intervals import (
     across_seeds,
     difference_across_seeds,
+    difference_of,
     interval,
     mean_interval,
     paired_interval,
@@ -127,3 +128,19 @@ def test_with_nothing_added_or_trimmed_they_are_students_and_welchs():
     expected = stats.ttest_rel(first[:3], second[:3]).confidence_interval()
     found = difference_across_seeds(first[:3], second[:3], np.zeros((2, 3)))
     assert found[1:] == pytest.approx(expected)
+
+
+def test_the_margins_of_a_difference_add_as_squares():
+    assert difference_of([50, 47, 55], [30, 18, 34]) == (20, 20 - 5, 20 + 13)
+
+
+@pytest.mark.parametrize("seeds", [(3, 3), (3, 10), (10, 10)])
+def test_a_difference_between_methods_holds_the_truth(seeds):
+    rng = np.random.default_rng(0)
+    covered = []
+    for _ in range(TRIALS):
+        first = across_seeds(rng.normal(0.6, 0.04, seeds[0]), np.zeros(seeds[0]))
+        other = across_seeds(rng.normal(0.5, 0.01, seeds[1]), np.zeros(seeds[1]))
+        _, low, high = difference_of(first, other)
+        covered.append(low <= 0.1 <= high)
+    assert 0.93 < np.mean(covered) < 0.99
