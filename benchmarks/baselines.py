@@ -72,15 +72,16 @@ def _measure(name: str, workers: int) -> BenchmarkResult:
     _keep(name, "curves", swept.to_frame("run_curves").to_dict("records"))
 
     field = agents.names(protocol.game.name) + ["nash"] * protocol.exact
-    slow = [] if protocol.exact else [each for each in field if each in _SEARCHES]
-    field = [each for each in field if each not in slow]
+    if not protocol.exact:
+        field = [each for each in field if each not in _SEARCHES]
     shared: dict[str, Any] = {"workers": workers, "progress": True}
     result = benchmark(name, [*field, swept.folder], out=folder / name, **shared)
     _keep(name, "agents", result.agents)
     _keep(name, "scenarios", result.scenarios)
     rows = list(_rows(result))
-    if slow:
-        rows += _rows(benchmark(name, slow, quick=True, out=folder / f"{name}-quick", **shared))
+    if not protocol.exact:
+        out = folder / f"{name}-quick"
+        rows += _rows(benchmark(name, ["search"], quick=True, out=out, **shared))
     header = [f"`{name}`", "mean", "worst", "worst scenario"] + ["`nash_conv`"] * protocol.exact
     report(f"baselines-{name}", header, rows)
     return result

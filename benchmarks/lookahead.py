@@ -13,7 +13,6 @@ _MATCHES = (
     ("pretrained+search", "pretrained"),
     ("master", "expert"),
     ("champion+search", "champion"),
-    ("champion+search", "master"),
     ("search", "heuristic"),
     ("search:1", "heuristic"),
     ("search", "pretrained"),

@@ -34,11 +34,11 @@ class _Run(NamedTuple):
 _RUNS = (
     _Run("republic", {}),
     _Run("republic-fast", {}),
-    _Run("republic", {"network": "recurrent", "minutes": 4}),
-    _Run("republic", {"network": "cards", "minutes": 4}),
+    _Run("republic", {"network": "recurrent", "minutes": 3}),
+    _Run("republic", {"network": "cards", "minutes": 3}),
     _Run("junqi", {}),
     _Run("junqi-fast", {}),
-    _Run("junqi-planes", {"minutes": 4}),
+    _Run("junqi-planes", {"minutes": 3}),
 )
 
 
