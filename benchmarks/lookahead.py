@@ -17,8 +17,8 @@ _MATCHES = (
     ("search:1", "heuristic"),
     ("search", "pretrained"),
 )
-# Fewer worlds than `pretrained+search` has by default.
-_WORLDS = {"republic": (16, 64), "junqi": (6, 24)}
+# A sixteenth of the worlds that `pretrained+search` has by default.
+_WORLDS = {"republic": 16, "junqi": 6}
 _BELIEFS_GAMES = {"republic": 20_000, "junqi": 4000}
 _BELIEFS_PLAYERS = ["varied", "champion", "expert"]
 
@@ -30,11 +30,10 @@ def _searches() -> Iterator[Row]:
 
 
 def _budgets() -> Iterator[Row]:
-    for game, budgets in _WORLDS.items():
-        for worlds in budgets:
-            searchers = [agents.Lookahead("pretrained", worlds, beliefs=x) for x in (True, False)]
-            scores = [score(game, each, "pretrained", _GAMES[game]) for each in searchers]
-            yield [game.title(), worlds, f"{_GAMES[game]:,}", *scores]
+    for game, worlds in _WORLDS.items():
+        searchers = [agents.Lookahead("pretrained", worlds, beliefs=x) for x in (True, False)]
+        scores = [score(game, each, "pretrained", _GAMES[game]) for each in searchers]
+        yield [game.title(), worlds, f"{_GAMES[game]:,}", *scores]
 
 
 def _beliefs() -> Iterator[Row]:
@@ -46,11 +45,17 @@ def _beliefs() -> Iterator[Row]:
 
 
 def main() -> None:
-    parser_for("lookahead", __doc__).parse_args()
     columns = [f"{game.title()}, {games:,} games" for game, games in _GAMES.items()]
-    report("searches", ["agent", "against", *columns], _searches())
-    report("worlds", ["game", "worlds", "games", "learned beliefs", "counting"], _budgets())
-    report("beliefs", ["game", "games learned from", "log-loss", "by counting"], _beliefs())
+    tables = {
+        "searches": (["agent", "against", *columns], _searches),
+        "worlds": (["game", "worlds", "games", "learned beliefs", "counting"], _budgets),
+        "beliefs": (["game", "games learned from", "log-loss", "by counting"], _beliefs),
+    }
+    parser = parser_for("lookahead", __doc__)
+    parser.add_argument("--tables", nargs="+", choices=tables, default=list(tables))
+    for name in parser.parse_args().tables:
+        header, rows = tables[name]
+        report(name, header, rows())
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What one run of each quick recipe and each reference network learns, by the benchmark.
+"""What one run of each quick recipe learns, by the benchmark.
 
 Each run has one core, and two train at a time, so it needs two idle cores.
 """
@@ -34,8 +34,6 @@ class _Run(NamedTuple):
 _RUNS = (
     _Run("republic", {}),
     _Run("republic-fast", {}),
-    _Run("republic", {"network": "recurrent", "minutes": 3}),
-    _Run("republic", {"network": "cards", "minutes": 3}),
     _Run("junqi", {}),
     _Run("junqi-fast", {}),
     _Run("junqi-planes", {"minutes": 3}),

@@ -127,4 +127,4 @@ def test_the_tests_mirror_the_layout():
     for folder in {path.parent for path in ROOT.glob("tests/*/**/test_*.py")}:
         name = ".".join(folder.relative_to(ROOT / "tests").parts)
         mirrored = {f"hiddenranks.{name}", f"hiddenranks._{name}"} & FILES.keys()
-        assert mirrored or name in ("interop", "machines")
+        assert mirrored or name in ("interop", "machines", "release")

@@ -15,8 +15,9 @@ SKIPPED = ("python3 -m venv ", "source ", "pip install ", "hiddenranks play ")
 
 
 def shapes(text):
-    """Its lines, without what a shorter run changes: numbers, padding, and the cards played."""
+    """Its lines, without what a shorter run changes: numbers, padding, cards, worst scenarios."""
     text = re.sub(r"appointed \w+ as \w+", "appointed", text)
+    text = re.sub(r"(?<=%)  +[a-z][a-z, -]*$", " SCENARIO", text, flags=re.MULTILINE)
     text = re.sub(r"(?<!\w)[+-]?\d[\d,.]*", "N", text)
     return {" ".join(line.split()) for line in text.splitlines()} - {"", "..."}
 
