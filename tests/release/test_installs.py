@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[2]
 SOURCES = {
     "wheel": (ROOT / "dist" / f"hiddenranks-{__version__}-py3-none-any.whl").as_uri(),
     "source package": (ROOT / "dist" / f"hiddenranks-{__version__}.tar.gz").as_uri(),
-    "git": f"git+{ROOT.as_uri()}",
+    "git": f"git+file://localhost{ROOT}",  # An older pip refuses a git URL without a host.
 }
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -75,6 +75,8 @@ def test_it_trains_benchmarks_and_serves_the_page(programs, game):
             linked = re.findall(r'(?:src|href)="/?([\w/]+\.(?:js|css))"', fetch(address))
             assert linked
             assert all(fetch(address + name) for name in linked)
-            assert json.loads(fetch(f"{address}api/games", {}))["legal"]
+            rivals = ["champion"] * {"republic": 3, "junqi": 1}[game]
+            state = json.loads(fetch(f"{address}api/games", {"opponents": rivals}))
+            assert state["legal"] or state["arranging"]
         finally:
             server.terminate()
