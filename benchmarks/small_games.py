@@ -5,7 +5,6 @@ It keeps its runs, and so can be run in parts, as in `python -m benchmarks.small
 
 import resource
 import tempfile
-import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -53,13 +52,11 @@ def _agents() -> Iterator[Row]:
 
 
 def _small() -> Iterator[Row]:
-    yield ["Junqi's `small`", "`nash_conv`", "seconds", "peak GB"]
-    began = time.perf_counter()
+    yield ["Junqi's `small`", "`nash_conv`", "peak GB"]
     with tempfile.TemporaryDirectory() as out:
         found = exploit("junqi", "pretrained", method="exact", rules={"preset": "small"}, out=out)
-    seconds = time.perf_counter() - began
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    yield ["`pretrained`", f"{found.nash_conv:.3f}", f"{seconds:.0f}", f"{peak:.1f}"]
+    yield ["`pretrained`", f"{found.nash_conv:.3f}", f"{peak:.1f}"]
 
 
 def _bridge() -> Iterator[Row]:

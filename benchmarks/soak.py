@@ -6,8 +6,6 @@ import resource
 import typing
 from typing import Any
 
-from hiddenranks.envs.encoder import Encoder
-
 os.environ["NUMBA_BOUNDSCHECK"] = "1"  # Before Numba is imported.
 
 import numpy as np
@@ -17,6 +15,7 @@ from benchmarks.results import Row, parser_for, report
 from hiddenranks import agents
 from hiddenranks._cli.flags import count
 from hiddenranks.envs.adapters.batch import Batch
+from hiddenranks.envs.encoder import Encoder
 from hiddenranks.envs.registry import GAMES, make_game
 from hiddenranks.envs.republic.cards import USUAL_PAY
 
@@ -68,11 +67,15 @@ def stretch(game: str, seed: int, steps: int = _STEPS) -> int:
 
 def _look(games: Batch, seen: dict[str, Any], actions: Any) -> str | None:
     space: Any = games.observation_space["observation"]
-    features = Encoder(games.game, "features").observe(games.raw_states, games._all, games.seats)
     if (seen["observation"] > space.high).any():
         return "an observation is outside its space"
-    if (features["observation"].any(axis=2).sum(axis=1) != seen["action_mask"].sum(axis=1)).any():
-        return "the features do not have a row for each legal action"
+    encoder = Encoder(games.game, "features")
+    legal = seen["action_mask"].sum(axis=1)
+    rows = encoder.forms["observation"][0][0]
+    if legal.max() <= rows or not encoder.may_lack_rows:  # R16 allows more, and those are refused.
+        features = encoder.observe(games.raw_states, games._all, games.seats)
+        if (features["observation"].any(axis=2).sum(axis=1) != legal).any():
+            return "the features do not have a row for each legal action"
     return None if seen["action_mask"][games._all, actions].all() else "a mask lacks a legal action"
 
 
