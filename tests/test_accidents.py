@@ -26,6 +26,10 @@ def test_a_short_soak_breaks_no_invariant(game):
     assert sum(soak.stretch(game, seed, 700) for seed in range(4)) > 0
 
 
+def test_the_soak_goes_on_where_a_decision_outgrows_the_features():
+    assert soak.stretch("republic", seed=43) > 0
+
+
 def test_the_soak_would_notice_a_broken_state(game):
     from playing import MODULES
 
