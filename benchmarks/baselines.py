@@ -6,6 +6,7 @@ It trains 20 runs for each protocol, and carries on after an interruption.
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from benchmarks.matches import WORKERS
 from benchmarks.results import RESULTS, Row, parser_for, report, with_interval, work_folder
 from hiddenranks import agents
 from hiddenranks._reports import csv_files
@@ -90,7 +91,7 @@ def _measure(name: str, workers: int) -> BenchmarkResult:
 def main() -> None:
     parser = parser_for("baselines", __doc__)
     parser.add_argument("protocols", nargs="*", default=protocol_names())
-    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--workers", type=int, default=WORKERS)
     options = parser.parse_args()
     results = {name: _measure(name, options.workers) for name in options.protocols}
     if results.keys() >= set(_HEADLINE_PROTOCOLS):

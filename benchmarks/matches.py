@@ -7,7 +7,7 @@ from hiddenranks.envs.registry import make_game
 from hiddenranks.eval import evaluate
 
 DEALS = 7_000_002
-WORKERS = 2  # They never change a result.
+WORKERS = 2  # They change no evaluation, but a training run repeats only with as many.
 
 
 def score(game: str, agent: Any, opponent: Any, games: int, **options: Any) -> str:

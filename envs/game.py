@@ -162,6 +162,12 @@ class Game(Text, Tables, Chance, SearchAids, TrainingAids):
         dtype = self.state_dtype
         return np.ndarray(count, dtype, np.empty(count * dtype.itemsize, np.uint8))
 
+    def leads(self, states: Array, seats: Array) -> Array:
+        """How far one seat of each game is ahead on material, for reward shaping."""
+        leads = np.empty(len(states), np.int64)
+        self.loops.leads(states, seats, leads)
+        return leads
+
     def copies(self, states: Array, which: Array) -> Array:
         """They keep their ids. NumPy would copy a field at a time."""
         out = self.blank_states(len(which))

@@ -118,6 +118,4 @@ class Rollouts:
         return turns
 
     def _leads(self, states: Array) -> Array:
-        leads = np.empty(len(states), np.int64)
-        self.root.game.loops.leads(states, np.full(len(states), self._seat), leads)
-        return leads
+        return self.root.game.leads(states, np.full(len(states), self._seat))

@@ -226,9 +226,7 @@ class Batch(HoldsGames):
             An integer for each game.
         """
         viewers = self._viewers(self.seats if seats is None else seats)
-        leads = np.empty(self._size, np.int64)
-        self.game.loops.leads(self.raw_states, viewers, leads)
-        return leads
+        return self.game.leads(self.raw_states, viewers)
 
     def _viewers(self, seats: Any) -> Array:
         last = self.num_seats - 1

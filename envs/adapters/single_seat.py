@@ -197,9 +197,7 @@ class Seating(Copyable):
         return lost
 
     def _leads(self) -> Array:
-        leads = np.empty(len(self._all), np.int64)
-        self.game.loops.leads(self.states, self.seats, leads)
-        return leads
+        return self.game.leads(self.states, self.seats)
 
     def _require_start(self) -> None:
         if self._first_seat is None:
